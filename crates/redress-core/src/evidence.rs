@@ -1,0 +1,87 @@
+//! Everything that is known about one suite. Plans and verdicts are functions of this alone.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::change::{Change, Side};
+use crate::code::outline::inline_tests;
+use crate::experiment::Run;
+use crate::outcome::{Location, TestId};
+use crate::paths;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Suite {
+    pub runner: String,
+    /// Where the runner starts, relative to the repository. Empty for the root.
+    pub folder: String,
+    pub traces_lines: bool,
+    /// Whether each version of the code gets its own version of its dependencies.
+    pub builds_dependencies: bool,
+    /// Whether code that nobody wrote may be run.
+    pub allows_trial_edits: bool,
+    /// Why experiments on other code would mean nothing, as when the tests drive a deployed site.
+    pub runs_other_code: Option<String>,
+    /// Host and port of the application under test, where the runner names them.
+    pub own_hosts: Vec<String>,
+    /// The first run was read from reports, and so happened on some other machine.
+    pub is_from_reports: bool,
+    /// Why nothing is run here.
+    pub not_run: Option<String>,
+}
+
+/// What was read from the repository about the first run's failures.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Context {
+    /// Files that the failures mention and the change does not hold.
+    pub sources: BTreeMap<String, String>,
+    /// The project's top-level module and package names.
+    pub modules: Vec<String>,
+    pub history: BTreeMap<TestId, History>,
+}
+
+/// How a test fared in earlier runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct History {
+    pub runs: usize,
+    pub failures: usize,
+    /// Runs in which it passed only on a retry.
+    pub flaky: usize,
+    pub first_failed: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Evidence {
+    pub change: Change,
+    pub suite: Suite,
+    pub context: Context,
+    /// The first is the run that found the failures.
+    pub runs: Vec<Run>,
+}
+
+impl Evidence {
+    /// A file as it is in the working tree.
+    pub fn source(&self, path: &str) -> Option<&str> {
+        let changed = self.change.file(path).map(|file| file.new_text.as_str());
+        changed.or_else(|| self.context.sources.get(path).map(String::as_str))
+    }
+
+    pub fn line(&self, location: &Location) -> Option<&str> {
+        self.source(&location.path)?.lines().nth(location.line.checked_sub(1)?)
+    }
+
+    pub fn side_of(&self, location: &Location) -> Side {
+        let regions = inline_tests(&location.path, self.source(&location.path).unwrap_or_default());
+        if regions.iter().any(|region| region.contains(&location.line.saturating_sub(1))) {
+            Side::Test
+        } else {
+            paths::side(&location.path)
+        }
+    }
+
+    pub fn passed_at_first(&self, test: &TestId) -> bool {
+        self.runs.first().is_some_and(|run| run.passed(test))
+    }
+}

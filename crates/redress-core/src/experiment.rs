@@ -1,0 +1,141 @@
+//! An experiment is a set of tests run on one version of the code; a run is what came of it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::change::Hunk;
+use crate::outcome::{Location, TestId, TestResult};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    /// The user's working tree. Every other version runs in the scratch tree.
+    Checkout,
+    /// The same code as the working tree.
+    Copy,
+    Base,
+    /// The base's tests on the change's code.
+    BaseTests,
+    /// The change's tests on the base's code.
+    BaseCode,
+    Reverted(Vec<Hunk>),
+    Edited(Vec<LineEdit>),
+}
+
+/// Replaces one line, provided that it still reads `before`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LineEdit {
+    pub at: Location,
+    pub before: String,
+    pub after: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Selection {
+    /// The suite as the project runs it.
+    All,
+    /// These tests, one at a time and, where the runner allows, in this order.
+    Only(Vec<TestId>),
+}
+
+impl Selection {
+    /// Why a selected test did not run, when the runner finished and never named it.
+    pub const NOT_FOUND: &str = "there is no such test";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    FirstRun,
+    Rerun,
+    Alone,
+    Order,
+    Control,
+    Base,
+    Sides,
+    Coverage,
+    Revert,
+    TrialEdit,
+    TestEdit,
+    SideEffects,
+}
+
+impl Purpose {
+    /// What the experiment does and why, for the progress line.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::FirstRun => "running the suite, to find what fails",
+            Self::Rerun => "rerunning unchanged, to tell flaky from steady",
+            Self::Alone => "running a test alone, to see whether order matters",
+            Self::Order => "bisecting the other tests, to find the one it depends on",
+            Self::Control => "running a copy, to check that the failure reproduces there",
+            Self::Base => "running at the base, to see whether the change is involved",
+            Self::Sides => "crossing old and new tests and code, to see which side moved",
+            Self::Coverage => "tracing changed lines, to see which ones the failures run",
+            Self::Revert => "reverting hunks, to find the culprit",
+            Self::TrialEdit => "trying a one-token edit, to find a slip",
+            Self::TestEdit => "correcting a copy of the test, to see whether it then passes",
+            Self::SideEffects => "running the suite on a fix, to see what else it breaks",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub purpose: Purpose,
+    pub code: Code,
+    pub tests: Selection,
+}
+
+/// Lines, by file.
+pub type Lines = BTreeMap<String, BTreeSet<usize>>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub experiment: Experiment,
+    /// In the order in which they ran. A selected test that did not run is here as `NotRun`.
+    pub results: Vec<TestResult>,
+    pub millis: u64,
+    /// Why the run is not whole: a crash, a deadline, a missing report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<String>,
+    /// Why some of the code that ran was not the scratch tree's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foreign_code: Option<String>,
+    /// The changed lines that each test ran.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub coverage: BTreeMap<TestId, Lines>,
+    #[serde(skip)]
+    positions: OnceLock<HashMap<TestId, usize>>,
+}
+
+impl Run {
+    pub fn new(experiment: Experiment, results: Vec<TestResult>, millis: u64) -> Self {
+        let (coverage, positions) = Default::default();
+        Self { experiment, results, millis, cut_short: None, foreign_code: None, coverage, positions }
+    }
+
+    pub fn position(&self, test: &TestId) -> Option<usize> {
+        let index = || self.results.iter().enumerate().map(|(at, result)| (result.id.clone(), at)).collect();
+        self.positions.get_or_init(index).get(test).copied()
+    }
+
+    pub fn result(&self, test: &TestId) -> Option<&TestResult> {
+        self.results.get(self.position(test)?)
+    }
+
+    pub fn passed(&self, test: &TestId) -> bool {
+        self.result(test).is_some_and(|result| result.outcome.is_pass())
+    }
+
+    pub fn failed(&self, test: &TestId) -> bool {
+        self.result(test).is_some_and(|result| result.outcome.is_failure())
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.results.iter().filter(|result| result.outcome.is_failure())
+    }
+}

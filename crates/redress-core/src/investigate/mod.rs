@@ -1,0 +1,66 @@
+//! Decides which experiment comes next, and gathers what the experiments so far have shown.
+//!
+//! The investigation is written as if it could run experiments itself. Each one is looked up in
+//! the evidence; the first that is missing ends the pass as its `Err`, and is the plan. The next
+//! pass replays the same decisions and gets one step further.
+
+mod case;
+mod chance;
+mod dependencies;
+mod lookup;
+mod minimize;
+mod order;
+mod origin;
+mod reverts;
+mod steadiness;
+pub(crate) mod suspects;
+mod test_edits;
+mod trials;
+
+pub(crate) use case::{Authorship, Behaviour, Case, Relation, Seen, Tally};
+use lookup::{Lookup, Step};
+
+use crate::evidence::Evidence;
+use crate::experiment::{Code, Experiment, Purpose, Selection};
+use crate::judge::rewording;
+
+/// The next experiment, or `None` when no other would change a verdict.
+pub fn plan(evidence: &Evidence) -> Option<Experiment> {
+    investigate(evidence).1
+}
+
+/// A case for each failure of the first run, filled in as far as the evidence goes.
+pub(crate) fn investigate(evidence: &Evidence) -> (Vec<Case<'_>>, Option<Experiment>) {
+    let Some(first) = evidence.runs.first() else {
+        let suite = Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
+        return (Vec::new(), Some(suite));
+    };
+    let lookup = Lookup::new(evidence, first);
+    let mut cases: Vec<Case<'_>> = first.failures().map(|result| Case::open(evidence, result)).collect();
+    if evidence.suite.not_run.is_some() {
+        cases
+            .iter_mut()
+            .filter(|case| !case.is_authored())
+            .for_each(|case| case.rewording = rewording::shown_by_message(evidence, case));
+        return (cases, None);
+    }
+    let next = proceed(&lookup, &mut cases).err();
+    (cases, next.map(|experiment| *experiment))
+}
+
+/// Cheapest and most telling first, since the budget may end at any step.
+fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    steadiness::rerun(lookup, cases)?;
+    origin::run_at_base(lookup, cases)?;
+    steadiness::confirm(lookup, cases)?;
+    order::explain(lookup, cases)?;
+    origin::confirm_pre_existing(lookup, cases)?;
+    chance::measure(lookup, cases)?;
+    origin::cross_sides(lookup, cases)?;
+    test_edits::correct_typos(lookup, cases)?;
+    suspects::trace(lookup, cases)?;
+    reverts::find_culprits(lookup, cases)?;
+    test_edits::follow_rewordings(lookup, cases)?;
+    trials::find_slips(lookup, cases)?;
+    reverts::weigh_side_effects(lookup, cases)
+}

@@ -1,0 +1,183 @@
+//! Chooses the lines to show as the cause.
+
+use std::collections::HashMap;
+
+use crate::change::{Hunk, Side};
+use crate::code::outline;
+use crate::evidence::Evidence;
+use crate::finding::{Culprit, Excerpt, Verdict};
+use crate::investigate::suspects::{self, Suspect};
+use crate::investigate::{Behaviour, Case};
+use crate::outcome::Location;
+use crate::symptom::Symptom;
+
+/// More than a screenful points at nothing.
+const MAX_LINES: usize = 39;
+const CONTEXT_LINES: usize = 2;
+
+pub(super) struct Locator<'e> {
+    evidence: &'e Evidence,
+    /// Failures with one cause get one culprit, and the ranking is done once.
+    known: HashMap<(Vec<Hunk>, String, bool), Option<Culprit>>,
+}
+
+impl<'e> Locator<'e> {
+    pub fn new(evidence: &'e Evidence) -> Self {
+        Self { evidence, known: HashMap::new() }
+    }
+
+    pub fn locate(&mut self, case: &Case<'_>, verdict: Verdict) -> Option<Culprit> {
+        let evidence = self.evidence;
+        if let Some(repair) = &case.repair {
+            return Some(lines(
+                evidence,
+                &repair.edit.at.path,
+                repair.edit.at.line,
+                repair.edit.at.line,
+                true,
+            ));
+        }
+        if case.revert.is_empty()
+            && (verdict != Verdict::ApplicationBug || case.behaviour == Behaviour::OnlyInCheckout)
+        {
+            return None;
+        }
+        let test = if case.revert.is_empty() {
+            format!("{} {:?} {}", case.result.path, case.result.line, case.signature)
+        } else {
+            String::new()
+        };
+        let choose = || {
+            let suspects = suspects::lines(evidence, case);
+            let by_revert = from_revert(evidence, case, &suspects, verdict);
+            let by_revert = by_revert
+                .filter(|_| verdict != Verdict::ApplicationBug || !only_bypasses(evidence, case, &suspects));
+            by_revert.or_else(|| from_suspects(evidence, case, &suspects))
+        };
+        self.known
+            .entry((case.revert.clone(), test, verdict == Verdict::ApplicationBug))
+            .or_insert_with(choose)
+            .clone()
+    }
+}
+
+/// A revert can work by no longer calling new code. The fault is then likelier in that code than in the call.
+fn only_bypasses(evidence: &Evidence, case: &Case<'_>, suspects: &[Suspect]) -> bool {
+    const CLEAR_LEAD: f64 = 0.1;
+    let Some(best) = suspects.first().filter(|best| best.is_reached && case.trace.is_some()) else {
+        return false;
+    };
+    let text: Vec<&str> = evidence.source(&best.at.path).unwrap_or_default().lines().collect();
+    let is_new = |(_, start): &(&str, usize)| {
+        let hunk = evidence.change.hunk_at(&Location { path: best.at.path.clone(), line: start + 1 });
+        hunk.is_some_and(|hunk| hunk.old.is_empty())
+    };
+    let reverted = suspects.iter().find(|suspect| case.revert.iter().any(|hunk| hunk.touches(&suspect.at)));
+    outline::enclosing(&text, best.at.line - 1).first().is_some_and(is_new)
+        && reverted.is_some_and(|reverted| best.score > reverted.score + CLEAR_LEAD)
+}
+
+/// The lines, from 1, of the function around a line.
+fn function_around(evidence: &Evidence, path: &str, line: usize) -> Option<(usize, usize)> {
+    let text: Vec<&str> = evidence.source(path)?.lines().collect();
+    let block = outline::block(&text, outline::enclosing(&text, line - 1).first()?.1);
+    Some((block.start + 1, block.end))
+}
+
+/// The likeliest reverted hunk, with as many of the others as fit beside it.
+fn from_revert(
+    evidence: &Evidence,
+    case: &Case<'_>,
+    suspects: &[Suspect],
+    verdict: Verdict,
+) -> Option<Culprit> {
+    let mut hunks = case.revert.clone();
+    suspects::rank_hunks(&mut hunks, suspects, case);
+    let best = hunks.first()?;
+    let (mut first, mut last) = best.span();
+    if last - first >= MAX_LINES {
+        let centre = suspects
+            .iter()
+            .find(|suspect| best.touches(&suspect.at))
+            .map_or(first, |suspect| suspect.at.line);
+        first = centre.saturating_sub(MAX_LINES / 2).max(first);
+        last = last.min(first + MAX_LINES - 1);
+    }
+    for (start, end) in
+        hunks.iter().filter(|hunk| hunk.path == best.path && hunk.side == best.side).map(Hunk::span)
+    {
+        if last.max(end) - first.min(start) < MAX_LINES {
+            (first, last) = (first.min(start), last.max(end));
+        }
+    }
+    // A revert in several places, or one that breaks the change's own tests, is no fix: it only shows the function.
+    let is_no_fix = verdict == Verdict::ApplicationBug && (hunks.len() > 1 || case.revert_is_crude);
+    if let Some((start, end)) = function_around(evidence, &best.path, first).filter(|_| is_no_fix) {
+        let changed =
+            evidence.change.hunks_on(best.side).filter(|hunk| hunk.path == best.path).map(Hunk::span);
+        for (from, to) in changed.filter(|(from, to)| *from <= end && start <= *to) {
+            let wider = (first.min(from.max(start)), last.max(to.min(end)));
+            if wider.1 - wider.0 < MAX_LINES {
+                (first, last) = wider;
+            }
+        }
+    }
+    Some(lines(evidence, &best.path, first, last, true))
+}
+
+/// With no proof: the changed line that crashed, else the likeliest function.
+fn from_suspects(evidence: &Evidence, case: &Case<'_>, suspects: &[Suspect]) -> Option<Culprit> {
+    let crashed = suspects.iter().find(|suspect| case.failure.frames.first() == Some(&suspect.at));
+    if let Some(suspect) =
+        crashed.filter(|_| matches!(case.symptom, Symptom::Syntax | Symptom::MissingName { .. }))
+    {
+        return Some(lines(evidence, &suspect.at.path, suspect.at.line, suspect.at.line, false));
+    }
+    let is_sole_hunk = evidence.change.hunks_on(Side::Application).count() == 1;
+    let best = suspects
+        .first()
+        .filter(|best| best.is_reached || case.trace.is_none() && (best.score >= 0.05 || is_sole_hunk))?;
+    let (path, line) = (&best.at.path, best.at.line);
+    // What is missing from a function has no line to rank, so a short one is shown whole.
+    let (start, end) =
+        function_around(evidence, path, line).or_else(|| Some(evidence.change.hunk_at(&best.at)?.span()))?;
+    let first = line.saturating_sub(MAX_LINES / 2).min((end + 1).saturating_sub(MAX_LINES)).max(start);
+    Some(lines(evidence, path, first, end.min(first + MAX_LINES - 1).max(line), false))
+}
+
+fn lines(evidence: &Evidence, path: &str, first: usize, last: usize, proved: bool) -> Culprit {
+    let change = &evidence.change;
+    let length = evidence.source(path).map_or(1, |text| text.lines().count().max(1));
+    let hunks = change
+        .file(path)
+        .into_iter()
+        .flat_map(|file| &file.hunks)
+        .filter(|hunk| hunk.span().0 <= last && first <= hunk.span().1);
+    let is_inside = |piece: &Hunk| {
+        if piece.new.is_empty() {
+            first <= piece.span().0 && piece.span().1 <= last
+        } else {
+            piece.span().0 <= last && first <= piece.span().1
+        }
+    };
+    let pieces = hunks.flat_map(|hunk| crate::diff::pieces(change, hunk)).filter(is_inside);
+    let replaced =
+        pieces.flat_map(|piece| change.old_lines(&piece)).take(MAX_LINES).map(str::to_owned).collect();
+    Culprit {
+        path: path.to_owned(),
+        start_line: first.min(length),
+        end_line: last.min(length),
+        proved,
+        replaced,
+    }
+}
+
+pub(super) fn excerpt(evidence: &Evidence, culprit: Option<&Culprit>, at: &Location) -> Option<Excerpt> {
+    let (path, first, last) = culprit.map_or((&at.path, at.line, at.line), |culprit| {
+        (&culprit.path, culprit.start_line, culprit.end_line)
+    });
+    let first_line = first.saturating_sub(CONTEXT_LINES).max(1);
+    let text = evidence.source(path)?.lines().take(last + CONTEXT_LINES).skip(first_line - 1);
+    let lines: Vec<String> = text.map(|line| crate::text::clip(&crate::text::plain(line), 400)).collect();
+    (first_line + lines.len() > last).then(|| Excerpt { path: path.clone(), first_line, lines })
+}

@@ -1,0 +1,129 @@
+//! What the author said about the change: commit messages, `--intent`, and additions to the changelog and docs.
+
+use std::collections::BTreeSet;
+
+use crate::change::{Change, Side};
+use crate::pattern;
+use crate::text::{contains_word, one_line};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sentence {
+    pub origin: String,
+    pub text: String,
+}
+
+pub struct Intent {
+    pub sentences: Vec<Sentence>,
+    /// The first line of each commit message and of `--intent`.
+    subjects: Vec<String>,
+}
+
+impl Intent {
+    pub fn of(change: &Change) -> Self {
+        let stated =
+            change.statements.iter().map(|statement| (statement.origin.clone(), statement.text.clone()));
+        let written = change.hunks_on(Side::Docs).map(|hunk| {
+            // A paragraph that was only rewrapped says nothing new.
+            let before = one_line(&change.old_lines(hunk).join(" "));
+            let added: Vec<String> =
+                items(&change.new_lines(hunk).join("\n")).filter(|item| !before.contains(item)).collect();
+            (hunk.path.clone(), added.join("\n\n"))
+        });
+        let sentences = stated
+            .chain(written)
+            .flat_map(|(origin, text)| {
+                items(&text).map(|text| Sentence { origin: origin.clone(), text }).collect::<Vec<_>>()
+            })
+            .collect();
+        let subjects = change
+            .statements
+            .iter()
+            .filter_map(|statement| statement.text.lines().next())
+            .map(str::to_owned)
+            .collect();
+        Self { sentences, subjects }
+    }
+
+    /// Sentences that do not deny or rule out what they mention.
+    pub fn affirmative(&self) -> impl Iterator<Item = &Sentence> {
+        let denies = pattern!(
+            r"(?i)\b(don't|do not|does not|doesn't|never|still|keeps?|kept|unchanged|without (remov|renam|chang)\w+|(should|must|will) not|will be (remov|dropp)\w+|todo)\b"
+        );
+        self.sentences.iter().filter(|sentence| {
+            !denies.is_match(&pattern!(r#""[^"]*"|`[^`]*`"#).replace_all(&sentence.text, ""))
+        })
+    }
+
+    pub fn naming(&self, name: &str) -> Option<&Sentence> {
+        self.sentences.iter().find(|sentence| contains_word(&sentence.text, name))
+    }
+
+    pub fn announcing_removal(&self, name: &str) -> Option<&Sentence> {
+        let removes = pattern!(
+            r"(?i)\b(remov|dropp?|delet|renam|replac|retir)(e|es|ed|ing|al|s)?\b|\bis now\b|no longer (exists|available|exported)"
+        );
+        // An everyday word counts as a name only when it is marked as one.
+        let is_marked = |text: &str| {
+            pattern!(r"[_\d]|[a-z][A-Z]|[A-Z]{2}").is_match(name)
+                || ["`", "."].iter().any(|mark| contains_word(text, &format!("{mark}{name}")))
+                || text.contains(&format!("{name}("))
+                || pattern!(r"(?i)\b(?:remov|dropp?|delet|renam|replac)\w* (?:the )?(\w+)")
+                    .captures(text)
+                    .is_some_and(|found| &found[1] == name)
+        };
+        self.affirmative().find(|sentence| {
+            contains_word(&sentence.text, name)
+                && removes.is_match(&sentence.text)
+                && is_marked(&sentence.text)
+        })
+    }
+
+    /// Every statement about the change promises the same behaviour as before.
+    pub fn claims_no_change(&self) -> bool {
+        let refactor = pattern!(
+            r"(?i)^\W*(refactor\w*|tidy|clean ?up|simplify|perf\b|style\b)|no (functional|behaviou?r(al)?) changes?|\bpure refactor"
+        );
+        !self.subjects.is_empty()
+            && self.subjects.iter().all(|subject| refactor.is_match(subject) && !subject.contains("!:"))
+    }
+}
+
+/// Paragraphs and list items, each on one line.
+fn items(text: &str) -> impl Iterator<Item = String> {
+    pattern!(r"\n\s*\n|\n\s*[-*+] ")
+        .split(text)
+        .map(|item| one_line(item.trim_start_matches(['-', '*', ' '])))
+        .filter(|item| !item.is_empty())
+}
+
+/// The words of prose or code, split at case and underscores, without endings or filler.
+pub fn stems(text: &str) -> BTreeSet<String> {
+    const FILLER: &str = "the and for with that this from are was not now when has have into but its use used using can will also only \
+        self test tests assert def return const let pub static none true false expect equal error fix fixed add added issue all any than then";
+    let words = pattern!(r"\p{Lu}+\p{Ll}*|\p{Ll}+").find_iter(text).map(|word| word.as_str().to_lowercase());
+    words
+        .filter(|word| word.len() > 2 && !FILLER.split_whitespace().any(|filler| filler == word))
+        .map(|word| pattern!(r"^(...+?)(?:ing|ed|es|s|e)$").replace(&word, "$1").into_owned())
+        .collect()
+}
+
+/// The intent of a change with this one commit message.
+#[cfg(test)]
+pub(super) fn said(text: &str) -> Intent {
+    let statements = vec![crate::change::Statement { origin: "commit".into(), text: text.into() }];
+    Intent::of(&Change { statements, ..Change::default() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_removal_needs_the_name_and_the_deed() {
+        assert!(
+            said("Tidy\n\n- Remove ``old_total``.\n- Add more").announcing_removal("old_total").is_some()
+        );
+        assert!(said("Speed up old_total\n\nRemove a loop").announcing_removal("old_total").is_none());
+        assert!(said("Remove rounding from the total").announcing_removal("total").is_none());
+    }
+}

@@ -1,0 +1,102 @@
+//! Says in a few words what each experiment showed about a test.
+
+use super::flaky_rules::failure_bound;
+use super::intent::Sentence;
+use crate::evidence::History;
+use crate::finding::Observation;
+use crate::investigate::{Behaviour, Case, Relation, Seen};
+use crate::text::{clip, count, one_line};
+
+pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sentence>) -> Vec<Observation> {
+    let mut found = Vec::new();
+    let mut note = |kind: &str, result: String| {
+        found.push(Observation { kind: kind.to_owned(), result: one_line(&result) })
+    };
+    match &case.behaviour {
+        Behaviour::OrderDependent { others, relation } => {
+            let others = others.iter().take(3).map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            let how = if *relation == Relation::Needs {
+                "fails alone, passed at the base after"
+            } else {
+                "passes alone, fails with"
+            };
+            note("order", format!("{how} {others}"));
+        }
+        _ => note("rerun", format!("failed {} of {}", case.head.failed, count(case.head.runs(), "run"))),
+    }
+    if let Some(why) = &case.distrust {
+        note("control", format!("not tried on other code, as {why}"));
+    }
+    let baseline = case.baseline;
+    if baseline.failed > 0 {
+        note("base", format!("failed {} of {} on the base's code", baseline.failed, baseline.runs()));
+    } else if baseline.passed > 0 {
+        note(
+            "base",
+            format!(
+                "passed {} on the base's code (failure rate under {}%, at 95% confidence)",
+                count(baseline.passed, "run"),
+                failure_bound(baseline.passed)
+            ),
+        );
+    } else {
+        let is_new_test =
+            case.base == Seen::Unknown(Some(crate::experiment::Selection::NOT_FOUND.to_owned()));
+        let absent = is_new_test.then(|| "does not exist at the base".to_owned());
+        if let Some(result) = absent.or_else(|| phrase(&case.base, "at the base")) {
+            note("base", result);
+        }
+    }
+    if case.base_code != case.base {
+        phrase(&case.base_code, "on the base's code with the new tests")
+            .into_iter()
+            .for_each(|result| note("new-tests-on-base", result));
+    }
+    if case.base_tests == Seen::Passes {
+        note("base-tests-on-change", "the base's version of it passes on the new code".to_owned());
+    }
+    if let Some(hunk) = case.revert.first() {
+        let more = if case.revert.len() > 1 {
+            format!(" and {}", count(case.revert.len() - 1, "other place"))
+        } else {
+            String::new()
+        };
+        note("revert", format!("passes with {}:{}{more} reverted", hunk.path, hunk.span().0));
+    }
+    if let Some(test) = case.revert_breaks.first() {
+        note("side-effects", format!("that revert breaks {test}, which the change wrote"));
+    }
+    match &case.repair {
+        Some(repair) => {
+            note("trial-edit", format!("a one-token edit at {} fixes it and breaks nothing", repair.edit.at))
+        }
+        None if case.trials > 0 => {
+            note("trial-edit", format!("no clean fix among {}", count(case.trials, "one-token edit")))
+        }
+        None => {}
+    }
+    if let Some((written, meant)) = &case.typo {
+        note("test-edit", format!("passes with `{meant}` for `{written}`"));
+    }
+    if case.passes_reworded {
+        note("test-edit", "passes once it uses the new words".to_owned());
+    }
+    if let Some(History { runs, failures, flaky, first_failed }) = history {
+        let retried = if *flaky > 0 { format!(" and needed a retry in {flaky}") } else { String::new() };
+        let since = first_failed.as_ref().map(|date| format!(", first on {date}")).unwrap_or_default();
+        note("history", format!("failed {failures} of {}{since}{retried}", count(*runs, "earlier run")));
+    }
+    if let Some(sentence) = quote {
+        note("intent", format!("{} says: {}", sentence.origin, clip(&sentence.text, 160)));
+    }
+    found
+}
+
+fn phrase(seen: &Seen, place: &str) -> Option<String> {
+    match seen {
+        Seen::Passes => Some(format!("passes {place}")),
+        Seen::Fails { same_way: true } => Some(format!("fails the same way {place}")),
+        Seen::Fails { same_way: false } => Some(format!("fails in another way {place}")),
+        Seen::Unknown(why) => why.as_ref().map(|why| format!("no result {place} ({})", clip(why, 160))),
+    }
+}

@@ -1,0 +1,43 @@
+//! The thinking part of redress: evidence in, experiments and verdicts out.
+//!
+//! Nothing here touches a file, the clock, the environment, a process or the network.
+//! [`plan`] says which experiment to run next and [`judge`] says what the evidence shows.
+
+pub mod change;
+pub mod code;
+pub mod diff;
+pub mod evidence;
+pub mod experiment;
+pub mod finding;
+mod investigate;
+mod judge;
+pub mod outcome;
+pub mod paths;
+pub mod redact;
+pub mod reports;
+pub mod signature;
+mod symptom;
+pub mod target;
+pub mod text;
+
+pub use investigate::plan;
+pub use judge::judge;
+#[doc(hidden)]
+pub use regex;
+
+/// A regular expression, compiled on first use.
+#[macro_export]
+macro_rules! pattern {
+    ($source:expr) => {{
+        static COMPILED: std::sync::LazyLock<$crate::regex::Regex> = std::sync::LazyLock::new(|| {
+            $crate::regex::Regex::new($source).expect("a pattern in the source is valid")
+        });
+        &*COMPILED
+    }};
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,180 @@
+//! The event stream of `go test -json`.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+
+use super::source::Source;
+use super::{Error, Heading, Problem, Record, Sink, Status, date_of};
+use crate::pattern;
+
+/// Of one test's or package's output, the start and the end are kept.
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Event {
+    time: String,
+    action: String,
+    package: String,
+    import_path: String,
+    failed_build: String,
+    test: String,
+    output: String,
+    elapsed: Option<f64>,
+}
+
+#[derive(Default)]
+struct Package {
+    /// Tests that have started and not ended, with their output.
+    running: BTreeMap<String, String>,
+    output: String,
+    has_failed_test: bool,
+}
+
+pub(super) fn starts_at(line: &str) -> bool {
+    line.starts_with('{') && line.contains("\"Action\":")
+        || line.starts_with("FAIL") && line.ends_with(" failed]")
+}
+
+/// `earlier` are the lines before the one at which it starts.
+pub(super) fn read(
+    mut earlier: impl Iterator<Item = String>,
+    source: &mut Source<'_>,
+    sink: Sink<'_>,
+) -> Result<Heading, Error> {
+    let mut packages: BTreeMap<String, Package> = BTreeMap::new();
+    // Compiler output by package, and those whose build failed with no result of their own.
+    let (mut builds, mut unbuilt): (HashMap<String, String>, Vec<String>) = Default::default();
+    let (mut date, mut compiling, mut ends_in_failed_build) = (None, String::new(), false);
+    while let Some((line, is_whole)) =
+        earlier.next().map_or_else(|| source.line(), |line| Ok(Some((line, true))))?
+    {
+        let event = match serde_json::from_str::<Event>(&line) {
+            Ok(event) => event,
+            Err(error) if error.is_eof() && !is_whole && line.starts_with('{') => {
+                return Err(Error::CutOff(" in its last event".to_owned()));
+            }
+            Err(_) => {
+                // Before Go 1.24, build errors are plain text among the events.
+                if let Some(name) = line.strip_prefix("# ") {
+                    compiling = bare(name).to_owned();
+                } else if let Some(found) =
+                    pattern!(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]").captures(&line)
+                {
+                    unbuilt.push(found[1].to_owned());
+                } else if !compiling.is_empty() {
+                    append(builds.entry(compiling.clone()).or_default(), &(line + "\n"));
+                }
+                continue;
+            }
+        };
+        ends_in_failed_build = event.action == "build-fail";
+        date = date.or_else(|| date_of(&event.time));
+        match event.action.as_str() {
+            "build-output" => {
+                append(builds.entry(bare(&event.import_path).to_owned()).or_default(), &event.output)
+            }
+            "build-fail" => unbuilt.push(bare(&event.import_path).to_owned()),
+            "" => {}
+            "pass" | "fail" | "skip" if event.test.is_empty() => {
+                let mut package = packages.remove(&event.package).unwrap_or_default();
+                let broken =
+                    if event.failed_build.is_empty() { &event.package } else { bare(&event.failed_build) };
+                unbuilt.retain(|name| name != broken && *name != event.package);
+                package.output.insert_str(0, builds.get(broken).map_or("", String::as_str));
+                end_package(&event, package, sink);
+            }
+            _ => take(&event, packages.entry(event.package.clone()).or_default(), sink),
+        }
+    }
+    let is_unfinished = |(name, package): &(&String, &Package)| {
+        !(unbuilt.contains(name) || ends_in_failed_build && package.running.is_empty())
+    };
+    if let Some((name, _)) = packages.iter().find(is_unfinished) {
+        return Err(Error::CutOff(format!(" before the result of {name}")));
+    }
+    unbuilt.sort();
+    unbuilt.dedup();
+    for name in unbuilt {
+        let output = builds.get(&name).or(builds.get(&compiling)).map_or("the build failed", String::as_str);
+        sink(Record { group: name.clone(), ..Record::outside(name, problem(output)) });
+    }
+    Ok(Heading { format: "go", date })
+}
+
+/// `shop/cart_test [shop/cart.test]` is a build of `shop/cart`.
+fn bare(import_path: &str) -> &str {
+    let name = import_path.split(' ').next().unwrap_or_default();
+    name.trim_end_matches("_test").trim_end_matches(".test")
+}
+
+fn append(output: &mut String, more: &str) {
+    output.push_str(more);
+    if output.len() > 2 * MAX_OUTPUT_BYTES {
+        *output = crate::text::clip_middle(output, MAX_OUTPUT_BYTES);
+    }
+}
+
+fn take(event: &Event, package: &mut Package, sink: Sink<'_>) {
+    let status = match event.action.as_str() {
+        "run" => return drop(package.running.insert(event.test.clone(), String::new())),
+        "output" => {
+            return append(
+                package.running.get_mut(&event.test).unwrap_or(&mut package.output),
+                &event.output,
+            );
+        }
+        "pass" => Status::Passed,
+        "fail" => Status::Failed,
+        "skip" => Status::Skipped,
+        _ => return,
+    };
+    package.has_failed_test |= status == Status::Failed;
+    let output = package.running.remove(&event.test).unwrap_or_default();
+    sink(Record { seconds: event.elapsed, ..record(&event.package, &event.test, status, &output) });
+}
+
+fn end_package(event: &Event, package: Package, sink: Sink<'_>) {
+    if event.action != "fail" {
+        return;
+    }
+    for (test, output) in &package.running {
+        sink(record(&event.package, test, Status::Failed, &format!("{output}{}", package.output)));
+    }
+    if package.running.is_empty() && !package.has_failed_test {
+        sink(Record {
+            group: event.package.clone(),
+            ..Record::outside(&event.package, problem(&package.output))
+        });
+    }
+}
+
+fn record(package: &str, test: &str, status: Status, output: &str) -> Record {
+    let record = Record {
+        id: format!("{package}.{test}").trim_start_matches('.').to_owned(),
+        group: package.to_owned(),
+        name: test.to_owned(),
+        ..Record::default()
+    };
+    let is_failed = status == Status::Failed;
+    Record { output: if is_failed { String::new() } else { said(output) }, ..record }
+        .ended(status, is_failed.then(|| problem(output)))
+}
+
+/// What the test printed, without the harness's own lines.
+fn said(output: &str) -> String {
+    let is_framing = pattern!(r"^\s*(=== [A-Z]+ |--- [A-Z]+: |(FAIL|PASS)(\s|$)|# )");
+    output.lines().filter(|line| !is_framing.is_match(line)).collect::<Vec<_>>().join("\n")
+}
+
+fn problem(output: &str) -> Problem {
+    let said = said(output);
+    if let Some(error) = pattern!(r"(?m)^\S+\.go:\d+:\d+: (.*)").captures(&said) {
+        return Problem::new("CompileError", &error[1], &said);
+    }
+    let panic = pattern!(r"(?m)^(?:panic|fatal error): .*")
+        .find(&said)
+        .map(|line| line.as_str().split(" [recovered").next().unwrap_or_default());
+    Problem::new("", panic.unwrap_or(&pattern!(r"(?m)^\s*\S+\.go:\d+: ?").replace_all(&said, "")), &said)
+}

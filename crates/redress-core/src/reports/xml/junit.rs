@@ -1,0 +1,189 @@
+//! JUnit XML, in all its dialects.
+
+use std::collections::HashMap;
+
+use super::{Element, Tag, Walk};
+use crate::pattern;
+use crate::reports::record::{seconds, tidy};
+use crate::reports::{Error, Heading, Problem, Record, Sink, Status, date_of};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Dialect {
+    Pytest,
+    Playwright,
+    Vitest,
+    /// Its class is the test's title, and its name is the full name.
+    Mocha,
+    #[default]
+    Other,
+}
+
+/// What a case inherits from the suites around it.
+#[derive(Clone, Default)]
+struct Suite {
+    dialect: Dialect,
+    name: String,
+    file: String,
+    host: String,
+}
+
+struct Reading<'a> {
+    sink: Sink<'a>,
+    date: Option<String>,
+    /// pytest's cases are held back, since it may write several for one test.
+    held: Vec<Record>,
+    positions: HashMap<String, usize>,
+    /// mocha-junit-reporter names a file once, in an empty suite before that file's others.
+    last_file: String,
+}
+
+pub(super) fn read(walk: &mut Walk<'_, '_>, root: &Tag, sink: Sink<'_>) -> Result<Heading, Error> {
+    let mut reading =
+        Reading { sink, date: None, held: Vec::new(), positions: HashMap::new(), last_file: String::new() };
+    reading.suite(walk, root, &Suite::default())?;
+    Ok(Heading { format: "junit", date: reading.date })
+}
+
+impl Reading<'_> {
+    fn suite(&mut self, walk: &mut Walk<'_, '_>, tag: &Tag, outer: &Suite) -> Result<(), Error> {
+        let name = tag.get("name").into_owned();
+        let dialect = match name.as_str() {
+            "pytest" | "pytest tests" => Dialect::Pytest,
+            "vitest tests" => Dialect::Vitest,
+            "Mocha Tests" => Dialect::Mocha,
+            "" if tag.name() == "testsuites" && tag.text.contains(" id=") => Dialect::Playwright,
+            _ => outer.dialect,
+        };
+        let own_file = Some(tag.get("file").into_owned()).filter(|file| !file.is_empty());
+        self.last_file = own_file.clone().unwrap_or(std::mem::take(&mut self.last_file));
+        let file = own_file
+            .unwrap_or_else(|| if dialect == Dialect::Mocha { &self.last_file } else { &outer.file }.clone());
+        let suite = Suite { dialect, name, file, host: tag.get("hostname").into_owned() };
+        self.date = self.date.take().or_else(|| date_of(&tag.get("timestamp")));
+        walk.each(tag, |walk, child| {
+            match child.name() {
+                "testcase" => self.case(case(&walk.whole(child)?, &suite), dialect),
+                "error" | "failure" => {
+                    (self.sink)(Record::outside(&suite.name, problem(&walk.whole(child)?)))
+                }
+                "system-out" | "system-err" | "properties" => walk.skip(&child)?,
+                _ => self.suite(walk, &child, &suite)?,
+            }
+            Ok(())
+        })?;
+        self.positions.clear();
+        self.held.drain(..).for_each(&mut *self.sink);
+        Ok(())
+    }
+
+    fn case(&mut self, record: Record, dialect: Dialect) {
+        if dialect != Dialect::Pytest {
+            return (self.sink)(record);
+        }
+        let position = *self.positions.entry(record.id.clone()).or_insert(self.held.len());
+        let Some(earlier) = self.held.get_mut(position) else { return self.held.push(record) };
+        // An error in teardown is the same attempt's. An empty case before another is a failed attempt that was rerun.
+        let is_teardown =
+            record.problem().is_some_and(|problem| problem.message.starts_with("failed on teardown"));
+        if !(is_teardown && earlier.status == Status::Failed) {
+            let problems = |record: &Record| {
+                record.attempts.iter().filter_map(|attempt| attempt.problem.clone()).collect::<Vec<_>>()
+            };
+            let mut all = problems(earlier);
+            all.extend(matches!(earlier.status, Status::Passed | Status::Flaky).then(Problem::default));
+            all.extend(problems(&record));
+            let status = record.status;
+            *earlier = Record { attempts: Vec::new(), ..record }.ended(status, all);
+        }
+    }
+}
+
+fn case(element: &Element, suite: &Suite) -> Record {
+    let (mut record, mut status) = (Record::default(), Status::Passed);
+    for (key, value) in element.tag.attributes() {
+        match key {
+            "name" => record.name = value.into_owned(),
+            "classname" => record.group = value.into_owned(),
+            "file" => record.file = value.into_owned(),
+            "line" => record.line = value.parse().ok(),
+            "time" => record.seconds = seconds(&value),
+            "status" | "result" => match value.to_ascii_lowercase().as_str() {
+                "notrun" | "disabled" | "skipped" | "suppressed" => status = Status::Skipped,
+                "failed" | "fail" | "error" => status = Status::Failed,
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    let (mut problems, mut has_failure) = (Vec::new(), false);
+    for child in &element.children {
+        match child.tag.name() {
+            // Several in one case are assertions of one attempt.
+            "failure" | "error" if !std::mem::replace(&mut has_failure, true) => {
+                problems.push(problem(child))
+            }
+            "flakyFailure" | "flakyError" | "rerunFailure" | "rerunError" => problems.push(problem(child)),
+            "skipped" => status = Status::Skipped,
+            "system-out" | "system-err" => record.output += &tidy(&child.text),
+            _ => {}
+        }
+    }
+    if record.output.contains("[[ATTACHMENT|") {
+        let paths = pattern!(r"\[\[ATTACHMENT\|(.+?)\]\]").captures_iter(&record.output);
+        record.attachments = paths.map(|found| found[1].to_owned()).collect();
+    }
+    let is_rerun = element.children.iter().any(|child| child.tag.name().starts_with("rerun"));
+    identify(&mut record, suite);
+    record.ended(if has_failure || is_rerun { Status::Failed } else { status }, problems)
+}
+
+fn problem(element: &Element) -> Problem {
+    let trace = element.child("stackTrace").map_or(&element.text, |trace| &trace.text);
+    let message = element.tag.get("message");
+    // pytest's attribute only says in which phase; its text has the error after an `E`.
+    let is_vague = message == "collection failure" || message.starts_with("failed on setup with \"file ");
+    let stated =
+        pattern!(r"(?m)^E +(\w*Error.*|fixture .*)").captures_iter(if is_vague { trace } else { "" }).last();
+    let message = stated.as_ref().map_or(&*message, |stated| &stated[1]);
+    let message =
+        message.strip_prefix("failed on setup with \"").map_or(message, |inner| inner.trim_end_matches('"'));
+    // Playwright's and nextest's only repeat the test's place.
+    let is_place =
+        element.tag.get("type") == "FAILURE" && trace.contains(" › ") || message.starts_with("thread '");
+    let error = trace
+        .find("Error: ")
+        .filter(|_| is_place)
+        .map_or(trace.as_str(), |start| &trace[trace[..start].rfind(' ').map_or(0, |space| space + 1)..]);
+    Problem::new(&element.tag.get("type"), if is_place { "" } else { message }, error)
+}
+
+/// Gives the record the id that its runner would print.
+fn identify(record: &mut Record, suite: &Suite) {
+    if record.file.is_empty() {
+        record.file.clone_from(&suite.file);
+    }
+    let Record { group, name, file, .. } = record;
+    record.id = match suite.dialect {
+        Dialect::Pytest => return *record = std::mem::take(record).with_pytest_id(),
+        Dialect::Vitest | Dialect::Playwright if *group == suite.name => {
+            file.clone_from(group);
+            record.is_outside = name == group;
+            match suite.dialect {
+                _ if record.is_outside => name.clone(),
+                Dialect::Vitest => format!("{group} > {name}"),
+                _ if suite.host.is_empty() => format!("{group} › {name}"),
+                _ => {
+                    record.project.clone_from(&suite.host);
+                    format!("[{}] › {group} › {name}", suite.host)
+                }
+            }
+        }
+        Dialect::Mocha => name.clone(),
+        _ if group.is_empty() || name.trim().starts_with(group.trim()) || file.ends_with(".rb") => {
+            name.trim().to_owned()
+        }
+        _ if group.contains([' ', '\\']) => format!("{group} › {name}"),
+        _ if group.contains("::") || name.contains("::") => format!("{group} {name}"),
+        _ => [group.as_str(), ".", name].concat(),
+    };
+}

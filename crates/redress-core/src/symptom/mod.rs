@@ -1,0 +1,148 @@
+//! What a failure's message suggests. A symptom chooses experiments; it never overrules one.
+
+mod environment;
+
+pub use environment::{Lack, Resource};
+
+use crate::evidence::Evidence;
+use crate::outcome::Failure;
+use crate::pattern;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Symptom {
+    Environment(Lack),
+    /// The code does not parse or compile.
+    Syntax,
+    /// A name, attribute, module or fixture that does not exist.
+    MissingName {
+        name: String,
+        /// Nothing that the application returns could have supplied it: a bare variable or a fixture.
+        is_local: bool,
+    },
+    MissingAwait,
+    /// A type, key, index or null error: nobody raises these on purpose.
+    Crash,
+    /// A failed assertion, or any other error.
+    Mismatch,
+}
+
+impl Symptom {
+    pub fn missing_name(&self) -> Option<&str> {
+        match self {
+            Self::MissingName { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Chance plays no part in these, so one rerun is enough.
+    pub fn is_deterministic(&self) -> bool {
+        match self {
+            Self::Syntax | Self::MissingName { .. } => true,
+            Self::Environment(lack) => lack.resource.is_installed_or_set(),
+            _ => false,
+        }
+    }
+}
+
+pub fn is_assertion(failure: &Failure) -> bool {
+    pattern!(r"^(\w*Assertion(Failed)?Error|ComparisonFailure|ExpectationNotMetError|Failed|assertion|(Error: )?expect\b)").is_match(&failure.headline())
+        || failure.message.starts_with("assertion")
+}
+
+pub fn diagnose(failure: &Failure, evidence: &Evidence) -> Symptom {
+    if let Some(lack) = environment::lack(failure, evidence) {
+        return Symptom::Environment(lack);
+    }
+    let headline = failure.headline();
+    let unawaited = pattern!(
+        r"<coroutine object|'coroutine' object|was never awaited|Promise ?\{|\[object Promise\]|Error: (\S+: )?Test ended"
+    );
+    if unawaited.is_match(&failure.message) {
+        return Symptom::MissingAwait;
+    }
+    if is_assertion(failure) {
+        return Symptom::Mismatch;
+    }
+    if let Some(symptom) = missing_name(&headline, &failure.message) {
+        return symptom;
+    }
+    let is_data = pattern!(r"JSON|Invalid regular expression").is_match(&headline);
+    if !is_data && pattern!(r"^(SyntaxError|IndentationError|TabError|CompileError|RollupError|RolldownError)|Transform failed|Failed to parse source|Parse (error|failure)|encountered an unexpected token").is_match(&headline) {
+        return Symptom::Syntax;
+    }
+    let crash = pattern!(
+        r"^(TypeError|AttributeError|KeyError|IndexError|UnboundLocalError|ZeroDivisionError|RecursionError|ReferenceError|RangeError|Null(Pointer|Reference)Exception|\w*OutOfBoundsException|ArithmeticException|ClassCastException|NoMethodError)|nil pointer dereference|index out of bounds|out of (range|bounds)|on a `None` value|with overflow|divide by zero|not a char boundary|overflowed its stack"
+    );
+    if crash.is_match(&headline) { Symptom::Crash } else { Symptom::Mismatch }
+}
+
+fn missing_name(headline: &str, message: &str) -> Option<Symptom> {
+    let local = pattern!(
+        r"^NameError: name '(\w+)' is not defined|^ReferenceError: ([\w$]+) is not defined|fixture '(\w+)' not found"
+    );
+    let reached = pattern!(
+        r#"has no attribute '(\w+)'|does not have the attribute '(\w+)'|cannot import name '(\w+)'|No module named '(?:[\w.]*\.)?(\w+)'|unexpected keyword argument '(\w+)'|([\w$]+)\)? is not a (?:function|constructor)|does not provide an export named '([\w$]+)'|Invalid Chai property: (\w+)|(?:Cannot find module|Failed to resolve import|Failed to load url) ['"]?[^\s'"]*/([\w-]+)|cannot find [\w ,]+ `(\w+)`|no (?:method|field|variant|function)[\w ]* `(\w+)`|undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined \(|cannot find symbol: \w+ (\w+)|undefined method [`'](\w+)|cannot load such file -- (?:\S*/)?(\w+)|uninitialized constant (?:\w+::)*(\w+)|unresolved import `(?:[\w:]*::)?(\w+)`"#
+    );
+    // An attribute of nothing is the fault of whatever returned nothing.
+    if headline.contains("'NoneType' object") || headline.contains("for nil") {
+        return None;
+    }
+    let name = |regex: &regex::Regex, text: &str| {
+        Some(regex.captures(text)?.iter().skip(1).flatten().next()?.as_str().to_owned())
+    };
+    let local = name(local, headline).map(|name| Symptom::MissingName { name, is_local: true });
+    let reached = || name(reached, headline).or_else(|| name(reached, message.lines().nth(2)?));
+    local.or_else(|| reached().map(|name| Symptom::MissingName { name, is_local: false }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn symptom(kind: &str, message: &str) -> Symptom {
+        let mut evidence = Evidence::default();
+        evidence.context.modules = vec!["shop".into()];
+        evidence.suite.own_hosts = vec!["localhost:3000".into()];
+        diagnose(&Failure { kind: kind.into(), message: message.into(), ..Failure::default() }, &evidence)
+    }
+
+    fn resource(kind: &str, message: &str) -> Option<Resource> {
+        match symptom(kind, message) {
+            Symptom::Environment(lack) => Some(lack.resource),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn what_the_environment_lacks() {
+        assert_eq!(resource("Error", "connect ECONNREFUSED 127.0.0.1:5432"), Some(Resource::Service));
+        assert_eq!(resource("ModuleNotFoundError", "No module named 'yaml'"), Some(Resource::Package));
+        assert_eq!(resource("Error", "spawnSync convert ENOENT"), Some(Resource::Program));
+        assert_eq!(resource("LoadError", "cannot load such file -- simplecov"), Some(Resource::Package));
+        assert_eq!(resource("Error", "SHOP_URL is not set"), Some(Resource::Variable));
+        assert_eq!(resource("OSError", "[Errno 28] No space left on device"), Some(Resource::Machine));
+        assert_eq!(
+            resource("HTTPError", "503 Server Error for url: https://pay.example/x"),
+            Some(Resource::Service)
+        );
+    }
+
+    #[test]
+    fn look_alikes_are_not_the_environment() {
+        assert_eq!(resource("ModuleNotFoundError", "No module named 'shop.kart'"), None);
+        assert_eq!(resource("ModuleNotFoundError", "No module named 'shpo'"), None);
+        assert_eq!(resource("AssertionError", "assert 'ok' == 'Connection refused'"), None);
+        assert_eq!(resource("Error", "500 Internal Server Error from http://localhost:3000/cart"), None);
+        assert_eq!(resource("KeyError", "'TOTAL'"), None);
+    }
+
+    #[test]
+    fn missing_names() {
+        assert_eq!(symptom("TypeError", "(0 , _cart.totl) is not a function").missing_name(), Some("totl"));
+        assert_eq!(
+            symptom("CompileError", "no method named `totl` found for struct `Cart`").missing_name(),
+            Some("totl")
+        );
+        assert_eq!(symptom("AttributeError", "'NoneType' object has no attribute 'total'"), Symptom::Crash);
+    }
+}

@@ -1,0 +1,59 @@
+// What redress's reporters share: the request that they read and the events that they write.
+const fs = require("node:fs");
+const path = require("node:path");
+
+/**
+ * @typedef {{ id: string, path: string, unit: string, titles: string[] }} Handle
+ * @typedef {{ root: string, checkout: string, tests: Handle[] | null, done: Handle[] }} Request
+ * @typedef {{ id: string, file: string, line?: number, titles?: string[], unit?: string }} Test
+ */
+
+/** @type {Request} */
+const request = JSON.parse(fs.readFileSync(process.env.REDRESS_REQUEST ?? "", "utf8"));
+const events = fs.openSync(process.env.REDRESS_EVENTS ?? "", "a");
+const folder = process.cwd();
+
+/**
+ * Written at once, since the next test may hang or kill the process.
+ * @param {string} event
+ * @param {object} [fields]
+ * @returns {void}
+ */
+function emit(event, fields = {}) {
+  /** @type {(key: string, value: unknown) => unknown} */
+  const wellFormed = (_key, value) => (typeof value === "string" ? Buffer.from(value).toString() : value);
+  fs.writeSync(events, `${JSON.stringify({ event, ...fields }, wellFormed)}\n`);
+}
+
+/**
+ * A test, or with no titles its file.
+ * @param {string} file
+ * @param {string[]} titles
+ * @param {string} separator
+ * @param {string} [project]
+ * @returns {Test}
+ */
+function identify(file, titles, separator, project) {
+  const parts = [...(project ? [`[${project}]`] : []), path.relative(folder, file), ...titles];
+  const id = parts.join(separator).replaceAll(request.root, request.checkout);
+  return { id, file, titles, unit: titles.length > 0 ? "test" : "file" };
+}
+
+/**
+ * The files to run: the selected ones in the order of their first tests, else all that are not done.
+ * @template File
+ * @param {File[]} files
+ * @param {(file: File) => string} pathOf
+ * @returns {File[]}
+ */
+function choose(files, pathOf) {
+  /** @type {(tests: Handle[]) => Set<string>} */
+  const pathsOf = (tests) => new Set(tests.map((test) => path.join(request.root, test.path)));
+  if (request.tests) {
+    return [...pathsOf(request.tests)].flatMap((wanted) => files.filter((file) => pathOf(file) === wanted));
+  }
+  const done = pathsOf(request.done.filter((test) => test.unit === "file"));
+  return files.filter((file) => !done.has(pathOf(file)));
+}
+
+module.exports = { choose, emit, identify, request };

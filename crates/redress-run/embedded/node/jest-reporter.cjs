@@ -1,0 +1,80 @@
+// Tells redress what Jest runs and how it ends.
+const { emit, identify } = require("./events.cjs");
+
+/**
+ * @typedef {import("@jest/reporters").Test} File
+ * @typedef {{ ancestorTitles: string[], title: string }} Named
+ * @typedef {import("@jest/reporters").TestCaseResult} Case
+ */
+
+/**
+ * @param {File} file
+ * @param {Named} [test]
+ * @returns {import("./events.cjs").Test}
+ */
+function named(file, test) {
+  const titles = test ? [...test.ancestorTitles, test.title] : [];
+  return identify(file.path, titles, " › ", file.context.config.displayName?.name);
+}
+
+/**
+ * @param {File} file
+ * @param {Case} test
+ * @returns {void}
+ */
+function report(file, test) {
+  // With `jest.retryTimes`, the first attempt is the result.
+  if ((test.invocations ?? 1) > 1) return;
+  const detail = test.failureMessages.join("\n\n");
+  const outcome = test.status === "failed" ? "failed" : test.status === "passed" ? "passed" : "skipped";
+  const cause = /** @type {{ cause?: { message?: string, code?: string } } | undefined} */ (
+    test.failureDetails[0]
+  )?.cause;
+  const line = test.location?.line;
+  emit("result", { ...named(file, test), line, outcome, detail, cause: cause?.message || cause?.code });
+}
+
+// Tests that run in Jest's own process would see our options as theirs. In a worker they see none.
+process.argv.length = 2;
+
+module.exports = class Reporter {
+  /** @type {Set<string>} */
+  reported = new Set();
+
+  /** @type {(file: File) => void} */
+  onTestFileStart(file) {
+    emit("start", named(file));
+  }
+
+  /** @type {(file: File, test: Named) => void} */
+  onTestCaseStart(file, test) {
+    emit("start", named(file, test));
+  }
+
+  /** @type {(file: File, test: Case) => void} */
+  onTestCaseResult(file, test) {
+    this.reported.add(named(file, test).id);
+    report(file, test);
+  }
+
+  /** @type {(file: File, result: import("@jest/reporters").TestResult) => void} */
+  onTestFileResult(file, result) {
+    for (const test of result.testResults.filter((test) => !this.reported.has(named(file, test).id))) {
+      report(file, test);
+    }
+    const error = result.testExecError;
+    const detail = [error?.stack?.includes(error.message) ? "" : error?.message, error?.stack]
+      .filter(Boolean)
+      .join("\n");
+    emit("result", {
+      ...named(file),
+      outcome: error ? "failed" : "passed",
+      detail: detail || result.failureMessage || "",
+    });
+  }
+
+  /** @type {(contexts: unknown, results: import("@jest/reporters").AggregatedResult) => void} */
+  onRunComplete(_contexts, results) {
+    if (!results.wasInterrupted) emit("end");
+  }
+};

@@ -1,0 +1,76 @@
+// Tells redress how the tests of `node --test` end.
+import path from "node:path";
+import shared from "./events.cjs";
+
+const { emit, identify } = shared;
+
+/**
+ * @typedef {{ titles: string[], suites: number, line?: number, outcome: string, detail: string, cause?: string }} Result
+ * @typedef {Error & { failureType?: string, cause?: Problem }} Problem
+ */
+
+/**
+ * Node wraps what a test threw.
+ * @param {Problem | undefined} wrapper
+ * @returns {{ detail: string, cause?: string }}
+ */
+function failureOf(wrapper) {
+  const error = wrapper?.cause?.stack ? wrapper.cause : wrapper;
+  return { detail: error?.stack ?? String(error?.cause ?? error ?? ""), cause: error?.cause?.message };
+}
+
+/**
+ * @param {AsyncIterable<import("node:test/reporters").TestEvent>} events
+ * @returns {AsyncGenerator<string>}
+ */
+export default async function* report(events) {
+  /** @type {Result[][]} The results inside the test that is open at each depth. */
+  const inside = [];
+  /** @type {Map<string, string>} What each file printed as errors, which is all that says why it did not load. */
+  const printed = new Map();
+  /** @type {Set<string>} */
+  const files = new Set();
+  for await (const event of events) {
+    if (event.type === "test:stderr") {
+      const file = path.resolve(event.data.file);
+      printed.set(file, `${printed.get(file) ?? ""}${event.data.message}`.slice(-65536));
+    } else if (event.type === "test:dequeue") {
+      emit("alive");
+    }
+    if (event.type !== "test:pass" && event.type !== "test:fail") continue;
+    const { name, nesting, line, skip, todo, details } = event.data;
+    const file = (event.data.file ?? "").replace(/^file:\/\/(.*)/, (_, rest) => decodeURIComponent(rest));
+    const error = /** @type {{ error?: Problem }} */ (details).error;
+    const outcome = skip !== undefined || todo !== undefined ? "skipped" : error ? "failed" : "passed";
+    files.add(file);
+    if (nesting === 0 && path.resolve(name) === file) {
+      if (error)
+        emit("result", {
+          ...identify(file, [], " › "),
+          outcome,
+          detail: printed.get(file) ?? failureOf(error).detail,
+        });
+      continue;
+    }
+    const isSuite = details.type === "suite";
+    const own = error && error.failureType !== "subtestsFailed" ? failureOf(error) : undefined;
+    const results = (inside[nesting + 1] ?? []).map((result) => ({
+      ...result,
+      // A hook that throws cancels the tests after it, and has the reason.
+      ...(own && result.detail.includes("cancelled") ? own : {}),
+      titles: [name, ...result.titles],
+      suites: isSuite ? result.suites + 1 : 0,
+    }));
+    const isExplained = results.some((result) => result.outcome === "failed");
+    if (own ? !isExplained : !isSuite && !error)
+      results.push({ titles: [name], suites: 0, line, outcome, detail: "", ...own });
+    inside.length = nesting + 1;
+    inside[nesting] = nesting > 0 ? [...(inside[nesting] ?? []), ...results] : [];
+    for (const { titles, suites, ...result } of nesting === 0 ? results : []) {
+      emit("result", { ...identify(file, titles, " › "), ...result, key: String(suites) });
+    }
+  }
+  for (const file of files) emit("result", { ...identify(file, [], " › "), outcome: "passed" });
+  emit("end");
+  yield "";
+}

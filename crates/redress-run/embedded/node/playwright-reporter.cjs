@@ -1,0 +1,107 @@
+// Tells redress what Playwright runs, how it ends, and which servers it uses.
+const { emit, identify } = require("./events.cjs");
+
+/**
+ * @typedef {import("@playwright/test/reporter").TestCase} Case
+ * @typedef {import("@playwright/test/reporter").TestError} Problem
+ * @typedef {import("@playwright/test/reporter").FullConfig} Config
+ * @typedef {{ url?: string, port?: number }} Server
+ */
+
+/**
+ * @param {Case} test
+ * @returns {import("./events.cjs").Test & { key: string }}
+ */
+function named(test) {
+  const [, project, , ...titles] = test.titlePath();
+  /** @type {import("@playwright/test/reporter").Suite} */
+  let file = test.parent;
+  while (file.parent?.parent?.parent) file = file.parent;
+  const path = file.location?.file ?? test.location.file;
+  const line = path === test.location.file ? test.location.line : undefined;
+  return { ...identify(path, titles.filter(Boolean), " › ", project), line, key: test.id };
+}
+
+/**
+ * The error that says most comes first: on a timeout, that is the step which was waiting.
+ * @param {Problem[]} errors
+ * @returns {string}
+ */
+function detailOf(errors) {
+  const sorted = [...errors.filter((error) => error.location), ...errors.filter((error) => !error.location)];
+  const texts = sorted.map((error) => {
+    const text = error.stack ?? error.message ?? error.value ?? "";
+    const place = error.location && `${error.location.file}:${error.location.line}`;
+    return place && !text.includes(place) ? `${text}\n    at ${place}:1` : text;
+  });
+  return texts.join("\n\n");
+}
+
+/**
+ * With several servers the public field is empty.
+ * @param {Config} config
+ * @returns {Server[]}
+ */
+function serversOf(config) {
+  const hidden = Object.getOwnPropertySymbols(config).map(
+    (symbol) => Reflect.get(config, symbol)?.webServers,
+  );
+  return hidden.find(Array.isArray) ?? (config.webServer ? [config.webServer] : []);
+}
+
+module.exports = class Reporter {
+  /** @type {(config: Config, suite: import("@playwright/test/reporter").Suite) => void} */
+  onBegin(config, suite) {
+    const projects =
+      suite.suites.length > 0 ? suite.suites.flatMap((each) => each.project() ?? []) : config.projects;
+    emit("plan", {
+      base_urls: projects.flatMap((project) => project.use.baseURL ?? []),
+      servers: serversOf(config).flatMap(({ url, port }) => url ?? (port ? `http://localhost:${port}` : [])),
+      longest_timeout: Math.max(0, ...projects.map((project) => project.timeout)),
+      files: [...new Set(suite.allTests().map((test) => test.location.file))],
+    });
+    if (process.argv.includes("--list")) for (const test of suite.allTests()) emit("listed", named(test));
+  }
+
+  /** @type {(test: Case) => void} */
+  onTestBegin(test) {
+    emit("start", named(test));
+  }
+
+  /** @type {() => void} */
+  onStepEnd() {
+    emit("alive");
+  }
+
+  /** @type {(test: Case, result: import("@playwright/test/reporter").TestResult) => void} */
+  onTestEnd(test, result) {
+    if (result.status === "interrupted" || result.retry > 0) return;
+    const outcome =
+      result.status === "skipped" ? "skipped" : result.status === test.expectedStatus ? "passed" : "failed";
+    const detail = outcome === "failed" ? detailOf(result.errors) || "Expected to fail, but passed." : "";
+    emit("result", { ...named(test), outcome, detail });
+  }
+
+  /** @type {(error: Problem) => void} */
+  onError(error) {
+    if (/^(Error: )?No tests found/.test(error.message ?? "")) return;
+    const file = error.location?.file ?? "";
+    emit("result", {
+      id: "playwright set-up",
+      file,
+      unit: "set_up",
+      outcome: "failed",
+      detail: detailOf([error]),
+    });
+  }
+
+  /** @type {(result: import("@playwright/test/reporter").FullResult) => void} */
+  onEnd(result) {
+    if (result.status === "passed" || result.status === "failed") emit("end");
+  }
+
+  /** @type {() => boolean} */
+  printsToStdio() {
+    return true;
+  }
+};

@@ -1,0 +1,67 @@
+"""Describes an exception for redress: its type, its stack, and names like the one it missed."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import difflib
+import os
+import re
+import sys
+import traceback
+from typing import Any
+
+MAX_CAUSES = 3
+MAX_FRAMES = 200
+WRAPPERS = ("CollectError", "ConftestImportFailure")
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    while type(error).__name__ in WRAPPERS and (error.__cause__ or error.__context__):
+        error = error.__cause__ or error.__context__ or error
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        frames.append((error.filename, error.lineno))
+    # Recursion repeats frames by the thousand, and would push the test's own out.
+    innermost_first = list(dict.fromkeys(reversed(frames)))[:MAX_FRAMES]
+    return {
+        "kind": type(error).__name__,
+        "message": message_of(error),
+        "frames": [(os.path.abspath(path), line) for path, line in innermost_first if line],
+        "near_names": near_names(error),
+    }
+
+
+def text_of(error: BaseException) -> str:
+    with contextlib.suppress(Exception):
+        return str(error)
+    return ""
+
+
+def message_of(error: BaseException) -> str:
+    lines = [text_of(error)]
+    cause = error.__cause__
+    while cause is not None and len(lines) <= MAX_CAUSES:
+        lines.append(f"caused by {type(cause).__name__}: {text_of(cause)}")
+        cause = cause.__cause__
+    return "\n".join(lines)
+
+
+def near_names(error: BaseException) -> list[str]:
+    quoted = re.search(r"(?:name|attribute) '(\w+)'", text_of(error))
+    if quoted is None:
+        return []
+    with contextlib.suppress(Exception):
+        return difflib.get_close_matches(quoted.group(1), names_in_reach(error), cutoff=0.7)
+    return []
+
+
+def names_in_reach(error: BaseException) -> list[str]:
+    if isinstance(error, AttributeError):
+        return dir(getattr(error, "obj", None))
+    if isinstance(error, ImportError):
+        return dir(sys.modules.get(error.name or ""))
+    if isinstance(error, NameError):
+        frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+        return [*frame.f_locals, *frame.f_globals, *dir(builtins)]
+    return []

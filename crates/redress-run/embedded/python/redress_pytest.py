@@ -1,0 +1,202 @@
+"""The pytest plugin through which redress selects tests and learns their results."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+import traceback
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+import redress_failure
+import redress_watch
+
+Wrapper = Generator[None, Any, None]
+
+with open(os.environ["REDRESS_REQUEST"], encoding="utf-8") as request_file:
+    REQUEST: dict[str, Any] = json.load(request_file)
+ROOT: str = REQUEST["root"]
+SELECTED: list[dict[str, Any]] | None = REQUEST["tests"]
+# Opened now, since a test may patch `open` or the file system.
+EVENTS = os.open(os.environ["REDRESS_EVENTS"], os.O_WRONLY | os.O_APPEND)
+WRITE, ENCODE = os.write, json.JSONEncoder().encode
+TRACER = redress_watch.LineTracer(ROOT, REQUEST["trace"]) if REQUEST["trace"] else None
+VOLATILE = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}|\d\d:\d\d:\d\d(\.\d+)?|\d{9,}(\.\d+)?|0x[0-9a-f]{6,}|[0-9a-f-]{36}"
+)
+
+
+def emit(event: str, **fields: Any) -> None:
+    WRITE(EVENTS, ENCODE({"event": event, **fields}).encode() + b"\n")
+
+
+def portable(node_id: str) -> str:
+    """Some parameters hold the path of the tree."""
+    return node_id.replace(ROOT, REQUEST["checkout"]).encode("utf-8", "backslashreplace").decode()
+
+
+def failure_of(report: Any) -> dict[str, Any]:
+    detail = report.longreprtext
+    described = getattr(report, "redress_failure", None) or {"message": detail}
+    if described.get("kind") == "FixtureLookupError":
+        described = {**described, "message": getattr(report.longrepr, "errorstring", detail)}
+    elif described.get("kind") in ("DocTestFailure", "MultipleDoctestFailures"):
+        described = {"kind": "AssertionError", "message": detail[detail.find("Expected") :]}
+    outcome = "timed_out" if described.get("kind") == "TestHung" else "failed"
+    texts = {"message": described["message"], "detail": detail}
+    # JSON for other languages has no room for half a surrogate pair.
+    texts = {name: text.encode("utf-8", "backslashreplace").decode() for name, text in texts.items()}
+    return {**described, **texts, "outcome": outcome}
+
+
+def report_set_up(error: BaseException, file: str) -> None:
+    failure = redress_failure.describe(error)
+    detail = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    emit(
+        "result",
+        id=os.path.relpath(file),
+        file=file,
+        unit="set_up",
+        outcome="failed",
+        detail=detail,
+        **failure,
+    )
+
+
+class Reporter:
+    """Writes events. Under xdist only the controller has one."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self.aliases: dict[str, str] = {}
+        self.results: dict[str, dict[str, Any]] = {}
+
+    def identify(self, node_id: str) -> dict[str, Any]:
+        name = portable(node_id)
+        return {"id": self.aliases.get(name, name), "file": os.path.join(self.root, node_id.split("::")[0])}
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            emit("start", unit="file", **self.identify(collector.nodeid))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        outcome = failure_of(report) if report.failed else {"outcome": report.outcome}
+        emit("result", unit="file", **self.identify(report.nodeid or "."), **outcome)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
+        yield
+        if items and items[0].config.pluginmanager.hasplugin("randomly"):
+            emit("plan", shuffles=True)
+        names = dict.fromkeys(portable(item.nodeid) for item in items)
+        self.match_renamed([name for name in REQUEST["failing"] if name not in names], list(names))
+        if SELECTED is not None:
+            places = {test["id"]: place for place, test in enumerate(SELECTED)}
+            placed = [(places.get(self.identify(item.nodeid)["id"], -1), item) for item in items]
+            items[:] = [item for place, item in sorted(placed, key=lambda pair: pair[0]) if place >= 0]
+        elif REQUEST["done"]:
+            done = {test["id"] for test in REQUEST["done"]}
+            items[:] = [item for item in items if self.identify(item.nodeid)["id"] not in done]
+
+    def match_renamed(self, missing: list[str], present: list[str]) -> None:
+        """A parameter made from the clock gives its test another id in every run."""
+        known = set(REQUEST["failing"])
+        lookalikes: dict[str, list[str]] = {}
+        for name in present if missing else []:
+            lookalikes.setdefault(VOLATILE.sub("#", name), []).append(name)
+        for name in missing:
+            found = [other for other in lookalikes.get(VOLATILE.sub("#", name), []) if other not in known]
+            if len(found) == 1:
+                self.aliases[found[0]] = name
+
+    def pytest_runtest_logstart(self, nodeid: str, location: tuple[str, int | None, str]) -> None:
+        test = self.identify(nodeid)
+        # An inherited or wrapped test is declared in some other file.
+        if location[1] is not None and location[1] >= 0 and nodeid.startswith(location[0]):
+            test["line"] = location[1] + 1
+        self.results[nodeid] = {**test, "outcome": "skipped"}
+        emit("start", **test)
+        if TRACER is not None:
+            TRACER.start()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        result = self.results.setdefault(
+            report.nodeid, {**self.identify(report.nodeid), "outcome": "skipped"}
+        )
+        if result["outcome"] in ("failed", "timed_out"):
+            return
+        if report.failed:
+            result.update(failure_of(report))
+        elif report.when == "call":
+            result["outcome"] = report.outcome
+        # A worker that crashed never finishes its test.
+        if report.when not in ("setup", "call", "teardown"):
+            self.pytest_runtest_logfinish(report.nodeid)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        result = self.results.pop(nodeid, None)
+        if result is not None:
+            emit("result", **result, lines=TRACER.stop() if TRACER is not None else {})
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        report_set_up(excinfo.value, os.path.abspath("conftest.py"))
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        why = redress_watch.foreign_code(REQUEST["checkout"], ROOT, REQUEST["changed"])
+        if why is not None:
+            emit("foreign", why=why)
+        if exitstatus in (0, 1, 5) and not (session.shouldfail or session.shouldstop):
+            emit("end")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
+    # Code under test that reads the command line must not find our options there.
+    if __name__ in sys.argv:
+        del sys.argv[sys.argv.index(__name__) - 1 :]
+    # pytest-cov would write into the tree, and take the tracer's place.
+    early_config.known_args_namespace.cov_source = []
+    error = (yield).excinfo
+    if error is not None and type(error[1]).__name__ == "ConftestImportFailure":
+        report_set_up(error[1], str(error[1].path))
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
+    options: dict[str, Any] = {"maxfail": 0, "continue_on_collection_errors": True, "usepdb": False}
+    options.update(stepwise=False, looponfail=False, reruns=0, force_reruns=0, snapshot_update=False)
+    options.update(update_snapshots=False, xmlpath=None, htmlpath=None, lf=False)
+    if SELECTED is not None or TRACER is not None or REQUEST["done"]:
+        options.update(numprocesses=0, dist="no", tx=[])
+    vars(config.option).update(
+        {name: value for name, value in options.items() if hasattr(config.option, name)}
+    )
+    if SELECTED is not None:
+        config.args = list(dict.fromkeys(os.path.join(ROOT, test["path"]) for test in SELECTED))
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Reporter(str(config.rootpath)))
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report() -> Wrapper:
+    report = (yield).get_result()
+    call = getattr(report, "call", None)
+    if report.failed and call is not None and call.excinfo is not None:
+        report.redress_failure = redress_failure.describe(call.excinfo.value)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Wrapper:
+    report = (yield).get_result()
+    if report.failed and call.excinfo is not None:
+        report.redress_failure = redress_failure.describe(call.excinfo.value)
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_runtest_call() -> Wrapper:
+    with redress_watch.time_limit(REQUEST["patience"]):
+        yield

@@ -1,0 +1,51 @@
+//! Reads the files that the first run's failures mention, for the judge.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use redress_core::evidence::Context;
+use redress_core::experiment::Run;
+use redress_core::paths::{self, Language};
+use redress_core::redact::{Material, Redactor};
+
+use crate::git::Snapshot;
+use crate::text_of;
+
+const MAX_FILES: usize = 400;
+const MAX_BYTES: u64 = 1 << 20;
+
+pub fn gather(root: &Path, snapshot: &Snapshot, first: &Run, redactor: &mut Redactor) -> Context {
+    let tests = first.failures().map(|result| &result.path);
+    let frames = first.failures().flat_map(|result| &result.failure).flat_map(|failure| &failure.frames);
+    let mut seen = BTreeSet::new();
+    let is_wanted = |path: &&String| {
+        let is_small = root.join(path).metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES);
+        snapshot.change.file(path).is_none() && !paths::holds_credentials(path) && is_small
+    };
+    let wanted =
+        tests.chain(frames.map(|frame| &frame.path)).filter(|path| seen.insert(*path)).filter(is_wanted);
+    let read = |path: &String| (path.clone(), redactor.redact(&text_of(root.join(path)), Material::Source));
+    Context {
+        sources: wanted.take(MAX_FILES).map(read).collect(),
+        modules: modules(root, snapshot),
+        ..Context::default()
+    }
+}
+
+/// Names by which the project's own code can be imported, before or after the change.
+fn modules(root: &Path, snapshot: &Snapshot) -> Vec<String> {
+    let changed = snapshot.change.files.iter().map(|file| Path::new(&file.path));
+    let mut names = BTreeSet::new();
+    for path in snapshot.files.iter().map(|path| path.as_path()).chain(changed) {
+        let language = paths::language(&path.to_string_lossy());
+        if language == Language::Ruby {
+            // Any of these may be on the load path.
+            names.extend(path.with_extension("").iter().map(|part| part.to_string_lossy().into_owned()));
+        } else if language == Language::Python {
+            let is_in_package = |path: &&Path| root.join(path).with_file_name("__init__.py").exists();
+            let top = path.ancestors().find(|path| !is_in_package(path)).and_then(Path::file_stem);
+            names.extend(top.map(|name| name.to_string_lossy().into_owned()));
+        }
+    }
+    names.into_iter().collect()
+}

@@ -1,0 +1,164 @@
+//! Chooses the commit that the change is measured from.
+
+use redress_core::change::Statement;
+
+use super::Repository;
+use super::remote::Search;
+use crate::{Error, Result};
+
+/// Variables in which CI services name the branch that a pull request goes into.
+const PULL_REQUEST_BASES: [&str; 8] = [
+    "AI_REVIEW_PR_BASE",
+    "GITHUB_BASE_REF",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "BITBUCKET_PR_DESTINATION_BRANCH",
+    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
+    "SYSTEM_PULLREQUEST_TARGETBRANCH",
+    "CHANGE_TARGET",
+    "DRONE_TARGET_BRANCH",
+];
+const MAX_STATEMENTS: &str = "--max-count=200";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum BaseChoice {
+    #[default]
+    Automatic,
+    Against(String),
+    /// What the branch has that its upstream lacks.
+    Unpushed,
+    PullRequest(u32),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Base {
+    pub label: String,
+    /// Absent when there is nothing to compare with.
+    pub commit: Option<String>,
+    /// What the user should know about how it was found.
+    pub notes: Vec<String>,
+}
+
+impl Repository {
+    pub fn find_base(&self, choice: &BaseChoice, may_fetch: bool) -> Result<Base> {
+        let Some(head) = self.commit("HEAD")? else {
+            let root = self.root.display();
+            return Err(Error::Refused(format!(
+                "{root} has no commits, so there is no change to examine. Commit once, then run again"
+            )));
+        };
+        let mut search = Search::new(self, may_fetch)?;
+        let from_ci = || {
+            PULL_REQUEST_BASES
+                .iter()
+                .find_map(|name| std::env::var(name).ok().filter(|base| !base.is_empty()))
+        };
+        let name = match choice {
+            BaseChoice::Against(name) => Some(search.resolve(name)?),
+            BaseChoice::Unpushed => Some(self.upstream()?),
+            BaseChoice::Automatic | BaseChoice::PullRequest(_) => {
+                match (search.parent_of_test_merge()?, from_ci(), choice) {
+                    (Some(parent), ..) => Some(parent),
+                    (None, Some(name), _) => Some(search.resolve(name.trim_start_matches("refs/heads/"))?),
+                    (None, None, BaseChoice::PullRequest(number)) => {
+                        Some(search.base_of_pull_request(*number)?)
+                    }
+                    (None, None, _) => self.default_branch()?,
+                }
+            }
+        };
+        let mut base = match &name {
+            Some(name) => search.merge_base(name)?.map(|commit| (name.clone(), commit)),
+            None => Some(("HEAD".to_owned(), head.clone())),
+        };
+        if base.as_ref().is_some_and(|(_, commit)| *commit == head) {
+            base = if self.has_uncommitted_work()? {
+                Some(("HEAD".to_owned(), head))
+            } else {
+                search
+                    .instead_of_empty(name.as_deref().filter(|_| *choice != BaseChoice::Automatic), &head)?
+            };
+        }
+        Ok(match base {
+            Some((name, commit)) => Base {
+                label: format!(
+                    "{} ({})",
+                    if name.len() >= 40 && !name.contains('/') { "the base" } else { &name },
+                    &commit[..7]
+                ),
+                commit: Some(commit),
+                notes: search.notes,
+            },
+            None => Base { label: "no base".to_owned(), commit: None, notes: search.notes },
+        })
+    }
+
+    /// The messages of the commits since the base.
+    pub fn statements(&self, base: &str) -> Result<Vec<Statement>> {
+        let range = format!("{base}..HEAD");
+        let log = self.text(&["log", "-z", "--no-merges", MAX_STATEMENTS, "--format=%h %B", &range, "--"])?;
+        let statement = |entry: &str| {
+            let (commit, text) = entry.split_once(' ')?;
+            Some(Statement { origin: format!("commit {commit}"), text: text.trim().to_owned() })
+        };
+        Ok(log.split('\0').filter_map(statement).collect())
+    }
+
+    pub(super) fn commit(&self, name: &str) -> Result<Option<String>> {
+        self.answer(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")])
+    }
+
+    pub(super) fn is_shallow(&self) -> Result<bool> {
+        Ok(self.text(&["rev-parse", "--is-shallow-repository"])? == "true")
+    }
+
+    fn upstream(&self) -> Result<String> {
+        let upstream = self.answer(&["rev-parse", "--abbrev-ref", "@{upstream}"])?;
+        upstream.or(self.default_branch()?.filter(|name| name.starts_with("origin/"))).ok_or_else(|| {
+            Error::Refused(
+                "--unpushed needs a remote branch to compare with, and there is none. Use --against REF"
+                    .to_owned(),
+            )
+        })
+    }
+
+    /// In a fork, `upstream` is the base unless the branch forked from `origin` later.
+    fn default_branch(&self) -> Result<Option<String>> {
+        let forks_at = |name: &str| self.answer(&["merge-base", name, "HEAD"]);
+        match (self.default_of("upstream")?, self.default_of("origin")?) {
+            (Some(upstream), Some(origin)) => {
+                let (theirs, ours) =
+                    (forks_at(&upstream)?.unwrap_or_default(), forks_at(&origin)?.unwrap_or_default());
+                let is_later = self.answer(&["merge-base", "--is-ancestor", &ours, &theirs])?.is_none();
+                Ok(Some(if is_later && Some(&ours) != self.commit("HEAD")?.as_ref() {
+                    origin
+                } else {
+                    upstream
+                }))
+            }
+            (None, None) => self.first_known(["main", "master"].map(str::to_owned)),
+            (upstream, origin) => Ok(upstream.or(origin)),
+        }
+    }
+
+    fn default_of(&self, remote: &str) -> Result<Option<String>> {
+        let named =
+            self.answer(&["symbolic-ref", "--quiet", "--short", &format!("refs/remotes/{remote}/HEAD")])?;
+        // A clone of one branch takes that branch for the default.
+        let own = self.answer(&["rev-parse", "--abbrev-ref", "@{upstream}"])?;
+        let (first, last) = if named == own { (None, named) } else { (named, None) };
+        let usual = ["main", "master"].map(|branch| format!("{remote}/{branch}"));
+        let is_trunk = last
+            .as_ref()
+            .is_some_and(|name| redress_core::pattern!(r"/(main|master|develop|dev|trunk)$").is_match(name));
+        self.first_known(first.into_iter().chain(last.clone().filter(|_| is_trunk)).chain(usual).chain(last))
+    }
+
+    fn first_known(&self, names: impl IntoIterator<Item = String>) -> Result<Option<String>> {
+        for name in names {
+            if self.commit(&name)?.is_some() {
+                return Ok(Some(name));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,216 @@
+//! Freezes both sides of the change, so that the user can go on editing while experiments run.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use redress_core::change::{Change, ChangedFile, Side, Status};
+use redress_core::redact::{Material, Redactor};
+use redress_core::{diff, paths};
+
+use super::{Base, Repository};
+use crate::scratch::copy_entry;
+use crate::workbench::Workbench;
+use crate::{At, Result, platform};
+
+/// Larger files are swapped whole and never read.
+const MAX_TEXT_BYTES: u64 = 1 << 20;
+
+/// What tools leave behind is no part of a change, even where the project forgot to ignore it.
+const LITTER: [&str; 9] = [
+    "--exclude=*.egg-info/",
+    "--exclude=node_modules",
+    "--exclude=__pycache__/",
+    "--exclude=.venv/",
+    "--exclude=venv/",
+    "--exclude=.tox/",
+    "--exclude=.*_cache/",
+    "--exclude=.redress/",
+    "--exclude=test-results/",
+];
+
+pub struct Snapshot {
+    pub change: Change,
+    /// Tracked and untracked files, without ignored ones.
+    pub files: Vec<PathBuf>,
+    /// Submodules whose commit at the base is not there, so that experiments cannot take them back.
+    pub moved_submodules: Vec<String>,
+    /// Copies of the changed files.
+    pub(crate) base_folder: PathBuf,
+    pub(crate) head_folder: PathBuf,
+    /// For each added file that is a deleted one with edits, the deleted one.
+    pub(crate) renamed_from: HashMap<String, String>,
+}
+
+impl Repository {
+    pub fn snapshot(&self, base: &Base, workbench: &Workbench, redactor: &mut Redactor) -> Result<Snapshot> {
+        let untracked = self.untracked(&[])?;
+        let files: BTreeSet<PathBuf> =
+            self.paths(&["ls-files", "-z"])?.into_iter().chain(untracked).collect();
+        let mut snapshot = Snapshot {
+            change: Change {
+                base_label: base.label.clone(),
+                base_commit: base.commit.clone(),
+                ..Change::default()
+            },
+            files: files.into_iter().collect(),
+            moved_submodules: Vec::new(),
+            renamed_from: HashMap::new(),
+            base_folder: workbench.folder("base")?,
+            head_folder: workbench.folder("head")?,
+        };
+        let Some(commit) = &base.commit else { return Ok(snapshot) };
+        let changed = self.changed_since(commit, Path::new(""), &mut snapshot, &workbench.folder("git")?)?;
+        for path in &changed {
+            if is_file_or_link(&self.root.join(path)) {
+                copy_entry(&self.root.join(path), &snapshot.head_folder.join(path))?;
+            }
+            let described = path.to_str().map(|path| describe(&snapshot, path, redactor)).transpose()?;
+            snapshot.change.files.extend(described.flatten());
+        }
+        pair_renames(&mut snapshot)?;
+        snapshot.change.statements = self.statements(commit)?;
+        for statement in &mut snapshot.change.statements {
+            statement.text = redactor.redact(&statement.text, Material::Output);
+        }
+        Ok(snapshot)
+    }
+
+    /// The files that differ from a commit, those of submodules too, with the commit's versions written to the snapshot.
+    /// `prefix` is where this repository is in the outermost one.
+    fn changed_since(
+        &self,
+        commit: &str,
+        prefix: &Path,
+        snapshot: &mut Snapshot,
+        work: &Path,
+    ) -> Result<BTreeSet<PathBuf>> {
+        let differing =
+            self.paths(&["diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"])?;
+        let untracked = self.untracked(&[])?;
+        let is_repository = |path: &&PathBuf| self.root.join(path).join(".git").exists();
+        let own: BTreeSet<&PathBuf> =
+            differing.iter().chain(&untracked).filter(|path| !is_repository(path)).collect();
+        self.check_out(commit, &own, &snapshot.base_folder.join(prefix), &work.join("base-index"))?;
+        let mut changed: BTreeSet<PathBuf> = own.into_iter().map(|path| prefix.join(path)).collect();
+        for path in differing.iter().filter(is_repository) {
+            let mut submodule = Self::at(self.root.join(path));
+            submodule.shield_index(&tempfile::tempdir_in(work).at("create a folder in", work)?.keep())?;
+            let pinned = self.answer(&["rev-parse", &format!("{commit}:{}", path.display())])?;
+            match pinned.map(|pinned| submodule.commit(&pinned)).transpose()?.flatten() {
+                Some(pinned) => {
+                    changed.extend(submodule.changed_since(&pinned, &prefix.join(path), snapshot, work)?)
+                }
+                None => snapshot.moved_submodules.push(prefix.join(path).display().to_string()),
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Ignored files and folders, without what is inside the folders.
+    pub(crate) fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let mut found = self.untracked(&["--ignored", "--directory"])?;
+        // A folder that holds only ignored files is listed beside them.
+        let holders: HashSet<PathBuf> =
+            found.iter().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned).collect();
+        found.retain(|path| !holders.contains(path));
+        Ok(found)
+    }
+
+    pub(super) fn has_uncommitted_work(&self) -> Result<bool> {
+        let edited = self.paths(&["diff", "-z", "--name-only", "--no-ext-diff", "HEAD", "--"])?;
+        Ok(!edited.is_empty() || !self.untracked(&[])?.is_empty())
+    }
+
+    pub(crate) fn untracked(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
+        let mut arguments =
+            [&["ls-files", "-z", "--others", "--exclude-standard"], options, &LITTER].concat();
+        arguments.extend(self.root.join("Cargo.toml").exists().then_some("--exclude=/target/"));
+        arguments.extend(self.excluded.iter().map(String::as_str));
+        self.paths(&arguments)
+    }
+
+    /// Writes the commit's version of these files into a folder, through git's filters and line-end settings.
+    fn check_out(
+        &self,
+        commit: &str,
+        wanted: &BTreeSet<&PathBuf>,
+        folder: &Path,
+        index: &Path,
+    ) -> Result<()> {
+        let at_base = Self { index: Some(index.to_owned()), ..self.clone() };
+        at_base.text(&["read-tree", "--no-sparse-checkout", commit])?;
+        let mut list = Vec::new();
+        for path in at_base.paths(&["ls-files", "-z"])?.iter().filter(|path| wanted.contains(path)) {
+            list.extend(platform::name_as_bytes(path.as_os_str()));
+            list.push(0);
+        }
+        let prefix = format!("--prefix={}/", folder.display());
+        at_base
+            .bytes(at_base.job(["checkout-index", "-z", "--stdin", &prefix]).input(list), "checkout-index")?;
+        Ok(())
+    }
+}
+
+/// Gives a renamed source file the hunks of its edits, so that a slip in it can be reverted by itself.
+/// Git is not asked, since it does not pair untracked files.
+fn pair_renames(snapshot: &mut Snapshot) -> Result<()> {
+    const MAX_PAIRS: usize = 10_000;
+    let files = &mut snapshot.change.files;
+    let with = |status| {
+        (0..files.len())
+            .filter(|index| {
+                files[*index].status == status && paths::side(&files[*index].path) == Side::Application
+            })
+            .collect::<Vec<_>>()
+    };
+    let (added, deleted) = (with(Status::Added), with(Status::Deleted));
+    for new in added.iter().copied().take(MAX_PAIRS / deleted.len().max(1)) {
+        let lines: HashSet<&str> = files[new].new_text.lines().collect();
+        let shared =
+            |old: &usize| files[*old].old_text.lines().collect::<HashSet<_>>().intersection(&lines).count();
+        let Some(old) =
+            deleted.iter().copied().max_by_key(shared).filter(|old| 2 * shared(old) > lines.len())
+        else {
+            continue;
+        };
+        let read = |path: PathBuf| {
+            fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).at("read", &path)
+        };
+        let (before, after) = (
+            read(snapshot.base_folder.join(&files[old].path))?,
+            read(snapshot.head_folder.join(&files[new].path))?,
+        );
+        let hunks = diff::text_file(&files[new].path, Some(&before), Some(&after)).hunks;
+        if !hunks.is_empty() {
+            (files[new].hunks, files[new].old_text) = (hunks, files[old].old_text.clone());
+            snapshot.renamed_from.insert(files[new].path.clone(), files[old].path.clone());
+        }
+    }
+    Ok(())
+}
+
+fn is_file_or_link(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|entry| entry.is_file() || entry.is_symlink())
+}
+
+fn describe(snapshot: &Snapshot, path: &str, redactor: &mut Redactor) -> Result<Option<ChangedFile>> {
+    let sides = [&snapshot.base_folder, &snapshot.head_folder].map(|folder| folder.join(path));
+    let [at_base, at_head] = sides.each_ref().map(|side| is_file_or_link(side));
+    let mut texts = [None, None];
+    for (side, text) in sides.iter().zip(&mut texts).filter(|(side, _)| is_file_or_link(side)) {
+        let entry = side.symlink_metadata().at("read", side)?;
+        let is_readable = entry.is_file() && entry.len() <= MAX_TEXT_BYTES && !paths::holds_credentials(path);
+        let bytes = if is_readable { Some(fs::read(side).at("read", side)?) } else { None };
+        match bytes.filter(|bytes| !bytes.contains(&0)) {
+            Some(bytes) => *text = Some(String::from_utf8_lossy(&bytes).into_owned()),
+            None => return Ok(Some(diff::opaque_file(path, at_base, at_head))),
+        }
+    }
+    let mut file = diff::text_file(path, texts[0].as_deref(), texts[1].as_deref());
+    let material =
+        if paths::language(path) == paths::Language::Other { Material::Output } else { Material::Source };
+    file.old_text = redactor.redact(&file.old_text, material);
+    file.new_text = redactor.redact(&file.new_text, material);
+    Ok((at_base || at_head).then_some(file))
+}

@@ -1,0 +1,202 @@
+//! Carries out experiments on one suite: makes the version of the code, runs the tests, records what came of it.
+
+mod adopted;
+mod builds;
+mod guard;
+mod infrastructure;
+mod litter;
+mod running;
+mod transcript;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+pub use adopted::{Past, adopt_unrun};
+use builds::Builds;
+pub use guard::Hosts;
+pub use infrastructure::Infrastructure;
+use redress_core::evidence::{Context, Suite};
+use redress_core::experiment::{Experiment, Purpose, Run};
+use redress_core::outcome::{TestId, TestResult};
+use redress_core::redact::{Material, Redactor};
+use redress_core::signature;
+
+use crate::git::{Repository, Snapshot};
+use crate::runners::{Detected, Files, Handle, Project, Request, Runner, Template, Traits, quote};
+use crate::scratch::Scratch;
+use crate::workbench::Workbench;
+use crate::{Error, Result, context};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Replaces the runner's usual command.
+    pub command: Option<Vec<String>>,
+    pub arguments: Vec<String>,
+    /// A shell command that builds a version of the code before its tests run.
+    pub prepare: Option<String>,
+    pub target: Option<String>,
+    pub template: Template,
+    pub infrastructure: Option<Infrastructure>,
+    pub hosts: Hosts,
+    pub forbids_trial_edits: bool,
+    pub budget: Duration,
+}
+
+pub struct Lab<'a> {
+    repository: &'a Repository,
+    snapshot: &'a Snapshot,
+    project: Project,
+    runner: Box<dyn Runner>,
+    traits: Traits,
+    suite: Suite,
+    builds: Builds,
+    /// Made when the first experiment needs it.
+    scratch: Option<Scratch<'a>>,
+    handles: HashMap<TestId, Handle>,
+    /// The ids of a report's tests, by their likeness to those of a live run.
+    aliases: HashMap<String, String>,
+    /// Present if the suite provisions real resources.
+    infrastructure: Option<Infrastructure>,
+    /// The first run's failures.
+    failing: HashMap<TestId, TestResult>,
+    /// The patience for the first run, when nothing is known of how long tests take.
+    first_patience: Duration,
+    /// `None` until something has run here.
+    longest_wait: Option<Duration>,
+}
+
+/// What a run needs from whoever leads the investigation.
+pub struct Bench<'a> {
+    pub redactor: &'a mut Redactor,
+    pub deadline: Instant,
+    /// Called often, with the number of tests that have finished.
+    pub progress: &'a mut dyn FnMut(usize),
+}
+
+impl<'a> Lab<'a> {
+    /// Finds the runner. Nothing of the project is run yet.
+    pub fn open(
+        repository: &'a Repository,
+        snapshot: &'a Snapshot,
+        workbench: &Workbench,
+        suite: &Detected,
+        options: &Options,
+    ) -> Result<Self> {
+        let target = options.target.iter().map(|url| ("BASE_URL".to_owned(), url.clone()));
+        let project = Project {
+            files: Rc::new(Files::new(repository.root(), &snapshot.files)),
+            template: options.template.clone(),
+            may_provision: options.infrastructure.is_some(),
+            checkout: repository.root().to_owned(),
+            folder: suite.folder.clone(),
+            command: options.command.clone(),
+            invocation: suite.invocation.clone(),
+            arguments: options.arguments.clone(),
+            variables: target
+                .chain(options.infrastructure.iter().flat_map(Infrastructure::variables))
+                .collect(),
+            work: workbench.new_folder(suite.kind.name)?,
+        };
+        Ok(Self {
+            repository,
+            snapshot,
+            runner: (suite.kind.open)(project.clone())?,
+            project,
+            traits: Traits::default(),
+            suite: Suite {
+                runner: suite.kind.name.to_owned(),
+                folder: suite.folder.display().to_string(),
+                ..Suite::default()
+            },
+            builds: Builds::new(
+                options.prepare.as_ref().map_or(suite.invocation.builds.as_slice(), std::slice::from_ref),
+                &suite.folder,
+            ),
+            scratch: None,
+            handles: HashMap::new(),
+            failing: HashMap::new(),
+            first_patience: if options.infrastructure.is_some() {
+                options.budget
+            } else {
+                options.budget / 3
+            },
+            longest_wait: None,
+            aliases: HashMap::new(),
+            infrastructure: None,
+        })
+    }
+
+    /// Learns what the suite talks to, and refuses one that must not run.
+    pub fn inspect(&mut self, options: &Options, bench: &mut Bench<'_>) -> Result<()> {
+        guard::refuse_production(options.target.as_slice(), &options.hosts)?;
+        let timeout = bench.deadline.saturating_duration_since(Instant::now());
+        let mut request = Request::new(self.repository.root(), timeout, bench.progress);
+        self.traits = self.runner.inspect(&mut request)?;
+        guard::apply(&mut self.suite, &self.traits, options)?;
+        if let Some(why) =
+            self.traits.provisions.clone().or_else(|| infrastructure::suspected(&self.project.home()))
+        {
+            let declared = options.infrastructure.clone().ok_or_else(|| infrastructure::refusal(&why))?;
+            if declared.window(bench.deadline).is_none() {
+                let needed = (declared.apply_time + declared.teardown_time).as_secs();
+                return Err(Error::Refused(format!(
+                    "an apply and its teardown need {needed}s, which is more than is left. Raise --budget"
+                )));
+            }
+            (self.infrastructure, self.suite.allows_trial_edits) = (Some(declared), false);
+        }
+        Ok(())
+    }
+
+    pub fn suite(&self) -> &Suite {
+        &self.suite
+    }
+
+    /// `None` if the time ran out. The first run is kept however far it got.
+    pub fn run(&mut self, experiment: &Experiment, bench: &mut Bench<'_>) -> Result<Option<Run>> {
+        let is_first_here = self.longest_wait.is_none();
+        let mut run = self.run_once(experiment, bench)?;
+        while let (Purpose::Control, Some(control), Some(scratch)) = (experiment.purpose, &run, &self.scratch)
+            && !self.reproduces(control)
+            && self.builds.try_harder(scratch)?
+        {
+            run = self.run_once(experiment, bench)?;
+        }
+        if let Some(first) = run.as_ref().filter(|_| is_first_here) {
+            self.failing.extend(first.failures().map(|result| (result.id.clone(), result.clone())));
+        }
+        Ok(run)
+    }
+
+    /// Deletes what the tests provably left in the working tree, and returns the other new files.
+    pub fn clean_up(&mut self) -> Result<Vec<PathBuf>> {
+        let made_by_tests = self.scratch.as_mut().map(|scratch| scratch.litter().clone()).unwrap_or_default();
+        litter::sweep(self.repository, self.snapshot, &made_by_tests)
+    }
+
+    pub fn context(&self, first: &Run, redactor: &mut Redactor) -> Context {
+        context::gather(self.repository.root(), self.snapshot, first, redactor)
+    }
+
+    /// A shell command that runs these tests, or with none the suite, from the repository's root.
+    pub fn command_for(&self, tests: &[TestId], redactor: &mut Redactor) -> String {
+        let handles: Vec<&Handle> = tests.iter().filter_map(|test| self.handles.get(test)).collect();
+        let command = redactor.redact(&self.runner.command_for(&handles), Material::TestName);
+        if self.suite.folder.is_empty() {
+            command
+        } else {
+            format!("cd {} && {command}", quote(&self.suite.folder))
+        }
+    }
+
+    fn reproduces(&self, control: &Run) -> bool {
+        self.failing.values().all(|first| {
+            control.result(&first.id).is_none_or(|again| match (&first.failure, &again.failure) {
+                (Some(first), Some(again)) => signature::reproduces(first, again),
+                _ => again.outcome.is_pass(),
+            })
+        })
+    }
+}

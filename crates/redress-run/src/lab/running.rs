@@ -1,0 +1,197 @@
+//! One experiment, from making its version of the code to its last restart.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use redress_core::change::Side;
+use redress_core::experiment::{Code, Experiment, Lines, Purpose, Run, Selection};
+use redress_core::outcome::{Outcome, Unit};
+
+use super::adopted::likeness;
+use super::builds::Obstacle;
+use super::transcript::Transcript;
+use super::{Bench, Lab};
+use crate::runners::Request;
+use crate::scratch::Scratch;
+use crate::{Error, Result};
+
+/// How often a run is taken up again after a test crashed or hung the runner.
+const MAX_RESTARTS: usize = 20;
+
+impl Lab<'_> {
+    pub(super) fn run_once(&mut self, experiment: &Experiment, bench: &mut Bench<'_>) -> Result<Option<Run>> {
+        let started = Instant::now();
+        if self.window(bench.deadline).is_none() {
+            return Ok(None);
+        }
+        let mut transcript = Transcript::new(experiment, &self.project.checkout);
+        match self.stage(&experiment.code, bench)? {
+            Some(obstacle) => transcript.never_ran(obstacle),
+            None => self.attempt(experiment, &mut transcript, bench)?,
+        }
+        self.longest_wait.get_or_insert_default();
+        let is_first = experiment.purpose == Purpose::FirstRun;
+        if !is_first && Instant::now() >= bench.deadline {
+            return Ok(None);
+        }
+        if experiment.code != Code::Checkout {
+            transcript.foreign_code =
+                transcript.foreign_code.take().or_else(|| self.unchanging_code(&experiment.code));
+        }
+        let run = transcript.finish(&self.failing, &mut self.handles, bench.redactor, started.elapsed());
+        if is_first && run.results.iter().all(|result| result.outcome == Outcome::Skipped) {
+            let command = self.command_for(&[], bench.redactor);
+            return Err(Error::Refused(match (&run.cut_short, run.results.len()) {
+                (Some(why), _) => format!("`{command}` reported no test: {why}"),
+                (None, 0) => {
+                    format!("`{command}` found no test. Check the folder, and any filter after `--`")
+                }
+                (None, _) => format!("`{command}` skipped every test. Check any filter after `--`"),
+            }));
+        }
+        Ok(Some(run))
+    }
+
+    /// Until when a run that starts now may go on. `None` if there is no room for its teardown.
+    fn window(&self, deadline: Instant) -> Option<Instant> {
+        self.infrastructure.as_ref().map_or(Some(deadline), |declared| declared.window(deadline))
+    }
+
+    /// The working tree's build output may be stale, and is not ours to rebuild.
+    fn is_in_checkout(&self, code: &Code) -> bool {
+        *code == Code::Checkout && !self.builds.is_declared()
+    }
+
+    /// Makes the version of the code ready. `Some` says why it cannot be run.
+    fn stage(&mut self, code: &Code, bench: &mut Bench<'_>) -> Result<Option<Obstacle>> {
+        if self.is_in_checkout(code) {
+            return Ok(None);
+        }
+        let scratch = match &mut self.scratch {
+            Some(scratch) => scratch,
+            none => {
+                let parent = self.project.work.join("tree");
+                none.insert(Scratch::create(
+                    self.repository,
+                    self.snapshot,
+                    &parent,
+                    self.traits.rewrite.take(),
+                )?)
+            }
+        };
+        if !scratch.become_version(code)? {
+            return Ok(Some(Obstacle {
+                why: "a file changed while redress was running".to_owned(),
+                failure: None,
+            }));
+        }
+        self.builds.build(scratch.root(), bench)
+    }
+
+    fn attempt(
+        &mut self,
+        experiment: &Experiment,
+        transcript: &mut Transcript,
+        bench: &mut Bench<'_>,
+    ) -> Result<()> {
+        let scratch = self.scratch.as_ref().filter(|_| !self.is_in_checkout(&experiment.code));
+        let root: &Path = scratch.map_or(&self.project.checkout, Scratch::root);
+        let mut tests = match &experiment.tests {
+            Selection::All => None,
+            Selection::Only(tests) => {
+                Some(tests.iter().filter_map(|test| self.handles.get(test)).collect::<Vec<_>>())
+            }
+        };
+        // Set-up cannot be run by itself.
+        tests = tests.filter(|tests| tests.iter().all(|test| test.unit != Unit::SetUp));
+        tests.iter_mut().for_each(|tests| tests.retain(|test| root.join(&test.path).exists()));
+        for _ in 0..=MAX_RESTARTS {
+            if tests.as_ref().is_some_and(Vec::is_empty) {
+                break;
+            }
+            let Some(deadline) = self.window(bench.deadline) else { break };
+            let mut request =
+                Request::new(root, deadline.saturating_duration_since(Instant::now()), bench.progress);
+            request.tests = tests.clone();
+            request.done = transcript.done();
+            let done = request.done.len();
+            request.failing = self.failing.keys().filter_map(|test| self.handles.get(test)).collect();
+            request.changed = self.snapshot.change.files.iter().map(|file| file.path.as_str()).collect();
+            request.trace =
+                if experiment.purpose == Purpose::Coverage { self.changed_lines() } else { Lines::new() };
+            request.is_ordered = experiment.purpose == Purpose::Order;
+            request.patience = self.patience(experiment.purpose);
+            request.has_teardown = self.infrastructure.is_some();
+            let mut attempt = match &self.infrastructure {
+                Some(declared) => {
+                    declared.around(&self.project.home_in(root), &self.project.variables, || {
+                        self.runner.run(&mut request)
+                    })?
+                }
+                None => self.runner.run(&mut request)?,
+            };
+            for handle in attempt
+                .reports
+                .iter_mut()
+                .map(|report| &mut report.handle)
+                .chain(&mut attempt.running)
+                .filter(|_| !self.aliases.is_empty())
+            {
+                self.aliases.get(&likeness(&handle.id)).into_iter().for_each(|id| handle.id.clone_from(id));
+            }
+            self.longest_wait = self.longest_wait.max(Some(attempt.longest_wait));
+            let was_stopped_by_a_test =
+                transcript.add(attempt, root, &self.project.home_in(root), request.patience);
+            let can_resume = tests.is_some() || self.traits.resumes;
+            if !was_stopped_by_a_test || !can_resume || transcript.done().len() == done {
+                break;
+            }
+            tests.iter_mut().for_each(|tests| tests.retain(|test| !transcript.has_result(&test.id)));
+        }
+        Ok(())
+    }
+
+    /// Code that nobody wrote is the likeliest to loop, so it is given up on soonest.
+    fn patience(&self, purpose: Purpose) -> Duration {
+        let has_hang = self.failing.values().any(|result| result.outcome == Outcome::TimedOut);
+        let Some(longest_wait) = self.longest_wait.filter(|_| self.infrastructure.is_none()) else {
+            return self.first_patience;
+        };
+        let least = match purpose {
+            Purpose::FirstRun => return self.first_patience,
+            // A test that is merely slow at the base must not pass for one that hangs there too.
+            Purpose::Base if has_hang => return self.first_patience,
+            Purpose::Revert | Purpose::TrialEdit => Duration::from_secs(3),
+            Purpose::Control if !has_hang => Duration::from_secs(120),
+            _ => Duration::from_secs(20),
+        };
+        (least + 5 * longest_wait).min(self.first_patience)
+    }
+
+    fn changed_lines(&self) -> Lines {
+        let mut lines = Lines::new();
+        for hunk in self.snapshot.change.hunks_on(Side::Application) {
+            lines.entry(hunk.path.clone()).or_default().extend(hunk.span().0..=hunk.span().1);
+        }
+        lines
+    }
+
+    /// Why part of the code stays as it is in the working tree, whichever version is asked for.
+    fn unchanging_code(&self, code: &Code) -> Option<String> {
+        let is_compiled = redress_core::pattern!(r"\.(c|cc|cpp|h|pyx|rs|go)$");
+        let native = self.snapshot.change.hunks_on(Side::Application).find(|hunk| {
+            is_compiled.is_match(&hunk.path) && Path::new(&hunk.path).starts_with(&self.project.folder)
+        });
+        let unbuilt = native.filter(|_| !self.traits.compiles && !self.builds.is_active());
+        let submodule = self
+            .snapshot
+            .moved_submodules
+            .first()
+            .map(|path| format!("the submodule {path} cannot be taken back"));
+        let why = self.builds.stale_output().or(submodule);
+        why.or(
+            unbuilt.map(|hunk| format!("{} is not compiled again; set `prepare` in redress.toml", hunk.path))
+        )
+        .filter(|_| *code != Code::Copy)
+    }
+}

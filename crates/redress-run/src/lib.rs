@@ -1,0 +1,63 @@
+//! The part of redress that acts: processes, git, scratch trees, test runners and saved runs.
+//!
+//! It runs the experiments that `redress_core` asks for and never decides a verdict.
+
+mod context;
+pub mod git;
+pub mod install;
+pub mod interrupt;
+pub mod lab;
+mod platform;
+pub mod process;
+mod recipes;
+pub mod record;
+pub mod report_files;
+pub mod runners;
+mod scratch;
+pub mod workbench;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {action} {}: {cause}", path.display())]
+    File { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("cannot start `{program}`: {cause}. Install it or put it on PATH")]
+    Spawn { program: String, cause: io::Error },
+    #[error("`git {command}` failed: {message}")]
+    Git { command: String, message: String },
+    /// The job cannot be done as asked. The text gives the cause and the next step.
+    #[error("{0}")]
+    Refused(String),
+    #[error(
+        "the teardown `{command}` failed or ran out of time, so resources of the state `{state}` may be left. Remove them"
+    )]
+    Teardown { command: String, state: String },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Names the file in an I/O error.
+pub(crate) trait At<T> {
+    fn at(self, action: &'static str, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for std::result::Result<T, E> {
+    fn at(self, action: &'static str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::File { action, path: path.to_owned(), cause: cause.into() })
+    }
+}
+
+/// A file's text, or nothing if it cannot be read. For files that only give hints.
+pub(crate) fn text_of(path: impl AsRef<Path>) -> String {
+    std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,68 @@
+//! Splits a shell script into the simple commands that can be understood without running it.
+
+use std::path::{Path, PathBuf};
+
+use redress_core::pattern;
+
+use crate::runners::{quote, within};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// Where it runs, relative to the repository.
+    pub folder: PathBuf,
+    pub variables: Vec<(String, String)>,
+    pub words: Vec<String>,
+    pub is_from_ci: bool,
+}
+
+impl Command {
+    pub fn line(&self) -> String {
+        let variables = self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        // A pattern is left for the shell to expand.
+        let word =
+            |word: &String| if pattern!(r"^[\w./*-]+$").is_match(word) { word.clone() } else { quote(word) };
+        variables.chain(self.words.iter().map(word)).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// `outer` gives the folder and variables that the script starts with.
+pub fn commands(script: &str, outer: &Command) -> Vec<Command> {
+    let simple = pattern!(r#"(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d?>&\d|[^'"\\;&|\n])+"#);
+    let mut context = Command { words: Vec::new(), ..outer.clone() };
+    let mut found = Vec::new();
+    let script = script.replace("\\\n", " ");
+    for piece in simple.find_iter(&script) {
+        let is_piped_into =
+            script[..piece.start()].ends_with('|') && !script[..piece.start()].ends_with("||");
+        // What CI fills in cannot be known here.
+        let is_unknown = piece.as_str().contains("${{");
+        let Some(mut words) = shlex::split(piece.as_str()).filter(|_| !is_piped_into && !is_unknown) else {
+            continue;
+        };
+        words
+            .truncate(words.iter().position(|word| pattern!(r"^\d?>").is_match(word)).unwrap_or(words.len()));
+        let is_export = words.first().is_some_and(|word| word == "export");
+        let mut command = context.clone();
+        for word in words.into_iter().filter(|word| !pattern!(r"\$[\w({@]|`").is_match(word)) {
+            match pattern!(r"(?s)^(\w+)=(.*)$").captures(&word).filter(|_| command.words.is_empty()) {
+                Some(set) => command.variables.push((set[1].to_owned(), set[2].to_owned())),
+                None if command.words.is_empty()
+                    && matches!(word.as_str(), "env" | "cross-env" | "export") => {}
+                None => command.words.push(word),
+            }
+        }
+        match command.words.as_slice() {
+            [] if is_export => context = command,
+            [] => {}
+            [cd, folder] if cd == "cd" => context.folder = inside(&context.folder, folder),
+            _ => found.push(command),
+        }
+    }
+    found
+}
+
+/// A folder that leaves the repository is kept as it is written, and so matches no suite.
+pub fn inside(folder: &Path, relative: &str) -> PathBuf {
+    let root = Path::new("/repository");
+    within(root, &root.join(folder).join(relative)).unwrap_or_else(|| relative.to_owned()).into()
+}

@@ -1,0 +1,108 @@
+//! The jobs of GitHub Actions workflows and of `.gitlab-ci.yml`.
+
+use std::path::{Path, PathBuf};
+
+use redress_core::pattern;
+use redress_core::target::{self, Target};
+use yaml_rust2::{Yaml, YamlLoader};
+
+use super::shell::{self, Command};
+use super::{Recipe, makefile};
+use crate::text_of;
+
+/// Anchors let a small file stand for a huge one.
+const MAX_ALIASES: usize = 20;
+
+pub fn recipes(root: &Path) -> Vec<Recipe> {
+    let entries = std::fs::read_dir(root.join(".github/workflows")).into_iter().flatten().flatten();
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    files.sort();
+    let mut recipes = Vec::new();
+    for workflow in files.iter().map(|path| load(path)) {
+        // Such a job deploys, or tests what is deployed.
+        for job in values(&workflow["jobs"]).filter(|job| job["environment"].is_badvalue()) {
+            let steps = job["steps"].as_vec().into_iter().flatten().filter(|step| step["if"].is_badvalue());
+            let commands = |step: &Yaml| {
+                let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]]
+                    .map(|level| level["working-directory"].as_str());
+                let outer = context(
+                    folders.into_iter().flatten().next(),
+                    &[&workflow["env"], &job["env"], &step["env"]],
+                );
+                script(root, &step["run"], &outer)
+            };
+            recipes.push(steps.flat_map(commands).collect());
+        }
+    }
+    let gitlab = load(&root.join(".gitlab-ci.yml"));
+    for job in values(&gitlab).filter(|job| job["environment"].is_badvalue()) {
+        let outer = context(None, &[&gitlab["variables"], &job["variables"]]);
+        let parts = [&gitlab["default"]["before_script"], &job["before_script"], &job["script"]];
+        let lines = parts
+            .into_iter()
+            .flat_map(|part| part.as_vec().map_or(std::slice::from_ref(part), Vec::as_slice));
+        recipes.push(script(
+            root,
+            &Yaml::String(lines.filter_map(Yaml::as_str).collect::<Vec<_>>().join("\n")),
+            &outer,
+        ));
+    }
+    recipes
+}
+
+fn load(path: &Path) -> Yaml {
+    let text =
+        Some(text_of(path)).filter(|text| pattern!(r"[:,\[-] *\*\w").find_iter(text).count() <= MAX_ALIASES);
+    let documents = YamlLoader::load_from_str(&text.unwrap_or_default()).unwrap_or_default();
+    documents.into_iter().next().unwrap_or(Yaml::BadValue)
+}
+
+fn values(map: &Yaml) -> impl Iterator<Item = &Yaml> {
+    map.as_hash().into_iter().flat_map(|map| map.values())
+}
+
+fn script(root: &Path, text: &Yaml, outer: &Command) -> Recipe {
+    let commands = shell::commands(text.as_str().unwrap_or_default(), outer);
+    let mut recipe: Recipe =
+        commands.into_iter().flat_map(|command| makefile::expand(root, command)).collect();
+    // CI's secrets and remote addresses are not for this machine, and what the user has set comes first.
+    let is_usable = |(name, value): &(String, String)| {
+        let is_remote = (value.contains("://") && !value.contains(":///") || name.ends_with("HOST"))
+            && target::classify(value) != Target::Local;
+        !value.contains('$')
+            && !is_remote
+            && std::env::var_os(name).is_none()
+            && !name.starts_with("RUST")
+            && !name.starts_with("CARGO_")
+    };
+    let aims_elsewhere = |command: &Command| {
+        let is_remote = |word: &String| {
+            word.find("http").is_some_and(|start| {
+                word.contains("://") && target::classify(&word[start..]) != Target::Local
+            })
+        };
+        let is_named = |word: &String| pattern!(r"(?i)\b(prod|production|staging|live)\b").is_match(word);
+        command.words.iter().any(is_remote)
+            || command.words.iter().chain(command.variables.iter().map(|(_, value)| value)).any(is_named)
+    };
+    recipe.retain(|command| !aims_elsewhere(command));
+    recipe.iter_mut().for_each(|command| command.variables.retain(is_usable));
+    recipe
+}
+
+fn context(folder: Option<&str>, levels: &[&Yaml]) -> Command {
+    let text = |value: &Yaml| match value {
+        Yaml::String(text) | Yaml::Real(text) => Some(text.clone()),
+        Yaml::Integer(number) => Some(number.to_string()),
+        Yaml::Boolean(flag) => Some(flag.to_string()),
+        _ => None,
+    };
+    let entries = levels.iter().filter_map(|level| level.as_hash()).flatten();
+    let variables = entries.filter_map(|(name, value)| text(name).zip(text(value))).collect();
+    Command {
+        folder: shell::inside(Path::new(""), folder.unwrap_or_default()),
+        variables,
+        words: Vec::new(),
+        is_from_ci: true,
+    }
+}

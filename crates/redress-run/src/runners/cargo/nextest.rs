@@ -1,0 +1,164 @@
+//! cargo-nextest, read from the JUnit report of a profile that we add.
+
+use redress_core::outcome::{Outcome, Unit};
+use redress_core::reports::Record;
+
+use super::build::Build;
+use super::workspace::Workspace;
+use super::{OPTIONS_WITH_VALUES, in_tree};
+use crate::process::find_program;
+use crate::runners::launch::Launch;
+use crate::runners::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, node, reported};
+use crate::{Error, Result};
+
+pub const KIND: Kind = Kind {
+    name: "nextest",
+    words: &["cargo", "nextest", "run"],
+    claims: |folder| {
+        if folder.has(".config/nextest.toml") && find_program("cargo-nextest").is_some() {
+            Claim::Configured
+        } else {
+            Claim::None
+        }
+    },
+    open,
+};
+
+/// Options that would hide results, or that our profile replaces.
+const UNWANTED: [&str; 8] = [
+    "--profile=",
+    "-P=",
+    "--retries=",
+    "--fail-fast",
+    "--no-fail-fast",
+    "--max-fail=",
+    "--no-capture",
+    "--no-tests=",
+];
+const REPLACED_IN_SELECTIONS: [&str; 6] =
+    ["-E=", "--filterset=", "--filter-expr=", "--partition=", "-j=", "--test-threads="];
+
+struct Nextest {
+    project: Project,
+    launch: Launch,
+    workspace: Workspace,
+}
+
+fn open(project: Project) -> Result<Box<dyn Runner>> {
+    let usual = || {
+        find_program("cargo-nextest")
+            .and(find_program("cargo"))
+            .map(|cargo| Launch::new(cargo, &["cargo"], &["nextest", "run"]))
+    };
+    let missing =
+        || Error::Refused("cargo-nextest is not on PATH. Install it, or pass --runner cargo".to_owned());
+    let launch = Launch::configured(&project)
+        .or_else(usual)
+        .ok_or_else(missing)?
+        .for_project(&project)
+        .without(&UNWANTED);
+    Ok(Box::new(Nextest { project, launch, workspace: Workspace::default() }))
+}
+
+impl Nextest {
+    fn selection(&self, tests: &[&Handle]) -> (Launch, Vec<String>) {
+        let exactly = |test: &&Handle| format!("binary_id(={}) & test(={})", test.key, test.titles.concat());
+        let filter = format!("--filterset={}", tests.iter().map(exactly).collect::<Vec<_>>().join(" | "));
+        if tests.is_empty()
+            || tests.iter().any(|test| test.unit != Unit::Test)
+            || filter.len() > node::MAX_PATTERN_BYTES
+        {
+            return (self.launch.clone(), Vec::new());
+        }
+        let mut launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
+        launch.take_operands(
+            &[&OPTIONS_WITH_VALUES[..], &["--test", "--bin", "--cargo-profile", "--run-ignored"]].concat(),
+        );
+        (
+            launch,
+            [filter].into_iter().chain((tests.len() > 1).then(|| "--test-threads=1".to_owned())).collect(),
+        )
+    }
+
+    fn handle(&self, record: &Record) -> Option<Handle> {
+        let handle = self.workspace.handle(&self.project, record)?;
+        Some(Handle { id: format!("{} {}", record.group, record.name), key: record.group.clone(), ..handle })
+    }
+}
+
+impl Runner for Nextest {
+    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
+        self.workspace = Workspace::read(&self.project, request.timeout)?;
+        self.workspace.include_members(&mut self.launch);
+        Ok(Traits { compiles: true, ..Traits::default() })
+    }
+
+    fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
+        let (project, _lockfile) = (&self.project, self.workspace.guard_lockfile(&self.project, request));
+        let report = project.work.join("junit.xml");
+        let limit = format!("{{ period = \"{}s\", terminate-after = 1 }}", request.patience.as_secs().max(1));
+        let settings = project.install(
+            "nextest.toml",
+            &format!(
+                "[profile.redress]\nslow-timeout = {limit}\n[profile.redress.junit]\npath = {report:?}\n"
+            ),
+        )?;
+        let (launch, rest) = self.selection(request.tests.as_deref().unwrap_or_default());
+        let job = in_tree(launch.job(project, request), project, &self.workspace, request)
+            .args([format!("--tool-config-file=redress:{}", settings.display())])
+            .args(["--profile=redress", "--retries=0", "--no-tests=pass"])
+            .args(rest);
+        // Nextest ends a slow test itself, and a build may be silent for long.
+        request.patience = request.timeout;
+        let mut written = reported::run_and_read(&job, &project.work, "junit.xml", request)?;
+        if written.records.is_empty() && written.finished.last_words().contains("test --no-run") {
+            let cargo =
+                Launch::new("cargo", &[], &["test", "--workspace", "--no-run", "--message-format=json"]);
+            let compiled =
+                in_tree(cargo.job(project, request), project, &self.workspace, request).query().run()?;
+            if !compiled.succeeded() {
+                return Build::read(
+                    &compiled.text(),
+                    request.root,
+                    &self.workspace.root_in(project, request),
+                )
+                .failed(compiled, request, project);
+            }
+        }
+        let timed_out: Vec<bool> = written
+            .records
+            .iter()
+            .map(|record| {
+                record.problem().is_some_and(|problem| problem.message.is_empty() && problem.trace.is_empty())
+            })
+            .collect();
+        let durations = written
+            .records
+            .iter()
+            .zip(&timed_out)
+            .filter(|(_, timed_out)| !**timed_out)
+            .filter_map(|(record, _)| record.seconds);
+        written.longest_wait =
+            std::time::Duration::try_from_secs_f64(durations.fold(0.0, f64::max)).unwrap_or_default();
+        let locate = |record: &Record| {
+            self.handle(record).unwrap_or_else(|| reported::handle(record, &project.files, ""))
+        };
+        let mut attempt = written.into_attempt(&project.files, request, locate);
+        for (report, _) in attempt.reports.iter_mut().zip(timed_out).filter(|(_, timed_out)| *timed_out) {
+            report.outcome = Outcome::TimedOut;
+            report.failure.get_or_insert_default().message =
+                "the test was still running when its time was up".to_owned();
+        }
+        attempt.reports.extend(Build::compiled(request).into_iter().filter(|_| attempt.is_whole));
+        Ok(attempt)
+    }
+
+    fn locate(&self, record: &Record, _found: Handle) -> Option<Handle> {
+        self.handle(record)
+    }
+
+    fn command_for(&self, tests: &[&Handle]) -> String {
+        let (launch, rest) = self.selection(tests);
+        launch.line(rest)
+    }
+}

@@ -1,0 +1,201 @@
+//! Finds which suites a folder of the repository belongs to.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use redress_core::pattern;
+use regex::Regex;
+
+use super::{Claim, KINDS, Kind};
+use crate::recipes::{self, Invocation, Recipes};
+use crate::{Error, Result, text_of};
+
+const MAX_DEPTH: usize = 3;
+
+#[derive(Clone)]
+pub struct Detected {
+    pub kind: &'static Kind,
+    /// Relative to the repository.
+    pub folder: PathBuf,
+    pub(crate) invocation: Invocation,
+}
+
+#[derive(Default)]
+pub struct Detection {
+    pub chosen: Vec<Detected>,
+    /// Suites further down that the chosen ones do not run.
+    pub others: Vec<Detected>,
+    /// Commands of the project's test recipe that start no runner of ours.
+    pub unknown_commands: Vec<String>,
+}
+
+/// A folder, as a runner looks at it.
+pub(super) struct Folder<'a> {
+    root: &'a Path,
+    path: &'a Path,
+    /// The repository's, sorted.
+    files: &'a [PathBuf],
+}
+
+impl Folder<'_> {
+    pub fn has(&self, name: &str) -> bool {
+        self.root.join(self.path).join(name).is_file()
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        text_of(self.root.join(self.path).join(name))
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.path.as_os_str().is_empty()
+    }
+
+    /// Whether a file of such a name is in the folder or below it.
+    pub fn holds(&self, name: &Regex) -> bool {
+        self.named(name).next().is_some()
+    }
+
+    /// Whether one is in the folder itself.
+    pub fn has_like(&self, name: &Regex) -> bool {
+        self.named(name).any(|file| file.parent() == Some(self.path))
+    }
+
+    pub fn texts(&self, name: &Regex) -> impl Iterator<Item = String> {
+        self.named(name).map(|file| text_of(self.root.join(file)))
+    }
+
+    fn named(&self, name: &Regex) -> impl Iterator<Item = &PathBuf> {
+        let start = self.files.partition_point(|file| file.as_path() < self.path);
+        let below = self.files[start..].iter().take_while(|file| file.starts_with(self.path));
+        below.filter(|file| name.is_match(&file.file_name().unwrap_or_default().to_string_lossy()))
+    }
+}
+
+/// The suites of the nearest folder at or above `start` that has any; else those below it.
+pub fn detect(root: &Path, start: &Path, files: &[PathBuf], runner: Option<&str>) -> Result<Detection> {
+    let names = || KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
+    let kinds: Vec<&'static Kind> =
+        KINDS.iter().filter(|kind| runner.is_none_or(|name| name == kind.name)).collect();
+    if let (Some(name), true) = (runner, kinds.is_empty()) {
+        return Err(Error::Refused(format!("there is no runner `{name}`. Choose one of: {}", names())));
+    }
+    let workflows = recipes::workflows(root);
+    let claims = |path: &Path, wanted: Claim| -> Vec<Detected> {
+        let (folder, recipes) = (Folder { root, path, files }, Recipes::of(root, path, &workflows));
+        let mut found = Vec::new();
+        for kind in &kinds {
+            let mut invocations = recipes.invocations(kind.words);
+            let claim = if invocations.is_empty() { (kind.claims)(&folder) } else { Claim::Configured };
+            invocations.resize_with(invocations.len().max(1), Invocation::default);
+            let suites = invocations.into_iter().map(|invocation| Detected {
+                kind,
+                folder: path.to_owned(),
+                invocation,
+            });
+            found.extend(suites.filter(|_| claim == wanted));
+        }
+        // Nextest runs the same tests as cargo.
+        if found.iter().any(|suite| suite.kind.name == "nextest")
+            && recipes.invocations(&["cargo", "test"]).is_empty()
+        {
+            found.retain(|suite| suite.kind.name != "cargo");
+        }
+        found
+    };
+    let upward = |claim| start.ancestors().map(|path| claims(path, claim)).find(|found| !found.is_empty());
+    let downward = |claim| {
+        let mut found: Vec<Detected> = Vec::new();
+        for suite in subfolders(start, files).into_iter().flat_map(|path| claims(path, claim)) {
+            let covers = |outer: &Detected| {
+                outer.kind.name == suite.kind.name
+                    && suite.folder.starts_with(&outer.folder)
+                    && suite.folder != outer.folder
+            };
+            if !found.iter().any(covers) {
+                found.push(suite);
+            }
+        }
+        Some(found).filter(|found| !found.is_empty())
+    };
+    let chosen = upward(Claim::Configured)
+        .or_else(|| downward(Claim::Configured))
+        .or_else(|| upward(Claim::Hint))
+        .or_else(|| downward(Claim::Hint))
+        .or_else(|| {
+            runner.map(|_| {
+                vec![Detected { kind: kinds[0], folder: start.to_owned(), invocation: Invocation::default() }]
+            })
+        });
+    let chosen = chosen.ok_or_else(|| {
+        let folder = root.iter().chain(start).collect::<PathBuf>();
+        let (folder, names) = (folder.display(), names());
+        Error::Refused(format!(
+            "found no test suite in or around {folder}. Name its runner with --runner ({names}), or set `command` in redress.toml"
+        ))
+    })?;
+    let mut others = downward(Claim::Configured).unwrap_or_default();
+    // One run of these covers every folder below; a package with a script of its own has its own suite.
+    let is_covered = |other: &Detected| {
+        let is_own_suite = other.invocation != Invocation::default() || other.kind.name == "go";
+        let family = |suite: &Detected| suite.kind.words[0];
+        chosen
+            .iter()
+            .any(|suite| family(suite) == family(other) && (suite.folder == other.folder || !is_own_suite))
+    };
+    others.retain(|other| !is_covered(other));
+    let runners: Vec<&[&str]> = KINDS.iter().map(|kind| kind.words).collect();
+    let unknown_commands = Recipes::of(root, &chosen[0].folder, &workflows).unknown_commands(&runners);
+    Ok(Detection { chosen, others, unknown_commands })
+}
+
+fn subfolders<'f>(start: &Path, files: &'f [PathBuf]) -> BTreeSet<&'f Path> {
+    let is_aside = pattern!(
+        r"(^|/)(\.[^/]*|examples?|samples?|(__)?fixtures?(__)?|testdata|vendor|third[-_]party|templates?)(/|$)"
+    );
+    let is_near = |folder: &&Path| {
+        folder.strip_prefix(start).is_ok_and(|below| {
+            (1..=MAX_DEPTH).contains(&below.iter().count()) && !is_aside.is_match(&below.to_string_lossy())
+        })
+    };
+    let is_marker = |file: &&PathBuf| {
+        pattern!(r"\.(json|toml|ini|cfg|xml|mod|tf|txt|ya?ml)$|config\.\w+$|(setup\.py|file|\.rspec)$")
+            .is_match(&file.to_string_lossy())
+    };
+    let folders: BTreeSet<&Path> = files.iter().filter(is_marker).filter_map(|file| file.parent()).collect();
+    folders.into_iter().filter(is_near).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(files: &[(&str, &str)], start: &str) -> Vec<String> {
+        let root = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            std::fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
+            std::fs::write(root.path().join(path), text).unwrap();
+        }
+        let mut files: Vec<PathBuf> = files.iter().map(|(path, _)| path.into()).collect();
+        files.sort();
+        let chosen = detect(root.path(), Path::new(start), &files, None).unwrap().chosen;
+        chosen.iter().map(|suite| format!("{}@{}", suite.kind.name, suite.folder.display())).collect()
+    }
+
+    #[test]
+    fn a_monorepo_runs_every_package_or_the_one_we_are_in() {
+        let files = [
+            ("package.json", r#"{"devDependencies": {"jest": "30"}}"#),
+            ("api/pyproject.toml", ""),
+            ("api/tests/test_a.py", ""),
+            ("web/package.json", r#"{"scripts": {"test": "vitest run"}}"#),
+            ("examples/old/jest.config.js", ""),
+        ];
+        assert_eq!(found(&files, ""), ["pytest@api", "vitest@web"]);
+        assert_eq!(found(&files, "api/tests"), ["pytest@api"]);
+    }
+
+    #[test]
+    fn bare_test_files_are_enough_for_pytest() {
+        assert_eq!(found(&[("tests/test_a.py", "")], "tests"), ["pytest@"]);
+    }
+}

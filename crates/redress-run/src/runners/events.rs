@@ -1,0 +1,237 @@
+//! Runs a runner that has one of our plugins, and reads the events that the plugin writes.
+//!
+//! The plugin finds its request in the JSON file `$REDRESS_REQUEST`, and appends one JSON object
+//! a line to `$REDRESS_EVENTS`. So a crash loses nothing that came before it.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use redress_core::experiment::Lines;
+use redress_core::outcome::{Failure, Location, Outcome, Unit};
+use serde::Deserialize;
+
+use super::files::declaration;
+use super::{Attempt, Handle, Project, Report, Request, stack};
+use crate::process::Job;
+use crate::{At, Result, text_of};
+
+/// A plugin that keeps its own time limit gets to apply it first.
+const COURTESY: Duration = Duration::from_secs(2);
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Event {
+    Plan(Plan),
+    /// A test of the plan.
+    Listed(Told),
+    Start(Told),
+    Result(Told),
+    Foreign {
+        why: String,
+    },
+    Alive,
+    End,
+}
+
+/// How the suite is about to run.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Plan {
+    /// Its tests run in a random order.
+    pub shuffles: bool,
+    pub base_urls: Vec<String>,
+    /// The addresses of the servers that the runner starts.
+    pub servers: Vec<String>,
+    /// In milliseconds.
+    pub longest_timeout: f64,
+    pub files: Vec<PathBuf>,
+    #[serde(skip)]
+    pub tests: Vec<Handle>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Told {
+    id: String,
+    unit: Unit,
+    file: String,
+    line: Option<usize>,
+    titles: Vec<String>,
+    key: String,
+    outcome: Option<Outcome>,
+    kind: String,
+    /// Without one, the kind, message and frames are read from the detail.
+    message: Option<String>,
+    detail: String,
+    cause: Option<String>,
+    frames: Vec<(String, usize)>,
+    near_names: Vec<String>,
+    lines: Lines,
+}
+
+struct Listener<'a> {
+    root: &'a Path,
+    home: PathBuf,
+    file: File,
+    unread: Vec<u8>,
+    /// Test files, for runners that do not say where a test is declared.
+    texts: HashMap<String, String>,
+    last_news: Instant,
+    longest_wait: Duration,
+    reports: Vec<Report>,
+    finished_tests: usize,
+    running: Vec<Handle>,
+    plan: Option<Plan>,
+    foreign_code: Option<String>,
+    has_ended: bool,
+}
+
+pub(super) fn run(job: Job, project: &Project, request: &mut Request<'_>) -> Result<(Attempt, Option<Plan>)> {
+    let (request_path, events_path) = (project.work.join("request.json"), project.work.join("events.jsonl"));
+    let asked = serde_json::json!({
+        "root": request.root.to_string_lossy(),
+        "checkout": project.checkout.to_string_lossy(),
+        "tests": request.tests,
+        "done": request.done,
+        "failing": request.failing.iter().map(|test| &test.id).collect::<Vec<_>>(),
+        "trace": request.trace,
+        "changed": request.changed,
+        "patience": request.patience.as_secs_f64(),
+    });
+    fs::write(&request_path, asked.to_string()).at("write", &request_path)?;
+    fs::write(&events_path, "").at("write", &events_path)?;
+    let mut listener =
+        Listener::new(request.root, project, File::open(&events_path).at("read", &events_path)?);
+    let job = job.env("REDRESS_REQUEST", &request_path).env("REDRESS_EVENTS", &events_path);
+    let finished = job.watch(&mut |_| {
+        listener.catch_up();
+        (request.progress)(listener.finished_tests);
+        // Some runners never exit while a test's server or timer lives on.
+        let patience = if listener.has_ended { 2 * COURTESY } else { request.patience + COURTESY };
+        listener.last_news.elapsed() > patience
+    })?;
+    // What a runner says while it is being stopped is about the stop, not about the tests.
+    if matches!(finished.ending, crate::process::Ending::Exited(_)) {
+        listener.catch_up();
+    }
+    let Listener { reports, running, longest_wait, foreign_code, has_ended, plan, .. } = listener;
+    Ok((
+        Attempt {
+            reports,
+            finished,
+            is_whole: has_ended,
+            cut_short: None,
+            running,
+            longest_wait,
+            foreign_code,
+        },
+        plan,
+    ))
+}
+
+impl<'a> Listener<'a> {
+    fn new(root: &'a Path, project: &Project, file: File) -> Self {
+        Self {
+            root,
+            home: project.home_in(root),
+            file,
+            unread: Vec::new(),
+            texts: HashMap::new(),
+            last_news: Instant::now(),
+            longest_wait: Duration::ZERO,
+            reports: Vec::new(),
+            finished_tests: 0,
+            running: Vec::new(),
+            plan: None,
+            foreign_code: None,
+            has_ended: false,
+        }
+    }
+
+    fn catch_up(&mut self) {
+        if self.file.read_to_end(&mut self.unread).unwrap_or(0) == 0 {
+            return;
+        }
+        let whole = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1);
+        let lines: Vec<u8> = self.unread.drain(..whole).collect();
+        let known = self.reports.len();
+        for line in lines.split(|byte| *byte == b'\n').filter(|line| !line.is_empty()) {
+            // An event that cannot be read leaves its test unfinished, which is said aloud.
+            if let Ok(event) = serde_json::from_slice(line) {
+                self.take(event);
+            }
+        }
+        if self.reports[known..].iter().all(|report| report.outcome != Outcome::TimedOut) {
+            self.longest_wait = self.longest_wait.max(self.last_news.elapsed());
+        }
+        self.last_news = Instant::now();
+    }
+
+    fn take(&mut self, event: Event) {
+        match event {
+            Event::Plan(plan) => self.plan = Some(plan),
+            Event::Foreign { why } => self.foreign_code = Some(why),
+            Event::Listed(told) => {
+                let handle = self.handle(&told);
+                self.plan.get_or_insert_default().tests.push(handle);
+            }
+            Event::Alive => {}
+            Event::End => self.has_ended = true,
+            Event::Start(told) => self.running.push(self.handle(&told)),
+            Event::Result(told) => {
+                let report = self.report(told);
+                let done = &report.handle;
+                self.running.retain(|other| other.id != done.id);
+                self.finished_tests += usize::from(done.unit == Unit::Test);
+                self.reports.push(report);
+            }
+        }
+    }
+
+    fn handle(&self, told: &Told) -> Handle {
+        let path = stack::within(self.root, &self.home.join(&told.file)).unwrap_or_default();
+        let (titles, key) = (told.titles.clone(), told.key.clone());
+        Handle { id: told.id.clone(), unit: told.unit, path, line: told.line, titles, key }
+    }
+
+    fn report(&mut self, told: Told) -> Report {
+        let mut handle = self.handle(&told);
+        if let (None, Some(title)) = (handle.line, handle.titles.last()) {
+            let text = self
+                .texts
+                .entry(handle.path.clone())
+                .or_insert_with(|| text_of(self.root.join(&handle.path)));
+            handle.line = declaration(text, title);
+        }
+        let outcome = told.outcome.unwrap_or(Outcome::Skipped);
+        let failure = outcome.is_failure().then(|| {
+            let mut failure = match told.message {
+                None => stack::read_error(&told.detail, self.root, &self.home),
+                Some(message) => {
+                    let frame = |(file, line): &(String, usize)| {
+                        Some(Location {
+                            path: stack::source_within(self.root, Path::new(file))?,
+                            line: *line,
+                        })
+                    };
+                    let frames = told.frames.iter().filter_map(frame).collect();
+                    Failure {
+                        kind: told.kind,
+                        message,
+                        detail: told.detail,
+                        frames,
+                        near_names: told.near_names,
+                    }
+                }
+            };
+            if let Some(cause) = told.cause.filter(|cause| !failure.message.contains(cause)) {
+                failure.message += &format!("\ncaused by {cause}");
+            }
+            failure
+        });
+        Report { handle, outcome, failure, lines: told.lines }
+    }
+}

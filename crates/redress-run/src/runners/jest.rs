@@ -1,0 +1,92 @@
+//! Jest, driven through a reporter and a sequencer of ours.
+
+use redress_core::reports::Record;
+
+use super::launch::Launch;
+use super::{Attempt, Handle, Kind, Project, Request, Runner, events, node};
+use crate::Result;
+
+pub const KIND: Kind =
+    Kind { name: "jest", words: &["jest"], claims: |folder| node::claims(folder, "jest", "jest"), open };
+
+/// Options that would wait for a person, write into the tree, or hide results.
+const UNWANTED: [&str; 13] = [
+    "--watch*",
+    "--coverageDirectory=",
+    "--coverageReporters=",
+    "--coverageProvider=",
+    "--coverage*",
+    "--collectCoverage",
+    "-u",
+    "--updateSnapshot",
+    "--bail",
+    "-b",
+    "--ci",
+    "--reporters=",
+    "--outputFile=",
+];
+const REPLACED_IN_SELECTIONS: [&str; 10] = [
+    "-t=",
+    "--testNamePattern=",
+    "-w=",
+    "--maxWorkers=",
+    "-i",
+    "--runInBand",
+    "--randomize",
+    "--shard=",
+    "--onlyChanged",
+    "--changedSince=",
+];
+
+struct Jest {
+    project: Project,
+    launch: Launch,
+}
+
+fn open(project: Project) -> Result<Box<dyn Runner>> {
+    let launch = node::launch(&project, "jest", None)?.without(&UNWANTED);
+    project.install("reporter.cjs", include_str!("../../embedded/node/jest-reporter.cjs"))?;
+    project.install("sequencer.cjs", include_str!("../../embedded/node/jest-sequencer.cjs"))?;
+    Ok(Box::new(Jest { project, launch }))
+}
+
+impl Runner for Jest {
+    fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
+        let file =
+            |option: &str, name: &str| format!("--{option}={}", self.project.work.join(name).display());
+        let mut job = match &request.tests {
+            None => node::job(&self.launch, &self.project, request)
+                .args((!request.done.is_empty()).then(|| file("testSequencer", "sequencer.cjs"))),
+            Some(tests) => {
+                node::job(&self.launch.clone().without(&REPLACED_IN_SELECTIONS), &self.project, request)
+                    .args(["--runInBand".to_owned(), file("testSequencer", "sequencer.cjs")])
+                    .args(node::name_filter(tests))
+            }
+        };
+        if request.root != self.project.checkout {
+            job = job.args([file("cacheDirectory", "cache"), "--watchman=false".to_owned()]);
+        }
+        let job = job.args([
+            "--ci",
+            "--testLocationInResults",
+            "--coverage=false",
+            "--bail=0",
+            "--passWithNoTests",
+        ]);
+        Ok(events::run(job.args([file("reporters", "reporter.cjs")]), &self.project, request)?.0)
+    }
+
+    fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {
+        node::locate(&self.project, record, found, " › ")
+    }
+
+    fn command_for(&self, tests: &[&Handle]) -> String {
+        if tests.is_empty() {
+            return self.launch.line([]);
+        }
+        let files = node::files(&self.project, tests);
+        let options = (files.len() > 1).then_some("--runInBand").into_iter().chain(["--runTestsByPath"]);
+        let launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
+        launch.line(options.map(str::to_owned).chain(files).chain(node::name_filter(tests)))
+    }
+}

@@ -1,0 +1,152 @@
+//! How a project starts its runner.
+
+use std::path::PathBuf;
+
+use super::{Project, Request};
+use crate::process::Job;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Launch {
+    pub program: PathBuf,
+    /// What a person would type in the program's place.
+    pub typed: Vec<String>,
+    pub arguments: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// How many of the arguments belong to the command itself.
+    pub own_words: usize,
+}
+
+impl Launch {
+    pub fn new(program: impl Into<PathBuf>, typed: &[&str], arguments: &[&str]) -> Self {
+        let owned = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
+        Self {
+            program: program.into(),
+            typed: owned(typed),
+            arguments: owned(arguments),
+            variables: Vec::new(),
+            own_words: arguments.len(),
+        }
+    }
+
+    /// The command from the settings, if there is one.
+    pub fn configured(project: &Project) -> Option<Self> {
+        let (program, arguments) = project.command.as_ref()?.split_first()?;
+        let path = if program.contains('/') { project.home().join(program) } else { program.into() };
+        Some(Self {
+            arguments: arguments.to_vec(),
+            own_words: arguments
+                .iter()
+                .take_while(|word| !word.starts_with('-') && !word.contains('/'))
+                .count(),
+            ..Self::new(path, &[program], &[])
+        })
+    }
+
+    /// Adds the arguments and variables of the project's recipe, then the user's.
+    pub fn for_project(mut self, project: &Project) -> Self {
+        if project.command.is_none() {
+            // The user's paths replace the recipe's, or both would run.
+            let is_path = |word: &String| {
+                !word.starts_with('-')
+                    && project.home().join(word.split(['*', ':']).next().unwrap_or(word)).exists()
+            };
+            let narrows = project.arguments.iter().any(is_path);
+            let given = &project.invocation.arguments;
+            let is_replaced = |index: usize| {
+                narrows && is_path(&given[index]) && (index == 0 || !given[index - 1].starts_with('-'))
+            };
+            self.arguments.extend(
+                (0..given.len()).filter(|index| !is_replaced(*index)).map(|index| given[index].clone()),
+            );
+            self.variables.extend(project.invocation.variables.iter().cloned());
+        }
+        self.arguments.extend(project.arguments.iter().cloned());
+        self.variables.extend(project.variables.iter().cloned());
+        self
+    }
+
+    /// Drops options, with their values where the name ends in `=`. A name that ends in `*` is a prefix.
+    pub fn without(mut self, options: &[&str]) -> Self {
+        let mut words = std::mem::take(&mut self.arguments).into_iter();
+        while let Some(word) = words.next() {
+            let name = word.split('=').next().unwrap_or_default();
+            let matches = |option: &&&str| match option.strip_suffix('*') {
+                Some(prefix) => name.starts_with(prefix),
+                None => name == option.trim_end_matches('='),
+            };
+            match options.iter().find(matches) {
+                Some(option) if option.ends_with('=') && name == word => drop(words.next()),
+                Some(_) => {}
+                None => self.arguments.push(word),
+            }
+        }
+        self
+    }
+
+    /// Takes out the arguments that are neither options nor the subcommand: files, packages and filters.
+    pub fn take_operands(&mut self, options_with_values: &[&str]) -> Vec<String> {
+        let mut is_value = false;
+        let mut position = 0;
+        let is_operand = |word: &mut String| {
+            position += 1;
+            let is_kept = std::mem::replace(&mut is_value, options_with_values.contains(&word.as_str()));
+            !(is_kept || word.starts_with('-') || position <= self.own_words)
+        };
+        self.arguments.extract_if(.., is_operand).collect()
+    }
+
+    pub fn job(&self, project: &Project, request: &Request<'_>) -> Job {
+        let job = Job::new(&self.program, &project.home_in(request.root), request.timeout);
+        let job = job.args(&self.arguments);
+        self.variables.iter().fold(job, |job, (name, value)| job.env(name, value))
+    }
+
+    /// The command as a person would type it, with more arguments.
+    pub fn line(&self, more: impl IntoIterator<Item = String>) -> String {
+        let variables = self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+        let words = self.typed.iter().chain(&self.arguments).cloned().chain(more).map(|word| quote(&word));
+        variables.chain(words).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// One shell word on one line, whatever the text holds.
+pub fn quote(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c)) {
+        word.to_owned()
+    } else if word.contains(char::is_control) {
+        let escape = |byte: u8| match byte {
+            b' '..=b'~' if !b"'\\".contains(&byte) => char::from(byte).to_string(),
+            _ => format!("\\x{byte:02x}"),
+        };
+        format!("$'{}'", word.bytes().map(escape).collect::<String>())
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+    use std::time::Duration;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn options_go_with_their_values() {
+        let launch = Launch::new("jest", &[], &["--watchAll", "-t", "cart", "--bail=1", "--config", "a.js"]);
+        assert_eq!(launch.without(&["--watch*", "-t=", "--bail"]).arguments, ["--config", "a.js"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 40, ..crate::seeded() })]
+
+        #[test]
+        fn a_shell_reads_back_any_quoted_word(word in "([ -~]|[\n\t\x1bé›]){0,12}") {
+            let job = Job::new("bash", Path::new("/"), Duration::from_secs(60));
+            let echoed = job.args(["-c", &format!("printf %s {}", quote(&word))]).run().unwrap();
+            prop_assert_eq!(echoed.text(), word);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Maven's Surefire, read from its JUnit reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use redress_core::outcome::{Failure, Location, Outcome, Unit};
+use redress_core::pattern;
+use redress_core::reports::Record;
+use redress_core::text::plain;
+
+use super::launch::Launch;
+use super::{Attempt, Claim, Handle, Kind, Project, Report, Request, Runner, Traits, reported, stack};
+use crate::process::find_program;
+use crate::{Error, Result, install, platform};
+
+pub const KIND: Kind = Kind {
+    name: "maven",
+    words: &["mvn"],
+    claims: |folder| if folder.has("pom.xml") { Claim::Configured } else { Claim::None },
+    open,
+};
+
+const OPTIONS_WITH_VALUES: [&str; 12] =
+    ["-P", "-pl", "--projects", "-s", "--settings", "-f", "--file", "-T", "--threads", "-D", "-gs", "-t"];
+/// Every module is to run, whatever fails and whichever has no selected test.
+const ALWAYS: [&str; 7] = [
+    "--offline",
+    "--batch-mode",
+    "-Dmaven.test.failure.ignore=true",
+    "-Dsurefire.rerunFailingTestsCount=0",
+    "-DfailIfNoTests=false",
+    "-DtrimStackTrace=false",
+    NONE_MAY_MATCH,
+];
+const NONE_MAY_MATCH: &str = "-Dsurefire.failIfNoSpecifiedTests=false";
+
+struct Maven {
+    project: Project,
+    launch: Launch,
+}
+
+fn open(project: Project) -> Result<Box<dyn Runner>> {
+    let wrapper = || {
+        Some(project.home().join("mvnw"))
+            .filter(|path| platform::is_executable(path))
+            .map(|path| Launch::new(path, &["./mvnw"], &[]))
+    };
+    // The wrapper would download Maven, so an installed one comes first.
+    let launch = Launch::configured(&project)
+        .or_else(|| Some(Launch::new(find_program("mvn")?, &["mvn"], &[])))
+        .or_else(wrapper);
+    let launch = launch.ok_or_else(|| Error::Refused("`mvn` is not on PATH. Install Maven".to_owned()))?;
+    let mut launch =
+        launch.for_project(&project).without(&["-q", "--quiet", "-DskipTests", "-Dmaven.test.skip"]);
+    // Later phases package, install and deploy.
+    launch.take_operands(&OPTIONS_WITH_VALUES);
+    launch.arguments.retain(|word| word != "test");
+    launch.arguments.push("test".to_owned());
+    Ok(Box::new(Maven { project, launch }))
+}
+
+/// Surefire has no escapes, so a name that is more than a method's runs its whole class.
+fn filter(tests: &[&Handle]) -> Option<String> {
+    let mut classes: BTreeMap<&str, BTreeSet<Option<String>>> = BTreeMap::new();
+    for test in tests {
+        let method = pattern!(r"^([\w$]+)(?:(\[.*\])|[({].*)?$").captures(test.titles.first()?);
+        let method =
+            method.map(|found| format!("{}{}", &found[1], if found.get(2).is_some() { "*" } else { "" }));
+        classes.entry(&test.key).or_default().insert(method);
+    }
+    let describe = |(class, methods): (&str, BTreeSet<Option<String>>)| match methods
+        .into_iter()
+        .collect::<Option<Vec<_>>>()
+    {
+        Some(methods) => format!("{class}#{}", methods.join("+")),
+        None => class.to_owned(),
+    };
+    let can_filter =
+        !tests.is_empty() && tests.iter().all(|test| test.unit == Unit::Test && !test.key.contains(' '));
+    can_filter.then(|| format!("-Dtest={}", classes.into_iter().map(describe).collect::<Vec<_>>().join(",")))
+}
+
+/// The first error in each file that does not compile.
+fn compile_errors(output: &str, root: &std::path::Path) -> Vec<Report> {
+    let error = pattern!(
+        r"(?m)^\[ERROR\] (/.+?):\[(\d+),\d+\] (?:error: )?(.*)(?:\n(?:\[ERROR\])?\s+symbol:\s+(.*))?"
+    );
+    let report = |found: regex::Captures<'_>| {
+        let path = stack::within(root, found[1].as_ref())?;
+        let message =
+            found.get(4).map_or(found[3].to_owned(), |symbol| format!("{}: {}", &found[3], symbol.as_str()));
+        let frames = vec![Location { path: path.clone(), line: found[2].parse().ok()? }];
+        let failure = Failure {
+            kind: "CompileError".to_owned(),
+            message,
+            detail: found[0].to_owned(),
+            frames,
+            near_names: Vec::new(),
+        };
+        Some(Report::new(
+            Handle { id: path.clone(), unit: Unit::File, path, ..Handle::default() },
+            Outcome::Failed,
+            Some(failure),
+        ))
+    };
+    error.captures_iter(output).filter_map(report).collect()
+}
+
+impl Runner for Maven {
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
+        Ok(Traits { compiles: true, ..Traits::default() })
+    }
+
+    fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
+        let filter = request.tests.as_deref().and_then(filter);
+        let launch =
+            if filter.is_some() { self.launch.clone().without(&["-Dtest"]) } else { self.launch.clone() };
+        let job = launch.job(&self.project, request).args(ALWAYS).args(filter);
+        let written = reported::run_and_read(
+            &job,
+            &self.project.home_in(request.root),
+            "**/surefire-reports/TEST-*.xml",
+            request,
+        )?;
+        let output = plain(&written.finished.text());
+        if request.root == self.project.checkout && output.contains("in offline mode") {
+            return Err(install::missing("a plugin or dependency", &self.project, "maven"));
+        }
+        // Failing tests are ignored above, so anything else ended the build early.
+        let is_stopped = !written.finished.succeeded() || output.contains("The forked VM terminated");
+        let near = self.project.folder.to_string_lossy();
+        let mut attempt = written.into_attempt(&self.project.files, request, |record| {
+            reported::handle(record, &self.project.files, &near)
+        });
+        let errors = compile_errors(&output, request.root);
+        attempt.cut_short = attempt.cut_short.filter(|_| errors.is_empty());
+        attempt.reports.extend(errors);
+        attempt.is_whole &= !is_stopped;
+        Ok(attempt)
+    }
+
+    fn locate(&self, _record: &Record, found: Handle) -> Option<Handle> {
+        pattern!(r"\.(java|kt|scala|groovy)$").is_match(&found.path).then_some(found)
+    }
+
+    fn command_for(&self, tests: &[&Handle]) -> String {
+        match filter(tests) {
+            Some(filter) => {
+                self.launch.clone().without(&["-Dtest"]).line([filter, NONE_MAY_MATCH.to_owned()])
+            }
+            None => self.launch.line([]),
+        }
+    }
+}

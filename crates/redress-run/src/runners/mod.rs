@@ -1,0 +1,266 @@
+//! What every test runner can be asked, and what it answers. Each runner is one module beside this.
+
+mod cargo;
+mod custom;
+mod detect;
+mod events;
+mod files;
+mod go;
+mod jest;
+mod launch;
+mod maven;
+mod mocha;
+mod node;
+mod node_test;
+mod playwright;
+mod ports;
+mod pytest;
+pub(crate) mod reported;
+mod rspec;
+mod stack;
+mod tofu;
+mod vitest;
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use custom::Template;
+pub use detect::{Detected, Detection, detect};
+pub(crate) use files::Files;
+pub(crate) use launch::quote;
+pub(crate) use node::with_tools;
+use redress_core::experiment::Lines;
+use redress_core::outcome::{Failure, Outcome, Unit};
+use redress_core::reports::Record;
+pub use reported::{Records, without_parents};
+use serde::Serialize;
+pub(crate) use stack::{read_error, within};
+
+use crate::process::Finished;
+use crate::recipes::Invocation;
+use crate::scratch::Rewrite;
+use crate::{At, Result};
+
+/// A runner that redress knows.
+pub struct Kind {
+    pub name: &'static str,
+    /// How a script starts it.
+    pub(crate) words: &'static [&'static str],
+    claims: fn(&detect::Folder<'_>) -> Claim,
+    pub(crate) open: fn(Project) -> Result<Box<dyn Runner>>,
+}
+
+/// Playwright comes before the other JavaScript runners, since it alone knows which tests of a report are its own.
+pub static KINDS: [Kind; 13] = [
+    pytest::KIND,
+    playwright::KIND,
+    jest::KIND,
+    vitest::KIND,
+    mocha::KIND,
+    node_test::KIND,
+    cargo::KIND,
+    cargo::nextest::KIND,
+    go::KIND,
+    rspec::KIND,
+    maven::KIND,
+    tofu::KIND,
+    custom::KIND,
+];
+
+/// How plainly a folder says that a runner's suite starts there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Claim {
+    None,
+    /// The runner is a dependency, or there are files that it would run.
+    Hint,
+    Configured,
+}
+
+/// Where a suite is and how the user wants it started.
+#[derive(Clone)]
+pub(crate) struct Project {
+    pub files: Rc<Files>,
+    pub template: Template,
+    /// The settings say how real resources are removed again.
+    pub may_provision: bool,
+    pub checkout: PathBuf,
+    /// Where the runner starts, relative to the checkout.
+    pub folder: PathBuf,
+    /// Replaces the runner's usual command.
+    pub command: Option<Vec<String>>,
+    /// How the project's own recipe starts the runner.
+    pub invocation: Invocation,
+    /// The user's.
+    pub arguments: Vec<String>,
+    pub variables: Vec<(String, String)>,
+    /// A private folder for plugins, caches and events.
+    pub work: PathBuf,
+}
+
+pub(crate) trait Runner {
+    /// Learns what the suite would talk to, without running a test.
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
+        Ok(Traits { resumes: true, ..Traits::default() })
+    }
+
+    fn run(&self, request: &mut Request<'_>) -> Result<Attempt>;
+
+    /// The handle for a test of a report, if it is this runner's. `found` is what could be told without the runner.
+    fn locate(&self, _record: &Record, _found: Handle) -> Option<Handle> {
+        None
+    }
+
+    /// A shell command that runs these tests, or with none the suite, from the suite's folder.
+    fn command_for(&self, tests: &[&Handle]) -> String;
+}
+
+#[derive(Default)]
+pub(crate) struct Traits {
+    pub traces_lines: bool,
+    /// Whether the runner compiles the sources and their dependencies itself.
+    pub compiles: bool,
+    /// Whether it can take up the whole suite where a crash left it.
+    pub resumes: bool,
+    /// Why running it may create real resources.
+    pub provisions: Option<String>,
+    pub base_urls: Vec<String>,
+    /// Why the tests would not run a scratch tree's code.
+    pub runs_other_code: Option<String>,
+    /// What files need in order to work in a scratch tree.
+    pub rewrite: Option<Rewrite>,
+}
+
+/// What a runner needs to find a test again. It is not redacted, and never stored.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Handle {
+    pub id: String,
+    pub unit: Unit,
+    /// Relative to the repository.
+    pub path: String,
+    pub line: Option<usize>,
+    /// The names of its groups, then its own.
+    pub titles: Vec<String>,
+    /// The runner's private name for it, if it has one.
+    pub key: String,
+}
+
+pub(crate) struct Request<'a> {
+    /// The checkout or the scratch tree.
+    pub root: &'a Path,
+    /// `None` for the whole suite.
+    pub tests: Option<Vec<&'a Handle>>,
+    /// What is to be left out of the whole suite, because it ran before a test brought the runner down.
+    pub done: Vec<Handle>,
+    /// The tests that failed in the first run.
+    pub failing: Vec<&'a Handle>,
+    /// A teardown will follow, so the run may create real resources.
+    pub has_teardown: bool,
+    /// Lines to trace.
+    pub trace: Lines,
+    /// Files that differ from the base.
+    pub changed: Vec<&'a str>,
+    /// Whether the order of the tests is the point of the run.
+    pub is_ordered: bool,
+    /// How long the runner may go without news before it counts as hung.
+    pub patience: Duration,
+    pub timeout: Duration,
+    /// Told how many tests have finished.
+    pub progress: &'a mut dyn FnMut(usize),
+}
+
+/// One result, as the runner gave it.
+#[derive(Clone, Debug)]
+pub(crate) struct Report {
+    pub handle: Handle,
+    pub outcome: Outcome,
+    pub failure: Option<Failure>,
+    pub lines: Lines,
+}
+
+pub(crate) struct Attempt {
+    pub reports: Vec<Report>,
+    pub finished: Finished,
+    /// The runner reached the end of its tests.
+    pub is_whole: bool,
+    /// Why it did not, where the runner can tell better than its exit does.
+    pub cut_short: Option<String>,
+    /// What had started and not finished when it stopped.
+    pub running: Vec<Handle>,
+    /// The longest that it went without news, hangs aside.
+    pub longest_wait: Duration,
+    pub foreign_code: Option<String>,
+}
+
+impl<'a> Request<'a> {
+    /// The whole suite, with patience for all of the time.
+    pub fn new(root: &'a Path, timeout: Duration, progress: &'a mut dyn FnMut(usize)) -> Self {
+        let (done, failing, trace, changed) = Default::default();
+        Self {
+            root,
+            tests: None,
+            done,
+            failing,
+            trace,
+            changed,
+            is_ordered: false,
+            has_teardown: false,
+            patience: timeout,
+            timeout,
+            progress,
+        }
+    }
+}
+
+impl Attempt {
+    /// One that did not reach its end.
+    fn new(reports: Vec<Report>, finished: Finished) -> Self {
+        Self {
+            reports,
+            finished,
+            is_whole: false,
+            cut_short: None,
+            running: Vec::new(),
+            longest_wait: Duration::ZERO,
+            foreign_code: None,
+        }
+    }
+}
+
+impl Report {
+    pub fn new(handle: Handle, outcome: Outcome, failure: Option<Failure>) -> Self {
+        Self { handle, outcome, failure, lines: Lines::new() }
+    }
+}
+
+impl Project {
+    pub fn home(&self) -> PathBuf {
+        self.home_in(&self.checkout)
+    }
+
+    /// Joining an empty folder would leave a trailing slash.
+    pub fn home_in(&self, root: &Path) -> PathBuf {
+        root.iter().chain(&self.folder).collect()
+    }
+
+    /// The suite's folder and those above it, up to the checkout.
+    fn folders_upward(&self) -> impl Iterator<Item = PathBuf> {
+        self.folder.ancestors().map(|folder| self.checkout.join(folder))
+    }
+
+    /// A path of the repository, as seen from the suite's folder.
+    fn local_path(&self, path: &str) -> String {
+        let shared =
+            self.folder.iter().zip(Path::new(path)).take_while(|(ours, theirs)| ours == theirs).count();
+        let up = self.folder.iter().skip(shared).map(|_| "..".as_ref());
+        up.chain(Path::new(path).iter().skip(shared)).collect::<PathBuf>().display().to_string()
+    }
+
+    /// Writes an embedded file into the private folder.
+    fn install(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.work.join(name);
+        let written = std::fs::create_dir_all(path.parent().unwrap_or(&self.work));
+        written.and_then(|()| std::fs::write(&path, text)).at("write", &path)?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,119 @@
+//! Node's own test runner, driven through a reporter of ours.
+
+use redress_core::outcome::Unit;
+use redress_core::pattern;
+use redress_core::reports::Record;
+
+use super::detect::Folder;
+use super::launch::Launch;
+use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, events, node};
+use crate::process::find_program;
+use crate::{Error, Result};
+
+pub const KIND: Kind = Kind { name: "node", words: &["node", "--test"], claims, open };
+
+const UNWANTED: [&str; 5] = [
+    "--watch",
+    "--test-reporter=",
+    "--test-reporter-destination=",
+    "--experimental-test-coverage",
+    "--test-update-snapshots",
+];
+const OPTIONS_WITH_VALUES: [&str; 9] = [
+    "--import",
+    "--require",
+    "-r",
+    "--loader",
+    "--env-file",
+    "-C",
+    "--test-name-pattern",
+    "--test-concurrency",
+    "--test-timeout",
+];
+
+struct NodeTest {
+    project: Project,
+    /// Without its files, since Node's options must come before them.
+    launch: Launch,
+    files: Vec<String>,
+}
+
+fn claims(folder: &Folder<'_>) -> Claim {
+    let tests = folder.texts(pattern!(r"[.-]test\.[cm]?[jt]s$"));
+    if (folder.is_root() || folder.has("package.json"))
+        && tests.take(5).any(|text| text.contains("node:test"))
+    {
+        Claim::Hint
+    } else {
+        Claim::None
+    }
+}
+
+fn open(project: Project) -> Result<Box<dyn Runner>> {
+    let usual = || find_program("node").map(|node| Launch::new(node, &["node"], &["--test"]));
+    let launch = Launch::configured(&project)
+        .or_else(usual)
+        .ok_or_else(|| Error::Refused("`node` is not on PATH. Install Node.js".to_owned()))?;
+    let mut launch = launch.for_project(&project).without(&UNWANTED);
+    let files = launch.take_operands(&OPTIONS_WITH_VALUES);
+    project.install("events.cjs", include_str!("../../embedded/node/events.cjs"))?;
+    project.install("reporter.mjs", include_str!("../../embedded/node/node-reporter.mjs"))?;
+    Ok(Box::new(NodeTest { project, launch, files }))
+}
+
+impl NodeTest {
+    /// A subtest runs only if the tests around it match too. A suite that matched would run whole.
+    fn selection(&self, tests: &[&Handle]) -> (Launch, Vec<String>) {
+        let names = tests.iter().flat_map(|test| test.titles.iter().skip(test.key.parse().unwrap_or(0)));
+        let names: std::collections::BTreeSet<String> = names.map(|name| node::escape(name)).collect();
+        let pattern = format!("--test-name-pattern=^({})$", Vec::from_iter(names).join("|"));
+        let can_filter =
+            tests.iter().all(|test| test.unit == Unit::Test) && pattern.len() < node::MAX_PATTERN_BYTES;
+        let launch = self.launch.clone().without(&["--test-name-pattern=", "--test-shard="]);
+        (launch, can_filter.then_some(pattern).into_iter().chain(node::files(&self.project, tests)).collect())
+    }
+}
+
+impl Runner for NodeTest {
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
+        Ok(Traits::default())
+    }
+
+    fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
+        let home = self.project.home_in(request.root);
+        // A script's shell would have expanded these, and Node 20 does not.
+        let expand = |pattern: &String| {
+            let matches =
+                glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&home.to_string_lossy())))
+                    .into_iter()
+                    .flatten()
+                    .flatten();
+            let paths: Vec<String> = matches
+                .map(|path| path.display().to_string())
+                .filter(|path| !path.contains("/node_modules/"))
+                .collect();
+            if paths.is_empty() || !pattern.contains('*') { vec![pattern.clone()] } else { paths }
+        };
+        let (launch, rest) = match &request.tests {
+            Some(tests) => self.selection(tests),
+            None => (self.launch.clone(), self.files.iter().flat_map(expand).collect()),
+        };
+        let reporter = format!("--test-reporter={}", self.project.work.join("reporter.mjs").display());
+        Ok(events::run(
+            node::job(&launch, &self.project, request).args([reporter]).args(rest),
+            &self.project,
+            request,
+        )?
+        .0)
+    }
+
+    fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {
+        node::locate(&self.project, record, found, " › ")
+    }
+
+    fn command_for(&self, tests: &[&Handle]) -> String {
+        let (launch, rest) =
+            if tests.is_empty() { (self.launch.clone(), self.files.clone()) } else { self.selection(tests) };
+        launch.line(rest)
+    }
+}

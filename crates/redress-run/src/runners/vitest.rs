@@ -1,0 +1,79 @@
+//! Vitest, driven through a reporter of ours.
+
+use redress_core::reports::Record;
+
+use super::launch::Launch;
+use super::{Attempt, Handle, Kind, Project, Request, Runner, events, node};
+use crate::Result;
+
+pub const KIND: Kind = Kind {
+    name: "vitest",
+    words: &["vitest"],
+    claims: |folder| node::claims(folder, "vitest", "vitest"),
+    open,
+};
+
+/// Options that would wait for a person, write into the tree, or hide results.
+const UNWANTED: [&str; 12] = [
+    "--watch",
+    "-w",
+    "--run",
+    "--ui",
+    "--open",
+    "--coverage*",
+    "-u",
+    "--update",
+    "--bail=",
+    "--retry=",
+    "--reporter=",
+    "--outputFile=",
+];
+const REPLACED_IN_SELECTIONS: [&str; 5] =
+    ["-t=", "--testNamePattern=", "--shard=", "--changed", "--no-file-parallelism"];
+
+struct Vitest {
+    project: Project,
+    launch: Launch,
+}
+
+fn open(project: Project) -> Result<Box<dyn Runner>> {
+    let launch = node::launch(&project, "vitest", Some("run"))?.without(&UNWANTED);
+    project.install("reporter.mjs", include_str!("../../embedded/node/vitest-reporter.mjs"))?;
+    Ok(Box::new(Vitest { project, launch }))
+}
+
+impl Runner for Vitest {
+    fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
+        let job = match &request.tests {
+            None => node::job(&self.launch, &self.project, request),
+            Some(tests) => {
+                node::job(&self.launch.clone().without(&REPLACED_IN_SELECTIONS), &self.project, request)
+                    .args(["--no-file-parallelism"])
+                    .args(node::name_filter(tests))
+            }
+        };
+        let reporter = format!("--reporter={}", self.project.work.join("reporter.mjs").display());
+        let job = job.args([
+            &reporter,
+            "--watch=false",
+            "--no-cache",
+            "--coverage.enabled=false",
+            "--passWithNoTests",
+        ]);
+        Ok(events::run(job, &self.project, request)?.0)
+    }
+
+    fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {
+        node::locate(&self.project, record, found, " > ")
+    }
+
+    fn command_for(&self, tests: &[&Handle]) -> String {
+        if tests.is_empty() {
+            return self.launch.line([]);
+        }
+        let files = node::files(&self.project, tests);
+        let in_turn = (files.len() > 1).then(|| "--no-file-parallelism".to_owned());
+        let launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
+        launch.line(files.into_iter().chain(in_turn).chain(node::name_filter(tests)))
+    }
+}

@@ -1,0 +1,131 @@
+//! Brings files and installed dependencies into the scratch tree, so that no link leads back to the user's code.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use redress_core::pattern;
+
+use crate::{At, Result, platform};
+
+/// Larger files are linked: they are data, and copying them would cost more than the experiments.
+const MAX_COPIED_BYTES: u64 = 64 << 20;
+const MAX_FILES_PER_FOLDER: usize = 50_000;
+
+pub enum Treatment {
+    Copy,
+    Skip,
+    Link,
+    Withhold,
+}
+
+/// What to do with a file or folder that git ignores.
+pub fn treatment(checkout: &Path, path: &Path) -> Treatment {
+    let (name, full) = (path.file_name().unwrap_or_default().to_string_lossy(), checkout.join(path));
+    let is_cache = pattern!(
+        r"^(\.redress|__pycache__|\..*[-_]cache|\.cache|\.tox|\.nox|\.turbo|\.nx|\.idea|\.vscode|coverage|htmlcov|test-results|playwright-report|.*\.(pyc|tsbuildinfo))$"
+    );
+    let is_in_package = full.parent().is_some_and(|folder| folder.join("package.json").exists());
+    // These tools go by dates and would take the working tree's classes for current.
+    let is_beside = |manifest: &str| full.with_file_name(manifest).exists();
+    let is_compiled = name == "target" && is_beside("pom.xml")
+        || matches!(&*name, "build" | ".gradle")
+            && (is_beside("build.gradle") || is_beside("build.gradle.kts"));
+    if name == "node_modules"
+        || name == ".terraform"
+        || path.ends_with("vendor/bundle")
+        || full.join("pyvenv.cfg").exists()
+    {
+        Treatment::Link
+    } else if is_compiled
+        || is_cache.is_match(&name)
+        || full.join("CACHEDIR.TAG").exists()
+        || full.join(".git").exists()
+    {
+        Treatment::Skip
+    } else if is_in_package
+        && full.is_dir()
+        && pattern!(r"^(dist|build|lib|out|esm?|cjs|\.next|\.nuxt|\.output)$").is_match(&name)
+    {
+        Treatment::Withhold
+    } else {
+        Treatment::Copy
+    }
+}
+
+pub fn files_under(checkout: &Path, folder: &Path) -> Vec<PathBuf> {
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        !matches!(entry.file_name().to_str(), Some(".git" | "__pycache__"))
+            && !entry.path().join("CACHEDIR.TAG").exists()
+    };
+    let entries = walkdir::WalkDir::new(checkout.join(folder)).into_iter().filter_entry(is_wanted).flatten();
+    let files = entries.filter(|entry| entry.file_type().is_file() || entry.file_type().is_symlink());
+    let relative = files.filter_map(|entry| entry.path().strip_prefix(checkout).ok().map(Path::to_owned));
+    relative.take(MAX_FILES_PER_FOLDER).collect()
+}
+
+/// Copies a file with its mode and a fresh date, or a link as a link.
+pub fn copy_entry(source: &Path, target: &Path) -> Result<()> {
+    let copy = || -> io::Result<()> {
+        fs::create_dir_all(target.parent().unwrap_or(target))?;
+        fs::remove_file(target).ok();
+        let entry = source.symlink_metadata()?;
+        if entry.is_symlink() {
+            platform::symlink(fs::read_link(source)?, target)
+        } else if entry.len() > MAX_COPIED_BYTES {
+            platform::symlink(source, target)
+        } else {
+            // Not `fs::copy`, which on macOS keeps the date that build tools go by.
+            io::copy(&mut fs::File::open(source)?, &mut fs::File::create(target)?)?;
+            fs::set_permissions(target, entry.permissions())
+        }
+    };
+    copy().at("copy", source)
+}
+
+/// Makes a copied link lead where it should: into the scratch tree if it led into the checkout.
+pub fn repoint(checkout: &Path, scratch: &Path, path: &Path) -> Result<()> {
+    let (original, link) = (checkout.join(path), scratch.join(path));
+    let is_same_link =
+        fs::read_link(&link).is_ok_and(|to| fs::read_link(&original).is_ok_and(|other| to == other));
+    match original.canonicalize() {
+        Ok(real) if is_same_link => {
+            let to = real.strip_prefix(checkout).map_or(real.clone(), |inside| scratch.join(inside));
+            fs::remove_file(&link).and_then(|()| platform::symlink(to, &link)).at("link", &link)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Shares installed packages. A package that is a link to a workspace leads to the scratch tree's copy of it.
+pub fn link_dependencies(checkout: &Path, scratch: &Path, path: &Path) -> Result<()> {
+    let (source, target) = (checkout.join(path), scratch.join(path));
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    fs::create_dir_all(target.parent().unwrap_or(scratch)).at("create", &target)?;
+    if (name == "node_modules" || name.starts_with('@')) && source.is_dir() {
+        fs::create_dir_all(&target).at("create", &target)?;
+        for entry in fs::read_dir(&source).at("list", &source)?.flatten() {
+            if !pattern!(r"^\.(cache|vite.*|tmp)$").is_match(&entry.file_name().to_string_lossy()) {
+                link_dependencies(checkout, scratch, &path.join(entry.file_name()))?;
+            }
+        }
+        return Ok(());
+    }
+    let real = source.canonicalize().unwrap_or(source.clone());
+    let workspace = real.strip_prefix(checkout).ok().filter(|inside| {
+        source.is_symlink()
+            && !inside.iter().any(|part| part == "node_modules")
+            && !real.join("pyvenv.cfg").exists()
+    });
+    match platform::symlink(workspace.map_or(real.clone(), |inside| scratch.join(inside)), &target) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        linked => linked.at("link", &target),
+    }
+}
+
+/// Node also looks for packages in the folders above a project.
+pub fn link_outer_dependencies(checkout: &Path, parent: &Path) -> Result<()> {
+    let outer =
+        checkout.ancestors().skip(1).map(|folder| folder.join("node_modules")).find(|folder| folder.is_dir());
+    outer.map_or(Ok(()), |outer| platform::symlink(outer, parent.join("node_modules")).at("link", parent))
+}

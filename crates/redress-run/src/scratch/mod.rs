@@ -1,0 +1,224 @@
+//! A copy of the working tree that can be turned into any version of the code.
+
+mod mirror;
+mod versions;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+pub(crate) use mirror::copy_entry;
+use redress_core::experiment::Code;
+use versions::Content;
+
+use crate::git::{Repository, Snapshot};
+use crate::{At, Result, interrupt};
+
+/// Changes a text file on its way into the tree, keeping its lines.
+pub type Rewrite = Box<dyn Fn(&str) -> String>;
+
+const MAX_REWRITTEN_BYTES: u64 = 1 << 20;
+
+pub struct Scratch<'s> {
+    root: PathBuf,
+    checkout: &'s Path,
+    snapshot: &'s Snapshot,
+    rewrite: Option<Rewrite>,
+    /// Where the present version differs from the working tree.
+    overlay: BTreeMap<PathBuf, Content>,
+    /// Each file as it was written, to notice what a test did to it.
+    stamps: HashMap<PathBuf, Stamp>,
+    folders: HashSet<PathBuf>,
+    /// Dependencies and build output, which are not put back between runs.
+    unmanaged: HashSet<PathBuf>,
+    /// Ignored build output. It is left out, because it holds the working tree's code whatever the sources say.
+    withheld: Vec<PathBuf>,
+    /// Files that runs have added.
+    litter: HashSet<PathBuf>,
+}
+
+type Stamp = (u64, Option<SystemTime>);
+
+fn stamp(entry: &fs::Metadata) -> Stamp {
+    (entry.len(), entry.modified().ok())
+}
+
+impl<'s> Scratch<'s> {
+    pub fn create(
+        repository: &'s Repository,
+        snapshot: &'s Snapshot,
+        parent: &Path,
+        rewrite: Option<Rewrite>,
+    ) -> Result<Self> {
+        let checkout = repository.root();
+        let root = parent.join(checkout.file_name().unwrap_or("checkout".as_ref()));
+        fs::create_dir_all(&root).at("create", &root)?;
+        let (overlay, stamps, folders, unmanaged, withheld, litter) = Default::default();
+        let mut scratch =
+            Self { root, checkout, snapshot, rewrite, overlay, stamps, folders, unmanaged, withheld, litter };
+        for path in &snapshot.files {
+            scratch.take_in(path)?;
+        }
+        for path in repository.ignored()? {
+            match mirror::treatment(checkout, &path) {
+                mirror::Treatment::Skip => {}
+                mirror::Treatment::Copy => scratch.take_in(&path)?,
+                mirror::Treatment::Withhold => {
+                    scratch.unmanaged.insert(path.clone());
+                    scratch.withheld.push(path);
+                }
+                mirror::Treatment::Link => {
+                    mirror::link_dependencies(checkout, &scratch.root, &path)?;
+                    scratch.unmanaged.insert(path);
+                }
+            }
+        }
+        mirror::link_outer_dependencies(checkout, parent)?;
+        Ok(scratch)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn withheld(&self) -> &[PathBuf] {
+        &self.withheld
+    }
+
+    /// Every file that a run has added so far.
+    pub fn litter(&mut self) -> &HashSet<PathBuf> {
+        self.tidy();
+        &self.litter
+    }
+
+    /// Copies the build output that was left out.
+    pub fn admit_withheld(&self) -> Result<()> {
+        for path in self.withheld.iter().flat_map(|folder| mirror::files_under(self.checkout, folder)) {
+            copy_entry(&self.checkout.join(&path), &self.root.join(&path))?;
+        }
+        Ok(())
+    }
+
+    /// Undoes what the last run did to the tree, then makes it this version.
+    /// `Ok(false)` if the version cannot be made, because a line to edit is not as expected.
+    pub fn become_version(&mut self, code: &Code) -> Result<bool> {
+        let Some(overlay) = versions::overlay(code, self.snapshot, &|path| self.original(path))? else {
+            return Ok(false);
+        };
+        let mut stale = self.tidy();
+        let differs = |path: &&PathBuf| self.overlay.get(*path) != overlay.get(*path);
+        stale.extend(self.overlay.keys().chain(overlay.keys()).filter(differs).cloned());
+        self.overlay = overlay;
+        // All go first, since a file may be in the way of a folder.
+        for path in &stale {
+            self.remove(path);
+        }
+        stale.iter().try_for_each(|path| self.write(path))?;
+        Ok(true)
+    }
+
+    /// Where the working tree's version of a file is kept.
+    fn original(&self, path: &Path) -> PathBuf {
+        let is_changed = path.to_str().is_some_and(|path| {
+            self.snapshot
+                .change
+                .files
+                .binary_search_by(|file| Path::new(&file.path).cmp(Path::new(path)))
+                .is_ok()
+        });
+        if is_changed { self.snapshot.head_folder.join(path) } else { self.checkout.join(path) }
+    }
+
+    /// Copies a file, or a whole folder such as a submodule.
+    fn take_in(&mut self, path: &Path) -> Result<()> {
+        interrupt::check()?;
+        if !self.original(path).symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
+            return self.write(path);
+        }
+        fs::create_dir_all(self.root.join(path)).at("create", path)?;
+        self.folders.extend(path.ancestors().map(Path::to_owned));
+        mirror::files_under(self.checkout, path).iter().try_for_each(|file| self.write(file))
+    }
+
+    fn write(&mut self, path: &Path) -> Result<()> {
+        let target = self.root.join(path);
+        let source = match self.overlay.get(path) {
+            Some(Content::Base) => self.snapshot.base_folder.join(path),
+            _ => self.original(path),
+        };
+        let Some(entry) =
+            source.symlink_metadata().ok().filter(|entry| entry.is_file() || entry.is_symlink())
+        else {
+            return Ok(());
+        };
+        copy_entry(&source, &target)?;
+        mirror::repoint(self.checkout, &self.root, path)?;
+        if let Some(Content::Bytes(bytes)) = self.overlay.get(path) {
+            // Replaced, not written through, in case it is a link out of the tree.
+            fs::remove_file(&target).and_then(|()| fs::write(&target, bytes)).at("write", &target)?;
+            fs::set_permissions(&target, entry.permissions()).at("write", &target)?;
+        }
+        if let Some(rewrite) =
+            self.rewrite.as_ref().filter(|_| entry.is_file() && entry.len() < MAX_REWRITTEN_BYTES)
+            && let Ok(text) = fs::read_to_string(&target)
+            && rewrite(&text) != text
+        {
+            fs::write(&target, rewrite(&text)).at("write", &target)?;
+        }
+        self.stamps.insert(path.to_owned(), stamp(&target.symlink_metadata().at("read", &target)?));
+        self.folders.extend(path.ancestors().skip(1).map(Path::to_owned));
+        Ok(())
+    }
+
+    fn remove(&mut self, path: &Path) {
+        let target = self.root.join(path);
+        self.stamps.remove(path);
+        fs::remove_file(&target).ok();
+        // Python trusts bytecode whose source has the same size and the same second.
+        if let (Some(folder), Some(stem)) =
+            (target.parent(), target.file_stem().and_then(|stem| stem.to_str()))
+        {
+            let cache = folder.join("__pycache__");
+            let compiled = fs::read_dir(&cache).into_iter().flatten().flatten();
+            for entry in
+                compiled.filter(|entry| entry.file_name().to_string_lossy().starts_with(&format!("{stem}.")))
+            {
+                fs::remove_file(entry.path()).ok();
+            }
+            fs::remove_dir(cache).ok();
+        }
+        // And it takes an empty folder for a package.
+        for folder in path.ancestors().skip(1).filter(|folder| folder.file_name().is_some()) {
+            fs::remove_dir(self.root.join(folder)).ok();
+        }
+    }
+
+    /// Deletes what a run added, and returns the files that it changed or deleted.
+    fn tidy(&mut self) -> HashSet<PathBuf> {
+        let mut stale: HashSet<PathBuf> = self.stamps.keys().cloned().collect();
+        let mut walk = walkdir::WalkDir::new(&self.root).min_depth(1).into_iter();
+        while let Some(entry) = walk.next() {
+            let Ok(entry) = entry else { continue };
+            let path = entry.path().strip_prefix(&self.root).unwrap_or(entry.path());
+            let is_kept = self.unmanaged.contains(path) || entry.file_name() == "__pycache__";
+            if !entry.file_type().is_dir() {
+                if entry.metadata().is_ok_and(|now| self.stamps.get(path) == Some(&stamp(&now))) {
+                    stale.remove(path);
+                } else if !is_kept {
+                    self.litter.insert(path.to_owned());
+                    fs::remove_file(entry.path()).ok();
+                }
+            } else if is_kept
+                || !self.folders.contains(path) && !self.unmanaged.iter().any(|kept| kept.starts_with(path))
+            {
+                walk.skip_current_dir();
+                if !is_kept {
+                    self.litter.extend(mirror::files_under(&self.root, path));
+                    fs::remove_dir_all(entry.path()).ok();
+                }
+            }
+        }
+        stale
+    }
+}

@@ -1,0 +1,82 @@
+//! Says how a version of the code differs from the working tree, file by file.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use redress_core::change::{Hunk, Side};
+use redress_core::diff;
+use redress_core::experiment::{Code, LineEdit};
+
+use crate::git::Snapshot;
+use crate::{At, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// As at the base, which may be absent.
+    Base,
+    Bytes(Vec<u8>),
+}
+
+type Overlay = BTreeMap<PathBuf, Content>;
+
+/// `original` gives the place of a file's working-tree version. `None` if an edit does not apply.
+pub fn overlay(
+    code: &Code,
+    snapshot: &Snapshot,
+    original: &dyn Fn(&Path) -> PathBuf,
+) -> Result<Option<Overlay>> {
+    let all = snapshot.change.hunks();
+    let undone: Vec<&Hunk> = match code {
+        Code::Checkout | Code::Copy => Vec::new(),
+        Code::Base => all.collect(),
+        Code::BaseTests => all.filter(|hunk| hunk.side == Side::Test).collect(),
+        Code::BaseCode => all.filter(|hunk| hunk.side != Side::Test).collect(),
+        Code::Reverted(hunks) => hunks.iter().collect(),
+        Code::Edited(edits) => return Ok(edited(edits, original)),
+    };
+    let mut by_file: BTreeMap<&str, Vec<&Hunk>> = BTreeMap::new();
+    for hunk in undone {
+        by_file.entry(&hunk.path).or_default().push(hunk);
+    }
+    let mut overlay = Overlay::new();
+    for (path, hunks) in by_file {
+        let origin = snapshot.renamed_from.get(path);
+        let content = if hunks.iter().any(|hunk| hunk.whole_file) {
+            Content::Base
+        } else {
+            let read = |path: PathBuf| fs::read(&path).at("read", &path);
+            let before = read(snapshot.base_folder.join(origin.map_or(path, String::as_str)))?;
+            Content::Bytes(diff::revert(&before, &read(snapshot.head_folder.join(path))?, &hunks))
+        };
+        overlay.insert(path.into(), content);
+    }
+    // A renamed file goes when the one that it came from is back.
+    let returned: Vec<&String> = snapshot
+        .renamed_from
+        .iter()
+        .filter(|(_, old)| overlay.contains_key(Path::new(old)))
+        .map(|(new, _)| new)
+        .collect();
+    overlay.extend(returned.into_iter().map(|new| (new.into(), Content::Base)));
+    Ok(Some(overlay))
+}
+
+fn edited(edits: &[LineEdit], original: &dyn Fn(&Path) -> PathBuf) -> Option<Overlay> {
+    let mut files: BTreeMap<&str, Vec<Vec<u8>>> = BTreeMap::new();
+    for edit in edits {
+        if !files.contains_key(edit.at.path.as_str()) {
+            let bytes = fs::read(original(Path::new(&edit.at.path))).ok()?;
+            files.insert(
+                &edit.at.path,
+                bytes.split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect(),
+            );
+        }
+        let line = files.get_mut(edit.at.path.as_str())?.get_mut(edit.at.line.checked_sub(1)?)?;
+        let ending = line
+            .strip_prefix(edit.before.as_bytes())
+            .filter(|rest| matches!(*rest, b"" | b"\n" | b"\r\n"))?;
+        *line = [edit.after.as_bytes(), ending].concat();
+    }
+    Some(files.into_iter().map(|(path, lines)| (path.into(), Content::Bytes(lines.concat()))).collect())
+}

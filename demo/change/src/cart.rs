@@ -1,0 +1,12 @@
+//! What an order costs, in cents.
+
+pub fn total(price: u32, quantity: u32) -> u32 {
+    if quantity > 10 {
+        return price * quantity * 9 / 10;
+    }
+    price * quantity
+}
+
+pub fn average_price(prices: &[u32]) -> u32 {
+    prices.iter().sum::<u32>() / prices.len() as u32
+}

@@ -1,0 +1,4 @@
+//! A very small shop.
+
+pub mod cart;
+pub mod page;

@@ -1,0 +1,17 @@
+//! redress finds out why tests fail, by experiment.
+//!
+//! This crate is the front door: the command line, settings and output formats.
+//! Its interface is the command line and the JSON that it prints.
+
+mod arguments;
+mod commands;
+mod demo;
+mod output;
+mod progress;
+mod render;
+mod report;
+mod results;
+mod settings;
+mod triage;
+
+pub use commands::main;

@@ -1,0 +1,5 @@
+//! The `redress` binary.
+
+fn main() -> std::process::ExitCode {
+    redress::main()
+}

@@ -1,0 +1,158 @@
+//! Names and sentences that the formats share.
+
+use redress_core::finding::{Category, Confidence, Finding, Verdict};
+use redress_core::text::{clip, count};
+
+use crate::report::{Report, VERDICTS};
+
+const MAX_SUMMARY: usize = 200;
+/// A longer frame leaves out the base's lines.
+const MAX_FRAME_LINES: usize = 24;
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::ApplicationBug => "APPLICATION_BUG",
+        Verdict::TestBug => "TEST_BUG",
+        Verdict::Flaky => "FLAKY_FAILURE",
+        Verdict::Environment => "ENVIRONMENT_ISSUE",
+    }
+}
+
+pub fn category(category: Category) -> &'static str {
+    match category {
+        Category::Visual => "visual-drift",
+        Category::Behavioural => "behavioral-drift",
+        Category::BrowserFlow => "e2e-form-flow-drift",
+        Category::Other => "other",
+    }
+}
+
+pub fn confidence(confidence: Confidence) -> &'static str {
+    match confidence {
+        Confidence::Low => "low",
+        Confidence::Medium => "medium",
+        Confidence::High => "high",
+    }
+}
+
+pub fn advice(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::ApplicationBug => "fix the application and keep the assertion",
+        Verdict::TestBug => "bring the test up to date",
+        Verdict::Flaky => "confirm by rerun, then deflake",
+        Verdict::Environment => "fix the environment",
+    }
+}
+
+pub fn tally(report: &Report, verdict: Verdict) -> usize {
+    report.findings.iter().filter(|finding| finding.verdict == verdict).count()
+}
+
+/// The culprit's lines, else the failing line.
+pub fn place(finding: &Finding) -> String {
+    match &finding.culprit {
+        Some(culprit) if culprit.start_line == culprit.end_line => {
+            format!("{}:{}", culprit.path, culprit.start_line)
+        }
+        Some(culprit) => format!("{}:{}-{}", culprit.path, culprit.start_line, culprit.end_line),
+        None => finding.at.to_string(),
+    }
+}
+
+pub fn summary(report: &Report) -> String {
+    let incomplete = if report.is_complete() { "" } else { "; not every test ran" };
+    if report.findings.is_empty() {
+        let passed = report.suites.iter().map(|suite| suite.passed).sum();
+        return format!("{} passed and none failed{incomplete}.", count(passed, "test"));
+    }
+    let nouns = ["application bug", "test bug", "flaky failure", "environment issue"];
+    let counts = VERDICTS.iter().zip(nouns).map(|(verdict, noun)| (tally(report, *verdict), noun));
+    let counts: Vec<String> =
+        counts.filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect();
+    let pre_existing = match report.findings.iter().filter(|finding| !finding.in_scope).count() {
+        0 => String::new(),
+        number => format!("; {number} pre-existing"),
+    };
+    clip(
+        &format!(
+            "{}: {}{pre_existing}{incomplete}.",
+            count(report.findings.len(), "failure"),
+            counts.join(", ")
+        ),
+        MAX_SUMMARY,
+    )
+}
+
+/// What to do first.
+pub fn recommendation(report: &Report) -> String {
+    let ours = || report.findings.iter().filter(|finding| finding.in_scope);
+    let sure = |verdict: Verdict| {
+        ours().find(|finding| finding.verdict == verdict && finding.confidence > Confidence::Low)
+    };
+    let questions = report
+        .by_cause()
+        .iter()
+        .filter(|group| group[0].in_scope && group[0].confidence == Confidence::Low)
+        .count();
+    if let Some(bug) = sure(Verdict::ApplicationBug) {
+        format!("Fix the application first, starting at {}.", place(bug))
+    } else if questions > 0 {
+        let these = if questions == 1 {
+            "the open question".to_owned()
+        } else {
+            format!("the {questions} open questions")
+        };
+        format!("Settle {these} above before you change a test: a real bug is not ruled out.")
+    } else if ours().next().is_some() {
+        let mut steps: Vec<&str> =
+            VERDICTS.into_iter().filter(|verdict| sure(*verdict).is_some()).map(advice).collect();
+        steps.reverse();
+        format!("No failure points at the application: {}.", steps.join("; "))
+    } else if !report.is_complete() {
+        "Get the rest of the suite to run before you trust this result.".to_owned()
+    } else if report.findings.is_empty() {
+        "Nothing to triage.".to_owned()
+    } else {
+        "This change caused none of these failures. Deal with them separately.".to_owned()
+    }
+}
+
+/// A line of a code frame.
+pub struct FrameLine<'a> {
+    /// `>` for the lines in question, `-` for what they replaced.
+    pub mark: char,
+    pub number: Option<usize>,
+    pub text: &'a str,
+}
+
+/// The code around the culprit, with what the base had in its place; else around the failing line.
+pub fn frame(finding: &Finding) -> Vec<FrameLine<'_>> {
+    let Some(excerpt) = &finding.excerpt else { return Vec::new() };
+    let marked = finding
+        .culprit
+        .as_ref()
+        .map_or(finding.at.line..=finding.at.line, |culprit| culprit.start_line..=culprit.end_line);
+    let mut lines = Vec::new();
+    for (text, number) in excerpt.lines.iter().zip(excerpt.first_line..) {
+        if number == *marked.start() {
+            let replaced = finding.culprit.iter().flat_map(|culprit| &culprit.replaced);
+            lines.extend(replaced.map(|text| FrameLine { mark: '-', number: None, text }));
+        }
+        lines.push(FrameLine {
+            mark: if marked.contains(&number) { '>' } else { ' ' },
+            number: Some(number),
+            text,
+        });
+    }
+    if lines.len() > MAX_FRAME_LINES {
+        lines.retain(|line| line.mark != '-');
+    }
+    lines
+}
+
+impl std::fmt::Display for FrameLine<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let number = self.number.map(|number| number.to_string()).unwrap_or_default();
+        formatter.write_str(format!("{} {number:>4} | {}", self.mark, clip(self.text, 200)).trim_end())
+    }
+}

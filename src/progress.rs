@@ -1,0 +1,67 @@
+//! Says on standard error which experiment runs, why, and how much of the budget is left.
+
+use std::collections::HashSet;
+use std::io::{IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use redress_core::text::count;
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+pub struct Progress {
+    /// On a terminal, one line that is redrawn. In a log, a line for each kind of experiment.
+    line: Option<ProgressBar>,
+    logged: HashSet<String>,
+    doing: String,
+    deadline: Instant,
+    drawn: Instant,
+}
+
+impl Progress {
+    pub fn new(deadline: Instant) -> Self {
+        let is_watched =
+            std::io::stderr().is_terminal() && std::env::var_os("CI").is_none_or(|value| value.is_empty());
+        let style = ProgressStyle::with_template("{spinner} {prefix} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let line = is_watched.then(|| ProgressBar::new_spinner().with_style(style));
+        line.iter().for_each(|line| line.enable_steady_tick(REDRAW));
+        Self { line, logged: HashSet::new(), doing: String::new(), deadline, drawn: Instant::now() }
+    }
+
+    pub fn begin(&mut self, runner: &str, doing: &str) {
+        self.doing = format!("{runner}: {doing}");
+        if self.line.is_some() {
+            self.draw(0);
+        } else if self.logged.insert(self.doing.clone()) {
+            writeln!(std::io::stderr(), "{} {}", self.time_left(), self.doing).ok();
+        }
+    }
+
+    pub fn tick(&mut self, finished_tests: usize) {
+        if self.drawn.elapsed() > REDRAW {
+            self.draw(finished_tests);
+        }
+    }
+
+    fn draw(&mut self, finished_tests: usize) {
+        self.drawn = Instant::now();
+        let Some(line) = &self.line else { return };
+        line.set_prefix(self.time_left());
+        line.set_message(match finished_tests {
+            0 => self.doing.clone(),
+            _ => format!("{} ({})", self.doing, count(finished_tests, "test")),
+        });
+    }
+
+    fn time_left(&self) -> String {
+        let seconds = self.deadline.saturating_duration_since(Instant::now()).as_secs();
+        format!("[{}:{:02} left]", seconds / 60, seconds % 60)
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.line.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

@@ -1,0 +1,144 @@
+//! The one loop that acts: ask for the next experiment, run it, record it.
+
+use std::time::Instant;
+
+use redress_core::evidence::{Context, Evidence, Suite};
+use redress_core::experiment::Run;
+use redress_core::redact::{Material, Redactor};
+use redress_core::text::count;
+use redress_run::lab::{self, Bench, Lab, Options};
+use redress_run::record::{Entry, Recorder};
+use redress_run::runners::Detected;
+use redress_run::{Error, Result};
+
+use super::reported::Reported;
+use super::survey::Survey;
+use crate::progress::Progress;
+use crate::report::Report;
+
+pub struct Investigation<'a> {
+    pub survey: &'a Survey,
+    pub options: &'a Options,
+    pub recorder: &'a mut Recorder,
+    pub redactor: &'a mut Redactor,
+    pub progress: Progress,
+    pub reported: Reported,
+    /// Some suite's first run has been recorded.
+    pub has_results: bool,
+}
+
+impl Investigation<'_> {
+    /// `suites_left` counts this one. They share the time for experiments, but a first run may take it all.
+    pub fn investigate(
+        &mut self,
+        suite: &Detected,
+        mut deadline: Instant,
+        suites_left: usize,
+        report: &mut Report,
+    ) -> Result<()> {
+        let (runner, options) = (suite.kind.name, self.options);
+        if self.reported.records.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(());
+        }
+        let mut lab = self.survey.open_lab(suite, options)?;
+        self.with_bench(deadline, |bench| lab.inspect(options, bench))?;
+        let adopted = self.reported.records.as_mut().map(|records| lab.adopt(records, self.redactor));
+        if adopted.as_ref().is_some_and(Option::is_none) {
+            return Ok(());
+        }
+        let mut evidence = self.begin(lab.suite().clone())?;
+        if let Some(first) = adopted.flatten() {
+            self.note_failures(&lab, &first, &mut evidence)?;
+            self.append(first, &mut evidence)?;
+        }
+        while let Some(experiment) = redress_core::plan(&evidence) {
+            self.progress.begin(runner, experiment.purpose.describe());
+            let run = match self.with_bench(deadline, |bench| lab.run(&experiment, bench)) {
+                Err(Error::Refused(why)) if !evidence.runs.is_empty() => {
+                    report
+                        .warnings
+                        .push(format!("{runner}: {}", self.redactor.redact(&why, Material::Output)));
+                    None
+                }
+                run => run?,
+            };
+            let Some(run) = run else { break };
+            if evidence.runs.is_empty() {
+                self.note_failures(&lab, &run, &mut evidence)?;
+                let left = deadline.saturating_duration_since(Instant::now());
+                deadline -= left - left.div_f64(suites_left as f64).min(left);
+            }
+            self.append(run, &mut evidence)?;
+        }
+        let appeared = lab.clean_up()?;
+        if let Some(first) = appeared.first() {
+            let files = count(appeared.len(), "new file");
+            report.warnings.push(format!(
+                "{files} appeared while {runner} ran, such as {}. Its tests may have left them.",
+                first.display()
+            ));
+        }
+        report.add_suite(&evidence, |finding| lab.command_for(&finding.reproduce_with, self.redactor));
+        Ok(())
+    }
+
+    /// Judges the reports' tests that no suite took. `refusal` is why some suite could not run.
+    pub fn judge_the_rest(&mut self, refusal: Option<&String>, report: &mut Report) -> Result<()> {
+        let records = self.reported.records.take().unwrap_or_default();
+        if records.is_empty() {
+            return Ok(());
+        }
+        let why = match refusal {
+            _ if self.reported.is_untrusted => "running the repository's code is forbidden".to_owned(),
+            Some(why) => self.redactor.redact(why.lines().next().unwrap_or_default(), Material::Output),
+            None => "no runner in this repository has these tests".to_owned(),
+        };
+        let mut evidence = self.begin(Suite {
+            runner: "reports".to_owned(),
+            is_from_reports: true,
+            not_run: Some(why),
+            ..Suite::default()
+        })?;
+        let (first, context) =
+            lab::adopt_unrun(self.survey.repository.root(), &self.survey.snapshot, &records, self.redactor);
+        self.note_context(context, &first, &mut evidence)?;
+        self.append(first, &mut evidence)?;
+        report.add_suite(&evidence, |_| String::new());
+        Ok(())
+    }
+
+    fn begin(&mut self, suite: Suite) -> Result<Evidence> {
+        self.recorder.append(&Entry::Suite(suite.clone()))?;
+        Ok(Evidence { change: self.survey.snapshot.change.clone(), suite, ..Evidence::default() })
+    }
+
+    fn append(&mut self, run: Run, evidence: &mut Evidence) -> Result<()> {
+        self.recorder.append(&Entry::Run(Box::new(run.clone())))?;
+        evidence.runs.push(run);
+        self.has_results = true;
+        Ok(())
+    }
+
+    fn note_context(&mut self, context: Context, first: &Run, evidence: &mut Evidence) -> Result<()> {
+        evidence.context = Context { history: self.reported.past.of(first), ..context };
+        self.recorder.append(&Entry::Context(evidence.context.clone()))
+    }
+
+    fn with_bench<T>(&mut self, deadline: Instant, work: impl FnOnce(&mut Bench<'_>) -> T) -> T {
+        work(&mut Bench {
+            redactor: self.redactor,
+            deadline,
+            progress: &mut |tests| self.progress.tick(tests),
+        })
+    }
+
+    /// Records what a saved run needs in order to be judged without the repository.
+    fn note_failures(&mut self, lab: &Lab<'_>, first: &Run, evidence: &mut Evidence) -> Result<()> {
+        let context = lab.context(first, self.redactor);
+        self.note_context(context, first, evidence)?;
+        let commands = first.failures().map(|result| {
+            (result.id.clone(), lab.command_for(std::slice::from_ref(&result.id), self.redactor))
+        });
+        self.recorder.append(&Entry::Commands(commands.collect()))
+    }
+}

@@ -1,0 +1,171 @@
+//! The triage job: find the change and the suites, investigate each, and report.
+
+mod investigation;
+mod reported;
+mod survey;
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use investigation::Investigation;
+use redress_core::redact::{Material, Redactor};
+use redress_core::text::count;
+use redress_run::Error;
+use redress_run::git::Repository;
+use redress_run::install::{self, Step};
+use redress_run::record::{Entry, Recorder};
+use redress_run::runners::Detected;
+use reported::Reported;
+use survey::Survey;
+
+use crate::progress::Progress;
+use crate::report::{Plan, Report, Scope, SuiteSummary};
+use crate::settings::{self, Settings};
+
+const MAX_NAMED_FIXTURES: usize = 5;
+
+pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result<Report> {
+    let (started, clock) = (jiff::Timestamp::now(), Instant::now());
+    let deadline = clock + settings.lab.budget;
+    let mut redactor = settings::redactor();
+    let reported = Reported::read(settings)?;
+    let survey = Survey::take(repository, folder, settings, true, &mut redactor)?;
+    let mut report = Report {
+        started: format!("{started:.0}"),
+        scope: Scope::of(&survey.snapshot.change),
+        warnings: survey.notes.clone(),
+        ..Report::default()
+    };
+    reported.describe(&mut report, &mut redactor);
+    let mut progress = Progress::new(deadline);
+    for step in install_steps(&survey, settings) {
+        progress.begin("install", &redactor.redact(&step.command, Material::Output));
+        install::run(survey.repository.root(), &step, deadline)?;
+    }
+    let mut recorder = Recorder::start(survey.repository.root(), started)?;
+    let mut investigation = Investigation {
+        survey: &survey,
+        options: &settings.lab,
+        recorder: &mut recorder,
+        redactor: &mut redactor,
+        progress,
+        reported,
+        has_results: false,
+    };
+    let ended = investigate_all(&mut investigation, &mut report, deadline);
+    let has_results = investigation.has_results;
+    drop(investigation);
+    if let Err(error) = ended {
+        if has_results {
+            return Err(anyhow::Error::new(error)
+                .context("triage stopped early; `redress render` shows what it had found"));
+        }
+        recorder.discard();
+        return Err(error.into());
+    }
+    report.warnings.extend(fixtures_to_review(&report, &survey.repository, &redactor));
+    report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
+    recorder.finish(&report)?;
+    Ok(report)
+}
+
+/// What `run` would do. Nothing of the project is run, fetched or written.
+pub fn plan(repository: Repository, folder: &Path, settings: &Settings) -> Result<Plan> {
+    let mut redactor = settings::redactor();
+    let survey = Survey::take(repository, folder, settings, false, &mut redactor)?;
+    let mut suites = Vec::new();
+    for suite in &survey.suites {
+        suites.push(match survey.open_lab(suite, &settings.lab) {
+            Ok(lab) => (not_run(suite, None), lab.command_for(&[], &mut redactor)),
+            Err(Error::Refused(why))
+                if survey.suites.len() > 1 || settings.installs || !settings.results.is_empty() =>
+            {
+                (not_run(suite, Some(why)), String::new())
+            }
+            Err(error) => return Err(error.into()),
+        });
+    }
+    let change = &survey.snapshot.change;
+    let changed = change.files.iter().map(|file| file.path.clone()).collect();
+    let installs = install_steps(&survey, settings)
+        .into_iter()
+        .map(|step| format!("Would install with: {}", step.command));
+    let reads = Reported::read(settings)?
+        .records
+        .map(|records| format!("Would start from the {} in the reports.", count(records.len(), "test")));
+    Ok(Plan {
+        scope: Scope::of(change),
+        changed,
+        preparations: installs.chain(reads).collect(),
+        suites,
+        warnings: survey.notes.clone(),
+    })
+}
+
+/// One suite that cannot run does not stop the others, as long as one can.
+fn investigate_all(
+    investigation: &mut Investigation<'_>,
+    report: &mut Report,
+    deadline: Instant,
+) -> redress_run::Result<()> {
+    let survey = investigation.survey;
+    investigation.recorder.append(&Entry::Change(survey.snapshot.change.clone()))?;
+    let (mut refusals, starts_from_reports) = (Vec::new(), investigation.reported.records.is_some());
+    for (index, suite) in survey.suites.iter().enumerate() {
+        match investigation.investigate(suite, deadline, survey.suites.len() - index, report) {
+            Err(Error::Refused(why)) if starts_from_reports => refusals.push(why),
+            Err(Error::Refused(why)) => {
+                let why = investigation.redactor.redact(&why, Material::Output);
+                report.suites.push(not_run(suite, Some(why.clone())));
+                refusals.push(why);
+            }
+            ended => ended?,
+        }
+    }
+    if starts_from_reports {
+        return investigation.judge_the_rest(refusals.first(), report);
+    }
+    if refusals.len() == survey.suites.len() { Err(Error::Refused(refusals.join("\n"))) } else { Ok(()) }
+}
+
+/// Suites that share a lockfile install it once.
+fn install_steps(survey: &Survey, settings: &Settings) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for step in survey
+        .suites
+        .iter()
+        .filter(|_| settings.installs)
+        .flat_map(|suite| install::steps(survey.repository.root(), suite))
+    {
+        if !steps.contains(&step) {
+            steps.push(step);
+        }
+    }
+    steps
+}
+
+fn not_run(suite: &Detected, why: Option<String>) -> SuiteSummary {
+    let (runner, folder) = (suite.kind.name.to_owned(), suite.folder.display().to_string());
+    SuiteSummary { runner, folder, incomplete: why, ..SuiteSummary::default() }
+}
+
+/// Private-looking values that the failures showed, and that a committed file holds.
+fn fixtures_to_review(report: &Report, repository: &Repository, redactor: &Redactor) -> Option<String> {
+    let errors: String = report
+        .findings
+        .iter()
+        .map(|finding| finding.error.as_str())
+        .filter(|error| redress_core::redact::has_placeholder(error))
+        .collect();
+    let values: Vec<&str> =
+        redactor.values_in(&errors).filter(|value| value.len() >= 6 && !value.contains('\n')).collect();
+    let mut files = repository.files_holding(&values);
+    files.retain(|path| {
+        redress_core::paths::side(path) == redress_core::change::Side::Test || path.contains("fixture")
+    });
+    files.truncate(MAX_NAMED_FIXTURES);
+    (!files.is_empty()).then(|| {
+        format!("Redacted values come from committed fixtures, which need review: {}.", files.join(", "))
+    })
+}

@@ -1,0 +1,147 @@
+//! What is known before any test runs: the change, and the suites that cover it.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use redress_core::change::{Change, Side, Statement};
+use redress_core::pattern;
+use redress_core::redact::{Material, Redactor};
+use redress_run::git::{Repository, Snapshot};
+use redress_run::lab::{Lab, Options};
+use redress_run::runners::{self, Detected, Detection};
+use redress_run::workbench::Workbench;
+
+use crate::settings::Settings;
+
+pub struct Survey {
+    pub repository: Repository,
+    pub snapshot: Snapshot,
+    pub suites: Vec<Detected>,
+    /// What the user should know about how these were chosen.
+    pub notes: Vec<String>,
+    workbench: Workbench,
+}
+
+impl Survey {
+    pub fn take(
+        mut repository: Repository,
+        folder: &Path,
+        settings: &Settings,
+        may_fetch: bool,
+        redactor: &mut Redactor,
+    ) -> Result<Self> {
+        let workbench = Workbench::open()?;
+        repository.shield_index(&workbench.folder("git")?)?;
+        folder
+            .ancestors()
+            .take_while(|folder| folder.starts_with(repository.root()))
+            .for_each(|folder| learn_secrets(folder, redactor));
+        settings
+            .results
+            .iter()
+            .chain(&settings.history)
+            .for_each(|place| repository.exclude(&folder.join(place)));
+        let base = repository.find_base(&settings.base, may_fetch)?;
+        let mut snapshot = repository.snapshot(&base, &workbench, redactor)?;
+        for text in &settings.intent {
+            let statement =
+                Statement { origin: "--intent".to_owned(), text: redactor.redact(text, Material::Output) };
+            snapshot.change.statements.push(statement);
+        }
+        let start = folder.strip_prefix(repository.root()).unwrap_or(Path::new(""));
+        let detect =
+            || runners::detect(repository.root(), start, &snapshot.files, settings.runner.as_deref());
+        let mut found = if settings.is_untrusted {
+            Detection::default()
+        } else if !settings.results.is_empty() && settings.runner.is_none() {
+            // Reports can be judged without their runner.
+            detect().unwrap_or_default()
+        } else {
+            detect()?
+        };
+        let is_for_one_runner = settings.lab.command.is_some() || !settings.lab.arguments.is_empty();
+        ensure!(
+            !is_for_one_runner
+                || found.chosen.iter().all(|suite| suite.kind.name == found.chosen[0].kind.name),
+            "a command or arguments were given, but there are several suites: {}. Choose one with --runner",
+            names(&found.chosen)
+        );
+        let is_changed = |suite: &Detected| {
+            snapshot.change.files.iter().any(|file| Path::new(&file.path).starts_with(&suite.folder))
+        };
+        found.chosen.extend(found.others.extract_if(.., |suite| {
+            !is_for_one_runner && (is_changed(suite) || !settings.results.is_empty())
+        }));
+        found.chosen.iter().for_each(|suite| learn_secrets(&repository.root().join(&suite.folder), redactor));
+        let mut notes = base.notes;
+        notes.extend(narrowed_by(&snapshot.change));
+        if !found.unknown_commands.is_empty() && settings.runner.is_none() && settings.results.is_empty() {
+            let commands = redactor.redact(&found.unknown_commands.join("`, `"), Material::Output);
+            notes.push(format!("Not run, though the project's test command does: `{commands}`."));
+        }
+        if !found.others.is_empty() {
+            notes.push(format!(
+                "Not run: {}. Run redress in such a folder to triage its suite.",
+                names(&found.others)
+            ));
+        }
+        Ok(Self { repository, snapshot, suites: found.chosen, notes, workbench })
+    }
+
+    pub fn open_lab(&self, suite: &Detected, options: &Options) -> redress_run::Result<Lab<'_>> {
+        Lab::open(&self.repository, &self.snapshot, &self.workbench, suite, options)
+    }
+}
+
+/// Tests load `.env` files, and then print what is in them.
+fn learn_secrets(folder: &Path, redactor: &mut Redactor) {
+    let is_private =
+        |name: &str| name.starts_with(".env") && !pattern!(r"example|sample|template|dist").is_match(name);
+    for entry in std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| is_private(&entry.file_name().to_string_lossy()))
+    {
+        let text =
+            entry.path().is_file().then(|| std::fs::read(entry.path()).ok()).flatten().unwrap_or_default();
+        let (text, setting) = (
+            String::from_utf8_lossy(&text),
+            pattern!(r#"(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))"#),
+        );
+        redactor.learn(
+            setting
+                .captures_iter(&text)
+                .map(|found| found.extract())
+                .map(|(_, [name, value])| (name.to_owned(), value.to_owned())),
+        );
+    }
+}
+
+/// A test that the change keeps from running cannot fail.
+fn narrowed_by(change: &Change) -> Option<String> {
+    let marker =
+        pattern!(r"\b(it|test|describe)\.(only|skip)\b|\b[fx](it|describe)\(|\bmark\.skip\b|#\[ignore\b");
+    change.hunks_on(Side::Test).find_map(|hunk| {
+        let is_old = change.old_lines(hunk).iter().any(|line| marker.is_match(line));
+        let lines = change.new_lines(hunk);
+        let (found, line) = lines
+            .iter()
+            .zip(hunk.span().0..)
+            .find_map(|(text, line)| Some((marker.find(text)?, line)))
+            .filter(|_| !is_old)?;
+        Some(format!(
+            "The change adds `{}` at {}:{line}, so some tests may not run.",
+            found.as_str(),
+            hunk.path
+        ))
+    })
+}
+
+fn names(suites: &[Detected]) -> String {
+    let name = |suite: &Detected| match suite.folder.to_string_lossy().as_ref() {
+        "" => suite.kind.name.to_owned(),
+        folder => format!("{} in {folder}", suite.kind.name),
+    };
+    suites.iter().map(name).collect::<Vec<_>>().join(", ")
+}
