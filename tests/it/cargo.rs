@@ -1,0 +1,160 @@
+//! Triage with the real `cargo test`.
+
+use crate::project::{Project, stdout};
+use crate::triaged::Triaged;
+
+pub const LIBRARY: &str = "pub fn ships_free(total: u32) -> bool {\n    total >= 50\n}\n\npub fn label() -> &'static str {\n    \"Checkout\"\n}\n";
+pub const TESTS: &str = "#[test]\nfn fifty_ships_free() {\n    assert!(shop::ships_free(50));\n}\n\n#[test]\nfn label() {\n    assert_eq!(shop::label(), \"Checkout\");\n}\n";
+
+/// A crate whose branch has one slip, which fails one test.
+pub fn with_a_slip() -> Project {
+    let project = Project::rust(LIBRARY, TESTS);
+    project.edit("src/lib.rs", ">= 50", "> 50");
+    project.commit("Refactor shipping");
+    project
+}
+
+#[test]
+fn the_demo_reaches_every_verdict() {
+    let project = Project::folder();
+    let triaged = Triaged::from(&project.redress(&["demo", "--format=json"]));
+    triaged.expect("ten_items_are_discounted", "APPLICATION_BUG high src/cart.rs:4");
+    triaged.expect("button_has_its_label", "TEST_BUG high src/page.rs:12");
+    triaged.expect_polluter("price_is_in_dollars", "euros_can_be_chosen");
+    triaged.expect("wholesale_account", "ENVIRONMENT_ISSUE high");
+    triaged.expect("empty_cart", "APPLICATION_BUG medium pre-existing");
+    assert_eq!((triaged.findings().len(), triaged.code), (5, Some(0)));
+}
+
+#[test]
+fn the_readme_shows_what_the_demo_prints() {
+    let printed = stdout(&Project::folder().redress(&["demo"]));
+    let steady = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "");
+    let printed: Vec<String> = printed.lines().map(steady).collect();
+    let readme = include_str!("../../README.md");
+    let shown = readme
+        .split("$ redress demo\n")
+        .nth(1)
+        .and_then(|rest| rest.split("```").next())
+        .expect("the demo's output");
+    assert!(shown.lines().count() > 10);
+    for line in shown.lines().filter(|line| line.trim() != "[…]") {
+        assert!(printed.contains(&steady(line)), "the demo does not print: {line}");
+    }
+}
+
+#[test]
+fn a_rewording_is_sure_only_when_announced() {
+    let project = Project::rust(LIBRARY, TESTS);
+    project.edit("src/lib.rs", "Checkout", "Pay now");
+    project.commit("Work on the cart");
+    project.triage(&[]).expect("label", "TEST_BUG low src/lib.rs:6");
+    let announced = project.triage(&["--intent", "The button now says \"Pay now\""]);
+    let finding = announced.expect("label", "TEST_BUG high src/lib.rs:6");
+    assert!(project.reproduce(finding).contains("0 passed; 1 failed"));
+}
+
+#[test]
+fn unit_tests_doc_tests_and_odd_names_in_a_workspace() {
+    let library = "/// ```\n/// assert!(pricing::Cart::<u8>::ships_free(50));\n/// ```\npub struct Cart<T>(pub T);\n\
+        impl<T> Cart<T> {\n    /// ```\n    /// assert!(pricing::Cart::<u8>::ships_free(50));\n    /// ```\n    \
+        pub fn ships_free(total: u32) -> bool {\n        total >= 50\n    }\n}\n\
+        #[cfg(test)]\nmod tests {\n    #[test]\n    fn livraison_gratuite_à_cinquante() {\n        assert!(super::Cart::<u8>::ships_free(50));\n    }\n\
+        \x20   #[test]\n    #[should_panic]\n    fn r#match() {\n        assert!(!super::Cart::<u8>::ships_free(50));\n    }\n}\n";
+    let project = Project::with(&[
+        ("Cargo.toml", "[workspace]\nresolver = \"2\"\nmembers = [\"pricing\"]\n"),
+        ("pricing/Cargo.toml", "[package]\nname = \"pricing\"\nedition = \"2021\"\n"),
+        ("pricing/src/lib.rs", library),
+    ]);
+    project.edit("pricing/src/lib.rs", ">= 50", "> 50");
+    let triaged = project.triage(&[]);
+    assert_eq!(triaged.findings().len(), 4, "{:#}", triaged.json);
+    for test in ["livraison_gratuite_à_cinquante", "match", "Cart<T>::ships_free"] {
+        let finding = triaged.expect(test, "APPLICATION_BUG medium pricing/src/lib.rs:10");
+        assert!(project.reproduce(finding).contains("0 passed; 1 failed"), "{finding:#}");
+    }
+    assert_eq!(triaged.finding("livraison")["line"], 17);
+}
+
+#[test]
+fn a_compile_error_is_blamed_on_the_side_that_has_it() {
+    let project = Project::rust(LIBRARY, TESTS);
+    project.edit("src/lib.rs", "total >= 50", "totl >= 50");
+    let triaged = project.triage(&["--gate"]);
+    triaged.expect("src/lib.rs", "APPLICATION_BUG high src/lib.rs:2");
+    assert_eq!((&triaged.json["complete"], triaged.code), (&false.into(), Some(1)));
+
+    project.git(&["checkout", "."]);
+    project.append("tests/shop.rs", "#[test]\nfn new() {\n    assert!(shop::ships_fre(60));\n}\n");
+    project.triage(&[]).expect("tests/shop.rs", "TEST_BUG high");
+}
+
+#[test]
+fn the_users_build_is_not_replaced_by_an_experiments() {
+    let project = with_a_slip();
+    project.triage(&[]).expect("fifty", "APPLICATION_BUG high src/lib.rs:2");
+    let output = project.command("cargo").args(["test", "--offline"]).output().expect("cargo");
+    assert!(stdout(&output).contains("fifty_ships_free ... FAILED"));
+}
+
+#[test]
+fn a_race_that_the_change_brings_in_is_a_bug() {
+    // A counter outside the tree stands for the scheduler, so that the test of this is steady.
+    let library = "pub fn stock() -> u64 {\n    1\n}\n";
+    let project = Project::rust(library, "#[test]\nfn stock() {\n    assert_eq!(shop::stock(), 1);\n}\n");
+    project.edit(
+        "src/lib.rs",
+        "    1\n",
+        "    let path = std::env::temp_dir().join(\"turns\");\n    let turns = std::fs::read(&path).unwrap_or_default().len();\n    \
+         std::fs::write(&path, vec![0; turns + 1]).unwrap();\n    u64::from(turns % 3 == 1)\n",
+    );
+    let triaged = project.triage(&[]);
+    assert_eq!(triaged.finding("stock")["rule"], "new-race", "{:#}", triaged.json);
+}
+
+#[test]
+fn a_test_program_with_its_own_harness_fails_as_one() {
+    let project = Project::rust(LIBRARY, "fn main() {\n    assert!(shop::ships_free(50));\n}\n");
+    project.append("Cargo.toml", "[[test]]\nname = \"shop\"\nharness = false\n");
+    project.commit("Use a plain program");
+    project.edit("src/lib.rs", ">= 50", "> 50");
+    project.triage(&["--against=HEAD"]).expect("tests/shop.rs", "APPLICATION_BUG medium src/lib.rs:2");
+}
+
+#[test]
+fn what_a_failing_test_leaves_in_the_working_tree_is_removed() {
+    let project = with_a_slip();
+    project.edit(
+        "tests/shop.rs",
+        "    assert!(",
+        "    std::fs::write(\"receipt.txt\", \"\").unwrap();\n    assert!(",
+    );
+    project.triage(&[]).finding("fifty");
+    assert!(!project.root.join("receipt.txt").exists());
+}
+
+#[test]
+fn a_new_file_of_unknown_origin_is_kept_and_named() {
+    let project = Project::rust(
+        LIBRARY,
+        "#[test]\nfn writes() {\n    std::fs::write(\"receipt.txt\", \"\").unwrap();\n}\n",
+    );
+    assert!(Triaged::from(&project.redress(&["triage", "--format=json"])).mentions("such as receipt.txt"));
+    assert!(project.root.join("receipt.txt").exists());
+}
+
+#[test]
+fn an_old_failure_does_not_hide_a_new_one_above_it() {
+    let project =
+        Project::rust(LIBRARY, &TESTS.replace("(50));", "(50));\n    assert!(shop::ships_free(1));"));
+    project.edit("src/lib.rs", ">= 50", "> 50");
+    assert_eq!(project.triage(&["--gate"]).code, Some(1));
+}
+
+#[test]
+fn state_that_new_code_shares_is_not_surely_the_tests_fault() {
+    let project = Project::rust(LIBRARY, TESTS).env("RUST_TEST_THREADS", "1");
+    project.append("src/lib.rs", "static ITEMS: std::sync::Mutex<u32> = std::sync::Mutex::new(0);\npub fn add() -> u32 {\n    let mut items = ITEMS.lock().unwrap();\n    *items += 1;\n    *items\n}\n");
+    project.append("tests/shop.rs", "#[test]\nfn cart_a() {\n    assert_eq!(shop::add(), 1);\n}\n#[test]\nfn cart_b() {\n    assert_eq!(shop::add(), 1);\n}\n");
+    project.triage(&[]).expect("cart_b", "FLAKY_FAILURE low");
+}

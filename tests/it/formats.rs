@@ -1,0 +1,115 @@
+//! Output formats, gates and saved runs.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use crate::cargo::{LIBRARY, TESTS, with_a_slip};
+use crate::project::{Project, stderr, stdout};
+use crate::triaged::Triaged;
+
+/// Written by the first release that had each format version. Never regenerate one: add another.
+const SAVED_RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saved-runs/version-1");
+
+fn render(run: &Path, format: &str) -> String {
+    stdout(&Project::folder().redress(&["render", &run.display().to_string(), "--format", format]))
+}
+
+#[test]
+fn a_saved_run_renders_to_the_same_bytes() {
+    let project = with_a_slip();
+    let printed = stdout(&project.redress(&["triage"]));
+    assert!(printed.contains("APPLICATION_BUG") && !printed.contains('\x1b'));
+    std::fs::remove_dir_all(project.root.join("src")).unwrap();
+    assert_eq!(stdout(&project.redress(&["render"])), printed);
+    let listing = stdout(&project.redress(&["render", "--list"]));
+    assert_eq!(stdout(&project.redress(&["render", listing.split(' ').next().unwrap()])), printed);
+}
+
+#[test]
+fn the_gate_fails_on_failures_in_scope() {
+    let project = with_a_slip();
+    let code = |arguments: &[&str]| project.triage(arguments).code;
+    assert_eq!((code(&[]), code(&["--gate"])), (Some(0), Some(1)));
+    project.git(&["branch", "--force", "main"]);
+    project.write("notes.txt", "a");
+    assert_eq!((code(&["--gate"]), code(&["--gate=all"])), (Some(0), Some(1)));
+}
+
+#[test]
+fn a_green_suite_asks_for_no_action() {
+    let output = Project::rust(LIBRARY, TESTS).redress(&["triage", "--gate=all", "--format=classifier"]);
+    assert!(output.status.success() && stdout(&output).ends_with("\n<<<AI_REVIEW_RESULT:NO_ACTION>>>\n"));
+}
+
+#[test]
+fn the_classifier_format_holds_the_json_once() {
+    let printed = render(SAVED_RUN.as_ref(), "classifier");
+    let parts: Vec<&str> = printed.split("<!-- AI_CLASSIFIER_JSON_").collect();
+    assert_eq!(parts[1].strip_prefix("BEGIN -->\n"), Some(render(SAVED_RUN.as_ref(), "json").as_str()));
+    assert_eq!(parts[2..], ["END -->\n<<<AI_REVIEW_RESULT:CLASSIFIED>>>\n"]);
+}
+
+#[test]
+fn the_report_has_its_four_sections() {
+    let report = render(SAVED_RUN.as_ref(), "report");
+    let sections: Vec<&str> = report.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    assert_eq!(sections, ["Summary", "Detailed Analysis", "Auto-Fix Log", "Recommendations"]);
+    for row in [
+        "| APPLICATION BUG | 2 | 0 | 2 |",
+        "| FLAKY FAILURE | 1 | 0 | 1 |",
+        "| INCONCLUSIVE | 0 | 0 | 0 |",
+        "**File:** `src/cart.rs:4`",
+    ] {
+        assert!(report.contains(row), "{row} in {report}");
+    }
+}
+
+#[test]
+fn format_version_1_still_opens_with_or_without_its_report() {
+    let project = Project::folder();
+    std::fs::copy(Path::new(SAVED_RUN).join("evidence.jsonl"), project.root.join("evidence.jsonl")).unwrap();
+    let open = |run| Triaged::from(&project.redress(&["render", run, "--format=json"]));
+    open(SAVED_RUN).expect("ten_items_are_discounted", "APPLICATION_BUG high src/cart.rs:4");
+    // Bare evidence is judged by today's rules, which may ask for experiments that it lacks.
+    let judged_again = open(".");
+    judged_again.expect("empty_cart", "APPLICATION_BUG medium pre-existing");
+    assert_eq!(
+        (open(SAVED_RUN).findings().len(), judged_again.findings().len(), judged_again.experiments()),
+        (5, 5, 24)
+    );
+}
+
+#[test]
+fn a_damaged_or_newer_run_is_refused() {
+    let project = Project::folder();
+    project.write("report.json", "{\"format_version\": 1, \"rep");
+    assert!(project.refusal(&["render", "."]).contains("is damaged"));
+    project.write("report.json", "{\"format_version\": 99, \"report\": 0}");
+    assert!(project.refusal(&["render", "."]).contains("Upgrade redress"));
+}
+
+#[test]
+fn the_published_schema_is_current() {
+    let schema = stdout(&Project::folder().redress(&["schema"]));
+    assert_eq!(
+        stdout(&Project::folder().redress(&["schema", "results"])),
+        include_str!("../../docs/schemas/results.json")
+    );
+    assert_eq!(
+        schema,
+        include_str!("../../docs/schemas/triage.json"),
+        "run `redress schema > docs/schemas/triage.json`"
+    );
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_code() {
+    let project = with_a_slip();
+    let mut command = project.redress_command();
+    let mut child =
+        command.args(["triage", "--gate"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(!stderr(&output).contains("error"));
+}

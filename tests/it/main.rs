@@ -1,0 +1,20 @@
+//! Tests that drive the binary against real git and real runners.
+//!
+//! Those that need more than Rust and git are ignored by a plain `cargo test`. `tools/test` runs them all.
+
+mod bad_input;
+mod base;
+mod cargo;
+mod detection;
+mod formats;
+mod from_reports;
+mod infrastructure;
+mod interruption;
+mod javascript;
+mod other_runners;
+mod playwright;
+mod privacy;
+mod project;
+mod pytest;
+mod results;
+mod triaged;

@@ -1,0 +1,192 @@
+//! A git repository in a temporary folder, and redress run inside it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use crate::triaged::Triaged;
+
+pub struct Project {
+    pub root: PathBuf,
+    /// Holds the repository, and is the temporary folder of whatever runs in it.
+    pub outside: PathBuf,
+    variables: Vec<(String, String)>,
+    _folder: tempfile::TempDir,
+}
+
+pub fn tools() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tools")
+}
+
+pub fn stdout(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+pub fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+impl Project {
+    /// A folder that is not a repository yet. Its path has a space and an accent.
+    pub fn folder() -> Self {
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        let outside = folder.path().canonicalize().expect("its real path");
+        let root = outside.join("le café");
+        fs::create_dir(&root).expect("the project's folder");
+        Self { root, outside, variables: Vec::new(), _folder: folder }
+    }
+
+    /// These files committed on `main`, and the branch `change` checked out.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let project = Self::folder();
+        project.git(&["init", "--quiet", "--initial-branch=main"]);
+        project.write(".gitignore", "node_modules\ntarget\nCargo.lock\ndist\n.terraform\n");
+        for (path, text) in files {
+            project.write(path, text);
+        }
+        project.commit("Start");
+        project.git(&["checkout", "--quiet", "-b", "change"]);
+        project
+    }
+
+    /// A Rust crate named `shop`.
+    pub fn rust(library: &str, tests: &str) -> Self {
+        let manifest = "[package]\nname = \"shop\"\nedition = \"2021\"\n[workspace]\n";
+        Self::with(&[("Cargo.toml", manifest), ("src/lib.rs", library), ("tests/shop.rs", tests)])
+    }
+
+    pub fn python(files: &[(&str, &str)]) -> Self {
+        let environment = tools().join(".venv");
+        assert!(environment.exists(), "pytest is not installed: run tools/test");
+        Self::with(files).env("VIRTUAL_ENV", &environment.display().to_string())
+    }
+
+    pub fn node(files: &[(&str, &str)]) -> Self {
+        let project = Self::with(files);
+        let packages =
+            fs::read_dir(tools().join("node_modules")).expect("the runners are installed: run tools/test");
+        fs::create_dir(project.root.join("node_modules")).expect("node_modules");
+        for package in
+            packages.flatten().filter(|package| !package.file_name().to_string_lossy().starts_with(".vite"))
+        {
+            project.link(&format!("node_modules/{}", package.file_name().display()), &package.path());
+        }
+        project
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub fn link(&self, path: &str, to: &Path) {
+        std::os::unix::fs::symlink(to, self.root.join(path)).expect("a link");
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("the file's folder");
+        fs::write(path, text).expect("the file");
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).expect("the file")
+    }
+
+    pub fn append(&self, path: &str, text: &str) {
+        self.write(path, &(self.read(path) + text));
+    }
+
+    pub fn edit(&self, path: &str, old: &str, new: &str) {
+        assert!(self.read(path).contains(old), "{path} has no `{old}`");
+        self.write(path, &self.read(path).replacen(old, new, 1));
+    }
+
+    pub fn commit(&self, message: &str) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "--message", message]);
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"];
+        let output = self.command("git").args(identity).args(arguments).output().expect("git");
+        assert!(output.status.success(), "git {arguments:?}: {}", stderr(&output));
+        stdout(&output).trim().to_owned()
+    }
+
+    /// With nothing of this process's environment but where its tools are.
+    pub fn command(&self, program: &str) -> Command {
+        let is_needed =
+            |name: &str| ["PATH", "HOME", "CARGO_HOME"].contains(&name) || name.starts_with("RUSTUP_");
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .envs(std::env::vars().filter(|(name, _)| is_needed(name)));
+        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("TMPDIR", &self.outside).env("LANG", "C.UTF-8");
+        command.env(
+            "PATH",
+            format!("{}:{}", tools().join(".conda/bin").display(), std::env::var("PATH").unwrap_or_default()),
+        );
+        command.env("GIT_CEILING_DIRECTORIES", &self.outside).envs(self.variables.clone());
+        command
+    }
+
+    pub fn redress_command(&self) -> Command {
+        self.command(env!("CARGO_BIN_EXE_redress"))
+    }
+
+    pub fn redress(&self, arguments: &[&str]) -> Output {
+        self.redress_command().args(arguments).output().expect("redress")
+    }
+
+    /// Triages, and checks that the user's work is as it was.
+    pub fn triage(&self, arguments: &[&str]) -> Triaged {
+        let before = self.state();
+        let output = self.redress(&[&["triage", "--format=json"], arguments].concat());
+        assert_eq!(self.state(), before, "triage changed the repository");
+        Triaged::from(&output)
+    }
+
+    /// Checks for exit code 2, and returns the error.
+    pub fn refusal(&self, arguments: &[&str]) -> String {
+        let output = self.redress(arguments);
+        assert_eq!(output.status.code(), Some(2), "{}{}", stdout(&output), stderr(&output));
+        stderr(&output)
+    }
+
+    /// Runs a shell command, in the project's Python environment, and returns what it printed.
+    pub fn shell(&self, line: &str) -> String {
+        let line = format!("PATH=${{VIRTUAL_ENV:+$VIRTUAL_ENV/bin:}}$PATH; {line}");
+        stdout(
+            &self
+                .command("bash")
+                .args(["-c", &line])
+                .env("PYTHONDONTWRITEBYTECODE", "1")
+                .output()
+                .expect("bash"),
+        )
+    }
+
+    /// Runs a finding's `reproduce` command, which must fail, and returns what it printed.
+    pub fn reproduce(&self, finding: &serde_json::Value) -> String {
+        let line = finding["reproduce"].as_str().expect("a command");
+        let output = self
+            .command("bash")
+            .args(["-c", &format!("PATH={:?}:$PATH; {line}", tools().join(".venv/bin"))])
+            .env("NO_COLOR", "1")
+            .output()
+            .expect("bash");
+        assert!(!output.status.success(), "`{line}` passed: {}", stdout(&output));
+        stdout(&output) + &stderr(&output)
+    }
+
+    /// The bytes of the index, the references, and every file that git does not ignore.
+    pub fn state(&self) -> BTreeMap<String, Vec<u8>> {
+        let listing = self.git(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+        let paths = listing.split('\0').chain([".git/index", ".git/HEAD"]);
+        let files = paths.map(|path| (path.to_owned(), fs::read(self.root.join(path)).unwrap_or_default()));
+        files.chain([("references".to_owned(), self.git(&["for-each-ref"]).into_bytes())]).collect()
+    }
+}
