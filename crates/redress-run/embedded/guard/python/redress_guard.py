@@ -1,0 +1,60 @@
+"""The pytest plugin of a guarded run: stops requests that may write."""
+
+from __future__ import annotations
+
+import http.client
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+import redress_guard_caller as caller
+import redress_guard_children as children
+import redress_guard_libraries as libraries
+import redress_guard_sockets as sockets
+from redress_guard_judge import WriteBlocked
+from redress_guard_policy import POLICY, die, emit
+
+
+def check_canary() -> None:
+    if POLICY.canary is None:
+        return
+    connection = http.client.HTTPConnection(POLICY.canary.netloc, timeout=10)
+    try:
+        connection.request("POST", POLICY.canary.path or "/", "canary")
+    except WriteBlocked:
+        return
+    except OSError as error:
+        die(f"could not show that requests are stopped: {error}")
+    finally:
+        connection.close()
+    die("a request was not stopped")
+
+
+def running(file: str, titles: list[str], key: str) -> Generator[None, Any, None]:
+    caller.set_test({"file": file, "titles": titles, "key": key})
+    yield
+    caller.set_test(None)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, None]:
+    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    yield from running(str(item.fspath), [*classes, item.name], item.nodeid)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, None]:
+    """A module may send a request as it is imported."""
+    if isinstance(collector, pytest.Module):
+        yield from running(str(collector.fspath), [], "")
+    else:
+        yield
+
+
+# On import, which comes before that of any conftest.py or installed plugin.
+sockets.install()
+children.install()
+libraries.install()
+check_canary()
+emit("armed", runtime="python", program=" ".join(sys.argv))
