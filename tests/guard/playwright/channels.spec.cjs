@@ -108,6 +108,21 @@ for (const [name, worker] of Object.entries(WORKERS)) {
   });
 }
 
+test("restarted-service-worker-websocket", async () => {
+  await page.evaluate(inWorker(WORKERS["service-worker"], ""));
+  const session = await page.context().newCDPSession(page);
+  await session.send("ServiceWorker.enable");
+  await session.send("ServiceWorker.stopAllWorkers");
+  await session.detach();
+  await page.evaluate(inWorker(WORKERS["service-worker"], sendFrame()));
+});
+
+test("blank-popup-websocket", async () => {
+  const [popup] = await Promise.all([page.waitForEvent("popup"), page.evaluate(`void open("")`)]);
+  await popup.evaluate(sendFrame());
+  await popup.close();
+});
+
 test("popup", async () => {
   const [popup] = await Promise.all([page.waitForEvent("popup"), page.evaluate(`void open("/")`)]);
   await popup.evaluate(post());

@@ -3,7 +3,7 @@ const { readFileSync } = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { policy } = require("./policy.cjs");
-const { originalLine, runningTest } = require("./running-test.cjs");
+const { runningTest } = require("./running-test.cjs");
 
 /**
  * @typedef {import("./running-test.cjs").Test} Test
@@ -12,7 +12,7 @@ const { originalLine, runningTest } = require("./running-test.cjs");
  * @typedef {{ test: Test | null, frames: Frame[] }} Description
  */
 
-const FRAME = /^\s*at (?:async )?(?:.*? \()?((?:file:\/\/|\/|[A-Za-z]:\\).*?):(\d+):(\d+)\)?$/;
+const FRAME = /^\s*at (?:async )?(?:.*? \()?((?:file:\/\/|\/|[A-Za-z]:\\).*?):(\d+):\d+\)?$/;
 // Set by the guard in the parent process: a description, or a file that holds the latest one.
 const inherited = process.env.REDRESS_GUARD_CALLER;
 
@@ -20,7 +20,6 @@ const inherited = process.env.REDRESS_GUARD_CALLER;
 let latestBrowserCall = { test: null, frames: [] };
 
 /**
- * Cheap enough for every request, since the stack is only formatted when it is read.
  * @returns {Caller}
  */
 function capture() {
@@ -44,6 +43,7 @@ function isUsers([file]) {
 }
 
 /**
+ * Read from the text of the stack, to which each runner has applied its source maps.
  * @param {Caller} caller
  * @returns {Frame[]}
  */
@@ -51,11 +51,13 @@ function framesOf({ trace }) {
   return String(trace.stack)
     .split("\n")
     .flatMap((text) => {
-      const [, place, line, column] = FRAME.exec(text) ?? [];
+      const [, place, line] = FRAME.exec(text) ?? [];
       if (!place) return [];
-      const file = place.startsWith("file:") ? fileURLToPath(place) : place;
-      return isUsers([file, 0]) ? [/** @type {Frame} */ ([file, originalLine(file, +line, +column)])] : [];
-    });
+      return [
+        /** @type {Frame} */ ([place.startsWith("file:") ? fileURLToPath(place) : place, Number(line)]),
+      ];
+    })
+    .filter(isUsers);
 }
 
 /**

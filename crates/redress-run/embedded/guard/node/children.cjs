@@ -11,7 +11,7 @@ const { policy } = require("./policy.cjs");
 const UNGUARDED = [
   [/\s--?(juggler-pipe|marionette)\b/, "firefox"],
   [/\s--inspector-pipe\b/, "webkit"],
-  [/^\S*electron\S*\s.*--remote-debugging-port\b/i, "electron"],
+  [/\s--inspect=0 --remote-debugging-port\b/, "electron"],
   [/\s--remote-debugging-(port|pipe)\b/, "a browser driven over a WebSocket"],
   [/\s--run-project\b/, "cypress"],
 ];

@@ -1,4 +1,5 @@
 // Guards a whole Chromium through its DevTools pipe: after any route that a test sets, and before the network.
+const childProcess = require("node:child_process");
 const { DevToolsPipe } = require("./devtools-pipe.cjs");
 const { droppedHeaders, judge } = require("./judge.cjs");
 const { unguarded } = require("./log.cjs");
@@ -10,6 +11,7 @@ const { BINDING, reportWebSocket, SCRIPT } = require("./page-script.cjs");
  */
 
 const EVENTS = [
+  "Inspector.targetReloadedAfterCrash",
   "Fetch.requestPaused",
   "Runtime.bindingCalled",
   "Target.attachedToTarget",
@@ -64,13 +66,33 @@ function guardWebSockets(pipe, type, session) {
     pipe.send("Runtime.addBinding", { name: BINDING }, session);
     pipe.send("Runtime.evaluate", { expression: SCRIPT, silent: true }, session);
   } else if (["page", "iframe"].includes(type)) {
-    pipe.send("Runtime.addBinding", { name: BINDING }, session);
     pipe.send("Page.addScriptToEvaluateOnNewDocument", { source: SCRIPT, runImmediately: true }, session);
+    // Second, or a popup's first document would not get it.
+    pipe.send("Runtime.addBinding", { name: BINDING }, session);
   }
 }
 
 /**
- * @param {import("node:child_process").ChildProcess} child
+ * When its pipe closes, Chromium sends every request that it had paused. So a shell holds the pipe open,
+ * and kills the browser if this process is killed first.
+ * @param {any} browser
+ * @returns {void}
+ */
+function killIfOrphaned(browser) {
+  if (process.platform === "win32") return;
+  const pipes = browser.stdio.slice(3, 5).map((/** @type {any} */ end) => end._handle.fd);
+  /** @type {any} */
+  const shell = childProcess.spawn("/bin/sh", ["-c", `read _; kill -9 -${browser.pid} ${browser.pid}`], {
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore", ...pipes],
+  });
+  shell.on("error", () => {}).unref();
+  shell.stdin.unref();
+  browser.once("exit", () => shell.kill("SIGKILL"));
+}
+
+/**
+ * @param {childProcess.ChildProcess} child
  * @returns {void}
  */
 function guardChromium(child) {
@@ -90,6 +112,12 @@ function guardChromium(child) {
       if (params.name === BINDING) reportWebSocket(params.payload);
       return params.name === BINDING;
     }
+    if (method === "Inspector.targetReloadedAfterCrash") {
+      // How a worker that was stopped starts again: in the same session, with a new global scope.
+      if (sessionId) guardWebSockets(pipe, "worker", sessionId);
+      if (hidden.has(sessionId)) pipe.send("Runtime.runIfWaitingForDebugger", {}, sessionId);
+      return hidden.has(sessionId);
+    }
     if (method === "Target.detachedFromTarget") {
       if (sessions.get(params.targetId) === params.sessionId) sessions.delete(params.targetId);
       return hidden.delete(params.sessionId);
@@ -105,6 +133,7 @@ function guardChromium(child) {
     return true;
   };
 
+  killIfOrphaned(child);
   const pipe = new DevToolsPipe(child, EVENTS, onEvent);
   pipe.send("Fetch.enable", { patterns: [{ urlPattern: "*" }] }).then((succeeded) => {
     try {

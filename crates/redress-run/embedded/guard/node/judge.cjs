@@ -68,8 +68,8 @@ function isWebDriver({ method, url, body }) {
  * @param {Request} request
  * @returns {boolean}
  */
-function drivesBrowser({ method, url, headers }) {
-  if (method !== "WEBSOCKET") return false;
+function drivesBrowser({ url, headers }) {
+  if (!/websocket/i.test(headers.upgrade ?? "")) return false;
   if (drivers.size > 0 && /\/session\/[\w-]{32,}/.test(url.pathname)) return true;
   const isDevTools = /^\/devtools\/(browser|page)\b/.test(url.pathname);
   if (!isDevTools && !/^Playwright\//.test(headers["user-agent"] ?? "")) return false;
@@ -93,6 +93,11 @@ function blockedError(method, address) {
  * @returns {Verdict}
  */
 function judge(request, caller) {
+  try {
+    if (isWebDriver(request) || drivesBrowser(request)) return "send";
+  } catch (refusal) {
+    return /** @type {Error} */ (refusal);
+  }
   const { url } = request;
   const writes = writeMethodsOf(request);
   const inUrl = mutationsInUrl(url);
@@ -102,11 +107,6 @@ function judge(request, caller) {
   // A query string can hold a token.
   const address = `${url.protocol}//${url.host}${url.pathname}`;
   if (url.origin === policy.canary?.origin) return blockedError(methods[0], address);
-  try {
-    if (isWebDriver(request) || drivesBrowser(request)) return "send";
-  } catch (refusal) {
-    return /** @type {Error} */ (refusal);
-  }
 
   const inBody =
     writes.length > 0 && writes.every((method) => method === "POST") ? operationsInBody(request) : [];

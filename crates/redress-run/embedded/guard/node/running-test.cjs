@@ -1,6 +1,5 @@
 // Asks each runner which test is running. None has a public way, so a miss gives null and never an error.
 const { createHook } = require("node:async_hooks");
-const { SourceMap } = require("node:module");
 const vm = require("node:vm");
 const { afterLoading, around } = require("./patch.cjs");
 
@@ -25,14 +24,10 @@ function inPlaywright() {
   return info && { file: info.file, titles: info.titlePath.slice(1), key: info.testId };
 }
 
-/** @returns {any} */
-function vitestWorker() {
-  return /** @type {any} */ (globalThis).__vitest_worker__ ?? seen.sandbox?.deref()?.__vitest_worker__;
-}
-
 /** @returns {Test | undefined} */
 function inVitest() {
-  const worker = vitestWorker();
+  const worker =
+    /** @type {any} */ (globalThis).__vitest_worker__ ?? seen.sandbox?.deref()?.__vitest_worker__;
   if (!worker?.filepath) return undefined;
   const titles = [];
   for (
@@ -50,8 +45,13 @@ function inJest() {
   const sandbox = seen.sandbox?.deref();
   const file = sandbox?.[Symbol.for("$$jest-matchers-object")]?.state.testPath;
   if (!file) return undefined;
-  const state = Object.getOwnPropertySymbols(sandbox).find((key) => key.description === "JEST_STATE_SYMBOL");
-  return { file, titles: titlesOf(state && sandbox[state].currentlyRunningTest, "name", "parent"), key: "" };
+  // With jsdom, the symbol is listed only from inside.
+  const scope = vm.runInContext("globalThis", sandbox);
+  const test = Object.getOwnPropertySymbols(scope)
+    .filter((key) => key.description === "JEST_STATE_SYMBOL")
+    .map((key) => scope[key].currentlyRunningTest)
+    .find(Boolean);
+  return { file, titles: titlesOf(test, "name", "parent"), key: "" };
 }
 
 /** @returns {Test | undefined} */
@@ -75,25 +75,6 @@ function runningTest() {
     return inPlaywright() ?? inVitest() ?? inJest() ?? inMocha() ?? inNodeTest() ?? null;
   } catch {
     return null;
-  }
-}
-
-/**
- * The other runners apply source maps to stacks. Vitest does so only when it reports an error.
- * @param {string} file
- * @param {number} line
- * @param {number} column
- * @returns {number}
- */
-function originalLine(file, line, column) {
-  try {
-    const worker = vitestWorker();
-    const map =
-      worker?.evaluatedModules?.getModuleSourceMapById(file)?.map ?? worker?.moduleCache?.getSourceMap(file);
-    const entry = map && new SourceMap(map).findEntry(line - 1, column - 1);
-    return entry?.originalLine === undefined ? line : entry.originalLine + 1;
-  } catch {
-    return line;
   }
 }
 
@@ -141,4 +122,4 @@ function noteSandbox(context) {
   if (context?.[Symbol.for("$$jest-matchers-object")]) seen.sandbox = new WeakRef(context);
 }
 
-module.exports = { install, originalLine, runningTest };
+module.exports = { install, runningTest };

@@ -28,21 +28,22 @@ class Outlet:
         self.wire = Wire(is_secure)
         self.is_client = is_client
         # Bytes that are cleared but that the socket did not take, and that the client will offer again.
-        self.owed = 0
+        self.owed = b""
 
     def send(self, channel: Any, data: bytes, send: Send) -> int:
         if not self.is_client or not data:
             return send(data)
-        if self.owed == 0:
+        if not (self.owed and data.startswith(self.owed[: len(data)])):
+            self.owed = b""
             cleared = self.feed(channel, data)
             if cleared != data:
                 flush(channel, cleared, send)
                 if self.wire.answer:
                     self.wake_reader(channel)
                 return len(data)
-            self.owed = len(data)
-        sent = send(data[: self.owed])
-        self.owed -= sent
+            self.owed = data
+        sent = send(data[: len(self.owed)])
+        self.owed = self.owed[sent:]
         return sent
 
     def feed(self, channel: Any, data: bytes) -> bytes:
