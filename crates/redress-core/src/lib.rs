@@ -6,6 +6,7 @@
 pub mod change;
 pub mod code;
 pub mod diff;
+pub mod endpoint;
 pub mod evidence;
 pub mod experiment;
 pub mod finding;

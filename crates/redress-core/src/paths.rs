@@ -3,7 +3,7 @@
 use crate::change::Side;
 use crate::pattern;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     Python,
     JavaScript,

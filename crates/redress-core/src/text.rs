@@ -13,6 +13,15 @@ pub fn plain(text: &str) -> String {
         .collect()
 }
 
+/// The text of a file in UTF-8, in UTF-16 with a byte order mark, or else in Latin-1.
+pub fn decode(bytes: Vec<u8>) -> String {
+    if let Some((encoding, mark)) = encoding_rs::Encoding::for_bom(&bytes) {
+        return encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
+    }
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| encoding_rs::mem::decode_latin1(error.as_bytes()).into_owned())
+}
+
 /// Plain text on one line, with single spaces.
 pub fn one_line(text: &str) -> String {
     plain(text).split_whitespace().collect::<Vec<_>>().join(" ")

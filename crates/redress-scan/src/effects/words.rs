@@ -1,0 +1,145 @@
+//! Names and labels as words, and the tables that give the words a sense.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+use serde::Deserialize;
+
+use crate::apis::Set;
+
+/// Words and short phrases.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+pub struct Vocabulary {
+    words: FxHashSet<Box<str>>,
+    phrases: Vec<Box<str>>,
+    /// From scripts that do not part words by spaces.
+    fragments: Vec<Box<str>>,
+}
+
+macro_rules! tables {
+    ($($name:ident { $($field:ident: $kind:ty),* $(,)? })*) => {$(
+        #[derive(Deserialize)]
+        #[serde(rename_all = "kebab-case", deny_unknown_fields)]
+        pub struct $name { $(pub $field: $kind),* }
+    )*};
+}
+
+tables! {
+    Words { controls: Controls, pages: Pages, requests: Requests, calls: Calls, stores: Stores, shell: Shell, browser: Browser }
+    Controls {
+        sign_in: Vocabulary, sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, create: Vocabulary, open: Vocabulary,
+        submit: Vocabulary, agree: Set, advance: Vocabulary, search: Vocabulary, keeps: Vocabulary, dismiss: Vocabulary,
+        surfaces: Vocabulary, local: Vocabulary, passive: Vocabulary, places: Set, verb_endings: Set,
+    }
+    Pages {
+        credentials: Vocabulary, identities: Vocabulary, new_credentials: Vocabulary, success: Vocabulary, forms: Vocabulary,
+        toggles: Vocabulary,
+    }
+    Requests {
+        tokens: Vocabulary, token_steps: Vocabulary, sessions: Set, lookups: Vocabulary, acting: Vocabulary, may_act: Vocabulary,
+        telemetry: Vocabulary, backends: Vocabulary,
+    }
+    Calls { writes: Set, wiring: Set, machinery: Set, mocks: Vocabulary, data: Set }
+    Stores { reads: Set, writes: Set, carriers: Set, sql_reads: Set, sql_writes: Set }
+    Shell { reads: Set, git_reads: Set, writes: Set }
+    Browser {
+        visit: Set, click: Set, fill: Set, press: Set, tick: Set, choose: Set, upload: Set, drag: Set, submit: Set, event: Set,
+        script: Set, by_text: Set, unlocating: Set, noise: Set, cypress: Set,
+    }
+}
+
+pub static WORDS: LazyLock<Words> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../tables/words.toml")).expect("the table of words is valid")
+});
+
+impl From<String> for Vocabulary {
+    fn from(entries: String) -> Self {
+        let is_unspaced = |entry: &&str| entry.starts_with(|c| ('\u{2e80}'..='\u{d7af}').contains(&c));
+        let (fragments, spaced): (Vec<&str>, Vec<&str>) = entries.split_whitespace().partition(is_unspaced);
+        let (phrases, words): (Vec<&str>, Vec<&str>) =
+            spaced.into_iter().partition(|entry| entry.contains('_'));
+        Self {
+            words: words.into_iter().map(Box::from).collect(),
+            phrases: phrases.into_iter().map(|phrase| phrase.replace('_', " ").into()).collect(),
+            fragments: fragments.into_iter().map(Box::from).collect(),
+        }
+    }
+}
+
+impl Vocabulary {
+    /// `words` comes from `split`.
+    pub fn is_in(&self, words: &str) -> bool {
+        words.split(' ').any(|word| self.words.contains(word))
+            || words.contains(' ') && self.phrases.iter().any(|phrase| has_phrase(words, phrase))
+            || !words.is_ascii() && self.fragments.iter().any(|fragment| words.contains(&**fragment))
+    }
+
+    pub fn starts(&self, words: &str) -> bool {
+        self.words.contains(first(words))
+            || self.phrases.iter().any(|phrase| words.starts_with(&**phrase) && has_phrase(words, phrase))
+    }
+}
+
+pub fn has_phrase(words: &str, phrase: &str) -> bool {
+    words.len() >= phrase.len() && words.contains(phrase) && redress_core::text::contains_word(words, phrase)
+}
+
+pub fn first(words: &str) -> &str {
+    words.split(' ').next().unwrap_or_default()
+}
+
+pub fn last(words: &str) -> &str {
+    words.rsplit(' ').next().unwrap_or_default()
+}
+
+/// Lower-case words with single spaces, from prose, `camelCase`, `snake_case` or a selector. Numbers are dropped.
+pub fn split(text: &str) -> String {
+    let (mut words, mut previous) = (String::with_capacity(text.len()), ' ');
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        if character == '\\' {
+            // An escape of a regular expression.
+            characters.next_if(|next| matches!(next, 's' | 'b' | 'd' | 'w'));
+        } else if character.is_alphabetic()
+            || character.is_numeric()
+                && previous.is_alphabetic()
+                && characters.peek().is_some_and(|next| next.is_lowercase())
+        {
+            let ends_acronym =
+                previous.is_uppercase() && characters.peek().is_some_and(|next| next.is_lowercase());
+            let starts_word = !previous.is_alphanumeric()
+                || character.is_uppercase() && (previous.is_lowercase() || ends_acronym);
+            if starts_word && !words.is_empty() {
+                words.push(' ');
+            }
+            words.extend(character.to_lowercase());
+            previous = character;
+            continue;
+        }
+        previous = ' ';
+    }
+    words
+}
+
+/// Appends the words of a text.
+pub fn add(words: &mut String, text: &str) {
+    let more = split(text);
+    if !words.is_empty() && !more.is_empty() {
+        words.push(' ');
+    }
+    words.push_str(&more);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_selectors_become_words() {
+        assert_eq!(split("#saveXMLDraft_btn-2 /^Sign\\s+in$/"), "save xml draft btn sign in");
+        assert!(
+            WORDS.controls.sign_in.is_in("please sign in") && !WORDS.controls.sign_in.is_in("design inputs")
+        );
+    }
+}

@@ -1,0 +1,187 @@
+//! Fixtures, as Playwright, Vitest and pytest have them: naming one runs it, and those that it names.
+
+use std::rc::Rc;
+
+use redress_core::paths::Language;
+use rustc_hash::FxHashMap;
+
+use super::{Entry, Runnable, depth_if_around};
+use crate::apis::{APIS, Kind};
+use crate::source::Place;
+use crate::syntax::{Expr, Node};
+use crate::trace::Tracer;
+use crate::trace::heap::Shape;
+use crate::trace::value::{Closure, Foreign, Step, Value};
+
+#[derive(Clone, Copy)]
+pub struct Fixture<'a> {
+    pub name: &'a str,
+    /// A function, or a plain value.
+    pub value: Value<'a>,
+    pub is_automatic: bool,
+    /// pytest's `request.param`.
+    pub parameter: Value<'a>,
+}
+
+/// A `test` with the overrides that apply, by their addresses.
+type Context = (usize, Vec<usize>);
+
+#[derive(Default)]
+pub struct Fixtures<'a> {
+    /// Those of the current test. A later one overrides an earlier one of its name.
+    pub all: Rc<[Fixture<'a>]>,
+    /// Those that the current test has set up.
+    ready: Vec<(usize, Value<'a>)>,
+    /// The instance of a pytest class.
+    pub instance: Option<Value<'a>>,
+    context: Context,
+    /// What a JavaScript fixture does is the same for every test of one context.
+    followed: FxHashMap<usize, (Value<'a>, Vec<Step<'a>>)>,
+}
+
+impl<'a> Tracer<'a> {
+    /// Makes these the test's fixtures, and runs the automatic ones.
+    pub(super) fn use_fixtures(&mut self, all: Rc<[Fixture<'a>]>) {
+        self.registry.fixtures.ready.clear();
+        self.registry.fixtures.all = Rc::clone(&all);
+        for fixture in all.iter().filter(|fixture| fixture.is_automatic) {
+            self.fixture(fixture.name, None);
+        }
+    }
+
+    pub(super) fn prepare_fixtures(&mut self, test: &'a Runnable<'a>) {
+        let Some(api) = test.api else { return };
+        let overrides =
+            self.registry.entries.iter().enumerate().filter_map(|(position, entry)| match entry {
+                Entry::Use(group, fixtures) => {
+                    depth_if_around(*group, test.group).map(|_| (position, *fixtures))
+                }
+                _ => None,
+            });
+        let (positions, overrides): (Vec<usize>, Vec<Value<'a>>) = overrides.unzip();
+        let extended =
+            api.chain().find(|link| link.arguments.is_some() && matches!(link.name, "extend" | "mergeTests"));
+        let context = (extended.map_or(0, |link| std::ptr::from_ref(link).addr()), positions);
+        if context != self.registry.fixtures.context {
+            let mut all = Vec::new();
+            self.gather_fixtures(extended, &mut all);
+            overrides.into_iter().for_each(|record| self.add_fixtures(record, &mut all));
+            self.registry.fixtures = Fixtures { all: all.into(), context, ..Fixtures::default() };
+        }
+        self.use_fixtures(Rc::clone(&self.registry.fixtures.all));
+    }
+
+    fn gather_fixtures(&mut self, api: Option<&'a Foreign<'a>>, all: &mut Vec<Fixture<'a>>) {
+        let links: Vec<&Foreign<'a>> = api.iter().flat_map(|api| api.chain()).collect();
+        for link in links.into_iter().rev() {
+            for value in link.values().iter().flat_map(Value::alternatives) {
+                match link.name {
+                    "mergeTests" => self.gather_fixtures(value.foreign(), all),
+                    "extend" => self.add_fixtures(*value, all),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn add_fixtures(&mut self, record: Value<'a>, all: &mut Vec<Fixture<'a>>) {
+        let unseen = record.id().map_or(Some(record), |id| self.heap[id].fallback).and_then(Value::foreign);
+        if let Some(unseen) = unseen.filter(|it| matches!(it.kind, Kind::Unknown | Kind::Lost)) {
+            all.push(Fixture {
+                name: "",
+                value: Value::Foreign(unseen),
+                is_automatic: true,
+                parameter: Value::Data,
+            });
+        }
+        for (name, value) in record.id().map(|id| self.heap[id].fields().to_vec()).unwrap_or_default() {
+            let pair = value.id().map(|id| &self.heap[id].items[..]);
+            let (value, options) = match pair {
+                Some([value, options])
+                    if options.id().is_some_and(|id| self.heap[id].shape == Shape::Record) =>
+                {
+                    (*value, Some(*options))
+                }
+                _ => (value, None),
+            };
+            let automatic = options.and_then(|options| self.field(options, "auto"));
+            let is_automatic = automatic.is_some_and(|it| it.truth() != Some(false));
+            all.push(Fixture { name, value, is_automatic, parameter: Value::Data });
+        }
+    }
+
+    /// Sets a fixture up, once for each test. `asker` is the fixture that names it.
+    pub(super) fn fixture(&mut self, name: &'a str, asker: Option<usize>) -> Value<'a> {
+        let all = Rc::clone(&self.registry.fixtures.all);
+        let end = asker.filter(|asker| all[*asker].name == name).unwrap_or(all.len());
+        let Some(index) = all[..end].iter().rposition(|fixture| fixture.name == name) else {
+            return self.provided_fixture(name);
+        };
+        if let Some((_, value)) = self.registry.fixtures.ready.iter().rfind(|(ready, _)| *ready == index) {
+            return *value;
+        }
+        let Value::Function(closure) = all[index].value else {
+            // An unseen function, or all the fixtures of an unseen object.
+            let is_code =
+                all[index].value.foreign().is_some_and(|it| matches!(it.kind, Kind::Unknown | Kind::Lost));
+            return if is_code {
+                self.call(all[index].value, self.arguments(&[]))
+            } else {
+                self.loosen(all[index].value)
+            };
+        };
+        self.registry.fixtures.ready.push((index, Value::Unset));
+        let site = self.site;
+        let value = match closure.source.language {
+            Language::Python => self.call_with_fixtures(closure, Some(index)),
+            _ => self.run_script_fixture(closure, index),
+        };
+        self.site = site;
+        let value = self.named(value, name);
+        self.registry.fixtures.ready.push((index, value));
+        value
+    }
+
+    /// One that the project does not define.
+    fn provided_fixture(&mut self, name: &'a str) -> Value<'a> {
+        match APIS.fixtures.of(name) {
+            Some(kind) => self.outside(kind, name),
+            None => self.call(self.outside(Kind::Unknown, name), self.arguments(&[])),
+        }
+    }
+
+    fn run_script_fixture(&mut self, closure: &'a Closure<'a>, index: usize) -> Value<'a> {
+        let named = self.named_fixtures(closure, Some(index));
+        if let Some((value, steps)) = self.registry.fixtures.followed.get(&index) {
+            self.steps.extend(steps);
+            return *value;
+        }
+        let (start, used) = (self.steps.len(), self.object(Shape::List, None));
+        let named = self.record(&named, None);
+        self.start_at(Place { source: closure.source, span: closure.function.span }, "");
+        self.call(
+            Value::Function(closure),
+            self.arguments(&[named, Value::Sink(used), self.outside(Kind::Inert, "testInfo")]),
+        );
+        let value = self.any_item(Value::Object(used));
+        self.registry.fixtures.followed.insert(index, (value, self.steps[start..].to_vec()));
+        value
+    }
+
+    /// The fixtures that a function's first parameter takes apart.
+    pub(super) fn named_fixtures(
+        &mut self,
+        closure: &'a Closure<'a>,
+        asker: Option<usize>,
+    ) -> Vec<(&'a str, Value<'a>)> {
+        let Some(Expr { node: Node::Record(fields), .. }) = closure.function.parameters.first() else {
+            return Vec::new();
+        };
+        fields
+            .iter()
+            .map(Expr::name)
+            .filter(|name| !name.is_empty())
+            .map(|name| (name, self.fixture(name, asker)))
+            .collect()
+    }
+}

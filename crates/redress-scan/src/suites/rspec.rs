@@ -1,0 +1,163 @@
+//! RSpec: a group is a class, `let` is a method, and helpers are loaded for the whole suite.
+
+use redress_core::pattern;
+
+use super::Entry;
+use crate::apis::Kind;
+use crate::source::Source;
+use crate::syntax::BLOCK;
+use crate::trace::Tracer;
+use crate::trace::heap::{Id, Shape};
+use crate::trace::value::{Arguments, Foreign, Value};
+use crate::tree::{folder_of, folders_above, join};
+
+impl<'a> Tracer<'a> {
+    pub(super) fn load_rspec_support(&mut self, source: &'a Source<'a>) {
+        let has = |folder: &str, name: &str| self.tree.files.contains(&join(folder, name));
+        let by_marker =
+            folders_above(source.path).find(|folder| has(folder, ".rspec") || has(folder, "Gemfile"));
+        let by_folder = folders_above(source.path)
+            .find(|folder| folder.rsplit('/').next() == Some("spec"))
+            .map(folder_of);
+        let home = by_folder.or(by_marker).unwrap_or_default();
+        if self.modules.ruby_program.is_none() || self.modules.ruby_home != home {
+            self.modules.forget_ruby();
+            self.heap.is_sharing = true;
+            (self.modules.ruby_home, self.modules.ruby_program) =
+                (home, Some(self.object(Shape::Class, None)));
+            self.heap.is_sharing = false;
+        }
+        let options = std::fs::read_to_string(self.tree.root.join(join(home, ".rspec"))).unwrap_or_default();
+        for required in pattern!(r"(?:--require|-r)[ =]+(\S+)").captures_iter(&options) {
+            self.import_module(source, self.arena.alloc_str(required[1].trim_start_matches("./")));
+        }
+        // Helpers are loaded by patterns that are worked out at run time, so all are taken.
+        let is_helper = |path: &&str| {
+            path.ends_with(".rb") && !path.ends_with("_spec.rb") && !path.contains("/fixtures/")
+        };
+        for path in self.tree.under(&join(home, "spec")).filter(is_helper) {
+            let module = self.load(path);
+            if let Some(why) = self.modules[module].source.problem {
+                self.lose(&format!("{path} cannot be followed: {why}"));
+            }
+        }
+    }
+
+    /// A call on `RSpec`, or on its settings.
+    pub(super) fn call_rspec_module(
+        &mut self,
+        call: &'a Foreign<'a>,
+        arguments: Arguments<'a>,
+    ) -> Option<Value<'a>> {
+        let program = self.modules.ruby_program?;
+        if matches!(call.name, "include" | "extend" | "prepend") {
+            self.inherit(program, arguments.get(0), false);
+            return Some(Value::Data);
+        }
+        let group = self.registry.group.and_then(|group| group.class?.id());
+        self.call_rspec(group.unwrap_or(program), call.name, arguments)
+    }
+
+    pub fn call_rspec(&mut self, this: Id, name: &str, arguments: Arguments<'a>) -> Option<Value<'a>> {
+        let (first, block) = (arguments.get(0), arguments.keyword(BLOCK).unwrap_or(Value::Nothing));
+        if self.heap[this].shape != Shape::Class {
+            let subject = self
+                .find_member(this, "subject")
+                .filter(|_| matches!(name, "is_expected" | "should" | "should_not"));
+            subject.map(|_| self.call_method(Value::Object(this), "subject", Arguments::default()));
+            return None;
+        }
+        let title = match first.id() {
+            Some(class) => self.heap[class].name,
+            None if first.is_absent() => "",
+            None => self.arena.alloc_str(&self.spell(first)),
+        };
+        let is_set = |(name, value): &&(&str, Value<'a>)| *name != BLOCK && value.truth() != Some(false);
+        let symbols = arguments.after_first().values.iter().filter_map(|tag| tag.text());
+        let tags: Vec<&str> = symbols
+            .chain(arguments.keywords.iter().filter(is_set).map(|(name, _)| *name))
+            .chain(crate::annotation::tags_in_title(title))
+            .collect();
+        let tags = &*self.arena.alloc_slice_copy(&tags);
+        let runnable = self.keep(self.runnable(title, tags, block, None));
+        match name {
+            "describe" | "context" | "feature" | "example_group" | "xdescribe" | "fdescribe" | "xcontext"
+            | "fcontext" => {
+                self.in_example_group(this, title, tags, |tracer, class| {
+                    if first.text().is_none() {
+                        tracer.heap.set(class, "described_class", first);
+                    }
+                    tracer.run_block(block, Value::Object(class), &[]);
+                });
+            }
+            "it" | "specify" | "scenario" | "example" | "its" | "fit" | "xit" | "xscenario" => {
+                self.registry.entries.push(Entry::Test(runnable))
+            }
+            "before" | "around" | "background" | "prepend_before" | "append_before" => {
+                self.registry.entries.push(Entry::Before(runnable))
+            }
+            "after" | "prepend_after" | "append_after" => self.registry.entries.push(Entry::After(runnable)),
+            "let" | "given" | "subject" | "let!" | "given!" | "subject!" | "let_it_be" => {
+                for name in
+                    [first.literal(), name.starts_with("subject").then_some("subject")].into_iter().flatten()
+                {
+                    self.define_method(this, name, block);
+                }
+                self.registry
+                    .entries
+                    .extend((name.ends_with('!') || name == "let_it_be").then_some(Entry::Before(runnable)));
+            }
+            "shared_examples" | "shared_examples_for" | "shared_context" => {
+                self.registry.entries.push(Entry::SharedExamples(title, block))
+            }
+            "include_examples" | "include_context" => self.include_shared(this, title, arguments),
+            "it_behaves_like" | "it_should_behave_like" => {
+                let heading = self.arena.alloc_str(&format!("behaves like {title}"));
+                self.in_example_group(this, heading, &[], |tracer, class| {
+                    tracer.include_shared(class, title, arguments)
+                });
+            }
+            _ => return None,
+        }
+        Some(Value::Data)
+    }
+
+    fn in_example_group(
+        &mut self,
+        outer: Id,
+        title: &'a str,
+        tags: &'a [&'a str],
+        declare: impl FnOnce(&mut Self, Id),
+    ) {
+        let class = self.object(Shape::Class, None);
+        if Some(outer) != self.modules.ruby_program {
+            self.inherit(class, Value::Object(outer), false);
+        }
+        self.in_group(title, tags, Some(Value::Object(class)), |tracer| declare(tracer, class));
+    }
+
+    fn include_shared(&mut self, class: Id, name: &'a str, arguments: Arguments<'a>) {
+        let shared = self.registry.entries.iter().rev().find_map(|entry| match entry {
+            Entry::SharedExamples(other, block) if *other == name => block.closure(),
+            _ => None,
+        });
+        match shared {
+            Some(shared) => {
+                let this = Some(Value::Object(class));
+                self.call(
+                    Value::Function(self.keep(crate::trace::value::Closure { this, ..*shared })),
+                    arguments.after_first(),
+                );
+            }
+            None => {
+                let lost = self.outside(
+                    Kind::Lost,
+                    self.arena.alloc_str(&format!("the shared examples `{name}` were not found")),
+                );
+                let unseen = self.keep(self.runnable(name, &[], lost, None));
+                self.registry.entries.extend([Entry::Before(unseen), Entry::Test(unseen)]);
+            }
+        }
+        self.run_block(arguments.keyword(BLOCK).unwrap_or(Value::Nothing), Value::Object(class), &[]);
+    }
+}

@@ -1,0 +1,160 @@
+//! Calls into code that is not the project's: each is a step, and its callbacks are run.
+
+use super::Tracer;
+use super::heap::Shape;
+use super::value::{Arguments, Foreign, Step, Value};
+use crate::apis::{APIS, Kind};
+use crate::syntax::BLOCK;
+
+/// Whatever seems to have these methods is more than data, however it was reached.
+const NEVER_INERT: [&str; 7] =
+    ["post", "put", "click", "dblclick", "click_button", "setInputFiles", "set_input_files"];
+
+impl<'a> Tracer<'a> {
+    pub(super) fn call_foreign(&mut self, callee: &'a Foreign<'a>, arguments: Arguments<'a>) -> Value<'a> {
+        let mut kind = callee.kind;
+        let is_harmless = matches!(kind, Kind::Inert | Kind::Toolkit);
+        if is_harmless
+            && callee.arguments.is_none()
+            && let Some(result) = self.call_built_in(callee, arguments)
+        {
+            return result;
+        } else if is_harmless && NEVER_INERT.contains(&callee.name) {
+            kind = Kind::Unknown;
+        }
+        let call = self.called(callee, kind, arguments);
+        if let Some(result) = self.call_runner(kind, call, arguments) {
+            return result;
+        }
+        if !matches!(kind, Kind::Inert | Kind::Toolkit | Kind::Test) {
+            self.steps.push(Step { kind, call, site: self.site });
+        }
+        let given = match call.name {
+            "route" | "intercept" | "routeWebSocket" => {
+                Value::Foreign(self.keep(Foreign { kind: Kind::Route, ..*call }))
+            }
+            "evaluate" | "evaluateAll" | "evaluateHandle" => {
+                let receiver = callee.parent.map_or(Value::Data, Value::Foreign);
+                let is_page =
+                    callee.parent.is_none_or(|parent| parent.arguments.is_none() || parent.name == "newPage");
+                let given = if is_page {
+                    self.arguments(&[arguments.get(1)])
+                } else {
+                    self.arguments(&[receiver, arguments.get(1)])
+                };
+                if arguments.get(0).closure().is_some() {
+                    self.perhaps(|tracer| tracer.call(arguments.get(0), given));
+                }
+                return Value::Data;
+            }
+            _ => Value::Foreign(call),
+        };
+        let mut results = Vec::new();
+        for value in arguments.all() {
+            self.find_callbacks(value, kind, true, &mut |tracer, callback| {
+                results.push(tracer.call_back(callback, given))
+            });
+        }
+        // What a wrapper such as `retry` or `waitFor` returns is what its callback did.
+        let passed =
+            results.into_iter().find(|result| self.is_live(*result)).filter(|_| kind != Kind::Assertion);
+        passed.unwrap_or(Value::Foreign(call))
+    }
+
+    /// The link for a call of `callee`.
+    fn called(&mut self, callee: &'a Foreign<'a>, kind: Kind, arguments: Arguments<'a>) -> &'a Foreign<'a> {
+        let mut values = arguments.values;
+        if !arguments.keywords.is_empty()
+            || arguments.rest.is_some_and(|rest| !values.iter().any(|value| value.is(rest)))
+        {
+            let named: Vec<_> =
+                arguments.keywords.iter().copied().filter(|(name, _)| *name != BLOCK).collect();
+            let record = self.record(&named, arguments.rest);
+            values = self.arguments(&[values, &[record]].concat()).values;
+        }
+        if kind == Kind::Http {
+            // Options may be changed and used again.
+            let copies: Vec<Value<'a>> = values.iter().map(|value| self.copy(*value)).collect();
+            values = self.arguments(&copies).values;
+        }
+        let mut result = APIS.result(kind, callee.name);
+        // A harmless function may return what it was given.
+        if result == Kind::Inert
+            && kind != Kind::Shell
+            && let Some(live) = arguments.all().find(|value| self.is_live(*value))
+        {
+            result = live.foreign().map_or(Kind::Unknown, |live| live.kind);
+        }
+        let parent = if callee.arguments.is_some() { Some(callee) } else { callee.parent };
+        let name = match callee.name {
+            _ if callee.arguments.is_some() => "",
+            "default" => callee.owner(),
+            name => name,
+        };
+        self.keep(Foreign { kind: result, parent, name, arguments: Some(values), alias: "" })
+    }
+
+    fn copy(&mut self, value: Value<'a>) -> Value<'a> {
+        let Some(record) = value.id().map(|id| &self.heap[id]).filter(|it| it.shape == Shape::Record) else {
+            return value;
+        };
+        let (fields, fallback) = (record.fields().to_vec(), record.fallback);
+        self.record(&fields, fallback)
+    }
+
+    /// Whether calls on it could reach a server.
+    pub fn is_live(&self, value: Value<'a>) -> bool {
+        let is_live = |value: &Value<'a>| match value {
+            Value::Foreign(foreign) => matches!(
+                foreign.kind,
+                Kind::Browser | Kind::Cypress | Kind::Http | Kind::Store | Kind::Unknown | Kind::Lost
+            ),
+            Value::Object(id) => self.heap[*id].shape == Shape::Instance,
+            _ => false,
+        };
+        let inside =
+            value.id().filter(|id| self.heap[*id].shape == Shape::List).map(|id| &self.heap[id].items[..]);
+        inside.unwrap_or(value.alternatives()).iter().any(is_live)
+    }
+
+    fn find_callbacks(
+        &mut self,
+        value: Value<'a>,
+        kind: Kind,
+        may_descend: bool,
+        found: &mut dyn FnMut(&mut Self, Value<'a>),
+    ) {
+        match value {
+            Value::Function(_) => found(self, value),
+            Value::Either(all) => {
+                all.iter().for_each(|one| self.find_callbacks(*one, kind, may_descend, found))
+            }
+            // As in `pool.submit(requests.post, url)`.
+            Value::Foreign(method)
+                if kind != Kind::Assertion && method.arguments.is_none() && method.kind != Kind::Inert =>
+            {
+                if matches!(method.name, "post" | "put" | "patch" | "delete" | "click")
+                    && method.parent.is_some()
+                {
+                    self.call(value, Arguments { rest: Some(Value::Data), ..Arguments::default() });
+                }
+            }
+            Value::Object(id)
+                if may_descend
+                    && kind != Kind::Assertion
+                    && matches!(self.heap[id].shape, Shape::Record | Shape::List) =>
+            {
+                for inner in self.values(id).into_iter().filter(|inner| inner.closure().is_some()) {
+                    found(self, inner);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Calls a function as unseen code would: perhaps, and with arguments of that code's making.
+    pub fn call_back(&mut self, callback: Value<'a>, given: Value<'a>) -> Value<'a> {
+        let arguments = Arguments { rest: Some(given), ..self.arguments(&[given]) };
+        self.perhaps(|tracer| tracer.call(callback, arguments))
+    }
+}

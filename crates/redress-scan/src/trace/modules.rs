@@ -1,0 +1,351 @@
+//! Modules: each is followed once, when something of it is first used, and shared by all test files.
+
+use redress_core::paths::{self, Language};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::heap::{Id, Shape};
+use super::value::{Link, Step, Value};
+use super::{FUEL, Frame, Tracer};
+use crate::apis::{APIS, Kind};
+use crate::imports::Imported;
+use crate::source::Source;
+use crate::suites::Entry;
+use crate::syntax::{Expr, Import};
+use crate::tree::{folder_of, join};
+
+/// Of modules that load one another, or that pass a name on to one another.
+const MAX_IMPORT_DEPTH: usize = 200;
+
+pub struct Module<'a> {
+    pub source: &'a Source<'a>,
+    pub scope: Id,
+    /// Python: the folder that holds its submodules.
+    package: Option<&'a str>,
+    exports: FxHashMap<&'a str, &'a str>,
+    /// The modules whose every name it takes.
+    wildcards: Vec<&'a str>,
+    /// What loading it does and declares, and which modules that needs.
+    pub steps: Vec<Step<'a>>,
+    entries: Vec<Entry<'a>>,
+    needs: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Modules<'a> {
+    all: Vec<Module<'a>>,
+    by_path: FxHashMap<&'a str, usize>,
+    by_scope: FxHashMap<Id, usize>,
+    resolved: FxHashMap<(&'a str, Language, &'a str), Value<'a>>,
+    loading: Vec<usize>,
+    /// The names that are being looked for, against cycles.
+    sought: Vec<(usize, &'a str)>,
+    /// Those that the current test file has used, and what loading them does.
+    used: FxHashSet<usize>,
+    pub load_steps: Vec<Step<'a>>,
+    /// The settings files that apply in a folder.
+    pub configs: FxHashMap<String, Vec<String>>,
+    /// The folder of the current Ruby suite, and its top-level methods and constants.
+    pub ruby_home: &'a str,
+    pub ruby_program: Option<Id>,
+}
+
+impl<'a> std::ops::Index<usize> for Modules<'a> {
+    type Output = Module<'a>;
+
+    fn index(&self, module: usize) -> &Module<'a> {
+        &self.all[module]
+    }
+}
+
+impl<'a> Modules<'a> {
+    pub(super) fn forget_test_file(&mut self) {
+        self.used.clear();
+        self.load_steps.clear();
+    }
+
+    /// Ruby files define into one program, so another suite must load them again.
+    pub fn forget_ruby(&mut self) {
+        self.by_path.retain(|path, _| !path.ends_with(".rb"));
+        self.resolved.retain(|(_, language, _), _| *language != Language::Ruby);
+    }
+
+    pub fn used_paths(&self) -> impl Iterator<Item = &'a str> {
+        self.used.iter().map(|module| self.all[*module].source.path)
+    }
+}
+
+impl<'a> Tracer<'a> {
+    pub fn load(&mut self, path: &str) -> usize {
+        let module = self.modules.by_path.get(path).copied().unwrap_or_else(|| {
+            let source = Source::read(self.arena, &self.tree.root, path);
+            let outer = (
+                self.heap.is_sharing,
+                self.fuel,
+                self.site,
+                std::mem::take(&mut self.stack),
+                std::mem::take(&mut self.branch),
+            );
+            let (steps, declaring) = (std::mem::take(&mut self.steps), self.registry.begin_module());
+            (self.heap.is_sharing, self.fuel) = (true, FUEL);
+            let module = self.add_module(source);
+            self.modules.by_path.insert(source.path, module);
+            self.modules.loading.push(module);
+            if self.modules.loading.len() < MAX_IMPORT_DEPTH {
+                self.run_module(module);
+            }
+            self.modules.loading.pop();
+            self.modules.all[module].steps = std::mem::replace(&mut self.steps, steps);
+            self.modules.all[module].entries = self.registry.end_module(declaring);
+            (self.heap.is_sharing, self.fuel, self.site, self.stack, self.branch) = outer;
+            module
+        });
+        self.note_use(module);
+        module
+    }
+
+    pub fn add_module(&mut self, source: &'a Source<'a>) -> usize {
+        let around = self.modules.ruby_program.filter(|_| source.language == Language::Ruby);
+        let scope = self.object(Shape::Frame, around);
+        if source.language == Language::JavaScript {
+            let exports = self.record(&[], None);
+            let module = self.record(&[("exports", exports)], None);
+            for (name, value) in [("exports", exports), ("module", module), ("__dirname", self.text("."))] {
+                self.heap.set(scope, name, value);
+            }
+        }
+        let package = (paths::file_name(source.path) == "__init__.py").then(|| folder_of(source.path));
+        let (exports, wildcards, steps, entries, needs) = Default::default();
+        self.modules.all.push(Module { source, scope, package, exports, wildcards, steps, entries, needs });
+        self.modules.by_scope.insert(scope, self.modules.all.len() - 1);
+        self.modules.all.len() - 1
+    }
+
+    pub fn run_module(&mut self, module: usize) {
+        let Module { source, scope, .. } = self.modules[module];
+        self.start_at(source.start(), "");
+        let mut frame = Frame::new(source, scope, None);
+        frame.this =
+            self.modules.ruby_program.filter(|_| source.language == Language::Ruby).map(Value::Object);
+        for statement in source.parsed.body {
+            self.evaluate(&mut frame, statement);
+            frame.has_left = false;
+        }
+        if self.fuel == 0 {
+            self.lose(&format!("{} is too large to follow", source.path));
+        }
+    }
+
+    fn note_use(&mut self, module: usize) {
+        if let Some(user) = self.modules.loading.last().copied() {
+            let needs = &mut self.modules.all[user].needs;
+            needs.extend(Some(module).filter(|module| !needs.contains(module)));
+        } else if self.modules.used.insert(module) {
+            self.modules[module].needs.clone().into_iter().for_each(|needed| self.note_use(needed));
+            self.modules.load_steps.extend(&self.modules.all[module].steps);
+            self.registry.entries.extend(&self.modules.all[module].entries);
+        }
+    }
+
+    pub fn import_module(&mut self, from: &'a Source<'a>, specifier: &'a str) -> Value<'a> {
+        let key = (folder_of(from.path), from.language, specifier);
+        let value = self.modules.resolved.get(&key).copied().unwrap_or_else(|| {
+            let value = self.resolve(from, specifier);
+            self.modules.resolved.insert(key, value);
+            value
+        });
+        if let Value::Module(module) = value {
+            self.note_use(module);
+        }
+        value
+    }
+
+    fn resolve(&mut self, from: &'a Source<'a>, specifier: &'a str) -> Value<'a> {
+        let is_python = from.language == Language::Python;
+        let package = if is_python { specifier.split('.').next().unwrap_or(specifier) } else { specifier };
+        let known = APIS.package(from.language, package);
+        let found = match self.imports.resolve(from.path, specifier) {
+            // A folder that merely has a library's name does not hide it, nor does the library's own repository.
+            Imported::File(_) | Imported::Folder(_)
+                if known.is_some() && !is_python && from.language != Language::Ruby =>
+            {
+                Imported::Package
+            }
+            Imported::Folder(_) | Imported::Missing if known.is_some() => Imported::Package,
+            found => found,
+        };
+        if found != Imported::Package {
+            return self.imported(found, specifier);
+        }
+        let root = self.outside(known.unwrap_or(Kind::Unknown), package.trim_start_matches("node:"));
+        specifier
+            .split('.')
+            .skip(1)
+            .filter(|_| is_python)
+            .fold(root, |package, name| self.member(package, name))
+    }
+
+    fn imported(&mut self, found: Imported, specifier: &str) -> Value<'a> {
+        let lost = |tracer: &Self, why: String| tracer.outside(Kind::Lost, tracer.arena.alloc_str(&why));
+        match found {
+            Imported::File(path) if paths::language(&path) == Language::Other => {
+                let is_data = path.ends_with(".json") && !paths::holds_credentials(&path);
+                let module = is_data
+                    .then(|| self.load(&path))
+                    .filter(|module| self.modules[*module].source.problem.is_none());
+                module.map_or(Value::Data, Value::Module)
+            }
+            Imported::File(path) => {
+                let module = self.load(&path);
+                match self.modules[module].source.problem {
+                    Some(why) => lost(self, format!("{path} cannot be followed: {why}")),
+                    None => Value::Module(module),
+                }
+            }
+            Imported::Folder(folder) => Value::Module(self.load(&join(&folder, "__init__.py"))),
+            Imported::Package | Imported::Missing => lost(self, format!("`{specifier}` was not found")),
+        }
+    }
+
+    pub(super) fn require(&mut self, specifier: Value<'a>) -> Value<'a> {
+        let Some(specifier) = specifier.literal() else {
+            return self.outside(Kind::Lost, "a module's name is computed");
+        };
+        match self.import_module(self.site.place.source, specifier) {
+            Value::Module(module) => self.common_exports(module).unwrap_or(Value::Module(module)),
+            other => other,
+        }
+    }
+
+    /// `module.exports`, unless the module has exports of the other kind.
+    fn common_exports(&self, module: usize) -> Option<Value<'a>> {
+        let module =
+            Some(&self.modules[module]).filter(|it| it.exports.is_empty() && it.wildcards.is_empty())?;
+        self.heap[self.heap[module.scope]
+            .get("module")
+            .filter(|_| module.source.language == Language::JavaScript)?
+            .id()?]
+        .get("exports")
+    }
+
+    pub(super) fn import(
+        &mut self,
+        frame: &Frame<'a>,
+        import: &'a Import<'a>,
+        at: &'a Expr<'a>,
+    ) -> Value<'a> {
+        let link = Value::Link(self.keep(Link {
+            from: frame.source,
+            specifier: import.specifier,
+            member: import.member,
+        }));
+        match import.local {
+            Some(local) => self.heap.set(frame.scope, local, link),
+            None => {
+                self.enter_site(frame, at, at);
+                if let Some(lost) = self.follow(link).foreign().filter(|module| module.kind == Kind::Lost) {
+                    self.lose(lost.name);
+                }
+            }
+        }
+        // TypeScript drops an unused import. Python runs it.
+        if frame.source.language == Language::Python && self.modules.loading.is_empty() {
+            self.follow(link);
+        }
+        Value::Nothing
+    }
+
+    pub fn module_of(&self, frame: &Frame<'a>) -> Option<usize> {
+        let outermost = std::iter::successors(Some(frame.scope), |scope| self.heap[*scope].parent).last()?;
+        self.modules.by_scope.get(&outermost).copied()
+    }
+
+    pub(super) fn import_all(&mut self, frame: &Frame<'a>, specifier: &'a str) -> Value<'a> {
+        self.module_of(frame)
+            .into_iter()
+            .for_each(|module| self.modules.all[module].wildcards.push(specifier));
+        Value::Nothing
+    }
+
+    pub(super) fn export(&mut self, frame: &Frame<'a>, public: &'a str, local: &'a str) -> Value<'a> {
+        if let Some(module) = self.modules.by_scope.get(&frame.scope) {
+            self.modules.all[*module].exports.insert(public, local);
+        }
+        Value::Nothing
+    }
+
+    /// The value behind an import.
+    pub fn follow(&mut self, value: Value<'a>) -> Value<'a> {
+        let Value::Link(link) = value else { return value };
+        let module = self.import_module(link.from, link.specifier);
+        match (module, link.member) {
+            (Value::Foreign(package), Some("default")) if package.kind != Kind::Toolkit => module,
+            (_, Some(member)) => self.member(module, member),
+            (_, None) => module,
+        }
+    }
+
+    /// A name that Python code has from `import *`.
+    pub(super) fn module_name(&mut self, frame: &Frame<'a>, name: &'a str) -> Option<Value<'a>> {
+        let module = Some(frame)
+            .filter(|frame| frame.source.language == Language::Python)
+            .and_then(|frame| self.module_of(frame))?;
+        let is_built_in = APIS.global(Language::Python, name) != Kind::Unknown;
+        self.in_wildcards(module, name, false)
+            .or_else(|| self.in_wildcards(module, name, true).filter(|_| !is_built_in))
+    }
+
+    /// The project's modules whose every name this one takes.
+    pub fn wildcard_modules(&mut self, module: usize) -> Vec<Value<'a>> {
+        let (source, wildcards) = (self.modules[module].source, self.modules[module].wildcards.clone());
+        wildcards.into_iter().map(|specifier| self.import_module(source, specifier)).collect()
+    }
+
+    fn in_wildcards(&mut self, module: usize, name: &'a str, may_be_foreign: bool) -> Option<Value<'a>> {
+        let all = self.wildcard_modules(module);
+        let own = all.iter().rev().find_map(|other| {
+            if let Value::Module(other) = other { self.exported(*other, name, may_be_foreign) } else { None }
+        });
+        own.or_else(|| {
+            let packages: Vec<Value<'a>> =
+                all.into_iter().filter(|other| may_be_foreign && other.foreign().is_some()).collect();
+            (!packages.is_empty())
+                .then(|| self.for_each(&packages, |tracer, package| tracer.member(package, name)))
+        })
+    }
+
+    fn exported(&mut self, module: usize, name: &'a str, may_be_foreign: bool) -> Option<Value<'a>> {
+        if self.modules.sought.contains(&(module, name)) || self.modules.sought.len() > MAX_IMPORT_DEPTH {
+            return None;
+        }
+        self.modules.sought.push((module, name));
+        let Module { source, scope, ref exports, .. } = self.modules[module];
+        let local = if source.language == Language::Python { Some(name) } else { exports.get(name).copied() };
+        let found = match (local.and_then(|local| self.heap[scope].get(local)), self.common_exports(module)) {
+            (Some(value), _) => Some(self.follow(value)),
+            (None, Some(exports)) => match self.member(exports, name) {
+                missing if name == "default" && missing.closure().is_none() && missing.id().is_none() => {
+                    Some(exports)
+                }
+                found => Some(found).filter(|found| !found.is_absent()),
+            },
+            (None, None) => self.in_wildcards(module, name, may_be_foreign),
+        };
+        self.modules.sought.pop();
+        found
+    }
+
+    pub fn module_member(&mut self, module: usize, name: &'a str) -> Value<'a> {
+        let submodule = |tracer: &mut Self| {
+            let found = tracer.imports.python_module(&join(tracer.modules[module].package?, name))?;
+            Some(tracer.imported(found, name))
+        };
+        let found = self
+            .exported(module, name, false)
+            .or_else(|| submodule(self))
+            .or_else(|| self.exported(module, name, true));
+        found.unwrap_or_else(|| {
+            let why = format!("{} has no `{name}` that could be found", self.modules[module].source.path);
+            self.outside(Kind::Lost, self.arena.alloc_str(&why))
+        })
+    }
+}

@@ -1,0 +1,223 @@
+//! What the tracer knows of a value.
+
+use super::heap::Id;
+use crate::apis::Kind;
+use crate::source::{Place, Source};
+use crate::syntax::Function;
+
+/// Around the name of an unknown part of a text.
+pub const HOLE: [char; 2] = ['‹', '›'];
+
+#[derive(Clone, Copy)]
+pub enum Value<'a> {
+    /// Certainly null or absent.
+    Nothing,
+    /// Null when it was last seen.
+    Unset,
+    /// Some plain data.
+    Data,
+    Bool(bool),
+    Number(f64),
+    Text(&'a Text<'a>),
+    Object(Id),
+    Function(&'a Closure<'a>),
+    Foreign(&'a Foreign<'a>),
+    Module(usize),
+    /// An import that has not been followed yet. Only scopes hold one.
+    Link(&'a Link<'a>),
+    /// A callback that adds its argument to a list, such as a fixture's `use`.
+    Sink(Id),
+    Either(&'a [Value<'a>]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    pub text: &'a str,
+    /// What it was first assigned to.
+    pub name: &'a str,
+    /// It can be nothing else, so a condition on it can be decided.
+    pub is_exact: bool,
+    pub is_regex: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Closure<'a> {
+    pub function: &'a Function<'a>,
+    pub source: &'a Source<'a>,
+    pub scope: Id,
+    pub this: Option<Value<'a>>,
+    /// The class that declares it.
+    pub home: Option<Id>,
+    /// The values of its decorators.
+    pub marks: &'a [Value<'a>],
+    /// Arguments that were given in advance.
+    pub given: &'a [Value<'a>],
+}
+
+/// A value from outside the project, as the chain of members and calls that led to it.
+#[derive(Clone, Copy)]
+pub struct Foreign<'a> {
+    pub kind: Kind,
+    pub parent: Option<&'a Foreign<'a>>,
+    pub name: &'a str,
+    /// Present if this link is a call. Keywords come as one record, after the others.
+    pub arguments: Option<&'a [Value<'a>]>,
+    /// What it was first assigned to.
+    pub alias: &'a str,
+}
+
+pub struct Link<'a> {
+    pub from: &'a Source<'a>,
+    pub specifier: &'a str,
+    pub member: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Arguments<'a> {
+    pub values: &'a [Value<'a>],
+    pub keywords: &'a [(&'a str, Value<'a>)],
+    /// What any argument that seems to be missing may be, because something unknown was spread.
+    pub rest: Option<Value<'a>>,
+}
+
+/// A call, with the calls that led to it.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    /// From the called name to the end of the call.
+    pub place: Place<'a>,
+    /// Where the call's whole expression starts.
+    pub start: u32,
+    pub name: &'a str,
+    /// The last name in what it is called on.
+    pub receiver: &'a str,
+    pub caller: Option<&'a Site<'a>>,
+}
+
+/// A call that leaves the project's code.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub kind: Kind,
+    pub call: &'a Foreign<'a>,
+    pub site: &'a Site<'a>,
+}
+
+impl<'a> Value<'a> {
+    pub fn alternatives(&self) -> &[Value<'a>] {
+        match self {
+            Self::Either(all) => all,
+            one => std::slice::from_ref(one),
+        }
+    }
+
+    pub fn text(self) -> Option<&'a str> {
+        if let Self::Text(text) = self { Some(text.text) } else { None }
+    }
+
+    /// Its text, if no part of that is unknown.
+    pub fn literal(self) -> Option<&'a str> {
+        self.text().filter(|text| !text.contains(HOLE[0]))
+    }
+
+    pub fn foreign(self) -> Option<&'a Foreign<'a>> {
+        if let Self::Foreign(foreign) = self { Some(foreign) } else { None }
+    }
+
+    pub fn closure(self) -> Option<&'a Closure<'a>> {
+        if let Self::Function(closure) = self { Some(closure) } else { None }
+    }
+
+    pub fn id(self) -> Option<Id> {
+        if let Self::Object(id) = self { Some(id) } else { None }
+    }
+
+    pub fn is_absent(self) -> bool {
+        matches!(self, Self::Nothing | Self::Unset)
+    }
+
+    /// `None` unless it is certain, in every language.
+    pub fn truth(self) -> Option<bool> {
+        match self {
+            Self::Nothing => Some(false),
+            Self::Bool(truth) => Some(truth),
+            Self::Text(text) if text.is_exact && !text.text.is_empty() => Some(true),
+            _ => None,
+        }
+    }
+
+    pub fn is(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Nothing, Self::Nothing) | (Self::Unset, Self::Unset) | (Self::Data, Self::Data) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Number(a), Self::Number(b)) => a == b,
+            (Self::Text(a), Self::Text(b)) => a.text == b.text && a.is_exact == b.is_exact,
+            (Self::Object(a), Self::Object(b)) | (Self::Sink(a), Self::Sink(b)) => a == b,
+            (Self::Function(a), Self::Function(b)) => std::ptr::eq(a, b),
+            (Self::Foreign(a), Self::Foreign(b)) => std::ptr::eq(a, b),
+            (Self::Module(a), Self::Module(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl<'a> Foreign<'a> {
+    /// From this link back to the first.
+    pub fn chain(&'a self) -> impl Iterator<Item = &'a Foreign<'a>> {
+        std::iter::successors(Some(self), |link| link.parent)
+    }
+
+    pub fn root(&'a self) -> &'a str {
+        self.chain().last().map_or("", |link| link.name)
+    }
+
+    pub fn owner(&self) -> &'a str {
+        self.parent.map_or("", |parent| parent.name)
+    }
+
+    pub fn values(&self) -> &'a [Value<'a>] {
+        self.arguments.unwrap_or_default()
+    }
+
+    pub fn argument(&self, index: usize) -> Value<'a> {
+        self.values().get(index).copied().unwrap_or(Value::Nothing)
+    }
+}
+
+impl<'a> Arguments<'a> {
+    pub fn get(&self, index: usize) -> Value<'a> {
+        self.values.get(index).copied().or(self.rest).unwrap_or(Value::Nothing)
+    }
+
+    pub fn keyword(&self, name: &str) -> Option<Value<'a>> {
+        self.keywords.iter().rfind(|(other, _)| *other == name).map(|(_, value)| *value)
+    }
+
+    pub fn after_first(self) -> Self {
+        Self { values: self.values.get(1..).unwrap_or_default(), ..self }
+    }
+
+    pub fn all(self) -> impl Iterator<Item = Value<'a>> {
+        self.values.iter().copied().chain(self.keywords.iter().map(|(_, value)| *value))
+    }
+}
+
+impl<'a> Site<'a> {
+    /// `name` is a function's, or `receiver.method`.
+    pub fn is_call_of(&self, name: &str) -> bool {
+        name.rsplit_once('.').map_or(name == self.name, |parts| parts == (self.receiver, self.name))
+    }
+
+    /// The place of the whole expression.
+    pub fn whole(&self) -> Place<'a> {
+        Place { span: crate::syntax::Span { start: self.start, ..self.place.span }, ..self.place }
+    }
+
+    /// From this call outwards.
+    pub fn chain(&'a self) -> impl Iterator<Item = &'a Site<'a>> {
+        std::iter::successors(Some(self), |site| site.caller)
+    }
+}
+
+/// The text without its unknown parts.
+pub fn known_parts(text: &str) -> std::vec::IntoIter<&str> {
+    text.split(HOLE).step_by(2).collect::<Vec<_>>().into_iter()
+}

@@ -1,0 +1,167 @@
+//! The project's files: which there are, and which of them are tests by their runners' conventions.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use redress_core::paths::{self, Language};
+
+use crate::Error;
+
+/// Folders of other people's code and of build output, which no `.gitignore` need mention.
+const NOT_OURS: [&str; 8] =
+    [".git", "node_modules", "site-packages", ".venv", "venv", ".tox", "__pycache__", ".redress"];
+
+pub struct Tree {
+    pub root: PathBuf,
+    /// Relative to the root, without ignored ones.
+    pub files: BTreeSet<String>,
+}
+
+/// How sure it is that a file holds tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Candidate {
+    /// It counts only if it turns out to declare one.
+    ByFolder,
+    ByName,
+}
+
+impl Tree {
+    pub fn walk(root: &Path) -> Self {
+        Self { root: root.to_owned(), files: files_under(root, root).collect() }
+    }
+
+    /// The files under a folder, which is `""` for the root.
+    pub fn under<'t>(&'t self, folder: &str) -> impl Iterator<Item = &'t str> + use<'t> {
+        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        self.files
+            .range(prefix.clone()..)
+            .map(String::as_str)
+            .take_while(move |path| path.starts_with(&prefix))
+    }
+
+    /// The test files that these files, folders and patterns stand for. They are relative to `folder`.
+    pub fn find_tests(&self, folder: &Path, places: &[String]) -> Result<Vec<(String, Candidate)>, Error> {
+        let mut found = std::collections::BTreeMap::new();
+        for place in places {
+            let path = folder.join(place);
+            let files: Vec<String> = match path.canonicalize() {
+                Ok(real) if real.is_dir() => {
+                    let known: Vec<String> =
+                        self.under(&relative(&self.root, &real)).map(str::to_owned).collect();
+                    if known.is_empty() { files_under(&self.root, &real).collect() } else { known }
+                }
+                Ok(real) => {
+                    found.insert(relative(&self.root, &real), Candidate::ByName);
+                    continue;
+                }
+                Err(_) if place.contains(['*', '?', '[', '{']) => self.matching(folder, place)?,
+                Err(cause) => return Err(Error::Missing { place: place.clone(), cause }),
+            };
+            for path in files {
+                if let Some(candidate) = candidate(&path) {
+                    found.entry(path).or_insert(candidate);
+                }
+            }
+        }
+        Ok(found.into_iter().collect())
+    }
+
+    fn matching(&self, folder: &Path, pattern: &str) -> Result<Vec<String>, Error> {
+        let fixed = pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(0)]
+            .rfind('/')
+            .map_or(0, |slash| slash + 1);
+        let glob = globset::GlobBuilder::new(&pattern[fixed..]).literal_separator(true).build();
+        let glob = glob.map_err(|cause| Error::Pattern {
+            pattern: pattern.to_owned(),
+            cause: cause.kind().to_string(),
+        })?;
+        let Ok(start) = folder.join(&pattern[..fixed]).canonicalize() else { return Ok(Vec::new()) };
+        let (matcher, start) = (glob.compile_matcher(), relative(&self.root, &start));
+        let is_match = |path: &&str| {
+            let inside = Path::new(path[start.len()..].trim_start_matches('/'));
+            inside.ancestors().any(|part| !part.as_os_str().is_empty() && matcher.is_match(part))
+        };
+        Ok(self.under(&start).filter(is_match).map(str::to_owned).collect())
+    }
+
+    /// The nearest folder at or above the file's that holds one of these, with that file.
+    pub fn nearest(&self, file: &str, names: &[String]) -> Option<String> {
+        folders_above(file).find_map(|folder| {
+            names.iter().map(|name| join(folder, name)).find(|path| self.files.contains(path))
+        })
+    }
+}
+
+fn files_under<'r>(root: &'r Path, folder: &Path) -> impl Iterator<Item = String> + use<'r> {
+    let walk = ignore::WalkBuilder::new(folder)
+        .hidden(false)
+        .ignore(false)
+        .git_global(false)
+        .parents(false)
+        .filter_entry(|entry| !NOT_OURS.iter().any(|name| entry.file_name() == *name))
+        .build();
+    let is_file = |entry: &ignore::DirEntry| {
+        entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink() && entry.path().is_file())
+    };
+    walk.flatten().filter(is_file).map(move |entry| relative(root, entry.path()))
+}
+
+pub fn candidate(path: &str) -> Option<Candidate> {
+    let name = paths::file_name(path);
+    let stem = name.rsplit_once('.')?.0;
+    let ends = |endings: &[&str]| endings.iter().any(|ending| stem.ends_with(ending));
+    let in_test_folder = || {
+        path.split('/').any(|part| {
+            ["test", "tests", "__tests__", "e2e", "spec", "specs", "cypress", "integration"].contains(&part)
+        })
+    };
+    let (by_name, by_folder) = match paths::language(path) {
+        Language::Python => {
+            (stem.starts_with("test_") || ends(&["_test"]), stem == "tests" || ends(&["_tests"]))
+        }
+        Language::Ruby => (ends(&["_spec"]), false),
+        Language::JavaScript if stem.ends_with(".d") || stem.contains(".config") => (false, false),
+        Language::JavaScript => (
+            ends(&[".spec", ".test", ".cy", ".e2e", "-spec"]),
+            ends(&["setup", "teardown", "test", "Test", "spec", "Spec"]) || in_test_folder(),
+        ),
+        _ => (false, false),
+    };
+    by_name.then_some(Candidate::ByName).or(by_folder.then_some(Candidate::ByFolder))
+}
+
+pub fn relative(root: &Path, path: &Path) -> String {
+    path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned()
+}
+
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// From the file's own folder up to the root.
+pub fn folders_above(file: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder_of(file)), |folder| (!folder.is_empty()).then(|| folder_of(folder)))
+}
+
+/// With `.` and `..` worked out.
+pub fn join(folder: &str, path: &str) -> String {
+    let mut parts: Vec<&str> = if folder.is_empty() { Vec::new() } else { folder.split('/').collect() };
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// A quick look that spares parsing the helpers in a folder of tests.
+pub fn may_declare_tests(file: &Path) -> bool {
+    let declaration = redress_core::pattern!(
+        r#"(?m)^\s*(\w*[tT]est|it|describe|suite|context|setup|teardown)(\.\w+)*\(\s*['"`\[]|^\s*(async )?def test"#
+    );
+    let is_small = file.metadata().is_ok_and(|file| file.len() <= crate::source::MAX_SOURCE_BYTES);
+    is_small
+        && std::fs::read(file).is_ok_and(|bytes| declaration.is_match(&redress_core::text::decode(bytes)))
+}
