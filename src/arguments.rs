@@ -26,6 +26,9 @@ pub enum Command {
     Triage(Box<TriageArguments>),
     /// Read test reports: totals, failures by cause, and flaky tests
     Results(ResultsArguments),
+    /// Keep tests that write data away from production
+    #[command(subcommand, after_help = EXIT_CODES)]
+    Safety(crate::safety::Command),
     /// Print a saved run again, in any format, without running anything
     Render(RenderArguments),
     /// Unpack a small broken project and triage it
@@ -41,6 +44,9 @@ pub enum Command {
 pub enum Document {
     Triage,
     Results,
+    SafetyScan,
+    SafetyCheck,
+    SafetyRun,
 }
 
 #[derive(Args, Default)]

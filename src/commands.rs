@@ -9,10 +9,10 @@ use redress_core::redact::Material;
 use redress_core::text::plain;
 
 use crate::arguments::{Arguments, Command, Document, Gate, ResultsArguments, TriageArguments};
-use crate::output::{self, Format};
+use crate::output::{self, Format, schema_of};
 use crate::report::Report;
 use crate::settings::{self, Settings};
-use crate::{demo, render, results, triage};
+use crate::{demo, render, results, safety, triage};
 
 const DONE: u8 = 0;
 const GATE_FAILED: u8 = 1;
@@ -31,8 +31,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<u8> {
-    // Reading reports leaves nothing to clear up, so Ctrl-C may simply end it.
-    if !matches!(command, Command::Results(_)) {
+    // Reading leaves nothing to clear up, so Ctrl-C may simply end it.
+    let only_reads = matches!(&command, Command::Safety(command) if command.only_reads());
+    if !only_reads && !matches!(command, Command::Results(_)) {
         redress_run::interrupt::listen().context("cannot listen for Ctrl-C")?;
     }
     let folder = std::env::current_dir().and_then(|folder| folder.canonicalize());
@@ -40,6 +41,7 @@ fn run(command: Command) -> Result<u8> {
     match command {
         Command::Triage(arguments) => return run_triage(&folder, &arguments),
         Command::Results(arguments) => return run_results(&arguments),
+        Command::Safety(command) => return finish(safety::run(&folder, command)?),
         Command::Render(arguments) if arguments.list => print(&render::list(&folder)?)?,
         Command::Render(arguments) => {
             show(&render::load(&folder, arguments.run.as_deref())?, arguments.format)?
@@ -47,6 +49,9 @@ fn run(command: Command) -> Result<u8> {
         Command::Demo(arguments) => show(&demo::run(arguments.keep.as_deref())?, arguments.format)?,
         Command::Schema { document: Document::Triage } => print(&output::schema()?)?,
         Command::Schema { document: Document::Results } => print(&results::schema()?)?,
+        Command::Schema { document: Document::SafetyScan } => print(&schema_of::<safety::ScanDocument>()?)?,
+        Command::Schema { document: Document::SafetyCheck } => print(&schema_of::<safety::CheckDocument>()?)?,
+        Command::Schema { document: Document::SafetyRun } => print(&schema_of::<safety::RunDocument>()?)?,
     }
     Ok(DONE)
 }
@@ -90,6 +95,18 @@ fn run_results(arguments: &ResultsArguments) -> Result<u8> {
         say("warning", "the reports hold no tests, which is not a pass");
     }
     Ok(if results.unreadable.is_empty() { DONE } else { NOT_DONE })
+}
+
+fn finish(done: safety::Done) -> Result<u8> {
+    let mut redactor = settings::redactor();
+    done.warnings.iter().for_each(|warning| say("warning", &redactor.redact(warning, Material::Output)));
+    print(&done.output)?;
+    done.errors.iter().for_each(|error| say("error", &redactor.redact(error, Material::Output)));
+    Ok(match (done.has_failed, done.errors.is_empty()) {
+        (true, _) => GATE_FAILED,
+        (false, true) => DONE,
+        (false, false) => NOT_DONE,
+    })
 }
 
 fn show(report: &Report, format: Format) -> Result<()> {

@@ -11,6 +11,7 @@ mod progress;
 mod render;
 mod report;
 mod results;
+mod safety;
 mod settings;
 mod triage;
 

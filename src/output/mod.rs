@@ -2,6 +2,7 @@
 
 mod json;
 mod markdown;
+pub mod notes;
 pub mod page;
 mod text;
 mod words;

@@ -41,7 +41,7 @@ impl Investigation<'_> {
             return Ok(());
         }
         let mut lab = self.survey.open_lab(suite, options)?;
-        self.with_bench(deadline, |bench| lab.inspect(options, bench))?;
+        report.warnings.extend(self.with_bench(deadline, |bench| lab.inspect(options, bench))?);
         let adopted = self.reported.records.as_mut().map(|records| lab.adopt(records, self.redactor));
         if adopted.as_ref().is_some_and(Option::is_none) {
             return Ok(());

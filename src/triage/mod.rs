@@ -18,6 +18,7 @@ use redress_run::record::{Entry, Recorder};
 use redress_run::runners::Detected;
 use reported::Reported;
 use survey::Survey;
+pub use survey::names;
 
 use crate::progress::Progress;
 use crate::report::{Plan, Report, Scope, SuiteSummary};

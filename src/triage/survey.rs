@@ -11,7 +11,7 @@ use redress_run::lab::{Lab, Options};
 use redress_run::runners::{self, Detected, Detection};
 use redress_run::workbench::Workbench;
 
-use crate::settings::Settings;
+use crate::settings::{Settings, learn_secrets};
 
 pub struct Survey {
     pub repository: Repository,
@@ -93,31 +93,6 @@ impl Survey {
     }
 }
 
-/// Tests load `.env` files, and then print what is in them.
-fn learn_secrets(folder: &Path, redactor: &mut Redactor) {
-    let is_private =
-        |name: &str| name.starts_with(".env") && !pattern!(r"example|sample|template|dist").is_match(name);
-    for entry in std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| is_private(&entry.file_name().to_string_lossy()))
-    {
-        let text =
-            entry.path().is_file().then(|| std::fs::read(entry.path()).ok()).flatten().unwrap_or_default();
-        let (text, setting) = (
-            String::from_utf8_lossy(&text),
-            pattern!(r#"(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))"#),
-        );
-        redactor.learn(
-            setting
-                .captures_iter(&text)
-                .map(|found| found.extract())
-                .map(|(_, [name, value])| (name.to_owned(), value.to_owned())),
-        );
-    }
-}
-
 /// A test that the change keeps from running cannot fail.
 fn narrowed_by(change: &Change) -> Option<String> {
     let marker =
@@ -138,7 +113,7 @@ fn narrowed_by(change: &Change) -> Option<String> {
     })
 }
 
-fn names(suites: &[Detected]) -> String {
+pub fn names(suites: &[Detected]) -> String {
     let name = |suite: &Detected| match suite.folder.to_string_lossy().as_ref() {
         "" => suite.kind.name.to_owned(),
         folder => format!("{} in {folder}", suite.kind.name),

@@ -1,5 +1,7 @@
 //! A pattern for requests, as users write it: `[METHOD] [host]/path`, where `*` stands for anything.
 
+use std::sync::OnceLock;
+
 use regex::Regex;
 use serde::Serialize;
 
@@ -12,7 +14,7 @@ pub struct Endpoint {
     pub host: String,
     pub path: String,
     #[serde(skip)]
-    compiled: [Regex; 3],
+    compiled: OnceLock<[Option<Regex>; 3]>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -33,22 +35,26 @@ impl Endpoint {
             let escaped = pattern!(r"[\\^$.+?()\[\]{}|]").replace_all(written.trim_end_matches('/'), r"\$0");
             pattern!(r"\*+").replace_all(&escaped, ".*").into_owned()
         };
-        Self::from_expressions(&part(1), &part(2), &format!("{}/?", part(3)))
-            .ok_or_else(|| NotAnEndpoint(text.to_owned()))
+        Ok(Self::from_expressions(&part(1), &part(2), &format!("{}/?", part(3))))
     }
 
-    pub fn from_expressions(method: &str, host: &str, path: &str) -> Option<Self> {
-        let compile = |part: &str| Regex::new(&format!("(?i)^(?:{part})$")).ok();
-        let compiled = [compile(method)?, compile(host)?, compile(path)?];
-        Some(Self { method: method.to_owned(), host: host.to_owned(), path: path.to_owned(), compiled })
+    pub fn from_expressions(method: &str, host: &str, path: &str) -> Self {
+        Self {
+            method: method.to_owned(),
+            host: host.to_owned(),
+            path: path.to_owned(),
+            compiled: OnceLock::new(),
+        }
     }
 
     /// A host that is not known matches any.
     pub fn matches(&self, method: &str, host: Option<&str>, path: &str) -> bool {
-        let is_host = |host: &str| {
-            [host, host.split(':').next().unwrap_or(host)].iter().any(|it| self.compiled[1].is_match(it))
-        };
-        self.compiled[0].is_match(method) && host.is_none_or(is_host) && self.compiled[2].is_match(path)
+        let compile = |part: &String| Regex::new(&format!("(?i)^(?:{part})$")).ok();
+        let compiled = self.compiled.get_or_init(|| [&self.method, &self.host, &self.path].map(compile));
+        let is = |part: usize, text: &str| compiled[part].as_ref().is_some_and(|part| part.is_match(text));
+        is(0, method)
+            && host.is_none_or(|host| is(1, host) || is(1, host.split(':').next().unwrap_or(host)))
+            && is(2, path)
     }
 }
 

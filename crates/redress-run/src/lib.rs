@@ -3,7 +3,9 @@
 //! It runs the experiments that `redress_core` asks for and never decides a verdict.
 
 mod context;
+pub mod edit;
 pub mod git;
+pub mod guard;
 pub mod install;
 pub mod interrupt;
 pub mod lab;
@@ -14,6 +16,7 @@ pub mod record;
 pub mod report_files;
 pub mod runners;
 mod scratch;
+pub mod state;
 pub mod workbench;
 
 use std::io;

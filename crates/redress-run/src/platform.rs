@@ -136,3 +136,8 @@ pub fn name_from_bytes(bytes: &[u8]) -> OsString {
 pub fn name_as_bytes(name: &OsStr) -> &[u8] {
     name.as_bytes()
 }
+
+/// Those of any new file, before the user's mask.
+pub fn usual_permissions() -> std::fs::Permissions {
+    std::os::unix::fs::PermissionsExt::from_mode(0o666)
+}

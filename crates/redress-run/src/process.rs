@@ -84,12 +84,23 @@ impl Job {
 
     /// Puts these folders in front of a search path such as `PATH`.
     pub fn prepend(self, name: &str, folders: impl IntoIterator<Item = PathBuf>) -> Self {
-        let set = self.variables.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.clone());
-        let before = set.unwrap_or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty());
+        let before = self.variable(name);
         match std::env::join_paths(folders.into_iter().chain(before.iter().flat_map(std::env::split_paths))) {
             Ok(joined) => self.env(name, joined),
             Err(_) => self,
         }
+    }
+
+    /// Makes each Node process load this script before any other.
+    pub fn preload(self, script: &Path) -> Self {
+        let quoted = serde_json::json!(script.to_string_lossy());
+        let before = self.variable("NODE_OPTIONS").unwrap_or_default();
+        self.env("NODE_OPTIONS", format!("--require {quoted} {}", before.display()).trim_end())
+    }
+
+    fn variable(&self, name: &str) -> Option<OsString> {
+        let set = self.variables.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.clone());
+        set.unwrap_or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
     }
 
     pub fn run(&self) -> Result<Finished> {

@@ -49,12 +49,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn start(root: &Path, started: jiff::Timestamp) -> Result<Self> {
-        let runs = runs_folder(root);
-        fs::create_dir_all(&runs).at("create", &runs)?;
-        let ignore = runs.with_file_name(".gitignore");
-        if !ignore.metadata().is_ok_and(|file| file.len() > 0) {
-            fs::write(&ignore, "*\n").at("write", &ignore)?;
-        }
+        let runs = crate::state::folder(root, "runs")?;
         let earlier = list(root);
         for old in &earlier[..earlier.len().saturating_sub(KEPT_RUNS - 1)] {
             fs::remove_dir_all(old).ok();

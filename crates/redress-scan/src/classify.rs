@@ -162,6 +162,7 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
         comment: in_comment,
         fingerprint: crate::fingerprint(traced.source.text),
         tests,
+        hits: shared,
         reads,
         problem,
         uses,

@@ -25,7 +25,7 @@ use redress_core::paths::{self, Language};
 use source::Source;
 use trace::Tracer;
 use tree::Candidate;
-pub use tree::Tree;
+pub use tree::{Tree, join as join_paths};
 pub use verdict::{Class, File, Hit, Line, Scan, SetUp, Test};
 
 /// Enough for the parsers on the deepest file that the size limit lets through. It is reserved, and seldom used.
@@ -103,6 +103,7 @@ fn scan_files(tree: &Tree, candidates: &[(String, Candidate)], declared: &Declar
                         config: config.clone(),
                         path: path.to_owned(),
                         is_project: false,
+                        annotation: None,
                         class: Class::of(&hits),
                         hits,
                     });
@@ -110,17 +111,9 @@ fn scan_files(tree: &Tree, candidates: &[(String, Candidate)], declared: &Declar
             }
         }
         tracer.forget_test_file();
-        for path in projects {
-            let file = classify(&mut tracer, path);
-            let hits = file.tests.into_iter().flat_map(|test| test.hits).collect();
-            scan.set_ups.push(SetUp {
-                config: config.clone(),
-                path: file.path,
-                is_project: true,
-                class: file.class,
-                hits,
-            });
-        }
+        scan.set_ups.extend(
+            projects.into_iter().map(|path| SetUp::of_project(&config, &classify(&mut tracer, path))),
+        );
     }
     scan
 }

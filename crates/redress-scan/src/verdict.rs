@@ -56,6 +56,8 @@ pub struct File {
     /// Of its text as it was scanned.
     pub fingerprint: u64,
     pub tests: Vec<Test>,
+    /// What it does as it loads. Each test has these too.
+    pub hits: Vec<Hit>,
     /// The APIs through which it reads.
     pub reads: BTreeSet<String>,
     /// Why it is ambiguous, if no test's hit says why.
@@ -72,6 +74,7 @@ pub struct SetUp {
     pub path: String,
     /// A test file of a project that others depend on, and not a global set-up.
     pub is_project: bool,
+    pub annotation: Option<Annotation>,
     pub class: Class,
     pub hits: Vec<Hit>,
 }
@@ -105,6 +108,28 @@ impl Class {
             Some(Effect::Write) => Self::Unsafe,
             Some(Effect::Unknown) => Self::Ambiguous,
             _ => Self::Safe,
+        }
+    }
+}
+
+impl File {
+    /// Nobody has said anything of it or of any of its tests.
+    pub fn awaits_annotation(&self) -> bool {
+        self.comment.is_none() && self.tests.iter().all(|test| test.annotation.is_none())
+    }
+}
+
+impl SetUp {
+    pub fn of_project(config: &str, file: &File) -> Self {
+        let hits = file.tests.iter().flat_map(|test| &test.hits).chain(&file.hits).cloned().collect();
+        let annotation = file.tests.iter().map(|test| test.annotation).max().unwrap_or(file.comment);
+        Self {
+            config: config.to_owned(),
+            path: file.path.clone(),
+            is_project: true,
+            annotation,
+            class: file.class,
+            hits,
         }
     }
 }

@@ -4,7 +4,7 @@ const path = require("node:path");
 
 /**
  * @typedef {{ id: string, path: string, unit: string, titles: string[] }} Handle
- * @typedef {{ root: string, checkout: string, tests: Handle[] | null, done: Handle[] }} Request
+ * @typedef {{ root: string, checkout: string, tests: Handle[] | null, done: Handle[], variables: [string, string][] }} Request
  * @typedef {{ id: string, file: string, line?: number, titles?: string[], unit?: string }} Test
  */
 

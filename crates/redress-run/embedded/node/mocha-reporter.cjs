@@ -1,4 +1,5 @@
 // Selects Mocha's tests for redress, and tells it how they end.
+const path = require("node:path");
 const { emit, identify, request } = require("./events.cjs");
 
 /**
@@ -52,10 +53,13 @@ function failureOf(error) {
 module.exports = class Reporter {
   /** @param {import("mocha").Runner} runner */
   constructor(runner) {
-    const selected = new Set(request.tests?.map((test) => test.titles.join(" ")));
+    /** @type {(file: string, name: string) => string} */
+    const address = (file, name) => `${path.resolve(request.root, file)}\n${name}`;
+    const selected = new Set(request.tests?.map((test) => address(test.path, test.titles.join(" "))));
     const done = new Set(request.done.map((test) => test.id));
-    const isWhole = !request.tests || request.tests.some((test) => test.unit !== "test");
-    prune(runner.suite, (test) => (isWhole ? !done.has(named(test).id) : selected.has(test.fullTitle())));
+    /** @type {(test: Test) => boolean} */
+    const isSelected = (test) => ["", test.fullTitle()].some((name) => selected.has(address(test.file ?? "", name)));
+    prune(runner.suite, (test) => (request.tests ? isSelected(test) : !done.has(named(test).id)));
     runner.on("test", (test) => emit("start", named(test)));
     runner.on("pass", (test) => emit("result", { ...named(test), outcome: "passed" }));
     runner.on("pending", (test) => emit("result", { ...named(test), outcome: "skipped" }));

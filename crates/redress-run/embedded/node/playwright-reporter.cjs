@@ -54,7 +54,10 @@ module.exports = class Reporter {
   onBegin(config, suite) {
     const projects =
       suite.suites.length > 0 ? suite.suites.flatMap((each) => each.project() ?? []) : config.projects;
+    const needed = config.projects.flatMap((project) => [...project.dependencies, project.teardown]);
+    const setUps = suite.suites.filter((each) => needed.includes(each.title));
     emit("plan", {
+      set_up_files: setUps.flatMap((each) => each.suites.flatMap((file) => file.location?.file ?? [])),
       base_urls: projects.flatMap((project) => project.use.baseURL ?? []),
       servers: serversOf(config).flatMap(({ url, port }) => url ?? (port ? `http://localhost:${port}` : [])),
       longest_timeout: Math.max(0, ...projects.map((project) => project.timeout)),

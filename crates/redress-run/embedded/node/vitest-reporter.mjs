@@ -79,6 +79,8 @@ export default class Reporter {
     this.vitest = vitest;
     for (const config of [vitest.config, ...vitest.projects.map((project) => project.config)]) {
       Object.assign(config, { includeTaskLocation: true, retry: 0, bail: 0 });
+      // Vitest would put Vite's base path in BASE_URL.
+      config.env = { ...config.env, ...Object.fromEntries(request.variables) };
       config.snapshotOptions.updateSnapshot = "none";
       config.coverage.enabled = false;
       if (request.tests) config.sequence.shuffle = false;

@@ -93,6 +93,9 @@ class Reporter:
             emit("plan", shuffles=True)
         names = dict.fromkeys(portable(item.nodeid) for item in items)
         self.match_renamed([name for name in REQUEST["failing"] if name not in names], list(names))
+        for item in items if items and items[0].config.option.collectonly else []:
+            titles = item.nodeid.split("[")[0].split("::")[1:]
+            emit("listed", titles=titles, **self.identify(item.nodeid))
         if SELECTED is not None:
             places = {test["id"]: place for place, test in enumerate(SELECTED)}
             placed = [(places.get(self.identify(item.nodeid)["id"], -1), item) for item in items]

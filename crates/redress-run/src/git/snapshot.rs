@@ -76,6 +76,13 @@ impl Repository {
         Ok(snapshot)
     }
 
+    /// The files that differ from a commit, deleted and untracked ones too.
+    pub fn changed_paths(&self, commit: &str) -> Result<Vec<PathBuf>> {
+        let differing =
+            self.paths(&["diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"])?;
+        Ok([differing, self.untracked(&[])?].concat())
+    }
+
     /// The files that differ from a commit, those of submodules too, with the commit's versions written to the snapshot.
     /// `prefix` is where this repository is in the outermost one.
     fn changed_since(

@@ -2,34 +2,37 @@
 
 mod adopted;
 mod builds;
-mod guard;
 mod infrastructure;
 mod litter;
+mod outing;
 mod running;
+mod targets;
 mod transcript;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 pub use adopted::{Past, adopt_unrun};
 use builds::Builds;
-pub use guard::Hosts;
 pub use infrastructure::Infrastructure;
+pub use outing::{Outing, Plan, Watch};
 use redress_core::evidence::{Context, Suite};
 use redress_core::experiment::{Experiment, Purpose, Run};
 use redress_core::outcome::{TestId, TestResult};
 use redress_core::redact::{Material, Redactor};
 use redress_core::signature;
+use redress_core::target::Hosts;
 
 use crate::git::{Repository, Snapshot};
-use crate::runners::{Detected, Files, Handle, Project, Request, Runner, Template, Traits, quote};
+use crate::guard::{Gate, Policy};
+use crate::runners::{Detected, Files, Handle, Kind, Project, Request, Runner, Template, Traits, quote};
 use crate::scratch::Scratch;
 use crate::workbench::Workbench;
 use crate::{Error, Result, context};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     /// Replaces the runner's usual command.
     pub command: Option<Vec<String>>,
@@ -37,6 +40,11 @@ pub struct Options {
     /// A shell command that builds a version of the code before its tests run.
     pub prepare: Option<String>,
     pub target: Option<String>,
+    /// The variable that hands the target over, if not the usual one.
+    pub target_variable: Option<String>,
+    /// Says which tests may run on production. Without one, none may.
+    pub gate: Option<Rc<dyn Gate>>,
+    pub policy: Policy,
     pub template: Template,
     pub infrastructure: Option<Infrastructure>,
     pub hosts: Hosts,
@@ -48,6 +56,7 @@ pub struct Lab<'a> {
     repository: &'a Repository,
     snapshot: &'a Snapshot,
     project: Project,
+    kind: &'static Kind,
     runner: Box<dyn Runner>,
     traits: Traits,
     suite: Suite,
@@ -75,6 +84,34 @@ pub struct Bench<'a> {
     pub progress: &'a mut dyn FnMut(usize),
 }
 
+impl Options {
+    pub fn target_variable(&self) -> &str {
+        self.target_variable.as_deref().unwrap_or("BASE_URL")
+    }
+
+    fn project(
+        &self,
+        root: &Path,
+        files: &[PathBuf],
+        workbench: &Workbench,
+        suite: &Detected,
+    ) -> Result<Project> {
+        let target = self.target.iter().map(|url| (self.target_variable().to_owned(), url.clone()));
+        Ok(Project {
+            files: Rc::new(Files::new(root, files)),
+            template: self.template.clone(),
+            may_provision: self.infrastructure.is_some(),
+            checkout: root.to_owned(),
+            folder: suite.folder.clone(),
+            command: self.command.clone(),
+            invocation: suite.invocation.clone(),
+            arguments: self.arguments.clone(),
+            variables: target.chain(self.infrastructure.iter().flat_map(Infrastructure::variables)).collect(),
+            work: workbench.new_folder(suite.kind.name)?,
+        })
+    }
+}
+
 impl<'a> Lab<'a> {
     /// Finds the runner. Nothing of the project is run yet.
     pub fn open(
@@ -84,26 +121,13 @@ impl<'a> Lab<'a> {
         suite: &Detected,
         options: &Options,
     ) -> Result<Self> {
-        let target = options.target.iter().map(|url| ("BASE_URL".to_owned(), url.clone()));
-        let project = Project {
-            files: Rc::new(Files::new(repository.root(), &snapshot.files)),
-            template: options.template.clone(),
-            may_provision: options.infrastructure.is_some(),
-            checkout: repository.root().to_owned(),
-            folder: suite.folder.clone(),
-            command: options.command.clone(),
-            invocation: suite.invocation.clone(),
-            arguments: options.arguments.clone(),
-            variables: target
-                .chain(options.infrastructure.iter().flat_map(Infrastructure::variables))
-                .collect(),
-            work: workbench.new_folder(suite.kind.name)?,
-        };
+        let project = options.project(repository.root(), &snapshot.files, workbench, suite)?;
         Ok(Self {
             repository,
             snapshot,
             runner: (suite.kind.open)(project.clone())?,
             project,
+            kind: suite.kind,
             traits: Traits::default(),
             suite: Suite {
                 runner: suite.kind.name.to_owned(),
@@ -128,13 +152,24 @@ impl<'a> Lab<'a> {
         })
     }
 
-    /// Learns what the suite talks to, and refuses one that must not run.
-    pub fn inspect(&mut self, options: &Options, bench: &mut Bench<'_>) -> Result<()> {
-        guard::refuse_production(options.target.as_slice(), &options.hosts)?;
+    /// Learns what the suite talks to, and refuses one that must not run. Returns what the user should know of that.
+    pub fn inspect(&mut self, options: &Options, bench: &mut Bench<'_>) -> Result<Vec<String>> {
         let timeout = bench.deadline.saturating_duration_since(Instant::now());
         let mut request = Request::new(self.repository.root(), timeout, bench.progress);
-        self.traits = self.runner.inspect(&mut request)?;
-        guard::apply(&mut self.suite, &self.traits, options)?;
+        let targets::Aimed { traits, production, mut cautions } =
+            targets::inspect(self.runner.as_mut(), &self.project, options, &mut request)?;
+        self.traits = traits;
+        targets::describe(&mut self.suite, &self.traits, options);
+        if let Some(url) = production {
+            let inspected = std::mem::replace(&mut self.runner, (self.kind.open)(self.project.clone())?);
+            let guarded =
+                targets::restrict(inspected, self.kind, &self.project, options, &url, &mut request)?;
+            cautions.push(format!(
+                "The target is production, so the guard is on and only cleared tests run. Left out: {}; `redress safety run --dry-run` says why.",
+                guarded.left_out().count()
+            ));
+            self.runner = Box::new(guarded);
+        }
         if let Some(why) =
             self.traits.provisions.clone().or_else(|| infrastructure::suspected(&self.project.home()))
         {
@@ -147,7 +182,7 @@ impl<'a> Lab<'a> {
             }
             (self.infrastructure, self.suite.allows_trial_edits) = (Some(declared), false);
         }
-        Ok(())
+        Ok(cautions)
     }
 
     pub fn suite(&self) -> &Suite {

@@ -14,9 +14,9 @@ use redress_core::outcome::{Failure, Location, Outcome, Unit};
 use serde::Deserialize;
 
 use super::files::declaration;
-use super::{Attempt, Handle, Project, Report, Request, stack};
+use super::{Attempt, Handle, Probe, Project, Report, Request, stack};
 use crate::process::Job;
-use crate::{At, Result, text_of};
+use crate::{At, Error, Result, text_of};
 
 /// A plugin that keeps its own time limit gets to apply it first.
 const COURTESY: Duration = Duration::from_secs(2);
@@ -48,6 +48,7 @@ pub(super) struct Plan {
     /// In milliseconds.
     pub longest_timeout: f64,
     pub files: Vec<PathBuf>,
+    pub set_up_files: Vec<PathBuf>,
     #[serde(skip)]
     pub tests: Vec<Handle>,
 }
@@ -99,6 +100,7 @@ pub(super) fn run(job: Job, project: &Project, request: &mut Request<'_>) -> Res
         "failing": request.failing.iter().map(|test| &test.id).collect::<Vec<_>>(),
         "trace": request.trace,
         "changed": request.changed,
+        "variables": project.variables,
         "patience": request.patience.as_secs_f64(),
     });
     fs::write(&request_path, asked.to_string()).at("write", &request_path)?;
@@ -127,9 +129,22 @@ pub(super) fn run(job: Job, project: &Project, request: &mut Request<'_>) -> Res
             running,
             longest_wait,
             foreign_code,
+            sent: Vec::new(),
         },
         plan,
     ))
+}
+
+/// Runs a job that lists the tests.
+pub(super) fn probe(job: Job, project: &Project, request: &mut Request<'_>) -> Result<Option<Probe>> {
+    let (attempt, plan) = run(job, project, request)?;
+    if let Some(failure) = attempt.reports.iter().find_map(|report| report.failure.as_ref()) {
+        return Err(Error::Refused(format!("its tests could not be listed: {}", failure.message)));
+    }
+    let plan = plan.unwrap_or_default();
+    let set_up_files =
+        plan.set_up_files.iter().filter_map(|file| stack::within(request.root, file)).collect();
+    Ok(Some(Probe { finished: attempt.finished, tests: Some(plan.tests), set_up_files }))
 }
 
 impl<'a> Listener<'a> {

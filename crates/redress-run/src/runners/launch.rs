@@ -98,7 +98,8 @@ impl Launch {
     pub fn job(&self, project: &Project, request: &Request<'_>) -> Job {
         let job = Job::new(&self.program, &project.home_in(request.root), request.timeout);
         let job = job.args(&self.arguments);
-        self.variables.iter().fold(job, |job, (name, value)| job.env(name, value))
+        let job = self.variables.iter().fold(job, |job, (name, value)| job.env(name, value));
+        request.guard.iter().fold(job, |job, guard| guard.load_into(job))
     }
 
     /// The command as a person would type it, with more arguments.

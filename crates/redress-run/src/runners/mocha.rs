@@ -3,7 +3,7 @@
 use redress_core::reports::Record;
 
 use super::launch::Launch;
-use super::{Attempt, Handle, Kind, Project, Request, Runner, events, node};
+use super::{Attempt, Handle, Kind, Probe, Project, Request, Runner, events, node};
 use crate::Result;
 
 pub const KIND: Kind =
@@ -37,6 +37,14 @@ impl Runner for Mocha {
             "--exit",
         ]);
         Ok(events::run(job, &self.project, request)?.0)
+    }
+
+    fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {
+        Probe::unlisted(node::job(&self.launch, &self.project, request).args(["--version"]))
+    }
+
+    fn selects_by_title(&self) -> bool {
+        true
     }
 
     fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {

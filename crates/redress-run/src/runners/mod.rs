@@ -37,7 +37,8 @@ pub use reported::{Records, without_parents};
 use serde::Serialize;
 pub(crate) use stack::{read_error, within};
 
-use crate::process::Finished;
+use crate::guard::{Loader, Sent};
+use crate::process::{Finished, Job};
 use crate::recipes::Invocation;
 use crate::scratch::Rewrite;
 use crate::{At, Result};
@@ -106,6 +107,16 @@ pub(crate) trait Runner {
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt>;
 
+    /// Starts the runner so that it runs no test, and lists its tests if it can. `None` if the guard cannot be loaded into it.
+    fn probe(&self, _request: &mut Request<'_>) -> Result<Option<Probe>> {
+        Ok(None)
+    }
+
+    /// Whether it runs exactly the named tests of one file, and nothing else of it.
+    fn selects_by_title(&self) -> bool {
+        false
+    }
+
     /// The handle for a test of a report, if it is this runner's. `found` is what could be told without the runner.
     fn locate(&self, _record: &Record, _found: Handle) -> Option<Handle> {
         None
@@ -129,6 +140,13 @@ pub(crate) struct Traits {
     pub runs_other_code: Option<String>,
     /// What files need in order to work in a scratch tree.
     pub rewrite: Option<Rewrite>,
+}
+
+pub(crate) struct Probe {
+    pub finished: Finished,
+    pub tests: Option<Vec<Handle>>,
+    /// Files whose tests run whichever others are selected.
+    pub set_up_files: Vec<String>,
 }
 
 /// What a runner needs to find a test again. It is not redacted, and never stored.
@@ -165,6 +183,8 @@ pub(crate) struct Request<'a> {
     /// How long the runner may go without news before it counts as hung.
     pub patience: Duration,
     pub timeout: Duration,
+    /// Loads the guard into the runner.
+    pub guard: Option<Loader>,
     /// Told how many tests have finished.
     pub progress: &'a mut dyn FnMut(usize),
 }
@@ -190,6 +210,8 @@ pub(crate) struct Attempt {
     /// The longest that it went without news, hangs aside.
     pub longest_wait: Duration,
     pub foreign_code: Option<String>,
+    /// The requests that the guard took note of.
+    pub sent: Vec<Sent>,
 }
 
 impl<'a> Request<'a> {
@@ -205,6 +227,7 @@ impl<'a> Request<'a> {
             changed,
             is_ordered: false,
             has_teardown: false,
+            guard: None,
             patience: timeout,
             timeout,
             progress,
@@ -223,7 +246,15 @@ impl Attempt {
             running: Vec::new(),
             longest_wait: Duration::ZERO,
             foreign_code: None,
+            sent: Vec::new(),
         }
+    }
+}
+
+impl Probe {
+    /// For a runner that cannot list its tests without running them.
+    fn unlisted(job: Job) -> Result<Option<Self>> {
+        Ok(Some(Self { finished: job.run()?, tests: None, set_up_files: Vec::new() }))
     }
 }
 
@@ -249,7 +280,7 @@ impl Project {
     }
 
     /// A path of the repository, as seen from the suite's folder.
-    fn local_path(&self, path: &str) -> String {
+    pub fn local_path(&self, path: &str) -> String {
         let shared =
             self.folder.iter().zip(Path::new(path)).take_while(|(ours, theirs)| ours == theirs).count();
         let up = self.folder.iter().skip(shared).map(|_| "..".as_ref());
@@ -257,7 +288,7 @@ impl Project {
     }
 
     /// Writes an embedded file into the private folder.
-    fn install(&self, name: &str, text: &str) -> Result<PathBuf> {
+    pub fn install(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.work.join(name);
         let written = std::fs::create_dir_all(path.parent().unwrap_or(&self.work));
         written.and_then(|()| std::fs::write(&path, text)).at("write", &path)?;

@@ -6,7 +6,7 @@ use redress_core::reports::Record;
 
 use super::detect::Folder;
 use super::launch::Launch;
-use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, events, node};
+use super::{Attempt, Claim, Handle, Kind, Probe, Project, Request, Runner, Traits, events, node};
 use crate::process::find_program;
 use crate::{Error, Result};
 
@@ -105,6 +105,11 @@ impl Runner for NodeTest {
             request,
         )?
         .0)
+    }
+
+    fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {
+        let empty = self.project.install("empty.test.cjs", "")?;
+        Probe::unlisted(node::job(&self.launch, &self.project, request).args([empty]))
     }
 
     fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {

@@ -10,7 +10,7 @@ use redress_core::target::{self, Target};
 
 use super::events::Plan;
 use super::launch::Launch;
-use super::{Attempt, Handle, Kind, Project, Request, Runner, Traits, events, node, ports};
+use super::{Attempt, Handle, Kind, Probe, Project, Request, Runner, Traits, events, node, ports};
 use crate::process::Job;
 use crate::{Result, text_of};
 
@@ -86,19 +86,8 @@ impl Playwright {
     }
 
     fn with_moved_ports(&self, job: Job) -> Job {
-        let inherited = |name: &str| {
-            let set = self
-                .launch
-                .variables
-                .iter()
-                .rfind(|(other, _)| other == name)
-                .map(|(_, value)| value.clone());
-            set.or_else(|| std::env::var(name).ok()).unwrap_or_default()
-        };
-        let hook =
-            format!("{} --require {:?}", inherited("NODE_OPTIONS"), self.project.work.join("move-ports.cjs"));
-        let mut job =
-            job.env("NODE_OPTIONS", hook).env("REDRESS_PORTS", serde_json::json!(self.moved).to_string());
+        let job = job.preload(&self.project.work.join("move-ports.cjs"));
+        let mut job = job.env("REDRESS_PORTS", serde_json::json!(self.moved).to_string());
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         for (name, value) in variables.chain(self.launch.variables.clone()) {
@@ -180,6 +169,10 @@ impl Runner for Playwright {
                 Some(format!("Playwright reuses the server on port {port}; stop that server"));
         }
         Ok(attempt)
+    }
+
+    fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {
+        events::probe(self.job(&self.launch, request).args(["--list"]), &self.project, request)
     }
 
     fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {

@@ -10,7 +10,7 @@ use redress_core::reports::Record;
 
 use super::detect::Folder;
 use super::launch::Launch;
-use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, events, reported};
+use super::{Attempt, Claim, Handle, Kind, Probe, Project, Request, Runner, Traits, events, reported};
 use crate::process::{Job, find_program};
 use crate::{Error, Result, install, platform};
 
@@ -104,6 +104,30 @@ fn managed_python(project: &Project) -> Result<Option<(PathBuf, &'static str)>> 
     Ok(None)
 }
 
+impl Pytest {
+    fn job(&self, request: &Request<'_>) -> Job {
+        let Project { work, checkout, .. } = &self.project;
+        let cache = format!("cache_dir={}", work.join("cache").display());
+        let job = self.launch.job(&self.project, request).args(["-p", "redress_pytest", "-o", &cache]);
+        let mut job = job.prepend("PYTHONPATH", [work.join("plugin")]);
+        if let Some(tools) =
+            self.launch.program.parent().filter(|tools| tools.with_file_name("pyvenv.cfg").exists())
+        {
+            job = job.prepend("PATH", [tools.to_owned()]);
+        }
+        if request.guard.is_some() {
+            job = job.args(["-p", "redress_guard"]);
+        }
+        if request.root == checkout {
+            job.env("PYTHONDONTWRITEBYTECODE", "1")
+        } else {
+            let job = job.env("REDRESS_CHECKOUT", checkout).env("REDRESS_SCRATCH", request.root);
+            // The scratch tree drops the bytecode of each file that it changes, and can find only its own.
+            job.prepend("PYTHONPATH", [work.join("redirect")]).env_remove("PYTHONPYCACHEPREFIX")
+        }
+    }
+}
+
 impl Runner for Pytest {
     fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
         // Where pytest-base-url, and so pytest-playwright, takes its URL from.
@@ -122,28 +146,17 @@ impl Runner for Pytest {
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let Project { work, checkout, .. } = &self.project;
-        let cache = format!("cache_dir={}", work.join("cache").display());
-        let job = self.launch.job(&self.project, request).args(["-p", "redress_pytest", "-o", &cache]);
-        let mut job = job.prepend("PYTHONPATH", [work.join("plugin")]);
-        if let Some(tools) =
-            self.launch.program.parent().filter(|tools| tools.with_file_name("pyvenv.cfg").exists())
-        {
-            job = job.prepend("PATH", [tools.to_owned()]);
-        }
-        job = if request.root == checkout {
-            job.env("PYTHONDONTWRITEBYTECODE", "1")
-        } else {
-            let job = job.env("REDRESS_CHECKOUT", checkout).env("REDRESS_SCRATCH", request.root);
-            // The scratch tree drops the bytecode of each file that it changes, and can find only its own.
-            job.prepend("PYTHONPATH", [work.join("redirect")]).env_remove("PYTHONPYCACHEPREFIX")
-        };
+        let job = self.job(request);
         let (attempt, plan) = events::run(job, &self.project, request)?;
         self.shuffles.set(self.shuffles.get() || plan.is_some_and(|plan| plan.shuffles));
         if attempt.reports.is_empty() && attempt.finished.last_words().ends_with("No module named pytest") {
             return Err(install::missing("pytest", &self.project, "pytest"));
         }
         Ok(attempt)
+    }
+
+    fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {
+        events::probe(self.job(request).args(["--collect-only"]), &self.project, request)
     }
 
     fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {

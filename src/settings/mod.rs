@@ -1,24 +1,27 @@
 //! Resolves settings once: flags, then the environment, then `redress.toml`, then defaults.
 
+mod file;
+mod safety;
+
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+pub use file::FILE_NAME;
+use file::{File, read_text};
 use redress_core::pattern;
 use redress_core::redact::Redactor;
 use redress_run::git::BaseChoice;
-use redress_run::lab::{Hosts, Infrastructure, Options};
+use redress_run::lab::{Infrastructure, Options};
 use redress_run::runners::Template;
-use serde::Deserialize;
+pub use safety::Safety;
 
 use crate::arguments::TriageArguments;
+use crate::safety::Clearance;
 
-const FILE_NAME: &str = "redress.toml";
-/// Raise it when an older release would misread the file, and keep reading every earlier one.
-const FORMAT_VERSION: i64 = 1;
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
 const MAX_BUDGET: Duration = Duration::from_secs(7 * 24 * 3600);
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Settings {
@@ -33,55 +36,6 @@ pub struct Settings {
     pub lab: Options,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct File {
-    #[serde(rename = "version")]
-    _version: i64,
-    suite: SuiteTable,
-    triage: TriageTable,
-    hosts: HostsTable,
-    infrastructure: Option<InfrastructureTable>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct SuiteTable {
-    runner: Option<String>,
-    command: Option<String>,
-    args: Vec<String>,
-    prepare: Option<String>,
-    report: Option<String>,
-    rerun: Option<String>,
-    select: Option<String>,
-    separator: Option<String>,
-    target: Option<String>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-struct TriageTable {
-    against: Option<String>,
-    budget: Option<String>,
-    trial_edits: Option<bool>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct HostsTable {
-    production: Vec<String>,
-    testing: Vec<String>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct InfrastructureTable {
-    teardown: String,
-    state: String,
-    apply_time: String,
-    teardown_time: String,
-}
-
 impl Settings {
     pub fn resolve(flags: &TriageArguments, folder: &Path, root: &Path) -> Result<Self> {
         let is_untrusted = flags.no_run_suite || variable("AI_RUN_SUITE").is_some_and(|value| value == "0");
@@ -89,20 +43,10 @@ impl Settings {
             !is_untrusted || !flags.results.is_empty(),
             "--no-run-suite and AI_RUN_SUITE=0 forbid running the tests, so there is nothing to judge. Pass their reports with --results"
         );
-        let nearest = folder
-            .ancestors()
-            .take_while(|folder| folder.starts_with(root))
-            .map(|folder| folder.join(FILE_NAME))
-            .find(|path| path.exists());
         // An untrusted change could rewrite the file, and nothing in it matters when nothing is run.
-        let file = match nearest.as_ref().filter(|_| !is_untrusted) {
-            Some(path) => {
-                parse(&read_text(path)?).with_context(|| format!("cannot use {}", path.display()))?
-            }
-            None => File::default(),
-        };
-        let in_file =
-            |key: &str| format!("cannot use `{key}` in {}", nearest.as_deref().unwrap_or(root).display());
+        let file = if is_untrusted { File::default() } else { File::nearest(folder, root)? };
+        let safety = Safety::of(&file)?;
+        let in_file = |key: &str| format!("cannot use `{key}` in {}", file.path.display());
         let time = |key: &str, text: &str| {
             parse_duration(text).map_err(|why| anyhow!(why)).with_context(|| in_file(key))
         };
@@ -136,10 +80,7 @@ impl Settings {
             Ok(Infrastructure { teardown: table.teardown, state: table.state, apply_time, teardown_time })
         });
         let given = |flag: &Option<String>| flag.clone().filter(|value| !value.is_empty());
-        let target = given(&flags.target).or(file.suite.target);
-        if let Some(target) = target.as_ref().filter(|url| !pattern!(r"^https?://[^\s/]").is_match(url)) {
-            bail!("the target `{target}` is not a URL. Write it as http://host:port");
-        }
+        let target = safety.target(flags.target.as_deref())?;
         let against = flags.against.clone().or_else(base_from_dispatcher).or(file.triage.against);
         Ok(Self {
             base: match (flags.pr, against) {
@@ -167,7 +108,10 @@ impl Settings {
                 },
                 prepare: file.suite.prepare,
                 target,
-                hosts: Hosts { production: file.hosts.production, testing: file.hosts.testing },
+                target_variable: file.suite.target_variable,
+                gate: Some(Rc::new(Clearance::new(root, safety.declared))),
+                policy: safety.policy,
+                hosts: safety.hosts,
                 forbids_trial_edits: file.triage.trial_edits == Some(false),
                 budget: flags.budget.or(budget).unwrap_or(DEFAULT_BUDGET),
             },
@@ -186,6 +130,31 @@ pub fn redactor() -> Redactor {
         std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())),
     )
+}
+
+/// Tests load `.env` files, and then print what is in them.
+pub fn learn_secrets(folder: &Path, redactor: &mut Redactor) {
+    let is_private =
+        |name: &str| name.starts_with(".env") && !pattern!(r"example|sample|template|dist").is_match(name);
+    for entry in std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| is_private(&entry.file_name().to_string_lossy()))
+    {
+        let text =
+            entry.path().is_file().then(|| std::fs::read(entry.path()).ok()).flatten().unwrap_or_default();
+        let (text, setting) = (
+            String::from_utf8_lossy(&text),
+            pattern!(r#"(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))"#),
+        );
+        redactor.learn(
+            setting
+                .captures_iter(&text)
+                .map(|found| found.extract())
+                .map(|(_, [name, value])| (name.to_owned(), value.to_owned())),
+        );
+    }
 }
 
 /// `90s`, `10m`, `1h30m`, or a number of seconds.
@@ -217,78 +186,9 @@ fn read_intent(argument: &str) -> Result<String> {
     )
 }
 
-/// UTF-8, or UTF-16 as Windows tools write it.
-fn read_text(path: &Path) -> Result<String> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{} is larger than the limit of 1 MiB", path.display());
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    text.with_context(|| format!("{} is not valid text. Save it as UTF-8", path.display()))
-}
-
-fn parse(text: &str) -> Result<File> {
-    let located = |error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        anyhow!("line {}: {}", before.matches('\n').count() + 1, with_suggestion(error.message().trim()))
-    };
-    // The version first, since a newer file may have keys that this release does not know.
-    match text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer) {
-        Some(version) if version > FORMAT_VERSION => {
-            bail!("it has version {version}, and this redress reads up to {FORMAT_VERSION}. Upgrade redress")
-        }
-        _ => toml::from_str(text).map_err(located),
-    }
-}
-
-fn with_suggestion(message: &str) -> String {
-    let mut names = pattern!(r"`([^`]*)`")
-        .captures_iter(message)
-        .filter_map(|found| found.get(1))
-        .map(|name| name.as_str());
-    let Some(unknown) = names.next().filter(|_| message.starts_with("unknown field")) else {
-        return message.to_owned();
-    };
-    let known: Vec<&str> = names.collect();
-    let likeness = |name: &&str| strsim::jaro_winkler(unknown, name);
-    match known
-        .iter()
-        .copied()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        .filter(|name| likeness(name) > 0.75)
-    {
-        Some(nearest) => format!("unknown key `{unknown}`. Did you mean `{nearest}`?"),
-        None => format!("unknown key `{unknown}`. The keys here are: {}", known.join(", ")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn error(text: &str) -> String {
-        parse(text).unwrap_err().to_string()
-    }
-
-    #[test]
-    fn a_misspelt_key_gets_a_suggestion() {
-        assert_eq!(error("[triage]\nbugdet = '1m'"), "line 2: unknown key `bugdet`. Did you mean `budget`?");
-        assert!(error("zzz = 1").ends_with("version, suite, triage, hosts, infrastructure"));
-    }
-
-    #[test]
-    fn a_newer_file_asks_for_an_upgrade() {
-        assert!(error("version = 2\nnew = true").ends_with("Upgrade redress"));
-    }
 
     #[test]
     fn durations() {

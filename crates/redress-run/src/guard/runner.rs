@@ -1,0 +1,348 @@
+//! A runner with the guard on, and on production with only the cleared tests.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::net::TcpListener;
+use std::path::Path;
+use std::time::Instant;
+
+use redress_core::outcome::{Failure, Outcome, Unit};
+use redress_core::reports::Record;
+use redress_core::text::count;
+
+use super::{Action, Admission, Candidate, Decision, Gate, Guard, Mode, Policy, Question, Sent};
+use crate::runners::{Attempt, Handle, Kind, Probe, Project, Report, Request, Runner};
+use crate::{At, Error, Result};
+
+const SELECTION_ONLY: &str =
+    "To rely on the selection of tests alone, run `redress safety run --selection-only`";
+
+pub struct Guarded {
+    inner: Box<dyn Runner>,
+    kind: &'static Kind,
+    guard: Guard,
+    mode: Mode,
+    /// `None` for a runner that has no guard, which the user has accepted.
+    probe: Option<Probe>,
+    /// On production. Each batch is one start of the runner.
+    batches: Option<Vec<(Mode, Vec<Handle>)>>,
+    pub decisions: Vec<Decision>,
+}
+
+impl Guarded {
+    /// Shows that the guard is active in this runner, before any test runs.
+    pub fn arm(
+        inner: Box<dyn Runner>,
+        kind: &'static Kind,
+        project: &Project,
+        policy: &Policy,
+        mode: Mode,
+        request: &mut Request<'_>,
+    ) -> Result<Self> {
+        let guard = Guard::install(project, policy)?;
+        let loopback = Path::new("127.0.0.1");
+        let canary = TcpListener::bind("127.0.0.1:0").at("listen on", loopback)?;
+        let address =
+            canary.set_nonblocking(true).and_then(|()| canary.local_addr()).at("listen on", loopback)?;
+        request.guard = Some(guard.start(mode, Some(&format!("http://{address}/")))?);
+        let probe = inner.probe(request);
+        request.guard = None;
+        let (probe, name) = (probe?, kind.name);
+        let has_leaked = canary.incoming().map_while(|connection| connection.ok()).any(|mut connection| {
+            connection.set_nonblocking(true).is_ok() && connection.read(&mut [0]).is_ok_and(|bytes| bytes > 0)
+        });
+        match &probe {
+            None if !policy.accepts_unguarded || mode == Mode::Observe => {
+                return Err(Error::Refused(format!(
+                    "there is no guard for the runner {name}. {SELECTION_ONLY}"
+                )));
+            }
+            Some(probe)
+                if has_leaked || !guard.read_log().armed.iter().any(|program| program.contains(name)) =>
+            {
+                return Err(Error::Refused(format!(
+                    "the guard could not be shown to be active in {name}, so nothing was run. Its command must pass \
+                     NODE_OPTIONS, PYTHONPATH and REDRESS_GUARD on. It said:\n{}",
+                    probe.finished.last_words()
+                )));
+            }
+            _ => {}
+        }
+        Ok(Self { inner, kind, guard, mode, probe, batches: None, decisions: Vec::new() })
+    }
+
+    /// From now on, only the tests that the gate admits can run.
+    pub fn restrict(mut self, gate: Option<&dyn Gate>) -> Result<Self> {
+        let project = &self.guard.project;
+        let set_up_files = self.probe.as_ref().map_or(&[][..], |probe| &probe.set_up_files);
+        let mut listed = self.probe.as_ref().and_then(|probe| probe.tests.clone());
+        listed.iter_mut().for_each(|tests| tests.retain(|test| !set_up_files.contains(&test.path)));
+        let candidate = |test: &Handle| Candidate {
+            path: test.path.clone(),
+            titles: test.titles.clone(),
+            line: test.line,
+        };
+        let question = Question {
+            runner: self.kind.name,
+            folder: &project.folder,
+            listed: listed.as_ref().map(|tests| tests.iter().map(candidate).collect()),
+            set_up_files,
+        };
+        self.decisions = gate.map_or(Ok(Vec::new()), |gate| gate.decide(question)).map_err(Error::Refused)?;
+        let admitted = self.decisions.iter().filter(|decision| mode_of(decision).is_some());
+        if let Some((test, library)) =
+            admitted.filter_map(|it| Some((&it.test, it.unguarded_browser.as_ref()?))).next()
+            && !self.guard.policy.accepts_unguarded
+        {
+            return Err(Error::Refused(format!(
+                "{} drives a browser through {library}, for which there is no guard. {SELECTION_ONLY}",
+                test.path
+            )));
+        } else if self.kind.name == "custom" && project.template.rerun.is_none() {
+            return Err(Error::Refused(
+                "its command cannot select tests. Set `rerun` and `select` under [suite] in redress.toml"
+                    .to_owned(),
+            ));
+        }
+        let mut batches = match listed {
+            Some(tests) => [Mode::Block, Mode::Observe]
+                .map(|mode| {
+                    (
+                        mode,
+                        tests
+                            .iter()
+                            .zip(&self.decisions)
+                            .filter(|(_, it)| mode_of(it) == Some(mode))
+                            .map(|(test, _)| test.clone())
+                            .collect(),
+                    )
+                })
+                .into(),
+            None => self.batches_by_file(),
+        };
+        batches.retain(|(_, tests)| !tests.is_empty());
+        if batches.is_empty() {
+            let example = self
+                .left_out()
+                .next()
+                .map(|(test, why)| format!(" ({}: {why})", test.path))
+                .unwrap_or_default();
+            return Err(Error::Refused(format!(
+                "none of its {} is cleared to run there{example}. See `redress safety check`, or list the host under `[hosts] testing` in redress.toml",
+                count(self.decisions.len(), "test")
+            )));
+        }
+        self.batches = Some(batches);
+        Ok(self)
+    }
+
+    /// Whole files together, and a part of a file by itself, since a filter on titles applies to every file of a run.
+    fn batches_by_file(&mut self) -> Vec<(Mode, Vec<Handle>)> {
+        let mut files: BTreeMap<String, Vec<&mut Decision>> = BTreeMap::new();
+        self.decisions.iter_mut().for_each(|it| files.entry(it.test.path.clone()).or_default().push(it));
+        let mut batches = vec![(Mode::Block, Vec::new()), (Mode::Observe, Vec::new())];
+        let handle = |test: &Candidate| Handle {
+            path: test.path.clone(),
+            titles: test.titles.clone(),
+            line: test.line,
+            ..Handle::default()
+        };
+        for (path, mut tests) in files {
+            let whole = mode_of(tests[0])
+                .filter(|mode| tests.iter().all(|it| it.covers_file && mode_of(it) == Some(*mode)));
+            if let Some(mode) = whole {
+                // A command template has no way to name a file but through its tests.
+                let file = match self.kind.name {
+                    "custom" => tests.iter().map(|it| handle(&it.test)).collect(),
+                    _ => vec![Handle { id: path.clone(), unit: Unit::File, path, ..Handle::default() }],
+                };
+                batches[usize::from(mode == Mode::Observe)].1.extend(file);
+                continue;
+            }
+            for decision in tests.iter_mut().filter(|decision| mode_of(decision).is_some()) {
+                if !self.inner.selects_by_title() || decision.test.titles.concat().contains('‹') {
+                    decision.admission = Admission::LeftOut(format!(
+                        "{} cannot run it apart from the rest of its file",
+                        self.kind.name
+                    ));
+                }
+            }
+            for mode in [Mode::Block, Mode::Observe] {
+                let part: Vec<Handle> =
+                    tests.iter().filter(|it| mode_of(it) == Some(mode)).map(|it| handle(&it.test)).collect();
+                batches.extend(part.chunks(MAX_TITLES).map(|part| (mode, part.to_vec())));
+            }
+        }
+        batches
+    }
+
+    pub fn left_out(&self) -> impl Iterator<Item = (&Candidate, &str)> {
+        self.decisions.iter().filter_map(|it| {
+            if let Admission::LeftOut(why) = &it.admission { Some((&it.test, why.as_str())) } else { None }
+        })
+    }
+
+    pub fn has_guard(&self) -> bool {
+        self.probe.is_some()
+    }
+
+    fn run_batch(
+        &self,
+        mode: Mode,
+        tests: Option<Vec<&Handle>>,
+        outer: &mut Request<'_>,
+        deadline: Instant,
+    ) -> Result<Attempt> {
+        let mut request =
+            Request::new(outer.root, deadline.saturating_duration_since(Instant::now()), outer.progress);
+        request.done = outer.done.clone();
+        (request.tests, request.patience, request.is_ordered) = (tests, outer.patience, outer.is_ordered);
+        request.guard = self.probe.as_ref().map(|_| self.guard.start(mode, None)).transpose()?;
+        let mut attempt = self.inner.run(&mut request)?;
+        if request.guard.is_none() {
+            return Ok(attempt);
+        }
+        let log = self.guard.read_log();
+        if log.armed.is_empty() || log.is_damaged {
+            return Err(Error::Refused(format!(
+                "the guard left no whole record of the run. The runner said:\n{}",
+                attempt.finished.last_words()
+            )));
+        } else if let Some(what) = log.unguarded.first().filter(|_| !self.guard.policy.accepts_unguarded) {
+            return Err(Error::Refused(format!(
+                "a test was stopped from using {what}, for which there is no guard. {SELECTION_ONLY}"
+            )));
+        }
+        attempt.sent = log.sent;
+        blame(&mut attempt);
+        Ok(attempt)
+    }
+}
+
+/// So that a filter on titles never grows too long to be applied.
+const MAX_TITLES: usize = 100;
+
+fn mode_of(decision: &Decision) -> Option<Mode> {
+    match decision.admission {
+        Admission::Guarded => Some(Mode::Block),
+        Admission::Excepted => Some(Mode::Observe),
+        Admission::LeftOut(_) => None,
+    }
+}
+
+/// A blocked write fails its test, whatever the test made of the error.
+fn blame(attempt: &mut Attempt) {
+    let mut blamed: BTreeMap<usize, Vec<&Sent>> = BTreeMap::new();
+    for sent in &mut attempt.sent {
+        let known = attempt.reports.iter().find(|report| sent.is_from(&report.handle));
+        sent.test = known.map(|report| report.handle.id.clone()).or(sent.test.take());
+    }
+    for sent in attempt.sent.iter().filter(|sent| sent.action == Action::Blocked) {
+        let id = sent.test.clone().unwrap_or_else(|| "set-up".to_owned());
+        let position =
+            attempt.reports.iter().position(|report| report.handle.id == id).unwrap_or_else(|| {
+                let (unit, path) =
+                    sent.test.clone().map_or((Unit::SetUp, String::new()), |path| (Unit::File, path));
+                attempt.reports.push(Report::new(
+                    Handle { id, unit, path, ..Handle::default() },
+                    Outcome::Failed,
+                    None,
+                ));
+                attempt.reports.len() - 1
+            });
+        blamed.entry(position).or_default().push(sent);
+    }
+    for (position, blocked) in blamed {
+        let report = &mut attempt.reports[position];
+        let message = format!("the guard blocked {}", blocked[0].request());
+        let detail = format!("{message}\n{}", report.failure.take().unwrap_or_default().detail);
+        let failure = Failure {
+            kind: "WriteBlocked".to_owned(),
+            message,
+            detail,
+            frames: blocked[0].frames.clone(),
+            ..Failure::default()
+        };
+        (report.outcome, report.failure) = (Outcome::Failed, Some(failure));
+    }
+}
+
+impl Runner for Guarded {
+    fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
+        let deadline = Instant::now() + request.timeout;
+        let Some(batches) = &self.batches else {
+            return self.run_batch(self.mode, request.tests.clone(), request, deadline);
+        };
+        let (asked, mut whole) = (request.tests.clone(), None::<Attempt>);
+        for (mode, admitted) in batches {
+            let is_admitted = |test: &&Handle| {
+                admitted.iter().any(|it| {
+                    it.path == test.path
+                        && (it.unit == Unit::File
+                            || it.id == test.id
+                            || it.id.is_empty() && it.titles == test.titles)
+                })
+            };
+            let tests: Vec<&Handle> = match &asked {
+                Some(asked) => asked.iter().copied().filter(is_admitted).collect(),
+                None => admitted
+                    .iter()
+                    .filter(|test| !request.done.iter().any(|done| done.id == test.id))
+                    .collect(),
+            };
+            // To a runner, no selection means every test.
+            if tests.is_empty() {
+                continue;
+            }
+            let mut attempt = self.run_batch(*mode, Some(tests.clone()), request, deadline)?;
+            let is_unselected = |it: &Report| {
+                it.outcome == Outcome::Skipped
+                    && !tests.iter().any(|test| {
+                        test.unit == Unit::File || test.id == it.handle.id || test.titles == it.handle.titles
+                    })
+            };
+            attempt.reports.retain(|report| !is_unselected(report));
+            if let Some(mut earlier) = whole.take() {
+                earlier.reports.append(&mut attempt.reports);
+                earlier.sent.append(&mut attempt.sent);
+                attempt = Attempt { reports: earlier.reports, sent: earlier.sent, ..attempt };
+            }
+            if !whole.insert(attempt).is_whole {
+                break;
+            }
+        }
+        whole
+            .ok_or_else(|| Error::Refused("the tests to run again are not cleared for production".to_owned()))
+    }
+
+    fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {
+        self.inner.locate(record, found)
+    }
+
+    fn command_for(&self, tests: &[&Handle]) -> String {
+        match self.batches {
+            // The runner's own command would have no guard.
+            Some(_) => {
+                let files: std::collections::BTreeSet<String> = tests
+                    .iter()
+                    .map(|test| {
+                        format!(" {}", crate::runners::quote(&self.guard.project.local_path(&test.path)))
+                    })
+                    .collect();
+                let target = self
+                    .guard
+                    .project
+                    .variables
+                    .first()
+                    .map(|(_, url)| format!(" --target {}", crate::runners::quote(url)));
+                format!(
+                    "redress safety run{}{}{}",
+                    target.unwrap_or_default(),
+                    if files.is_empty() { "" } else { " --" },
+                    String::from_iter(files)
+                )
+            }
+            None => self.inner.command_for(tests),
+        }
+    }
+}

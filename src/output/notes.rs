@@ -1,0 +1,92 @@
+//! Notes on lines of code, as SARIF or as GitHub's workflow commands.
+
+use anyhow::Result;
+use redress_core::text::one_line;
+use serde_json::{Value, json};
+
+use super::{encode, inert};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Error,
+    Warning,
+}
+
+pub struct Note {
+    pub rule: Rule,
+    pub level: Level,
+    pub message: String,
+    pub path: String,
+    pub line: usize,
+    /// The steps that lead to the cause, as `path:line`.
+    pub chain: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rule {
+    pub name: &'static str,
+    pub description: &'static str,
+}
+
+impl Level {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
+}
+
+pub fn github(notes: &[Note]) -> String {
+    let data = |text: &str| inert(&one_line(text)).replace('%', "%25");
+    let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
+    let command = |note: &Note| {
+        let chain = if note.chain.is_empty() {
+            String::new()
+        } else {
+            format!("%0A{}", data(&note.chain.join(" → ")))
+        };
+        let (level, file, title) = (note.level.name(), property(&note.path), note.rule.name);
+        format!("::{level} file={file},line={},title={title}::{}{chain}\n", note.line, data(&note.message))
+    };
+    notes.iter().map(command).collect()
+}
+
+pub fn sarif(notes: &[Note]) -> Result<String> {
+    let rules: std::collections::BTreeSet<Rule> = notes.iter().map(|note| note.rule).collect();
+    let rules =
+        rules.iter().map(|rule| json!({ "id": rule.name, "shortDescription": { "text": rule.description } }));
+    let result = |note: &Note| {
+        let mut result = json!({
+            "ruleId": note.rule.name,
+            "level": note.level.name(),
+            "message": { "text": note.message },
+            "locations": [location(&note.path, note.line)],
+        });
+        let steps = note.chain.iter().filter_map(|step| step.rsplit_once(':'));
+        let steps: Vec<Value> = steps
+            .map(|(path, line)| json!({ "location": location(path, line.parse().unwrap_or(1)) }))
+            .collect();
+        if !steps.is_empty() {
+            result["codeFlows"] = json!([{ "threadFlows": [{ "locations": steps }] }]);
+        }
+        result
+    };
+    encode(&json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": { "name": "redress", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>() } },
+            "results": notes.iter().map(result).collect::<Vec<_>>(),
+        }],
+    }))
+}
+
+fn location(path: &str, line: usize) -> Value {
+    let escape = |byte: u8| match byte {
+        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let uri: String = path.bytes().map(escape).collect();
+    json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line } } })
+}

@@ -1,0 +1,79 @@
+//! `redress safety run`: one run of the suite against a target.
+
+mod json;
+mod text;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+pub use json::Document;
+use redress_run::guard::Mode;
+use redress_run::lab::{Bench, Outing};
+use redress_run::runners::{self, Detected};
+
+use super::arguments::{self, RunFormat};
+use super::{Done, Workspace};
+use crate::arguments::TriageArguments;
+use crate::output::encode;
+use crate::progress::Progress;
+use crate::settings::{self, Settings};
+
+pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Result<Done> {
+    let root = workspace.tree.root.clone();
+    let flags = TriageArguments {
+        runner: arguments.runner.clone(),
+        target: arguments.target.clone(),
+        budget: Some(arguments.budget),
+        runner_arguments: arguments.runner_arguments.clone(),
+        ..TriageArguments::default()
+    };
+    let mut settings = Settings::resolve(&flags, &workspace.folder, &root)?;
+    settings.lab.policy.accepts_unguarded = arguments.selection_only;
+    let mut files: Vec<PathBuf> = workspace.tree.files.iter().map(PathBuf::from).collect();
+    files.sort();
+    let start = workspace.folder.strip_prefix(&root).unwrap_or(Path::new(""));
+    let suite = only_suite(runners::detect(&root, start, &files, settings.runner.as_deref())?.chosen)?;
+    settings::learn_secrets(&root.join(&suite.folder), &mut workspace.redactor);
+
+    let deadline = Instant::now() + arguments.budget;
+    let mut progress = Progress::new(deadline);
+    progress
+        .begin(suite.kind.name, if arguments.dry_run { "listing the tests" } else { "running the tests" });
+    let watch = arguments.guard.then_some(Mode::Block).or(arguments.observe.then_some(Mode::Observe));
+    let mut bench =
+        Bench { redactor: &mut workspace.redactor, deadline, progress: &mut |tests| progress.tick(tests) };
+    let outing = Outing::prepare(&root, &files, &suite, &settings.lab, watch, &mut bench)?;
+    let ran = (!arguments.dry_run).then(|| outing.run(&mut bench)).transpose()?;
+    drop(progress);
+
+    let document = Document::of(&mut workspace.redactor, suite.kind.name, &outing.plan, ran.as_ref());
+    let mut warnings = outing.plan.cautions.clone();
+    if arguments.selection_only {
+        warnings.push(
+            "--selection-only: where the guard does not reach, nothing stops a write that the scan missed"
+                .to_owned(),
+        );
+    }
+    let output =
+        if arguments.format == RunFormat::Json { encode(&document)? } else { text::render(&document) };
+    Ok(Done {
+        output,
+        warnings,
+        errors: document.incomplete.iter().cloned().collect(),
+        has_failed: document.has_failures(),
+    })
+}
+
+/// Of several, the one that drives a browser is the one that has a target.
+fn only_suite(mut suites: Vec<Detected>) -> Result<Detected> {
+    if suites.iter().filter(|suite| suite.kind.name == "playwright").count() == 1 {
+        suites.retain(|suite| suite.kind.name == "playwright");
+    }
+    let names = crate::triage::names(&suites);
+    ensure!(
+        suites.len() == 1,
+        "there are several suites: {names}. Choose one with --runner, or run redress in its folder"
+    );
+    Ok(suites.remove(0))
+}

@@ -1,0 +1,157 @@
+//! `redress safety scan`: classify, annotate if asked, and report.
+
+mod json;
+mod text;
+
+use std::io::{BufRead, IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+pub use json::Document;
+use redress_scan::{Annotation, Class, Effect, File};
+
+use super::arguments::{self, Format};
+use super::{Done, Workspace, annotate, describe};
+use crate::output::notes::{self, Level, Note, Rule};
+use crate::output::{encode, inert};
+
+const KEPT_REPORTS: usize = 20;
+const WRITES: Rule = Rule {
+    name: "not-prod-safe",
+    description: "The test can change data on the server that it is aimed at.",
+};
+const AMBIGUOUS: Rule =
+    Rule { name: "ambiguous", description: "The test is shown neither to write nor only to read." };
+
+pub fn run(workspace: &mut Workspace, arguments: &arguments::Scan) -> Result<Done> {
+    ensure!(
+        !arguments.interactive || std::io::stdin().is_terminal(),
+        "--interactive needs a terminal. Without it, each ambiguous file's question is in the report"
+    );
+    let started = jiff::Timestamp::now();
+    let scan = workspace.scan(&arguments.places)?;
+    let mut done = Done::default();
+    let mut written = Vec::new();
+    for file in &scan.files {
+        redress_run::interrupt::check()?;
+        let annotation = match file.class {
+            _ if !file.awaits_annotation() => None,
+            Class::Ambiguous if arguments.interactive => ask(&workspace.redact(&question(file)))?,
+            class => class.annotation().filter(|_| arguments.write_annotations),
+        };
+        let result = annotation
+            .map(|annotation| annotate::write(&workspace.tree.root, file, annotation).map(|()| annotation));
+        written.push(
+            result.and_then(|result| result.map_err(|error| done.errors.push(format!("{error:#}"))).ok()),
+        );
+    }
+    let places = if arguments.places.is_empty() { ".".to_owned() } else { arguments.places.join(" ") };
+    if scan.files.is_empty() {
+        done.warnings
+            .push(format!("no test file was found in {places}. Name a file outright to have it scanned"));
+    }
+    let document = Document::of(workspace, &scan, &written, places, started);
+    let json = encode(&document)?;
+    let saved = match save(workspace, arguments.report_dir.clone(), &json, started) {
+        Err(error) if arguments.report_dir.is_none() => {
+            done.warnings.push(format!("the report was not saved: {error:#}"));
+            None
+        }
+        saved => Some(saved?),
+    };
+    done.output = match arguments.format {
+        Format::Json => json,
+        Format::Text => text::render(&document, saved.as_deref(), arguments.dry_run),
+        Format::Sarif => notes::sarif(&notes_of(&document))?,
+        Format::Github => notes::github(&notes_of(&document)),
+    };
+    Ok(done)
+}
+
+/// Why a file is ambiguous.
+pub fn doubt(file: &File) -> String {
+    let unknown = file.tests.iter().flat_map(|test| &test.hits).find(|hit| hit.effect == Effect::Unknown);
+    file.problem.clone().or(unknown.map(|hit| format!("it {}", describe(hit)))).unwrap_or_default()
+}
+
+pub fn question(file: &File) -> String {
+    format!("Can {} change data on the server? The scan cannot tell: {}.", file.path, doubt(file))
+}
+
+fn ask(question: &str) -> Result<Option<Annotation>> {
+    writeln!(std::io::stderr(), "\n{}", inert(question))?;
+    loop {
+        write!(std::io::stderr(), "safe, unsafe or skip? ")?;
+        let mut answer = String::new();
+        std::io::stdin().lock().read_line(&mut answer).context("cannot read the answer")?;
+        match answer.trim().to_lowercase().as_str() {
+            "safe" => return Ok(Some(Annotation::Safe)),
+            "unsafe" => return Ok(Some(Annotation::Unsafe)),
+            "skip" | "" => return Ok(None),
+            _ => {}
+        }
+    }
+}
+
+/// Returns the report's path, as short as can be.
+fn save(
+    workspace: &Workspace,
+    folder: Option<PathBuf>,
+    json: &str,
+    started: jiff::Timestamp,
+) -> Result<String> {
+    let folder = match folder {
+        Some(folder) => std::fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))
+            .map(|()| folder)?,
+        None => redress_run::state::folder(&workspace.tree.root, "safety")
+            .inspect(|it| redress_run::state::prune(it, KEPT_REPORTS - 1))?,
+    };
+    let path = folder.join(format!("classification-report-{}.json", started.strftime("%Y%m%dT%H%M%S%.3fZ")));
+    std::fs::write(&path, json).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path.strip_prefix(&workspace.folder).unwrap_or(&path).display().to_string())
+}
+
+fn notes_of(document: &Document) -> Vec<Note> {
+    let note = |path: &str, line, subject: &str, hit: &json::Hit, level| Note {
+        rule: if hit.is_write() { WRITES } else { AMBIGUOUS },
+        level,
+        message: format!("{subject} {}", hit.what),
+        path: path.to_owned(),
+        line,
+        chain: hit.chain.clone(),
+    };
+    let mut notes = Vec::new();
+    for file in &document.files {
+        let known = notes.len();
+        for test in file.tests.iter().filter(|test| test.annotation != Some(Annotation::Unsafe.name())) {
+            let is_claimed_safe = test.annotation.is_some();
+            let worst = test
+                .hits
+                .iter()
+                .filter(|hit| hit.waived.is_none() && (hit.is_write() || !is_claimed_safe))
+                .min_by_key(|hit| !hit.is_write());
+            let level = if is_claimed_safe { Level::Error } else { Level::Warning };
+            notes.extend(
+                worst.map(|hit| note(&file.path, test.line, &format!("\"{}\"", test.name), hit, level)),
+            );
+        }
+        if let Some(question) = file.question.clone().filter(|_| notes.len() == known) {
+            notes.push(Note {
+                rule: AMBIGUOUS,
+                level: Level::Warning,
+                message: question,
+                path: file.path.clone(),
+                line: 1,
+                chain: Vec::new(),
+            });
+        }
+    }
+    for set_up in &document.set_ups {
+        let write = set_up.hits.iter().find(|hit| hit.is_write() && hit.waived.is_none());
+        notes.extend(write.map(|hit| {
+            note(&set_up.path, 1, "This set-up runs whichever tests are selected, and", hit, Level::Warning)
+        }));
+    }
+    notes
+}
