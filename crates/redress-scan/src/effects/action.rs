@@ -3,6 +3,7 @@
 use redress_core::pattern;
 
 use super::label::Label;
+use super::mocks::{self, Mock};
 use super::requests::{self, Request};
 use super::words::{self, WORDS};
 use super::{Judgement, libraries};
@@ -43,14 +44,6 @@ pub enum Action {
     Unmock,
 }
 
-pub struct Mock {
-    pub method: Option<String>,
-    pub pattern: String,
-    pub is_regex: bool,
-    /// It catches the page's requests, and not those of the test's own client.
-    pub is_in_browser: bool,
-}
-
 impl Action {
     pub fn of<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Self {
         let call = step.call;
@@ -71,7 +64,7 @@ impl Action {
                 _ if call.values().iter().any(|answer| answers_write(heap, *answer)) => Self::AnswersWrite,
                 _ => Self::Nothing,
             },
-            Kind::Mock => requests::mock_in_process(heap, call).map_or(Self::Nothing, Self::Mock),
+            Kind::Mock => mocks::in_process(heap, call).map_or(Self::Nothing, Self::Mock),
             Kind::Store => libraries::store(heap, step).map_or(Self::Nothing, Self::Judged),
             Kind::Shell => libraries::shell(heap, call).map_or(Self::Nothing, Self::Judged),
             // A client of unknown make is often a browser's.
@@ -167,13 +160,12 @@ fn in_browser<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         },
         _ if browser.script.has(name) => script(call, &label(values.get(1..).unwrap_or_default())),
         "route" | "intercept" | "routeFromHAR" | "route_from_har" => {
-            requests::mock_in_browser(heap, call).map_or(Action::Nothing, Action::Mock)
+            mocks::in_browser(heap, call).map_or(Action::Nothing, Action::Mock)
         }
         "unroute" | "unrouteAll" | "unroute_all" => Action::Unmock,
         "reload" | "refresh" => Action::Reload,
         "wait" | "waitForResponse" | "waitForRequest" | "expect_response" | "expect_request" => {
-            requests::awaited(heap, step)
-                .map_or(Action::Nothing, |request| Action::Awaited(Box::new(request)))
+            mocks::awaited(heap, step).map_or(Action::Nothing, |request| Action::Awaited(Box::new(request)))
         }
         _ if browser.visit.has(name)
             && (name != "get" || step.kind == Kind::Browser && call.owner() != "cy")
@@ -185,10 +177,10 @@ fn in_browser<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         | "until" | "isVisible" | "is_displayed" | "has_text?" | "has_content?" | "waitForURL" => {
             Action::Expect(expected(heap, step))
         }
-        "" if call.owner() == COMPUTED => {
+        // `getattr(webdriver, name)()` picks a browser.
+        COMPUTED if call.owner() != "webdriver" => {
             Action::Judged(Judgement::unknown("calls a method whose name is computed"))
         }
-        COMPUTED => Action::Judged(Judgement::unknown("calls a method whose name is computed")),
         _ if step.kind == Kind::Cypress
             && !browser.cypress.has(name)
             && !name.starts_with("findBy")

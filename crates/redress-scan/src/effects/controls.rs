@@ -1,5 +1,7 @@
 //! Whether a click, a key or a tick commits something: from its words, the form before it, and what the test expects next.
 
+use std::collections::BTreeSet;
+
 use redress_core::text::{clip, one_line};
 
 use super::action::Action;
@@ -54,6 +56,7 @@ fn sense(words: &str) -> Option<Sense> {
             Sense::Passive
         }
         _ if commits && (!names_place || table.commit.starts(words)) => Sense::Commit,
+        _ if table.reactions.is_in(words) && !names_place => Sense::Commit,
         _ if table.submit.is_in(words) && !names_place => Sense::Submit,
         _ if table.commit_first.has(first) && !names_place => Sense::Commit,
         _ if table.create.is_in(words) && (!names_place || table.create.starts(words)) => Sense::Create,
@@ -136,7 +139,7 @@ impl Form<'_> {
     /// Only a name and a password, or a step of a helper that signs in, with no sign of a new account.
     fn is_sign_in(&self, control: &Label) -> bool {
         let (pages, controls) = (&WORDS.pages, &WORDS.controls);
-        let fields: Vec<String> = self.typed.iter().map(|field| field.all_words()).collect();
+        let fields: BTreeSet<String> = self.typed.iter().map(|field| field.all_words()).collect();
         let context = [&self.page[..], &control.context()].join(" ");
         let is_named = controls.sign_in.is_in(&control.context());
         let nearest = control.callers.iter().find(|it| {
@@ -214,6 +217,7 @@ pub fn click(label: &Label, form: &mut Form<'_>, following: &[&Action], declared
         }
         Some(Sense::Commit) => writes(""),
         Some(Sense::Submit | Sense::Create) if is_link && form.typed.is_empty() => Judgement::read(),
+        Some(Sense::Create) if !form.is_filled() && only_leads_to_sign_up(label) => Judgement::read(),
         Some(Sense::Submit) => writes(""),
         Some(Sense::Create) if form.is_filled() => writes(" on a filled form"),
         Some(Sense::Passive | Sense::Open)
@@ -236,6 +240,13 @@ pub fn click(label: &Label, form: &mut Form<'_>, following: &[&Action], declared
     };
     form.clear();
     judgement
+}
+
+/// No account is made from an empty form. "Register" may be for an event, though, unless it is in the site's navigation.
+fn only_leads_to_sign_up(label: &Label) -> bool {
+    let table = &WORDS.controls;
+    table.sign_up.is_in(&label.own)
+        && (label.own.contains("account") || table.navigation.is_in(&label.context()))
 }
 
 /// It comes from the function around the click, not from the control.
@@ -270,6 +281,8 @@ pub fn submit(label: &Label, form: &mut Form<'_>, following: &[&Action], declare
         {
             Judgement::write(format!("submits a form from {}", label.quoted()))
         }
+        // There, Enter picks a suggestion.
+        None if form.typed.last().is_some_and(|field| field.has_suggestions) => Judgement::read(),
         None => {
             Judgement::unknown(format!("submits from {}, with an effect that is not known", label.quoted()))
         }

@@ -28,6 +28,8 @@ pub enum Role {
 #[derive(Clone, Debug, Default)]
 pub struct Label {
     pub role: Role,
+    /// It is a combobox.
+    pub has_suggestions: bool,
     /// As the code has it.
     pub shown: String,
     /// The words of its own text or selector.
@@ -97,6 +99,11 @@ impl Label {
         let is_first = self.own.is_empty();
         let mut is_text = WORDS.browser.by_text.has(method) || method.ends_with("Text");
         let mut values = values;
+        let role = values.first().and_then(|first| first.text()).filter(|_| is_first).unwrap_or_default();
+        self.has_suggestions |= role.contains("combobox");
+        if role == "searchbox" || role == "search" && method.ends_with("ole") {
+            words::add(&mut self.around, "search");
+        }
         let stated = match method {
             _ if method.ends_with("Role") || method == "get_by_role" => values
                 .split_off_first()

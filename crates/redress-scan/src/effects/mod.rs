@@ -1,15 +1,18 @@
 //! Says of each step of a test whether it reads, writes, or is not understood.
 
 mod action;
+mod addresses;
 mod controls;
 mod graphql;
 mod label;
 mod libraries;
+mod mocks;
 mod requests;
 pub mod words;
 
-use action::{Action, Mock};
+use action::Action;
 use controls::Form;
+use mocks::Mock;
 use redress_core::endpoint::Endpoint;
 use requests::Request;
 use rustc_hash::FxHashMap;

@@ -28,7 +28,7 @@ macro_rules! tables {
 tables! {
     Words { controls: Controls, pages: Pages, requests: Requests, calls: Calls, stores: Stores, shell: Shell, browser: Browser }
     Controls {
-        sign_in: Vocabulary, sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, create: Vocabulary, open: Vocabulary,
+        sign_in: Vocabulary, sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, reactions: Vocabulary, navigation: Vocabulary, create: Vocabulary, open: Vocabulary,
         submit: Vocabulary, agree: Set, advance: Vocabulary, search: Vocabulary, keeps: Vocabulary, dismiss: Vocabulary,
         surfaces: Vocabulary, local: Vocabulary, passive: Vocabulary, places: Set, verb_endings: Set,
     }

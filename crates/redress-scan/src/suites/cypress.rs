@@ -62,9 +62,9 @@ impl<'a> Tracer<'a> {
             "request" | "api" => as_kind(self, Kind::Http),
             "exec" => as_kind(self, Kind::Shell),
             "task" => {
-                drop(self.for_each(arguments.get(0).alternatives(), |tracer, name| {
+                self.for_each(arguments.get(0).alternatives(), |tracer, name| {
                     tracer.run_task(name, arguments)
-                }))
+                });
             }
             "as" => {
                 self.registry.aliases.push((arguments.get(0).literal()?, before));

@@ -146,6 +146,7 @@ impl<'a> Tracer<'a> {
     fn provided_fixture(&mut self, name: &'a str) -> Value<'a> {
         match APIS.fixtures.of(name) {
             Some(kind) => self.outside(kind, name),
+            None if name.ends_with("_url") => self.outside(Kind::Inert, name),
             None => self.call(self.outside(Kind::Unknown, name), self.arguments(&[])),
         }
     }

@@ -31,16 +31,28 @@ impl<'a> Tracer<'a> {
         for required in pattern!(r"(?:--require|-r)[ =]+(\S+)").captures_iter(&options) {
             self.import_module(source, self.arena.alloc_str(required[1].trim_start_matches("./")));
         }
-        // Helpers are loaded by patterns that are worked out at run time, so all are taken.
-        let is_helper = |path: &&str| {
-            path.ends_with(".rb") && !path.ends_with("_spec.rb") && !path.contains("/fixtures/")
-        };
-        for path in self.tree.under(&join(home, "spec")).filter(is_helper) {
-            let module = self.load(path);
-            if let Some(why) = self.modules[module].source.problem {
-                self.lose(&format!("{path} cannot be followed: {why}"));
+        // Helpers are loaded by patterns that are worked out at run time, so each folder that one names is taken whole.
+        let mut folders = vec![join(home, "spec/support")];
+        for helper in ["spec/spec_helper.rb", "spec/rails_helper.rb"].map(|name| join(home, name)) {
+            let text = std::fs::read_to_string(self.tree.root.join(helper)).unwrap_or_default();
+            for line in text.lines().filter(|line| {
+                line.contains("Dir") && line.contains('*') && !line.trim_start().starts_with('#')
+            }) {
+                let fixed = line.split('*').next().unwrap_or_default();
+                let names = pattern!(r#"["'/](\w+)"#).captures_iter(fixed).map(|found| found[1].to_owned());
+                let folder = names.collect::<Vec<_>>().join("/");
+                folders.extend(
+                    [join(home, "spec"), home.to_owned()]
+                        .iter()
+                        .map(|start| join(start, &folder))
+                        .take(if folder.is_empty() { 1 } else { 2 }),
+                );
             }
         }
+        for folder in folders {
+            self.load_ruby_folder(&folder);
+        }
+        self.registry.entries.retain(|entry| !matches!(entry, Entry::Test(_)));
     }
 
     /// A call on `RSpec`, or on its settings.

@@ -31,6 +31,7 @@ impl<'a> Tracer<'a> {
         }
         match frame.source.language {
             Language::Ruby if name.starts_with(char::is_uppercase) => self.ruby_constant(frame, name),
+            Language::Ruby if name.starts_with("$std") => Value::Data,
             Language::Ruby if name.starts_with(['$', '&']) => Value::Unset,
             Language::Ruby => {
                 let this = frame.this.unwrap_or(Value::Unset);

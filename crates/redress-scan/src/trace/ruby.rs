@@ -127,12 +127,15 @@ impl<'a> Tracer<'a> {
         let (first, block) = (arguments.get(0), arguments.keyword(BLOCK).unwrap_or(Value::Nothing));
         let is_class = self.heap[id].shape == Shape::Class;
         match name {
-            "require" | "load" => {
-                drop(first.literal().map(|path| self.import_module(self.site.place.source, path)))
+            "require" | "require_relative" => {
+                let start = if name == "require_relative" { "./" } else { "" };
+                for path in first.alternatives().iter().filter_map(|path| path.literal()) {
+                    self.import_module(
+                        self.site.place.source,
+                        self.arena.alloc_str(&format!("{start}{path}")),
+                    );
+                }
             }
-            "require_relative" => drop(first.literal().map(|path| {
-                self.import_module(self.site.place.source, self.arena.alloc_str(&format!("./{path}")))
-            })),
             "require_all" | "require_rel" => {
                 let start = if name == "require_rel" {
                     folder_of(self.site.place.source.path)
@@ -183,7 +186,10 @@ impl<'a> Tracer<'a> {
         for path in
             self.tree.under(folder).filter(|path| path.ends_with(".rb") && !path.ends_with("_spec.rb"))
         {
-            self.load(path);
+            let module = self.load(path);
+            if let Some(why) = self.modules[module].source.problem {
+                self.lose(&format!("{path} cannot be followed: {why}"));
+            }
         }
     }
 }
