@@ -30,6 +30,8 @@ pub use verdict::{Class, File, Hit, Line, Scan, SetUp, Test};
 
 /// Enough for the parsers on the deepest file that the size limit lets through. It is reserved, and seldom used.
 const STACK_BYTES: usize = 1 << 30;
+/// Past this, the modules are forgotten and loaded anew, so that memory does not grow with the number of files.
+const MAX_ARENA_BYTES: usize = 200 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -70,50 +72,69 @@ fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error>
 }
 
 fn scan_files(tree: &Tree, candidates: &[(String, Candidate)], declared: &Declared) -> Scan {
-    let arena = Bump::new();
-    let watched = [&declared.reads.helpers[..], &declared.writes.helpers].concat();
-    let mut tracer = Tracer::new(&arena, tree, &watched, Source::read(&arena, &tree.root, ""));
-    let classify = |tracer: &mut Tracer<'_>, path: &str| {
-        let traced = tracer.trace_file(path);
-        let file = classify::file(&tracer.heap, declared, &traced);
-        tracer.forget_test_file();
-        file
-    };
     let (mut scan, mut configs) = (Scan::default(), BTreeSet::new());
-    for (path, candidate) in candidates {
-        if *candidate == Candidate::ByFolder && !tree::may_declare_tests(&tree.root.join(path)) {
-            continue;
-        }
-        let file = classify(&mut tracer, path);
-        if *candidate == Candidate::ByName || !file.tests.is_empty() {
-            configs.extend(
-                tracer.configs_of(path).into_iter().filter(|_| paths::language(path) == Language::JavaScript),
-            );
-            scan.files.push(file);
-        }
-    }
-    for config in configs {
-        let mut projects = BTreeSet::new();
-        for set_up in tracer.set_ups(&config) {
-            match set_up {
-                suites::config::SetUp::Project(path) => drop(projects.insert(path)),
-                suites::config::SetUp::Global(path, traced) => {
-                    let hits = classify::set_up(&tracer.heap, declared, &traced);
-                    scan.set_ups.push(SetUp {
-                        config: config.clone(),
-                        path: path.to_owned(),
-                        is_project: false,
-                        annotation: None,
-                        class: Class::of(&hits),
-                        hits,
-                    });
+    let is_worth_parsing = |(path, candidate): &&(String, Candidate)| {
+        *candidate == Candidate::ByName || tree::may_declare_tests(&tree.root.join(path))
+    };
+    let mut waiting = candidates.iter().filter(is_worth_parsing).peekable();
+    while waiting.peek().is_some() {
+        with_tracer(tree, declared, |tracer| {
+            while let Some((path, candidate)) =
+                waiting.next_if(|_| tracer.arena.allocated_bytes() < MAX_ARENA_BYTES)
+            {
+                let file = classify_file(tracer, declared, path);
+                if *candidate == Candidate::ByName || !file.tests.is_empty() {
+                    configs.extend(
+                        tracer
+                            .configs_of(path)
+                            .into_iter()
+                            .filter(|_| paths::language(path) == Language::JavaScript),
+                    );
+                    scan.files.push(file);
                 }
             }
-        }
-        tracer.forget_test_file();
-        scan.set_ups.extend(
-            projects.into_iter().map(|path| SetUp::of_project(&config, &classify(&mut tracer, path))),
-        );
+        });
     }
+    with_tracer(tree, declared, |tracer| {
+        configs.iter().for_each(|config| scan.set_ups.extend(classify_set_ups(tracer, declared, config)))
+    });
     scan
+}
+
+fn with_tracer(tree: &Tree, declared: &Declared, work: impl FnOnce(&mut Tracer<'_>)) {
+    let (arena, watched) = (Bump::new(), [&declared.reads.helpers[..], &declared.writes.helpers].concat());
+    work(&mut Tracer::new(&arena, tree, &watched, Source::read(&arena, &tree.root, "")));
+}
+
+fn classify_file(tracer: &mut Tracer<'_>, declared: &Declared, path: &str) -> File {
+    let traced = tracer.trace_file(path);
+    let file = classify::file(&tracer.heap, declared, &traced);
+    tracer.forget_test_file();
+    file
+}
+
+fn classify_set_ups(tracer: &mut Tracer<'_>, declared: &Declared, config: &str) -> Vec<SetUp> {
+    let (mut found, mut projects) = (Vec::new(), BTreeSet::new());
+    for set_up in tracer.set_ups(config) {
+        match set_up {
+            suites::config::SetUp::Project(path) => _ = projects.insert(path),
+            suites::config::SetUp::Global(path, traced) => {
+                let hits = classify::set_up(&tracer.heap, declared, &traced);
+                let (config, path) = (config.to_owned(), path.to_owned());
+                found.push(SetUp {
+                    config,
+                    path,
+                    is_project: false,
+                    annotation: None,
+                    class: Class::of(&hits),
+                    hits,
+                });
+            }
+        }
+    }
+    tracer.forget_test_file();
+    found.extend(
+        projects.into_iter().map(|path| SetUp::of_project(config, &classify_file(tracer, declared, path))),
+    );
+    found
 }

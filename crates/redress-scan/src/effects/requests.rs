@@ -52,10 +52,8 @@ pub fn spell(value: Value<'_>) -> String {
             text.text.to_owned()
         }
         Value::Text(text) => format!("‹{}›", text.name),
-        Value::Foreign(it) => format!(
-            "‹{}›",
-            it.argument(0).literal().unwrap_or(if it.alias.is_empty() { it.name } else { it.alias })
-        ),
+        Value::Foreign(it) if !it.alias.is_empty() => format!("‹{}›", it.alias),
+        Value::Foreign(it) => format!("‹{}›", it.argument(0).literal().unwrap_or(it.name)),
         Value::Either(all) => all
             .iter()
             .rfind(|one| one.text().is_some())

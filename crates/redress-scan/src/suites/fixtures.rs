@@ -10,7 +10,7 @@ use crate::apis::{APIS, Kind};
 use crate::source::Place;
 use crate::syntax::{Expr, Node};
 use crate::trace::Tracer;
-use crate::trace::heap::Shape;
+use crate::trace::heap::{Life, Shape};
 use crate::trace::value::{Closure, Foreign, Step, Value};
 
 #[derive(Clone, Copy)]
@@ -51,6 +51,7 @@ impl<'a> Tracer<'a> {
 
     pub(super) fn prepare_fixtures(&mut self, test: &'a Runnable<'a>) {
         let Some(api) = test.api else { return };
+        self.heap.renew_fixtures();
         let overrides =
             self.registry.entries.iter().enumerate().filter_map(|(position, entry)| match entry {
                 Entry::Use(group, fixtures) => {
@@ -157,6 +158,7 @@ impl<'a> Tracer<'a> {
             self.steps.extend(steps);
             return *value;
         }
+        let outer = std::mem::replace(&mut self.heap.life, Life::Fixture);
         let (start, used) = (self.steps.len(), self.object(Shape::List, None));
         let named = self.record(&named, None);
         self.start_at(Place { source: closure.source, span: closure.function.span }, "");
@@ -165,6 +167,7 @@ impl<'a> Tracer<'a> {
             self.arguments(&[named, Value::Sink(used), self.outside(Kind::Inert, "testInfo")]),
         );
         let value = self.any_item(Value::Object(used));
+        self.heap.life = outer;
         self.registry.fixtures.followed.insert(index, (value, self.steps[start..].to_vec()));
         value
     }

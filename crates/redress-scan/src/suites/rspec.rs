@@ -7,7 +7,7 @@ use crate::apis::Kind;
 use crate::source::Source;
 use crate::syntax::BLOCK;
 use crate::trace::Tracer;
-use crate::trace::heap::{Id, Shape};
+use crate::trace::heap::{Id, Life, Shape};
 use crate::trace::value::{Arguments, Foreign, Value};
 use crate::tree::{folder_of, folders_above, join};
 
@@ -22,10 +22,10 @@ impl<'a> Tracer<'a> {
         let home = by_folder.or(by_marker).unwrap_or_default();
         if self.modules.ruby_program.is_none() || self.modules.ruby_home != home {
             self.modules.forget_ruby();
-            self.heap.is_sharing = true;
+            self.heap.life = Life::Module;
             (self.modules.ruby_home, self.modules.ruby_program) =
                 (home, Some(self.object(Shape::Class, None)));
-            self.heap.is_sharing = false;
+            self.heap.life = Life::File;
         }
         let options = std::fs::read_to_string(self.tree.root.join(join(home, ".rspec"))).unwrap_or_default();
         for required in pattern!(r"(?:--require|-r)[ =]+(\S+)").captures_iter(&options) {

@@ -38,7 +38,19 @@ pub struct Object<'a> {
     pub born: u64,
     fields: Vec<(&'a str, Value<'a>)>,
     index: Option<Box<FxHashMap<&'a str, usize>>>,
-    is_shared: bool,
+    life: Life,
+}
+
+/// For how long an object is used. What a briefer user does to it is undone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Life {
+    /// Made by a test file.
+    #[default]
+    File,
+    /// Made by a fixture that is followed once for several tests.
+    Fixture,
+    /// Made by a module, which is loaded once for all test files.
+    Module,
 }
 
 #[derive(Default)]
@@ -49,8 +61,10 @@ pub struct Heap<'a> {
     private: Vec<Id>,
     /// Shared objects as they were before the current test file changed them.
     pristine: FxHashMap<Id, Object<'a>>,
-    /// While a module loads, which happens once for all test files.
-    pub is_sharing: bool,
+    /// Those of fixtures, as they were before the current test changed them.
+    fresh: FxHashMap<Id, Object<'a>>,
+    /// That of the objects which are being made.
+    pub life: Life,
 }
 
 impl<'a> Object<'a> {
@@ -92,8 +106,8 @@ impl<'a> Heap<'a> {
         let object = &mut self.objects[id.0];
         let mut fields = std::mem::take(&mut object.fields);
         fields.clear();
-        *object = Object { shape, parent, born, fields, is_shared: self.is_sharing, ..Object::default() };
-        if !self.is_sharing {
+        *object = Object { shape, parent, born, fields, life: self.life, ..Object::default() };
+        if self.life != Life::Module {
             self.private.push(id);
         }
         id
@@ -101,15 +115,19 @@ impl<'a> Heap<'a> {
 
     pub fn change(&mut self, id: Id) -> &mut Object<'a> {
         let object = &mut self.objects[id.0];
-        if object.is_shared && !self.is_sharing {
-            self.pristine.entry(id).or_insert_with(|| object.clone());
+        match (object.life, self.life) {
+            (Life::Module, Life::File | Life::Fixture) => {
+                _ = self.pristine.entry(id).or_insert_with(|| object.clone())
+            }
+            (Life::Fixture, Life::File) => _ = self.fresh.entry(id).or_insert_with(|| object.clone()),
+            _ => {}
         }
         object
     }
 
     /// Changes a shared object for all test files, and for the current one.
     pub fn set(&mut self, id: Id, name: &'a str, value: Value<'a>) {
-        if self.is_sharing
+        if self.life == Life::Module
             && let Some(pristine) = self.pristine.get_mut(&id)
         {
             pristine.set(name, value);
@@ -118,10 +136,17 @@ impl<'a> Heap<'a> {
     }
 
     pub fn is_shared(&self, id: Id) -> bool {
-        self[id].is_shared
+        self[id].life == Life::Module
+    }
+
+    pub fn renew_fixtures(&mut self) {
+        for (id, object) in self.fresh.drain() {
+            self.objects[id.0] = object;
+        }
     }
 
     pub fn forget_test_file(&mut self) {
+        self.fresh.clear();
         for (id, object) in self.pristine.drain() {
             self.objects[id.0] = object;
         }

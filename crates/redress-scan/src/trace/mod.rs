@@ -179,26 +179,27 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn join(&self, a: Value<'a>, b: Value<'a>) -> Value<'a> {
-        if a.is(b) {
-            return a;
-        } else if a.is_absent() || b.is_absent() {
-            return self.loosen(if a.is_absent() { b } else { a });
-        }
-        let mut all: Vec<Value<'a>> = Vec::new();
-        for value in a.alternatives().iter().chain(b.alternatives()).map(|value| self.loosen(*value)) {
-            if !all.iter().any(|other| other.is(value)) {
-                all.push(value);
-            }
-        }
-        match all.as_slice() {
-            [only] => *only,
-            _ if all.len() > MAX_ALTERNATIVES => self.outside(Kind::Unknown, ""),
-            _ => Value::Either(self.arena.alloc_slice_copy(&all)),
-        }
+        self.any_of([a, b]).unwrap_or(a)
     }
 
     pub fn any_of(&self, values: impl IntoIterator<Item = Value<'a>>) -> Option<Value<'a>> {
-        values.into_iter().reduce(|a, b| self.join(a, b))
+        let mut values = values.into_iter();
+        let first = values.next()?;
+        let Some(second) = values.find(|other| !other.is(first)) else { return Some(first) };
+        let (mut all, mut count) = ([Value::Unset; MAX_ALTERNATIVES], 0);
+        for value in [first, second].into_iter().chain(values) {
+            for one in value.alternatives().iter().filter(|one| !one.is_absent()).map(|one| self.loosen(*one))
+            {
+                if all[..count].iter().any(|other| other.is(one)) {
+                    continue;
+                } else if count == MAX_ALTERNATIVES {
+                    return Some(self.outside(Kind::Unknown, ""));
+                }
+                all[count] = one;
+                count += 1;
+            }
+        }
+        Some(if count > 1 { Value::Either(self.arena.alloc_slice_copy(&all[..count])) } else { all[0] })
     }
 
     /// Does the same to each thing that a value may be.
@@ -207,6 +208,8 @@ impl<'a> Tracer<'a> {
         all: &[Value<'a>],
         mut follow: impl FnMut(&mut Self, Value<'a>) -> Value<'a>,
     ) -> Value<'a> {
+        self.fuel = self.fuel.saturating_sub(all.len() as u32);
+        let all = if self.fuel == 0 { &[] } else { all };
         let results: Vec<Value<'a>> =
             all.iter().map(|one| self.perhaps(|tracer| follow(tracer, *one))).collect();
         self.any_of(results).unwrap_or(Value::Data)

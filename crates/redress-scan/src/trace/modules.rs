@@ -3,7 +3,7 @@
 use redress_core::paths::{self, Language};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::heap::{Id, Shape};
+use super::heap::{Id, Life, Shape};
 use super::value::{Link, Step, Value};
 use super::{FUEL, Frame, Tracer};
 use crate::apis::{APIS, Kind};
@@ -79,14 +79,14 @@ impl<'a> Tracer<'a> {
         let module = self.modules.by_path.get(path).copied().unwrap_or_else(|| {
             let source = Source::read(self.arena, &self.tree.root, path);
             let outer = (
-                self.heap.is_sharing,
+                self.heap.life,
                 self.fuel,
                 self.site,
                 std::mem::take(&mut self.stack),
                 std::mem::take(&mut self.branch),
             );
             let (steps, declaring) = (std::mem::take(&mut self.steps), self.registry.begin_module());
-            (self.heap.is_sharing, self.fuel) = (true, FUEL);
+            (self.heap.life, self.fuel) = (Life::Module, FUEL);
             let module = self.add_module(source);
             self.modules.by_path.insert(source.path, module);
             self.modules.loading.push(module);
@@ -96,7 +96,7 @@ impl<'a> Tracer<'a> {
             self.modules.loading.pop();
             self.modules.all[module].steps = std::mem::replace(&mut self.steps, steps);
             self.modules.all[module].entries = self.registry.end_module(declaring);
-            (self.heap.is_sharing, self.fuel, self.site, self.stack, self.branch) = outer;
+            (self.heap.life, self.fuel, self.site, self.stack, self.branch) = outer;
             module
         });
         self.note_use(module);

@@ -151,15 +151,38 @@ impl<'a> Value<'a> {
             (Self::Number(a), Self::Number(b)) => a == b,
             (Self::Text(a), Self::Text(b)) => a.text == b.text && a.is_exact == b.is_exact,
             (Self::Object(a), Self::Object(b)) | (Self::Sink(a), Self::Sink(b)) => a == b,
-            (Self::Function(a), Self::Function(b)) => std::ptr::eq(a, b),
-            (Self::Foreign(a), Self::Foreign(b)) => std::ptr::eq(a, b),
+            (Self::Function(a), Self::Function(b)) => {
+                let is_bound_alike =
+                    a.this.zip(b.this).map_or(a.this.is_none() && b.this.is_none(), |(a, b)| a.is(b));
+                std::ptr::eq(a.function, b.function)
+                    && a.scope == b.scope
+                    && is_bound_alike
+                    && are_alike(a.given, b.given)
+            }
+            (Self::Foreign(a), Self::Foreign(b)) => a.is(b),
+            (Self::Either(a), Self::Either(b)) => std::ptr::eq(a, b),
             (Self::Module(a), Self::Module(b)) => a == b,
             _ => false,
         }
     }
 }
 
+fn are_alike<'a>(a: &[Value<'a>], b: &[Value<'a>]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is(*b))
+}
+
 impl<'a> Foreign<'a> {
+    /// One member of one thing, or the same call of it. Nothing tells two inert results of one function apart.
+    fn is(&self, other: &Self) -> bool {
+        let has_same_parent = self.parent.map(std::ptr::from_ref) == other.parent.map(std::ptr::from_ref);
+        let is_plain = |it: &Self| it.values().iter().all(|value| value.foreign().is_none());
+        std::ptr::eq(self, other)
+            || (self.kind, self.name, self.arguments.is_some())
+                == (other.kind, other.name, other.arguments.is_some())
+                && (self.kind == Kind::Inert
+                    || has_same_parent && is_plain(self) && are_alike(self.values(), other.values()))
+    }
+
     /// From this link back to the first.
     pub fn chain(&'a self) -> impl Iterator<Item = &'a Foreign<'a>> {
         std::iter::successors(Some(self), |link| link.parent)

@@ -1,0 +1,8 @@
+//! The scan, on small suites written for the purpose.
+
+mod annotations;
+mod hidden_writes;
+mod hostile;
+mod lookalikes;
+mod suite;
+mod tracing;
