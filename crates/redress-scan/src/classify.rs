@@ -10,10 +10,11 @@ use crate::effects::{Declared, Effect, Judge, Judgement, words};
 use crate::source::Place;
 use crate::suites::{TracedFile, TracedTest};
 use crate::trace::heap::Heap;
-use crate::trace::value::Step;
+use crate::trace::value::{Site, Step};
 use crate::verdict::{Class, File, Hit, Line, Test};
 
 /// More of them tell a reader nothing new.
+const MAX_WRITES: usize = 10;
 const MAX_UNKNOWNS: usize = 5;
 
 /// The names that an API is known by: its start, a client on the way, and the call.
@@ -42,51 +43,56 @@ fn line(place: Place<'_>) -> Line {
     Line { path: place.source.path.to_owned(), line: place.line() }
 }
 
-fn hit(step: &Step<'_>, judgement: Judgement) -> Hit {
+/// The reason of a comment on the call, or on a call that leads to it.
+fn waiver<'a>(step: &Step<'a>) -> Option<&'a str> {
+    // A call that takes a callback would lend its waiver to everything inside.
+    let is_plain_call = |site: &&Site<'a>| {
+        let span = site.place.span;
+        let mut inner = step.site.chain().take_while(|inner| !std::ptr::eq(*inner, *site));
+        let holds_the_write = inner.any(|it| {
+            it.place.is_in(site.place.source) && (span.start..span.end).contains(&it.place.span.start)
+        });
+        site.caller.is_some() && !holds_the_write || std::ptr::eq(*site, step.site)
+    };
+    step.site
+        .chain()
+        .filter(|site| site.place.source.has_waivers)
+        .filter(is_plain_call)
+        .find_map(annotation::waiver)
+}
+
+fn hit(step: &Step<'_>, judgement: &Judgement, waiver: Option<&str>) -> Hit {
     let mut chain: Vec<Line> = step.site.chain().map(|site| line(site.place)).collect();
     chain.reverse();
     chain.dedup();
-    // A call that takes a callback would lend its waiver to everything inside.
-    let is_plain_call = |site: &&crate::trace::value::Site<'_>| {
-        let span = site.place.span;
-        let holds_the_write =
-            step.site.chain().take_while(|inner| !std::ptr::eq(*inner, *site)).any(|inner| {
-                inner.place.is_in(site.place.source)
-                    && (span.start..span.end).contains(&inner.place.span.start)
-            });
-        site.caller.is_some() && !holds_the_write || std::ptr::eq(*site, step.site)
-    };
-    let waiver = step
-        .site
-        .chain()
-        .filter(|_| judgement.effect == Effect::Write)
-        .filter(is_plain_call)
-        .find_map(annotation::waiver);
-    Hit {
-        effect: judgement.effect,
-        name: api_name(api(step).to_vec()),
-        what: judgement.what,
-        chain,
-        waiver: waiver.map(str::to_owned),
-    }
+    let (name, what) = (api_name(api(step).to_vec()), judgement.what.to_string());
+    Hit { effect: judgement.effect, name, what, chain, waiver: waiver.map(str::to_owned) }
 }
 
 impl<'a> Findings<'_, 'a> {
     fn hits(&mut self, steps: &[Step<'a>], counts: impl Fn(&Judgement) -> bool) -> Vec<Hit> {
-        let (mut hits, mut seen, mut unknowns) = (Vec::new(), FxHashSet::default(), 0);
+        let (mut hits, mut seen) = (Vec::<Hit>::new(), FxHashSet::default());
         self.judge.judge(steps, |step, judgement| {
             if judgement.effect == Effect::Read {
                 self.reads.insert(api(step));
-            } else if counts(&judgement) && (judgement.effect == Effect::Write || unknowns < MAX_UNKNOWNS) {
-                let hit = hit(step, judgement);
-                if seen.insert((
-                    hit.chain.last().cloned().map(|it| (it.path, it.line)),
-                    hit.what.clone(),
-                    hit.waiver.is_some(),
-                )) {
-                    unknowns += usize::from(hit.effect == Effect::Unknown);
-                    hits.push(hit);
-                }
+                return;
+            }
+            let waiver = (judgement.effect == Effect::Write).then(|| waiver(step)).flatten();
+            let alike = hits
+                .iter()
+                .filter(|hit| (hit.effect, hit.waiver.is_some()) == (judgement.effect, waiver.is_some()));
+            let has_room =
+                alike.count() < if judgement.effect == Effect::Write { MAX_WRITES } else { MAX_UNKNOWNS };
+            if has_room
+                && counts(&judgement)
+                && seen.insert((
+                    step.site.place.source.path,
+                    step.site.place.span,
+                    judgement.what.clone(),
+                    waiver.is_some(),
+                ))
+            {
+                hits.push(hit(step, &judgement, waiver));
             }
         });
         hits
@@ -118,7 +124,14 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
         // The rows of a table are one test.
         match tests.last_mut().filter(|last| last.line == start.line && last.titles == test.titles) {
             Some(last) => {
-                hits.retain(|hit| !last.hits.contains(hit));
+                let is_full = last.hits.iter().filter(|hit| hit.is_unwaived_write()).count() >= MAX_WRITES;
+                hits.retain(|hit| {
+                    !is_full
+                        && !last.hits.iter().any(|other| {
+                            (&other.what, other.chain.last(), &other.waiver)
+                                == (&hit.what, hit.chain.last(), &hit.waiver)
+                        })
+                });
                 last.hits.extend(hits);
                 (last.class, last.annotation) =
                     (Class::of(&last.hits), last.annotation.zip(annotation).map(|(a, b)| a.max(b)));

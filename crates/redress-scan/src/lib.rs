@@ -8,6 +8,7 @@ mod apis;
 mod classify;
 mod effects;
 mod imports;
+mod pytest_settings;
 mod source;
 mod suites;
 mod syntax;

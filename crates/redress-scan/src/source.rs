@@ -20,6 +20,8 @@ pub struct Source<'a> {
     pub parsed: Parsed<'a>,
     /// Why nothing of it could be parsed.
     pub problem: Option<&'a str>,
+    /// A quick test that spares searching the comments.
+    pub has_waivers: bool,
     line_ends: &'a [u32],
 }
 
@@ -52,6 +54,7 @@ impl<'a> Source<'a> {
             text,
             problem: parsed.as_ref().err().map(|why| &*arena.alloc_str(why)),
             parsed: parsed.unwrap_or_default(),
+            has_waivers: text.contains("redress-allow-write"),
             line_ends: arena.alloc_slice_copy(&line_ends),
         })
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use redress_core::paths::{self, Language};
 
 use crate::Error;
+use crate::pytest_settings::PytestSettings;
 
 /// Folders of other people's code and of build output, which no `.gitignore` need mention.
 const NOT_OURS: [&str; 8] =
@@ -42,6 +43,7 @@ impl Tree {
     /// The test files that these files, folders and patterns stand for. They are relative to `folder`.
     pub fn find_tests(&self, folder: &Path, places: &[String]) -> Result<Vec<(String, Candidate)>, Error> {
         let mut found = std::collections::BTreeMap::new();
+        let mut settings = std::collections::HashMap::new();
         for place in places {
             let path = folder.join(place);
             let files: Vec<String> = match path.canonicalize() {
@@ -58,7 +60,15 @@ impl Tree {
                 Err(cause) => return Err(Error::Missing { place: place.clone(), cause }),
             };
             for path in files {
-                if let Some(candidate) = candidate(&path) {
+                let is_configured = || {
+                    let around = settings
+                        .entry(folder_of(&path).to_owned())
+                        .or_insert_with(|| PytestSettings::around(self, &path));
+                    around.is_file(paths::file_name(&path)).then_some(Candidate::ByName)
+                };
+                if let Some(candidate) =
+                    candidate(&path).or_else(|| path.ends_with(".py").then(is_configured).flatten())
+                {
                     found.entry(path).or_insert(candidate);
                 }
             }

@@ -6,7 +6,7 @@ use redress_core::pattern;
 use super::mocks::Mock;
 use super::requests::{Body, Request};
 use super::words::{self, WORDS};
-use super::{Declared, Judgement};
+use super::{Declared, Effect, Judgement};
 use crate::trace::value::{HOLE, known_parts};
 
 /// A URL's host if it is known, its path, and its query.
@@ -68,66 +68,123 @@ impl Request {
         if let Some(mutation) = self.body.operations.iter().find(|operation| operation.writes(declared)) {
             return Judgement::write(format!("sends the GraphQL mutation {}", mutation.fields.join(", ")));
         }
-        let table = &WORDS.requests;
-        let segments = || path.rsplit('/').filter(|segment| !segment.is_empty());
         if matches!(method, "GET" | "HEAD" | "OPTIONS") {
-            let known = |segment: &str| words::split(&known_parts(segment).collect::<Vec<_>>().join(" "));
-            let is_act =
-                |words: &str, table: &words::Vocabulary| table.starts(words) && words.split(' ').count() <= 2;
-            let last = segments().map(known).find(|words| !words.is_empty()).unwrap_or_default();
-            let action = pattern!(r"(?:^|&)(?:action|_method|op|do)=(\w+)")
-                .captures(query)
-                .map(|found| words::split(&found[1]));
-            return if is_act(&last, &table.acting) || action.is_some_and(|action| table.acting.is_in(&action))
-            {
-                Judgement::write(format!("sends {}, which acts though it is a GET", shown()))
-            } else if is_act(&last, &table.may_act) && (!query.is_empty() || path.ends_with(HOLE[1]))
-                || names_mailed_link(path)
-            {
-                Judgement::unknown(format!("sends {}, which may act though it is a GET", shown()))
-            } else {
-                Judgement::read()
+            return match acts_though_read(path, query) {
+                Effect::Write => {
+                    Judgement::write(format!("sends {}, which acts though it is a GET", shown()))
+                }
+                Effect::Unknown => {
+                    Judgement::unknown(format!("sends {}, which may act though it is a GET", shown()))
+                }
+                Effect::Read => Judgement::read(),
             };
         }
-        let (last, whole) = (words::split(segments().next().unwrap_or_default()), words::split(path));
-        let commits = WORDS.controls.sign_up.is_in(&whole)
-            || WORDS.controls.commit.is_in(&last)
-            || WORDS.controls.create.starts(&last);
-        let has_password = WORDS.pages.credentials.is_in(&self.body.keys)
-            && !WORDS.pages.new_credentials.is_in(&self.body.keys);
-        let is_unknown = known_parts(path).all(|part| part.trim_matches('/').is_empty());
-        let is_session = table.sessions.has(&last)
-            && (has_password || method == "DELETE" && last == "session" || table.tokens.is_in(&whole));
-        let is_token = method == "POST"
-            && match segments().nth(1).map(words::split) {
-                // `/users/7/tokens` makes a key that lasts.
-                _ if last.ends_with("tokens") || whole.contains("api key") => false,
-                _ if table.tokens.is_in(words::last(&last)) => true,
-                outer => {
-                    outer.is_some_and(|outer| table.tokens.is_in(&outer))
-                        && table.token_steps.is_in(&last)
-                        && last != "password"
-                }
-            };
-        let signs_in = method != "PUT"
-            && method != "PATCH"
-            && WORDS.controls.sign_in.is_in(&last)
-            && last.split(' ').count() <= 4
-            || is_session
-            || is_token
-            || method == "POST"
-                && (self.body.keys.contains("grant type")
-                    || is_unknown && has_password && WORDS.controls.sign_in.is_in(&self.caller));
-        let looks_up = method == "POST"
-            && (table.lookups.starts(&last) || table.lookups.is_in(words::last(&last)))
-            && !whole.contains("saved");
-        if !self.body.operations.is_empty() && method == "POST" || !commits && (signs_in || looks_up) {
+        let segments = segments(path);
+        let last = segments.first().map_or("", String::as_str);
+        let is_graphql =
+            last.ends_with("graphql") || last == "gql" || last == "query" && self.body.has_unseen_query;
+        if method == "POST" && !self.body.operations.is_empty() && !self.body.has_unseen_query {
             Judgement::read()
-        } else if method == "POST" && whole.ends_with("graphql") {
+        } else if method == "POST" && is_graphql {
             Judgement::unknown(format!("sends {} with a document that is not known", shown()))
+        } else if self.only_asks(method, &segments) {
+            Judgement::read()
         } else {
             Judgement::write(format!("sends {}", shown()))
         }
+    }
+
+    /// A sign-in, a sign-out or a look-up.
+    fn only_asks(&self, method: &str, segments: &[String]) -> bool {
+        let (table, controls) = (&WORDS.requests, &WORDS.controls);
+        let (last, whole) = (segments.first().map_or("", String::as_str), segments.join(" "));
+        if controls.sign_up.is_in(&whole)
+            || controls.commit.is_in(last)
+            || controls.create.is_in(last)
+            || whole.contains("saved")
+        {
+            return false;
+        }
+        let has_password = WORDS.pages.credentials.is_in(&self.body.keys)
+            && !WORDS.pages.new_credentials.is_in(&self.body.keys);
+        let is_under_tokens = segments.get(1).is_some_and(|outer| table.tokens.is_in(outer));
+        let is_named = controls.sign_in.is_in(last) && last.split(' ').count() <= 5;
+        let is_session = table.sessions.has(last) && (has_password || is_under_tokens || last == "session");
+        let issues_token = last.split(' ').all(|word| {
+            table.tokens.is_in(word) || table.token_steps.is_in(word) || matches!(word, "access" | "api")
+        }) && (table.tokens.is_in(last)
+            || is_under_tokens && last != "password"
+            || last == "refresh" && segments.len() <= 2 && self.body.keys.contains("token"));
+        let is_by_body = self.body.keys.contains("grant type")
+            || whole.trim().is_empty() && has_password && controls.sign_in.is_in(&self.caller);
+        let is_stored = pattern!(r" (list|count|index|alert|history)$").is_match(last)
+            && !last.starts_with("get ")
+            || self.body.keys.contains("sql");
+        let looks_up = (table.lookups.starts(last) || table.lookups.is_in(words::last(last))) && !is_stored;
+        // `/users/7/token` makes a key that lasts.
+        let issues_token = issues_token && !(segments.len() > 2 && segments[1].is_empty());
+        match method {
+            "POST" => {
+                is_named
+                    || is_session && (has_password || is_under_tokens)
+                    || !last.is_empty() && issues_token
+                    || is_by_body
+                    || looks_up
+            }
+            "DELETE" => is_named || is_session,
+            _ => false,
+        }
+    }
+}
+
+/// The words of each segment, from the last. An unknown part counts by its name only if that names an address.
+fn segments(path: &str) -> Vec<String> {
+    let names_address = |name: &str| {
+        !name.contains(char::is_lowercase) || pattern!(r"(?i)url|uri|endpoint|path|route").is_match(name)
+    };
+    let is_alone = !path.contains('/');
+    let words = |segment: &str| {
+        let parts = segment
+            .split(HOLE)
+            .enumerate()
+            .filter(|(position, part)| position % 2 == 0 || is_alone || names_address(part));
+        let words = words::split(&parts.map(|(_, part)| part).collect::<Vec<_>>().join(" "));
+        words
+            .split(' ')
+            .filter(|word| {
+                !matches!(*word, "url" | "uri" | "endpoint" | "path" | "base" | "php" | "json" | "aspx")
+            })
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    path.rsplit('/').filter(|segment| !segment.is_empty()).map(words).collect()
+}
+
+fn acts_though_read(path: &str, query: &str) -> Effect {
+    let table = &WORDS.requests;
+    let known = |segment: &str| {
+        words::split(&known_parts(segment.split('.').next().unwrap_or(segment)).collect::<Vec<_>>().join(" "))
+    };
+    let is_act =
+        |words: &str, table: &words::Vocabulary| table.starts(words) && words.split(' ').count() <= 2;
+    let mut from_end = path.rsplit('/').filter(|segment| !segment.is_empty()).map(known);
+    let has_id = from_end.clone().next().is_some_and(|last| last.is_empty());
+    let last = from_end.find(|words| !words.is_empty()).unwrap_or_default();
+    let asked = (!query.is_empty())
+        .then(|| pattern!(r"(?:^|&)(?:action|_method|op|do)=(\w+)|(add.to.cart)=").captures(query))
+        .flatten();
+    if is_act(&last, &table.acting)
+        || asked.is_some_and(|asked| {
+            asked.get(1).is_none_or(|action| table.acting.is_in(&words::split(action.as_str())))
+        })
+    {
+        Effect::Write
+    } else if is_act(&last, &table.may_act) && (!query.is_empty() || has_id || last == "reset")
+        || names_mailed_link(path)
+    {
+        Effect::Unknown
+    } else {
+        Effect::Read
     }
 }
 

@@ -6,23 +6,12 @@ use redress_core::text::{clip, one_line};
 
 use super::action::Action;
 use super::label::{Label, Role};
+use super::sense::{self, Sense};
 use super::words::{self, WORDS, has_phrase};
 use super::{Declared, Judgement};
 
-/// What a control's words say that it does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Sense {
-    SignIn,
-    Commit,
-    /// It commits a filled form, and else may only open one.
-    Create,
-    Submit,
-    Agree,
-    Advance,
-    Search,
-    Open,
-    Passive,
-}
+/// Nothing further on bears on an action, and looking would take time that grows with the square of a test's length.
+const HORIZON: usize = 200;
 
 /// The fields that were set since the last page or commit.
 #[derive(Default)]
@@ -31,61 +20,11 @@ pub struct Form<'t> {
     pub chosen: Vec<&'t Label>,
     /// The words of the page's address.
     pub page: String,
-}
-
-fn sense(words: &str) -> Option<Sense> {
-    let table = &WORDS.controls;
-    let (first, count) = (words::first(words), words.split(' ').count());
-    let names_place = count > 1 && table.places.has(words::last(words));
-    let commits = table.commit.is_in(words);
-    let is_surface =
-        |word: &str| table.surfaces.is_in(word) || table.dismiss.is_in(word) || table.passive.is_in(word);
-    Some(match first {
-        "" => return None,
-        _ if table.local.is_in(words) => Sense::Passive,
-        _ if table.sign_up.is_in(words) && !names_place => Sense::Create,
-        _ if table.sign_in.is_in(words) && !commits => Sense::SignIn,
-        _ if table.search.is_in(words) && !table.keeps.is_in(words) => Sense::Search,
-        "view" | "show" | "see" | "download" | "back" | "no" | "how" | "learn" | "read" => Sense::Passive,
-        // "Cancel order" is not "Cancel".
-        "cancel" | "close" if !words.split(' ').all(is_surface) => Sense::Commit,
-        _ if table.dismiss.is_in(words)
-            && (!commits || matches!(words::last(words), "cancel" | "close"))
-            && !table.submit.is_in(words) =>
-        {
-            Sense::Passive
-        }
-        _ if commits && (!names_place || table.commit.starts(words)) => Sense::Commit,
-        _ if table.reactions.is_in(words) && !names_place => Sense::Commit,
-        _ if table.submit.is_in(words) && !names_place => Sense::Submit,
-        _ if table.commit_first.has(first) && !names_place => Sense::Commit,
-        _ if table.create.is_in(words) && (!names_place || table.create.starts(words)) => Sense::Create,
-        _ if table.agree.has(first) => Sense::Agree,
-        _ if table.open.is_in(words) => Sense::Open,
-        _ if table.advance.is_in(words) && !table.passive.is_in(words) => Sense::Advance,
-        _ if table.passive.starts(words) || table.passive.is_in(words::last(words)) => Sense::Passive,
-        _ => return None,
-    })
+    /// A control such as "Add user" led to it.
+    pub is_for_a_record: bool,
 }
 
 impl Label {
-    /// Its own words count most, but any of its names may show that it commits.
-    fn sense(&self) -> Option<Sense> {
-        let nearest = self.callers.first().filter(|_| self.role != Role::Text || self.own.is_empty());
-        let (own, named, by_caller) =
-            (sense(&self.own), sense(&self.names), nearest.and_then(|caller| sense(caller)));
-        let is_vague = |sense: Option<Sense>| {
-            matches!(sense, None | Some(Sense::Submit | Sense::Agree | Sense::Advance))
-        };
-        match (own, named) {
-            (Some(Sense::Passive), Some(Sense::Commit)) if self.role != Role::Passive => named,
-            (own, Some(Sense::SignIn | Sense::Search | Sense::Commit)) if is_vague(own) => named,
-            (None, None) => by_caller
-                .filter(|sense| *sense != Sense::SignIn && (self.role != Role::Link || self.own.is_empty())),
-            _ => own.or(named),
-        }
-    }
-
     fn quoted(&self) -> String {
         match [&self.shown, &self.names].into_iter().find(|text| !text.is_empty()) {
             Some(text) => format!("\"{}\"", clip(&one_line(text), 60)),
@@ -93,22 +32,8 @@ impl Label {
         }
     }
 
-    fn context(&self) -> String {
-        [&self.own, &self.names, &self.around]
-            .into_iter()
-            .chain(&self.callers)
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join(" ")
-    }
-
-    fn is_search(&self) -> bool {
-        WORDS.controls.search.is_in(&self.context()) || self.own == "q"
-    }
-
     fn declared(&self, declared: &Declared) -> Option<Judgement> {
-        let own = self.all_words();
-        if declared.writes.buttons.iter().any(|phrase| has_phrase(&own, &words::split(phrase))) {
+        if declared.writes.buttons.iter().any(|phrase| has_phrase(&self.all_words(), &words::split(phrase))) {
             return Some(Judgement::write(format!(
                 "clicks {}, which the settings declare a write",
                 self.quoted()
@@ -136,48 +61,68 @@ impl Form<'_> {
         !self.typed.is_empty() && self.typed.iter().all(|field| field.is_search())
     }
 
-    /// Only a name and a password, or a step of a helper that signs in, with no sign of a new account.
+    /// Only a name and a password, or a step of a helper that signs in, with no sign that anything else is meant.
     fn is_sign_in(&self, control: &Label) -> bool {
         let (pages, controls) = (&WORDS.pages, &WORDS.controls);
         let fields: BTreeSet<String> = self.typed.iter().map(|field| field.all_words()).collect();
-        let context = [&self.page[..], &control.context()].join(" ");
         let is_named = controls.sign_in.is_in(&control.context());
-        let nearest = control.callers.iter().find(|it| {
-            controls.sign_in.is_in(it) || controls.sign_up.is_in(it) || controls.create.starts(it)
-        });
-        let is_new = controls.sign_up.is_in(&context)
-            || nearest.is_some_and(|it| !controls.sign_in.is_in(it))
-            || fields.iter().any(|field| pages.new_credentials.is_in(field))
-            || self.page.contains("password");
+        let purpose = control
+            .callers
+            .iter()
+            .filter_map(|name| sense::of(name, true))
+            .find(|it| matches!(it, Sense::SignIn | Sense::Create | Sense::Commit));
+        let is_elsewhere = self.is_for_a_record || pages.not_for_signing_in.is_in(&self.page);
+        let is_other =
+            controls.sign_up.is_in(&[&self.page[..], &control.all_words(), &control.around].join(" "))
+                || purpose.map_or(is_elsewhere && !is_named, |purpose| purpose != Sense::SignIn)
+                || fields.iter().any(|field| pages.new_credentials.is_in(field));
         let has_password = fields.iter().any(|field| pages.credentials.is_in(field));
         let are_credentials =
             fields.iter().all(|field| pages.credentials.is_in(field) || pages.identities.is_in(field));
-        !is_new
-            && fields.len() <= 3
-            && (has_password && are_credentials || is_named && (are_credentials || fields.len() <= 2))
+        !is_other
+            && if is_named {
+                are_credentials || has_password && fields.len() <= 3
+            } else {
+                has_password && are_credentials && fields.len() <= 2
+            }
     }
+}
+
+fn is_act(action: &Action) -> bool {
+    matches!(action, Action::Click(_) | Action::Submit(_) | Action::Visit(_) | Action::Fill { .. })
 }
 
 /// What the test expects before it next acts.
 fn expectations<'t>(following: &'t [&'t Action]) -> impl Iterator<Item = &'t str> {
-    let until_next = following.iter().take_while(|action| {
-        !matches!(action, Action::Click(_) | Action::Submit(_) | Action::Visit(_) | Action::Fill { .. })
-    });
+    let until_next = following.iter().take(HORIZON).take_while(|action| !is_act(action));
     until_next
-        .take(40)
         .filter_map(|action| if let Action::Expect(words) = action { Some(words.as_str()) } else { None })
 }
 
 pub fn announces_success(following: &[&Action]) -> bool {
-    expectations(following).any(|words| WORDS.pages.success.is_in(words))
+    expectations(following).any(|words| WORDS.pages.success.is_in(words) || WORDS.pages.states.is_in(words))
 }
 
 fn opens_form(following: &[&Action]) -> bool {
-    let next = following.iter().find(|action| {
-        matches!(action, Action::Click(_) | Action::Visit(_) | Action::Fill { .. } | Action::Choose(_))
-    });
-    matches!(next, Some(Action::Fill { .. } | Action::Choose(_)))
+    let next =
+        following.iter().take(HORIZON).find(|action| is_act(action) || matches!(action, Action::Choose(_)));
+    matches!(next, Some(Action::Fill { field, .. } | Action::Choose(field)) if !field.is_search())
         || expectations(following).any(|words| WORDS.pages.forms.is_in(words))
+}
+
+/// Whether a button that may send the form comes later.
+fn is_sent_later(following: &[&Action]) -> bool {
+    following
+        .iter()
+        .take(HORIZON)
+        .take_while(|action| !matches!(action, Action::Visit(_) | Action::Reload))
+        .any(|action| match action {
+            Action::Click(label) => {
+                !matches!(label.role, Role::Passive | Role::Link)
+                    && !matches!(label.sense(), Some(Sense::Passive | Sense::Open))
+            }
+            other => matches!(other, Action::Submit(_) | Action::Fill { presses_enter: true, .. }),
+        })
 }
 
 /// Judges a click, and empties the form if the click sent it.
@@ -185,57 +130,66 @@ pub fn click(label: &Label, form: &mut Form<'_>, following: &[&Action], declared
     if let Some(judgement) = label.declared(declared) {
         form.clear();
         return judgement;
-    } else if matches!(label.role, Role::Tick | Role::Switch) {
+    } else if matches!(label.role, Role::Tick | Role::Switch)
+        || WORDS.pages.toggles.is_in(words::last(&label.own)) && label.sense().is_none()
+    {
         return tick(label, following, declared);
     }
-    let sense = label.sense().or((label.role == Role::Submit).then_some(Sense::Submit));
+    let sense = label
+        .sense()
+        .filter(|sense| label.role != Role::Submit || *sense != Sense::Passive)
+        .or((label.role == Role::Submit).then_some(Sense::Submit));
     let writes = |why: &str| Judgement::write(format!("clicks {}{why}", label.quoted()));
     let unknown = || Judgement::unknown(format!("clicks {}, whose effect is not known", label.quoted()));
-    let is_link = label.role == Role::Link;
-    let is_local = || WORDS.controls.local.is_in(&[&form.page[..], &label.context()].join(" "));
+    let (is_link, is_button, is_filled) =
+        (label.role == Role::Link, matches!(label.role, Role::Button | Role::Submit), form.is_filled());
+    let confirms = label.own.contains("confirm") || sense == Some(Sense::Agree);
+    let is_local = || {
+        sense::is_about_cookies(&label.context())
+            || form.page.split(' ').rev().take(2).any(|word| word == "cookie")
+            || matches!(&form.page[..], "cookies" | "help cookies")
+    };
+    form.is_for_a_record |= matches!(sense, Some(Sense::Create | Sense::Open));
     let judgement = match sense {
-        _ if label.role == Role::Passive && (sense != Some(Sense::Commit) || sense_is_borrowed(label)) => {
+        _ if label.role == Role::Passive && !WORDS.controls.commit.starts(&label.own) => {
             return Judgement::read();
         }
         Some(Sense::SignIn | Sense::Search) => Judgement::read(),
+        Some(Sense::Dismiss) => return Judgement::read(),
         _ if is_local() => Judgement::read(),
         Some(Sense::Submit | Sense::Agree | Sense::Advance) | None if form.is_sign_in(label) => {
             Judgement::read()
         }
-        Some(Sense::Submit | Sense::Advance) | None
-            if form.is_search() || !form.is_filled() && label.is_search() =>
+        Some(Sense::Submit | Sense::Advance)
+            if !confirms && (form.is_search() || !is_filled && label.is_search()) =>
         {
             Judgement::read()
         }
+        None if !is_filled && (label.is_search() || form.is_search() && !is_button) => Judgement::read(),
         Some(Sense::Commit)
-            if is_link
-                && !WORDS.controls.commit.is_in(&label.all_words())
-                && !announces_success(following)
-                && label.own.contains(' ') =>
+            if is_link && !WORDS.controls.commit.is_in(&label.context()) && !announces_success(following) =>
         {
             unknown()
         }
         Some(Sense::Commit) => writes(""),
-        Some(Sense::Submit | Sense::Create) if is_link && form.typed.is_empty() => Judgement::read(),
-        Some(Sense::Create) if !form.is_filled() && only_leads_to_sign_up(label) => Judgement::read(),
-        Some(Sense::Submit) => writes(""),
-        Some(Sense::Create) if form.is_filled() => writes(" on a filled form"),
-        Some(Sense::Passive | Sense::Open)
-            if label.role != Role::Submit
-                && (is_link || !form.is_filled() || !announces_success(following)) =>
-        {
-            return Judgement::read();
+        Some(Sense::Submit) if is_link && label.own == "submit" && !is_filled => unknown(),
+        Some(Sense::Submit | Sense::Create) if is_link && form.typed.is_empty() && !confirms => {
+            Judgement::read()
         }
+        Some(Sense::Create) if !is_filled && only_leads_to_sign_up(label) => Judgement::read(),
+        Some(Sense::Submit) => writes(""),
+        Some(Sense::Create) if is_filled => writes(" on a filled form"),
+        Some(Sense::Passive | Sense::Open) if is_link || !is_filled => return Judgement::read(),
         None if is_link => Judgement::read(),
         _ if announces_success(following) => writes(" and then expects a notice of success"),
-        Some(Sense::Create) | None if !form.is_filled() && opens_form(following) => return Judgement::read(),
-        Some(Sense::Advance) if !form.is_filled() => Judgement::read(),
-        None if matches!(label.role, Role::Text | Role::Item)
-            && !label.own.is_empty()
-            && !is_verb(&label.own) =>
+        Some(Sense::Passive) if !is_button || is_sent_later(following) => return Judgement::read(),
+        Some(Sense::Create) if opens_form(following) => return Judgement::read(),
+        Some(Sense::Advance)
+            if !is_filled && (is_link || matches!(words::first(&label.own), "next" | "go")) =>
         {
-            return Judgement::read();
+            Judgement::read()
         }
+        None if label.role == Role::Text && !label.own.is_empty() => return Judgement::read(),
         _ => unknown(),
     };
     form.clear();
@@ -249,30 +203,13 @@ fn only_leads_to_sign_up(label: &Label) -> bool {
         && (label.own.contains("account") || table.navigation.is_in(&label.context()))
 }
 
-/// It comes from the function around the click, not from the control.
-fn sense_is_borrowed(label: &Label) -> bool {
-    !WORDS.controls.commit.starts(&label.own)
-}
-
-fn is_verb(words: &str) -> bool {
-    let first = words::first(words);
-    let is_again =
-        first.strip_prefix("re").or(first.strip_prefix("un")).is_some_and(|verb| sense(verb).is_some());
-    is_again
-        || first.len() > 5 && WORDS.controls.verb_endings.0.iter().any(|ending| first.ends_with(&**ending))
-}
-
 /// Enter in a field, or a form's own `submit`.
 pub fn submit(label: &Label, form: &mut Form<'_>, following: &[&Action], declared: &Declared) -> Judgement {
+    let is_search = || label.is_search() || form.typed.last().is_some_and(|field| field.is_search());
     let judgement = match label.declared(declared) {
         Some(judgement) => judgement,
-        None if form.is_sign_in(label)
-            || label.is_search()
-            || form.typed.last().is_some_and(|field| field.is_search()) =>
-        {
-            Judgement::read()
-        }
-        None if form.typed.is_empty() && !label.own.is_empty() => {
+        None if form.is_sign_in(label) || is_search() => Judgement::read(),
+        None if form.typed.is_empty() && !label.own.is_empty() && label.role != Role::Passive => {
             return click(label, form, following, declared);
         }
         None if announces_success(following)
@@ -291,20 +228,46 @@ pub fn submit(label: &Label, form: &mut Form<'_>, following: &[&Action], declare
     judgement
 }
 
-/// A box that no button follows may save by itself.
+/// A field that no button follows may save by itself.
+pub fn change(field: &Label, following: &[&Action]) -> Judgement {
+    let is_kept = || {
+        following
+            .iter()
+            .take(HORIZON)
+            .take_while(|action| !is_act(action))
+            .any(|action| matches!(action, Action::Reload))
+    };
+    let is_an_update =
+        || field.callers.first().is_some_and(|name| WORDS.controls.updates.has(words::first(name)));
+    if field.is_search() {
+        Judgement::read()
+    } else if expectations(following).any(|words| WORDS.pages.success.is_in(words)) {
+        Judgement::write(format!("sets {} and then expects a notice of success", field.quoted()))
+    } else if (is_kept() || is_an_update())
+        && !is_sent_later(following)
+        && !WORDS.controls.display.is_in(&field.context())
+    {
+        Judgement::unknown(format!("sets {}, which may save by itself", field.quoted()))
+    } else {
+        Judgement::read()
+    }
+}
+
+/// So may a box or a switch, and more often.
 pub fn tick(label: &Label, following: &[&Action], declared: &Declared) -> Judgement {
-    let is_sent_later = following.iter().any(|action| matches!(action, Action::Click(_) | Action::Submit(_)));
-    let context = label.context();
+    let (context, table) = (label.context(), &WORDS.controls);
     let is_harmless = label.is_search()
-        || WORDS.controls.local.is_in(&context)
-        || matches!(sense(&label.own), Some(Sense::Passive | Sense::SignIn));
+        || table.local.is_in(&context)
+        || table.display.is_in(&context)
+        || has_phrase(&context, "remember me");
     let is_switch = label.role == Role::Switch || WORDS.pages.toggles.is_in(&context);
     match label.declared(declared) {
         Some(judgement) => judgement,
+        None if is_harmless => Judgement::read(),
         None if announces_success(following) => {
             Judgement::write(format!("sets {} and then expects a notice of success", label.quoted()))
         }
-        None if is_harmless || is_sent_later && !is_switch => Judgement::read(),
+        None if !is_switch && is_sent_later(following) => Judgement::read(),
         None => Judgement::unknown(format!("sets {}, which may save by itself", label.quoted())),
     }
 }

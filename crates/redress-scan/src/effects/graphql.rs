@@ -18,7 +18,7 @@ impl Operation {
         let only_signs_in = |field: &String| {
             let words = words::split(field);
             let issues_token = pattern!(
-                r"^((create|refresh|verify|obtain) )?((access|auth) )?token( (create|auth|refresh|verify))?$"
+                r"^((refresh|verify|obtain) )?((access|auth) )?token( (create|auth|refresh|verify))?$"
             )
             .is_match(&words);
             let is_sign_in =

@@ -28,6 +28,10 @@ pub enum Role {
 #[derive(Clone, Debug, Default)]
 pub struct Label {
     pub role: Role,
+    /// Its own words are a text that a person sees.
+    pub is_visible: bool,
+    /// It has no words of its own, and has taken those of what holds it.
+    pub is_borrowed: bool,
     /// It is a combobox.
     pub has_suggestions: bool,
     /// As the code has it.
@@ -195,6 +199,9 @@ impl Label {
         if self.names.is_empty() && !matches!(name, "name" | "text" | "label" | "hasText" | "selector") {
             words::add(&mut self.names, name);
         }
+        self.is_borrowed |=
+            self.own.is_empty() && !is_visible && words.is_empty() && self.role != Role::Unstated;
+        self.is_visible |= is_visible && !words.is_empty();
         words::add(&mut self.own, &words);
         match words.is_empty() && !outer.is_empty() {
             true => self.read_text(outer, "", false, true),
@@ -230,6 +237,7 @@ fn role_in_selector(compound: &str) -> Option<Role> {
     let words = words::split(compound);
     let is_styled = |names: &[&str]| words.split(' ').any(|word| names.contains(&word));
     match (stated.as_ref().map(|found| &found[1]), tag) {
+        _ if compound.contains("commit") && tag == "input" => Some(Role::Submit),
         (Some("submit"), _) => Some(Role::Submit),
         (Some(stated), _) => Some(role_named(stated).unwrap_or(Role::Passive)),
         (_, "a") => Some(Role::Link),
@@ -248,7 +256,8 @@ fn role_named(word: &str) -> Option<Role> {
     Some(match word {
         "link" | "links" => Role::Link,
         "button" | "btn" | "buttons" => Role::Button,
-        "menuitem" | "img" | "cell" | "gridcell" | "listitem" => Role::Item,
+        "menuitem" => Role::Item,
+        "img" | "cell" | "gridcell" | "listitem" => Role::Text,
         "checkbox" => Role::Tick,
         "switch" => Role::Switch,
         "tab" | "input" | "field" | "dropdown" | "option" | "radio" => Role::Passive,

@@ -8,7 +8,7 @@ use super::Judgement;
 use super::requests::spell;
 use super::words::{self, WORDS};
 use crate::apis::Kind;
-use crate::trace::heap::Heap;
+use crate::trace::heap::{Heap, Shape};
 use crate::trace::value::{Foreign, Step, Value};
 
 /// The call as the reader will find it in the code.
@@ -21,7 +21,8 @@ fn shown(step: &Step<'_>) -> String {
 }
 
 fn makes_machinery(words: &str) -> bool {
-    matches!(words::first(words), "create" | "add" | "register" | "remove")
+    (matches!(words::first(words), "create" | "add" | "register")
+        || words.starts_with("remove") && words.contains("listener"))
         && WORDS.calls.machinery.has(words::last(words))
 }
 
@@ -44,6 +45,25 @@ pub fn store<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Judgement> {
             Judgement::write(format!("runs SQL that writes, through {}", shown(step)))
         }
         _ if !statements.is_empty() && statements.iter().all(|it| *it == Some(false)) => Judgement::read(),
+        "run" | "latest" | "rollback" | "up" | "down" if matches!(call.owner(), "seed" | "migrate") => {
+            Judgement::write(format!("writes through {}", shown(step)))
+        }
+        // Knex's way to close its pool.
+        "destroy" if call.values().is_empty() && call.root() == "knex" => return None,
+        "aggregate" if has_output_stage(heap, call.argument(0)) => {
+            Judgement::write(format!("writes through {}", shown(step)))
+        }
+        "text" if text.is_some_and(|text| text.literal().is_none()) => {
+            Judgement::unknown("runs SQL that is not known")
+        }
+        _ if name.ends_with(" command")
+            && !table.reads.has(verb)
+            && verb != "query"
+            && !name.starts_with("batch get") =>
+        {
+            let judge = if name.split(' ').any(is_writing) { Judgement::write } else { Judgement::unknown };
+            judge(format!("sends {}", shown(step)))
+        }
         _ if is_carrier && (text.is_some() || verb != "send")
             || makes_machinery(&name)
             || name == "set api key" =>
@@ -73,6 +93,11 @@ pub fn store<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Judgement> {
     })
 }
 
+fn has_output_stage<'a>(heap: &Heap<'a>, pipeline: Value<'a>) -> bool {
+    let mut stages = pipeline.id().into_iter().flat_map(|id| &heap[id].items).filter_map(|stage| stage.id());
+    stages.any(|stage| heap[stage].get("$out").or(heap[stage].get("$merge")).is_some())
+}
+
 /// `None` if the text is not known to be SQL.
 fn sql_writes(text: &str) -> Option<bool> {
     let code = pattern!(r"(?s)'[^']*'|--[^\n]*|/\*.*?\*/|‹[^›]*›").replace_all(text, " ").to_lowercase();
@@ -83,7 +108,22 @@ fn sql_writes(text: &str) -> Option<bool> {
     let table = &WORDS.stores;
     let is_sql = words.len() > 1 && (table.sql_reads.has(words[0]) || table.sql_writes.has(words[0]))
         || code.trim().trim_end_matches(';') == "select 1";
-    is_sql.then(|| words.iter().any(|word| table.sql_writes.has(word.trim_start_matches('('))))
+    let calls_writer = |word: &&str| {
+        word.starts_with("setval(")
+            || word.starts_with("nextval(")
+            || word.contains('(')
+                && word.contains('_')
+                && (WORDS.calls.writes.has(word.split('_').next().unwrap_or_default())
+                    || word.starts_with("clean")
+                    || word.starts_with("reset"))
+    };
+    // `copy`, `replace` and `call` are verbs only at the start.
+    let is_write = |word: &str| {
+        table.sql_writes.has(word.trim_start_matches('(')) && !matches!(word, "copy" | "replace" | "call")
+    };
+    is_sql.then(|| {
+        table.sql_writes.has(words[0]) || words.iter().any(|word| is_write(word) || calls_writer(word))
+    })
 }
 
 pub fn shell<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> Option<Judgement> {
@@ -118,7 +158,7 @@ pub fn shell<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> Option<Judgement> {
     line.split(['|', ';', '&', '\n']).filter_map(judge).max_by_key(|judgement| judgement.effect)
 }
 
-pub fn unknown(step: &Step<'_>) -> Option<Judgement> {
+pub fn unknown<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Judgement> {
     let call = step.call;
     let is_ruby = step.site.place.source.language == Language::Ruby;
     let written = if call.name.contains(' ') || call.name.is_empty() { step.site.name } else { call.name };
@@ -126,9 +166,25 @@ pub fn unknown(step: &Step<'_>) -> Option<Judgement> {
     let is_verb = WORDS.calls.writes.has(words::first(&name))
         || name.contains("or create")
         || name.starts_with("sign up");
+    let names_a_type = !is_verb
+        || pattern!(
+            r"(request|response|dto|model|input|schema|page|error|params|options|builder|form|payload|data)$"
+        )
+        .is_match(&name);
     let is_type =
-        written.starts_with(char::is_uppercase) && !is_ruby && !name.ends_with("factory") || written == "new";
-    let is_data = call.parent.is_some() && WORDS.calls.data.has(written);
+        written.starts_with(char::is_uppercase) && !is_ruby && !name.ends_with("factory") && names_a_type
+            || written == "new";
+    let takes_record =
+        call.values().iter().any(|value| value.id().is_some_and(|id| heap[id].shape == Shape::Record));
+    // `tickets.close(1)` is not `file.close()`.
+    let is_request = match written {
+        "close" | "reject" => !call.values().is_empty(),
+        "replace" | "push" | "append" => {
+            takes_record || call.values().len() < 2 && written == "replace" || is_ruby && written == "push"
+        }
+        _ => false,
+    };
+    let is_data = call.parent.is_some() && WORDS.calls.data.has(written) && !is_request;
     if is_verb && !is_data && !is_type && !makes_machinery(&name) && !written.ends_with('?') {
         let is_wiring = WORDS.calls.wiring.has(words::first(&name));
         return Some(Judgement {
@@ -147,7 +203,10 @@ pub fn unknown(step: &Step<'_>) -> Option<Judgement> {
         && call.parent.is_some()
         && call.values().is_empty()
         && !written.ends_with('!')
-        && !matches!(written, "call" | "run" | "perform" | "execute" | "start" | "process")
+        && !matches!(
+            written,
+            "call" | "run" | "perform" | "execute" | "start" | "process" | "invoke" | "reset" | "load_seed"
+        )
         && !WORDS.controls.commit.is_in(&name);
     let is_harmless = is_data
         || is_type

@@ -31,8 +31,10 @@ pub fn awaited<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
         Some(_) => return None,
         None => {
             let code = step.site.place.source.slice(step.site.place.span);
-            let method =
-                method_named(&pattern!(r#"==\s*["'](POST|PUT|PATCH|DELETE)["']"#).captures(code)?[1])?;
+            let stated = pattern!(r#"==\s*["'](POST|PUT|PATCH|DELETE)["']"#)
+                .captures(code)
+                .and_then(|found| method_named(&found[1]));
+            let method = stated.or(pattern!(r"==\s*201\b").is_match(code).then_some("POST"))?;
             (method, pattern!(r#"["'`]([^"'`\s]*[a-z/][^"'`\s]*)["'`]"#).captures(code)?[1].to_owned())
         }
     };
@@ -75,7 +77,16 @@ pub fn in_browser<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> Option<Mock> {
         (method, pattern) = (None, *url);
     } else if let Some(handler) = answer.closure().filter(|_| call.name == "intercept") {
         pattern!(r"\.(reply|destroy|redirect)\(").find(handler.source.slice(handler.function.span))?;
-    } else if answer.is_absent() {
+        // Cypress lets through what a handler does not answer.
+        if pattern!(r"\bif\b|&&").is_match(handler.source.slice(handler.function.span)) {
+            return None;
+        }
+    } else if answer.is_absent()
+        || answer.id().is_some_and(|id| matches!(heap[id].fields(), [("log" | "middleware", _)]))
+    {
+        return None;
+    }
+    if !option(heap, call.values(), &["times"]).is_empty() {
         return None;
     }
     let (pattern, is_regex) = match pattern {
@@ -99,9 +110,13 @@ pub fn in_process<'a>(heap: &Heap<'a>, call: &'a Foreign<'a>) -> Option<Mock> {
     let Value::Text(url) = urls.find(|url| url.text().is_some() && method_in(*url).is_none())? else {
         return None;
     };
+    let host = call
+        .chain()
+        .skip(1)
+        .find_map(|link| link.argument(0).literal().filter(|host| host.contains("://") && !url.is_regex));
     Some(Mock {
         method: Some(method.to_owned()),
-        pattern: url.text.to_owned(),
+        pattern: [host.unwrap_or_default(), url.text].concat(),
         is_regex: url.is_regex,
         is_in_browser: false,
     })

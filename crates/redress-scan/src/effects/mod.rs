@@ -2,13 +2,17 @@
 
 mod action;
 mod addresses;
+mod browser;
 mod controls;
 mod graphql;
 mod label;
 mod libraries;
 mod mocks;
 mod requests;
+mod sense;
 pub mod words;
+
+use std::sync::Arc;
 
 use action::Action;
 use controls::Form;
@@ -18,6 +22,7 @@ use requests::Request;
 use rustc_hash::FxHashMap;
 use words::WORDS;
 
+use crate::apis::Kind;
 use crate::trace::heap::Heap;
 use crate::trace::value::Step;
 
@@ -32,7 +37,7 @@ pub enum Effect {
 pub struct Judgement {
     pub effect: Effect,
     /// To follow "the test".
-    pub what: String,
+    pub what: Arc<str>,
     /// It is taken for a write by a name, such as `register`, that modules also use to set themselves up.
     pub is_wiring: bool,
 }
@@ -54,14 +59,14 @@ pub struct Names {
 
 impl Judgement {
     fn read() -> Self {
-        Self { effect: Effect::Read, what: String::new(), is_wiring: false }
+        Self { effect: Effect::Read, what: Arc::default(), is_wiring: false }
     }
 
-    fn unknown(what: impl Into<String>) -> Self {
+    fn unknown(what: impl Into<Arc<str>>) -> Self {
         Self { effect: Effect::Unknown, what: what.into(), is_wiring: false }
     }
 
-    fn write(what: impl Into<String>) -> Self {
+    fn write(what: impl Into<Arc<str>>) -> Self {
         Self { effect: Effect::Write, what: what.into(), is_wiring: false }
     }
 
@@ -98,7 +103,20 @@ impl<'j, 'a> Judge<'j, 'a> {
         {
             Action::Judged(Judgement::read())
         } else {
-            Action::of(self.heap, step)
+            match Action::of(self.heap, step) {
+                Action::Mock(_) if !step.is_certain => Action::Nothing,
+                // A handler that sends the request itself.
+                Action::Request(_)
+                    if step
+                        .call
+                        .argument(0)
+                        .foreign()
+                        .is_some_and(|it| it.chain().any(|link| link.kind == Kind::Route)) =>
+                {
+                    Action::PassThrough
+                }
+                action => action,
+            }
         }
     }
 
@@ -133,16 +151,12 @@ struct Visit<'t> {
 impl<'t> Visit<'t> {
     fn take(&mut self, action: &'t Action, following: &[&'t Action]) -> Option<Judgement> {
         let declared = self.declared;
-        let saves_by_itself = || {
-            controls::announces_success(following)
-                .then(|| Judgement::write("changes a field and then expects a notice of success"))
-        };
-        let context = self
-            .mocks
-            .iter()
-            .any(|mock| mock.is_in_browser)
-            .then(|| self.context(action))
-            .unwrap_or_default();
+        let acts_on_page = matches!(
+            action,
+            Action::Click(_) | Action::Submit(_) | Action::Tick(_) | Action::Fill { .. } | Action::Choose(_)
+        );
+        let context =
+            if acts_on_page && !self.mocks.is_empty() { self.context(action) } else { String::new() };
         let by_control = match action {
             Action::Nothing => return None,
             Action::Expect(_) => return None,
@@ -181,19 +195,19 @@ impl<'t> Visit<'t> {
                 return None;
             }
             Action::Unmock => {
-                self.mocks.retain(|mock| !mock.is_in_browser);
+                self.mocks.clear();
                 return None;
             }
             Action::Fill { field, presses_enter } => {
                 self.form.typed.push(field);
                 match presses_enter {
                     true => controls::submit(field, &mut self.form, following, declared),
-                    false => saves_by_itself().unwrap_or_else(Judgement::read),
+                    false => controls::change(field, following),
                 }
             }
             Action::Choose(field) => {
                 self.form.chosen.push(field);
-                saves_by_itself().unwrap_or_else(Judgement::read)
+                controls::change(field, following)
             }
             Action::Tick(field) => {
                 self.form.chosen.push(field);
@@ -225,9 +239,15 @@ impl<'t> Visit<'t> {
         let mut doubt = None;
         for mock in self.mocks.iter().filter(may_write) {
             let words = words::split(&mock.pattern);
+            let is_open_ended = mock.is_regex || mock.pattern.ends_with("**");
+            let is_elsewhere =
+                addresses::parts(&mock.pattern).0.is_some_and(|host| !host.starts_with("localhost"));
             let is_broad = mock.catches_everything()
-                || table.backends.is_in(words::last(&words))
-                    && (mock.is_regex || mock.pattern.ends_with("**"));
+                || table.backends.is_in(words::last(&words)) && is_open_ended && !is_elsewhere;
+            // The address of a list also takes a new item, but not a change to one.
+            let could_catch = is_open_ended
+                || mock.method.is_some()
+                || table.additions.is_in(context) && !WORDS.requests.acting.is_in(context);
             let is_telling = |word: &&str| {
                 word.len() > 3 && !table.backends.is_in(word) && !matches!(*word, "http" | "https")
             };
@@ -236,9 +256,9 @@ impl<'t> Visit<'t> {
             });
             if table.telemetry.is_in(&words) || WORDS.controls.sign_in.is_in(&words) {
                 continue;
-            } else if is_broad || is_related {
+            } else if is_broad || is_related && could_catch {
                 return Judgement::read();
-            } else if mock.method.is_some() || self.answers_write {
+            } else if is_related || mock.method.is_some() || self.answers_write {
                 doubt = Some(&mock.pattern);
             }
         }

@@ -2,6 +2,7 @@
 
 use super::graphql::{self, Operation};
 use super::words;
+use crate::apis::Kind;
 use crate::trace::heap::{Heap, Shape};
 use crate::trace::members::COMPUTED;
 use crate::trace::value::{HOLE, Step, Value};
@@ -23,6 +24,8 @@ pub struct Request {
 #[derive(Clone, Default)]
 pub struct Body {
     pub operations: Vec<Operation>,
+    /// It has a `query` whose text is not known.
+    pub has_unseen_query: bool,
     /// The words of its keys.
     pub keys: String,
 }
@@ -30,7 +33,9 @@ pub struct Body {
 pub fn method_named(name: &str) -> Option<&'static str> {
     let name = match name {
         "del" => "delete",
-        "post_form" | "sendBeacon" => "post",
+        "post_form" | "postForm" | "sendBeacon" => "post",
+        "putForm" => "put",
+        "patchForm" => "patch",
         "get_response" => "get",
         other => other,
     };
@@ -52,7 +57,11 @@ pub fn spell(value: Value<'_>) -> String {
             text.text.to_owned()
         }
         Value::Text(text) => format!("‹{}›", text.name),
-        Value::Foreign(it) if !it.alias.is_empty() => format!("‹{}›", it.alias),
+        Value::Foreign(it)
+            if !it.alias.is_empty() && (it.kind != Kind::Inert || it.argument(0).literal().is_none()) =>
+        {
+            format!("‹{}›", it.alias)
+        }
         Value::Foreign(it) => format!("‹{}›", it.argument(0).literal().unwrap_or(it.name)),
         Value::Either(all) => all
             .iter()
@@ -100,9 +109,20 @@ pub fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
         None if name == COMPUTED => vec![None],
         None if name == "mutate" || name == "mutation" => vec![Some("POST")],
         None if !body.operations.is_empty() => vec![Some("POST")],
+        // A GraphQL client's document may be compiled, or come from a package.
+        None if matches!(name, "request" | "rawRequest" | "execute" | "execute_async" | "batchRequests")
+            && matches!(call.root(), "graphql-request" | "gql") =>
+        {
+            vec![None]
+        }
         None if !takes_method => return None,
         None => {
-            let stated = option(heap, values, &["method", "type"]);
+            let mut stated = option(heap, values, &["method", "type"]);
+            if stated.is_empty() {
+                stated.extend(
+                    call.chain().skip(1).flat_map(|client| option(heap, client.values(), &["method"])),
+                );
+            }
             let is_unseen = |value: &Value<'a>| {
                 value
                     .id()
@@ -120,6 +140,7 @@ pub fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
             } else if !stated.is_empty() {
                 stated.into_iter().map(method_in).collect()
             } else if matches!(name, "Request" | "urlopen")
+                && call.root() == "urllib"
                 && (values.get(1).is_some_and(|data| data.id().is_none())
                     || !option(heap, values, &["data"]).is_empty())
             {
@@ -128,9 +149,10 @@ pub fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
                 return None;
             } else {
                 // A lone argument that is not known may be the options as well as the address.
+                let is_from_file = values[0].foreign().is_some_and(|it| it.root().is_empty());
                 let takes_options_first = matches!(name, "axios" | "request" | "api" | "ajax")
-                    && values[0].id().is_some()
-                    || name == "axios";
+                    && (values[0].id().is_some() || is_from_file)
+                    || name == "axios" && !values[0].foreign().is_some_and(|it| it.owner() == "env");
                 let options = if takes_options_first { values } else { &values[1..] };
                 vec![(!options.iter().flat_map(Value::alternatives).any(is_unseen)).then_some("GET")]
             }
@@ -177,6 +199,8 @@ impl Body {
                     .take(40)
                 {
                     words::add(&mut self.keys, key);
+                    self.has_unseen_query |= *key == "query"
+                        && value.text().is_none_or(|text| text.starts_with(HOLE[0]) && !text.contains('{'));
                     self.read(heap, *value, depth + 1);
                 }
                 heap[id].items.iter().take(40).for_each(|item| self.read(heap, *item, depth + 1));

@@ -28,23 +28,27 @@ macro_rules! tables {
 tables! {
     Words { controls: Controls, pages: Pages, requests: Requests, calls: Calls, stores: Stores, shell: Shell, browser: Browser }
     Controls {
-        sign_in: Vocabulary, sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, reactions: Vocabulary, navigation: Vocabulary, create: Vocabulary, open: Vocabulary,
+        sign_in: Vocabulary, sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, records: Vocabulary, consents: Vocabulary, display: Vocabulary, updates: Set,
+        verbs: Set, containers: Set,
+        reactions: Vocabulary, navigation: Vocabulary, create: Vocabulary, open: Vocabulary,
         submit: Vocabulary, agree: Set, advance: Vocabulary, search: Vocabulary, keeps: Vocabulary, dismiss: Vocabulary,
         surfaces: Vocabulary, local: Vocabulary, passive: Vocabulary, places: Set, verb_endings: Set,
     }
     Pages {
-        credentials: Vocabulary, identities: Vocabulary, new_credentials: Vocabulary, success: Vocabulary, forms: Vocabulary,
+        credentials: Vocabulary, identities: Vocabulary, new_credentials: Vocabulary, success: Vocabulary,
+        states: Vocabulary, not_for_signing_in: Vocabulary, forms: Vocabulary,
         toggles: Vocabulary,
     }
     Requests {
         tokens: Vocabulary, token_steps: Vocabulary, sessions: Set, lookups: Vocabulary, acting: Vocabulary, may_act: Vocabulary,
-        telemetry: Vocabulary, backends: Vocabulary,
+        telemetry: Vocabulary, backends: Vocabulary, additions: Vocabulary,
     }
     Calls { writes: Set, wiring: Set, machinery: Set, mocks: Vocabulary, data: Set }
     Stores { reads: Set, writes: Set, carriers: Set, sql_reads: Set, sql_writes: Set }
     Shell { reads: Set, git_reads: Set, writes: Set }
     Browser {
         visit: Set, click: Set, fill: Set, press: Set, tick: Set, choose: Set, upload: Set, drag: Set, submit: Set, event: Set,
+        accept: Set, expect: Set, platform: Set, script_reads: Set, script_tidies: Vocabulary,
         script: Set, by_text: Set, unlocating: Set, noise: Set, cypress: Set,
     }
 }

@@ -86,6 +86,26 @@ impl<'a> Tracer<'a> {
         named.iter().filter_map(|name| name.text()).filter_map(find).collect()
     }
 
+    /// Those that a package's scripts hand to Mocha.
+    fn files_in_scripts(&self, config: &str) -> Vec<&'a str> {
+        let manifest = if config.ends_with("package.json") {
+            self.imports.json(config)
+        } else {
+            serde_json::Value::Null
+        };
+        let scripts =
+            manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
+        let named = scripts.filter(|script| script.contains("mocha")).flat_map(|script| {
+            redress_core::pattern!(r#"(?:--file|--require|-r)[ =]["']?([^\s"']+)"#).captures_iter(script)
+        });
+        let found = named.map(|found| self.imports.resolve(config, &format!("./{}", &found[1])));
+        found
+            .filter_map(|found| {
+                if let Imported::File(path) = found { Some(&*self.arena.alloc_str(&path)) } else { None }
+            })
+            .collect()
+    }
+
     fn load_support(&mut self, file: Result<&str, &str>) -> Option<usize> {
         let module = file.map(|path| self.load(path));
         match module.map(|module| (module, self.modules[module].source)) {
@@ -109,9 +129,10 @@ impl<'a> Tracer<'a> {
         };
         for config in configs.iter().filter(|config| !config.contains("playwright.") && !is_playwright()) {
             let settings = self.settings(config);
-            for file in
-                self.files_named(config, settings, &["setupFiles", "setupFilesAfterEnv", "require", "file"])
-            {
+            let mut files =
+                self.files_named(config, settings, &["setupFiles", "setupFilesAfterEnv", "require", "file"]);
+            files.extend(self.files_in_scripts(config).into_iter().map(Ok));
+            for file in files {
                 let Some(module) = self.load_support(file) else { continue };
                 let hooks = self.module_member(module, "mochaHooks");
                 for (name, hook) in hooks.id().map(|id| self.heap[id].fields().to_vec()).unwrap_or_default() {

@@ -3,7 +3,7 @@
 use super::Entry;
 use crate::apis::Kind;
 use crate::trace::Tracer;
-use crate::trace::value::{Arguments, Foreign, Step, Value};
+use crate::trace::value::{Arguments, Foreign, Value};
 
 /// The link through which a chain carries a value of the project's.
 const SUBJECT: &str = "wrap";
@@ -57,7 +57,7 @@ impl<'a> Tracer<'a> {
         {
             self.call(wrapper, Arguments { rest: Some(Value::Data), ..Arguments::default() });
         }
-        let as_kind = |tracer: &mut Self, kind| tracer.steps.push(Step { kind, call, site: tracer.site });
+        let as_kind = |tracer: &mut Self, kind| tracer.step(kind, call);
         match call.name {
             "request" | "api" => as_kind(self, Kind::Http),
             "exec" => as_kind(self, Kind::Shell),
@@ -80,7 +80,7 @@ impl<'a> Tracer<'a> {
                     .collect::<Vec<_>>()
                 {
                     let call = self.keep(Foreign { arguments: Some(self.keep([spy])), ..*call });
-                    self.steps.push(Step { kind: Kind::Cypress, call, site: self.site });
+                    self.step(Kind::Cypress, call);
                 }
             }
             "then" | "each" | "within" | "should" | "and" | "spread"
@@ -114,9 +114,25 @@ impl<'a> Tracer<'a> {
             )
         }) {
             Some(link) if link.name == SUBJECT && std::ptr::eq(link, chain) => link.argument(0),
+            Some(link)
+                if link.name == "fixture"
+                    && let Some(data) = self.fixture_file(link.argument(0)) =>
+            {
+                data
+            }
             Some(link) if !matches!(link.name, SUBJECT | "get" | "contains") => self.outside(Kind::Inert, ""),
             _ => Value::Foreign(self.keep(Foreign { kind: Kind::Browser, ..*chain })),
         }
+    }
+
+    fn fixture_file(&mut self, name: Value<'a>) -> Option<Value<'a>> {
+        let name = format!("cypress/fixtures/{}.json", name.literal()?.trim_end_matches(".json"));
+        let path = self
+            .tree
+            .nearest(self.site.place.source.path, &[name])
+            .filter(|path| !redress_core::paths::holds_credentials(path))?;
+        let module = self.load(&path);
+        Some(self.module_member(module, "default"))
     }
 
     fn run_task(&mut self, name: Value<'a>, arguments: Arguments<'a>) -> Value<'a> {

@@ -34,9 +34,11 @@ pub struct Fixtures<'a> {
     ready: Vec<(usize, Value<'a>)>,
     /// The instance of a pytest class.
     pub instance: Option<Value<'a>>,
-    context: Context,
+    /// The current test's position among the contexts.
+    context: usize,
+    contexts: Vec<(Context, Rc<[Fixture<'a>]>)>,
     /// What a JavaScript fixture does is the same for every test of one context.
-    followed: FxHashMap<usize, (Value<'a>, Vec<Step<'a>>)>,
+    followed: FxHashMap<(usize, usize), (Value<'a>, Vec<Step<'a>>)>,
 }
 
 impl<'a> Tracer<'a> {
@@ -63,13 +65,15 @@ impl<'a> Tracer<'a> {
         let extended =
             api.chain().find(|link| link.arguments.is_some() && matches!(link.name, "extend" | "mergeTests"));
         let context = (extended.map_or(0, |link| std::ptr::from_ref(link).addr()), positions);
-        if context != self.registry.fixtures.context {
+        let known = self.registry.fixtures.contexts.iter().position(|(other, _)| *other == context);
+        self.registry.fixtures.context = known.unwrap_or_else(|| {
             let mut all = Vec::new();
             self.gather_fixtures(extended, &mut all);
             overrides.into_iter().for_each(|record| self.add_fixtures(record, &mut all));
-            self.registry.fixtures = Fixtures { all: all.into(), context, ..Fixtures::default() };
-        }
-        self.use_fixtures(Rc::clone(&self.registry.fixtures.all));
+            self.registry.fixtures.contexts.push((context, all.into()));
+            self.registry.fixtures.contexts.len() - 1
+        });
+        self.use_fixtures(Rc::clone(&self.registry.fixtures.contexts[self.registry.fixtures.context].1));
     }
 
     fn gather_fixtures(&mut self, api: Option<&'a Foreign<'a>>, all: &mut Vec<Fixture<'a>>) {
@@ -154,7 +158,8 @@ impl<'a> Tracer<'a> {
 
     fn run_script_fixture(&mut self, closure: &'a Closure<'a>, index: usize) -> Value<'a> {
         let named = self.named_fixtures(closure, Some(index));
-        if let Some((value, steps)) = self.registry.fixtures.followed.get(&index) {
+        let key = (self.registry.fixtures.context, index);
+        if let Some((value, steps)) = self.registry.fixtures.followed.get(&key) {
             self.steps.extend(steps);
             return *value;
         }
@@ -168,7 +173,10 @@ impl<'a> Tracer<'a> {
         );
         let value = self.any_item(Value::Object(used));
         self.heap.life = outer;
-        self.registry.fixtures.followed.insert(index, (value, self.steps[start..].to_vec()));
+        // A test that ran out of fuel has not seen all of it.
+        if self.fuel > 0 {
+            self.registry.fixtures.followed.insert(key, (value, self.steps[start..].to_vec()));
+        }
         value
     }
 

@@ -47,7 +47,9 @@ pub enum Entry<'a> {
     /// A Cypress command, and whether it takes the subject.
     Command(&'a str, Value<'a>, bool),
     Tasks(Value<'a>),
-    SharedExamples(&'a str, Value<'a>),
+    Matcher(&'a str, Value<'a>),
+    /// With the tags of the groups that get them unasked.
+    SharedExamples(&'a str, Value<'a>, &'a [&'a str]),
     Mocked(&'a str),
 }
 
@@ -222,6 +224,37 @@ impl<'a> Tracer<'a> {
             }
             _ => None,
         }
+    }
+
+    /// Declares or runs one of the project's own matchers. `None` if the call does neither.
+    pub fn call_matcher(&mut self, call: &'a Foreign<'a>, arguments: Arguments<'a>) -> Option<Value<'a>> {
+        let declared = match (call.owner(), call.name) {
+            ("expect", "extend") => self.heap[arguments.get(0).id()?].fields().to_vec(),
+            ("Matchers", "define") => {
+                vec![(arguments.get(0).literal()?, arguments.keyword(crate::syntax::BLOCK)?)]
+            }
+            _ => {
+                let matcher = self.matcher(call.name)?;
+                let subject = call
+                    .chain()
+                    .skip(1)
+                    .find(|link| link.arguments.is_some())
+                    .map_or(Value::Data, |link| link.argument(0));
+                self.call(matcher, self.arguments(&[&[subject], arguments.values].concat()));
+                return None;
+            }
+        };
+        self.registry
+            .entries
+            .extend(declared.into_iter().map(|(name, matcher)| Entry::Matcher(name, matcher)));
+        Some(Value::Foreign(call))
+    }
+
+    fn matcher(&self, name: &str) -> Option<Value<'a>> {
+        self.registry.entries.iter().find_map(|entry| match entry {
+            Entry::Matcher(other, matcher) if *other == name => Some(*matcher),
+            _ => None,
+        })
     }
 
     fn runnable(

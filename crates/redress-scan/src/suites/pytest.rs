@@ -1,8 +1,11 @@
 //! pytest and unittest: tests are found by name, and fixtures in the class, the module and each `conftest.py`.
 
+use std::rc::Rc;
+
 use super::TracedTest;
 use super::fixtures::Fixture;
 use crate::apis::Kind;
+use crate::pytest_settings::PytestSettings;
 use crate::source::{Place, Source};
 use crate::syntax::Node;
 use crate::trace::Tracer;
@@ -51,12 +54,19 @@ struct Around<'a> {
     members: Members<'a>,
     marks: Vec<&'a Foreign<'a>>,
     class: Option<Id>,
+    settings: Rc<PytestSettings>,
 }
 
 impl<'a> Tracer<'a> {
     pub(super) fn run_pytest(&mut self, module: usize) -> Vec<TracedTest<'a>> {
         let source = self.modules[module].source;
-        let mut around = Around::default();
+        let mut around =
+            Around { settings: Rc::new(PytestSettings::around(self.tree, source.path)), ..Around::default() };
+        for plugin in &around.settings.clone().plugins {
+            if let Value::Module(plugin) = self.import_module(source, self.arena.alloc_str(plugin)) {
+                around.members.extend(self.members_of(plugin, &mut Vec::new()));
+            }
+        }
         let conftests: Vec<String> =
             folders_above(source.path).map(|folder| join(folder, "conftest.py")).collect();
         for path in conftests.iter().rev().filter(|path| self.tree.files.contains(*path)) {
@@ -115,19 +125,19 @@ impl<'a> Tracer<'a> {
             own[position + 1..].iter().all(|(other, _)| other != name)
         };
         let is_candidate = |(_, (name, value)): &(usize, &(&str, Value<'a>))| {
-            name.starts_with("test") || value.id().is_some()
+            around.settings.is_function(name) || value.id().is_some()
         };
         for (_, (name, value)) in own.iter().enumerate().filter(is_candidate).filter(is_last) {
             let mut inner = around.clone();
             inner.titles.push((*name).to_owned());
-            if let Some(class) =
-                value.id().filter(|id| self.is_test_class(*id, name) && around.titles.len() < 8)
-            {
+            if let Some(class) = value.id().filter(|id| {
+                self.is_test_class(*id, around.settings.is_class(name)) && around.titles.len() < 8
+            }) {
                 let classes: Vec<Id> = self.lineage(class).filter_map(Value::id).collect();
                 let members =
                     classes.iter().rev().flat_map(|class| self.heap[*class].fields()).copied().collect();
                 self.collect(source, members, Around { class: Some(class), ..inner }, traced);
-            } else if name.starts_with("test") {
+            } else if around.settings.is_function(name) {
                 for test in value
                     .alternatives()
                     .iter()
@@ -140,10 +150,10 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn is_test_class(&self, id: Id, name: &str) -> bool {
+    fn is_test_class(&self, id: Id, is_named: bool) -> bool {
         let is_case = |base: &Foreign<'_>| base.name.ends_with("Case");
         self.heap[id].shape == Shape::Class
-            && (name.starts_with("Test") || self.lineage(id).filter_map(Value::foreign).any(is_case))
+            && (is_named || self.lineage(id).filter_map(Value::foreign).any(is_case))
     }
 
     fn run_test(
@@ -175,6 +185,9 @@ impl<'a> Tracer<'a> {
                 around.marks.iter().filter(|mark| mark.name == "usefixtures").flat_map(|mark| mark.values())
             {
                 tracer.fixture(name.literal().unwrap_or_default(), None);
+            }
+            for name in &around.settings.fixtures {
+                tracer.fixture(tracer.arena.alloc_str(name), None);
             }
             tracer.call_with_fixtures(test, None);
             tracer.run_hooks(&around.members, &AFTER);

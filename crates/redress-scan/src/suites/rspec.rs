@@ -8,7 +8,7 @@ use crate::source::Source;
 use crate::syntax::BLOCK;
 use crate::trace::Tracer;
 use crate::trace::heap::{Id, Life, Shape};
-use crate::trace::value::{Arguments, Foreign, Value};
+use crate::trace::value::{Arguments, Closure, Foreign, Value};
 use crate::tree::{folder_of, folders_above, join};
 
 impl<'a> Tracer<'a> {
@@ -73,6 +73,14 @@ impl<'a> Tracer<'a> {
     pub fn call_rspec(&mut self, this: Id, name: &str, arguments: Arguments<'a>) -> Option<Value<'a>> {
         let (first, block) = (arguments.get(0), arguments.keyword(BLOCK).unwrap_or(Value::Nothing));
         if self.heap[this].shape != Shape::Class {
+            if let Some(matcher) = self.matcher(name) {
+                return Some(self.run_block(matcher, Value::Object(this), arguments.values));
+            } else if self.site.caller.is_some()
+                && matches!(name, "match" | "failure_message" | "description")
+                && block.closure().is_some()
+            {
+                return Some(self.call_back(block, self.outside(Kind::Unknown, "actual")));
+            }
             let subject = self
                 .find_member(this, "subject")
                 .filter(|_| matches!(name, "is_expected" | "should" | "should_not"));
@@ -99,6 +107,13 @@ impl<'a> Tracer<'a> {
                     if first.text().is_none() {
                         tracer.heap.set(class, "described_class", first);
                     }
+                    for entry in tracer.registry.entries.clone() {
+                        if let Entry::SharedExamples(_, shared, wanted) = entry
+                            && wanted.iter().any(|tag| tags.contains(tag))
+                        {
+                            tracer.run_block(shared, Value::Object(class), &[]);
+                        }
+                    }
                     tracer.run_block(block, Value::Object(class), &[]);
                 });
             }
@@ -120,7 +135,11 @@ impl<'a> Tracer<'a> {
                     .extend((name.ends_with('!') || name == "let_it_be").then_some(Entry::Before(runnable)));
             }
             "shared_examples" | "shared_examples_for" | "shared_context" => {
-                self.registry.entries.push(Entry::SharedExamples(title, block))
+                self.registry.entries.push(Entry::SharedExamples(title, block, tags))
+            }
+            "include_context" if Some(this) == self.modules.ruby_program && !tags.is_empty() => {
+                let shared = self.shared(title).map_or(Value::Unset, Value::Function);
+                self.registry.entries.push(Entry::SharedExamples("", shared, tags));
             }
             "include_examples" | "include_context" => self.include_shared(this, title, arguments),
             "it_behaves_like" | "it_should_behave_like" => {
@@ -148,18 +167,18 @@ impl<'a> Tracer<'a> {
         self.in_group(title, tags, Some(Value::Object(class)), |tracer| declare(tracer, class));
     }
 
-    fn include_shared(&mut self, class: Id, name: &'a str, arguments: Arguments<'a>) {
-        let shared = self.registry.entries.iter().rev().find_map(|entry| match entry {
-            Entry::SharedExamples(other, block) if *other == name => block.closure(),
+    fn shared(&self, name: &str) -> Option<&'a Closure<'a>> {
+        self.registry.entries.iter().rev().find_map(|entry| match entry {
+            Entry::SharedExamples(other, block, _) if *other == name => block.closure(),
             _ => None,
-        });
-        match shared {
+        })
+    }
+
+    fn include_shared(&mut self, class: Id, name: &'a str, arguments: Arguments<'a>) {
+        match self.shared(name) {
             Some(shared) => {
                 let this = Some(Value::Object(class));
-                self.call(
-                    Value::Function(self.keep(crate::trace::value::Closure { this, ..*shared })),
-                    arguments.after_first(),
-                );
+                self.call(Value::Function(self.keep(Closure { this, ..*shared })), arguments.after_first());
             }
             None => {
                 let lost = self.outside(

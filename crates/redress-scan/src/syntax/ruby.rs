@@ -204,6 +204,17 @@ impl<'a> Lowering<'a, '_, '_> {
             "block_argument" if parts(node).is_empty() => {
                 Node::Keyword(BLOCK, self.keep(at.of(Node::Name(BLOCK))))
             }
+            // `&:save`.
+            "block_argument" if text.starts_with("&:") => {
+                let item = at.of(Node::Name("item"));
+                let call =
+                    at.of(Node::Call(self.keep(at.of(Node::Member(self.keep(item), &text[2..]))), &[]));
+                let (parameters, body) =
+                    (self.list([item]), self.list([at.of(Node::Return(self.keep(call)))]));
+                let block =
+                    Function { parameters, body, borrows_this: true, span: at, ..Function::default() };
+                Node::Keyword(BLOCK, self.keep(at.of(Node::Function(self.keep(block)))))
+            }
             "block_argument" | "block_parameter" => Node::Keyword(BLOCK, self.first(node)),
             "optional_parameter" => {
                 Node::Default(self.keep([self.field(node, "name"), self.field(node, "value")]))

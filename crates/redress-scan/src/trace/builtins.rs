@@ -119,7 +119,7 @@ impl<'a> Tracer<'a> {
             }
             ("", "isinstance") => self.is_instance(first, second).map_or(Value::Data, Value::Bool),
             ("", "type") => first.id().and_then(|id| self.lineage(id).next())?,
-            ("functools", "partial") => match first {
+            ("functools", "partial" | "partialmethod") => match first {
                 Value::Function(closure) if arguments.keywords.is_empty() => {
                     let given =
                         self.arguments(&[closure.given, arguments.after_first().values].concat()).values;
@@ -130,6 +130,7 @@ impl<'a> Tracer<'a> {
                     Value::Data
                 }
             },
+            (_, "enter_context") => self.enter(first),
             ("", "RegExp") | ("re", "compile") => self.regex(first.text()?),
             (_, name) if is_global && APIS.collections.has(name) || name == "from" => {
                 let items = if first.is_absent() { Vec::new() } else { self.items(first) };

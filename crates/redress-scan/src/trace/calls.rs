@@ -3,7 +3,7 @@
 use redress_core::paths::Language;
 
 use super::heap::Shape;
-use super::value::{Arguments, Closure, Site, Step, Value};
+use super::value::{Arguments, Closure, Site, Value};
 use super::{Frame, Tracer};
 use crate::apis::Kind;
 use crate::source::Place;
@@ -81,7 +81,7 @@ impl<'a> Tracer<'a> {
         if self.watched.iter().any(|name| site.is_call_of(name))
             && let Value::Foreign(call) = self.outside(Kind::Inert, site.name)
         {
-            self.steps.push(Step { kind: Kind::Inert, call, site });
+            self.step(Kind::Inert, call);
         }
     }
 
@@ -166,6 +166,7 @@ impl<'a> Tracer<'a> {
                 if matches!(default, Value::Module(_)) { Value::Data } else { self.call(default, arguments) }
             }
             Value::Sink(id) => {
+                self.unsettle(arguments.get(0));
                 self.add_item(id, arguments.get(0));
                 Value::Unset
             }

@@ -125,6 +125,13 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    /// For a record that a fixture hands to its test, which may set any field before the fixture goes on.
+    pub(super) fn unsettle(&mut self, value: Value<'a>) {
+        let Some(id) = value.id().filter(|id| self.heap[*id].shape == Shape::Record) else { return };
+        let fallback = self.heap[id].fallback;
+        self.merge(id, fallback.unwrap_or(Value::Data));
+    }
+
     /// Calls each callback with each item, and returns the results.
     fn visit(&mut self, items: &[Value<'a>], name: &str, arguments: Arguments<'a>) -> Vec<Value<'a>> {
         let is_callable = |value: &Value<'a>| {

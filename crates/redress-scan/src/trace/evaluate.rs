@@ -113,6 +113,9 @@ impl<'a> Tracer<'a> {
             Node::Return(inner) | Node::Yield(inner) => {
                 let value = self.evaluate(frame, inner);
                 frame.returned = self.any_of(frame.returned.into_iter().chain([value]));
+                if matches!(expression.node, Node::Yield(_)) {
+                    self.unsettle(value);
+                }
                 frame.has_left |= matches!(expression.node, Node::Return(_));
                 Value::Unset
             }

@@ -2,13 +2,13 @@
 
 use super::Tracer;
 use super::heap::Shape;
-use super::value::{Arguments, Foreign, Step, Value};
+use super::value::{Arguments, Foreign, Value};
 use crate::apis::{APIS, Kind};
 use crate::syntax::BLOCK;
 
 /// Whatever seems to have these methods is more than data, however it was reached.
-const NEVER_INERT: [&str; 7] =
-    ["post", "put", "click", "dblclick", "click_button", "setInputFiles", "set_input_files"];
+const NEVER_INERT: [&str; 8] =
+    ["post", "put", "click", "dblclick", "to_sql", "click_button", "setInputFiles", "set_input_files"];
 
 impl<'a> Tracer<'a> {
     pub(super) fn call_foreign(&mut self, callee: &'a Foreign<'a>, arguments: Arguments<'a>) -> Value<'a> {
@@ -23,11 +23,16 @@ impl<'a> Tracer<'a> {
             kind = Kind::Unknown;
         }
         let call = self.called(callee, kind, arguments);
+        if matches!(kind, Kind::Assertion | Kind::Test)
+            && let Some(result) = self.call_matcher(call, arguments)
+        {
+            return result;
+        }
         if let Some(result) = self.call_runner(kind, call, arguments) {
             return result;
         }
         if !matches!(kind, Kind::Inert | Kind::Toolkit | Kind::Test) {
-            self.steps.push(Step { kind, call, site: self.site });
+            self.step(kind, call);
         }
         let given = match call.name {
             "route" | "intercept" | "routeWebSocket" => {

@@ -119,6 +119,12 @@ impl<'a> Tracer<'a> {
                     .for_each(|one| self.perhaps(|tracer| tracer.set_member(*one, name, value)));
             }
             Value::Foreign(foreign) => {
+                let is_record = foreign.kind == Kind::Store
+                    && foreign.chain().any(|link| link.arguments.is_some())
+                    && value.closure().is_none();
+                if is_record && !name.starts_with("auto") || foreign.kind == Kind::Http && name == "method" {
+                    self.lose("it sets a field of something that may be sent or stored");
+                }
                 // An event handler, such as `socket.onopen`.
                 if name.starts_with("on") && value.closure().is_some() {
                     self.call_back(value, object);
@@ -188,10 +194,14 @@ impl<'a> Tracer<'a> {
 
     pub(super) fn set_index(&mut self, object: Value<'a>, key: Value<'a>, value: Value<'a>) {
         match (object, key.literal()) {
+            (Value::Object(id), _) if self.find_member(id, "__setitem__").is_some() => {
+                self.call_method(object, "__setitem__", self.arguments(&[key, value]));
+            }
             (Value::Object(id), name) if name.is_none() || self.heap[id].shape == Shape::List => {
                 self.add_item(id, value)
             }
             (_, Some(name)) => self.set_member(object, name, value),
+            (Value::Foreign(_), None) => self.set_member(object, COMPUTED, value),
             _ => {}
         }
     }

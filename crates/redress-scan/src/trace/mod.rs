@@ -152,11 +152,16 @@ impl<'a> Tracer<'a> {
         Value::Foreign(self.keep(Foreign { kind, parent: None, name, arguments: None, alias: "" }))
     }
 
+    /// Notes a call that leaves the project, at the current site.
+    pub fn step(&mut self, kind: Kind, call: &'a Foreign<'a>) {
+        self.steps.push(Step { kind, call, site: self.site, is_certain: self.branch == 0 });
+    }
+
     /// Notes that something could not be followed.
     pub fn lose(&mut self, why: &str) {
         let name = self.arena.alloc_str(why);
         let call = self.keep(Foreign { kind: Kind::Lost, parent: None, name, arguments: None, alias: "" });
-        self.steps.push(Step { kind: Kind::Lost, call, site: self.site });
+        self.step(Kind::Lost, call);
     }
 
     /// Follows code that may not run, so that its assignments add to what a name may be.

@@ -187,6 +187,9 @@ impl<'a> Tracer<'a> {
     fn imported(&mut self, found: Imported, specifier: &str) -> Value<'a> {
         let lost = |tracer: &Self, why: String| tracer.outside(Kind::Lost, tracer.arena.alloc_str(&why));
         match found {
+            Imported::File(path) if path.ends_with(".graphql") || path.ends_with(".gql") => {
+                self.text(Source::read(self.arena, &self.tree.root, &path).text)
+            }
             Imported::File(path) if paths::language(&path) == Language::Other => {
                 let is_data = path.ends_with(".json") && !paths::holds_credentials(&path);
                 let module = is_data
@@ -279,6 +282,7 @@ impl<'a> Tracer<'a> {
         let module = self.import_module(link.from, link.specifier);
         match (module, link.member) {
             (Value::Foreign(package), Some("default")) if package.kind != Kind::Toolkit => module,
+            (Value::Text(_), _) => module,
             (_, Some(member)) => self.member(module, member),
             (_, None) => module,
         }

@@ -99,6 +99,8 @@ pub struct Step<'a> {
     pub kind: Kind,
     pub call: &'a Foreign<'a>,
     pub site: &'a Site<'a>,
+    /// It is under no condition.
+    pub is_certain: bool,
 }
 
 impl<'a> Value<'a> {

@@ -107,6 +107,13 @@ impl<'a> Lowering<'a, '_> {
                 self.outer.borrow_mut().extend(parts(node).into_iter().map(|name| self.source(span(name))));
                 Node::Nothing
             }
+            "delete_statement" => match self.first(node).node {
+                Node::Index([object, key]) => Node::Call(
+                    self.keep(at.of(Node::Member(object, "__delitem__"))),
+                    std::slice::from_ref(key),
+                ),
+                _ => Node::Nothing,
+            },
             "return_statement" => Node::Return(self.first(node)),
             "raise_statement" => Node::Throw(self.first(node)),
             "assert_statement" => Node::Call(self.keep(at.of(Node::Name("assert"))), self.all(node)),
