@@ -90,16 +90,14 @@ fn a_damaged_or_newer_run_is_refused() {
 
 #[test]
 fn the_published_schema_is_current() {
-    let schema = stdout(&Project::folder().redress(&["schema"]));
-    assert_eq!(
-        stdout(&Project::folder().redress(&["schema", "results"])),
-        include_str!("../../docs/schemas/results.json")
-    );
-    assert_eq!(
-        schema,
-        include_str!("../../docs/schemas/triage.json"),
-        "run `redress schema > docs/schemas/triage.json`"
-    );
+    let published = |name: &str| {
+        std::fs::read_to_string(format!("{}/docs/schemas/{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    };
+    assert_eq!(stdout(&Project::folder().redress(&["schema"])), published("triage"));
+    for name in ["results", "safety-scan", "safety-check", "safety-run"] {
+        let schema = stdout(&Project::folder().redress(&["schema", name]));
+        assert_eq!(schema, published(name), "run `redress schema {name} > docs/schemas/{name}.json`");
+    }
 }
 
 #[test]

@@ -150,7 +150,7 @@ fn production_gets_no_request() {
     production.set_nonblocking(true).expect("a listener that does not wait");
     project.write("redress.toml", &format!("[hosts]\nproduction = [\"127.0.0.1:{port}\"]\n"));
     assert!(project.refusal(&["triage"]).contains("counts as production"));
-    assert!(project.refusal(&["triage", "--target=http://localhost:4"]).contains("counts as production"));
+    assert!(project.refusal(&["triage", "--target=http://localhost:4"]).contains("read BASE_URL"));
     assert!(production.accept().is_err());
 }
 

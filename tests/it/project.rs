@@ -149,6 +149,14 @@ impl Project {
         Triaged::from(&output)
     }
 
+    /// Checks the exit code, and returns the JSON that was printed.
+    #[track_caller]
+    pub fn json(&self, code: i32, arguments: &[&str]) -> serde_json::Value {
+        let output = self.redress(arguments);
+        assert_eq!(output.status.code(), Some(code), "{}{}", stdout(&output), stderr(&output));
+        serde_json::from_slice(&output.stdout).expect("one JSON document")
+    }
+
     /// Checks for exit code 2, and returns the error.
     pub fn refusal(&self, arguments: &[&str]) -> String {
         let output = self.redress(arguments);
