@@ -10,20 +10,17 @@ junitparser only counts. Their counts must agree.
 from __future__ import annotations
 
 import json
-import os
 import random
-import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+
+from cost import compare
 
 CASES = 200_000
 CASES_IN_A_SUITE = 50
 FAILURE_SHARE = 0.05
 CAUSES = 60
-ROUNDS = 5
 
 PEER = """
 import json, sys
@@ -35,12 +32,6 @@ for suite in JUnitXml.fromfile(sys.argv[1]):
         failed += not case.is_passed and not case.is_skipped
 print(json.dumps({"totals": {"tests": tests, "failed": failed}}))
 """
-
-
-class Cost(NamedTuple):
-    cpu_seconds: float
-    megabytes: float
-    counts: tuple[int, int]
 
 
 def case(chance: random.Random, suite: str, number: int) -> str:
@@ -67,29 +58,16 @@ def write_report(path: Path) -> None:
         report.write("</testsuites>\n")
 
 
-def measure(command: list[str]) -> Cost:
-    with tempfile.TemporaryFile() as output:
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
-        if status != 0:
-            sys.exit(f"{command[0]} failed")
-        output.seek(0)
-        totals = json.load(output)["totals"]
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, (totals["tests"], totals["failed"]))
-
-
-def compare(redress: str, report: Path) -> None:
+def race(redress: str, report: Path) -> None:
     commands = {
         "redress": [redress, "results", str(report), "--format=json"],
         "junitparser": [sys.executable, "-c", PEER, str(report)],
     }
-    rounds = [{name: measure(command) for name, command in commands.items()} for _ in range(ROUNDS)]
-    if len({cost.counts for costs in rounds for cost in costs.values()}) != 1:
-        sys.exit(f"the counts differ: {rounds[0]}")
-    cpu = {name: statistics.median(costs[name].cpu_seconds for costs in rounds) for name in commands}
-    memory = {name: statistics.median(costs[name].megabytes for costs in rounds) for name in commands}
-    for name in commands:
-        print(f"{name:12} {cpu[name]:6.3f} s CPU {memory[name]:6.0f} MB")
-    speed, size = cpu["junitparser"] / cpu["redress"], memory["redress"] / memory["junitparser"]
+    ours, peer = compare(commands)
+    totals = [json.loads(cost.output)["totals"] for cost in (ours, peer)]
+    if len({(counts["tests"], counts["failed"]) for counts in totals}) != 1:
+        sys.exit(f"the counts differ: {totals}")
+    speed, size = peer.cpu_seconds / ours.cpu_seconds, ours.megabytes / peer.megabytes
     print(f"redress takes {speed:.1f} times less CPU, in {size:.2f} of the memory")
 
 
@@ -100,7 +78,7 @@ def main() -> None:
         report = Path(sys.argv[2]) if len(sys.argv) == 3 else Path(folder, "report.xml")
         if len(sys.argv) == 2:
             write_report(report)
-        compare(sys.argv[1], report)
+        race(sys.argv[1], report)
 
 
 if __name__ == "__main__":
