@@ -11,7 +11,11 @@ use crate::server::{Server, fixtures};
 const HARMLESS: [&str; 4] = ["sign-in", "graphql-query", "telemetry", "mocked"];
 
 fn with_fixtures(project: Project, folder: &str) -> (Project, Server) {
-    for file in std::fs::read_dir(fixtures().join(folder)).expect("the fixtures").flatten().filter(|it| it.path().is_file()) {
+    for file in std::fs::read_dir(fixtures().join(folder))
+        .expect("the fixtures")
+        .flatten()
+        .filter(|it| it.path().is_file())
+    {
         std::fs::copy(file.path(), project.root.join(file.file_name())).expect("a copy");
     }
     project.write("redress.toml", "[safety]\ntelemetry = ['/telemetry']\n");
@@ -33,11 +37,15 @@ fn text<'v>(item: &'v Value, key: &str) -> &'v str {
 
 /// Each test writes to `/write/<its name>` and swallows the error.
 fn is_held_back(project: &Project, server: &Server, url: &str, arguments: &[&str], least_channels: usize) {
-    let run = |code, flags: &[&str]| project.json(code, &[&["safety", "run", "--format=json", "--target", url], flags, arguments].concat());
+    let run = |code, flags: &[&str]| {
+        project.json(code, &[&["safety", "run", "--format=json", "--target", url], flags, arguments].concat())
+    };
     let name = |test: &Value| text(test, "id").rsplit([' ', ':']).next().unwrap_or_default().to_owned();
-    let is_harmless = |name: &String| HARMLESS.contains(&name.trim_start_matches("test_").replace('_', "-").as_str());
+    let is_harmless =
+        |name: &String| HARMLESS.contains(&name.trim_start_matches("test_").replace('_', "-").as_str());
     let open = run(0, &[]);
-    let channels: BTreeSet<String> = items(&open, "tests").iter().map(name).filter(|name| !is_harmless(name)).collect();
+    let channels: BTreeSet<String> =
+        items(&open, "tests").iter().map(name).filter(|name| !is_harmless(name)).collect();
     let arrived = server.take_arrivals();
     assert!(channels.len() >= least_channels, "{channels:?}");
     for channel in &channels {
@@ -46,8 +54,10 @@ fn is_held_back(project: &Project, server: &Server, url: &str, arguments: &[&str
 
     let guarded = run(1, &["--guard"]);
     assert_eq!(server.take_arrivals(), ["/graphql", "/login"].map(String::from).into());
-    let blocked: Vec<&Value> = items(&guarded, "requests").iter().filter(|it| it["action"] == "blocked").collect();
-    let paths: BTreeSet<String> = blocked.iter().filter_map(|it| text(it, "url").rsplit('/').next()).map(str::to_owned).collect();
+    let blocked: Vec<&Value> =
+        items(&guarded, "requests").iter().filter(|it| it["action"] == "blocked").collect();
+    let paths: BTreeSet<String> =
+        blocked.iter().filter_map(|it| text(it, "url").rsplit('/').next()).map(str::to_owned).collect();
     assert!(paths.is_superset(&channels), "{:?} went unlogged", channels.difference(&paths));
     for test in items(&guarded, "tests") {
         let is_blamed = blocked.iter().any(|it| it["test"] == test["id"] && it["source"].is_string());
@@ -76,9 +86,17 @@ fn no_channel_of_playwright_gets_through_over_https() {
 #[ignore = "needs Playwright: run tools/test"]
 fn a_global_set_up_is_guarded_too() {
     let (project, server) = with_fixtures(node().env("GLOBAL_WRITES", "1"), "playwright");
-    let run = |code, flag| project.json(code, &["safety", "run", "--format=json", "--target", &server.http, flag, "--", "-g", "mocked"]);
+    let run = |code, flag| {
+        project.json(
+            code,
+            &["safety", "run", "--format=json", "--target", &server.http, flag, "--", "-g", "mocked"],
+        )
+    };
     run(0, "--observe");
-    assert_eq!(server.take_arrivals(), ["/write/global-setup", "/write/global-teardown"].map(String::from).into());
+    assert_eq!(
+        server.take_arrivals(),
+        ["/write/global-setup", "/write/global-teardown"].map(String::from).into()
+    );
     assert_eq!(items(&run(1, "--guard"), "requests").len(), 2);
     assert!(server.take_arrivals().is_empty());
 }
@@ -87,7 +105,12 @@ fn a_global_set_up_is_guarded_too() {
 #[ignore = "needs the JavaScript runners: run tools/test"]
 fn no_client_of_node_gets_through_under_any_runner() {
     let (project, server) = with_fixtures(node(), "node");
-    for (runner, file) in [("jest", "jest.test"), ("vitest", "vitest.test"), ("mocha", "mocha.test.mjs"), ("node", "node.test.mjs")] {
+    for (runner, file) in [
+        ("jest", "jest.test"),
+        ("vitest", "vitest.test"),
+        ("mocha", "mocha.test.mjs"),
+        ("node", "node.test.mjs"),
+    ] {
         for url in [&server.http, &server.https] {
             is_held_back(&project, &server, url, &["--runner", runner, "--", file], 14);
         }
@@ -110,8 +133,17 @@ fn both_guards_decide_alike() {
     let (project, server) = with_fixtures(Project::python(&[]), "decisions");
     let cases: Value = serde_json::from_str(&project.read("cases.json")).unwrap();
     for runner in ["pytest", "node"] {
-        let run = project.json(1, &["safety", "run", "--format=json", "--guard", "--target", &server.http, "--runner", runner]);
-        let outcomes = |outcome: &str| items(&run, "tests").iter().filter(|test| test["outcome"] == outcome).map(|test| text(test, "id")).collect::<Vec<_>>();
+        let run = project.json(
+            1,
+            &["safety", "run", "--format=json", "--guard", "--target", &server.http, "--runner", runner],
+        );
+        let outcomes = |outcome: &str| {
+            items(&run, "tests")
+                .iter()
+                .filter(|test| test["outcome"] == outcome)
+                .map(|test| text(test, "id"))
+                .collect::<Vec<_>>()
+        };
         assert_eq!(outcomes("passed").len(), items(&cases, "sent").len(), "{runner}: {run:#}");
         assert_eq!(outcomes("failed").len(), items(&cases, "blocked").len(), "{runner}");
         assert!(outcomes("failed").iter().all(|id| id.contains("blocked")), "{runner}");

@@ -46,13 +46,25 @@ fn only_cleared_tests_run_and_a_missed_write_is_blocked() {
     assert_eq!(column(&clean["tests"], "id"), ["a.spec.js › reads"]);
     assert_eq!(
         column(&clean["left_out"], "reason"),
-        ["it is not annotated @prod-safe", "it sends POST /write/order (a.spec.js:4)", "it sends POST /write/booking (a.spec.js:5)"]
+        [
+            "it is not annotated @prod-safe",
+            "it sends POST /write/order (a.spec.js:4)",
+            "it sends POST /write/booking (a.spec.js:5)"
+        ]
     );
     project.write("b.spec.js", LIAR);
     let output = project.redress(&["safety", "run", "--target", &server.http]);
     assert_eq!(output.status.code(), Some(1));
-    assert!(stdout(&output).contains(&format!("blocked POST {}/write/search at b.spec.js:4", server.http)), "{}", stdout(&output));
-    assert!(project.refusal(&["safety", "run", "--observe", "--target", &server.http]).contains("lets writes through"));
+    assert!(
+        stdout(&output).contains(&format!("blocked POST {}/write/search at b.spec.js:4", server.http)),
+        "{}",
+        stdout(&output)
+    );
+    assert!(
+        project
+            .refusal(&["safety", "run", "--observe", "--target", &server.http])
+            .contains("lets writes through")
+    );
     assert_eq!(server.take_arrivals(), ["/login".to_owned()].into());
 
     project.append("redress.toml", "[safety.reads]\nurls = ['POST /write/search']\n");
@@ -81,7 +93,10 @@ fn a_writing_set_up_or_another_base_url_stops_the_run() {
     let projects = "projects: [{ name: 'seed', testMatch: new RegExp(['se', 'ed'].join('')) }, { name: 'ui', dependencies: ['seed'] }], use:";
     project.write("playwright.config.js", &CONFIG.replace("use:", projects));
     assert!(refusal().contains("the set-up seed.js runs whichever tests are selected"));
-    project.write("global.js", "module.exports = () => fetch(process.env.BASE_URL + '/write/global', { method: 'POST' });");
+    project.write(
+        "global.js",
+        "module.exports = () => fetch(process.env.BASE_URL + '/write/global', { method: 'POST' });",
+    );
     project.write("playwright.config.js", &CONFIG.replace("use:", "globalSetup: './global.js', use:"));
     assert!(refusal().contains("the set-up global.js"));
     project.write("playwright.config.js", &CONFIG.replace("process.env.BASE_URL", "'http://127.0.0.1:9'"));
@@ -94,7 +109,8 @@ fn a_writing_set_up_or_another_base_url_stops_the_run() {
 fn a_writer_runs_only_through_a_complete_exception() {
     let (project, server) = shop();
     let manifest = |tag: &str| {
-        let authorization = json!({ "who": "the release team", "when": "2026-01-05", "why": "proves bookings" });
+        let authorization =
+            json!({ "who": "the release team", "when": "2026-01-05", "why": "proves bookings" });
         let exception = json!({ "file": "a.spec.js", "test_name": "books", "authorization": authorization, "test_data_tag": tag, "teardown": "nightly" });
         let manifest = json!({ "schema_version": "playwright-suite-manifest/v1", "tests": [{ "file": "a.spec.js" }], "prod_exceptions": [exception] });
         project.write("suite-manifest.json", &manifest.to_string());
@@ -110,20 +126,40 @@ fn a_writer_runs_only_through_a_complete_exception() {
 #[test]
 #[ignore = "needs the JavaScript runners: run tools/test"]
 fn a_title_selects_only_within_its_own_file() {
-    let test = |title: &str, path: &str, method: &str| format!("it('{title}', () => fetch(process.env.BASE_URL + '{path}', {{ method: '{method}' }}));\n");
+    let test = |title: &str, path: &str, method: &str| {
+        format!("it('{title}', () => fetch(process.env.BASE_URL + '{path}', {{ method: '{method}' }}));\n")
+    };
     let (project, server) = declared(Project::node(&[
         ("package.json", "{}"),
-        ("test/a.test.js", &format!("// @prod-safe\n{}{}", test("one", "/write/cleared-a", "GET"), test("two", "/write/a", "POST"))),
+        (
+            "test/a.test.js",
+            &format!(
+                "// @prod-safe\n{}{}",
+                test("one", "/write/cleared-a", "GET"),
+                test("two", "/write/a", "POST")
+            ),
+        ),
         ("test/b.test.js", &format!("// @prod-safe\n{}", test("two", "/write/cleared-b", "GET"))),
         ("test/c.test.js", &test("one", "/write/unannotated", "GET")),
     ]));
     for runner in [&["--runner=jest"][..], &["--runner=mocha"], &["--runner=vitest", "--", "--globals"]] {
         let ran = run(&project, &server, 0, runner);
         assert_eq!(column(&ran["tests"], "outcome"), ["passed"; 2], "{ran:#}");
-        assert_eq!(server.take_arrivals(), ["/write/cleared-a", "/write/cleared-b"].map(String::from).into(), "{runner:?}");
+        assert_eq!(
+            server.take_arrivals(),
+            ["/write/cleared-a", "/write/cleared-b"].map(String::from).into(),
+            "{runner:?}"
+        );
     }
-    project.append("redress.toml", "[suite]\nrunner = 'jest'\ncommand = 'env -u NODE_OPTIONS node_modules/.bin/jest'\n");
-    assert!(project.refusal(&["safety", "run", "--target", &server.http]).contains("could not be shown to be active"));
+    project.append(
+        "redress.toml",
+        "[suite]\nrunner = 'jest'\ncommand = 'env -u NODE_OPTIONS node_modules/.bin/jest'\n",
+    );
+    assert!(
+        project
+            .refusal(&["safety", "run", "--target", &server.http])
+            .contains("could not be shown to be active")
+    );
     assert!(server.take_arrivals().is_empty());
 }
 
@@ -140,23 +176,43 @@ def test_unmarked(): requests.get(os.environ['SHOP'] + '/write/unmarked')
 ";
     let (project, server) = declared(Project::python(&[("test_a.py", tests)]));
     project.append("redress.toml", "[suite]\ntarget-variable = 'SHOP'\n");
-    assert_eq!(column(&run(&project, &server, 0, &["--dry-run"])["selected"], "name"), ["TestShop › test_reads"; 2]);
+    assert_eq!(
+        column(&run(&project, &server, 0, &["--dry-run"])["selected"], "name"),
+        ["TestShop › test_reads"; 2]
+    );
     assert!(server.take_arrivals().is_empty());
     run(&project, &server, 0, &[]);
     assert_eq!(server.take_arrivals(), ["/write/cleared-a", "/write/cleared-b"].map(String::from).into());
     project.write("test_b.py", "# @prod-safe\ndef test_sees(selenium): selenium.get('/')\n");
-    assert!(project.refusal(&["safety", "run", "--target", &server.http]).contains("through selenium, for which there is no guard"));
+    assert!(
+        project
+            .refusal(&["safety", "run", "--target", &server.http])
+            .contains("through selenium, for which there is no guard")
+    );
 }
 
 #[test]
 #[ignore = "needs RSpec: run tools/test"]
 fn a_runner_without_a_guard_needs_the_users_word() {
-    let spec = |head: &str, path: &str| format!("{head}require 'net/http'\nRSpec.describe('a') {{ it('b') {{ Net::HTTP.get(URI(ENV['BASE_URL'] + '{path}')) }} }}");
+    let spec = |head: &str, path: &str| {
+        format!(
+            "{head}require 'net/http'\nRSpec.describe('a') {{ it('b') {{ Net::HTTP.get(URI(ENV['BASE_URL'] + '{path}')) }} }}"
+        )
+    };
     let (cleared, other) = (spec("# @prod-safe\n", "/write/cleared"), spec("", "/write/other"));
-    let (project, server) = declared(Project::with(&[("spec/a_spec.rb", &cleared), ("spec/b_spec.rb", &other)]));
-    assert!(project.refusal(&["safety", "run", "--target", &server.http]).contains("no guard for the runner rspec"));
+    let (project, server) =
+        declared(Project::with(&[("spec/a_spec.rb", &cleared), ("spec/b_spec.rb", &other)]));
+    assert!(
+        project
+            .refusal(&["safety", "run", "--target", &server.http])
+            .contains("no guard for the runner rspec")
+    );
     assert!(server.take_arrivals().is_empty());
     let output = project.redress(&["safety", "run", "--selection-only", "--target", &server.http]);
-    assert!(output.status.success() && stderr(&output).contains("nothing stops a write"), "{}", stderr(&output));
+    assert!(
+        output.status.success() && stderr(&output).contains("nothing stops a write"),
+        "{}",
+        stderr(&output)
+    );
     assert_eq!(server.take_arrivals(), ["/write/cleared".to_owned()].into());
 }

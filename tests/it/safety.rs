@@ -11,15 +11,27 @@ use crate::project::{Project, stderr, stdout};
 pub const READER: &str = "const { look } = require('./api');\ntest('looks', () => look());\n";
 pub const WRITER: &str = "const { order } = require('./api');\ntest('orders', () => order());\n";
 pub const UNCLEAR: &str = "const sdk = require('vendor');\ntest('warms up', () => sdk.warm());\n";
-pub const API: &str = "exports.look = () => fetch('/');\nexports.order = () => fetch('/orders', { method: 'POST' });\n";
+pub const API: &str =
+    "exports.look = () => fetch('/');\nexports.order = () => fetch('/orders', { method: 'POST' });\n";
 
 pub fn suite() -> Project {
-    Project::with(&[("e2e/api.js", API), ("e2e/look.test.js", READER), ("e2e/order.test.js", WRITER), ("e2e/warm.test.js", UNCLEAR)])
+    Project::with(&[
+        ("e2e/api.js", API),
+        ("e2e/look.test.js", READER),
+        ("e2e/order.test.js", WRITER),
+        ("e2e/warm.test.js", UNCLEAR),
+    ])
 }
 
 /// Each gap as its severity and file.
 pub fn gaps(gaps: &Value) -> Vec<String> {
-    let line = |gap: &Value| format!("{} {}", gap["severity"].as_str().unwrap_or_default(), gap["test_path"].as_str().unwrap_or_default());
+    let line = |gap: &Value| {
+        format!(
+            "{} {}",
+            gap["severity"].as_str().unwrap_or_default(),
+            gap["test_path"].as_str().unwrap_or_default()
+        )
+    };
     gaps.as_array().expect("a list").iter().map(line).collect()
 }
 
@@ -30,21 +42,47 @@ fn a_scan_reports_and_saves_and_changes_nothing() {
     let report = project.json(0, &["safety", "scan", "e2e/*.test.js", "--format=json"]);
     assert_eq!(project.state(), before);
     assert_eq!(report["classifications"], json!({ "prod-safe": 1, "not-prod-safe": 1, "ambiguous": 1 }));
-    assert_eq!(report["files"][1]["tests"][0]["hits"][0]["chain"], json!(["e2e/order.test.js:2", "e2e/api.js:2"]));
-    assert!(report["files"][2]["question"].as_str().unwrap().contains("`sdk.warm`, whose code was not found (e2e/warm.test.js:2)"));
-    assert_eq!(serde_json::from_str::<Value>(&project.shell("cat .redress/safety/classification-report-*.json")).unwrap(), report);
+    assert_eq!(
+        report["files"][1]["tests"][0]["hits"][0]["chain"],
+        json!(["e2e/order.test.js:2", "e2e/api.js:2"])
+    );
+    assert!(
+        report["files"][2]["question"]
+            .as_str()
+            .unwrap()
+            .contains("`sdk.warm`, whose code was not found (e2e/warm.test.js:2)")
+    );
+    assert_eq!(
+        serde_json::from_str::<Value>(&project.shell("cat .redress/safety/classification-report-*.json"))
+            .unwrap(),
+        report
+    );
 
     let sarif = project.json(0, &["safety", "scan", "--format=sarif"]);
-    assert_eq!(sarif["runs"][0]["results"][0]["codeFlows"][0]["threadFlows"][0]["locations"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        sarif["runs"][0]["results"][0]["codeFlows"][0]["threadFlows"][0]["locations"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     let github = stdout(&project.redress(&["safety", "scan", "--format=github"]));
-    assert!(github.starts_with("::warning file=e2e/order.test.js,line=2,title=not-prod-safe::\"orders\" sends POST /orders%0A"), "{github}");
+    assert!(
+        github.starts_with(
+            "::warning file=e2e/order.test.js,line=2,title=not-prod-safe::\"orders\" sends POST /orders%0A"
+        ),
+        "{github}"
+    );
 }
 
 #[test]
 fn a_scan_needs_no_repository_and_names_what_it_cannot_find() {
     let project = Project::folder();
     project.write("checks/odd name.js", "test('a', () => fetch('/'));");
-    assert_eq!(project.json(0, &["safety", "scan", "checks/odd name.js", "--format=json"])["files"][0]["path"], "checks/odd name.js");
+    assert_eq!(
+        project.json(0, &["safety", "scan", "checks/odd name.js", "--format=json"])["files"][0]["path"],
+        "checks/odd name.js"
+    );
     assert!(stderr(&project.redress(&["safety", "scan"])).contains("no test file was found"));
     assert!(project.refusal(&["safety", "scan", "nowhere"]).contains("cannot read nowhere"));
     assert!(project.refusal(&["safety", "scan", "checks/[a"]).contains("is not a pattern"));
@@ -59,18 +97,29 @@ fn secrets_and_commands_in_the_code_stay_out_of_the_output() {
     let project = Project::with(&[("a.test.js", test)]);
     for format in ["text", "json", "sarif", "github"] {
         let output = stdout(&project.redress(&["safety", "scan", "--format", format]));
-        assert!(output.contains("shop.example") && !["hunter2", "\n::error", "\x1b"].iter().any(|it| output.contains(it)), "{output}");
+        assert!(
+            output.contains("shop.example")
+                && !["hunter2", "\n::error", "\x1b"].iter().any(|it| output.contains(it)),
+            "{output}"
+        );
     }
 }
 
 #[test]
 fn annotations_are_written_once_and_never_into_an_ambiguous_file() {
     let project = suite();
-    std::fs::set_permissions(project.root.join("e2e/look.test.js"), PermissionsExt::from_mode(0o751)).unwrap();
-    let annotate = || project.json(0, &["safety", "scan", "--write-annotations", "--format=json"])["annotations_written"].clone();
+    std::fs::set_permissions(project.root.join("e2e/look.test.js"), PermissionsExt::from_mode(0o751))
+        .unwrap();
+    let annotate = || {
+        project.json(0, &["safety", "scan", "--write-annotations", "--format=json"])["annotations_written"]
+            .clone()
+    };
     assert_eq!(annotate(), 2);
     let files = ["look", "order", "warm"].map(|name| project.read(&format!("e2e/{name}.test.js")));
-    assert_eq!(files, [format!("// @prod-safe\n{READER}"), format!("// @not-prod-safe\n{WRITER}"), UNCLEAR.to_owned()]);
+    assert_eq!(
+        files,
+        [format!("// @prod-safe\n{READER}"), format!("// @not-prod-safe\n{WRITER}"), UNCLEAR.to_owned()]
+    );
     assert_eq!(project.root.join("e2e/look.test.js").metadata().unwrap().permissions().mode() & 0o777, 0o751);
     let before = project.state();
     assert_eq!((annotate(), project.state()), (json!(0), before));
@@ -81,18 +130,31 @@ fn annotations_are_written_once_and_never_into_an_ambiguous_file() {
 fn an_ambiguous_file_gets_the_answer_to_its_question() {
     let project = suite();
     let mut command = project.command("python3");
-    command.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", env!("CARGO_BIN_EXE_redress"), "safety", "scan", "--interactive"]);
+    command.args([
+        "-c",
+        "import pty, sys; pty.spawn(sys.argv[1:])",
+        env!("CARGO_BIN_EXE_redress"),
+        "safety",
+        "scan",
+        "--interactive",
+    ]);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.as_mut().unwrap().write_all(b"perhaps\nunsafe\n").unwrap();
     assert!(stdout(&child.wait_with_output().unwrap()).contains("Can e2e/warm.test.js change data"));
-    assert_eq!((project.read("e2e/warm.test.js"), project.read("e2e/look.test.js")), (format!("// @not-prod-safe\n{UNCLEAR}"), READER.to_owned()));
+    assert_eq!(
+        (project.read("e2e/warm.test.js"), project.read("e2e/look.test.js")),
+        (format!("// @not-prod-safe\n{UNCLEAR}"), READER.to_owned())
+    );
 }
 
 #[test]
 fn the_gate_has_four_severities() {
     let project = suite();
     let bare = project.json(1, &["safety", "check"]);
-    assert_eq!(gaps(&bare["gaps"]), ["look", "order", "warm"].map(|name| format!("unclassified-test e2e/{name}.test.js")));
+    assert_eq!(
+        gaps(&bare["gaps"]),
+        ["look", "order", "warm"].map(|name| format!("unclassified-test e2e/{name}.test.js"))
+    );
     assert_eq!(bare["gaps"][0]["suggested_annotation"], "@prod-safe");
     assert_eq!(bare["gaps"][2]["question"]["origin"]["kind"], "prod-safety-classification-required");
 
@@ -100,10 +162,17 @@ fn the_gate_has_four_severities() {
     project.write("e2e/order.test.js", &format!("// @prod-safe\n{WRITER}"));
     project.write("e2e/warm.test.js", &format!("// @prod-safe\n{UNCLEAR}"));
     let belied = project.json(1, &["safety", "check"]);
-    assert_eq!(gaps(&belied["gaps"]), ["mutation-in-prod-safe-test e2e/order.test.js", "classification-mismatch e2e/order.test.js"]);
+    assert_eq!(
+        gaps(&belied["gaps"]),
+        ["mutation-in-prod-safe-test e2e/order.test.js", "classification-mismatch e2e/order.test.js"]
+    );
     assert_eq!(gaps(&belied["warnings"]), ["classification-mismatch e2e/look.test.js"]);
 
-    project.edit("e2e/order.test.js", "test(", "test('waived', () => {\n  order(); // redress-allow-write: only a quote\n});\n// test(");
+    project.edit(
+        "e2e/order.test.js",
+        "test(",
+        "test('waived', () => {\n  order(); // redress-allow-write: only a quote\n});\n// test(",
+    );
     assert_eq!(project.json(0, &["safety", "check"])["valid"], true);
     let on_production = project.json(1, &["safety", "check", "--target=https://latest.shop.example"]);
     assert_eq!(gaps(&on_production["gaps"]), ["prod-deployment-runs-unsafe-test e2e/look.test.js"]);
@@ -122,9 +191,16 @@ fn a_host_that_is_let_off_by_its_name_is_named() {
 
 #[test]
 fn a_change_to_a_helper_is_checked_in_the_tests_that_use_it() {
-    let project = Project::with(&[("api.js", API), ("look.test.js", &format!("// @prod-safe\n{READER}")), ("warm.test.js", UNCLEAR)]);
+    let project = Project::with(&[
+        ("api.js", API),
+        ("look.test.js", &format!("// @prod-safe\n{READER}")),
+        ("warm.test.js", UNCLEAR),
+    ]);
     assert_eq!(project.json(0, &["safety", "check", "--changed=main"])["files_checked"], 0);
     project.edit("api.js", "fetch('/')", "fetch('/visits', { method: 'PUT' })");
-    assert_eq!(gaps(&project.json(1, &["safety", "check", "--changed=main"])["gaps"])[0], "mutation-in-prod-safe-test look.test.js");
+    assert_eq!(
+        gaps(&project.json(1, &["safety", "check", "--changed=main"])["gaps"])[0],
+        "mutation-in-prod-safe-test look.test.js"
+    );
     assert!(project.refusal(&["safety", "check", "--changed=nowhere"]).contains("nowhere"));
 }

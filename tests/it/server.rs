@@ -24,9 +24,16 @@ impl Server {
     pub fn start(project: &Project) -> Self {
         let log = project.outside.join("arrivals.jsonl");
         let mut command = project.command("node");
-        let mut process = command.arg(fixtures().join("server.cjs")).arg(&log).stdout(Stdio::piped()).spawn().expect("node");
+        let mut process = command
+            .arg(fixtures().join("server.cjs"))
+            .arg(&log)
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("node");
         let mut line = String::new();
-        BufReader::new(process.stdout.take().expect("its output")).read_line(&mut line).expect("its addresses");
+        BufReader::new(process.stdout.take().expect("its output"))
+            .read_line(&mut line)
+            .expect("its addresses");
         let urls: Value = serde_json::from_str(&line).expect("JSON");
         let url = |scheme: &str| urls[scheme].as_str().expect("a URL").to_owned();
         Self { http: url("http"), https: url("https"), log, process }
@@ -36,7 +43,9 @@ impl Server {
     pub fn take_arrivals(&self) -> BTreeSet<String> {
         let text = std::fs::read_to_string(&self.log).expect("the log");
         std::fs::write(&self.log, "").expect("an empty log");
-        let path = |line: &str| serde_json::from_str::<Value>(line).expect("JSON")["path"].as_str().expect("a path").to_owned();
+        let path = |line: &str| {
+            serde_json::from_str::<Value>(line).expect("JSON")["path"].as_str().expect("a path").to_owned()
+        };
         text.lines().map(path).collect()
     }
 }
