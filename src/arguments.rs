@@ -24,6 +24,12 @@ pub enum Command {
     /// Run the tests, and say of each failure whether the application, the test, flakiness or the environment is at fault
     #[command(after_help = EXIT_CODES)]
     Triage(Box<TriageArguments>),
+    /// Heal the tests that are at fault, verify each heal, and leave red what caught a bug
+    #[command(after_help = EXIT_CODES)]
+    Repair(Box<crate::repair::Arguments>),
+    /// Keep flaky tests running without letting them block, or hide a new failure
+    #[command(subcommand, after_help = EXIT_CODES)]
+    Quarantine(crate::quarantine::Command),
     /// Read test reports: totals, failures by cause, and flaky tests
     Results(ResultsArguments),
     /// Keep tests that write data away from production
@@ -47,6 +53,8 @@ pub enum Document {
     SafetyScan,
     SafetyCheck,
     SafetyRun,
+    Repair,
+    QuarantineGate,
 }
 
 #[derive(Args, Default)]

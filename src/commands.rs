@@ -12,12 +12,23 @@ use crate::arguments::{Arguments, Command, Document, Gate, ResultsArguments, Tri
 use crate::output::{self, Format, schema_of};
 use crate::report::Report;
 use crate::settings::{self, Settings};
-use crate::{demo, render, results, safety, triage};
+use crate::{demo, quarantine, render, repair, results, safety, triage};
 
 const DONE: u8 = 0;
 const GATE_FAILED: u8 = 1;
 const NOT_DONE: u8 = 2;
 const INTERRUPTED: u8 = 130;
+
+/// How a command ended.
+#[derive(Default)]
+pub struct Done {
+    pub output: String,
+    pub warnings: Vec<String>,
+    /// Why part of the job could not be done.
+    pub errors: Vec<String>,
+    /// A gate failed.
+    pub has_failed: bool,
+}
 
 /// Runs redress with the process's arguments.
 pub fn main() -> ExitCode {
@@ -42,6 +53,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Triage(arguments) => return run_triage(&folder, &arguments),
         Command::Results(arguments) => return run_results(&arguments),
         Command::Safety(command) => return finish(safety::run(&folder, command)?),
+        Command::Repair(arguments) => return finish(repair::run(&folder, &arguments, false)?),
+        Command::Quarantine(command) => return finish(quarantine::run(&folder, command)?),
         Command::Render(arguments) if arguments.list => print(&render::list(&folder)?)?,
         Command::Render(arguments) => {
             show(&render::load(&folder, arguments.run.as_deref())?, arguments.format)?
@@ -49,6 +62,10 @@ fn run(command: Command) -> Result<u8> {
         Command::Demo(arguments) => show(&demo::run(arguments.keep.as_deref())?, arguments.format)?,
         Command::Schema { document: Document::Triage } => print(&output::schema()?)?,
         Command::Schema { document: Document::Results } => print(&results::schema()?)?,
+        Command::Schema { document: Document::Repair } => print(&schema_of::<repair::Document>()?)?,
+        Command::Schema { document: Document::QuarantineGate } => {
+            print(&schema_of::<quarantine::GateDocument>()?)?
+        }
         Command::Schema { document: Document::SafetyScan } => print(&schema_of::<safety::ScanDocument>()?)?,
         Command::Schema { document: Document::SafetyCheck } => print(&schema_of::<safety::CheckDocument>()?)?,
         Command::Schema { document: Document::SafetyRun } => print(&schema_of::<safety::RunDocument>()?)?,
@@ -97,7 +114,7 @@ fn run_results(arguments: &ResultsArguments) -> Result<u8> {
     Ok(if results.unreadable.is_empty() { DONE } else { NOT_DONE })
 }
 
-fn finish(done: safety::Done) -> Result<u8> {
+fn finish(done: Done) -> Result<u8> {
     let mut redactor = settings::redactor();
     done.warnings.iter().for_each(|warning| say("warning", &redactor.redact(warning, Material::Output)));
     print(&done.output)?;

@@ -38,6 +38,23 @@ impl Progress {
         }
     }
 
+    pub fn is_watched(&self) -> bool {
+        self.line.is_some()
+    }
+
+    /// Takes the line off the terminal for a while.
+    pub fn suspend<T>(&self, work: impl FnOnce() -> T) -> T {
+        match &self.line {
+            Some(line) => line.suspend(work),
+            None => work(),
+        }
+    }
+
+    /// Says something that stays on the terminal.
+    pub fn announce(&self, news: &str) {
+        self.suspend(|| writeln!(std::io::stderr(), "{} {news}", self.time_left()).ok());
+    }
+
     pub fn tick(&mut self, finished_tests: usize) {
         if self.drawn.elapsed() > REDRAW {
             self.draw(finished_tests);

@@ -3,28 +3,66 @@
 use std::collections::BTreeSet;
 
 use redress_core::finding::{Confidence, Finding, Verdict};
-use redress_core::pattern;
-use redress_core::text::{count, one_line};
+use redress_core::text::count;
 
-use super::{inert, words};
+use super::markup::{block, code, prose};
+use super::words;
 use crate::report::Report;
 
 const INCONCLUSIVE: &str = "INCONCLUSIVE";
 const FLAKY: &str = "FLAKY FAILURE";
 const CLASSES: [&str; 5] = ["APPLICATION BUG", "TEST CODE ERROR", "ENVIRONMENT ISSUE", FLAKY, INCONCLUSIVE];
 
-pub fn report(report: &Report) -> String {
-    let mut parts =
-        vec![header(report), "## Summary".to_owned(), summary(report), "## Detailed Analysis".to_owned()];
-    parts.extend(report.findings.iter().zip(1..).map(|(finding, number)| entry(finding, number)));
+/// An edit that `repair` made for one test.
+pub struct Fix {
+    pub test: String,
+    pub error: String,
+    pub what: String,
+    pub diff: String,
+    /// It passed its verification, and was kept.
+    pub has_passed: bool,
+}
+
+pub fn report(report: &Report, fixes: &[Fix]) -> String {
+    let mut parts = vec![
+        header(report),
+        "## Summary".to_owned(),
+        summary(report, fixes),
+        "## Detailed Analysis".to_owned(),
+    ];
+    parts.extend(report.findings.iter().zip(1..).map(|(finding, number)| entry(finding, number, fixes)));
     parts.extend(report.findings.is_empty().then(|| "No test failed.".to_owned()));
-    parts.extend(
-        ["## Auto-Fix Log", "No fix was applied: triage edits no file.", "## Recommendations"]
-            .map(str::to_owned),
-    );
-    parts.push(prose(&words::recommendation(report)));
-    parts.extend(CLASSES.into_iter().filter_map(|class| recommendations(report, class)));
+    parts.push("## Auto-Fix Log".to_owned());
+    parts.extend(fixes.iter().zip(1..).map(|(fix, number)| logged(fix, number)));
+    parts.extend(fixes.is_empty().then(|| "No fix was applied.".to_owned()));
+    parts.push("## Recommendations".to_owned());
+    parts.push(if fixes.iter().any(|fix| fix.has_passed) {
+        "Review the fixes above and commit them. Anything below still needs attention.".to_owned()
+    } else {
+        prose(&words::recommendation(report))
+    });
+    parts.extend(CLASSES.into_iter().filter_map(|class| recommendations(report, class, fixes)));
     parts.join("\n\n") + "\n"
+}
+
+fn fix_of<'f>(finding: &Finding, fixes: &'f [Fix]) -> Option<&'f Fix> {
+    fixes.iter().find(|fix| fix.has_passed && fix.test == finding.test.0)
+}
+
+fn logged(fix: &Fix, number: usize) -> String {
+    let side = |sign: char| {
+        let lines =
+            fix.diff.lines().filter(|line| !line.starts_with("--- a/") && !line.starts_with("+++ b/"));
+        block(&lines.filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n"))
+    };
+    format!(
+        "### Fix {number}\n\n- **Failure:** {}\n- **Original Error:** {}\n- **Confidence:** HIGH\n- **Verification:** {}\n\n**Before:**\n\n{}\n\n**After:**\n\n{}",
+        code(&fix.test),
+        code(&fix.error),
+        if fix.has_passed { "PASS" } else { "FAIL, so it was reverted" },
+        side('-'),
+        side('+')
+    )
 }
 
 fn lean(verdict: Verdict) -> &'static str {
@@ -54,22 +92,25 @@ fn header(report: &Report) -> String {
     format!("# Failure Classification Report\n\n{}", lines.join("\n"))
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &Report, fixes: &[Fix]) -> String {
+    let is_fixed = |finding: &&Finding| fix_of(finding, fixes).is_some();
     let mut table =
         "| Classification | Count | Auto-Fixed | Needs Attention |\n|---|---|---|---|\n".to_owned();
     for class in CLASSES {
-        let number = report.findings.iter().filter(|finding| class_of(finding) == class).count();
+        let findings = || report.findings.iter().filter(|finding| class_of(finding) == class);
+        let (number, fixed) = (findings().count(), findings().filter(is_fixed).count());
         if number > 0 || class != FLAKY {
-            table += &format!("| {class} | {number} | 0 | {number} |\n");
+            table += &format!("| {class} | {number} | {fixed} | {} |\n", number - fixed);
         }
     }
-    let total = report.findings.len();
+    let (total, fixed) = (report.findings.len(), report.findings.iter().filter(is_fixed).count());
     format!(
-        "{table}\n- **Total failures:** {total}\n- **Total auto-fixed:** 0\n- **Total needing attention:** {total}"
+        "{table}\n- **Total failures:** {total}\n- **Total auto-fixed:** {fixed}\n- **Total needing attention:** {}",
+        total - fixed
     )
 }
 
-fn entry(finding: &Finding, number: usize) -> String {
+fn entry(finding: &Finding, number: usize, fixes: &[Fix]) -> String {
     let mut class = class_of(finding).to_owned();
     if finding.confidence == Confidence::Low {
         class += &format!(" (leans {})", lean(finding.verdict));
@@ -107,6 +148,13 @@ fn entry(finding: &Finding, number: usize) -> String {
     if let Some(excerpt) = &finding.excerpt {
         let lines: Vec<String> = words::frame(finding).iter().map(ToString::to_string).collect();
         parts.push(block(&format!("{}\n{}", excerpt.path, lines.join("\n"))));
+    }
+    if let Some(fix) = fix_of(finding, fixes) {
+        parts.extend([
+            "**Action Taken:** Auto-fixed".to_owned(),
+            format!("**Resolution:** {}", prose(&fix.what)),
+        ]);
+        return parts.join("\n\n");
     }
     parts.push("**Action Taken:** Reported for human review".to_owned());
     parts.push(format!("**Resolution:** {}", resolution(finding)));
@@ -149,9 +197,10 @@ fn resolution(finding: &Finding) -> String {
 }
 
 /// The causes of one class. The one that breaks most tests comes first.
-fn recommendations(report: &Report, class: &str) -> Option<String> {
+fn recommendations(report: &Report, class: &str, fixes: &[Fix]) -> Option<String> {
     let mut groups = report.by_cause();
-    groups.retain(|group| class_of(group[0]) == class);
+    groups.iter_mut().for_each(|group| group.retain(|finding| fix_of(finding, fixes).is_none()));
+    groups.retain(|group| group.first().is_some_and(|first| class_of(first) == class));
     groups.sort_by_key(|group| (!group[0].in_scope, std::cmp::Reverse(group.len())));
     let item = |group: &Vec<&Finding>| {
         let first = group[0];
@@ -173,62 +222,4 @@ fn recommendations(report: &Report, class: &str) -> Option<String> {
     };
     (!groups.is_empty())
         .then(|| format!("### {class}\n\n{}", groups.iter().map(item).collect::<Vec<_>>().join("\n")))
-}
-
-/// Untrusted text on one line. What is in backticks stays code; nothing else is markup, a link or a mention.
-fn prose(text: &str) -> String {
-    let text = inert(&one_line(text));
-    let parts = pattern!(r"`([^`]+)`|((?:\bhttps?://|\bwww\.|[\w.+-]*@|#\d)[^\s`]*)|([\\`*_\[\]<>|~&$#!])");
-    let tame = |found: &redress_core::regex::Captures<'_>| match found.get(1).or(found.get(2)) {
-        // A space keeps two spans from fusing into one fence.
-        Some(span) if text.contains("``") || found.get(2).is_some() => format!(" {} ", code(span.as_str())),
-        Some(span) => code(span.as_str()),
-        None => format!("\\{}", &found[0]),
-    };
-    one_line(&parts.replace_all(&text, tame))
-}
-
-fn fence(text: &str, at_least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(at_least, usize::max))
-}
-
-fn code(text: &str) -> String {
-    let text = inert(&one_line(text));
-    let fence = fence(&text, 1);
-    let space = if text.is_empty() || text.contains('`') { " " } else { "" };
-    format!("{fence}{space}{text}{space}{fence}")
-}
-
-fn block(text: &str) -> String {
-    let text = inert(text);
-    format!("{0}text\n{1}\n{0}", fence(&text, 3), text.trim_end())
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-        #[test]
-        fn hostile_text_is_never_markup(text in r"(`|```|\\|<b>|\[a\]\(b\)|@all|\*|_|\n|\x1b|# |/close|http://a| |a){0,12}") {
-            let page = format!("x {}\n\nx {}\n\n{}\n\nend", prose(&text), code(&text), block(&text));
-            let (mut is_in_block, mut paragraphs) = (false, 0);
-            for event in Parser::new_ext(&page, Options::all()) {
-                match event {
-                    Event::Start(Tag::Paragraph) => paragraphs += 1,
-                    Event::Start(Tag::CodeBlock(_)) => is_in_block = true,
-                    Event::End(TagEnd::CodeBlock) => is_in_block = false,
-                    Event::Text(text) => prop_assert!(is_in_block || !text.contains('@'), "{page}"),
-                    Event::Code(_) | Event::End(TagEnd::Paragraph) => {}
-                    other => prop_assert!(false, "{other:?} in {page}"),
-                }
-            }
-            prop_assert_eq!(paragraphs, 3, "{}", page);
-        }
-    }
 }

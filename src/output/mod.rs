@@ -2,6 +2,7 @@
 
 mod json;
 mod markdown;
+pub mod markup;
 pub mod notes;
 pub mod page;
 mod text;
@@ -9,6 +10,7 @@ mod words;
 
 use anyhow::Result;
 pub use json::{encode, schema, schema_of};
+pub use markdown::{Fix, report as report_with_fixes};
 use redress_core::pattern;
 use redress_core::text::plain;
 pub use words::summary;
@@ -32,7 +34,7 @@ pub fn report(report: &Report, format: Format) -> Result<String> {
     Ok(match format {
         Format::Text => text::report(report),
         Format::Json => json::report(report)?,
-        Format::Report => markdown::report(report),
+        Format::Report => markdown::report(report, &[]),
         Format::Classifier => format!(
             "{}\n<!-- AI_CLASSIFIER_JSON_BEGIN -->\n{}<!-- AI_CLASSIFIER_JSON_END -->\n<<<AI_REVIEW_RESULT:{}>>>\n",
             plain(&text::report(report)),

@@ -20,18 +20,8 @@ use redress_scan::{Hit, Scan, Tree};
 pub use run::Document as RunDocument;
 pub use scan::Document as ScanDocument;
 
+use crate::commands::Done;
 use crate::settings::{self, Safety};
-
-/// How a command ended.
-#[derive(Default)]
-pub struct Done {
-    pub output: String,
-    pub warnings: Vec<String>,
-    /// Why part of the job could not be done.
-    pub errors: Vec<String>,
-    /// A gate failed.
-    pub has_failed: bool,
-}
 
 /// The project that a command works on.
 struct Workspace {

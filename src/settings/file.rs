@@ -23,7 +23,14 @@ pub struct File {
     pub triage: TriageTable,
     pub hosts: HostsTable,
     pub safety: SafetyTable,
+    pub quarantine: QuarantineTable,
     pub infrastructure: Option<InfrastructureTable>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct QuarantineTable {
+    pub ledger: Option<PathBuf>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -3,7 +3,7 @@
 mod file;
 mod safety;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -21,6 +21,7 @@ use crate::arguments::TriageArguments;
 use crate::safety::Clearance;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
+const DEFAULT_LEDGER: &str = "tests/e2e/docs/flake-quarantine.md";
 const MAX_BUDGET: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Default)]
@@ -122,6 +123,23 @@ impl Settings {
         let lab = Options { budget: DEFAULT_BUDGET, ..Options::default() };
         Self { base: BaseChoice::Against(base.to_owned()), lab, ..Self::default() }
     }
+}
+
+/// The quarantine's ledger, which need not exist.
+pub fn ledger_path(folder: &Path, root: &Path) -> Result<PathBuf> {
+    let file = File::nearest(folder, root)?;
+    let Some(path) = file.quarantine.ledger else {
+        let mut above =
+            folder.ancestors().take_while(|it| it.starts_with(root)).map(|it| it.join(DEFAULT_LEDGER));
+        return Ok(above.find(|path| path.exists()).unwrap_or_else(|| root.join(DEFAULT_LEDGER)));
+    };
+    let stays_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    ensure!(
+        stays_inside,
+        "cannot use `ledger` in {}: it must lie below that file's folder",
+        file.path.display()
+    );
+    Ok(file.path.with_file_name("").join(path))
 }
 
 /// A redactor that knows this process's secret-looking variables.

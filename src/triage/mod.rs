@@ -17,8 +17,7 @@ use redress_run::install::{self, Step};
 use redress_run::record::{Entry, Recorder};
 use redress_run::runners::Detected;
 use reported::Reported;
-use survey::Survey;
-pub use survey::names;
+pub use survey::{Survey, names};
 
 use crate::progress::Progress;
 use crate::report::{Plan, Report, Scope, SuiteSummary};

@@ -196,6 +196,7 @@ fn a_change_to_a_helper_is_checked_in_the_tests_that_use_it() {
         ("look.test.js", &format!("// @prod-safe\n{READER}")),
         ("warm.test.js", UNCLEAR),
     ]);
+    project.write("README.md", "A shop");
     assert_eq!(project.json(0, &["safety", "check", "--changed=main"])["files_checked"], 0);
     project.edit("api.js", "fetch('/')", "fetch('/visits', { method: 'PUT' })");
     assert_eq!(

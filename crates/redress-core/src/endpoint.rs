@@ -25,8 +25,10 @@ pub struct NotAnEndpoint(String);
 
 impl Endpoint {
     pub fn parse(text: &str) -> Result<Self, NotAnEndpoint> {
-        let parts =
-            pattern!(r"^(?:([A-Za-z]+) +)?(?:[a-z]+://)?([\w.*:\[\]-]*)(/[^\s?#]*)?$").captures(text.trim());
+        let parts = pattern!(
+            r"^(?:((?i:get|head|options|post|put|patch|delete)) +)?(?:[a-z]+://)?([\w.*:\[\]-]*)(/[^\s?#]*)?$"
+        )
+        .captures(text.trim());
         let parts =
             parts.filter(|_| !text.trim().is_empty()).ok_or_else(|| NotAnEndpoint(text.to_owned()))?;
         let part = |index: usize| {

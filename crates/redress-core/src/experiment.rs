@@ -22,6 +22,8 @@ pub enum Code {
     BaseCode,
     Reverted(Vec<Hunk>),
     Edited(Vec<LineEdit>),
+    /// The working tree, with these files in place of its own.
+    Rewritten(crate::patch::Texts),
 }
 
 /// Replaces one line, provided that it still reads `before`.

@@ -8,6 +8,7 @@ mod apis;
 mod classify;
 mod effects;
 mod imports;
+pub mod mend;
 mod pytest_settings;
 mod source;
 mod suites;

@@ -2,4 +2,7 @@
 import { declareTests } from "./channels.cjs";
 import { namedImports } from "./named-imports.mjs";
 
-describe("channels", () => declareTests(it, namedImports));
+describe("channels", function () {
+  this.timeout(30_000);
+  declareTests(it, namedImports);
+});

@@ -58,7 +58,8 @@ module.exports = class Reporter {
     const selected = new Set(request.tests?.map((test) => address(test.path, test.titles.join(" "))));
     const done = new Set(request.done.map((test) => test.id));
     /** @type {(test: Test) => boolean} */
-    const isSelected = (test) => ["", test.fullTitle()].some((name) => selected.has(address(test.file ?? "", name)));
+    const isSelected = (test) =>
+      ["", test.fullTitle()].some((name) => selected.has(address(test.file ?? "", name)));
     prune(runner.suite, (test) => (request.tests ? isSelected(test) : !done.has(named(test).id)));
     runner.on("test", (test) => emit("start", named(test)));
     runner.on("pass", (test) => emit("result", { ...named(test), outcome: "passed" }));

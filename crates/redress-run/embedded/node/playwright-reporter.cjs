@@ -82,7 +82,8 @@ module.exports = class Reporter {
     const outcome =
       result.status === "skipped" ? "skipped" : result.status === test.expectedStatus ? "passed" : "failed";
     const detail = outcome === "failed" ? detailOf(result.errors) || "Expected to fail, but passed." : "";
-    emit("result", { ...named(test), outcome, detail });
+    const trace = result.attachments.find((attachment) => attachment.name === "trace")?.path;
+    emit("result", { ...named(test), outcome, detail, trace });
   }
 
   /** @type {(error: Problem) => void} */

@@ -195,7 +195,7 @@ impl Guarded {
     ) -> Result<Attempt> {
         let mut request =
             Request::new(outer.root, deadline.saturating_duration_since(Instant::now()), outer.progress);
-        request.done = outer.done.clone();
+        (request.done, request.scrutiny) = (outer.done.clone(), outer.scrutiny);
         (request.tests, request.patience, request.is_ordered) = (tests, outer.patience, outer.is_ordered);
         request.guard = self.probe.as_ref().map(|_| self.guard.start(mode, None)).transpose()?;
         let mut attempt = self.inner.run(&mut request)?;

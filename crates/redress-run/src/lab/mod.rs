@@ -27,8 +27,11 @@ use redress_core::target::Hosts;
 
 use crate::git::{Repository, Snapshot};
 use crate::guard::{Gate, Policy};
-use crate::runners::{Detected, Files, Handle, Kind, Project, Request, Runner, Template, Traits, quote};
+use crate::runners::{
+    Detected, Files, Handle, Kind, Project, Request, Runner, Scrutiny, Template, Traits, quote,
+};
 use crate::scratch::Scratch;
+use crate::trace_file::TraceFile;
 use crate::workbench::Workbench;
 use crate::{Error, Result, context};
 
@@ -74,6 +77,10 @@ pub struct Lab<'a> {
     first_patience: Duration,
     /// `None` until something has run here.
     longest_wait: Option<Duration>,
+    /// Applies to every run from now on.
+    pub scrutiny: Scrutiny,
+    /// The latest run's, by the runner's own ids.
+    traces: HashMap<String, TraceFile>,
 }
 
 /// What a run needs from whoever leads the investigation.
@@ -147,6 +154,8 @@ impl<'a> Lab<'a> {
                 options.budget / 3
             },
             longest_wait: None,
+            scrutiny: Scrutiny::default(),
+            traces: HashMap::new(),
             aliases: HashMap::new(),
             infrastructure: None,
         })
@@ -203,6 +212,11 @@ impl<'a> Lab<'a> {
             self.failing.extend(first.failures().map(|result| (result.id.clone(), result.clone())));
         }
         Ok(run)
+    }
+
+    /// A test's trace from the latest run, if that recorded any.
+    pub fn trace_of(&self, test: &TestId) -> Option<TraceFile> {
+        self.traces.get(&self.handles.get(test)?.id).cloned()
     }
 
     /// Deletes what the tests provably left in the working tree, and returns the other new files.

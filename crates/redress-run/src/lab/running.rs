@@ -13,6 +13,7 @@ use super::transcript::Transcript;
 use super::{Bench, Lab};
 use crate::runners::Request;
 use crate::scratch::Scratch;
+use crate::trace_file::TraceFile;
 use crate::{Error, Result};
 
 /// How often a run is taken up again after a test crashed or hung the runner.
@@ -24,6 +25,7 @@ impl Lab<'_> {
         if self.window(bench.deadline).is_none() {
             return Ok(None);
         }
+        self.traces.clear();
         let mut transcript = Transcript::new(experiment, &self.project.checkout);
         match self.stage(&experiment.code, bench)? {
             Some(obstacle) => transcript.never_ran(obstacle),
@@ -121,6 +123,7 @@ impl Lab<'_> {
                 if experiment.purpose == Purpose::Coverage { self.changed_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;
             request.patience = self.patience(experiment.purpose);
+            request.scrutiny = self.scrutiny;
             request.has_teardown = self.infrastructure.is_some();
             let mut attempt = match &self.infrastructure {
                 Some(declared) => {
@@ -139,6 +142,12 @@ impl Lab<'_> {
             {
                 self.aliases.get(&likeness(&handle.id)).into_iter().for_each(|id| handle.id.clone_from(id));
             }
+            self.traces.extend(attempt.reports.iter().filter_map(|report| {
+                Some((
+                    report.handle.id.clone(),
+                    TraceFile { path: report.trace.clone()?, root: root.to_owned() },
+                ))
+            }));
             self.longest_wait = self.longest_wait.max(Some(attempt.longest_wait));
             let was_stopped_by_a_test =
                 transcript.add(attempt, root, &self.project.home_in(root), request.patience);

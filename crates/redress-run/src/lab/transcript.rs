@@ -174,7 +174,7 @@ impl Transcript {
             .any(|report| report.handle.unit == Unit::Test && report.outcome != Outcome::Skipped)
             && !self.reports.iter().any(|report| report.handle.unit == Unit::SetUp);
         let (mut results, mut coverage) = (Vec::new(), Vec::new());
-        for Report { handle, outcome, failure, lines } in std::mem::take(&mut self.reports) {
+        for Report { handle, outcome, failure, lines, .. } in std::mem::take(&mut self.reports) {
             let id = TestId(redactor.redact(&handle.id, Material::TestName));
             let is_asked = selected
                 .as_ref()

@@ -71,6 +71,7 @@ struct Told {
     frames: Vec<(String, usize)>,
     near_names: Vec<String>,
     lines: Lines,
+    trace: Option<PathBuf>,
 }
 
 struct Listener<'a> {
@@ -247,6 +248,6 @@ impl<'a> Listener<'a> {
             }
             failure
         });
-        Report { handle, outcome, failure, lines: told.lines }
+        Report { handle, outcome, failure, lines: told.lines, trace: told.trace }
     }
 }

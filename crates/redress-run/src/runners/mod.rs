@@ -185,8 +185,26 @@ pub(crate) struct Request<'a> {
     pub timeout: Duration,
     /// Loads the guard into the runner.
     pub guard: Option<Loader>,
+    pub scrutiny: Scrutiny,
     /// Told how many tests have finished.
     pub progress: &'a mut dyn FnMut(usize),
+}
+
+/// How closely a browser test is watched. Other runners ignore it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scrutiny {
+    pub records_traces: bool,
+    pub dead_locators: DeadLocators,
+}
+
+/// What is done about locators that wait out their time and find nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeadLocators {
+    #[default]
+    Ignored,
+    Noted,
+    /// They are noted, and a noted one is given up on early.
+    Spared,
 }
 
 /// One result, as the runner gave it.
@@ -196,6 +214,7 @@ pub(crate) struct Report {
     pub outcome: Outcome,
     pub failure: Option<Failure>,
     pub lines: Lines,
+    pub trace: Option<PathBuf>,
 }
 
 pub(crate) struct Attempt {
@@ -228,6 +247,7 @@ impl<'a> Request<'a> {
             is_ordered: false,
             has_teardown: false,
             guard: None,
+            scrutiny: Scrutiny::default(),
             patience: timeout,
             timeout,
             progress,
@@ -260,7 +280,7 @@ impl Probe {
 
 impl Report {
     pub fn new(handle: Handle, outcome: Outcome, failure: Option<Failure>) -> Self {
-        Self { handle, outcome, failure, lines: Lines::new() }
+        Self { handle, outcome, failure, lines: Lines::new(), trace: None }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Playwright Test, driven through a reporter of ours and its own record of the last run.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use redress_core::outcome::Unit;
@@ -10,7 +11,10 @@ use redress_core::target::{self, Target};
 
 use super::events::Plan;
 use super::launch::Launch;
-use super::{Attempt, Handle, Kind, Probe, Project, Request, Runner, Traits, events, node, ports};
+use super::{
+    Attempt, DeadLocators, Handle, Kind, Probe, Project, Request, Runner, Scrutiny, Traits, events, node,
+    ports,
+};
 use crate::process::Job;
 use crate::{Result, text_of};
 
@@ -57,6 +61,8 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
     let launch = node::launch(&project, "playwright", Some("test"))?.without(&UNWANTED);
     project.install("reporter.cjs", include_str!("../../embedded/node/playwright-reporter.cjs"))?;
     project.install("move-ports.cjs", include_str!("../../embedded/node/move-ports.cjs"))?;
+    project.install("dead-locators.cjs", include_str!("../../embedded/node/dead-locators.cjs"))?;
+    project.install("locators.txt", "")?;
     Ok(Box::new(Playwright {
         project,
         launch,
@@ -83,6 +89,29 @@ impl Playwright {
             .iter()
             .map(|path| node::escape(path.trim_start_matches("../")))
             .collect()
+    }
+
+    fn with_scrutiny(&self, job: Job, scrutiny: Scrutiny) -> Job {
+        let job = job.args(scrutiny.records_traces.then_some("--trace=on"));
+        if scrutiny.dead_locators == DeadLocators::Ignored {
+            return job;
+        }
+        job.preload(&self.project.work.join("dead-locators.cjs"))
+            .env("REDRESS_LOCATORS", self.project.work.join("locators.txt"))
+            .env(
+                "REDRESS_SPARES_DEAD",
+                if scrutiny.dead_locators == DeadLocators::Spared { "1" } else { "0" },
+            )
+    }
+
+    /// Playwright empties its output folder at each start.
+    fn keep_traces(&self, attempt: &mut Attempt) {
+        let keep = |trace: PathBuf| {
+            let kept =
+                tempfile::Builder::new().suffix(".zip").tempfile_in(&self.project.work).ok()?.keep().ok()?.1;
+            std::fs::rename(trace, &kept).ok().map(|()| kept)
+        };
+        attempt.reports.iter_mut().for_each(|report| report.trace = report.trace.take().and_then(keep));
     }
 
     fn with_moved_ports(&self, job: Job) -> Job {
@@ -161,8 +190,12 @@ impl Runner for Playwright {
         if is_moved {
             job = self.with_moved_ports(job);
         }
+        let job = self.with_scrutiny(job, request.scrutiny);
         request.patience = request.patience.max(self.least_patience);
         let (mut attempt, plan) = events::run(job, &self.project, request)?;
+        if request.scrutiny.records_traces {
+            self.keep_traces(&mut attempt);
+        }
         let used = plan.map(|plan| local_ports(&[plan.servers, plan.base_urls].concat())).unwrap_or_default();
         if let Some(port) = used.iter().find(|port| is_moved && self.moved.contains_key(port)) {
             attempt.foreign_code =

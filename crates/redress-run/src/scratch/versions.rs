@@ -34,6 +34,11 @@ pub fn overlay(
         Code::BaseCode => all.filter(|hunk| hunk.side != Side::Test).collect(),
         Code::Reverted(hunks) => hunks.iter().collect(),
         Code::Edited(edits) => return Ok(edited(edits, original)),
+        Code::Rewritten(texts) => {
+            return Ok(Some(
+                texts.iter().map(|(path, text)| (path.into(), Content::Bytes(text.clone().into()))).collect(),
+            ));
+        }
     };
     let mut by_file: BTreeMap<&str, Vec<&Hunk>> = BTreeMap::new();
     for hunk in undone {

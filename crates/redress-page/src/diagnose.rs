@@ -1,0 +1,280 @@
+//! Decides, from a failing run and a passing one, whether the page or the locator is at fault.
+
+use redress_core::locator::{Part, Words, chain};
+use redress_core::outcome::Location;
+
+use crate::clues::Clues;
+use crate::likeness::{Miss, Pages};
+use crate::options::{Match, names_a_state};
+use crate::page::{Id, Page};
+use crate::select::Scope;
+use crate::trace::{Step, Trace};
+use crate::{doubts, faults, unaided};
+
+const MAX_OPTIONS: usize = 12;
+
+#[derive(Debug)]
+pub enum Diagnosis {
+    /// The application misbehaves, in this way.
+    WrongPage(String),
+    /// What the test needs is not there. It may yet come, or the flow may have changed.
+    Missing(String),
+    Drift(Drift),
+    /// The locators find what they found before.
+    NotALocator,
+}
+
+#[derive(Debug)]
+pub struct Drift {
+    pub dead: Part,
+    /// What could take its place, best first.
+    pub options: Vec<Vec<Part>>,
+    /// The stack of each step of the test that uses it, the failing one first.
+    pub uses: Vec<Vec<Location>>,
+    pub why: String,
+    /// Why it needs a person's approval.
+    pub doubt: Option<String>,
+    /// The element has other words now, so it must be seen to do what it did.
+    pub is_reworded: bool,
+}
+
+/// A step on the page where it gave up.
+struct Scene<'t> {
+    step: &'t Step,
+    page: Page,
+    /// The same step at the base.
+    before: Option<(&'t Step, Page)>,
+    base: Option<&'t Trace>,
+}
+
+/// `frames` are the failure's. `base` is a passing run of the same test.
+pub fn diagnose(failing: &Trace, base: Option<&Trace>, frames: &[Location], clues: &Clues<'_>) -> Diagnosis {
+    let fault = faults::in_browser(failing, base);
+    if let (Some(fault), Some(_)) = (&fault, base) {
+        return Diagnosis::WrongPage(fault.clone());
+    }
+    let diagnosis = match failing.failed_step(frames) {
+        Some(step) => Scene::of(failing, base, step).map(|scene| scene.diagnose(clues)),
+        // `count()` and `isVisible()` do not fail when they find nothing.
+        None => {
+            let quiet = failing.steps.iter().rev().take_while(|step| !step.is_action());
+            let mut found =
+                quiet.filter_map(|step| Scene::of(failing, base, step)).map(|scene| scene.diagnose(clues));
+            found.find(|it| !matches!(it, Diagnosis::NotALocator))
+        }
+    };
+    match (diagnosis.unwrap_or(Diagnosis::NotALocator), fault) {
+        (Diagnosis::Drift(drift), Some(fault)) => Diagnosis::Drift(Drift { doubt: Some(fault), ..drift }),
+        (_, Some(fault)) => Diagnosis::WrongPage(fault),
+        (diagnosis, None) => diagnosis,
+    }
+}
+
+/// Buttons and checkboxes on the failing page that the base's run never showed: a step may have been added.
+pub fn new_controls(failing: &Trace, base: &Trace, frames: &[Location]) -> Vec<Part> {
+    let Some(page) = failing.failed_step(frames).and_then(|step| failing.page(step)) else {
+        return Vec::new();
+    };
+    let mut controls: Vec<_> =
+        page.elements.iter().filter(|it| matches!(it.role.as_str(), "button" | "checkbox")).collect();
+    controls.retain(|it| !it.is_hidden && !it.name.is_empty() && it.frame.is_none());
+    for old in base.steps.iter().filter_map(|step| base.page(step)) {
+        controls.retain(|it| !old.elements.iter().any(|old| !old.is_hidden && old.name == it.name));
+    }
+    controls.sort_by_key(|it| doubts::reverses("", &it.name));
+    let part = |it: &&crate::page::Element| Part::Role {
+        role: it.role.clone(),
+        name: Some(Words::Exact(it.name.clone())),
+        states: String::new(),
+    };
+    controls.iter().map(part).collect()
+}
+
+impl<'t> Scene<'t> {
+    fn of(failing: &'t Trace, base: Option<&'t Trace>, step: &'t Step) -> Option<Self> {
+        let earlier = || failing.steps.iter().take_while(|other| !std::ptr::eq(*other, step));
+        let same = |is_like: &dyn Fn(&Step) -> bool| {
+            let mut alike = base?.steps.iter().filter(|other| is_like(other));
+            alike.nth(earlier().filter(|other| is_like(other)).count())
+        };
+        // After a heal the steps still come in the same order, though with other locators.
+        let before = same(&|other| other.method == step.method && other.parts == step.parts)
+            .or_else(|| same(&|other| other.method == step.method))
+            .and_then(|before| Some((before, base?.page(before)?)));
+        Some(Self { step, page: failing.page(step)?, before, base })
+    }
+
+    fn diagnose(&self, clues: &Clues<'_>) -> Diagnosis {
+        let (parts, old_page) = (&self.step.parts, self.before.as_ref().map(|(_, page)| page));
+        if self.step.checks_absence {
+            return Diagnosis::NotALocator;
+        }
+        let Some(index) = self.dead_part() else { return Diagnosis::NotALocator };
+        let Some(scope) = self.page.select(&Scope::Document, &parts[..index]) else {
+            return Diagnosis::NotALocator;
+        };
+        let nothing = Diagnosis::Missing(format!("nothing matches `{}`", chain(&parts[..=index], '\'')));
+        let diagnosis = match (&self.before, self.base) {
+            _ if parts[index].key().is_none() => nothing,
+            (Some((before, old)), Some(base)) => {
+                self.relearn(index, &scope, (before, old, base), clues).unwrap_or(nothing)
+            }
+            _ => {
+                unaided::guess(&self.page, &scope, &parts[index], self.step, clues).map_or(nothing, |guess| {
+                    Diagnosis::Drift(Drift {
+                        dead: parts[index].clone(),
+                        options: vec![vec![guess.part]],
+                        uses: vec![self.step.stack.clone()],
+                        why: guess.why,
+                        doubt: guess.doubt,
+                        is_reworded: false,
+                    })
+                })
+            }
+        };
+        match (faults::on_page(&self.page, old_page), diagnosis) {
+            (Some(fault), Diagnosis::Drift(drift)) if old_page.is_none() => {
+                Diagnosis::Drift(Drift { doubt: Some(fault), ..drift })
+            }
+            (Some(fault), Diagnosis::Drift(_) | Diagnosis::WrongPage(_)) => Diagnosis::WrongPage(fault),
+            (Some(fault), _) => Diagnosis::Missing(fault),
+            (None, Diagnosis::Missing(why))
+                if old_page.is_some_and(|old| faults::is_stuck(&self.page, old)) =>
+            {
+                Diagnosis::Missing(format!("the page is still loading, and {why}"))
+            }
+            (None, diagnosis) => diagnosis,
+        }
+    }
+
+    /// The first part that finds nothing, or in a strict-mode violation the last that could be narrowed.
+    fn dead_part(&self) -> Option<usize> {
+        let (parts, mut scope) = (&self.step.parts, Scope::Document);
+        if self.step.is_ambiguous {
+            return parts.iter().rposition(|part| part.key().is_some());
+        }
+        for (index, part) in parts.iter().enumerate() {
+            match self.page.select(&scope, std::slice::from_ref(part)) {
+                Some(found) if found.is_empty() => return Some(index),
+                Some(found) => scope = found,
+                // Playwright marks what it finds, so of the last part the trace can tell.
+                None => {
+                    return (index + 1 == parts.len()
+                        && self.step.has_failed
+                        && self.page.targets().is_empty())
+                    .then_some(index);
+                }
+            }
+        }
+        None
+    }
+
+    fn relearn(
+        &self,
+        index: usize,
+        scope: &Scope,
+        (before, old, base): (&Step, &Page, &Trace),
+        clues: &Clues<'_>,
+    ) -> Option<Diagnosis> {
+        let (dead, rest) = (&self.step.parts[index], &self.step.parts[index + 1..]);
+        // An earlier heal may have made the start of the chain longer.
+        let old_index =
+            before.parts.len().checked_sub(rest.len() + 1).filter(|at| before.parts[*at] == *dead)?;
+        let marked = old.targets();
+        let selected =
+            old.select(&Scope::Document, &before.parts[..=old_index]).filter(|found| !found.is_empty());
+        let selected = selected.map_or_else(
+            || if rest.is_empty() { marked.clone() } else { Vec::new() },
+            |found| found.elements().to_vec(),
+        );
+        let leads_to_target =
+            |id: &&Id| marked.iter().any(|target| old.path(*target).any(|above| above == **id));
+        let was =
+            *selected.iter().find(leads_to_target).or(selected.first().filter(|_| marked.is_empty()))?;
+        let is_plural = self.step.is_plural() || !rest.is_empty() && selected.len() > 1;
+        let pages = Pages { old, new: &self.page, test_id: &base.test_id_attribute };
+        let described = old[was].describe();
+        let is = match pages.counterpart(was, if self.step.is_plural() { &selected } else { &[] }) {
+            Ok(is) => is,
+            Err(Miss::Gone) => return Some(Diagnosis::Missing(format!("{described} is gone from the page"))),
+            Err(Miss::Taken(other)) => {
+                let other = self.page[other].describe();
+                return Some(Diagnosis::Missing(format!(
+                    "{described} is gone; the nearest thing, {other}, was there before"
+                )));
+            }
+            Err(Miss::Tie(other)) => {
+                let other = self.page[other].describe();
+                return Some(Diagnosis::WrongPage(format!(
+                    "the page has more than one element like {other}, where it had one"
+                )));
+            }
+        };
+        let is_data = |text: &str| {
+            let filters = self.step.parts.iter().filter_map(|part| {
+                if let Part::HasText { words, .. } = part { Some(words.as_str()) } else { None }
+            });
+            let mut given = base.steps.iter().filter_map(|step| step.typed.as_deref()).chain(filters);
+            given.any(|given| given.len() > 2 && text.contains(given))
+        };
+        let is_reworded = old[was].caption() != self.page[is].caption();
+        if is_reworded && dead.wording().is_some_and(|words| is_data(words.as_str())) {
+            return Some(Diagnosis::Missing(format!(
+                "{described}, which the test entered, is not on the page"
+            )));
+        }
+        let has_steady_words = dead.wording().is_some()
+            || self.step.is_action() && !is_plural && !is_data(self.page[is].caption());
+        let found = Match { old, new: &self.page, was, is, dead, test_id: pages.test_id, has_steady_words };
+        if let Some(sign) = doubts::sign_of_a_bug(&found, clues) {
+            return Some(Diagnosis::WrongPage(sign));
+        }
+        let mut options = if asks_for_a_state(dead) {
+            found.renamings().into_iter().map(|css| vec![Part::Css(css)]).collect()
+        } else {
+            found.options()
+        };
+        let mut seen = std::collections::HashSet::new();
+        options.retain(|option| option != std::slice::from_ref(dead) && seen.insert(option.clone()));
+        let fits = |option: &Vec<Part>| {
+            let Some(now) = self.page.select(scope, option).filter(|now| now.elements().contains(&is)) else {
+                return false;
+            };
+            if !is_plural {
+                return self.page.select(&now, rest).is_some_and(|end| end.elements().len() <= 1)
+                    && now.elements().len() <= selected.len()
+                    && (now.elements().len() == 1 || !rest.is_empty());
+            }
+            // Selecting fewer than there are could make a wrong count right.
+            let is_member = |id: &Id| !pages.was_another(*id, &selected);
+            let mut kin = self.page.siblings(is).iter().filter(|id| self.page[**id].tag == self.page[is].tag);
+            now.elements().iter().all(is_member)
+                && (asks_for_a_state(dead) || kin.all(|id| now.elements().contains(id) || !is_member(id)))
+        };
+        let options: Vec<Vec<Part>> = options.into_iter().filter(fits).take(MAX_OPTIONS).collect();
+        let same_use = |other: &&Step| other.parts.contains(dead) && other.stack != self.step.stack;
+        Some(Diagnosis::Drift(Drift {
+            dead: dead.clone(),
+            options,
+            uses: [self.step]
+                .into_iter()
+                .chain(base.steps.iter().filter(same_use))
+                .map(|step| step.stack.clone())
+                .collect(),
+            why: match self.page[is].describe() {
+                now if self.step.is_ambiguous => format!("it now matches other elements beside {now}"),
+                now if now == described => format!("{described} is still there"),
+                now => format!("{described} is now {now}"),
+            },
+            doubt: doubts::doubt(&found, &pages, self.step, clues),
+            is_reworded: is_reworded && self.step.is_action(),
+        }))
+    }
+}
+
+/// Such a selector checks something by matching, so it may be renamed but not replaced.
+fn asks_for_a_state(part: &Part) -> bool {
+    let Part::Css(text) = part else { return false };
+    text.contains(":not(")
+        || crate::css::hooks_in(text).iter().any(|hook| hook.attribute != "id" && names_a_state(&hook.spelt))
+}

@@ -1,0 +1,105 @@
+//! Reasons why finding the element again does not show the test to be at fault.
+
+use redress_core::locator::Part;
+use redress_core::pattern;
+
+use crate::clues::Clues;
+use crate::css::Hook;
+use crate::likeness::{Pages, overlap};
+use crate::options::{Match, names_a_state};
+use crate::trace::Step;
+
+/// Its parent, both neighbours and the words around it are nearly as they were.
+const SAME_PLACE: f64 = 0.7;
+const SIMILAR_WORDS: f64 = 0.4;
+
+/// The element has lost a state that the locator asked for, or shows what no one would write.
+pub fn sign_of_a_bug(found: &Match<'_>, clues: &Clues<'_>) -> Option<String> {
+    let (old, new) = (&found.old[found.was], &found.new[found.is]);
+    if new.is_hidden && !old.is_hidden {
+        return Some(format!("{} is hidden now", old.describe()));
+    } else if looks_broken(new.caption()) && !looks_broken(old.caption()) {
+        return Some(format!("{} now reads \"{}\"", old.describe(), new.caption()));
+    }
+    let is_renamed = |lost: &Hook| {
+        found.successors(lost).iter().any(|new| !clues.had(&new.value)) && !clues.has(&lost.value)
+    };
+    // A hook that the source still has was not renamed: the application has stopped setting it.
+    let is_unset =
+        |lost: &Hook| !lost.attribute.is_empty() && clues.has(&lost.value) && !clues.removes(&lost.value);
+    let is_state = |lost: &Hook| lost.attribute != "id" && names_a_state(&lost.spelt) && !is_renamed(lost);
+    let lost = found
+        .lost_hooks()
+        .into_iter()
+        .find(|lost| is_state(lost) || lost.attribute == "class" && is_unset(lost))?;
+    Some(format!(
+        "{} is there, but no longer has `{}`, and the change does not rename that",
+        old.describe(),
+        lost.spelt
+    ))
+}
+
+pub fn looks_broken(text: &str) -> bool {
+    pattern!(
+        r"\b(undefined|null|NaN|None)\b|\[object |\{\{|\$\{|%[sd]\b|^\w+([._]\w+)+$|(?i)translation missing"
+    )
+    .is_match(text)
+}
+
+/// Whether the new words give up on, or undo, what the old ones did.
+pub fn reverses(old: &str, new: &str) -> bool {
+    let is_negative = |text| {
+        pattern!(r"(?i)\b(cancel|delete|remove|discard|reject|decline|deny|clear|back|no|not|don't|un\w{3,}|out|off)\b").is_match(text)
+    };
+    is_negative(old) != is_negative(new)
+}
+
+/// Why a person should look before the locator is changed.
+pub fn doubt(found: &Match<'_>, pages: &Pages<'_>, step: &Step, clues: &Clues<'_>) -> Option<String> {
+    let (old, new) = (&found.old[found.was], &found.new[found.is]);
+    let (before, after) = (old.caption(), new.caption());
+    let without_numbers = |text| pattern!(r"\d+|\s").replace_all(text, "").to_lowercase();
+    let is_reworded = without_numbers(before) != without_numbers(after);
+    let still_matches = |text: &str| {
+        found.dead.wording().and_then(|words| words.matcher()).is_none_or(|matches| matches(text))
+    };
+    let is_anchored = pages.share_an_anchor(found.was, found.is);
+    let is_in_place = pages.likeness_of_place(found.was, found.is) >= SAME_PLACE;
+    // An assertion on the text goes on checking it, whatever finds the element.
+    let checks_text = pattern!(r"(?i)text").is_match(&step.method) && found.dead.wording().is_none();
+    let is_last = step.parts.last() == Some(found.dead);
+    let is_leaf = old.children.len() <= 1 || !old.name.is_empty();
+    let why = if step.asserts_presence() && ![after, &new.text, &new.label].into_iter().any(still_matches) {
+        format!("the test asserts these words, and the page now says \"{after}\"")
+    } else if step.asserts_presence()
+        && is_last
+        && is_reworded
+        && !checks_text
+        && overlap(before, after) < SIMILAR_WORDS
+    {
+        format!("the test only checks that it is there, and it now says \"{after}\"")
+    } else if matches!(found.dead, Part::Role { .. }) && new.role.is_empty()
+        || matches!(found.dead, Part::Label(_)) && new.label.is_empty()
+    {
+        "it has lost its role or label, which people who use a screen reader need".to_owned()
+    } else if is_reworded && is_leaf && !checks_text && reverses(before, after) {
+        format!("\"{after}\" may not mean what \"{before}\" did")
+    } else if !is_anchored && before.is_empty() && !is_in_place {
+        "it has no name, and is not where it was".to_owned()
+    } else if !is_anchored && is_reworded {
+        let is_in_diff = clues.replacements(before).iter().any(|it| it.text == after && it.is_alone);
+        let is_alike =
+            overlap(before, after) >= SIMILAR_WORDS && (!is_leaf || old.attributes == new.attributes);
+        let is_renamed = |lost: &Hook| {
+            let successors = found.successors(lost);
+            clues.replacements(&lost.value).iter().any(|it| successors.iter().any(|new| new.value == it.text))
+        };
+        let is_checked = checks_text && found.lost_hooks().iter().any(is_renamed);
+        let is_plausible = is_in_place && (is_in_diff || is_alike || is_checked);
+        (!is_plausible)
+            .then(|| format!("nothing but its place says that \"{after}\" is what \"{before}\" was"))?
+    } else {
+        return None;
+    };
+    Some(why)
+}

@@ -1,0 +1,68 @@
+//! Signs that the page itself is wrong, which no edit of a test may get around.
+
+use redress_core::pattern;
+use redress_core::text::clip;
+
+use crate::likeness::overlap;
+use crate::page::{Element, Page};
+use crate::trace::{Trace, route};
+
+/// Below this, a page at another address is another page.
+const SAME_PAGE: f64 = 0.55;
+
+/// A page error or a server error that the base did not have.
+pub fn in_browser(failing: &Trace, base: Option<&Trace>) -> Option<String> {
+    failing.faults.iter().find(|fault| base.is_none_or(|base| !base.faults.contains(*fault))).cloned()
+}
+
+pub fn on_page(page: &Page, base: Option<&Page>) -> Option<String> {
+    let is_blank = |page: &Page| {
+        page.text().is_empty() && page.elements.iter().all(|it| it.role.is_empty() || it.role == "main")
+    };
+    if is_blank(page) && !base.is_some_and(is_blank) {
+        return Some("the page is blank".to_owned());
+    }
+    let new = |is_it: fn(&Element) -> bool| {
+        let had = |it: &Element| {
+            base.is_some_and(|base| {
+                base.elements
+                    .iter()
+                    .any(|old| !old.is_hidden && old.text == it.text && (is_it(old) || !it.text.is_empty()))
+            })
+        };
+        page.elements.iter().find(|it| !it.is_hidden && is_it(it) && !had(it))
+    };
+    let banner = new(is_error).map(|it| format!("the page shows the error \"{}\"", clip(&it.text, 100)));
+    let elsewhere = || {
+        let base = base.filter(|base| {
+            route(&base.url) != route(&page.url) && overlap(base.text(), page.text()) < SAME_PAGE
+        })?;
+        Some(format!(
+            "the test is on `{}`, where at the base it was on `{}`",
+            route(&page.url),
+            route(&base.url)
+        ))
+    };
+    banner.or_else(elsewhere)
+}
+
+/// A spinner that the base's page did not have at this step.
+pub fn is_stuck(page: &Page, base: &Page) -> bool {
+    let spins = |page: &Page| {
+        page.elements.iter().filter(|it| !it.is_hidden).any(|it| {
+            it.attribute("aria-busy") == Some("true")
+                || it.classes().any(|class| pattern!(r"(?i)spinner|skeleton").is_match(class))
+                || pattern!(r"(?i)^loading\W*$").is_match(&it.text)
+        })
+    };
+    spins(page) && !spins(base)
+}
+
+fn is_error(element: &Element) -> bool {
+    let is_banner = matches!(element.role.as_str(), "alert" | "heading")
+        || element.classes().any(|class| pattern!(r"(?i)error|danger|alert").is_match(class));
+    let says_so = pattern!(
+        r"(?i)\b(error|failed|went wrong|could not|couldn't|unable to|not found|forbidden|unavailable)\b"
+    );
+    is_banner && says_so.is_match(&element.text)
+}

@@ -1,0 +1,23 @@
+//! What a browser test saw, and why its locator died.
+//!
+//! `trace` reads Playwright's record of a test into steps and pages, `select` evaluates locators on a page,
+//! `likeness` finds an element again on a changed page, and `diagnose` decides whether that is a heal.
+//! Nothing here touches a file or a process, so every conclusion is a candidate for a run to prove.
+
+mod accessible;
+mod clues;
+mod css;
+mod diagnose;
+mod doubts;
+mod faults;
+mod likeness;
+mod options;
+mod page;
+mod select;
+mod snapshots;
+mod trace;
+mod unaided;
+
+pub use clues::Clues;
+pub use diagnose::{Diagnosis, Drift, diagnose, new_controls};
+pub use trace::{Step, Trace, Unreadable};

@@ -1,0 +1,189 @@
+//! Finds an element of the base's page on the changed page, or says why it is not there.
+
+use redress_core::pattern;
+
+use crate::page::{Element, Id, Page};
+
+const LEAST_LIKENESS: f64 = 0.45;
+/// How far the best match must be ahead of the next.
+const LEAD: f64 = 0.06;
+/// The same, over an old element that has no better place to go.
+const LEAD_OVER_ORPHAN: f64 = 0.2;
+
+/// Attributes that say which element this is, and how much each counts.
+const TELLING: [(&str, f64); 8] = [
+    ("id", 3.0),
+    ("name", 3.0),
+    ("href", 3.0),
+    ("for", 2.0),
+    ("placeholder", 2.0),
+    ("src", 2.0),
+    ("value", 1.0),
+    ("type", 1.0),
+];
+
+pub struct Pages<'p> {
+    pub old: &'p Page,
+    pub new: &'p Page,
+    pub test_id: &'p str,
+}
+
+pub enum Miss {
+    Gone,
+    /// The nearest thing is this one, which the base had too, as something else.
+    Taken(Id),
+    /// Several are as likely as this one.
+    Tie(Id),
+}
+
+/// The share of their words that two texts have in common.
+pub fn overlap(a: &str, b: &str) -> f64 {
+    if a == b {
+        return 1.0;
+    }
+    let words = |text: &str| {
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        words.take(200).map(str::to_lowercase).collect::<std::collections::HashSet<_>>()
+    };
+    let (a, b) = (words(a), words(b));
+    0.9 * 2.0 * a.intersection(&b).count() as f64 / (a.len() + b.len()).max(1) as f64
+}
+
+/// Elements that a person uses in the same way.
+fn family(element: &Element) -> &str {
+    match element.role.as_str() {
+        "button" | "link" | "menuitem" | "tab" => "pressed",
+        _ if element.tag == "summary" || element.tag == "a" => "pressed",
+        "textbox" | "searchbox" | "spinbutton" | "combobox" => "filled",
+        "checkbox" | "switch" | "radio" => "checked",
+        _ if element.tag == "iframe" => "frame",
+        _ => "",
+    }
+}
+
+impl Pages<'_> {
+    /// By what the two elements are themselves: a sum of likenesses, and the sum of their weights.
+    fn own_likeness(&self, a: &Element, b: &Element) -> (f64, f64) {
+        let (mut sum, mut total) = (0.0, 0.0);
+        let mut weigh = |weight: f64, a: &str, b: &str, likeness: fn(&str, &str) -> f64| {
+            if !a.is_empty() || !b.is_empty() {
+                // A redesign adds and drops hooks more often than it gives one another meaning.
+                total += if a.is_empty() || b.is_empty() { weight / 3.0 } else { weight };
+                sum += weight * likeness(a, b);
+            }
+        };
+        let equal: fn(&str, &str) -> f64 = |a, b| f64::from(a == b);
+        let half_overlap: fn(&str, &str) -> f64 = |a, b| if a == b { 1.0 } else { overlap(a, b) / 2.0 };
+        for (name, weight) in TELLING.into_iter().chain([(self.test_id, 3.0)]) {
+            weigh(
+                weight,
+                a.attribute(name).unwrap_or_default(),
+                b.attribute(name).unwrap_or_default(),
+                half_overlap,
+            );
+        }
+        weigh(
+            2.0,
+            a.attribute("class").unwrap_or_default(),
+            b.attribute("class").unwrap_or_default(),
+            overlap,
+        );
+        weigh(4.0, a.caption(), b.caption(), overlap);
+        weigh(1.0, &a.tag, &b.tag, equal);
+        weigh(1.0, &a.role, &b.role, equal);
+        weigh(0.5, &a.children.len().min(3).to_string(), &b.children.len().min(3).to_string(), equal);
+        (sum, total)
+    }
+
+    fn related(&self, a: Option<Id>, b: Option<Id>) -> f64 {
+        match (a, b) {
+            (Some(a), Some(b)) => {
+                let (sum, total) = self.own_likeness(&self.old[a], &self.new[b]);
+                sum / total
+            }
+            _ => f64::from(a.is_none() && b.is_none()),
+        }
+    }
+
+    /// By their parents, their neighbours and the words around them.
+    pub fn likeness_of_place(&self, a: Id, b: Id) -> f64 {
+        let beside = |page: &Page, id: Id, step: isize| {
+            let siblings = page.siblings(id);
+            siblings.get(siblings.binary_search(&id).ok()?.checked_add_signed(step)?).copied()
+        };
+        let around = |page: &'_ Page, id: Id| {
+            let wider = page.path(id).map(|it| &page[it].text).find(|text| **text != page[id].text);
+            wider.map(|text| text.replacen(&page[id].text, " ", 1)).unwrap_or_default()
+        };
+        let neighbour = |step| self.related(beside(self.old, a, step), beside(self.new, b, step));
+        let words = overlap(&around(self.old, a), &around(self.new, b));
+        (1.5 * self.related(self.old[a].parent, self.new[b].parent)
+            + neighbour(-1)
+            + neighbour(1)
+            + 2.0 * words)
+            / 5.5
+    }
+
+    fn likeness(&self, a: Id, b: Id) -> f64 {
+        let (old, new) = (&self.old[a], &self.new[b]);
+        let is_same_hook = ["id", self.test_id]
+            .iter()
+            .any(|it| old.attribute(it).is_some() && old.attribute(it) == new.attribute(it));
+        if family(old) != family(new) && !is_same_hook {
+            return 0.0;
+        }
+        let (sum, total) = self.own_likeness(old, new);
+        (sum + 6.0 * self.likeness_of_place(a, b)) / (total + 6.0)
+    }
+
+    /// `peers` are other elements that the same locator is meant to select, so they are no rivals.
+    pub fn counterpart(&self, target: Id, peers: &[Id]) -> Result<Id, Miss> {
+        let mut ranked: Vec<(f64, Id)> = self.new.all().map(|id| (self.likeness(target, id), id)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let &(likeness, best) =
+            ranked.first().filter(|(likeness, _)| *likeness >= LEAST_LIKENESS).ok_or(Miss::Gone)?;
+        let rivals = || self.old.all().filter(|id| *id != target && !peers.contains(id));
+        // If the page has no more such elements than it had, this is one of the old ones.
+        let is_like_best = |it: &Element| is_identical(it, &self.new[best]);
+        let had = rivals().filter(|id| is_like_best(&self.old[*id])).count();
+        if self.new.elements.iter().filter(|it| is_like_best(it)).count() <= had {
+            return Err(Miss::Taken(best));
+        }
+        for rival in rivals() {
+            let claim = self.likeness(rival, best);
+            let has_better_place = || self.new.all().any(|id| id != best && self.likeness(rival, id) > claim);
+            if claim > likeness + LEAD || claim > likeness - LEAD_OVER_ORPHAN && !has_better_place() {
+                return Err(Miss::Taken(best));
+            }
+        }
+        let is_free = |id: Id, likeness: f64| !rivals().any(|rival| self.likeness(rival, id) > likeness);
+        let is_twin = |id: Id| is_like_best(&self.new[id]) && self.new[id].parent == self.new[best].parent;
+        let is_close =
+            |(other, id): &(f64, Id)| (*other > likeness - LEAD || is_twin(*id)) && is_free(*id, *other);
+        if peers.is_empty() && ranked[1..].iter().any(is_close) { Err(Miss::Tie(best)) } else { Ok(best) }
+    }
+
+    /// Whether the changed element was, at the base, one that is not among these.
+    pub fn was_another(&self, new: Id, selected: &[Id]) -> bool {
+        let best = |among: &mut dyn Iterator<Item = Id>| {
+            among.map(|old| self.likeness(old, new)).fold(0.0, f64::max)
+        };
+        let others = best(&mut self.old.all().filter(|id| !selected.contains(id)));
+        others >= LEAST_LIKENESS && others > best(&mut selected.iter().copied())
+    }
+
+    /// Whether the two share something that names one element, and not a kind of them.
+    pub fn share_an_anchor(&self, a: Id, b: Id) -> bool {
+        let (old, new) = (&self.old[a], &self.new[b]);
+        let is_shared = |name: &str| {
+            let value =
+                old.attribute(name).filter(|value| !pattern!(r"^(#?|javascript:.*)$").is_match(value));
+            value.is_some() && value == new.attribute(name)
+        };
+        ["id", "name", "href", "for", "placeholder", self.test_id].into_iter().any(is_shared)
+    }
+}
+
+fn is_identical(a: &Element, b: &Element) -> bool {
+    a.tag == b.tag && a.attributes == b.attributes && a.text == b.text && a.name == b.name
+}

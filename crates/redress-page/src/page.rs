@@ -1,0 +1,142 @@
+//! One moment of a page, with its frames and open shadow roots, as a flat list of elements.
+
+use std::ops::Range;
+
+use html5ever::{Attribute, LocalName, QualName, ns};
+use redress_core::text::{clip, one_line};
+use scraper::{ElementRef, Html, Node};
+
+use crate::accessible;
+
+/// More of an element's text than this tells no two elements apart.
+const MAX_TEXT: usize = 2000;
+/// Attributes through which CSS can ask what only Playwright's own pseudo-classes can.
+pub const TEXT: &str = "redress-text";
+pub const HIDDEN: &str = "redress-hidden";
+
+/// An element's position in document order.
+pub type Id = usize;
+
+#[derive(Debug, Default)]
+pub struct Element {
+    pub tag: String,
+    pub attributes: Vec<(String, String)>,
+    pub parent: Option<Id>,
+    pub children: Vec<Id>,
+    /// Just past its last descendant.
+    pub end: Id,
+    /// The `iframe` that it is in.
+    pub frame: Option<Id>,
+    pub text: String,
+    pub role: String,
+    pub name: String,
+    /// The text of its `label` elements, or its ARIA label.
+    pub label: String,
+    /// As far as the markup tells. Style sheets are not applied.
+    pub is_hidden: bool,
+    /// Playwright acted on it, or checked it.
+    pub is_target: bool,
+}
+
+pub struct Page {
+    pub elements: Vec<Element>,
+    pub url: String,
+    /// The same elements, for the CSS engine.
+    mirror: Html,
+    nodes: Vec<ego_tree::NodeId>,
+}
+
+impl Element {
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = &str> {
+        self.attribute("class").unwrap_or_default().split_whitespace()
+    }
+
+    /// What a person would call it.
+    pub fn caption(&self) -> &str {
+        if self.name.is_empty() { &self.text } else { &self.name }
+    }
+
+    /// `the button "Save"`.
+    pub fn describe(&self) -> String {
+        let kind = if self.role.is_empty() { format!("<{}>", self.tag) } else { self.role.clone() };
+        match self.caption() {
+            "" => format!("the {kind}"),
+            caption => format!("the {kind} \"{}\"", clip(caption, 40)),
+        }
+    }
+
+    pub(crate) fn add_text(&mut self, text: &str) {
+        if self.text.len() < MAX_TEXT {
+            self.text += text;
+        }
+    }
+}
+
+impl Page {
+    /// `elements` have their markup, place and raw text. The rest is worked out here.
+    pub(crate) fn new(mut elements: Vec<Element>, url: &str) -> Self {
+        elements.iter_mut().for_each(|element| element.text = one_line(&element.text));
+        accessible::describe(&mut elements);
+        let (mut mirror, mut nodes) = (Html::new_document(), Vec::new());
+        for element in &elements {
+            let own =
+                [(TEXT, element.text.as_str())].into_iter().chain(element.is_hidden.then_some((HIDDEN, "")));
+            let attributes =
+                element.attributes.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(own);
+            let attributes = attributes.map(|(name, value)| Attribute {
+                name: QualName::new(None, ns!(), LocalName::from(name)),
+                value: value.into(),
+            });
+            let name = QualName::new(None, ns!(html), LocalName::from(element.tag.as_str()));
+            let node = Node::Element(scraper::node::Element::new(name, attributes.collect()));
+            // A frame's document is a root of its own.
+            let parent =
+                element.parent.filter(|_| element.parent != element.frame).map(|parent| nodes[parent]);
+            let parent = parent.unwrap_or(mirror.tree.root().id());
+            nodes.extend(mirror.tree.get_mut(parent).map(|mut parent| parent.append(node).id()));
+        }
+        Self { elements, url: url.to_owned(), mirror, nodes }
+    }
+
+    pub(crate) fn for_css(&self, id: Id) -> Option<ElementRef<'_>> {
+        ElementRef::wrap(self.mirror.tree.get(self.nodes[id])?)
+    }
+
+    pub fn all(&self) -> Range<Id> {
+        0..self.elements.len()
+    }
+
+    pub fn below(&self, id: Id) -> Range<Id> {
+        id + 1..self[id].end
+    }
+
+    /// The element, then its ancestors.
+    pub fn path(&self, id: Id) -> impl Iterator<Item = Id> {
+        std::iter::successors(Some(id), |id| self[*id].parent)
+    }
+
+    /// Its parent's children, itself included.
+    pub fn siblings(&self, id: Id) -> &[Id] {
+        self[id].parent.map_or(&[], |parent| &self[parent].children)
+    }
+
+    pub fn targets(&self) -> Vec<Id> {
+        self.all().filter(|id| self[*id].is_target).collect()
+    }
+
+    pub fn text(&self) -> &str {
+        self.elements.first().map_or("", |root| &root.text)
+    }
+}
+
+impl std::ops::Index<Id> for Page {
+    type Output = Element;
+
+    fn index(&self, id: Id) -> &Element {
+        &self.elements[id]
+    }
+}

@@ -1,0 +1,112 @@
+//! The quarantine: flaky tests keep running, and a ledger says which of their failures are known.
+
+mod add;
+mod arguments;
+mod entry;
+mod gate;
+mod ledger;
+mod signature;
+
+use std::path::Path;
+
+use anyhow::Result;
+pub use arguments::Command;
+use arguments::Format;
+pub use entry::{Entry, key_of};
+pub use gate::Document as GateDocument;
+pub use ledger::{Admission, Ledger};
+use redress_core::text::count;
+use redress_scan::Tree;
+use redress_scan::mend::Draft;
+pub use signature::signature;
+
+use crate::commands::Done;
+use crate::output::encode;
+use crate::output::page::{BOLD, PLAIN, Page};
+use crate::repair;
+
+pub fn today() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%d").to_string()
+}
+
+pub fn run(folder: &Path, command: Command) -> Result<Done> {
+    let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+    let (mut ledger, mut page) = (Ledger::open(folder, root)?, Page::default());
+    match command {
+        Command::Review(running)
+            if ledger.entries().iter().any(Entry::is_held) || running.format != repair::Format::Text =>
+        {
+            return repair::run(folder, &repair::Arguments { running, ..Default::default() }, true);
+        }
+        Command::Review(_) => page.line(PLAIN, "No test is in quarantine."),
+        Command::Add(arguments) => {
+            page.line(PLAIN, &add::run(folder, &arguments, &mut ledger, &Draft::new(&Tree::walk(root)))?)
+        }
+        Command::List { all, format } => {
+            return Ok(Done { output: list(&ledger, all, format)?, ..Done::default() });
+        }
+        Command::Gate { results, expect, format } => {
+            let document = gate::judge(&results, expect, &ledger, &Draft::new(&Tree::walk(root)))?;
+            document.excused.iter().for_each(|test| page.line(PLAIN, &format!("Excused: {test}")));
+            document.blockers.iter().for_each(|why| page.paragraph("Blocked: ", why));
+            let verdict = if document.passed { "open" } else { "closed" };
+            page.line(
+                BOLD,
+                &format!(
+                    "The gate is {verdict}: {}, {} excused.",
+                    count(document.tests, "test"),
+                    count(document.excused.len(), "failure")
+                ),
+            );
+            let output = if format == Format::Json { encode(&document)? } else { page.into() };
+            let has_failed = !document.passed && document.unreadable.is_empty();
+            return Ok(Done { output, has_failed, errors: document.unreadable, ..Done::default() });
+        }
+    }
+    Ok(Done { output: page.into(), ..Done::default() })
+}
+
+fn list(ledger: &Ledger, all: bool, format: Format) -> Result<String> {
+    let entries: Vec<&Entry> = ledger.entries().iter().filter(|entry| all || entry.is_held()).collect();
+    if format == Format::Json {
+        let entry = |it: &&Entry| {
+            serde_json::json!({
+                "test": it.key, "status": it.value("status"), "quarantined": it.value("quarantined"),
+                "signature": it.value("error signature"), "owner": it.value("owner"), "expires": it.value("expires"),
+                "observations": it.observations, "stale": it.is_held() && it.question().is_some(),
+            })
+        };
+        return encode(
+            &serde_json::json!({ "schema_version": 1, "ledger": ledger.name, "entries": entries.iter().map(entry).collect::<Vec<_>>() }),
+        );
+    }
+    let mut page = Page::default();
+    for entry in &entries {
+        page.line(BOLD, &entry.key);
+        for (label, name) in [
+            ("Status", "status"),
+            ("Since", "quarantined"),
+            ("Signature", "error signature"),
+            ("Owner", "owner"),
+            ("Expires", "expires"),
+        ] {
+            entry.value(name).into_iter().for_each(|value| page.paragraph(&format!("  {label}: "), value));
+        }
+        entry.observations.last().into_iter().for_each(|seen| page.paragraph("  Last seen: ", seen));
+        entry
+            .question()
+            .filter(|_| entry.is_held())
+            .iter()
+            .for_each(|question| page.paragraph("  Stale: ", question));
+        page.gap();
+    }
+    page.line(
+        PLAIN,
+        &format!(
+            "{} in quarantine, in {}.",
+            count(entries.iter().filter(|it| it.is_held()).count(), "test"),
+            ledger.name
+        ),
+    );
+    Ok(page.into())
+}

@@ -1,0 +1,52 @@
+//! What a ledger records of a failure: enough to tell it from another failure of the same test.
+
+use redress_core::outcome::Failure;
+use redress_core::pattern;
+use redress_core::text::{clip, one_line};
+
+pub const LEAST_QUOTE: usize = 8;
+
+pub fn signature(failure: &Failure) -> String {
+    let text = format!("{}\n{}", failure.message, failure.detail);
+    let first =
+        |pattern: &redress_core::regex::Regex| pattern.captures(&text).map(|found| one_line(&found[1]));
+    let locator = first(pattern!(
+        r"(?m)(?:Locator:|waiting for)\s+((?:getBy|locator|frameLocator).*?)(?: to be \w+)?$"
+    ));
+    let matcher = first(pattern!(r"expect\([^)]*\)\.((?:not\.)?\w+)"));
+    let expected = first(pattern!(r"(?m)^\s*Expected(?: \w+)?:\s+(.+)$"))
+        .map_or(String::new(), |it| format!(", expecting {it}"));
+    let signature = match (locator, matcher) {
+        (Some(locator), _) if text.contains("strict mode violation") => {
+            format!("Several matches for {locator}")
+        }
+        (Some(locator), _) if !text.contains("resolved to") => format!("Timeout waiting for {locator}"),
+        (Some(locator), Some(matcher)) => format!("{matcher} fails on {locator}{expected}"),
+        (Some(locator), None) => format!("Timeout acting on {locator}"),
+        (None, Some(matcher)) if !expected.is_empty() => format!("{matcher} fails{expected}"),
+        // pytest points at the line.
+        _ => match first(pattern!(r"(?m)^>\s+(assert .+)$"))
+            .filter(|_| failure.kind.contains("Assert") || failure.message.starts_with("assert"))
+        {
+            Some(line) => line,
+            None => {
+                let wanted = first(pattern!(
+                    r"expected .* to (?:be|\w+ equal|equal|contain|include) (.+?)(?: //.*)?\n"
+                ))
+                .map_or(String::new(), |it| format!(", expecting {it}"));
+                redress_core::signature::signature(failure) + &wanted
+            }
+        },
+    };
+    clip(&signature, 200)
+}
+
+/// A person may have written a part of the message instead, which counts if it is long enough to mean something.
+pub fn matches(recorded: &str, failure: &Failure) -> bool {
+    let bare = |text: &str| one_line(&pattern!(r"[`\\]|\d+ ?ms\b").replace_all(text, "")).to_lowercase();
+    let recorded = bare(recorded);
+    let is_quote = recorded.len() >= LEAST_QUOTE
+        && !recorded.starts_with("assert ")
+        && bare(&format!("{} {}", failure.headline(), failure.message)).contains(&recorded);
+    recorded == bare(&signature(failure)) || is_quote
+}

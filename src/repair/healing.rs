@@ -1,0 +1,197 @@
+//! Heals in rounds, since one dead locator hides the next: cluster, fix one cause each, run again.
+
+use anyhow::Result;
+use redress_core::experiment::Selection;
+use redress_core::outcome::{Outcome, TestId, Unit};
+use redress_scan::mend;
+
+use super::rig::{self, Observed, PATIENT, QUICK, TRACED};
+use super::session::{Effort, Heal, Session};
+use crate::quarantine::signature;
+
+const MAX_ROUNDS: usize = 40;
+/// A test that fails at times must pass this often to count as cured by an edit.
+const RUNS_OF_A_FLAKE: usize = 10;
+const RUNS_ALONE: usize = 3;
+
+impl Session<'_> {
+    pub fn heal(&mut self) -> Result<()> {
+        self.rig.enter("diagnose and heal");
+        for round in 1..=MAX_ROUNDS {
+            let known = self.heals.len();
+            if !self.open_cases(Effort::QuickHeals).is_empty() {
+                self.relearn_locators()?;
+                if self.heals.len() == known {
+                    self.for_each_cluster(Effort::QuickHeals, Self::try_quick_heals)?;
+                }
+            } else if !self.open_cases(Effort::Everything).is_empty() {
+                self.triage()?;
+                self.for_each_cluster(Effort::Everything, Self::try_the_rest)?;
+            } else {
+                break;
+            }
+            if self.heals.len() > known {
+                self.run_again()?;
+                if round >= 2 && !self.open_cases(Effort::QuickHeals).is_empty() {
+                    self.switch_to_batch("a failure has outlasted two diagnoses");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Failures with one signature at one place, the largest group first.
+    pub fn clusters(&self, tests: Vec<TestId>) -> Vec<Vec<TestId>> {
+        let mut clusters: Vec<(_, Vec<TestId>)> = Vec::new();
+        for test in tests {
+            let failure = &self.cases[&test].failure;
+            let key = (signature(failure), failure.frames.first().cloned(), self.cases[&test].is_flaky);
+            match clusters.iter_mut().find(|(other, _)| *other == key && self.is_batch) {
+                Some((_, members)) => members.push(test),
+                None => clusters.push((key, vec![test])),
+            }
+        }
+        clusters.sort_by_key(|(_, members)| std::cmp::Reverse(members.len()));
+        clusters.into_iter().map(|(_, members)| members).collect()
+    }
+
+    /// Works on one member of each. Once a file is edited, the lines in its other failures are out of date.
+    fn for_each_cluster(
+        &mut self,
+        effort: Effort,
+        work: fn(&mut Self, &TestId) -> Result<Option<Heal>>,
+    ) -> Result<()> {
+        let known = self.heals.len();
+        for cluster in self.clusters(self.open_cases(effort)) {
+            let case = &self.cases[&cluster[0]];
+            let is_edited =
+                |path: &str| self.heals[known..].iter().any(|heal| heal.remedy.patch.paths().contains(path));
+            if is_edited(&case.first.path) || case.failure.frames.iter().any(|frame| is_edited(&frame.path)) {
+                continue;
+            }
+            match work(self, &cluster[0])? {
+                Some(heal) => _ = self.adopt(Heal { tests: cluster, ..heal }),
+                None => {
+                    let lead = self.cases[&cluster[0]].clone();
+                    for member in &cluster {
+                        let case = self.case(member);
+                        case.effort = effort;
+                        case.sign_of_bug = case.sign_of_bug.take().or(lead.sign_of_bug.clone());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the files of the failing tests on the draft, to see what is left.
+    fn run_again(&mut self) -> Result<()> {
+        let failing = self.cases.iter().filter(|(_, case)| !case.is_green && self.is_asked_for(&case.first));
+        let has_leak = failing.clone().any(|(_, case)| case.passes_alone == Some(true));
+        let tests = if has_leak { Selection::All } else { self.files_of(failing.map(|(test, _)| test)) };
+        let observed = self.rig.try_draft(
+            "running the failing tests again, to see what is left",
+            &self.draft,
+            tests,
+            TRACED,
+        )?;
+        for result in observed.run.results.iter().filter(|result| result.unit == Unit::Test) {
+            // A test that was skipped because one before it failed has had its first chance now.
+            let was_skipped = self.first.result(&result.id).is_some_and(|it| it.outcome == Outcome::Skipped);
+            if !self.cases.contains_key(&result.id) && !was_skipped {
+                continue;
+            }
+            self.credit_locators(&result.id, &observed);
+            let is_unaided = self.heals_of(&result.id).next().is_none();
+            if result.outcome.is_failure() {
+                self.note_failure(result, &observed);
+            } else if let Some(case) = self.cases.get_mut(&result.id).filter(|_| result.outcome.is_pass()) {
+                case.is_green = !(case.is_flaky && is_unaided);
+            }
+        }
+        Ok(())
+    }
+
+    /// A test may reach a healed locator only once another has been healed.
+    fn credit_locators(&mut self, test: &TestId, observed: &Observed) {
+        let Some(Ok(trace)) = observed.traces.get(test).map(rig::read) else { return };
+        for heal in self.heals.iter_mut().filter(|heal| !heal.tests.contains(test)) {
+            let is_used = heal
+                .locator
+                .as_ref()
+                .is_some_and(|part| trace.steps.iter().any(|step| step.parts.contains(part)));
+            let is_in_other_tests = heal.remedy.patch.0.iter().all(|splice| {
+                let own =
+                    self.first.result(test).filter(|it| it.path == splice.at.path).and_then(|it| it.line);
+                let tests = mend::declarations(&self.draft, &splice.at.path);
+                tests.iter().any(|it| {
+                    it.lines.contains(&splice.at.line) && own.is_none_or(|line| !it.lines.contains(&line))
+                })
+            });
+            if is_used && !is_in_other_tests {
+                heal.tests.push(test.clone());
+            }
+        }
+    }
+
+    /// Whether the patch is new and, unless it is only a proposal, weakens nothing.
+    pub fn may_try(&mut self, heal: &Heal) -> bool {
+        let is_sound = heal.doubt.is_some() || mend::weakening(&self.draft, &heal.remedy.patch).is_none();
+        is_sound
+            && self.draft.with(&heal.remedy.patch).is_some()
+            && self.tried.insert(heal.remedy.patch.clone())
+    }
+
+    /// The runs of one test with a patch, if it passed in all of them and broke no test beside it.
+    pub fn passes_with(
+        &mut self,
+        patch: &redress_core::patch::Patch,
+        test: &TestId,
+        tests: &Selection,
+    ) -> Result<Option<Vec<Observed>>> {
+        let Some(draft) = self.draft.with(patch) else { return Ok(None) };
+        let mut runs = Vec::new();
+        for _ in 0..if self.cases[test].is_flaky { RUNS_OF_A_FLAKE } else { 1 } {
+            let observed = self.rig.try_draft("trying a fix on one test", &draft, tests.clone(), PATIENT)?;
+            if !observed.run.passed(test)
+                || observed
+                    .run
+                    .failures()
+                    .any(|it| !self.cases.contains_key(&it.id) && self.matrix.contains_key(&it.id))
+            {
+                return Ok(None);
+            }
+            runs.push(observed);
+        }
+        Ok(Some(runs))
+    }
+
+    /// Without this, an edit that is tried on the test alone could take the credit for that.
+    pub fn passes_alone(&mut self, test: &TestId) -> Result<bool> {
+        if let Some(known) = self.cases[test].passes_alone {
+            return Ok(known);
+        }
+        let mut passes = 0;
+        while passes < RUNS_ALONE && !self.cases[test].is_flaky {
+            let alone = Selection::Only(vec![test.clone()]);
+            let scrutiny = if passes == 0 { PATIENT } else { QUICK };
+            if !self
+                .rig
+                .try_draft(
+                    "running a test alone, to see whether order matters",
+                    &self.draft,
+                    alone,
+                    scrutiny,
+                )?
+                .run
+                .passed(test)
+            {
+                break;
+            }
+            passes += 1;
+        }
+        let case = self.case(test);
+        case.is_flaky |= (1..RUNS_ALONE).contains(&passes);
+        Ok(*case.passes_alone.insert(passes == RUNS_ALONE))
+    }
+}

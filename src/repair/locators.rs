@@ -1,0 +1,198 @@
+//! Re-learns dead locators from the traces of a failing run and of a passing one at the base.
+
+use anyhow::Result;
+use redress_core::experiment::{Code, Selection};
+use redress_core::locator::Part;
+use redress_core::outcome::TestId;
+use redress_page::{Diagnosis, Drift, Trace};
+use redress_scan::mend::{self, Remedy, Respelling};
+
+use super::document::Cause;
+use super::rig::{self, TRACED};
+use super::session::{Effort, Heal, Session};
+
+impl Session<'_> {
+    pub fn relearn_locators(&mut self) -> Result<()> {
+        let tests = self.open_cases(Effort::QuickHeals);
+        if !self.is_in_browser() {
+            return Ok(());
+        }
+        self.record_missing_traces(&tests)?;
+        self.record_the_base(&tests)?;
+        let mut clusters: Vec<Vec<(TestId, Drift)>> = Vec::new();
+        for test in tests {
+            let Some(drift) = self.diagnose(&test) else { continue };
+            match clusters.iter_mut().find(|cluster| cluster[0].1.dead == drift.dead) {
+                Some(cluster) => cluster.push((test, drift)),
+                None => clusters.push(vec![(test, drift)]),
+            }
+        }
+        clusters.sort_by_key(|cluster| std::cmp::Reverse(cluster.len()));
+        for mut cluster in clusters {
+            cluster.sort_by_key(|(_, drift)| drift.doubt.is_some());
+            self.heal_cluster(&cluster)?;
+        }
+        Ok(())
+    }
+
+    fn record_missing_traces(&mut self, tests: &[TestId]) -> Result<()> {
+        let untraced: Vec<&TestId> = tests
+            .iter()
+            .filter(|test| self.cases[*test].trace.is_none() && !self.cases[*test].is_flaky)
+            .collect();
+        if !untraced.is_empty() {
+            let files = self.files_of(untraced.iter().copied());
+            let observed = self.rig.try_draft("recording the failing pages", &self.draft, files, TRACED)?;
+            observed
+                .run
+                .failures()
+                .filter(|it| untraced.contains(&&it.id))
+                .for_each(|it| self.note_failure(it, &observed));
+        }
+        Ok(())
+    }
+
+    /// Today's tests on the base's application, so that both traces have the same steps.
+    fn record_the_base(&mut self, tests: &[TestId]) -> Result<()> {
+        let mut wanted: Vec<TestId> = tests
+            .iter()
+            .filter(|test| self.cases[*test].base.is_none() && !self.cases[*test].is_flaky)
+            .cloned()
+            .collect();
+        wanted.iter().for_each(|test| self.case(test).base = Some(None));
+        if !self.clues.change.touches(redress_core::change::Side::Application) {
+            return Ok(());
+        }
+        // The base's own tests are the next best, as after a move.
+        for code in [Code::BaseCode, Code::Base] {
+            if wanted.is_empty()
+                || code == Code::Base && !self.clues.change.touches(redress_core::change::Side::Test)
+            {
+                break;
+            }
+            let files = self.files_of(&wanted);
+            let observed = self.rig.try_base(
+                "running at the base, to learn what the elements were",
+                code,
+                files,
+                true,
+            )?;
+            let Some(observed) = observed.filter(|it| it.run.cut_short.is_none()) else {
+                self.note("The application could not be run at the base, so locators were re-learned from the page and the diff.".to_owned());
+                continue;
+            };
+            for test in wanted.extract_if(.., |test| observed.run.passed(test)) {
+                self.case(&test).base = Some(observed.traces.get(&test).cloned());
+            }
+        }
+        Ok(())
+    }
+
+    /// The failing trace and the base's. A trace that cannot be read is said aloud.
+    pub fn traces(&mut self, test: &TestId) -> Option<(Trace, Option<Trace>)> {
+        let case = self.case(test);
+        let read = rig::read(case.trace.as_ref()?)
+            .and_then(|failing| Ok((failing, case.base.iter().flatten().next().map(rig::read).transpose()?)));
+        read.map_err(|why| case.obstacle = Some(why)).ok()
+    }
+
+    fn diagnose(&mut self, test: &TestId) -> Option<Drift> {
+        let (failing, base) = self.traces(test)?;
+        let diagnosis =
+            redress_page::diagnose(&failing, base.as_ref(), &self.cases[test].failure.frames, self.clues);
+        let case = self.case(test);
+        match diagnosis {
+            Diagnosis::WrongPage(why) => (case.sign_of_bug, case.has_wrong_page) = (Some(why), true),
+            Diagnosis::Missing(why) if base.is_some() => case.sign_of_bug = Some(why),
+            Diagnosis::Missing(why) => {
+                case.obstacle = Some(format!("{why}, and there is no passing run to say what it was"))
+            }
+            Diagnosis::Drift(drift) if !case.is_flaky => return Some(drift),
+            _ => {}
+        }
+        None
+    }
+
+    fn candidates(&self, test: &TestId, drift: &Drift) -> Vec<Heal> {
+        let heal = |it: Respelling| {
+            let shared =
+                it.is_expected_value.then(|| "the same constant is an assertion's expected value".to_owned());
+            let what = format!("`{}` → `{}`", drift.dead, redress_core::locator::chain(&it.new, '\''));
+            Heal {
+                locator: it.new.last().cloned(),
+                doubt: drift.doubt.clone().or(shared),
+                ..Heal::new(Remedy { what, patch: it.patch }, Cause::Locator, &drift.why, test)
+            }
+        };
+        mend::respell(&self.draft, &drift.dead, &drift.options, &drift.uses).into_iter().map(heal).collect()
+    }
+
+    /// One member proves a spelling. The others share its definition, or have copies that get the same spelling.
+    fn heal_cluster(&mut self, cluster: &[(TestId, Drift)]) -> Result<()> {
+        let all: Vec<Vec<Heal>> = cluster.iter().map(|(test, drift)| self.candidates(test, drift)).collect();
+        let (known, mut proved) = (self.heals.len(), None::<(Option<Part>, Option<String>)>);
+        for ((test, drift), candidates) in cluster.iter().zip(all) {
+            let place = |heal: &Heal| heal.remedy.patch.0.iter().map(|it| it.at.clone()).collect::<Vec<_>>();
+            let shares = |heal: &&mut Heal| {
+                candidates.iter().any(|own| place(own).iter().all(|at| place(heal).contains(at)))
+            };
+            if let Some(shared) = self.heals[known..].iter_mut().find(shares) {
+                shared.tests.push(test.clone());
+                continue;
+            }
+            self.case(test).obstacle = Some(if candidates.is_empty() {
+                format!(
+                    "{}, but no locator for it can be written where `{}` is defined",
+                    drift.why, drift.dead
+                )
+            } else {
+                format!("{}, but the test fails with each new locator that was tried", drift.why)
+            });
+            for mut heal in candidates {
+                if !self.may_try(&heal) {
+                    continue;
+                }
+                if let Some((_, doubt)) = proved.as_ref().filter(|(locator, _)| *locator == heal.locator) {
+                    heal.doubt = heal.doubt.or(doubt.clone());
+                } else if self.gets_further(&mut heal, test, drift)? {
+                    proved = Some((heal.locator.clone(), heal.doubt.clone()));
+                } else {
+                    continue;
+                }
+                self.adopt(heal);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The test need not pass: another dead locator, or a bug, may lie behind this one.
+    fn gets_further(&mut self, heal: &mut Heal, test: &TestId, drift: &Drift) -> Result<bool> {
+        let Some(draft) = self.draft.with(&heal.remedy.patch) else { return Ok(false) };
+        let doing = "trying a new locator on one test";
+        let mut observed = self.rig.try_draft(doing, &draft, Selection::Only(vec![test.clone()]), TRACED)?;
+        let uses_it =
+            |step: &redress_page::Step| heal.locator.as_ref().is_some_and(|part| step.parts.contains(part));
+        let read = |observed: &rig::Observed| observed.traces.get(test).and_then(|file| rig::read(file).ok());
+        if !read(&observed).is_some_and(|trace| trace.steps.iter().any(uses_it)) {
+            // It may need the tests before it to get that far.
+            observed = self.rig.try_draft(doing, &draft, self.files_of([test]), TRACED)?;
+        }
+        let (Some(trace), Some((_, base))) = (read(&observed), self.traces(test)) else { return Ok(false) };
+        let Some(failure) = observed.run.result(test).and_then(|it| it.failure.as_ref()) else {
+            let departure = base.filter(|_| drift.is_reworded).and_then(|base| trace.departure_from(&base));
+            heal.doubt = heal.doubt.take().or(departure.map(|how| format!("with it the test {how}")));
+            return Ok(observed.run.passed(test));
+        };
+        let Some(step) = trace.steps.iter().find(|step| uses_it(step)) else { return Ok(false) };
+        let is_found = failure.message.contains("Received") && !failure.message.contains("strict mode");
+        let is_another_part =
+            || match redress_page::diagnose(&trace, base.as_ref(), &failure.frames, self.clues) {
+                Diagnosis::Drift(next) => {
+                    Some(&next.dead) != heal.locator.as_ref() && next.dead != drift.dead
+                }
+                _ => false,
+            };
+        Ok(!step.has_failed || is_found || is_another_part())
+    }
+}

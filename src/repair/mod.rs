@@ -1,0 +1,251 @@
+//! The repair job: bring a suite back to a verified green, without hiding a bug.
+
+mod arguments;
+mod baseline;
+mod document;
+mod flakes;
+mod healing;
+mod locators;
+mod outcome;
+mod pipeline;
+mod proposals;
+mod remedies;
+mod rig;
+mod session;
+mod summary;
+mod text;
+mod verdicts;
+mod verification;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+pub use arguments::{Arguments, Format, Running};
+pub use document::Document;
+use document::{Review, Verdict};
+use redress_core::change::Side;
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::{paths, pattern};
+use redress_page::Clues;
+use redress_run::git::Repository;
+use redress_run::{edit, interrupt, state};
+use redress_scan::Tree;
+use redress_scan::mend::{self, Draft};
+use rig::Rig;
+use session::Session;
+
+use crate::arguments::TriageArguments;
+use crate::commands::Done;
+use crate::output::{self, encode};
+use crate::progress::Progress;
+use crate::quarantine::Ledger;
+use crate::report::{Report, Scope};
+use crate::settings::{self, Settings};
+use crate::triage::{Survey, names};
+
+const DEFAULT_BUDGET: Duration = Duration::from_secs(30 * 60);
+const KEPT_FILES: usize = 200;
+const MAX_SOURCE_BYTES: usize = 200 << 20;
+
+pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<Done> {
+    let (started, clock, running) = (jiff::Timestamp::now(), Instant::now(), &arguments.running);
+    let repository = Repository::discover(folder)?;
+    let root = repository.root().to_owned();
+    let settings = Settings::resolve(&as_for_triage(arguments), folder, &root)?;
+    let (deadline, mut redactor) = (clock + settings.lab.budget, settings::redactor());
+    let mut ledger = Ledger::open(folder, &root)?;
+    let survey = Survey::take(repository, folder, &settings, true, &mut redactor)?;
+    let tree = Tree::walk(&root);
+    let original = Draft::new(&tree);
+    let unchanged = application_texts(&original, &survey);
+    let clues = Clues { change: &survey.snapshot.change, unchanged: &unchanged };
+    let mut document = Document {
+        schema_version: document::SCHEMA_VERSION,
+        dry_run: running.dry_run,
+        started: format!("{started:.0}"),
+        scope: Scope::of(clues.change).describe(),
+        warnings: survey.notes.clone(),
+        ..Document::default()
+    };
+    let mut report =
+        Report { started: document.started.clone(), scope: Scope::of(clues.change), ..Report::default() };
+    let (mut progress, mut draft, mut fixes) = (Progress::new(deadline), original.clone(), Vec::new());
+    let records = state::folder(&root, "repairs")?;
+    for suite in &survey.suites {
+        let mut rig =
+            Rig::new(survey.open_lab(suite, &settings.lab)?, &mut redactor, &mut progress, deadline);
+        document.warnings.extend(rig.with_bench(|lab, bench| lab.inspect(&settings.lab, bench))?);
+        let nothing_yet =
+            Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
+        let (matrix, cases, heals, reverted, tried, notes) = Default::default();
+        let mut session = Session {
+            rig,
+            arguments,
+            clues: &clues,
+            ledger: &mut ledger,
+            original: draft.clone(),
+            draft: draft.clone(),
+            first: Run::new(nothing_yet, Vec::new(), 0),
+            is_batch: false,
+            matrix,
+            cases,
+            heals,
+            reverted,
+            tried,
+            notes,
+        };
+        let repaired = session.repair(only_reviews);
+        session.rig.lab.clean_up()?;
+        let (proposals, reviews) = repaired?;
+        session.describe(&proposals, &records, &mut document);
+        session.add_to_report(&document, &mut report, &mut fixes);
+        document.quarantine_review.extend(reviews);
+        let (name, tests) = (names(std::slice::from_ref(suite)), session.tests().count());
+        let mode = if session.is_batch { "batch" } else { "single" };
+        document.suites.push(document::Suite { name, tests, mode, stages: session.rig.stages });
+        (draft.edited, draft.originals) = (session.draft.edited, session.draft.originals);
+    }
+    drop(progress);
+    document.quarantine_review.extend(entries_without_a_test(&ledger, &draft));
+    document.edited_files =
+        draft.edited.keys().cloned().chain(ledger.is_changed().then(|| ledger.name.clone())).collect();
+    if !running.dry_run {
+        write(&draft, &ledger)?;
+    }
+    conclude(&mut document, clock);
+    let home = (!running.dry_run).then(|| root.join(&survey.suites[0].folder).join("test-results"));
+    if let Err(error) = save_summary(&mut document, &root, &records, home.as_deref()) {
+        document.warnings.push(format!("{error:#}"));
+    }
+    (report.millis, report.warnings) = (document.duration_ms, document.warnings.clone());
+    let is_used = |id: &&String| {
+        document.healed.iter().chain(&document.reverted).any(|heal| heal.approval.as_ref() == Some(id))
+    };
+    let unknown = |id: &String| {
+        format!("there is no proposal {id}: its test or its diff has changed since it was made")
+    };
+    Ok(Done {
+        output: match running.format {
+            Format::Text => text::render(&document),
+            Format::Json => encode(&document)?,
+            Format::Report => output::report_with_fixes(&report, &fixes),
+        },
+        errors: arguments.approve.iter().filter(|id| !is_used(id)).map(unknown).collect(),
+        has_failed: !document.green,
+        warnings: document.warnings,
+    })
+}
+
+fn as_for_triage(arguments: &Arguments) -> TriageArguments {
+    let running = &arguments.running;
+    TriageArguments {
+        against: arguments.against.clone(),
+        intent: arguments.intent.clone(),
+        runner: running.runner.clone(),
+        target: running.target.clone(),
+        budget: running.budget.or(Some(DEFAULT_BUDGET)),
+        runner_arguments: running.runner_arguments.clone(),
+        ..TriageArguments::default()
+    }
+}
+
+/// The unchanged files that could hold a page's ids, classes and words.
+fn application_texts(draft: &Draft<'_>, survey: &Survey) -> Vec<String> {
+    let is_source = |path: &&str| {
+        let holds_markup = pattern!(
+            r"\.([cm]?[jt]sx?|vue|svelte|astro|html?|s?css|less|py|rb|erb|php|go|rs|java|cs(html)?|hbs|ejs|njk|jinja2?|twig)$"
+        );
+        holds_markup.is_match(path)
+            && paths::side(path) == Side::Application
+            && survey.snapshot.change.file(path).is_none()
+    };
+    let has_browser = survey.suites.iter().any(|suite| suite.kind.name == "playwright");
+    let texts = draft
+        .tree
+        .under("")
+        .filter(|_| has_browser)
+        .filter(is_source)
+        .filter_map(|path| Some((path, draft.text(path)?)));
+    let is_of_suite = |(path, text): &(&str, String)| {
+        text.contains("@playwright/test")
+            || pattern!(r"(?i)locators?|selectors?|page-?objects?").is_match(path)
+    };
+    let mut bytes = 0;
+    let fits = |text: &String| {
+        bytes += text.len();
+        bytes <= MAX_SOURCE_BYTES
+    };
+    texts.filter(|it| !is_of_suite(it)).map(|(_, text)| text).take_while(fits).collect()
+}
+
+fn entries_without_a_test(ledger: &Ledger, draft: &Draft<'_>) -> Vec<Review> {
+    let is_gone = |entry: &&crate::quarantine::Entry| {
+        let Some(path) = draft.tree.under("").find(|path| entry.is_in(path)) else { return true };
+        let tests = mend::declarations(draft, path);
+        !tests.is_empty()
+            && tests
+                .iter()
+                .all(|it| !it.titles.contains(&String::new()) && !entry.is_named(&it.titles.join(" › ")))
+    };
+    let note = "there is no such test any more; set the entry's Status to `retired`, or correct its name";
+    ledger
+        .entries()
+        .iter()
+        .filter(|it| it.is_held())
+        .filter(is_gone)
+        .map(|it| Review { test: it.key.clone(), verdict: Verdict::Stale, note: note.to_owned() })
+        .collect()
+}
+
+/// The only place where a user's file changes. Each is verified by now, and none is written if one was edited meanwhile.
+fn write(draft: &Draft<'_>, ledger: &Ledger) -> Result<()> {
+    interrupt::check()?;
+    let root = &draft.tree.root;
+    let as_read = |path: &String| {
+        let bytes = draft
+            .originals
+            .get(path)
+            .cloned()
+            .filter(|text| std::fs::read(root.join(path)).is_ok_and(|now| now == text.as_bytes()));
+        bytes.with_context(|| format!("{path} changed while redress was running, so nothing was written"))
+    };
+    let before: Vec<String> = draft.edited.keys().map(as_read).collect::<Result<_>>()?;
+    ledger.save()?;
+    for ((path, new), old) in draft.edited.iter().zip(before) {
+        edit::replace(&root.join(path), Some(old.as_bytes()), new.as_bytes())?;
+    }
+    Ok(())
+}
+
+fn conclude(document: &mut Document, clock: Instant) {
+    let with = |verdict| document.quarantine_review.iter().filter(|it| it.verdict == verdict).count();
+    (document.outcome.released, document.outcome.stale) = (with(Verdict::Released), with(Verdict::Stale));
+    for heal in
+        document.healed.iter().filter(|heal| heal.cause == document::Cause::Locator && heal.places.len() > 2)
+    {
+        document.design_debt.push(format!(
+            "One locator is written out in {} places, starting at {}. A page object would hold it once.",
+            heal.places.len(),
+            heal.places[0]
+        ));
+    }
+    let tally = &document.outcome;
+    let is_unwritten = document.dry_run && !(document.healed.is_empty() && document.edited_files.is_empty());
+    document.green = tally.bugs + tally.pending + tally.unresolved == 0 && !is_unwritten;
+    document.duration_ms = clock.elapsed().as_millis() as u64;
+}
+
+/// Playwright empties its output folder, so there is a copy among the records.
+fn save_summary(document: &mut Document, root: &Path, records: &Path, home: Option<&Path>) -> Result<()> {
+    let name = format!("repair-session-{}.md", document.started.replace(':', ""));
+    state::prune(records, KEPT_FILES);
+    for folder in [records].into_iter().chain(home) {
+        let file = folder.join(&name);
+        let written =
+            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, summary::render(document)));
+        written.with_context(|| format!("cannot write {}", file.display()))?;
+        document.summary_file = Some(file.strip_prefix(root).unwrap_or(&file).display().to_string());
+    }
+    Ok(())
+}

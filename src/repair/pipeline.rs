@@ -1,0 +1,89 @@
+//! The stages of one suite's repair, in their order.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::document::Review;
+use super::proposals::Proposal;
+use super::rig::OutOfTime;
+use super::session::Session;
+use super::verification;
+
+/// How often heals are sought anew after one failed its verification.
+const MAX_PASSES: usize = 3;
+
+/// Whether the time ran out, which ends a stage and not the repair.
+fn is_late<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is::<OutOfTime>() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+impl Session<'_> {
+    /// Afterwards the draft holds only what was verified.
+    pub fn repair(&mut self, only_reviews: bool) -> Result<(Vec<Proposal>, Vec<Review>)> {
+        self.take_baseline()?;
+        if only_reviews {
+            anyhow::ensure!(
+                self.heals.is_empty(),
+                "the suite does not load, as an import has moved. Run `redress repair`"
+            );
+        }
+        let proposals = if only_reviews { Vec::new() } else { self.heal_and_verify()? };
+        let (untagged, ledger) = (self.draft.clone(), self.ledger.clone());
+        let reviews = is_late(self.tend_quarantine(only_reviews))?;
+        if reviews.is_none() {
+            (self.draft, *self.ledger) = (untagged, ledger);
+            self.note("The time ran out before the quarantine was reviewed. Raise --budget.".to_owned());
+        }
+        self.rig.stop_clock();
+        Ok((proposals, reviews.unwrap_or_default()))
+    }
+
+    fn heal_and_verify(&mut self) -> Result<Vec<Proposal>> {
+        // Healing stops in time for its heals to be verified.
+        let reserve = Duration::from_millis(self.first.millis) * (verification::RUNS as u32 + 1);
+        let reserve = reserve.min(self.rig.deadline.saturating_duration_since(std::time::Instant::now()) / 2);
+        let (mut proposals, mut passes) = (Vec::new(), 0);
+        loop {
+            if passes < MAX_PASSES {
+                self.rig.deadline -= reserve;
+                let finished = is_late(self.heal())?;
+                self.rig.deadline += reserve;
+                if finished.is_none() {
+                    self.note(
+                        "The time ran out before every failure was diagnosed. Raise --budget.".to_owned(),
+                    );
+                }
+                let new = self.set_proposals_aside();
+                for test in new.iter().flat_map(|proposal| &proposal.tests) {
+                    self.case(test).effort = super::session::Effort::Everything;
+                }
+                proposals.extend(self.take_approvals(new));
+            }
+            passes += 1;
+            match is_late(self.verify())? {
+                Some(true) => return Ok(proposals),
+                Some(false) => {}
+                None => {
+                    self.revert(|_| true, "the time ran out before it was verified; raise --budget");
+                    return Ok(proposals);
+                }
+            }
+        }
+    }
+
+    fn tend_quarantine(&mut self, only_reviews: bool) -> Result<Vec<Review>> {
+        let untagged = self.draft.edited.clone();
+        let reviews = self.review_quarantine()?;
+        if !only_reviews {
+            self.quarantine_flakes()?;
+        }
+        if self.draft.edited != untagged {
+            self.check_tags()?;
+        }
+        Ok(reviews)
+    }
+}

@@ -1,0 +1,149 @@
+//! The heals other than locators: moved files, missing awaits, timing and leaked state.
+
+use anyhow::Result;
+use redress_core::change::Side;
+use redress_core::experiment::{Code, Selection};
+use redress_core::finding::Verdict;
+use redress_core::outcome::{Location, TestId};
+use redress_core::pattern;
+use redress_scan::mend;
+
+use super::document::Cause;
+use super::rig;
+use super::session::{Heal, Session};
+
+const MAX_ISOLATIONS: usize = 8;
+
+impl Session<'_> {
+    /// Where a test is declared in the draft, in which edits may have moved it.
+    pub fn place_in_draft(&self, test: &TestId) -> Option<Location> {
+        let result = self.first.result(test)?;
+        let (before, line) = (mend::declarations(&self.original, &result.path), result.line?);
+        let position = before.iter().rposition(|it| it.lines.contains(&line));
+        let moved = position.and_then(|at| {
+            Some(
+                mend::declarations(&self.draft, &result.path).get(at)?.lines.start() + line
+                    - before[at].lines.start(),
+            )
+        });
+        Some(Location { path: result.path.clone(), line: moved.unwrap_or(line) })
+    }
+
+    /// The innermost line of the suite's own in a test's latest failure.
+    pub fn failed_at(&self, test: &TestId) -> Option<Location> {
+        self.cases[test].failure.frames.iter().find(|frame| self.draft.is_suite_file(&frame.path)).cloned()
+    }
+
+    pub fn try_quick_heals(&mut self, test: &TestId) -> Result<Option<Heal>> {
+        let case = self.cases[test].clone();
+        if case.has_wrong_page {
+            return Ok(None);
+        }
+        let moved = self.moved(&case.first.path, &case.failure);
+        let moved = moved.map(|remedy| {
+            (remedy.patch.clone(), Heal::new(remedy, Cause::MovedFile, "the file has moved", test))
+        });
+        let awaits = self
+            .place_in_draft(test)
+            .map(|at| mend::add_awaits(&self.draft, &at, self.is_in_browser()))
+            .unwrap_or_default();
+        let awaits = awaits.into_iter().map(|it| {
+            (
+                it.patch.clone(),
+                Heal::new(it, Cause::MissingAwait, "the test went on before the call had finished", test),
+            )
+        });
+        let failed_at = self.failed_at(test).filter(|_| self.is_in_browser());
+        let wait = failed_at.as_ref().and_then(|at| mend::wait_for_condition(&self.draft, at));
+        let wait = wait.map(|it| {
+            (it.proof, Heal::new(it.remedy, Cause::Timing, "the condition comes true a little later", test))
+        });
+        let candidates: Vec<_> = moved.into_iter().chain(awaits).chain(wait).collect();
+        let patience = pattern!(r"Timeout:?\s+(\d+)ms|Timed out (\d+)ms").captures(&case.failure.message);
+        let patience = patience
+            .and_then(|it| it.get(1).or(it.get(2))?.as_str().parse::<u64>().ok())
+            .filter(|_| failed_at.is_some());
+        if candidates.is_empty() && patience.is_none() || self.passes_alone(test)? {
+            return Ok(None);
+        }
+        let alone = Selection::Only(vec![test.clone()]);
+        for (proof, heal) in candidates {
+            if self.may_try(&heal) {
+                self.case(test).attempts.push(heal.cause);
+                if self.passes_with(&proof, test, &alone)?.is_some() {
+                    return Ok(Some(heal));
+                }
+            }
+        }
+        failed_at.zip(patience).map_or(Ok(None), |(at, millis)| self.try_more_time(test, &at, millis))
+    }
+
+    fn try_more_time(&mut self, test: &TestId, at: &Location, millis: u64) -> Result<Option<Heal>> {
+        let remedy = mend::double_timeout(&self.draft, at, millis);
+        let heal = remedy.map(|it| {
+            Heal::new(it, Cause::Timing, format!("the step takes longer than its {millis} ms"), test)
+        });
+        let is_first_time = !self.heals_of(test).any(|heal| heal.remedy.what.starts_with("doubled"));
+        let Some(heal) = heal.filter(|heal| is_first_time && self.may_try(heal)) else { return Ok(None) };
+        self.case(test).attempts.push(Cause::Timing);
+        let runs = self
+            .passes_with(&heal.remedy.patch, test, &Selection::Only(vec![test.clone()]))?
+            .unwrap_or_default();
+        // A pass that did not use the extra time was luck.
+        let mut traces = runs.iter().filter_map(|observed| rig::read(observed.traces.get(test)?).ok());
+        let needed_it = traces
+            .any(|trace| trace.steps.iter().any(|step| step.stack.contains(at) && step.took > millis as f64));
+        Ok(needed_it.then_some(heal))
+    }
+
+    pub fn try_the_rest(&mut self, test: &TestId) -> Result<Option<Heal>> {
+        let case = self.cases[test].clone();
+        let is_settled =
+            case.finding.as_ref().is_some_and(|it| it.polluter.is_none() && it.verdict != Verdict::Flaky);
+        if case.has_wrong_page {
+            Ok(None)
+        } else if case.is_flaky || !is_settled && self.passes_alone(test)? {
+            self.try_isolation(test)
+        } else {
+            self.try_proposals(test)
+        }
+    }
+
+    fn try_isolation(&mut self, test: &TestId) -> Result<Option<Heal>> {
+        let case = self.cases[test].clone();
+        let polluter = case.finding.and_then(|finding| finding.polluter);
+        let tests = polluter.as_ref().map_or(Selection::All, |other| self.files_of([other, test]));
+        self.case(test).attempts.push(Cause::LeakedState);
+        if !case.is_flaky && self.clues.change.touches(Side::Application) {
+            let base = self.rig.try_base(
+                "running at the base, to see whose leak it is",
+                Code::BaseCode,
+                tests.clone(),
+                false,
+            )?;
+            if base.is_some_and(|observed| observed.run.passed(test)) {
+                self.case(test).sign_of_bug = Some("it passes alone, and among the same tests on the base's code: the application now keeps state between tests".to_owned());
+                return Ok(None);
+            }
+        }
+        let why =
+            polluter.as_ref().map_or("it fails after other tests and passes alone".to_owned(), |other| {
+                format!("it fails after {other} and passes alone")
+            });
+        let other = polluter.and_then(|other| self.place_in_draft(&other));
+        let remedies = self
+            .place_in_draft(test)
+            .map(|at| mend::isolate(&self.draft, &at, other.as_ref()))
+            .unwrap_or_default();
+        for remedy in remedies.into_iter().take(MAX_ISOLATIONS) {
+            let heal = Heal::new(remedy, Cause::LeakedState, &why, test);
+            if self.may_try(&heal) && self.passes_with(&heal.remedy.patch, test, &tests)?.is_some() {
+                return Ok(Some(heal));
+            }
+        }
+        if !case.is_flaky {
+            self.case(test).obstacle = Some(format!("{why}, but no reset that redress knows cures that"));
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,115 @@
+//! Runs a suite for a repair, and keeps count of the runs and the time.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::outcome::TestId;
+use redress_core::redact::Redactor;
+use redress_page::Trace;
+use redress_run::lab::{Bench, Lab};
+use redress_run::runners::{DeadLocators, Scrutiny};
+use redress_run::trace_file::TraceFile;
+use redress_scan::mend::Draft;
+
+use super::document::Stage;
+use crate::progress::Progress;
+
+pub const QUICK: Scrutiny = Scrutiny { records_traces: false, dead_locators: DeadLocators::Spared };
+pub const TRACED: Scrutiny = Scrutiny { records_traces: true, ..QUICK };
+/// Every wait gets its full time.
+pub const PATIENT: Scrutiny = Scrutiny { records_traces: true, dead_locators: DeadLocators::Noted };
+
+#[derive(Debug, thiserror::Error)]
+#[error("the time ran out; raise --budget")]
+pub struct OutOfTime;
+
+pub struct Rig<'a> {
+    pub lab: Lab<'a>,
+    pub redactor: &'a mut Redactor,
+    pub progress: &'a mut Progress,
+    pub deadline: Instant,
+    pub stages: Vec<Stage>,
+    since: Instant,
+}
+
+/// A run, with the traces that it recorded.
+pub struct Observed {
+    pub run: Run,
+    pub traces: HashMap<TestId, TraceFile>,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(
+        lab: Lab<'a>,
+        redactor: &'a mut Redactor,
+        progress: &'a mut Progress,
+        deadline: Instant,
+    ) -> Self {
+        Self { lab, redactor, progress, deadline, stages: Vec::new(), since: Instant::now() }
+    }
+
+    /// What follows counts towards this stage.
+    pub fn enter(&mut self, name: &'static str) {
+        self.stop_clock();
+        let known = self.stages.iter().position(|stage| stage.name == name).map(|at| self.stages.remove(at));
+        self.stages.push(known.unwrap_or(Stage { name, duration_ms: 0, runs: 0 }));
+    }
+
+    pub fn stop_clock(&mut self) {
+        let took: Duration = std::mem::replace(&mut self.since, Instant::now()).elapsed();
+        self.stages.last_mut().into_iter().for_each(|stage| stage.duration_ms += took.as_millis() as u64);
+    }
+
+    pub fn with_bench<T>(&mut self, work: impl FnOnce(&mut Lab<'a>, &mut Bench<'_>) -> T) -> T {
+        let progress = &mut |tests| self.progress.tick(tests);
+        work(&mut self.lab, &mut Bench { redactor: self.redactor, deadline: self.deadline, progress })
+    }
+
+    pub fn run(&mut self, doing: &str, experiment: &Experiment, scrutiny: Scrutiny) -> Result<Observed> {
+        if Instant::now() >= self.deadline {
+            return Err(OutOfTime.into());
+        }
+        self.progress.begin(&self.lab.suite().runner, doing);
+        self.stages.last_mut().into_iter().for_each(|stage| stage.runs += 1);
+        self.lab.scrutiny = scrutiny;
+        let run = self.with_bench(|lab, bench| lab.run(experiment, bench))?.ok_or(OutOfTime)?;
+        let traces = run.results.iter().filter_map(|it| Some((it.id.clone(), self.lab.trace_of(&it.id)?)));
+        Ok(Observed { traces: traces.collect(), run })
+    }
+
+    /// In the scratch tree, so that no edit reaches the user's files before it is verified.
+    pub fn try_draft(
+        &mut self,
+        doing: &str,
+        draft: &Draft<'_>,
+        tests: Selection,
+        scrutiny: Scrutiny,
+    ) -> Result<Observed> {
+        let code = if draft.edited.is_empty() { Code::Copy } else { Code::Rewritten(draft.edited.clone()) };
+        self.run(doing, &Experiment { purpose: Purpose::Rerun, code, tests }, scrutiny)
+    }
+
+    /// `None` if that would not run the base's application.
+    pub fn try_base(
+        &mut self,
+        doing: &str,
+        code: Code,
+        tests: Selection,
+        records_traces: bool,
+    ) -> Result<Option<Observed>> {
+        if self.lab.suite().runs_other_code.is_some() {
+            return Ok(None);
+        }
+        let scrutiny = Scrutiny { records_traces, dead_locators: DeadLocators::Ignored };
+        let observed = self.run(doing, &Experiment { purpose: Purpose::Base, code, tests }, scrutiny)?;
+        Ok(Some(observed).filter(|it| it.run.foreign_code.is_none()))
+    }
+}
+
+/// The error says why the trace is of no use.
+pub fn read(file: &TraceFile) -> Result<Trace, String> {
+    let logs = file.logs().map_err(|error| error.to_string())?;
+    Trace::read(&logs, &|path| file.place(path)).map_err(|error| error.to_string())
+}

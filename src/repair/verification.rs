@@ -1,0 +1,126 @@
+//! Runs the heals together, in suite order, and takes back each one that fails or breaks another test.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use redress_core::experiment::Selection;
+use redress_core::outcome::{TestId, TestResult, Unit};
+use redress_scan::mend;
+
+use super::document::Cause;
+use super::rig::{Observed, QUICK};
+use super::session::{Effort, Heal, Session};
+
+pub const RUNS: usize = 5;
+const RUNS_OF_A_SUSPECT: usize = 3;
+
+impl Session<'_> {
+    /// Whether the draft passed every run. If not, it has changed, and must be verified anew.
+    pub fn verify(&mut self) -> Result<bool> {
+        self.rig.enter("verify together");
+        if self.heals.is_empty() {
+            return Ok(true);
+        }
+        let affected = self.affected();
+        for number in 0..RUNS {
+            let tests = if number == 0 { Selection::All } else { affected.clone() };
+            let observed = self.rig.try_draft(
+                "verifying the heals together, in suite order",
+                &self.draft,
+                tests,
+                QUICK,
+            )?;
+            let is_owed = |it: &&TestResult| {
+                self.cases.get(&it.id).map_or(self.matrix.contains_key(&it.id), |case| case.is_green)
+            };
+            let is_asked = |it: &&TestResult| {
+                number == 0 || matches!(&affected, Selection::All) || observed.run.result(&it.id).is_some()
+            };
+            let let_down: Vec<TestId> = self
+                .tests()
+                .filter(is_owed)
+                .filter(is_asked)
+                .filter(|it| !observed.run.passed(&it.id))
+                .map(|it| it.id.clone())
+                .collect();
+            let before = self.draft.edited.clone();
+            for test in let_down {
+                self.look_into(&test, &observed)?;
+            }
+            if self.draft.edited != before {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The tests that share an edited file.
+    fn affected(&self) -> Selection {
+        if self.heals.iter().any(|heal| heal.cause == Cause::LeakedState) {
+            return Selection::All;
+        }
+        let is_affected = |path: &&String| mend::reaches_an_edit(&self.draft, path);
+        let files: BTreeSet<&String> = self.draft.test_files.iter().filter(is_affected).collect();
+        self.selection(|test| {
+            files.contains(&test.path) || self.cases.get(&test.id).is_some_and(|case| case.is_green)
+        })
+    }
+
+    fn look_into(&mut self, test: &TestId, observed: &Observed) -> Result<()> {
+        let failure = observed.run.result(test).filter(|it| it.outcome.is_failure());
+        if self.cases.contains_key(test) {
+            failure.into_iter().for_each(|result| self.note_failure(result, observed));
+            let case = self.case(test);
+            (case.is_green, case.is_flaky) = (false, failure.is_some());
+            let green: Vec<TestId> =
+                self.cases.iter().filter(|(_, case)| case.is_green).map(|(test, _)| test.clone()).collect();
+            self.revert(
+                |heal| !heal.tests.iter().any(|it| green.contains(it)),
+                &format!("{test} did not pass {RUNS} times in a row with it"),
+            );
+            return Ok(());
+        }
+        let (tests, doing) =
+            (observed.run.experiment.tests.clone(), "finding the heal that broke another test");
+        let files = if observed.run.failures().any(|it| it.unit != Unit::Test) {
+            tests
+        } else {
+            self.files_of([test])
+        };
+        for _ in 0..RUNS_OF_A_SUSPECT {
+            if !self.rig.try_draft(doing, &self.original, files.clone(), QUICK)?.run.passed(test)
+                && self.first.passed(test)
+                && self.heals_of(test).next().is_none()
+            {
+                // It fails without any heal too.
+                failure.into_iter().for_each(|result| self.note_failure(result, observed));
+                self.case(test).is_flaky = true;
+                return Ok(());
+            }
+        }
+        self.switch_to_batch("a heal broke another test");
+        for index in (0..self.heals.len()).rev() {
+            let others = self.heals.iter().enumerate().filter(|(other, _)| *other != index);
+            let without = others.fold(self.original.clone(), |draft, (_, heal)| {
+                draft.with(&heal.remedy.patch).unwrap_or(draft)
+            });
+            if index == 0 || self.rig.try_draft(doing, &without, files.clone(), QUICK)?.run.passed(test) {
+                let patch = self.heals[index].remedy.patch.clone();
+                self.revert(|heal| heal.remedy.patch == patch, &format!("it broke {test}"));
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn revert(&mut self, is_unwanted: impl Fn(&Heal) -> bool, why: &str) {
+        for heal in self.withdraw(is_unwanted) {
+            for test in &heal.tests {
+                let case = self.case(test);
+                (case.is_green, case.effort, case.trace) = (false, Effort::Nothing, None);
+                case.obstacle = Some(format!("a heal was reverted, as {why}"));
+            }
+            self.reverted.push((heal, why.to_owned()));
+        }
+    }
+}
