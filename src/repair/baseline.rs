@@ -37,7 +37,14 @@ impl Session<'_> {
             let is_in_it = |test: &&TestResult| {
                 is_whole_suite || files.iter().any(|file| self.cases[file].first.path == test.path)
             };
-            heal.tests = self.first.results.iter().filter(is_in_it).map(|test| test.id.clone()).collect();
+            heal.tests = self
+                .first
+                .results
+                .iter()
+                .filter(|it| it.unit == Unit::Test)
+                .filter(is_in_it)
+                .map(|test| test.id.clone())
+                .collect();
         }
         self.hand_load_failures_to_their_tests();
         ensure!(

@@ -255,6 +255,13 @@ impl Session<'_> {
 
 /// With the lines of a diff, which is how lists and snapshots differ.
 fn gist(failure: &Failure) -> String {
+    let gist = failure.gist();
+    let gist = gist
+        .split("; waiting for")
+        .next()
+        .filter(|start| start.contains("Locator:"))
+        .unwrap_or(&gist)
+        .to_owned();
     let differences = pattern!(r"(?m)^\s*[-+] {2,}\S.*$").find_iter(&failure.message).take(6);
-    differences.fold(failure.gist(), |gist, line| format!("{gist} {}", line.as_str().trim()))
+    differences.fold(gist, |gist, line| format!("{gist}; {}", line.as_str().trim().trim_end_matches(',')))
 }

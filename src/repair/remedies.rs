@@ -114,7 +114,7 @@ impl Session<'_> {
         let polluter = case.finding.and_then(|finding| finding.polluter);
         let tests = polluter.as_ref().map_or(Selection::All, |other| self.files_of([other, test]));
         self.case(test).attempts.push(Cause::LeakedState);
-        if !case.is_flaky && self.clues.change.touches(Side::Application) {
+        if (!case.is_flaky || polluter.is_some()) && self.clues.change.touches(Side::Application) {
             let base = self.rig.try_base(
                 "running at the base, to see whose leak it is",
                 Code::BaseCode,

@@ -33,11 +33,13 @@ impl Session<'_> {
         let mut tests = self.open_cases(Effort::Everything);
         tests.retain(|test| {
             let case = &self.cases[test];
+            // Where tests run in a random order, a leak looks like chance.
+            let may_have_a_polluter = !case.is_flaky || !self.is_in_browser() && self.first.failed(test);
             let waits_for_nothing =
                 crate::quarantine::signature(&case.failure).starts_with("Timeout waiting");
             self.heals_of(test).next().is_none()
                 && case.finding.is_none()
-                && !case.is_flaky
+                && may_have_a_polluter
                 && !case.has_wrong_page
                 && !waits_for_nothing
         });

@@ -54,7 +54,7 @@ impl Session<'_> {
         Ok(true)
     }
 
-    /// The tests that share an edited file.
+    /// The healed tests, and the green ones that share an edited file.
     fn affected(&self) -> Selection {
         if self.heals.iter().any(|heal| heal.cause == Cause::LeakedState) {
             return Selection::All;
@@ -62,7 +62,7 @@ impl Session<'_> {
         let is_affected = |path: &&String| mend::reaches_an_edit(&self.draft, path);
         let files: BTreeSet<&String> = self.draft.test_files.iter().filter(is_affected).collect();
         self.selection(|test| {
-            files.contains(&test.path) || self.cases.get(&test.id).is_some_and(|case| case.is_green)
+            self.cases.get(&test.id).map_or(files.contains(&test.path), |case| case.is_green)
         })
     }
 

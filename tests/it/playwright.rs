@@ -22,7 +22,7 @@ http.createServer((request, response) => {
 }).listen(port, "127.0.0.1", () => console.log("ready"));
 "#;
 
-const CONFIG: &str = r#"const chromium = process.env.PATH.split(":").map((folder) => `${folder}/chromium`).find(require("node:fs").existsSync);
+pub const CONFIG: &str = r#"const chromium = process.env.PATH.split(":").map((folder) => `${folder}/chromium`).find(require("node:fs").existsSync);
 const url = "http://127.0.0.1:THE_PORT";
 module.exports = {
   retries: 2,
@@ -61,12 +61,16 @@ const NEW_TESTS: &str = r#"test("euros can be chosen", async ({ request }) => {
     await request.get("http://127.0.0.1:4/stock");
   });"#;
 
-fn shop() -> (Project, String) {
-    let port = TcpListener::bind("127.0.0.1:0")
+pub fn free_port() -> String {
+    TcpListener::bind("127.0.0.1:0")
         .and_then(|listener| listener.local_addr())
         .expect("a port")
         .port()
-        .to_string();
+        .to_string()
+}
+
+fn shop() -> (Project, String) {
+    let port = free_port();
     let project = Project::node(&[
         ("package.json", "{}"),
         ("server.js", &SERVER.replace("THE_PORT", &port)),

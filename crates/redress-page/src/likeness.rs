@@ -4,6 +4,7 @@ use redress_core::pattern;
 
 use crate::page::{Element, Id, Page};
 
+const MAX_CANDIDATES: usize = 8;
 const LEAST_LIKENESS: f64 = 0.45;
 /// How far the best match must be ahead of the next.
 const LEAD: f64 = 0.06;
@@ -139,28 +140,33 @@ impl Pages<'_> {
     /// `peers` are other elements that the same locator is meant to select, so they are no rivals.
     pub fn counterpart(&self, target: Id, peers: &[Id]) -> Result<Id, Miss> {
         let mut ranked: Vec<(f64, Id)> = self.new.all().map(|id| (self.likeness(target, id), id)).collect();
+        ranked.retain(|(likeness, _)| *likeness >= LEAST_LIKENESS);
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let &(likeness, best) =
-            ranked.first().filter(|(likeness, _)| *likeness >= LEAST_LIKENESS).ok_or(Miss::Gone)?;
-        let rivals = || self.old.all().filter(|id| *id != target && !peers.contains(id));
+        let nearest = ranked.first().ok_or(Miss::Gone)?.1;
+        let rivals: Vec<Id> = self.old.all().filter(|id| *id != target && !peers.contains(id)).collect();
+        let mut free = ranked
+            .into_iter()
+            .take(MAX_CANDIDATES)
+            .filter(|(likeness, id)| !self.is_taken(*id, *likeness, &rivals));
+        let (likeness, best) = free.next().ok_or(Miss::Taken(nearest))?;
+        let is_twin = |id: Id| {
+            is_identical(&self.new[id], &self.new[best]) && self.new[id].parent == self.new[best].parent
+        };
+        let is_tied = peers.is_empty() && free.any(|(other, id)| other > likeness - LEAD || is_twin(id));
+        if is_tied { Err(Miss::Tie(best)) } else { Ok(best) }
+    }
+
+    /// Whether one of the base's other elements has as good a claim to the candidate, and nowhere better to go.
+    fn is_taken(&self, candidate: Id, likeness: f64, rivals: &[Id]) -> bool {
         // If the page has no more such elements than it had, this is one of the old ones.
-        let is_like_best = |it: &Element| is_identical(it, &self.new[best]);
-        let had = rivals().filter(|id| is_like_best(&self.old[*id])).count();
-        if self.new.elements.iter().filter(|it| is_like_best(it)).count() <= had {
-            return Err(Miss::Taken(best));
-        }
-        for rival in rivals() {
-            let claim = self.likeness(rival, best);
-            let has_better_place = || self.new.all().any(|id| id != best && self.likeness(rival, id) > claim);
-            if claim > likeness + LEAD || claim > likeness - LEAD_OVER_ORPHAN && !has_better_place() {
-                return Err(Miss::Taken(best));
-            }
-        }
-        let is_free = |id: Id, likeness: f64| !rivals().any(|rival| self.likeness(rival, id) > likeness);
-        let is_twin = |id: Id| is_like_best(&self.new[id]) && self.new[id].parent == self.new[best].parent;
-        let is_close =
-            |(other, id): &(f64, Id)| (*other > likeness - LEAD || is_twin(*id)) && is_free(*id, *other);
-        if peers.is_empty() && ranked[1..].iter().any(is_close) { Err(Miss::Tie(best)) } else { Ok(best) }
+        let is_like_it = |it: &&Element| is_identical(it, &self.new[candidate]);
+        let had = rivals.iter().map(|id| &self.old[*id]).filter(is_like_it).count();
+        self.new.elements.iter().filter(is_like_it).count() <= had
+            || rivals.iter().any(|rival| {
+                let claim = self.likeness(*rival, candidate);
+                claim > likeness - LEAD_OVER_ORPHAN
+                    && !self.new.all().any(|id| id != candidate && self.likeness(*rival, id) > claim)
+            })
     }
 
     /// Whether the changed element was, at the base, one that is not among these.

@@ -98,15 +98,11 @@ fn tagging(draft: &Draft<'_>, sheet: &Sheet<'_>, at: At) -> Option<Vec<Edit>> {
     let Node::Call(_, [title, second, ..]) = sheet[at].node else {
         let (statement, settings) =
             (&sheet[sheet.parent(at)?], "pyproject.toml pytest.ini setup.cfg tox.ini requirements");
-        // An unknown marker is an error there; and to pytest-rerunfailures this one asks for a retry.
+        // An unknown marker is an error there; and to pytest-rerunfailures a bare one asks for a retry.
         let is_strict =
             ["--strict", "strict_markers", "filterwarnings"].iter().any(|it| any_file(settings, it))
                 && !any_file(settings, "flaky:");
-        let marker = if any_file(settings, "rerunfailures") {
-            "@pytest.mark.flaky(reruns=0)"
-        } else {
-            "@pytest.mark.flaky"
-        };
+        let marker = "@pytest.mark.flaky(reruns=0)";
         return Some(if is_strict {
             vec![above(statement, "# @flaky")]
         } else {

@@ -4,5 +4,6 @@ mod annotations;
 mod hidden_writes;
 mod hostile;
 mod lookalikes;
+mod mending;
 mod suite;
 mod tracing;

@@ -1,0 +1,146 @@
+//! The quarantine: its ledger, its review and its gate.
+
+use crate::project::{Project, stdout};
+use crate::repair::{in_order, listed, repair};
+
+const LEDGER: &str = "tests/e2e/docs/flake-quarantine.md";
+/// Fails in every second run, for as long as the switch says so.
+const TESTS: &str = r#"import os, tempfile
+
+def test_tip():
+    runs = os.path.join(tempfile.gettempdir(), "runs")
+    with open(runs, "a") as file:
+        file.write(".")
+    assert os.path.getsize(runs) % 2 or os.path.exists(runs + ".cured")
+
+def test_after():
+    assert os.sep
+"#;
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_flake_is_quarantined_gated_observed_and_released() {
+    let project = in_order(&[("test_a.py", TESTS)]);
+    assert_eq!(listed(&repair(&project, 0, &[]), "quarantined"), ["test_tip"]);
+    assert!(project.read("test_a.py").contains("@pytest.mark.flaky(reruns=0)\ndef test_tip"));
+
+    let gate = |options: &str| {
+        std::fs::write(project.outside.join("runs"), ".").unwrap();
+        assert!(
+            project
+                .shell(&format!("pytest -q -p no:cacheprovider --junitxml=../report.xml {options}"))
+                .contains("1 failed")
+        );
+        let output = project.redress(&["quarantine", "gate", "--results", "../report.xml"]);
+        (output.status.code(), stdout(&output))
+    };
+    assert_eq!(gate("").0, Some(0));
+    let (code, said) = gate("--exitfirst");
+    assert!(code == Some(1) && said.contains("`test_after`"), "{said}");
+
+    project.edit(LEDGER, "- **Status", "- **Owner:** the web team\n- **Expires:** 2020-01-01\n- **Status");
+    let review =
+        |code| project.json(code, &["quarantine", "review", "--format=json"])["quarantine_review"][0].clone();
+    assert!(review(0)["note"].as_str().unwrap().contains("so the web team should choose"));
+    std::fs::write(project.outside.join("runs.cured"), "").unwrap();
+    assert!(review(0)["note"].as_str().unwrap().contains("in 43% of tries"));
+    let ledger = project.read(LEDGER);
+    assert!(
+        ["still flaking", "the web team", "3/3 baseline + 5/5 suite-order green)"]
+            .iter()
+            .all(|it| ledger.contains(it)),
+        "{ledger}"
+    );
+    assert!(!project.read("test_a.py").contains("flaky"));
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_test_that_the_change_made_flaky_is_a_bug() {
+    let project = in_order(&[
+        ("tip.py", "def is_ready():\n    return True\n"),
+        ("test_a.py", "import tip\n\ndef test_tip():\n    assert tip.is_ready()\n"),
+    ]);
+    project.write("tip.py", &TESTS.replace("test_tip", "is_ready").replacen("assert", "return", 1));
+    assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_tip"]);
+    assert!(!project.root.join(LEDGER).exists());
+}
+
+fn with_a_quarantined_search() -> Project {
+    let tests = "test.describe('search', () => {\n  test('finds by title', async ({ page }) => {});\n  test('sorts', async ({ page }) => {});\n});\n";
+    let project = Project::with(&[("tests/search.spec.ts", tests)]);
+    let signature = "--signature=Timeout waiting for getByTestId('panel')";
+    assert!(
+        project
+            .redress(&["quarantine", "add", "tests/search.spec.ts::finds by title", signature])
+            .status
+            .success()
+    );
+    project
+}
+
+#[test]
+fn only_the_recorded_failure_of_a_complete_run_gets_through() {
+    let project = with_a_quarantined_search();
+    assert!(project.read("tests/search.spec.ts").contains("'finds by title', { tag: '@flaky' }, async"));
+    let gate = |code, first: &str, second: &str| {
+        let case = |name, body| {
+            format!("<testcase classname=\"search.spec.ts\" name=\"search › {name}\">{body}</testcase>")
+        };
+        project.write(
+            "report.xml",
+            &format!("<testsuite>{}{}</testsuite>", case("finds by title", first), case("sorts", second)),
+        );
+        project.json(code, &["quarantine", "gate", "--format=json", "--results=report.xml"])["blockers"][0]
+            .to_string()
+    };
+    let waits = |id| {
+        format!(
+            "<failure>TimeoutError: locator.click: Timeout 90ms exceeded.\n  - waiting for getByTestId('{id}')</failure>"
+        )
+    };
+    assert_eq!(gate(0, &waits("panel"), ""), "null");
+    assert!(
+        gate(1, &waits("login"), "").contains("but failed with `Timeout waiting for getByTestId('login')`")
+    );
+    assert!(gate(1, "", &waits("panel")).contains("is not quarantined"));
+    assert!(gate(1, &waits("panel"), "<skipped/>").contains("the run is not complete"));
+    project.write("report.xml", "<testsuite><testcase");
+    assert!(project.refusal(&["quarantine", "gate", "--results=report.xml"]).contains("report.xml"));
+}
+
+#[test]
+fn a_malformed_ledger_is_named_and_left_alone() {
+    let project = with_a_quarantined_search();
+    let sound = project.read(LEDGER);
+    for (text, cause) in [
+        (sound.replace("- **Status:** quarantined", ""), "has no `- **Status:**` line"),
+        (format!("{sound}<<<<<<< HEAD\n"), "merge conflict"),
+        (format!("```\n{sound}"), "line 1: what starts here is never closed"),
+        (sound.replace("format 1", "format 2"), "Upgrade redress"),
+        (format!("{sound}- **Expires:** soon\n"), "not a date"),
+    ] {
+        project.write(LEDGER, &text);
+        for arguments in
+            [&["repair"][..], &["quarantine", "add", "tests/search.spec.ts:3", "--signature=some message"]]
+        {
+            let error = project.refusal(arguments);
+            assert!(error.contains(cause) && error.contains(LEDGER), "{error}");
+        }
+        assert_eq!(project.read(LEDGER), text);
+    }
+}
+
+#[test]
+fn a_ledger_of_format_1_opens() {
+    let project = Project::with(&[
+        ("flakes.md", include_str!("../stored/ledger-1.md")),
+        ("redress.toml", "[quarantine]\nledger = 'flakes.md'"),
+    ]);
+    let entries = project.json(0, &["quarantine", "list", "--all", "--format=json"])["entries"].clone();
+    assert_eq!(entries[0]["observations"][0], "2026-12-27: still flaking 1/3 in baseline");
+    assert_eq!(
+        (&entries[0]["owner"], &entries[1]["test"]),
+        (&"the web team".into(), &"tests/test_tip.py::test_tip".into())
+    );
+}

@@ -1,0 +1,206 @@
+//! Repair with the real pytest, Jest and Vitest.
+
+use nix::sys::signal::Signal;
+use serde_json::Value;
+
+use crate::interruption::{eventually, stop};
+use crate::project::{Project, stdout};
+
+pub fn repair(project: &Project, code: i32, arguments: &[&str]) -> Value {
+    project.json(code, &[&["repair", "--format=json"], arguments].concat())
+}
+
+/// Each entry of a list in the document, as its cause if it has one, and the titles of its tests.
+pub fn listed(document: &Value, list: &str) -> Vec<String> {
+    let title = |id: &Value| {
+        id.as_str().and_then(|id| id.rsplit([':', '›', '>']).next()).unwrap_or_default().trim().to_owned()
+    };
+    let entry = |it: &Value| match it["tests"].as_array() {
+        Some(tests) => format!(
+            "{}: {}",
+            it["cause"].as_str().unwrap_or_default(),
+            tests.iter().map(title).collect::<Vec<_>>().join(", ")
+        ),
+        None => title(&it["test"]),
+    };
+    let mut entries: Vec<String> = document[list].as_array().into_iter().flatten().map(entry).collect();
+    entries.sort();
+    entries
+}
+
+/// Without the pinned plugins, one of which shuffles.
+pub fn in_order(files: &[(&str, &str)]) -> Project {
+    Project::python(files).env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+}
+
+const SHOP: &str = "settings = {'currency': '$'}\n\ndef label():\n    return 'Checkout'\n\ndef total(price, quantity):\n    return price * quantity\n\nasync def stock():\n    return 3\n";
+const TESTS: &str = r#"import asyncio
+import unittest
+from shop.cart import label, settings, stock, total
+
+def test_euros():
+    assert settings["currency"]
+
+def test_dollars():
+    assert settings["currency"] == "$"
+
+def test_label():
+    assert label() == "Checkout"
+
+def test_total():
+    assert total(2, 3) == 6
+
+class TestStock(unittest.IsolatedAsyncioTestCase):
+    async def test_stock(self):
+        left = await stock()
+        assert left == 3
+"#;
+
+fn rotted_python() -> Project {
+    let project = in_order(&[
+        ("pytest.ini", "[pytest]\npythonpath = ."),
+        ("shop/__init__.py", ""),
+        ("shop/cart.py", SHOP),
+        ("shop/tax.py", "def rate():\n    return 20\n"),
+        ("tests/test_cart.py", TESTS),
+        ("tests/test_tax.py", "from shop.tax import rate\n\ndef test_rate():\n    assert rate() == 20\n"),
+    ]);
+    project.git(&["mv", "shop/tax.py", "shop/duties.py"]);
+    project
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn pytest_is_healed_around_a_bug_and_a_proposal() {
+    let project = rotted_python();
+    project.edit(
+        "tests/test_cart.py",
+        "assert settings[\"currency\"]\n",
+        "settings[\"currency\"] = \"€\"\n    assert settings[\"currency\"]\n",
+    );
+    project.edit("tests/test_cart.py", "await stock", "stock");
+    project.edit("shop/cart.py", "'Checkout'", "'Pay now'");
+    project.edit("shop/cart.py", "price * quantity", "price + quantity");
+    project.commit("Say \"Pay now\" at the checkout");
+    let application = project.read("shop/cart.py");
+
+    let first = repair(&project, 1, &[]);
+    assert_eq!(
+        listed(&first, "healed"),
+        ["leaked_state: test_dollars", "missing_await: test_stock", "moved_file: test_rate"],
+        "{first:#}"
+    );
+    assert_eq!(listed(&first, "bugs"), ["test_total"]);
+    assert_eq!(listed(&first, "pending"), ["expected_value: test_label"]);
+    assert!(project.read("tests/test_cart.py").contains("== \"Checkout\""));
+    assert!(project.shell("pytest -q").contains("2 failed, 4 passed"));
+    assert!(project.read(first["summary_file"].as_str().unwrap()).contains("## Operator-pending"));
+
+    let id = first["pending"][0]["id"].as_str().unwrap();
+    let report = stdout(&project.redress(&["repair", "--format=report", "--approve", id]));
+    assert!(
+        report.contains("| TEST CODE ERROR | 1 | 1 | 0 |") && report.contains("- **Verification:** PASS"),
+        "{report}"
+    );
+    assert!(project.shell("pytest -q").contains("1 failed, 5 passed"));
+    assert_eq!(project.read("shop/cart.py"), application);
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_leak_that_the_application_starts_is_a_bug() {
+    let tests = "from cart import add\n\ndef test_one():\n    assert add('a') == ['a']\n\ndef test_two():\n    assert add('b') == ['b']\n";
+    let project = in_order(&[("cart.py", "def add(item):\n    return [item]\n"), ("test_cart.py", tests)]);
+    project.write("cart.py", "def add(item, items=[]):\n    items.append(item)\n    return items\n");
+    assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_two"]);
+    assert_eq!(project.read("test_cart.py"), tests);
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_heal_that_breaks_another_test_is_reverted() {
+    let tests = "import pytest\n\n@pytest.fixture(scope='module')\ndef cart():\n    return []\n\n\
+        def test_add(cart):\n    cart.append(1)\n    assert cart\n\ndef test_kept(cart):\n    assert cart == [1]\n";
+    let project =
+        in_order(&[("test_cart.py", &format!("{tests}\ndef test_empty(cart):\n    assert cart == []\n"))]);
+    let before = project.read("test_cart.py");
+    assert_eq!(listed(&repair(&project, 1, &["--single"]), "unresolved"), ["test_empty"]);
+    assert_eq!(project.read("test_cart.py"), before);
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn nothing_is_written_by_a_dry_run_or_a_refusal() {
+    let project = rotted_python();
+    let before = project.state();
+    assert_eq!(listed(&repair(&project, 1, &["--dry-run"]), "healed"), ["moved_file: test_rate"]);
+    assert!(project.refusal(&["repair", "no such test"]).contains("no test matches"));
+    assert_eq!(project.state(), before);
+    project.write("tests/test_broken.py", "def test_(:\n");
+    assert!(project.refusal(&["repair"]).contains("test_broken.py failed before any test could run"));
+    assert!(project.read("tests/test_tax.py").contains("shop.tax"));
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn an_interrupted_repair_leaves_no_edit() {
+    let project = rotted_python();
+    let stall = "\n    import os, tempfile, time\n    count = os.path.join(tempfile.gettempdir(), 'runs')\n    \
+        with open(count, 'a') as file: file.write('.')\n    if os.path.getsize(count) == 8: time.sleep(600)\n";
+    project.edit("tests/test_tax.py", "\n    assert", &format!("{stall}    assert"));
+    project.commit("Stall in the verification");
+    let (before, runs) = (project.state(), project.outside.join("runs"));
+    for (signal, code) in [(Signal::SIGINT, Some(130)), (Signal::SIGKILL, None)] {
+        std::fs::write(&runs, "").unwrap();
+        let child =
+            project.redress_command().arg("repair").stderr(std::process::Stdio::null()).spawn().unwrap();
+        eventually("the test to stall", || (runs.metadata().unwrap().len() == 8).then_some(()));
+        assert_eq!(stop(child, signal), code);
+        assert_eq!(project.state(), before);
+    }
+    assert_eq!(repair(&project, 0, &[])["outcome"]["healed"], 1);
+}
+
+fn javascript(manifest: &str, imports: &str) {
+    let tests = "const items = [];\n\
+        test('adds', () => {\n  items.push(1);\n  expect(items).toHaveLength(1);\n});\n\
+        test('starts empty', () => {\n  expect(items).toHaveLength(0);\n});\n\
+        test('is in stock', () => {\n  expect(stock()).toBe(3);\n});\n";
+    let export =
+        if imports.starts_with("import") { "export { stock };" } else { "module.exports = { stock };" };
+    let project = Project::node(&[
+        ("package.json", manifest),
+        ("src/stock.js", &format!("async function stock() {{\n  return 3;\n}}\n{export}\n")),
+        ("tests/cart.test.js", &format!("{imports}\n{tests}")),
+    ]);
+    project.write("src/store/.keep", "");
+    project.git(&["mv", "src/stock.js", "src/store/stock.js"]);
+    let document = repair(&project, 0, &[]);
+    assert_eq!(
+        listed(&document, "healed"),
+        [
+            "leaked_state: starts empty",
+            "missing_await: is in stock",
+            "moved_file: adds, starts empty, is in stock"
+        ],
+        "{document:#}"
+    );
+    assert!(
+        project
+            .read("tests/cart.test.js")
+            .contains("let items = [];\nbeforeEach(() => {\n  items = [];\n});")
+    );
+}
+
+#[test]
+#[ignore = "needs Jest: run tools/test"]
+fn jest_gets_a_moved_import_an_await_and_its_own_state() {
+    javascript(r#"{ "jest": {} }"#, "const { stock } = require('../src/stock');");
+}
+
+#[test]
+#[ignore = "needs Vitest: run tools/test"]
+fn vitest_gets_the_same() {
+    let manifest = r#"{ "type": "module", "devDependencies": { "vitest": "*" } }"#;
+    javascript(manifest, "import { expect, test } from 'vitest';\nimport { stock } from '../src/stock.js';");
+}
