@@ -100,7 +100,8 @@ fn left_unrun(records: &[Record], draft: &Draft<'_>) -> Option<String> {
     let is_unexplained = |record: &&Record| {
         let script = source_of(record, draft).filter(|path| paths::language(path) == Language::JavaScript);
         script.and_then(|path| draft.text(path)).is_some_and(|text| {
-            !pattern!(r"\b(skip|skipIf|runIf|fixme|todo|fails?|xit|xtest|xdescribe)\b").is_match(&text)
+            !pattern!(r"\.(skip|skipIf|runIf|fixme|todo|fails?)\b|\b(xit|xtest|xdescribe|skip)\(")
+                .is_match(&text)
         })
     };
     let unrun = records.iter().filter(|record| record.status == Status::Skipped).find(is_unexplained)?;

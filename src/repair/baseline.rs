@@ -1,9 +1,6 @@
 //! The first runs: whether the suite loads, which tests fail, and which fail only at times.
 
-use std::collections::{BTreeMap, HashSet};
-
 use anyhow::{Result, bail, ensure};
-use redress_core::change::Status;
 use redress_core::evidence::{Evidence, Suite};
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::finding::{Finding, Verdict};
@@ -128,20 +125,9 @@ impl Session<'_> {
     }
 
     pub fn moved(&self, path: &str, failure: &redress_core::outcome::Failure) -> Option<Remedy> {
-        let with = |status| self.clues.change.files.iter().filter(move |file| file.status == status);
-        let origin = |text: &str| {
-            let lines: HashSet<&str> = text.lines().collect();
-            let shared = |old: &str| old.lines().collect::<HashSet<_>>().intersection(&lines).count();
-            with(Status::Deleted)
-                .max_by_key(|old| shared(&old.old_text))
-                .filter(|old| 2 * shared(&old.old_text) > lines.len())
-        };
-        let renames: BTreeMap<String, String> = with(Status::Added)
-            .filter_map(|new| Some((new.path.clone(), origin(&new.new_text)?.path.clone())))
-            .collect();
         let mut draft = self.draft.clone();
         draft.test_files.insert(path.to_owned());
-        mend::follow_move(&draft, path, failure, &renames)
+        mend::follow_move(&draft, path, failure, self.clues.change)
             .filter(|it| mend::weakening(&draft, &it.patch).is_none())
     }
 

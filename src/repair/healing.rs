@@ -1,8 +1,8 @@
 //! Heals in rounds, since one dead locator hides the next: cluster, fix one cause each, run again.
 
 use anyhow::Result;
-use redress_core::experiment::Selection;
-use redress_core::outcome::{Outcome, TestId, Unit};
+use redress_core::experiment::{Run, Selection};
+use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_scan::mend;
 
 use super::rig::{self, Observed, PATIENT, QUICK, TRACED};
@@ -17,6 +17,7 @@ const RUNS_ALONE: usize = 3;
 impl Session<'_> {
     pub fn heal(&mut self) -> Result<()> {
         self.rig.enter("diagnose and heal");
+        self.check_known_flakes()?;
         for round in 1..=MAX_ROUNDS {
             let known = self.heals.len();
             if !self.open_cases(Effort::QuickHeals).is_empty() {
@@ -31,7 +32,7 @@ impl Session<'_> {
                 break;
             }
             if self.heals.len() > known {
-                self.run_again()?;
+                self.run_again(known)?;
                 if round >= 2 && !self.open_cases(Effort::QuickHeals).is_empty() {
                     self.switch_to_batch("a failure has outlasted two diagnoses");
                 }
@@ -84,8 +85,8 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// Runs the files of the failing tests on the draft, to see what is left.
-    fn run_again(&mut self) -> Result<()> {
+    /// Runs the files of the failing tests on the draft, to see what is left. `known` heals are from earlier rounds.
+    fn run_again(&mut self, known: usize) -> Result<()> {
         let failing = self.cases.iter().filter(|(_, case)| !case.is_green && self.is_asked_for(&case.first));
         let has_leak = failing.clone().any(|(_, case)| case.passes_alone == Some(true));
         let tests = if has_leak { Selection::All } else { self.files_of(failing.map(|(test, _)| test)) };
@@ -95,31 +96,59 @@ impl Session<'_> {
             tests,
             TRACED,
         )?;
-        for result in observed.run.results.iter().filter(|result| result.unit == Unit::Test) {
-            // A test that was skipped because one before it failed has had its first chance now.
-            let was_skipped = self.first.result(&result.id).is_some_and(|it| it.outcome == Outcome::Skipped);
-            if !self.cases.contains_key(&result.id) && !was_skipped {
-                continue;
-            }
-            self.credit_locators(&result.id, &observed);
+        self.admit_late_failures(&observed);
+        for result in &observed.run.results {
+            let Some(case) = self.cases.get(&result.id).cloned() else { continue };
+            let trace = observed.traces.get(&result.id).and_then(|file| rig::read(file).ok());
+            trace.iter().for_each(|trace| self.credit_locators(&result.id, trace));
             let is_unaided = self.heals_of(&result.id).next().is_none();
             if result.outcome.is_failure() {
                 self.note_failure(result, &observed);
-            } else if let Some(case) = self.cases.get_mut(&result.id).filter(|_| result.outcome.is_pass()) {
-                case.is_green = !(case.is_flaky && is_unaided);
+            } else if result.outcome.is_pass() && !(case.is_flaky && is_unaided) {
+                self.case(&result.id).is_green = true;
+                // Some heal of this round did it, as for the same test in another browser.
+                self.heals[known..]
+                    .iter_mut()
+                    .filter(|_| is_unaided)
+                    .for_each(|heal| heal.tests.push(result.id.clone()));
+                let base = case.base.flatten().and_then(|file| rig::read(&file).ok());
+                let departure = trace.zip(base).and_then(|(trace, base)| trace.departure_from(&base));
+                for heal in self
+                    .heals
+                    .iter_mut()
+                    .filter(|it| it.is_reworded && it.approval.is_none() && it.tests.contains(&result.id))
+                {
+                    heal.doubt =
+                        heal.doubt.take().or(departure.as_ref().map(|how| format!("with it the test {how}")));
+                }
             }
         }
         Ok(())
     }
 
+    /// A test that did not run because one before it failed gets its first chance once that is healed.
+    /// Returns whether any such test failed.
+    pub fn admit_late_failures(&mut self, observed: &Observed) -> bool {
+        let is_late = |it: &&TestResult| {
+            it.unit == Unit::Test && !self.first.passed(&it.id) && !self.cases.contains_key(&it.id)
+        };
+        let late: Vec<&TestResult> = observed.run.failures().filter(is_late).collect();
+        for result in &late {
+            if self.first.result(&result.id).is_none() {
+                let results = [self.first.results.as_slice(), std::slice::from_ref(*result)].concat();
+                self.first = Run::new(self.first.experiment.clone(), results, self.first.millis);
+            }
+            self.heals.iter_mut().for_each(|heal| heal.tests.push(result.id.clone()));
+            self.note_failure(result, observed);
+        }
+        !late.is_empty()
+    }
+
     /// A test may reach a healed locator only once another has been healed.
-    fn credit_locators(&mut self, test: &TestId, observed: &Observed) {
-        let Some(Ok(trace)) = observed.traces.get(test).map(rig::read) else { return };
+    fn credit_locators(&mut self, test: &TestId, trace: &redress_page::Trace) {
         for heal in self.heals.iter_mut().filter(|heal| !heal.tests.contains(test)) {
-            let is_used = heal
-                .locator
-                .as_ref()
-                .is_some_and(|part| trace.steps.iter().any(|step| step.parts.contains(part)));
+            let is_used =
+                heal.locator.as_ref().is_some_and(|part| trace.steps.iter().any(|step| step.uses(part)));
             let is_in_other_tests = heal.remedy.patch.0.iter().all(|splice| {
                 let own =
                     self.first.result(test).filter(|it| it.path == splice.at.path).and_then(|it| it.line);

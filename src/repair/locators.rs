@@ -11,6 +11,9 @@ use super::document::Cause;
 use super::rig::{self, TRACED};
 use super::session::{Effort, Heal, Session};
 
+/// A flaky test may need several.
+const RUNS_FOR_A_TRACE: usize = 4;
+
 impl Session<'_> {
     pub fn relearn_locators(&mut self) -> Result<()> {
         let tests = self.open_cases(Effort::QuickHeals);
@@ -35,12 +38,23 @@ impl Session<'_> {
         Ok(())
     }
 
+    /// A quarantined test that now fails every time may have met a real fault.
+    pub fn check_known_flakes(&mut self) -> Result<()> {
+        let is_always_red =
+            |test: &&TestId| self.is_in_browser() && self.is_known_flake(test) && !self.cases[*test].is_flaky;
+        let tests: Vec<TestId> = self.cases.keys().filter(is_always_red).cloned().collect();
+        self.record_the_base(&tests)?;
+        tests.iter().for_each(|test| _ = self.diagnose(test));
+        Ok(())
+    }
+
     fn record_missing_traces(&mut self, tests: &[TestId]) -> Result<()> {
-        let untraced: Vec<&TestId> = tests
-            .iter()
-            .filter(|test| self.cases[*test].trace.is_none() && !self.cases[*test].is_flaky)
-            .collect();
-        if !untraced.is_empty() {
+        for _ in 0..RUNS_FOR_A_TRACE {
+            let untraced: Vec<&TestId> =
+                tests.iter().filter(|test| self.cases[*test].trace.is_none()).collect();
+            if untraced.is_empty() {
+                break;
+            }
             let files = self.files_of(untraced.iter().copied());
             let observed = self.rig.try_draft("recording the failing pages", &self.draft, files, TRACED)?;
             observed
@@ -54,11 +68,8 @@ impl Session<'_> {
 
     /// Today's tests on the base's application, so that both traces have the same steps.
     fn record_the_base(&mut self, tests: &[TestId]) -> Result<()> {
-        let mut wanted: Vec<TestId> = tests
-            .iter()
-            .filter(|test| self.cases[*test].base.is_none() && !self.cases[*test].is_flaky)
-            .cloned()
-            .collect();
+        let mut wanted: Vec<TestId> =
+            tests.iter().filter(|test| self.cases[*test].base.is_none()).cloned().collect();
         wanted.iter().for_each(|test| self.case(test).base = Some(None));
         if !self.clues.change.touches(redress_core::change::Side::Application) {
             return Ok(());
@@ -107,6 +118,7 @@ impl Session<'_> {
             Diagnosis::Missing(why) => {
                 case.obstacle = Some(format!("{why}, and there is no passing run to say what it was"))
             }
+            Diagnosis::Unclear(why) => case.obstacle = Some(why),
             Diagnosis::Drift(drift) if !case.is_flaky => return Some(drift),
             _ => {}
         }
@@ -120,6 +132,7 @@ impl Session<'_> {
             let what = format!("`{}` → `{}`", drift.dead, redress_core::locator::chain(&it.new, '\''));
             Heal {
                 locator: it.new.last().cloned(),
+                is_reworded: drift.is_reworded,
                 doubt: drift.doubt.clone().or(shared),
                 ..Heal::new(Remedy { what, patch: it.patch }, Cause::Locator, &drift.why, test)
             }
@@ -130,7 +143,7 @@ impl Session<'_> {
     /// One member proves a spelling. The others share its definition, or have copies that get the same spelling.
     fn heal_cluster(&mut self, cluster: &[(TestId, Drift)]) -> Result<()> {
         let all: Vec<Vec<Heal>> = cluster.iter().map(|(test, drift)| self.candidates(test, drift)).collect();
-        let (known, mut proved) = (self.heals.len(), None::<(Option<Part>, Option<String>)>);
+        let (known, mut proved) = (self.heals.len(), None::<Part>);
         for ((test, drift), candidates) in cluster.iter().zip(all) {
             let place = |heal: &Heal| heal.remedy.patch.0.iter().map(|it| it.at.clone()).collect::<Vec<_>>();
             let shares = |heal: &&mut Heal| {
@@ -138,6 +151,9 @@ impl Session<'_> {
             };
             if let Some(shared) = self.heals[known..].iter_mut().find(shares) {
                 shared.tests.push(test.clone());
+                // One test may assert the words that another only clicks.
+                shared.doubt =
+                    shared.doubt.take().or(drift.doubt.clone().filter(|_| drift.dead.wording().is_some()));
                 continue;
             }
             self.case(test).obstacle = Some(if candidates.is_empty() {
@@ -148,31 +164,26 @@ impl Session<'_> {
             } else {
                 format!("{}, but the test fails with each new locator that was tried", drift.why)
             });
-            for mut heal in candidates {
+            for heal in candidates {
                 if !self.may_try(&heal) {
                     continue;
                 }
-                if let Some((_, doubt)) = proved.as_ref().filter(|(locator, _)| *locator == heal.locator) {
-                    heal.doubt = heal.doubt.or(doubt.clone());
-                } else if self.gets_further(&mut heal, test, drift)? {
-                    proved = Some((heal.locator.clone(), heal.doubt.clone()));
-                } else {
-                    continue;
+                if heal.locator == proved || self.gets_further(&heal, test, drift)? {
+                    proved = heal.locator.clone();
+                    self.adopt(heal);
+                    break;
                 }
-                self.adopt(heal);
-                break;
             }
         }
         Ok(())
     }
 
     /// The test need not pass: another dead locator, or a bug, may lie behind this one.
-    fn gets_further(&mut self, heal: &mut Heal, test: &TestId, drift: &Drift) -> Result<bool> {
+    fn gets_further(&mut self, heal: &Heal, test: &TestId, drift: &Drift) -> Result<bool> {
         let Some(draft) = self.draft.with(&heal.remedy.patch) else { return Ok(false) };
         let doing = "trying a new locator on one test";
         let mut observed = self.rig.try_draft(doing, &draft, Selection::Only(vec![test.clone()]), TRACED)?;
-        let uses_it =
-            |step: &redress_page::Step| heal.locator.as_ref().is_some_and(|part| step.parts.contains(part));
+        let uses_it = |step: &redress_page::Step| heal.locator.as_ref().is_some_and(|part| step.uses(part));
         let read = |observed: &rig::Observed| observed.traces.get(test).and_then(|file| rig::read(file).ok());
         if !read(&observed).is_some_and(|trace| trace.steps.iter().any(uses_it)) {
             // It may need the tests before it to get that far.
@@ -180,8 +191,6 @@ impl Session<'_> {
         }
         let (Some(trace), Some((_, base))) = (read(&observed), self.traces(test)) else { return Ok(false) };
         let Some(failure) = observed.run.result(test).and_then(|it| it.failure.as_ref()) else {
-            let departure = base.filter(|_| drift.is_reworded).and_then(|base| trace.departure_from(&base));
-            heal.doubt = heal.doubt.take().or(departure.map(|how| format!("with it the test {how}")));
             return Ok(observed.run.passed(test));
         };
         let Some(step) = trace.steps.iter().find(|step| uses_it(step)) else { return Ok(false) };

@@ -34,7 +34,7 @@ impl Session<'_> {
         for proposal in proposals {
             let doubted: Vec<&Heal> = proposal.heals.iter().filter(|heal| heal.doubt.is_some()).collect();
             let why = |heal: &&Heal| match heal.cause {
-                Cause::Locator => format!(
+                Cause::Locator | Cause::Timing => format!(
                     "bug or intended change: {}, but {}",
                     heal.why,
                     heal.doubt.as_deref().unwrap_or_default()
@@ -148,7 +148,7 @@ impl Session<'_> {
                 && (it.rule.starts_with("announced") || it.rule.starts_with("reworded"))
         });
         if self.is_known_flake(test) {
-            red.why = "it fails at times, and keeps running with the tag `@flaky`.".to_owned();
+            red.why = "it fails as the ledger records, and keeps running with the tag `@flaky`.".to_owned();
             document.outcome.quarantined += 1;
             document.quarantined.push(red);
         } else if let Some(finding) = is_outdated {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::document::Review;
 use super::proposals::Proposal;
 use super::rig::OutOfTime;
-use super::session::Session;
+use super::session::{Effort, Session};
 use super::verification;
 
 /// How often heals are sought anew after one failed its verification.
@@ -53,13 +53,17 @@ impl Session<'_> {
                 let finished = is_late(self.heal())?;
                 self.rig.deadline += reserve;
                 if finished.is_none() {
+                    for test in self.open_cases(Effort::Everything) {
+                        self.case(&test).obstacle =
+                            Some("the time ran out before it was diagnosed".to_owned());
+                    }
                     self.note(
                         "The time ran out before every failure was diagnosed. Raise --budget.".to_owned(),
                     );
                 }
                 let new = self.set_proposals_aside();
                 for test in new.iter().flat_map(|proposal| &proposal.tests) {
-                    self.case(test).effort = super::session::Effort::Everything;
+                    self.case(test).effort = Effort::Everything;
                 }
                 proposals.extend(self.take_approvals(new));
             }

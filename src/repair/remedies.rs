@@ -54,9 +54,16 @@ impl Session<'_> {
             )
         });
         let failed_at = self.failed_at(test).filter(|_| self.is_in_browser());
-        let wait = failed_at.as_ref().and_then(|at| mend::wait_for_condition(&self.draft, at));
-        let wait = wait.map(|it| {
-            (it.proof, Heal::new(it.remedy, Cause::Timing, "the condition comes true a little later", test))
+        let wait = failed_at.as_ref().map(|at| mend::wait_for_condition(&self.draft, at)).unwrap_or_default();
+        let wait = wait.into_iter().map(|it| {
+            let doubt = it.outwaits_an_error.then(|| "what it waits out may be an error".to_owned());
+            (
+                it.proof,
+                Heal {
+                    doubt,
+                    ..Heal::new(it.remedy, Cause::Timing, "the condition comes true a little later", test)
+                },
+            )
         });
         let candidates: Vec<_> = moved.into_iter().chain(awaits).chain(wait).collect();
         let patience = pattern!(r"Timeout:?\s+(\d+)ms|Timed out (\d+)ms").captures(&case.failure.message);

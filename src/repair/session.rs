@@ -82,6 +82,8 @@ pub struct Heal {
     pub tests: Vec<TestId>,
     /// The locator that it brings in.
     pub locator: Option<Part>,
+    /// The element has other words now, so it must be seen to do what it did.
+    pub is_reworded: bool,
     /// Why it waits for approval.
     pub doubt: Option<String>,
     /// The id of the proposal by which it was approved.
@@ -116,6 +118,7 @@ impl Heal {
             why: why.into(),
             tests: vec![test.clone()],
             locator: None,
+            is_reworded: false,
             doubt: None,
             approval: None,
         }
@@ -173,7 +176,8 @@ impl<'a> Session<'a> {
     /// It is quarantined, and fails in the way that the ledger records.
     pub fn is_known_flake(&self, test: &TestId) -> bool {
         self.cases.get(test).is_some_and(|case| {
-            self.ledger.quarantined(&key_of(&case.first)).is_some_and(|entry| entry.explains(&case.failure))
+            let entry = self.ledger.quarantined(&key_of(&case.first));
+            !case.has_wrong_page && entry.is_some_and(|entry| entry.explains(&case.failure))
         })
     }
 

@@ -30,6 +30,9 @@ impl Session<'_> {
                 tests,
                 QUICK,
             )?;
+            if self.admit_late_failures(&observed) {
+                return Ok(false);
+            }
             let is_owed = |it: &&TestResult| {
                 self.cases.get(&it.id).map_or(self.matrix.contains_key(&it.id), |case| case.is_green)
             };
@@ -71,13 +74,16 @@ impl Session<'_> {
         if self.cases.contains_key(test) {
             failure.into_iter().for_each(|result| self.note_failure(result, observed));
             let case = self.case(test);
-            (case.is_green, case.is_flaky) = (false, failure.is_some());
+            (case.is_green, case.passes_alone) = (false, None);
             let green: Vec<TestId> =
                 self.cases.iter().filter(|(_, case)| case.is_green).map(|(test, _)| test.clone()).collect();
             self.revert(
                 |heal| !heal.tests.iter().any(|it| green.contains(it)),
                 &format!("{test} did not pass {RUNS} times in a row with it"),
             );
+            // With its heals kept, it has passed and failed on the code that stays.
+            let is_still_healed = self.heals_of(test).next().is_some();
+            self.case(test).is_flaky |= failure.is_some() && is_still_healed;
             return Ok(());
         }
         let (tests, doing) =

@@ -163,6 +163,7 @@ impl Part {
     pub fn wording(&self) -> Option<&Words> {
         match self {
             Self::Role { name, .. } => name.as_ref(),
+            Self::HasText { words, is_wanted: true } => Some(words),
             Self::Label(words) | Self::Text(words) | Self::Attribute(_, words) => Some(words),
             _ => None,
         }
@@ -186,6 +187,7 @@ impl Part {
             }
             Self::TestId { id: words, .. }
             | Self::Role { name: Some(words), .. }
+            | Self::HasText { words, .. }
             | Self::Label(words)
             | Self::Text(words)
             | Self::Attribute(_, words) => *words = words.reworded(key),

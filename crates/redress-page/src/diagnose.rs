@@ -2,6 +2,7 @@
 
 use redress_core::locator::{Part, Words, chain};
 use redress_core::outcome::Location;
+use redress_core::pattern;
 
 use crate::clues::Clues;
 use crate::likeness::{Miss, Pages};
@@ -20,6 +21,8 @@ pub enum Diagnosis {
     /// What the test needs is not there. It may yet come, or the flow may have changed.
     Missing(String),
     Drift(Drift),
+    /// The element may be there, but no one match is clearly the best.
+    Unclear(String),
     /// The locators find what they found before.
     NotALocator,
 }
@@ -106,15 +109,38 @@ impl<'t> Scene<'t> {
 
     fn diagnose(&self, clues: &Clues<'_>) -> Diagnosis {
         let (parts, old_page) = (&self.step.parts, self.before.as_ref().map(|(_, page)| page));
-        if self.step.checks_absence {
-            return Diagnosis::NotALocator;
-        }
-        let Some(index) = self.dead_part() else { return Diagnosis::NotALocator };
+        let Some(index) = self.dead_part().filter(|_| !self.step.checks_absence) else {
+            let banner = old_page.and_then(|old| faults::error_banner(&self.page, Some(old)));
+            return banner
+                .map(Diagnosis::WrongPage)
+                .or_else(|| self.displaced(clues))
+                .unwrap_or(Diagnosis::NotALocator);
+        };
         let Some(scope) = self.page.select(&Scope::Document, &parts[..index]) else {
             return Diagnosis::NotALocator;
         };
         let nothing = Diagnosis::Missing(format!("nothing matches `{}`", chain(&parts[..=index], '\'')));
         let diagnosis = match (&self.before, self.base) {
+            (Some((before, old)), Some(base)) if let Part::Has { inner, is_wanted: true } = &parts[index] => {
+                let inside = |step: &Step| {
+                    Some(Step::counting([step.parts.get(..index)?, inner].concat(), &step.stack))
+                };
+
+                let diagnosis = inside(self.step).zip(inside(before)).and_then(|(step, before)| {
+                    let (scene, old) = (
+                        Scene { step: &step, page: self.page.clone(), before: None, base: self.base },
+                        old.without_marks(),
+                    );
+                    let index = scene.dead_part()?;
+                    scene.relearn(
+                        index,
+                        &self.page.select(&Scope::Document, &step.parts[..index])?,
+                        (&before, &old, base),
+                        clues,
+                    )
+                });
+                diagnosis.unwrap_or(nothing)
+            }
             _ if parts[index].key().is_none() => nothing,
             (Some((before, old)), Some(base)) => {
                 self.relearn(index, &scope, (before, old, base), clues).unwrap_or(nothing)
@@ -147,11 +173,44 @@ impl<'t> Scene<'t> {
         }
     }
 
+    /// The locator finds some other element, while its own lives on under another tag.
+    fn displaced(&self, clues: &Clues<'_>) -> Option<Diagnosis> {
+        let ((before, old), index) = (self.before.as_ref()?, self.step.parts.len().checked_sub(1)?);
+        let Part::Css(css) = &self.step.parts[index] else { return None };
+        let scope = self
+            .page
+            .select(&Scope::Document, &self.step.parts[..index])
+            .filter(|_| self.step.has_failed && !self.step.checks_absence)?;
+        let Diagnosis::Drift(mut drift) = self.relearn(index, &scope, (before, old, self.base?), clues)?
+        else {
+            return None;
+        };
+        let without_tags = |css: &str| {
+            crate::css::hooks_in(css)
+                .into_iter()
+                .filter(|hook| !hook.attribute.is_empty())
+                .collect::<Vec<_>>()
+        };
+        let texts =
+            |page: &Page, found: &[Id]| found.iter().map(|id| page[*id].text.clone()).collect::<Vec<_>>();
+        drift.options.retain(|option| {
+            let is_retagged = matches!(option.as_slice(), [Part::Css(new)] if without_tags(new) == without_tags(css) && new.contains(':') == css.contains(':'));
+            is_retagged && self.page.select(&scope, option).is_some_and(|now| texts(&self.page, now.elements()) == texts(old, &old.targets()))
+        });
+        let finds_its_own = self
+            .page
+            .select(&scope, &self.step.parts[index..])?
+            .elements()
+            .iter()
+            .any(|id| texts(old, &old.targets()).contains(&self.page[*id].text));
+        (!drift.options.is_empty() && !finds_its_own).then_some(Diagnosis::Drift(drift))
+    }
+
     /// The first part that finds nothing, or in a strict-mode violation the last that could be narrowed.
     fn dead_part(&self) -> Option<usize> {
         let (parts, mut scope) = (&self.step.parts, Scope::Document);
         if self.step.is_ambiguous {
-            return parts.iter().rposition(|part| part.key().is_some());
+            return parts.iter().rposition(|part| part.key().is_some() && part.method() != "filter");
         }
         for (index, part) in parts.iter().enumerate() {
             match self.page.select(&scope, std::slice::from_ref(part)) {
@@ -194,7 +253,11 @@ impl<'t> Scene<'t> {
         let is_plural = self.step.is_plural() || !rest.is_empty() && selected.len() > 1;
         let pages = Pages { old, new: &self.page, test_id: &base.test_id_attribute };
         let described = old[was].describe();
-        let is = match pages.counterpart(was, if self.step.is_plural() { &selected } else { &[] }) {
+        let is = match pages.counterpart(
+            was,
+            if self.step.is_plural() { &selected } else { &[] },
+            scope.elements(),
+        ) {
             Ok(is) => is,
             Err(Miss::Gone) => return Some(Diagnosis::Missing(format!("{described} is gone from the page"))),
             Err(Miss::Taken(other)) => {
@@ -205,18 +268,29 @@ impl<'t> Scene<'t> {
             }
             Err(Miss::Tie(other)) => {
                 let other = self.page[other].describe();
+                return Some(Diagnosis::Unclear(format!(
+                    "{described} could now be {other}, or as well another element"
+                )));
+            }
+            Err(Miss::Doubled(other)) => {
+                let other = self.page[other].describe();
                 return Some(Diagnosis::WrongPage(format!(
                     "the page has more than one element like {other}, where it had one"
                 )));
             }
         };
         let is_data = |text: &str| {
-            let filters = self.step.parts.iter().filter_map(|part| {
+            let filters = self.step.parts.iter().filter(|part| *part != dead).filter_map(|part| {
                 if let Part::HasText { words, .. } = part { Some(words.as_str()) } else { None }
             });
             let mut given = base.steps.iter().filter_map(|step| step.typed.as_deref()).chain(filters);
             given.any(|given| given.len() > 2 && text.contains(given))
         };
+        // The text of a row is data. That of a control is its name.
+        let is_filter = dead.method() == "filter";
+        if is_filter && !["button", "link", "tab", "menuitem"].contains(&old[was].role.as_str()) {
+            return None;
+        }
         let is_reworded = old[was].caption() != self.page[is].caption();
         if is_reworded && dead.wording().is_some_and(|words| is_data(words.as_str())) {
             return Some(Diagnosis::Missing(format!(
@@ -224,12 +298,16 @@ impl<'t> Scene<'t> {
             )));
         }
         let has_steady_words = dead.wording().is_some()
-            || self.step.is_action() && !is_plural && !is_data(self.page[is].caption());
+            || self.step.is_action() && rest.is_empty() && !is_data(self.page[is].caption());
         let found = Match { old, new: &self.page, was, is, dead, test_id: pages.test_id, has_steady_words };
         if let Some(sign) = doubts::sign_of_a_bug(&found, clues) {
             return Some(Diagnosis::WrongPage(sign));
         }
-        let mut options = if asks_for_a_state(dead) {
+        let is_a_check = asks_for_a_state(dead)
+            || !self.step.is_action() && matches!(dead, Part::Css(css) if checks_by_matching(css, old, was));
+        let mut options = if is_filter {
+            vec![vec![dead.with_key(&self.page[is].text)]]
+        } else if is_a_check {
             found.renamings().into_iter().map(|css| vec![Part::Css(css)]).collect()
         } else {
             found.options()
@@ -249,7 +327,7 @@ impl<'t> Scene<'t> {
             let is_member = |id: &Id| !pages.was_another(*id, &selected);
             let mut kin = self.page.siblings(is).iter().filter(|id| self.page[**id].tag == self.page[is].tag);
             now.elements().iter().all(is_member)
-                && (asks_for_a_state(dead) || kin.all(|id| now.elements().contains(id) || !is_member(id)))
+                && (is_a_check || is_filter || kin.all(|id| now.elements().contains(id) || !is_member(id)))
         };
         let options: Vec<Vec<Part>> = options.into_iter().filter(fits).take(MAX_OPTIONS).collect();
         let same_use = |other: &&Step| other.parts.contains(dead) && other.stack != self.step.stack;
@@ -277,4 +355,10 @@ fn asks_for_a_state(part: &Part) -> bool {
     let Part::Css(text) = part else { return false };
     text.contains(":not(")
         || crate::css::hooks_in(text).iter().any(|hook| hook.attribute != "id" && names_a_state(&hook.spelt))
+}
+
+/// It names a text, or a place in a list. Another locator would no longer check that.
+fn checks_by_matching(css: &str, page: &Page, element: Id) -> bool {
+    let is_in_a_list = page.path(element).any(|id| ["li", "tr", "article"].contains(&page[id].tag.as_str()));
+    pattern!(r":(has-)?text").is_match(css) || is_in_a_list && pattern!(r":(nth|first|last)-").is_match(css)
 }

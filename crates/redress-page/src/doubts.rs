@@ -1,6 +1,6 @@
 //! Reasons why finding the element again does not show the test to be at fault.
 
-use redress_core::locator::Part;
+use redress_core::locator::{Part, Words};
 use redress_core::pattern;
 
 use crate::clues::Clues;
@@ -58,11 +58,14 @@ pub fn reverses(old: &str, new: &str) -> bool {
 pub fn doubt(found: &Match<'_>, pages: &Pages<'_>, step: &Step, clues: &Clues<'_>) -> Option<String> {
     let (old, new) = (&found.old[found.was], &found.new[found.is]);
     let (before, after) = (old.caption(), new.caption());
-    let without_numbers = |text| pattern!(r"\d+|\s").replace_all(text, "").to_lowercase();
-    let is_reworded = without_numbers(before) != without_numbers(after);
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphabetic()).collect::<String>().to_lowercase();
+    let is_reworded = letters(before) != letters(after)
+        && (old.text.is_empty() || old.text != new.text || old.name != old.text);
     let still_matches = |text: &str| {
         found.dead.wording().and_then(|words| words.matcher()).is_none_or(|matches| matches(text))
     };
+    let numbers =
+        |text: &str| pattern!(r"\d+").find_iter(text).map(|it| it.as_str().to_owned()).collect::<Vec<_>>();
     let is_anchored = pages.share_an_anchor(found.was, found.is);
     let is_in_place = pages.likeness_of_place(found.was, found.is) >= SAME_PLACE;
     // An assertion on the text goes on checking it, whatever finds the element.
@@ -71,6 +74,11 @@ pub fn doubt(found: &Match<'_>, pages: &Pages<'_>, step: &Step, clues: &Clues<'_
     let is_leaf = old.children.len() <= 1 || !old.name.is_empty();
     let why = if step.asserts_presence() && ![after, &new.text, &new.label].into_iter().any(still_matches) {
         format!("the test asserts these words, and the page now says \"{after}\"")
+    } else if found.dead.wording().is_some_and(|words| {
+        numbers(words.as_str()).iter().any(|it| !numbers(after).contains(it))
+            && !matches!(words, Words::Pattern(_))
+    }) {
+        format!("the test names a number that \"{after}\" does not have")
     } else if step.asserts_presence()
         && is_last
         && is_reworded

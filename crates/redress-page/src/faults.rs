@@ -22,17 +22,6 @@ pub fn on_page(page: &Page, base: Option<&Page>) -> Option<String> {
     if is_blank(page) && !base.is_some_and(is_blank) {
         return Some("the page is blank".to_owned());
     }
-    let new = |is_it: fn(&Element) -> bool| {
-        let had = |it: &Element| {
-            base.is_some_and(|base| {
-                base.elements
-                    .iter()
-                    .any(|old| !old.is_hidden && old.text == it.text && (is_it(old) || !it.text.is_empty()))
-            })
-        };
-        page.elements.iter().find(|it| !it.is_hidden && is_it(it) && !had(it))
-    };
-    let banner = new(is_error).map(|it| format!("the page shows the error \"{}\"", clip(&it.text, 100)));
     let elsewhere = || {
         let base = base.filter(|base| {
             route(&base.url) != route(&page.url) && overlap(base.text(), page.text()) < SAME_PAGE
@@ -43,7 +32,20 @@ pub fn on_page(page: &Page, base: Option<&Page>) -> Option<String> {
             route(&base.url)
         ))
     };
-    banner.or_else(elsewhere)
+    error_banner(page, base).or_else(elsewhere)
+}
+
+pub fn error_banner(page: &Page, base: Option<&Page>) -> Option<String> {
+    let had = |it: &Element| {
+        base.is_some_and(|base| {
+            base.elements.iter().any(|old| {
+                !old.is_hidden && is_error(old) && overlap(&old.text, &it.text) > 0.3
+                    || !old.is_hidden && old.text == it.text
+            })
+        })
+    };
+    let banner = page.elements.iter().find(|it| !it.is_hidden && is_error(it) && !had(it))?;
+    Some(format!("the page shows the error \"{}\"", clip(&banner.text, 100)))
 }
 
 /// A spinner that the base's page did not have at this step.

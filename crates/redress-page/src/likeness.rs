@@ -5,6 +5,8 @@ use redress_core::pattern;
 use crate::page::{Element, Id, Page};
 
 const MAX_CANDIDATES: usize = 8;
+/// For what sets an element apart from the wrappers around it, which have its text and its place.
+const BONUS: f64 = 0.2;
 const LEAST_LIKENESS: f64 = 0.45;
 /// How far the best match must be ahead of the next.
 const LEAD: f64 = 0.06;
@@ -35,6 +37,8 @@ pub enum Miss {
     Taken(Id),
     /// Several are as likely as this one.
     Tie(Id),
+    /// This one is there twice.
+    Doubled(Id),
 }
 
 /// The share of their words that two texts have in common.
@@ -89,7 +93,9 @@ impl Pages<'_> {
             b.attribute("class").unwrap_or_default(),
             overlap,
         );
-        weigh(4.0, a.caption(), b.caption(), overlap);
+        // A new `aria-label` does not change what an element shows.
+        let shows_the_same = !a.text.is_empty() && a.text == b.text && a.name == a.text;
+        weigh(4.0, a.caption(), if shows_the_same { &b.text } else { b.caption() }, overlap);
         weigh(1.0, &a.tag, &b.tag, equal);
         weigh(1.0, &a.role, &b.role, equal);
         weigh(0.5, &a.children.len().min(3).to_string(), &b.children.len().min(3).to_string(), equal);
@@ -118,7 +124,11 @@ impl Pages<'_> {
         };
         let neighbour = |step| self.related(beside(self.old, a, step), beside(self.new, b, step));
         let words = overlap(&around(self.old, a), &around(self.new, b));
-        (1.5 * self.related(self.old[a].parent, self.new[b].parent)
+        // A redesign may add a wrapper, or drop one.
+        let above = |up_old: usize, up_new: usize| {
+            self.related(self.old.path(a).nth(up_old), self.new.path(b).nth(up_new))
+        };
+        (1.5 * above(1, 1).max(0.9 * above(1, 2)).max(0.9 * above(2, 1))
             + neighbour(-1)
             + neighbour(1)
             + 2.0 * words)
@@ -130,16 +140,24 @@ impl Pages<'_> {
         let is_same_hook = ["id", self.test_id]
             .iter()
             .any(|it| old.attribute(it).is_some() && old.attribute(it) == new.attribute(it));
-        if family(old) != family(new) && !is_same_hook {
+        // A `summary` is a heading and a button at once.
+        if family(old) != family(new) && !is_same_hook && !(new.tag == "summary" && old.text == new.text) {
             return 0.0;
         }
         let (sum, total) = self.own_likeness(old, new);
-        (sum + 6.0 * self.likeness_of_place(a, b)) / (total + 6.0)
+        let is_same_in_kind =
+            old.tag == new.tag && !old.caption().is_empty() && old.caption() == new.caption();
+        let bonus = if is_same_in_kind || self.share_a_lone_class(a, b) { BONUS } else { 0.0 };
+        (sum + 6.0 * self.likeness_of_place(a, b)) / (total + 6.0) + bonus
     }
 
     /// `peers` are other elements that the same locator is meant to select, so they are no rivals.
-    pub fn counterpart(&self, target: Id, peers: &[Id]) -> Result<Id, Miss> {
-        let mut ranked: Vec<(f64, Id)> = self.new.all().map(|id| (self.likeness(target, id), id)).collect();
+    /// It is sought in the elements `within`, or without any in the whole page.
+    pub fn counterpart(&self, target: Id, peers: &[Id], within: &[Id]) -> Result<Id, Miss> {
+        let is_within =
+            |id: &Id| within.is_empty() || self.new.path(*id).any(|above| within.contains(&above));
+        let mut ranked: Vec<(f64, Id)> =
+            self.new.all().filter(is_within).map(|id| (self.likeness(target, id), id)).collect();
         ranked.retain(|(likeness, _)| *likeness >= LEAST_LIKENESS);
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         let nearest = ranked.first().ok_or(Miss::Gone)?.1;
@@ -152,8 +170,14 @@ impl Pages<'_> {
         let is_twin = |id: Id| {
             is_identical(&self.new[id], &self.new[best]) && self.new[id].parent == self.new[best].parent
         };
-        let is_tied = peers.is_empty() && free.any(|(other, id)| other > likeness - LEAD || is_twin(id));
-        if is_tied { Err(Miss::Tie(best)) } else { Ok(best) }
+        let has_its_tag = |id: Id| self.new[id].tag == self.old[target].tag;
+        let is_close =
+            |(other, id): &(f64, Id)| *other > likeness - LEAD && (has_its_tag(*id) || !has_its_tag(best));
+        match free.find(|it| peers.is_empty() && (is_close(it) || is_twin(it.1))) {
+            Some((_, other)) if is_identical(&self.new[other], &self.new[best]) => Err(Miss::Doubled(best)),
+            Some(_) => Err(Miss::Tie(best)),
+            None => Ok(best),
+        }
     }
 
     /// Whether one of the base's other elements has as good a claim to the candidate, and nowhere better to go.
@@ -178,6 +202,11 @@ impl Pages<'_> {
         others >= LEAST_LIKENESS && others > best(&mut selected.iter().copied())
     }
 
+    fn share_a_lone_class(&self, a: Id, b: Id) -> bool {
+        let is_lone = |class: &&str| self.old.has_one(class) && self.new.has_one(class);
+        self.old[a].classes().filter(is_lone).any(|class| self.new[b].classes().any(|other| other == class))
+    }
+
     /// Whether the two share something that names one element, and not a kind of them.
     pub fn share_an_anchor(&self, a: Id, b: Id) -> bool {
         let (old, new) = (&self.old[a], &self.new[b]);
@@ -187,6 +216,8 @@ impl Pages<'_> {
             value.is_some() && value == new.attribute(name)
         };
         ["id", "name", "href", "for", "placeholder", self.test_id].into_iter().any(is_shared)
+            // On a control, a class is more often a look than a name.
+            || family(old).is_empty() && self.share_a_lone_class(a, b)
     }
 }
 

@@ -133,7 +133,9 @@ impl Match<'_> {
         }
         let relaxed: Vec<String> =
             renamed.iter().map(|css| pattern!(r"\s*>\s*").replace_all(css, " ").into_owned()).collect();
-        [renamed, relaxed].concat()
+        // `div#main` says no more than `#main`, and breaks sooner.
+        let untagged = pattern!(r"(^|[\s>])[a-z]\w*([#.])").replace_all(old, "$1$2").into_owned();
+        [vec![untagged], renamed, relaxed].concat()
     }
 
     fn anchor(&self, element: &Element) -> Option<String> {

@@ -1,5 +1,6 @@
 //! One moment of a page, with its frames and open shadow roots, as a flat list of elements.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use html5ever::{Attribute, LocalName, QualName, ns};
@@ -17,7 +18,7 @@ pub const HIDDEN: &str = "redress-hidden";
 /// An element's position in document order.
 pub type Id = usize;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Element {
     pub tag: String,
     pub attributes: Vec<(String, String)>,
@@ -38,9 +39,12 @@ pub struct Element {
     pub is_target: bool,
 }
 
+#[derive(Clone)]
 pub struct Page {
     pub elements: Vec<Element>,
     pub url: String,
+    /// How many elements have each class.
+    class_counts: HashMap<String, usize>,
     /// The same elements, for the CSS engine.
     mirror: Html,
     nodes: Vec<ego_tree::NodeId>,
@@ -99,7 +103,12 @@ impl Page {
             let parent = parent.unwrap_or(mirror.tree.root().id());
             nodes.extend(mirror.tree.get_mut(parent).map(|mut parent| parent.append(node).id()));
         }
-        Self { elements, url: url.to_owned(), mirror, nodes }
+        let mut class_counts = HashMap::new();
+        elements
+            .iter()
+            .flat_map(Element::classes)
+            .for_each(|class| *class_counts.entry(class.to_owned()).or_default() += 1);
+        Self { elements, url: url.to_owned(), class_counts, mirror, nodes }
     }
 
     pub(crate) fn for_css(&self, id: Id) -> Option<ElementRef<'_>> {
@@ -122,6 +131,16 @@ impl Page {
     /// Its parent's children, itself included.
     pub fn siblings(&self, id: Id) -> &[Id] {
         self[id].parent.map_or(&[], |parent| &self[parent].children)
+    }
+
+    pub fn has_one(&self, class: &str) -> bool {
+        self.class_counts.get(class) == Some(&1)
+    }
+
+    pub fn without_marks(&self) -> Self {
+        let mut page = self.clone();
+        page.elements.iter_mut().for_each(|element| element.is_target = false);
+        page
     }
 
     pub fn targets(&self) -> Vec<Id> {

@@ -143,11 +143,15 @@ impl<'s> Builder<'s> {
             .into_iter()
             .flatten()
             .filter(|(name, _)| !name.starts_with("__playwright"));
+        // `showModal()` sets no attribute that a snapshot keeps.
+        let open =
+            attributes["__playwright_dialog_open_"].as_str().map(|_| ("open".to_owned(), String::new()));
         let mark = attributes["__playwright_target__"].as_str();
         self.elements.push(Element {
             tag: tag.to_owned(),
             attributes: own
                 .map(|(name, value)| (name.clone(), value.as_str().unwrap_or_default().to_owned()))
+                .chain(open)
                 .collect(),
             parent: at.parent,
             frame: at.frame,

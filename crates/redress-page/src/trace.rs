@@ -64,6 +64,17 @@ struct Stacks {
 }
 
 impl Step {
+    /// What a `has` filter does with its inner locator.
+    pub(crate) fn counting(parts: Vec<Part>, stack: &[Location]) -> Self {
+        Self { method: "queryCount".to_owned(), parts, stack: stack.to_vec(), ..Self::default() }
+    }
+
+    pub fn uses(&self, part: &Part) -> bool {
+        self.parts
+            .iter()
+            .any(|own| own == part || matches!(own, Part::Has { inner, .. } if inner.contains(part)))
+    }
+
     pub(crate) fn is_action(&self) -> bool {
         pattern!(r"^(click|dblclick|tap|hover|focus|blur|fill|type|press|check|uncheck|select|setInput|dispatch|drag)")
             .is_match(&self.method)

@@ -45,7 +45,7 @@ pub fn events(step: &str, html: &str, error: Option<&str>) -> Vec<Value> {
     ]
 }
 
-/// The pages are the application's source too. The answer starts with `heal`, `ask`, `bug`, `missing` or `other`.
+/// The pages are the application's source too. The answer starts with `heal`, `ask`, `bug`, `missing`, `unclear` or `other`.
 pub fn verdict_on(failing: &[Value], base: Option<&[Value]>, before: &str, after: &str) -> String {
     let lines = |html: &str| html.replace(" target", "").replace("><", ">\n<");
     let change = Change {
@@ -63,6 +63,7 @@ pub fn verdict_on(failing: &[Value], base: Option<&[Value]>, before: &str, after
         }
         Diagnosis::WrongPage(why) => format!("bug {why}"),
         Diagnosis::Missing(why) => format!("missing {why}"),
+        Diagnosis::Unclear(why) => format!("unclear {why}"),
         Diagnosis::NotALocator => "other".to_owned(),
     }
 }

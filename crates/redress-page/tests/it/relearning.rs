@@ -60,11 +60,55 @@ fn a_changed_name_or_tag_is_drift() {
 }
 
 #[test]
+fn a_wrapper_is_not_the_element_in_it() {
+    expect(
+        "to.have.text body > h1",
+        "<h1",
+        &[("<h1>", "<div><h1>"), ("</h1>", "</h1></div>")],
+        "heal locator('body h1')",
+    );
+    expect(
+        "to.have.text h1",
+        "<h1",
+        &[("h1>", "h2>"), ("</ul>", "</ul><h1>Offers</h1>")],
+        "heal locator('h2')",
+    );
+    expect("to.have.text li:first-child", "<li", &[("Tea", "Soda"), ("Milk", "Tea")], "other");
+}
+
+#[test]
 fn words_that_are_asserted_or_reversed_need_approval() {
     expect("to.be.visible internal:text=\"Saved\"i", "<p", &[("Saved", "Stored")], "ask getByText('Stored')");
     expect(&format!("click {SAVE}"), "<button", &[(">Save<", ">Discard<")], "ask");
     expect(&format!("click {SAVE}"), "<button", &[("\"save\">Save<", "\"other\">Publish<")], "ask");
     expect("fill internal:label=\"Town\"i", "<input id=\"town\"", &[(" for=\"town\"", "")], "ask");
+}
+
+#[test]
+fn a_filter_is_followed_to_a_control_and_not_to_data() {
+    let relabel = [(">Save<", ">Store<")];
+    expect(
+        "click button >> internal:has-text=\"Save\"i",
+        "<button",
+        &relabel,
+        "heal filter({ hasText: 'Store' })",
+    );
+    expect("click form >> internal:has=\".save\"", "<form", &[("\"save\"", "\"go\"")], "heal locator('.go')");
+    expect("click li >> internal:has-text=\"Tea\"i", "<li", &[("Tea", "Coffee")], "missing");
+}
+
+#[test]
+fn a_number_or_text_that_the_locator_checks_is_kept() {
+    let (before, after) = (
+        "<p>Cart</p><button id=\"pay\" target>Pay $10</button>",
+        "<p>Cart</p><button id=\"pay\">Pay $0</button>",
+    );
+    assert!(verdict("click internal:role=button[name=\"Pay $10\"i]", before, after).starts_with("ask"));
+    assert_eq!(
+        verdict("to.be.visible button:has-text(\"Pay $10\")", before, after),
+        "heal ",
+        "no locator is offered"
+    );
 }
 
 #[test]

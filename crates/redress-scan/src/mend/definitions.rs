@@ -146,7 +146,7 @@ fn sites(library: &Library<'_>, dead: &Part) -> Vec<Site> {
                     taken = sheet.inside(at + 1).end..sheet.inside(at).end;
                     Form::Call
                 }
-                Node::Text(text) if !may_define(sheet, at) || text.len() < 2 => continue,
+                Node::Text(text) if !may_define(sheet, at, dead) || text.len() < 2 => continue,
                 Node::Text(text)
                     if text == key || text.split(">>").any(|part| locator::parse(part) == [dead.clone()]) =>
                 {
@@ -194,13 +194,16 @@ fn is_call_of(dead: &Part, callee: &Expr<'_>, arguments: &[Expr<'_>]) -> bool {
 }
 
 /// A title, a typed value or an expected one may read like a locator, and is none.
-fn may_define(sheet: &Sheet<'_>, at: At) -> bool {
+fn may_define(sheet: &Sheet<'_>, at: At, dead: &Part) -> bool {
     let holder = sheet.outward(at).find(|it| matches!(sheet[*it].node, Node::Call(..) | Node::Function(_)));
     let Some(Node::Call(callee, arguments)) = holder.map(|it| sheet[it].node) else { return true };
+    if callee.name() == "filter" {
+        return dead.method() == "filter";
+    }
     let is_typed = pattern!(r"^(fill|type|press\w*|selectOption)$").is_match(callee.name());
     let is_page_call =
         arguments.len() > 1 && sheet.range(&arguments[0]).contains(&sheet.range(&sheet[at]).start);
-    !pattern!(r"^(to[A-Z]\w*|test|it|describe|step|goto|filter|require|log)$").is_match(callee.name())
+    !pattern!(r"^(to[A-Z]\w*|test|it|describe|step|goto|require|log)$").is_match(callee.name())
         && (!is_typed || is_page_call)
 }
 

@@ -89,13 +89,21 @@ impl<'t> Draft<'t> {
         )
         .is_match(path);
         let drives_browser = |path: &str| {
-            self.text(path)
-                .is_some_and(|text| pattern!(r"@playwright/test|\.(locator|getBy[A-Z]\w+)\(").is_match(&text))
+            self.text(path).is_some_and(|text| {
+                pattern!(
+                    r"@playwright/test|\.(locator|getBy(Role|Text|Label|Placeholder|AltText|Title|TestId))\("
+                )
+                .is_match(&text)
+            })
         };
         let is_of_suite = |other: &&str| {
             paths::side(other) == Side::Test || self.test_files.contains(*other) || drives_browser(other)
         };
-        drives_browser(path) || has_support_name && reach::importers(self, path).iter().all(is_of_suite)
+        let serves_only_the_suite = || {
+            let importers = reach::importers(self, path);
+            importers.iter().all(is_of_suite) && importers.iter().any(|other| drives_browser(other))
+        };
+        drives_browser(path) || has_support_name && serves_only_the_suite()
     }
 
     /// Runs `work` where parsing is safe. Without room for that, there is no remedy.

@@ -1,7 +1,8 @@
 //! Points an import, or the path of a fixture, at the place that its file has moved to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use redress_core::change::{Change, Status};
 use redress_core::outcome::Failure;
 use redress_core::paths::{self, Language};
 use redress_core::pattern;
@@ -15,17 +16,28 @@ use crate::syntax::Node;
 use crate::tree::{folder_of, join};
 
 /// The old path of each moved file, by its new one.
-type Renames = BTreeMap<String, String>;
+fn renames(change: &Change) -> BTreeMap<&str, &str> {
+    let with = |status| change.files.iter().filter(move |file| file.status == status);
+    let origin = |text: &str| {
+        let lines: HashSet<&str> = text.lines().collect();
+        let shared = |old: &str| old.lines().collect::<HashSet<_>>().intersection(&lines).count();
+        let likeliest = with(Status::Deleted).max_by_key(|old| shared(&old.old_text));
+        likeliest.filter(|old| 2 * shared(&old.old_text) > lines.len())
+    };
+    with(Status::Added)
+        .filter_map(|new| Some((new.path.as_str(), origin(&new.new_text)?.path.as_str())))
+        .collect()
+}
 
 /// `path` is the file that failed. Every broken path in it, and in the suite's files that it imports, is followed.
-pub fn follow_move(draft: &Draft<'_>, path: &str, failure: &Failure, renames: &Renames) -> Option<Remedy> {
+pub fn follow_move(draft: &Draft<'_>, path: &str, failure: &Failure, change: &Change) -> Option<Remedy> {
     let said = format!("{}\n{}", failure.headline(), failure.message);
     pattern!(r"(?i)(find|resolve|load|locate) (module|import|url|package)|No module named|cannot import name|ENOENT|No such file|FileNotFound|has no attribute").find(&said)?;
     draft.parsing(|desk| {
         let library = Library::around(desk, failure.frames.iter().map(|it| it.path.as_str()).chain([path]));
-        let (mut patches, mut what) = (Vec::new(), None);
+        let (mut patches, mut what, renames) = (Vec::new(), None, &renames(change));
         for sheet in library.sheets.iter().filter(|sheet| draft.is_suite_file(sheet.path)) {
-            let mover = Mover { desk, sheet, renames };
+            let mover = Mover { desk, sheet, change, renames };
             let edits = [mover.imports(&said), mover.fixtures(&said)].concat();
             if let Some((range, new)) = edits.first() {
                 what.get_or_insert(format!("follows `{}` to `{new}`", &sheet.text[range.clone()]));
@@ -39,7 +51,8 @@ pub fn follow_move(draft: &Draft<'_>, path: &str, failure: &Failure, renames: &R
 struct Mover<'m, 'a> {
     desk: &'m Desk<'a>,
     sheet: &'m Sheet<'a>,
-    renames: &'m Renames,
+    change: &'m Change,
+    renames: &'m BTreeMap<&'m str, &'m str>,
 }
 
 fn stem(path: &str) -> &str {
@@ -61,12 +74,22 @@ impl Mover<'_, '_> {
             .renames
             .iter()
             .filter(|(_, old)| format!("/{}", stem(old)).ends_with(&format!("/{}", stem(tail))));
-        let namesakes = self.desk.draft.tree.under("").filter(|path| paths::file_name(stem(path)) == name);
+        let is_namesake = |path: &str| paths::file_name(stem(path)) == name;
+        // What the change deleted did not move to a file that was there before.
+        let is_deleted =
+            self.change.files.iter().any(|file| file.status == Status::Deleted && is_namesake(&file.path));
+        let is_added = |path: &str| self.change.file(path).is_some_and(|file| file.status == Status::Added);
+        let namesakes = self
+            .desk
+            .draft
+            .tree
+            .under("")
+            .filter(|path| is_namesake(path) && (!is_deleted || is_added(path)));
         let only = |mut found: Vec<_>| {
             found.retain(|path: &&str| *path != self.sheet.path && is_it(path));
             (found.len() == 1).then(|| found[0])
         };
-        only(moved.map(|(new, _)| new.as_str()).collect()).or_else(|| only(namesakes.collect()))
+        only(moved.map(|(new, _)| *new).collect()).or_else(|| only(namesakes.collect()))
     }
 
     fn everywhere(&self, old: &str, new: &str, context: &str) -> Vec<Edit> {

@@ -11,6 +11,8 @@ pub struct Wait {
     /// It keeps any sleep before the check. If it passes, the condition comes true late, and not early by accident.
     pub proof: Patch,
     pub remedy: Remedy,
+    /// It would wait for an error message to go away.
+    pub outwaits_an_error: bool,
 }
 
 /// A method that looks once, and the assertion that waits for the same thing.
@@ -26,7 +28,12 @@ pub(super) const WAITING: [(&str, &str); 9] = [
     ("isEnabled", "toBeEnabled"),
 ];
 
-pub fn wait_for_condition(draft: &Draft<'_>, failed_at: &Location) -> Option<Wait> {
+/// Playwright's own assertion first. Polling works too where the method is a page object's.
+pub fn wait_for_condition(draft: &Draft<'_>, failed_at: &Location) -> Vec<Wait> {
+    [false, true].into_iter().filter_map(|polls| wait(draft, failed_at, polls)).collect()
+}
+
+fn wait(draft: &Draft<'_>, failed_at: &Location, polls: bool) -> Option<Wait> {
     draft.parsing(|desk| {
         let sheet = desk.open(&failed_at.path)?;
         let statement = sheet.statement_on(failed_at.line)?;
@@ -42,8 +49,10 @@ pub fn wait_for_condition(draft: &Draft<'_>, failed_at: &Location) -> Option<Wai
             _ => (check.subject, None),
         };
         let is_reading = sheet.source(reading).contains("await ") || reading.name() == "url";
-        let mut edits =
-            vec![(sheet.range(&sheet[statement]), waiting(&sheet, &check, reading).filter(|_| is_reading)?)];
+        let mut edits = vec![(
+            sheet.range(&sheet[statement]),
+            waiting(&sheet, &check, reading, polls).filter(|_| is_reading)?,
+        )];
         edits.extend(declaration.map(|at| (sheet.lines_of(&sheet[at]), String::new())));
         let proof = sheet.patch(edits.clone())?;
         let before = earlier.iter().rev().find(|at| Some(**at) != declaration);
@@ -66,7 +75,14 @@ pub fn wait_for_condition(draft: &Draft<'_>, failed_at: &Location) -> Option<Wai
         } else {
             "waits for the condition, where it looked once"
         };
-        Some(Wait { proof, remedy: Remedy { what: what.to_owned(), patch: sheet.patch(edits)? } })
+        let outwaits_an_error = is_for_nothing
+            && redress_core::pattern!(r"(?i)err|alert|toast|warn|invalid|fail")
+                .is_match(sheet.source(reading));
+        Some(Wait {
+            proof,
+            outwaits_an_error,
+            remedy: Remedy { what: what.to_owned(), patch: sheet.patch(edits)? },
+        })
     })
 }
 
@@ -87,13 +103,13 @@ fn is_sleep(sheet: &Sheet<'_>, at: At) -> bool {
         .is_match(text)
 }
 
-fn waiting(sheet: &Sheet<'_>, check: &Expectation<'_>, reading: &Expr<'_>) -> Option<String> {
+fn waiting(sheet: &Sheet<'_>, check: &Expectation<'_>, reading: &Expr<'_>, polls: bool) -> Option<String> {
     let call = if let Node::Await(call) = reading.node { call } else { reading };
     let expected: Vec<&str> = check.expected.iter().map(|it| sheet.source(it)).collect();
     let expected = expected.join(", ");
     let not = if check.modifiers.is_empty() { "" } else { ".not" };
     if let (Node::Call(Expr { node: Node::Member(owner, method), .. }, []), "") = (call.node, not)
-        && let Some((_, matcher)) = WAITING.iter().find(|(once, _)| once == method)
+        && let Some((_, matcher)) = WAITING.iter().find(|(once, _)| once == method && !polls)
     {
         let is_equality = matches!(check.matcher, "toBe" | "toEqual");
         let is_flag = method.starts_with("is");

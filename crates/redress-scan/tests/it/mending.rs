@@ -106,8 +106,7 @@ fn a_sleep_goes_only_before_a_check_that_waits_for_something() {
             "\u{feff}test('a', async () => {{\r\n  await page.waitForTimeout(9);\r\n  {check};\r\n}});\r\n"
         );
         with_draft(&[("tests/a.spec.ts", &test)], |draft| {
-            let patch =
-                mend::wait_for_condition(draft, &at("tests/a.spec.ts", 3)).expect("a remedy").remedy.patch;
+            let patch = mend::wait_for_condition(draft, &at("tests/a.spec.ts", 3)).remove(0).remedy.patch;
             assert_eq!(mend::weakening(draft, &patch), None);
             draft.with(&patch).expect("it applies").edited["tests/a.spec.ts"].clone()
         })
