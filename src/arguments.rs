@@ -35,6 +35,9 @@ pub enum Command {
     /// Keep tests that write data away from production
     #[command(subcommand, after_help = EXIT_CODES)]
     Safety(crate::safety::Command),
+    /// Show which risks in the code no test protects, and prove it by breaking them
+    #[command(after_help = EXIT_CODES)]
+    Audit(Box<crate::audit::Arguments>),
     /// Print a saved run again, in any format, without running anything
     Render(RenderArguments),
     /// Unpack a small broken project and triage it
@@ -55,6 +58,7 @@ pub enum Document {
     SafetyRun,
     Repair,
     QuarantineGate,
+    Audit,
 }
 
 #[derive(Args, Default)]

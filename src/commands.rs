@@ -12,7 +12,7 @@ use crate::arguments::{Arguments, Command, Document, Gate, ResultsArguments, Tri
 use crate::output::{self, Format, schema_of};
 use crate::report::Report;
 use crate::settings::{self, Settings};
-use crate::{demo, quarantine, render, repair, results, safety, triage};
+use crate::{audit, demo, quarantine, render, repair, results, safety, triage};
 
 const DONE: u8 = 0;
 const GATE_FAILED: u8 = 1;
@@ -43,7 +43,8 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<u8> {
     // Reading leaves nothing to clear up, so Ctrl-C may simply end it.
-    let only_reads = matches!(&command, Command::Safety(command) if command.only_reads());
+    let only_reads = matches!(&command, Command::Safety(command) if command.only_reads())
+        || matches!(&command, Command::Audit(arguments) if !arguments.prove && arguments.changed.is_none());
     if !only_reads && !matches!(command, Command::Results(_)) {
         redress_run::interrupt::listen().context("cannot listen for Ctrl-C")?;
     }
@@ -54,6 +55,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Results(arguments) => return run_results(&arguments),
         Command::Safety(command) => return finish(safety::run(&folder, command)?),
         Command::Repair(arguments) => return finish(repair::run(&folder, &arguments, false)?),
+        Command::Audit(arguments) => return finish(audit::run(&folder, &arguments)?),
         Command::Quarantine(command) => return finish(quarantine::run(&folder, command)?),
         Command::Render(arguments) if arguments.list => print(&render::list(&folder)?)?,
         Command::Render(arguments) => {
@@ -62,6 +64,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Demo(arguments) => show(&demo::run(arguments.keep.as_deref())?, arguments.format)?,
         Command::Schema { document: Document::Triage } => print(&output::schema()?)?,
         Command::Schema { document: Document::Results } => print(&results::schema()?)?,
+        Command::Schema { document: Document::Audit } => print(&schema_of::<audit::Document>()?)?,
         Command::Schema { document: Document::Repair } => print(&schema_of::<repair::Document>()?)?,
         Command::Schema { document: Document::QuarantineGate } => {
             print(&schema_of::<quarantine::GateDocument>()?)?

@@ -4,6 +4,7 @@
 //! Its interface is the command line and the JSON that it prints.
 
 mod arguments;
+mod audit;
 mod commands;
 mod demo;
 mod output;

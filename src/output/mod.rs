@@ -48,6 +48,12 @@ pub fn plan(plan: &Plan, format: Format) -> Result<String> {
     if format == Format::Json { json::plan(plan) } else { Ok(text::plan(plan)) }
 }
 
+/// With a capital and a full stop.
+pub fn sentence(text: &str) -> String {
+    let mut letters = text.trim_end_matches('.').chars();
+    letters.next().map_or(String::new(), |first| format!("{}{}.", first.to_uppercase(), letters.as_str()))
+}
+
 /// Untrusted text, as text that no terminal, CI service or dispatcher takes for a command.
 pub fn inert(text: &str) -> String {
     let command =

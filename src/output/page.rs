@@ -27,7 +27,10 @@ impl Page {
     pub fn paragraph(&mut self, label: &str, text: &str) {
         let indent = " ".repeat(label.chars().count());
         let options = textwrap::Options::new(WIDTH).initial_indent(label).subsequent_indent(&indent);
-        let options = options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let options = options
+            .break_words(false)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
         textwrap::wrap(&one_line(text), options).iter().for_each(|line| self.line(PLAIN, line));
     }
 }

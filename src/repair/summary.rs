@@ -1,8 +1,9 @@
 //! The record of a repair that is left on disk, in Markdown.
 
 use super::document::{Document, Heal, Red};
-use super::text::{pattern_of, sentence};
+use super::text::pattern_of;
 use crate::output::markup::{block, code, prose};
+use crate::output::sentence;
 
 pub fn render(document: &Document) -> String {
     let suites = document

@@ -4,6 +4,7 @@ use redress_core::text::count;
 
 use super::document::{Document, Red, Verdict};
 use crate::output::page::{BOLD, DIM, PLAIN, Page};
+use crate::output::sentence;
 
 const MAX_NAMED_TESTS: usize = 5;
 const MAX_DIFF_LINES: usize = 12;
@@ -70,11 +71,6 @@ pub fn render(document: &Document) -> String {
     document.suites.iter().for_each(|suite| page.line(DIM, &format!("{}: {}", suite.name, suite.times())));
     document.summary_file.iter().for_each(|file| page.line(DIM, &format!("Summary: {file}")));
     page.into()
-}
-
-pub fn sentence(text: &str) -> String {
-    let mut letters = text.trim_end_matches('.').chars();
-    letters.next().map_or(String::new(), |first| format!("{}{}.", first.to_uppercase(), letters.as_str()))
 }
 
 pub fn pattern_of(baseline: &[bool]) -> String {

@@ -24,6 +24,7 @@ pub struct File {
     pub hosts: HostsTable,
     pub safety: SafetyTable,
     pub quarantine: QuarantineTable,
+    pub audit: AuditTable,
     pub infrastructure: Option<InfrastructureTable>,
 }
 
@@ -98,6 +99,13 @@ pub struct WritesTable {
     pub helpers: Vec<String>,
     pub urls: Vec<String>,
     pub buttons: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditTable {
+    pub enable: Vec<String>,
+    pub disable: Vec<String>,
 }
 
 impl File {

@@ -8,13 +8,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-pub use file::FILE_NAME;
-use file::{File, read_text};
+use file::File;
+pub use file::{FILE_NAME, read_text};
 use redress_core::pattern;
 use redress_core::redact::Redactor;
 use redress_run::git::BaseChoice;
 use redress_run::lab::{Infrastructure, Options};
 use redress_run::runners::Template;
+use redress_scan::audit::rules::{self, Rule};
 pub use safety::Safety;
 
 use crate::arguments::TriageArguments;
@@ -140,6 +141,23 @@ pub fn ledger_path(folder: &Path, root: &Path) -> Result<PathBuf> {
         file.path.display()
     );
     Ok(file.path.with_file_name("").join(path))
+}
+
+pub fn audit_rules(folder: &Path, root: &Path) -> Result<Vec<&'static Rule>> {
+    let File { audit, path, .. } = File::nearest(folder, root)?;
+    for name in audit.enable.iter().chain(&audit.disable) {
+        let is_known = rules::ALL.iter().any(|rule| rule.name == name);
+        ensure!(
+            is_known,
+            "cannot use {}: there is no rule `{name}`. `redress audit rules` lists them",
+            path.display()
+        );
+    }
+    let is_in = |names: &[String], rule: &Rule| names.iter().any(|name| name == rule.name);
+    Ok(rules::ALL
+        .iter()
+        .filter(|it| (it.is_on_by_default || is_in(&audit.enable, it)) && !is_in(&audit.disable, it))
+        .collect())
 }
 
 /// A redactor that knows this process's secret-looking variables.

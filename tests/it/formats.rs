@@ -94,7 +94,8 @@ fn the_published_schema_is_current() {
         std::fs::read_to_string(format!("{}/docs/schemas/{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap()
     };
     assert_eq!(stdout(&Project::folder().redress(&["schema"])), published("triage"));
-    for name in ["results", "safety-scan", "safety-check", "safety-run", "repair", "quarantine-gate"] {
+    for name in ["results", "safety-scan", "safety-check", "safety-run", "repair", "quarantine-gate", "audit"]
+    {
         let schema = stdout(&Project::folder().redress(&["schema", name]));
         assert_eq!(schema, published(name), "run `redress schema {name} > docs/schemas/{name}.json`");
     }

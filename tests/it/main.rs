@@ -2,6 +2,7 @@
 //!
 //! Those that need more than Rust and git are ignored by a plain `cargo test`. `tools/test` runs them all.
 
+mod audit;
 mod bad_input;
 mod base;
 mod cargo;

@@ -161,6 +161,14 @@ pub fn revert(old: &[u8], new: &[u8], hunks: &[&Hunk]) -> Vec<u8> {
     content
 }
 
+/// As `git apply` takes it.
+pub fn unified(path: &str, old: &str, new: &str) -> String {
+    similar::TextDiff::from_lines(old, new)
+        .unified_diff()
+        .header(&format!("a/{path}"), &format!("b/{path}"))
+        .to_string()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -23,6 +23,8 @@ pub mod workbench;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use recipes::{CiJob, ci_jobs};
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} {}: {cause}", path.display())]

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use oxc_resolver::{ResolveOptions, Resolver, TsconfigDiscovery};
 use redress_core::paths::{self, Language};
+use redress_core::pattern;
 
 use crate::tree::{Tree, folder_of, folders_above, join, relative};
 
@@ -181,4 +182,13 @@ impl<'t> Imports<'t> {
 pub fn package_of(specifier: &str) -> &str {
     let end = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
     &specifier[..end.map_or(specifier.len(), |(end, _)| end)]
+}
+
+/// Type imports count, since a fixture's type is often a test's only mention of its page object.
+pub fn specifiers(path: &str, text: &str) -> Vec<String> {
+    let import = match paths::language(path) {
+        Language::Python => pattern!(r"(?m)^\s*(?:from|import)\s+([\w.]+)"),
+        _ => pattern!(r#"(?:\bfrom|\bimport|\b(?:require|import|mock)\s*\()\s*['"]([^'"]+)['"]"#),
+    };
+    import.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }

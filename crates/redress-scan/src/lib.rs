@@ -5,11 +5,14 @@
 
 mod annotation;
 mod apis;
+pub mod audit;
 mod classify;
+mod declared;
 mod effects;
 mod imports;
 pub mod mend;
 mod pytest_settings;
+mod sheet;
 mod source;
 mod suites;
 mod syntax;

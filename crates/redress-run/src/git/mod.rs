@@ -1,6 +1,7 @@
 //! Reads a repository through the user's own git, without touching its index or branches.
 
 mod base;
+mod history;
 mod remote;
 mod snapshot;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use base::{Base, BaseChoice};
+pub use history::Commit;
 pub use snapshot::Snapshot;
 
 use crate::process::Job;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 pub use makefile::has_target;
 use redress_core::pattern;
 pub use shell::Command;
-pub use workflow::recipes as workflows;
+pub use workflow::{CiJob, jobs as ci_jobs, recipes as workflows};
 
 /// The commands of one way to run the tests, in order.
 pub type Recipe = Vec<Command>;

@@ -12,13 +12,72 @@ use crate::text_of;
 
 /// Anchors let a small file stand for a huge one.
 const MAX_ALIASES: usize = 20;
+const MAX_SCRIPT_DEPTH: usize = 2;
 
-pub fn recipes(root: &Path) -> Vec<Recipe> {
+/// Everything that a job may run, whatever its conditions.
+pub struct CiJob {
+    pub file: String,
+    pub name: String,
+    /// With those of the scripts and make targets that it calls.
+    pub commands: Vec<String>,
+}
+
+pub fn jobs(root: &Path) -> Vec<CiJob> {
+    let mut jobs = Vec::new();
+    for path in workflow_files(root).into_iter().chain([root.join(".gitlab-ci.yml")]) {
+        let (document, file) = (load(&path), path.strip_prefix(root).unwrap_or(&path).display().to_string());
+        for (name, job) in document["jobs"].as_hash().or(document.as_hash()).into_iter().flatten() {
+            let steps = job["steps"].as_vec().into_iter().flatten();
+            let steps = steps.map(|step| {
+                (
+                    if step["run"].is_badvalue() { &step["uses"] } else { &step["run"] },
+                    step["working-directory"].as_str(),
+                )
+            });
+            let lines = job["script"].as_vec().map_or(std::slice::from_ref(&job["script"]), Vec::as_slice);
+            let commands = steps.chain(lines.iter().map(|line| (line, None))).flat_map(|(text, folder)| {
+                let outer = context(folder.or(job["defaults"]["run"]["working-directory"].as_str()), &[]);
+                reachable(root, text.as_str().unwrap_or_default(), &outer, MAX_SCRIPT_DEPTH)
+            });
+            jobs.push(CiJob {
+                file: file.clone(),
+                name: name.as_str().unwrap_or_default().to_owned(),
+                commands: commands.collect(),
+            });
+        }
+    }
+    jobs
+}
+
+/// A script's lines as written, then what they stand for.
+fn reachable(root: &Path, text: &str, outer: &Command, depth: usize) -> Vec<String> {
+    let commands: Recipe = shell::commands(text, outer)
+        .into_iter()
+        .flat_map(|command| makefile::expand(root, command))
+        .collect();
+    let mut lines: Vec<String> = commands.iter().map(|command| command.words.join(" ")).collect();
+    lines.extend(text.lines().map(|line| line.trim().to_owned()).filter(|line| !line.starts_with('#')));
+    for script in pattern!(r"[\w./-]+\.sh\b").find_iter(text).filter(|_| depth > 0) {
+        lines.extend(reachable(
+            root,
+            &text_of(root.join(&outer.folder).join(script.as_str())),
+            outer,
+            depth - 1,
+        ));
+    }
+    lines
+}
+
+fn workflow_files(root: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(root.join(".github/workflows")).into_iter().flatten().flatten();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     files.sort();
+    files
+}
+
+pub fn recipes(root: &Path) -> Vec<Recipe> {
     let mut recipes = Vec::new();
-    for workflow in files.iter().map(|path| load(path)) {
+    for workflow in workflow_files(root).iter().map(|path| load(path)) {
         // Such a job deploys, or tests what is deployed.
         for job in values(&workflow["jobs"]).filter(|job| job["environment"].is_badvalue()) {
             let steps = job["steps"].as_vec().into_iter().flatten().filter(|step| step["if"].is_badvalue());

@@ -7,8 +7,8 @@ use redress_core::pattern;
 use redress_core::regex::{Regex, escape};
 
 use super::reach::Library;
-use super::sheet::{At, Edit, Sheet, expectation, insert, joined};
 use super::{Draft, Remedy};
+use crate::sheet::{At, Edit, Sheet, expectation, insert, joined};
 use crate::syntax::Node;
 
 /// Methods of Playwright's pages and locators, and its assertions.

@@ -10,7 +10,7 @@ use redress_core::pattern;
 
 use super::Draft;
 use super::reach::{Library, Spot};
-use super::sheet::{At, Edit, Sheet, expectation, joined, string};
+use crate::sheet::{At, Edit, Sheet, expectation, joined, string};
 use crate::syntax::{Expr, Node};
 
 /// Each costs a run.

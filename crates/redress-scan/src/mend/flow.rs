@@ -4,8 +4,8 @@ use redress_core::locator::Part;
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
-use super::sheet::{At, Sheet, expectation, insert};
 use super::{Draft, Remedy};
+use crate::sheet::{At, Sheet, expectation, insert};
 
 /// A statement of its own lines that does something and checks nothing.
 fn is_step(sheet: &Sheet<'_>, at: At) -> bool {

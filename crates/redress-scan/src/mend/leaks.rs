@@ -4,8 +4,8 @@ use redress_core::outcome::Location;
 use redress_core::pattern;
 
 use super::reach::Library;
-use super::sheet::{At, Edit, Sheet, insert};
 use super::{Draft, Remedy, python_leaks};
+use crate::sheet::{At, Edit, Sheet, insert};
 use crate::syntax::{Binding, Node};
 
 /// What a file does that outlives a test, and the call on `jest` or `vi` that undoes it.

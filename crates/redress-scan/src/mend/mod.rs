@@ -7,7 +7,6 @@ mod leaks;
 mod moves;
 mod python_leaks;
 mod reach;
-mod sheet;
 mod strength;
 mod tags;
 mod values;
@@ -15,6 +14,8 @@ mod waits;
 
 use std::collections::BTreeSet;
 
+pub use crate::declared::Declaration;
+use crate::sheet::Sheet;
 pub use awaits::add_awaits;
 use bumpalo::Bump;
 pub use definitions::{Respelling, respell};
@@ -25,9 +26,8 @@ pub use reach::reaches_an_edit;
 use redress_core::change::Side;
 use redress_core::patch::{Patch, Texts};
 use redress_core::{paths, pattern};
-use sheet::Sheet;
 pub use strength::weakening;
-pub use tags::{Declaration, declarations, set_flaky_tag};
+pub use tags::{declarations, set_flaky_tag};
 pub use values::expect_instead;
 pub use waits::{Wait, double_timeout, wait_for_condition};
 

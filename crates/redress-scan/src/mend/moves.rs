@@ -8,10 +8,10 @@ use redress_core::paths::{self, Language};
 use redress_core::pattern;
 use redress_core::regex::{Regex, escape};
 
-use super::reach::{Library, specifiers};
-use super::sheet::{Edit, Sheet, joined};
+use super::reach::Library;
 use super::{Desk, Draft, Remedy};
-use crate::imports::{Imported, Imports};
+use crate::imports::{Imported, Imports, specifiers};
+use crate::sheet::{Edit, Sheet, joined};
 use crate::syntax::Node;
 use crate::tree::{folder_of, join};
 

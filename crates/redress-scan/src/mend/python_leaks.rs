@@ -3,9 +3,9 @@
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
-use super::sheet::{At, Edit, Sheet, insert};
 use super::tags::importing_pytest;
 use super::{Desk, Remedy};
+use crate::sheet::{At, Edit, Sheet, insert};
 use crate::syntax::{Expr, Node};
 use crate::tree::{folders_above, join};
 

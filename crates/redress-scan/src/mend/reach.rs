@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use redress_core::paths::{self, Language};
+use redress_core::paths;
 use redress_core::pattern;
 
-use super::sheet::{At, Sheet, string};
 use super::{Desk, Draft, is_page_repository};
-use crate::imports::{Imported, Imports};
+use crate::imports::{Imported, Imports, specifiers};
+use crate::sheet::{At, Sheet, string};
 use crate::syntax::Node;
 
 const MAX_FILES: usize = 400;
@@ -22,15 +22,6 @@ pub struct Library<'a> {
 
 /// A sheet of a library, and a node of it.
 pub type Spot = (usize, At);
-
-/// Type imports count, since a fixture's type is often a test's only mention of its page object.
-pub fn specifiers(path: &str, text: &str) -> Vec<String> {
-    let import = match paths::language(path) {
-        Language::Python => pattern!(r"(?m)^\s*(?:from|import)\s+([\w.]+)"),
-        _ => pattern!(r#"(?:\bfrom|\bimport|\b(?:require|import|mock)\s*\()\s*['"]([^'"]+)['"]"#),
-    };
-    import.captures_iter(text).map(|found| found[1].to_owned()).collect()
-}
 
 /// Whether the tests of a file may run code that the draft has edited.
 pub fn reaches_an_edit(draft: &Draft<'_>, path: &str) -> bool {

@@ -3,9 +3,9 @@
 use redress_core::patch::Patch;
 use redress_core::pattern;
 
-use super::sheet::{At, Sheet, expectation};
 use super::waits::WAITING;
 use super::{Draft, tags};
+use crate::sheet::{At, Sheet, expectation};
 use crate::syntax::Node;
 
 /// What lets a test pass without passing, and how to say that it was added.

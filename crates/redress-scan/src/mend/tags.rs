@@ -1,58 +1,12 @@
 //! Finds a file's tests by name, and puts the quarantine's tag on one or takes it off.
 
-use std::ops::RangeInclusive;
-
 use redress_core::patch::Patch;
 use redress_core::pattern;
 
 use super::Draft;
-use super::sheet::{At, Edit, Sheet, insert, string};
+use crate::declared::{Declaration, tests};
+use crate::sheet::{At, Edit, Sheet, insert, string};
 use crate::syntax::{Expr, Node};
-
-#[derive(Clone, Debug)]
-pub struct Declaration {
-    /// The names of its groups, then its own. One that is computed is empty.
-    pub titles: Vec<String>,
-    pub lines: RangeInclusive<usize>,
-}
-
-/// The title of the test or group that a node declares, and whether it is a test.
-fn declared<'a>(sheet: &Sheet<'a>, at: At) -> Option<(&'a str, bool)> {
-    match sheet[at].node {
-        Node::Function(it) if sheet.is_python() && it.name.starts_with("test") => Some((it.name, true)),
-        Node::Class(it) if sheet.is_python() => Some((it.name, false)),
-        Node::Call(callee, [title, rest @ ..])
-            if rest.iter().any(|it| matches!(it.node, Node::Function(_))) =>
-        {
-            let called = sheet.source(callee);
-            let is_group = pattern!(r"^(\w+\.)?(describe|suite|context)\b").is_match(called);
-            let is_test = pattern!(r"^(it|test|\w+Test)(\.(only|skip|fixme|fail|concurrent|each)\b.*)?$")
-                .is_match(called.lines().next()?);
-            (is_group || is_test)
-                .then(|| (string(title).filter(|_| !called.contains(".each")).unwrap_or_default(), !is_group))
-        }
-        _ => None,
-    }
-}
-
-fn tests(sheet: &Sheet<'_>) -> Vec<(At, Declaration)> {
-    let declaration = |at: At| {
-        let mut titles: Vec<String> = sheet
-            .outward(at)
-            .filter_map(|it| declared(sheet, it))
-            .map(|(title, _)| title.to_owned())
-            .collect();
-        titles.reverse();
-        // A Python function's decorators belong to the statement around it.
-        let range = sheet.range(&sheet[if sheet.is_python() { sheet.parent(at).unwrap_or(at) } else { at }]);
-        (at, Declaration { titles, lines: sheet.line_at(range.start)..=sheet.line_at(range.end) })
-    };
-    sheet
-        .all()
-        .filter(|at| declared(sheet, *at).is_some_and(|(_, is_test)| is_test))
-        .map(declaration)
-        .collect()
-}
 
 pub fn declarations(draft: &Draft<'_>, path: &str) -> Vec<Declaration> {
     draft.parsing(|desk| desk.read(path).iter().flat_map(tests).map(|(_, declaration)| declaration).collect())

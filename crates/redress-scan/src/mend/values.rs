@@ -5,8 +5,8 @@ use redress_core::outcome::{Failure, Location};
 use redress_core::pattern;
 
 use super::reach::Library;
-use super::sheet::{expectation, string};
 use super::{Draft, Remedy};
+use crate::sheet::{expectation, string};
 use crate::syntax::Node;
 
 /// Pairs of an expected and a received value, as the runner printed them.

@@ -3,8 +3,8 @@
 use redress_core::outcome::Location;
 use redress_core::patch::Patch;
 
-use super::sheet::{At, Edit, Expectation, Sheet, expectation, insert};
 use super::{Draft, Remedy};
+use crate::sheet::{At, Edit, Expectation, Sheet, expectation, insert};
 use crate::syntax::{Expr, Node};
 
 pub struct Wait {

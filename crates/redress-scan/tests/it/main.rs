@@ -1,6 +1,7 @@
 //! The scan, on small suites written for the purpose.
 
 mod annotations;
+mod auditing;
 mod disguised_writes;
 mod hidden_writes;
 mod hostile;

@@ -6,7 +6,7 @@ use redress_core::patch::Patch;
 use redress_scan::Tree;
 use redress_scan::mend::{self, Draft};
 
-fn with_draft<T>(files: &[(&str, &str)], work: impl FnOnce(&Draft<'_>) -> T) -> T {
+pub fn with_draft<T>(files: &[(&str, &str)], work: impl FnOnce(&Draft<'_>) -> T) -> T {
     let folder = tempfile::tempdir().expect("a folder");
     for (path, text) in files {
         let path = folder.path().join(path);

@@ -17,6 +17,7 @@ pub struct Sheet<'a> {
     pub path: &'a str,
     pub text: &'a str,
     nodes: Vec<(Expr<'a>, Option<At>)>,
+    line_ends: Vec<usize>,
 }
 
 /// `expect(subject).not.matcher(expected)`.
@@ -100,7 +101,7 @@ impl<'a> Sheet<'a> {
             waiting.extend(children(&expr).into_iter().rev().map(|child| (child, Some(nodes.len()))));
             nodes.push((expr, parent));
         }
-        Some(Self { path, text, nodes })
+        Some(Self { path, text, nodes, line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect() })
     }
 
     pub fn is_python(&self) -> bool {
@@ -142,7 +143,17 @@ impl<'a> Sheet<'a> {
     }
 
     pub fn line_at(&self, offset: usize) -> usize {
-        self.text[..offset].matches('\n').count() + 1
+        self.line_ends.partition_point(|end| *end < offset) + 1
+    }
+
+    pub fn line_of(&self, at: At) -> usize {
+        self.line_at(self[at].span.start as usize)
+    }
+
+    /// The call that a statement consists of, awaited or not.
+    pub fn bare_call(&self, at: At) -> Option<&Expr<'a>> {
+        let call = if let Node::Await(call) = self[at].node { call } else { &self[at] };
+        (matches!(call.node, Node::Call(..)) && self.is_statement(at)).then_some(call)
     }
 
     fn line_start(&self, offset: usize) -> usize {

@@ -1,0 +1,312 @@
+//! Which function may call which, by name and import. No types are known, so it errs towards a call.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use redress_core::change::Side;
+use redress_core::{paths, pattern};
+
+use crate::Tree;
+use crate::imports::{Imported, Imports, specifiers};
+use crate::sheet::{At, Sheet};
+use crate::syntax::{Node, STATIC};
+
+/// A method with more namesakes than this is followed only into imported files.
+const MAX_NAMESAKES: usize = 3;
+
+pub type Id = usize;
+
+/// A function, a class, or without a place the top level of a file.
+pub struct Vertex<'a> {
+    pub file: usize,
+    pub at: Option<At>,
+    pub name: &'a str,
+    pub outer: Option<Id>,
+    pub callees: Vec<Id>,
+    callers: Vec<Id>,
+    /// Tests' functions that request its URL.
+    requesters: Vec<Id>,
+}
+
+pub struct Graph<'a> {
+    pub sheets: &'a [Sheet<'a>],
+    pub is_test_file: Vec<bool>,
+    pub nodes: Vec<Vertex<'a>>,
+    /// For each node of each sheet, the vertex that it is in.
+    owners: Vec<Vec<Id>>,
+    named: HashMap<&'a str, Vec<Id>>,
+    imported: Vec<HashSet<usize>>,
+}
+
+fn name_of<'a>(sheet: &Sheet<'a>, at: At) -> &'a str {
+    let own = match sheet[at].node {
+        Node::Function(it) => it.name,
+        Node::Class(it) => it.name,
+        _ => "",
+    };
+    // `const remove = asyncHandler(async () => {})` names its callback.
+    let given = sheet.outward(at).skip(1).take(2).find_map(|holder| match sheet[holder].node {
+        Node::Bind(_, [target, _]) => Some(target.name()),
+        Node::Keyword(name, _) if name != crate::syntax::BLOCK => Some(name),
+        _ => None,
+    });
+    let is_local_callback = sheet
+        .parent(at)
+        .is_some_and(|it| matches!(sheet[it].node, Node::Call(..)) && sheet.function_around(it).is_some());
+    if own.is_empty() && !is_local_callback { given.unwrap_or_default() } else { own }
+        .trim_start_matches(STATIC)
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(tree: &Tree, sheets: &'a [Sheet<'a>]) -> Self {
+        let is_test_file = sheets
+            .iter()
+            .map(|it| {
+                paths::side(it.path) == Side::Test
+                    || pattern!(r"(^|/)cypress/").is_match(it.path)
+                    || pattern!(r"@playwright/test|(?m)^from (selenium|playwright)\b").is_match(it.text)
+            })
+            .collect();
+        let (nodes, owners, named) = Default::default();
+        let mut graph = Self { sheets, is_test_file, nodes, owners, named, imported: imported(tree, sheets) };
+        sheets.iter().enumerate().for_each(|(file, sheet)| graph.add_vertices(file, sheet));
+        for (file, sheet) in sheets.iter().enumerate() {
+            for at in sheet.all() {
+                let from = graph.owner(file, at);
+                graph.meant_by(file, at).into_iter().for_each(|to| graph.connect(from, to));
+            }
+        }
+        graph.connect_dependencies();
+        graph
+    }
+
+    /// FastAPI names what runs before a handler in its annotations, which the tree does not hold.
+    fn connect_dependencies(&mut self) {
+        let python = self.sheets.iter().filter(|sheet| sheet.is_python());
+        let aliases = python.flat_map(|sheet| {
+            pattern!(r"(?m)^(\w+)\s*=\s*Annotated\[.*Depends\((\w+)").captures_iter(sheet.text)
+        });
+        let aliases: HashMap<&str, &str> =
+            aliases.map(|found| found.extract()).map(|(_, [alias, name])| (alias, name)).collect();
+        for id in 0..self.nodes.len() {
+            let Some((signature, _)) =
+                self.source(id).split_once(":\n").filter(|_| self.sheets[self.nodes[id].file].is_python())
+            else {
+                continue;
+            };
+            for found in pattern!(r"Depends\((\w+)|:\s*(\w+)").captures_iter(signature) {
+                let name = found.get(1).map(|it| it.as_str()).or_else(|| aliases.get(&found[2]).copied());
+                name.and_then(|name| self.named.get(name))
+                    .cloned()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|to| self.connect(id, to));
+            }
+        }
+    }
+
+    fn add_vertices(&mut self, file: usize, sheet: &Sheet<'a>) {
+        let vertex = |at, name, outer| Vertex {
+            file,
+            at,
+            name,
+            outer,
+            callees: Vec::new(),
+            callers: Vec::new(),
+            requesters: Vec::new(),
+        };
+        let (top, mut owners) = (self.nodes.len(), Vec::<Id>::new());
+        self.nodes.push(vertex(None, "", None));
+        for at in sheet.all() {
+            let outer = sheet.parent(at).map_or(top, |parent| owners[parent]);
+            if !matches!(sheet[at].node, Node::Function(_) | Node::Class(_)) {
+                owners.push(outer);
+                continue;
+            }
+            let (id, name) = (self.nodes.len(), name_of(sheet, at));
+            owners.push(id);
+            self.nodes.push(vertex(Some(at), name, Some(outer)));
+            self.named.entry(name).or_default().push(id);
+            let runs_with_outer = match self.nodes[outer].at.map(|it| sheet[it].node) {
+                // A framework calls the methods of these itself.
+                Some(Node::Class(class)) => {
+                    let is_driven = |name: &str| {
+                        pattern!(r"(View|ViewSet|Serializer|Form|Resource|Guard|Middleware|Permission|Command|Strategy)$").is_match(name)
+                    };
+                    pattern!(r"^(constructor|#fields|__\w+__)$").is_match(name)
+                        || !self.is_test_file[file]
+                            && (is_driven(class.name) || class.bases.iter().any(|it| is_driven(it.name())))
+                }
+                other => other.is_some(),
+            };
+            if runs_with_outer {
+                self.connect(outer, id);
+            }
+        }
+        self.owners.push(owners);
+    }
+
+    /// The functions and classes that a name or a member may stand for.
+    pub fn meant_by(&self, file: usize, at: At) -> Vec<Id> {
+        let sheet = &self.sheets[file];
+        let (name, owner) = match sheet[at].node {
+            Node::Name(name) => (name, None),
+            Node::Member(owner, name) => (name, Some(owner)),
+            _ => return Vec::new(),
+        };
+        let is_defined_here = matches!(sheet.parent(at).map(|it| sheet[it].node), Some(Node::Bind(..)))
+            && sheet.parent(at) == Some(at - 1);
+        let all = self
+            .named
+            .get(name)
+            .filter(|_| !name.is_empty() && !is_defined_here)
+            .map_or(&[][..], Vec::as_slice);
+        let with = |is_wanted: &dyn Fn(&Vertex<'_>) -> bool| {
+            let is_visible = |it: &Vertex<'_>| self.is_test_file[file] || !self.is_test_file[it.file];
+            Some(
+                all.iter()
+                    .copied()
+                    .filter(|id| is_visible(&self.nodes[*id]) && is_wanted(&self.nodes[*id]))
+                    .collect::<Vec<_>>(),
+            )
+            .filter(|found| !found.is_empty())
+        };
+        let is_method = |it: &Vertex<'_>| it.outer.is_some_and(|outer| self.is_class(outer));
+        let is_own =
+            owner.is_none_or(|it| matches!(it.node, Node::This | Node::Super | Node::Name("self" | "cls")));
+        let is_common = owner.is_some() && pattern!(r"^(get|set|add|post|put|patch|delete|update|create|save|find|filter|map|push|send|run|call|open|close|read|write|load|parse|format|keys|values|items|json|text|status|count|next|all|first)$").is_match(name);
+        let names_its_file = |it: &Vertex<'_>| {
+            owner.is_some_and(|owner| {
+                !owner.name().is_empty()
+                    && super::kind::words(self.sheets[it.file].path)
+                        .contains(super::kind::words(owner.name()).trim())
+            })
+        };
+        let is_imported = |it: &Vertex<'_>| self.imported[file].contains(&it.file);
+        with(&|it| it.file == file && is_own && is_method(it) == owner.is_some())
+            .or_else(|| with(&|it| is_imported(it) && names_its_file(it)))
+            .or_else(|| {
+                with(&|it| {
+                    (is_imported(it) || it.file == file) && !is_common && (owner.is_some() || !is_method(it))
+                })
+            })
+            .or_else(|| {
+                with(&|it| {
+                    owner.is_none()
+                        && self.is_test_file[it.file]
+                        && (self.sheets[it.file].path.ends_with("conftest.py")
+                            || self.sheets[it.file].path.ends_with(".rb"))
+                })
+            })
+            .or_else(|| {
+                with(&|it| {
+                    owner.is_some()
+                        && !is_common
+                        && is_method(it)
+                        && (all.len() <= MAX_NAMESAKES || is_own && self.is_test_file[it.file])
+                })
+            })
+            .unwrap_or_default()
+    }
+
+    pub fn is_class(&self, id: Id) -> bool {
+        self.nodes[id]
+            .at
+            .is_some_and(|at| matches!(self.sheets[self.nodes[id].file][at].node, Node::Class(_)))
+    }
+
+    pub fn connect(&mut self, from: Id, to: Id) {
+        if from != to && self.nodes[from].callees.last() != Some(&to) {
+            self.nodes[from].callees.push(to);
+            self.nodes[to].callers.push(from);
+        }
+    }
+
+    pub fn connect_by_request(&mut self, from: Id, to: Id) {
+        self.nodes[to].requesters.push(from);
+    }
+
+    pub fn owner(&self, file: usize, at: At) -> Id {
+        self.owners[file][at]
+    }
+
+    /// The vertex, then those that it is written in.
+    pub fn outward(&self, id: Id) -> impl Iterator<Item = Id> {
+        std::iter::successors(Some(id), |id| self.nodes[*id].outer)
+    }
+
+    /// `Orders.refund`. A nested function goes by the outermost one.
+    pub fn title(&self, id: Id) -> Option<String> {
+        let mut names: Vec<Id> = self.outward(id).filter(|it| !self.nodes[*it].name.is_empty()).collect();
+        names.reverse();
+        let end = names.iter().position(|it| !self.is_class(*it)).map_or(names.len(), |at| at + 1);
+        Some(names[..end].iter().map(|it| self.nodes[*it].name).collect::<Vec<_>>().join("."))
+            .filter(|title| !title.is_empty())
+    }
+
+    /// Itself included.
+    pub fn callers_of(&self, id: Id, follows_requests: bool) -> BTreeSet<Id> {
+        closure(id, |id| {
+            self.nodes[id]
+                .callers
+                .iter()
+                .chain(self.nodes[id].requesters.iter().filter(move |_| follows_requests))
+                .copied()
+        })
+    }
+
+    /// The test's own function, and the suite's helpers that it uses.
+    pub fn helpers_of(&self, id: Id) -> BTreeSet<Id> {
+        closure(id, |id| {
+            self.nodes[id].callees.iter().copied().filter(|it| self.is_test_file[self.nodes[*it].file])
+        })
+    }
+
+    pub fn source(&self, id: Id) -> &'a str {
+        let sheet = &self.sheets[self.nodes[id].file];
+        self.nodes[id].at.map_or("", |at| sheet.source(&sheet[at]))
+    }
+}
+
+fn closure<I: Iterator<Item = Id>>(start: Id, next: impl Fn(Id) -> I) -> BTreeSet<Id> {
+    let (mut seen, mut waiting) = (BTreeSet::from([start]), vec![start]);
+    while let Some(id) = waiting.pop() {
+        waiting.extend(next(id).filter(|it| seen.insert(*it)));
+    }
+    seen
+}
+
+/// For each sheet, those that it imports, also through index files.
+fn imported(tree: &Tree, sheets: &[Sheet<'_>]) -> Vec<HashSet<usize>> {
+    let (imports, positions) =
+        (Imports::new(tree), sheets.iter().map(|it| it.path).zip(0..).collect::<HashMap<_, usize>>());
+    let direct = |sheet: &Sheet<'_>| {
+        // Python's `from package import module`.
+        let modules = sheet.all().filter_map(|at| match sheet[at].node {
+            Node::Import(it) if sheet.is_python() => Some(format!(
+                "{}{}{}",
+                it.specifier,
+                if it.specifier.ends_with('.') { "" } else { "." },
+                it.member?
+            )),
+            _ => None,
+        });
+        let resolved = specifiers(sheet.path, sheet.text)
+            .into_iter()
+            .chain(modules)
+            .map(|it| imports.resolve(sheet.path, &it));
+        resolved
+            .filter_map(|it| {
+                if let Imported::File(path) = it { positions.get(path.as_str()).copied() } else { None }
+            })
+            .collect()
+    };
+    let direct: Vec<Vec<usize>> = sheets.iter().map(direct).collect();
+    let is_index = |file: usize| pattern!(r"(^|/)(index\.\w+|__init__\.py)$").is_match(sheets[file].path);
+    let through = |file: usize| {
+        closure(file, |it| direct[it].iter().copied().filter(move |_| it == file || is_index(it)))
+            .into_iter()
+            .filter(|it| *it != file)
+            .collect()
+    };
+    (0..sheets.len()).map(through).collect()
+}

@@ -1,0 +1,222 @@
+//! Conditions that refuse something, and the predicates behind them.
+
+use redress_core::pattern;
+
+use super::kind::{Kind, words};
+use super::{Found, Mutant, brief};
+use crate::sheet::{At, Sheet};
+use crate::syntax::{Expr, Node};
+
+const MAX_CLAUSES: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Refusal {
+    /// An exception or an error status.
+    Plain,
+    /// Nothing, false or a redirect, which ordinary code returns too.
+    Quiet,
+}
+
+pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+    match sheet[at].node {
+        Node::If([condition, then, otherwise]) if !sheet.source(condition).starts_with("switch") => {
+            branch(sheet, at, condition, then, otherwise)
+        }
+        Node::Return(value) => predicate(sheet, at, value),
+        _ => None,
+    }
+}
+
+fn constant(sheet: &Sheet<'_>, value: bool) -> &'static str {
+    [["false", "true"], ["False", "True"]][usize::from(sheet.is_python())][usize::from(value)]
+}
+
+fn statements<'a>(body: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
+    match body.node {
+        Node::Block(all) | Node::Sequence(all) => all.iter().flat_map(statements).collect(),
+        Node::Nothing => Vec::new(),
+        _ => vec![body],
+    }
+}
+
+/// How a branch refuses, and the code that does it.
+fn refusal<'a>(sheet: &Sheet<'a>, body: &'a Expr<'a>) -> Option<(Refusal, &'a str)> {
+    let plain = pattern!(
+        r"^abort\(|\b(status|code|sendStatus|status_code|statusCode)\s*[(=:]\s*(4\d\d|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden|bad_?request|not_?found|deny|reject|fail|auth_error\w*)\(|\bnext\((new |err|create)|\berror\(.*\b4\d\d\b"
+    );
+    let quiet = pattern!(
+        r"^return( (False|false|None|null|undefined))?$|^return (False|None),|\bredirect\(|^[\w.]+ = (None|null|False|false)$|^continue$"
+    );
+    let own: Vec<&Expr<'_>> = statements(body)
+        .into_iter()
+        .filter(|it| !matches!(it.node, Node::If(_) | Node::Loop(_) | Node::Maybe(_) | Node::Function(_)))
+        .collect();
+    let is_plain = |it: &&&Expr<'_>| matches!(it.node, Node::Throw(_)) || plain.is_match(sheet.source(it));
+    let found = own.iter().find(is_plain).map(|it| (Refusal::Plain, sheet.source(it)));
+    found.or_else(|| {
+        own.last()
+            .map(|it| sheet.source(it))
+            .filter(|code| quiet.is_match(code) && own.len() <= 3)
+            .map(|code| (Refusal::Quiet, code))
+    })
+}
+
+/// What the names of the function, its class and its file say that it is about.
+fn setting(sheet: &Sheet<'_>, at: At) -> Option<Kind> {
+    let names = sheet.outward(at).filter_map(|it| match sheet[it].node {
+        Node::Function(function) => Some(function.name),
+        Node::Class(class) => Some(class.name),
+        _ => None,
+    });
+    let of = |name: &str| {
+        Kind::of(name).or_else(|| {
+            pattern!(r"\b(sign(er|ing|ed)?|verify|jw[sk]|crypto|secur\w+|safe|saniti[sz]e)\b|auth\b")
+                .is_match(&words(name))
+                .then_some(Kind::Signature)
+        })
+    };
+    names
+        .chain([redress_core::paths::file_name(sheet.path)])
+        .find_map(of)
+        .filter(|kind| kind.is_security() || matches!(kind, Kind::Money | Kind::Limit))
+}
+
+fn branch<'a>(
+    sheet: &Sheet<'a>,
+    at: At,
+    condition: &'a Expr<'a>,
+    then: &'a Expr<'a>,
+    otherwise: &'a Expr<'a>,
+) -> Option<Found> {
+    let code = sheet.source(condition);
+    sheet.function_around(at).filter(|_| !matches!(code, "err" | "error"))?;
+    let is_statement =
+        matches!(then.node, Node::Block(_) | Node::Sequence(_) | Node::Return(_) | Node::Throw(_));
+    // Messages are the best witnesses, but the strings of a condition are only data.
+    let by_condition = Kind::of(&pattern!(r#"\b(raise|throw)\b.*"#).replace(code, ""));
+    let admits = pattern!(
+        r"\b(verify|check|compare|valid|authenticate|authori[sz]e|has (perm|role|access)|allowed|can)\w*\b"
+    )
+    .is_match(&words(code))
+        && !matches!(condition.node, Node::Not(_));
+    let (refuses_when, how, said) = match (refusal(sheet, then), refusal(sheet, otherwise)) {
+        _ if !is_statement => return None,
+        (Some((how, said)), _) => (true, how, said),
+        (None, Some((how, said))) if how == Refusal::Plain || admits => (false, how, said),
+        _ if admits
+            && by_condition.is_some_and(Kind::is_security)
+            && statements(then).iter().any(|it| matches!(it.node, Node::Return(_))) =>
+        {
+            (false, Refusal::Plain, "")
+        }
+        _ => return None,
+    };
+    let is_about_the_program = pattern!(r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|os\.environ|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof").is_match(code) || pattern!(r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError").is_match(said);
+    let by_refusal = Kind::of(said).filter(|_| how == Refusal::Plain);
+    let is_lookup = pattern!(r"^(!|not )[\w.]+$|^[\w.]+ (is None|===? (null|undefined))$")
+        .is_match(code.trim_matches(['(', ')']));
+    let is_absence = is_lookup
+        && (how == Refusal::Quiet
+            || pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing").is_match(said));
+    // A status tells less than a condition, but a message about a repeat tells more.
+    let told = match (by_condition, by_refusal) {
+        (_, Some(Kind::Duplicate | Kind::Limit)) => by_refusal,
+        // To refuse the owner is some other rule.
+        (Some(Kind::Tenant), _) if refuses_when && !pattern!(r"!|\bnot\b").is_match(code) => by_refusal,
+        _ => by_condition.or(by_refusal),
+    };
+    let (kind, is_certain) = match (told, setting(sheet, at)) {
+        _ if (is_about_the_program || is_absence) && how == Refusal::Quiet => return None,
+        _ if is_about_the_program || is_absence => (Kind::Input, false),
+        (Some(kind), _) => (kind, how == Refusal::Plain),
+        (None, Some(kind)) => (kind, false),
+        (None, None) if how == Refusal::Plain => (Kind::Input, true),
+        (None, None) => return None,
+    };
+    let message = pattern!(r#"["'`]([^"'`]*\w \w[^"'`]*)["'`]"#)
+        .captures(said)
+        .map_or(String::new(), |it| format!(" (\"{}\")", brief(&it[1])));
+    let mut mutants = vec![Mutant::new(
+        sheet,
+        sheet.range(condition),
+        constant(sheet, !refuses_when),
+        "the check was removed",
+    )];
+    mutants.extend(without_each_clause(sheet, condition, refuses_when).filter(|_| kind < Kind::Deletion));
+    mutants.extend(boundary(sheet, condition).filter(|_| kind == Kind::Money));
+    let claim =
+        format!("refuses {} `{}`{message}", if refuses_when { "when" } else { "unless" }, brief(code));
+    Some(Found { at: at + 1, kind, is_certain, code: code.to_owned(), claim, mutants })
+}
+
+/// Where any one of several conditions refuses, each needs a test of its own.
+fn without_each_clause<'s>(
+    sheet: &'s Sheet<'_>,
+    condition: &Expr<'_>,
+    refuses_when: bool,
+) -> impl Iterator<Item = Mutant> + 's {
+    fn clauses(expr: &Expr<'_>, is_or: bool, found: &mut Vec<crate::syntax::Span>) {
+        match (expr.node, is_or) {
+            (Node::Or(sides), true) | (Node::And(sides), false) => {
+                sides.iter().for_each(|side| clauses(side, is_or, found))
+            }
+            _ => found.push(expr.span),
+        }
+    }
+    let mut found = Vec::new();
+    clauses(condition, refuses_when, &mut found);
+    let many = if found.len() > 1 { MAX_CLAUSES } else { 0 };
+    found
+        .into_iter()
+        .map(|span| span.of(Node::Nothing))
+        .filter(|it| Kind::of(sheet.source(it)).is_some() && sheet.source(it).contains(['(', '=', '<', '>']))
+        .take(many)
+        .map(move |clause| {
+            Mutant::new(
+                sheet,
+                sheet.range(&clause),
+                constant(sheet, !refuses_when),
+                format!("`{}` was dropped from the check", brief(sheet.source(&clause))),
+            )
+        })
+}
+
+fn boundary(sheet: &Sheet<'_>, condition: &Expr<'_>) -> Option<Mutant> {
+    let operator = pattern!(r" ([<>]=?) ").captures(sheet.source(condition))?.get(1)?;
+    let other = if operator.len() == 1 {
+        format!("{}=", operator.as_str())
+    } else {
+        operator.as_str()[..1].to_owned()
+    };
+    let start = sheet.range(condition).start;
+    Some(Mutant::new(
+        sheet,
+        start + operator.start()..start + operator.end(),
+        &other,
+        format!("`{}` became `{other}`", operator.as_str()),
+    ))
+}
+
+/// The answer of a function such as `has_permission` or `verifySignature`.
+fn predicate(sheet: &Sheet<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
+    let (code, (_, function)) = (sheet.source(value), sheet.function_around(at)?);
+    let compares_secrets = matches!(value.node, Node::Call(..) | Node::Await(_)) && pattern!(r"^(compare_digest|timingSafeEqual|constant_time_compare|check_password(_hash)?|checkpw|compareSync|safe_str_cmp)$").is_match(value.name());
+    let is_decision = matches!(value.node, Node::Equal(_) | Node::And(_) | Node::Or(_))
+        && pattern!(r"^_?(is|has|can|may|verify|check|validate)[A-Z_]").is_match(function.name);
+    let kind = if compares_secrets {
+        Kind::of(function.name).or(Some(Kind::Signature))
+    } else {
+        Kind::of(code).filter(|_| is_decision).or(Kind::of(function.name).filter(|_| is_decision))
+    }?;
+    let mutant =
+        Mutant::new(sheet, sheet.range(value), constant(sheet, true), "it was made to say yes to everything");
+    let claim = format!("says yes only if `{}`", brief(code));
+    (kind <= Kind::Authentication).then(|| Found {
+        at,
+        kind,
+        is_certain: compares_secrets || kind == Kind::Tenant,
+        code: code.to_owned(),
+        claim,
+        mutants: vec![mutant],
+    })
+}

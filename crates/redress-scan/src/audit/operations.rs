@@ -1,0 +1,95 @@
+//! Statements whose effect matters: payments, deletions, writes, messages, changes of state.
+
+use redress_core::pattern;
+
+use super::kind::{Kind, words};
+use super::shields::skipping;
+use super::{Found, Mutant, brief};
+use crate::sheet::{At, Sheet, string};
+use crate::syntax::Node;
+
+pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+    let (kind, claim) = effect(sheet, at).or_else(|| assignment(sheet, at))?;
+    sheet.function_around(at)?;
+    let code = sheet.source(&sheet[at]);
+    let mutant = match sheet[at].node {
+        Node::Enter(context) => Mutant::new(
+            sheet,
+            sheet.range(context),
+            "__import__(\"contextlib\").nullcontext()",
+            "the transaction was removed",
+        ),
+        _ => skipping(sheet, at, "the statement was skipped"),
+    };
+    Some(Found {
+        at,
+        kind,
+        is_certain: false,
+        code: code.to_owned(),
+        claim: format!("{claim} `{}`", brief(code.trim_start_matches("await "))),
+        mutants: vec![mutant],
+    })
+}
+
+fn effect(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
+    if let Node::Enter(context) = sheet[at].node {
+        return matches!(context.name(), "atomic")
+            .then_some((Kind::Transaction, "does all or nothing, inside"));
+    }
+    let Node::Call(callee, _) = sheet.bare_call(at)?.node else { return None };
+    let (whole, name) = (words(sheet.source(callee)), words(callee.name()));
+    let is_stored = pattern!(r"\b(db|session|prisma|objects|repo(sitory)?|collection|knex|models?|client)\b")
+        .is_match(&whole);
+    Some(match () {
+        () if pattern!(r"^(self |this )?(log|logger|logging|console|print|debug|res|response|reply|request session|headers|params|url)\b").is_match(&whole) => return None,
+        () if pattern!(r"\b(cache|redis)\b").is_match(&whole) => (pattern!(r"^(del|delete|clear|invalidate)").is_match(&name).then_some(Kind::Cache)?, "drops stale data with"),
+        () if pattern!(r"^revalidate|^invalidate").is_match(&name) => (Kind::Cache, "drops stale data with"),
+        () if pattern!(r"^(charge|refund|capture|debit|credit|transfer|payout)\b|\b(stripe|braintree|paypal)\b").is_match(&name) || whole.contains("stripe ") => (Kind::Money, "moves money with"),
+        () if pattern!(r"^(delete|destroy|purge)\b").is_match(&name) && (is_stored || name.contains(' ') || sheet.is_python()) => (Kind::Deletion, "deletes with"),
+        () if pattern!(r"^send ?(e?mail|sms|message|notification|invit\w+|\w+ e?mail)|^(notify|publish|enqueue|delay|apply async)$").is_match(&name) => (Kind::Message, "tells the outside with"),
+        () if pattern!(r"^(save|commit)$").is_match(&name) || is_stored && pattern!(r"^(create|insert|update|upsert|add)\b").is_match(&name) => (Kind::Write, "stores its result with"),
+        () => return None,
+    })
+}
+
+fn assignment(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
+    let Node::Bind(_, [target, value]) = sheet[at].node else { return None };
+    let Node::Member(owner, name) = target.node else { return None };
+    let is_set_up = sheet.function_around(at).is_none_or(|(_, function)| {
+        matches!(function.name, "__init__" | "constructor" | crate::syntax::FIELDS)
+    });
+    match name {
+        _ if is_set_up
+            || !sheet.is_statement(at)
+            || pattern!(r"^(res|response|ctx|err|error)$").is_match(owner.name()) =>
+        {
+            None
+        }
+        "status" | "state" if string(value).is_some() || matches!(value.node, Node::Member(..)) => {
+            Some((Kind::State, "moves a record on with"))
+        }
+        "balance" | "credits" | "stock" => Some((Kind::Money, "keeps the books with")),
+        _ => None,
+    }
+}
+
+/// One that loses data. There is no mutant, since tests seldom run migrations on real rows.
+pub fn migration(sheet: &Sheet<'_>) -> Option<Found> {
+    let is_loss = |at: &At| {
+        let is_undoing = sheet.function_around(*at).is_some_and(|(_, it)| it.name.starts_with("down"));
+        matches!(sheet[*at].node, Node::Call(..))
+            && !is_undoing
+            && pattern!(r"^(RemoveField|DeleteModel|drop_?([cC]olumn|[tT]able)|removeColumn)$")
+                .is_match(sheet[*at].name())
+    };
+    let at = sheet.all().find(is_loss)?;
+    let code = sheet.source(&sheet[at]);
+    Some(Found {
+        at,
+        kind: Kind::Migration,
+        is_certain: false,
+        code: code.to_owned(),
+        claim: format!("must lose no needed data with `{}`", brief(code)),
+        mutants: Vec::new(),
+    })
+}

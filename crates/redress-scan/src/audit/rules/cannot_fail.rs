@@ -1,0 +1,56 @@
+//! An assertion that no behaviour can break.
+
+use redress_core::pattern;
+
+use super::{Rule, Subject};
+use crate::audit::brief;
+use crate::sheet::{At, expectation};
+use crate::syntax::Node;
+
+pub(super) const RULE: Rule = Rule {
+    name: "cannot-fail",
+    is_on_by_default: true,
+    description: "An assertion compares a value with itself, has no matcher, is not awaited, is swallowed by a catch, or is in a branch that never runs.",
+    check,
+};
+
+fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
+    let found = subject.calls().filter_map(|at| Some((at, why(subject, at)?)));
+    found.map(|(at, why)| (at, format!("`{}` cannot fail: {why}", brief(subject.code(at))))).collect()
+}
+
+fn why(subject: &Subject<'_, '_>, at: At) -> Option<&'static str> {
+    let (sheet, code) = (subject.sheet, subject.code(at));
+    let Node::Call(callee, arguments) = sheet[at].node else { return None };
+    let is_same = |a, b| sheet.source(a) == sheet.source(b) && !sheet.source(a).contains('(');
+    let is_dropped = sheet.bare_call(at).is_some() && !sheet.is_python() && !sheet.path.ends_with(".rb");
+    if is_dropped && matches!(callee.node, Node::Name("expect")) {
+        return Some("it has no matcher");
+    }
+    let check = expectation(&sheet[at]).filter(|_| !sheet.path.ends_with(".rb"));
+    if check.is_none() && !pattern!(r"^(self\.)?assert").is_match(code) {
+        return None;
+    }
+    let is_tautology = match (&check, arguments) {
+        (Some(check), [expected]) => check.modifiers.is_empty() && pattern!(r"^to(Be|Equal|StrictEqual)$").is_match(check.matcher) && is_same(check.subject, expected),
+        (Some(check), _) => check.matcher == "toBeTruthy" && check.modifiers.is_empty() && matches!(check.subject.node, Node::Bool(true)),
+        (None, [only]) if callee.name() == "assert" => matches!(only.node, Node::Bool(true) | Node::List([_, _, ..])),
+        (None, [a, b]) if callee.name() == "assertEqual" => is_same(a, b),
+        _ => false,
+    };
+    let is_promise = check.is_some_and(|it| it.modifiers.iter().any(|word| matches!(*word, "resolves" | "rejects")));
+    let around = || sheet.outward(at).take_while(|it| *it != subject.body);
+    let is_dead = around().any(|it| matches!(sheet[it].node, Node::If([condition, then, _]) if matches!(condition.node, Node::Bool(false)) && sheet.range(then).contains(&sheet.range(&sheet[at]).start)));
+    let is_swallowed = around().any(|it| {
+        let swallows = pattern!(r"(?s)^try\b.*\n\s*except( (Exception|BaseException|AssertionError)( as \w+)?)?:\s*(pass|print\(.*\))$|^try\b.*\}\s*catch\s*(\(\w*\))?\s*\{\s*(//[^\n]*\s*|console\.\w+\([^\n]*\s*)*\}$");
+        matches!(sheet[it].node, Node::Sequence(_)) && swallows.is_match(subject.code(it))
+    });
+    [
+        (is_tautology, "it is true whatever the code does"),
+        (is_promise && is_dropped, "nothing awaits it"),
+        (is_dead, "its branch never runs"),
+        (is_swallowed, "the catch around it swallows the failure"),
+    ]
+    .into_iter()
+    .find_map(|(applies, why)| applies.then_some(why))
+}

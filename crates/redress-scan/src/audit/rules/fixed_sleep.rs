@@ -1,0 +1,24 @@
+//! A wait for a time, where a condition is meant.
+
+use redress_core::pattern;
+
+use super::{Rule, Subject};
+use crate::audit::brief;
+use crate::sheet::At;
+
+pub(super) const RULE: Rule = Rule {
+    name: "fixed-sleep",
+    is_on_by_default: true,
+    description: "The test sleeps for a fixed time, which is too long on a fast machine and too short on a slow one.",
+    check,
+};
+
+fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
+    let is_sleep = |at: &At| {
+        let sleeps = pattern!(r"^((\w+\.)+(waitForTimeout|wait_for_timeout)|cy\.wait|(time\.|asyncio\.)?sleep)[ (]\s*(0*[1-9]|0?\.[1-9])").is_match(subject.code(*at));
+        // In a loop it is a poll, and in a callback it plays something slow.
+        let is_in_the_open = subject.sheet.outward(*at).take_while(|it| *it != subject.body).all(|it| !matches!(subject.sheet[it].node, crate::syntax::Node::Loop(_) | crate::syntax::Node::Function(_)));
+        sleeps && is_in_the_open
+    };
+    subject.calls().filter(is_sleep).map(|at| (at, format!("`{}` waits for a time, and not for a condition", brief(subject.code(at))))).collect()
+}

@@ -1,0 +1,137 @@
+//! Signs that a test gives false confidence. Each rule is a file.
+
+use std::collections::BTreeSet;
+
+use redress_core::outcome::Location;
+use redress_core::pattern;
+
+use super::graph::{Graph, Id};
+use super::{Model, Test};
+use crate::sheet::{At, Sheet, expectation};
+use crate::syntax::Node;
+
+macro_rules! rules {
+    ($($module:ident),* $(,)?) => {
+        $(mod $module;)*
+        pub static ALL: &[Rule] = &[$($module::RULE),*];
+    };
+}
+
+rules![
+    no_assertion,
+    cannot_fail,
+    mocked_boundary,
+    focused_test,
+    silent_skip,
+    fixed_sleep,
+    retried_test,
+    oversized_snapshot,
+    shared_state,
+    only_mocks_asserted,
+    private_asserted,
+    real_clock,
+    placeholder_data,
+    repeated_end_to_end,
+    mock_without_contract,
+];
+
+pub struct Rule {
+    pub name: &'static str,
+    /// One that is often wrong is not.
+    pub is_on_by_default: bool,
+    pub description: &'static str,
+    /// Where in the test's file, and what to say.
+    check: fn(&Subject<'_, '_>) -> Vec<(At, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    pub at: Location,
+    pub rule: &'static str,
+    pub message: String,
+    /// By a `redress-ignore` comment.
+    pub is_suppressed: bool,
+}
+
+/// One test, for a rule to look at.
+struct Subject<'s, 'a> {
+    graph: &'s Graph<'a>,
+    model: &'s Model,
+    position: usize,
+    test: &'s Test,
+    sheet: &'s Sheet<'a>,
+    id: Id,
+    /// Its function.
+    body: At,
+    /// Its own function too.
+    helpers: BTreeSet<Id>,
+}
+
+impl<'a> Subject<'_, 'a> {
+    fn calls(&self) -> impl Iterator<Item = At> {
+        self.sheet.inside(self.body).filter(|at| matches!(self.sheet[*at].node, Node::Call(..)))
+    }
+
+    fn code(&self, at: At) -> &'a str {
+        self.sheet.source(&self.sheet[at])
+    }
+
+    /// Those in its own body.
+    fn assertions(&self) -> Vec<At> {
+        let is_it = |at: &At| {
+            expectation(&self.sheet[*at]).is_some()
+                || pattern!(r"^(self\.|t\.)?assert|^expect\(.*\)\.(not_)?to\b").is_match(self.code(*at))
+        };
+        self.calls().filter(is_it).collect()
+    }
+
+    /// Its own declaration, then its groups'.
+    fn declarations(&self) -> impl Iterator<Item = (At, &'a str)> {
+        let all =
+            self.sheet.outward(self.body).filter(|at| crate::declared::declared(self.sheet, *at).is_some());
+        all.map(|at| (at, crate::declared::heading(self.sheet, at)))
+    }
+
+    /// Whether its code or a helper's has this.
+    fn uses(&self, pattern: &redress_core::regex::Regex) -> bool {
+        self.helpers.iter().any(|it| !self.graph.is_class(*it) && pattern.is_match(self.graph.source(*it)))
+    }
+
+    fn says(&self, at: At, message: &str) -> Vec<(At, String)> {
+        vec![(
+            at,
+            format!("`{}` {message}", super::brief(self.test.title.rsplit(" › ").next().unwrap_or_default())),
+        )]
+    }
+}
+
+pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model, nodes: &[Id]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (position, (test, id)) in model.tests.iter().zip(nodes).enumerate() {
+        let (sheet, body) = (&graph.sheets[graph.nodes[*id].file], graph.nodes[*id].at.unwrap_or_default());
+        let subject =
+            Subject { graph, model, position, test, sheet, id: *id, body, helpers: graph.helpers_of(*id) };
+        for rule in rules.iter().filter(|rule| !test.is_skipped || rule.name == silent_skip::RULE.name) {
+            findings.extend((rule.check)(&subject).into_iter().map(|(at, message)| {
+                let line = sheet.line_of(at);
+                let is_suppressed =
+                    [line, test.at.line].into_iter().any(|line| is_ignored(sheet, line, rule.name));
+                Finding {
+                    at: Location { path: sheet.path.to_owned(), line },
+                    rule: rule.name,
+                    message,
+                    is_suppressed,
+                }
+            }));
+        }
+    }
+    findings.sort();
+    findings.dedup_by(|a, b| a.at == b.at && a.rule == b.rule);
+    findings
+}
+
+fn is_ignored(sheet: &Sheet<'_>, line: usize, rule: &str) -> bool {
+    let near = sheet.text.lines().skip(line.saturating_sub(2)).take(2.min(line));
+    near.filter_map(|text| pattern!(r"(?:#|//|/\*)\s*redress-ignore:? +([\w, -]+)").captures(text))
+        .any(|it| it[1].split([',', ' ']).any(|name| name == rule))
+}

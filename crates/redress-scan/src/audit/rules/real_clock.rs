@@ -1,0 +1,23 @@
+//! A test whose input is the time of day, or chance.
+
+use redress_core::pattern;
+
+use super::{Rule, Subject};
+use crate::audit::brief;
+use crate::sheet::At;
+
+pub(super) const RULE: Rule = Rule {
+    name: "real-clock",
+    is_on_by_default: false,
+    description: "The test reads the real clock or an unseeded random source.",
+    check,
+};
+
+fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
+    if pattern!(r"freez|time_machine|useFakeTimers|setSystemTime|Timecop|travel_to|seed\(|\.clock\b").is_match(subject.sheet.text) {
+        return Vec::new();
+    }
+    let is_it = |at: &At| pattern!(r"^((datetime\.)?date(time)?\.(now|today|utcnow)|Date\.now|Math\.random|random\.\w+|time\.time)\([^)]*\)$").is_match(subject.code(*at));
+    let said = |at: At| subject.says(at, &format!("depends on `{}`", brief(subject.code(at))));
+    subject.calls().find(is_it).map(said).unwrap_or_default()
+}

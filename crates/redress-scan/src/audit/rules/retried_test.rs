@@ -1,0 +1,22 @@
+//! A retry that is written into a test.
+
+use redress_core::pattern;
+
+use super::{Rule, Subject};
+use crate::sheet::At;
+
+pub(super) const RULE: Rule = Rule {
+    name: "retried-test",
+    is_on_by_default: true,
+    description: "The test or its file is run again when it fails, which hides a failure that comes only at times.",
+    check,
+};
+
+fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
+    let retries = pattern!(r"\b(retries|retry|reruns|max_runs)\s*[:=]\s*[1-9]|\b(retryTimes|this\.retries)\([1-9]|@flaky\s*\n");
+    let declared = subject.declarations().find(|(_, heading)| retries.is_match(&pattern!(r#"'[^']*'|"[^"]*""#).replace_all(heading, "")));
+    let is_setting = |at: &At| pattern!(r"^(jest\.retryTimes|this\.retries|test\.describe\.configure)\(").is_match(subject.code(*at)) && retries.is_match(subject.code(*at));
+    let mut calls = subject.sheet.all().filter(|at| matches!(subject.sheet[*at].node, crate::syntax::Node::Call(..)));
+    let found = declared.map(|(at, _)| at).or_else(|| subject.sheet.text.contains("retr").then(|| calls.find(is_setting)).flatten());
+    found.map(|at| (at, "A failure here is retried, so one that comes only at times goes unseen".to_owned())).into_iter().collect()
+}

@@ -1,0 +1,204 @@
+//! The risks that an audit finds in each framework, the tests that reach them, and its rules.
+
+use redress_scan::audit::{self, Model, rules};
+
+use crate::mending::with_draft;
+
+fn read(files: &[(&str, &str)]) -> Model {
+    let all: Vec<&rules::Rule> = rules::ALL.iter().collect();
+    with_draft(files, |draft| audit::read(draft.tree, &[String::new()], &all).expect("a model"))
+}
+
+/// The one site, as its kind, its entry, how many tests reach it, and its line once broken.
+#[track_caller]
+fn expect(files: &[(&str, &str)], wanted: &str) {
+    let model = read(files);
+    let [site] = model.sites.as_slice() else { panic!("{:#?}", model.sites) };
+    let (mut text, mutant) =
+        (files.iter().find(|it| it.0 == site.at.path).expect("its file").1.to_owned(), &site.mutants[0]);
+    text.replace_range(mutant.bytes.clone(), &mutant.text);
+    assert!(redress_scan::parses(&site.at.path, &text).expect("a stack"), "{text}");
+    let entry = site.entries.first().map_or("-", |it| &model.entries[*it].name);
+    let line = text.lines().nth(mutant.line - 1).unwrap_or_default().trim();
+    assert_eq!(format!("{} | {entry} | {} | {line}", site.kind.name(), site.reached_by.len()), wanted);
+}
+
+#[test]
+fn express_and_fastify() {
+    let posts =
+        "export function remove(user, post) {\n  if (post.authorId !== user.id) throw new Error('no');\n}";
+    let routes = "import { remove } from './posts';\nrouter.delete('/posts/:id', (req) => remove(req.user, req.post));";
+    let tests = "test('a', () => request(app).delete(`/api/posts/${id}`));\ntest('b', () => request(app).get('/api/posts/1'));";
+    expect(
+        &[("posts.js", posts), ("routes.js", routes), ("a.test.js", tests)],
+        "ownership | DELETE /posts/:id | 1 | if (false) throw new Error('no');",
+    );
+    expect(
+        &[("a.js", "app.post('/a',\n  requireAdmin,\n  () => {});")],
+        "permission | POST /a | 0 | (_request, _response, next) => next(),",
+    );
+    expect(
+        &[(
+            "a.js",
+            "fastify.route({ method: 'GET', url: '/a',\n  preHandler: [fastify.authenticate],\n  handler() {} });",
+        )],
+        "authentication | GET /a | 0 | preHandler: [],",
+    );
+}
+
+#[test]
+fn nest_and_next() {
+    let controller =
+        "@Controller('cats')\nclass Cats {\n  @UseGuards(RolesGuard)\n  @Delete(':id')\n  remove() {}\n}";
+    expect(&[("cats.ts", controller)], "permission | DELETE /cats/:id | 0 | @Delete(':id')");
+    let route = "export async function GET() {\n  return db.note.findMany({ where: { userId: session.user.id } });\n}";
+    expect(
+        &[("app/api/notes/route.ts", route)],
+        "ownership | GET /api/notes | 0 | return db.note.findMany({ where: { ...{} } });",
+    );
+}
+
+#[test]
+fn flask_fastapi_and_django() {
+    let flask = "@app.route('/a/<id>', methods=['POST'])\n@login_required\ndef a(id):\n    pass";
+    expect(
+        &[("app.py", flask), ("test_a.py", "def test_a(client):\n    client.post(f'/a/{1}')")],
+        "authentication | POST /a/<id> | 1 | def a(id):",
+    );
+    let fastapi = "router = APIRouter(prefix='/me')\ndef current(user):\n    if not user.is_active:\n        raise HTTPException(403)\nMe = Annotated[User, Depends(current)]\n@router.get('/')\ndef me(user: Me):\n    pass";
+    expect(&[("api.py", fastapi)], "authentication | GET /me | 0 | if False:");
+    let django = [
+        ("shop/views.py", "def orders(request):\n    return Order.objects.filter(owner=request.user)"),
+        ("shop/urls.py", "from shop import views\nurlpatterns = [path('orders/', views.orders)]"),
+    ];
+    expect(&django, "ownership | /orders | 0 | return Order.objects.filter(**{})");
+}
+
+#[test]
+fn a_library_is_reached_by_calls_and_fixtures() {
+    let signer = "class Signer:\n    def unsign(self, value):\n        if self.verify_signature(value):\n            return value\n        raise Bad()";
+    let tests = "from signer import Signer\n@pytest.fixture\ndef plain():\n    return Signer().unsign('a')\ndef test_a(plain): pass\ndef test_b():\n    Signer()";
+    expect(&[("signer.py", signer), ("test_a.py", tests)], "signature | - | 1 | if True:");
+}
+
+#[test]
+fn ordinary_code_is_no_risk() {
+    let code = "def label(user):\n    if user.role == 'admin':\n        print('hi')\n    if not user:\n        return None\n    logger.delete('x')";
+    assert!(
+        read(&[
+            ("a.py", code),
+            ("b.tsx", "'use client';\nfunction A() { if (!token) throw new Error('a b'); }")
+        ])
+        .sites
+        .is_empty()
+    );
+}
+
+/// A rule, a file's name, a text in which the rule fires, and an edit after which it does not.
+const CASES: [(&str, &str, &str, &str, &str); 21] = [
+    (
+        "no-assertion",
+        "a.test.js",
+        "function look() { run(); }\ntest('a', () => { look(); });",
+        "run()",
+        "expect(run()).toBe(1)",
+    ),
+    (
+        "no-assertion",
+        "a_spec.rb",
+        "it 'a' do\n  visit '/'\nend",
+        "visit '/'",
+        "expect(page).to have_text('a')",
+    ),
+    ("cannot-fail", "a.test.js", "test('a', () => { expect(a); });", "(a);", "(a).toBe(1);"),
+    ("cannot-fail", "a.test.js", "test('a', () => { expect(a).toBe(a); });", "toBe(a)", "toBe(b)"),
+    (
+        "cannot-fail",
+        "a.test.js",
+        "test('a', async () => { expect(f()).rejects.toThrow(); });",
+        "expect",
+        "await expect",
+    ),
+    ("cannot-fail", "a.test.js", "test('a', () => { if (false) { expect(a).toBe(1); } });", "false", "b"),
+    (
+        "cannot-fail",
+        "test_a.py",
+        "def test_a():\n    try:\n        assert a\n    except Exception:\n        pass",
+        "Exception",
+        "KeyError",
+    ),
+    ("cannot-fail", "test_a.py", "def test_a():\n    assert (a, 'why')", "(a, 'why')", "a, 'why'"),
+    (
+        "mocked-boundary",
+        "test_a.py",
+        "from app import allow\n@patch('app.allow')\ndef test_permission(m):\n    assert allow(1)",
+        "app.allow'",
+        "app.other'",
+    ),
+    ("focused-test", "a.test.js", "it.only('a', () => {});", ".only", ""),
+    ("silent-skip", "test_a.py", "@pytest.mark.skip\ndef test_a(): pass", "skip", "skip(reason='slow')"),
+    ("fixed-sleep", "test_a.py", "def test_a():\n    time.sleep(2)", "time.", "for _ in tries: time."),
+    ("retried-test", "a.test.js", "test('a', { retry: 2 }, () => {});", "2", "0"),
+    (
+        "oversized-snapshot",
+        "a.test.js",
+        "test('a', () => expect(a).toMatchInlineSnapshot(`2026-01-02T03:04:05.678Z`));",
+        "T03:04:05.678Z",
+        "",
+    ),
+    (
+        "shared-state",
+        "a.test.js",
+        "let id;\ntest('a', () => { id = 1; });\ntest('b', () => use(id));",
+        "let id;",
+        "let id;\nbeforeEach(() => { id = 0; });",
+    ),
+    (
+        "only-mocks-asserted",
+        "a.test.js",
+        "test('a', () => { expect(f).toHaveBeenCalled(); });",
+        "Called();",
+        "Called(); expect(a).toBe(1);",
+    ),
+    ("private-asserted", "test_a.py", "def test_a():\n    assert cart._items", "._items", ".items"),
+    (
+        "real-clock",
+        "test_a.py",
+        "def test_a():\n    assert due(datetime.now())",
+        "def",
+        "@freeze_time(0)\ndef",
+    ),
+    ("placeholder-data", "test_a.py", "def test_a():\n    pay(currency='foo')", "foo", "EUR"),
+    (
+        "repeated-end-to-end",
+        "a.test.js",
+        "test('pays', () => pay());\ntest('pays', ({ page }) => page.goto(home));",
+        "'pays', () ",
+        "'sums', () ",
+    ),
+    (
+        "mock-without-contract",
+        "a.test.js",
+        "jest.mock('stripe');\ntest('a', () => {});",
+        "test(",
+        "test('b', () => pact.verify());\ntest(",
+    ),
+];
+
+#[test]
+fn each_rule_fires_and_stays_silent_on_a_near_miss() {
+    let application = ("app.py", "def allow(user):\n    if user.role != 'admin':\n        raise Forbidden()");
+    for (rule, path, text, old, new) in CASES {
+        let fires = |text: &str| read(&[(path, text), application]).findings.iter().any(|it| it.rule == rule);
+        assert!(fires(text), "{rule} is silent on {text}");
+        assert!(!fires(&text.replacen(old, new, 1)), "{rule} fires on {text} with {new}");
+    }
+    assert!(rules::ALL.iter().all(|rule| CASES.iter().any(|case| case.0 == rule.name)));
+}
+
+#[test]
+fn a_comment_suppresses_only_the_rule_that_it_names() {
+    let model = read(&[("test_a.py", "def test_a():  # redress-ignore: fixed-sleep\n    time.sleep(2)")]);
+    let found: Vec<_> = model.findings.iter().map(|it| (it.rule, it.is_suppressed)).collect();
+    assert_eq!(found, [("no-assertion", false), ("fixed-sleep", true)]);
+}

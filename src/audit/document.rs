@@ -1,0 +1,239 @@
+//! What an audit found. It is the public JSON, and every other format is made from it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Keys may be added within a version. None is removed or changes its meaning.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// What `redress audit --format json` prints.
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(title = "redress audit")]
+pub struct Document {
+    pub schema_version: u32,
+    pub name: String,
+    pub scope: String,
+    pub context: Vec<Fact>,
+    pub suite: Vec<Fact>,
+    /// The gravest first.
+    pub risks: Vec<Risk>,
+    /// Tests that give false confidence.
+    pub findings: Vec<Finding>,
+    /// Present with `--prove`.
+    pub proof: Option<Proof>,
+    pub warnings: Vec<String>,
+}
+
+/// One statement about the project.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Fact {
+    pub topic: &'static str,
+    pub text: String,
+    pub basis: Basis,
+    /// Each a `path:line`, a path or a commit.
+    pub sources: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// By a run.
+    Proved,
+    /// From the code or its history.
+    Inferred,
+    /// By a person.
+    Declared,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+)]
+#[value(rename_all = "verbatim")]
+pub enum Priority {
+    P0,
+    P1,
+    P2,
+    P3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Degree {
+    Low,
+    Medium,
+    High,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Rating {
+    pub degree: Degree,
+    pub reason: String,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Risk {
+    pub id: String,
+    pub kind: &'static str,
+    pub workflow: String,
+    pub invariant: String,
+    /// Of the invariant and the priority.
+    pub basis: Basis,
+    /// What goes wrong without it.
+    pub consequence: String,
+    pub priority: Priority,
+    pub locations: Vec<Place>,
+    pub failure_modes: Vec<&'static str>,
+    pub impact: Rating,
+    pub likelihood: Rating,
+    /// How soon a fault would be noticed in production.
+    pub detectability: Rating,
+    pub controls: Vec<String>,
+    pub status: Status,
+    /// What the suite does and does not show.
+    pub protection: String,
+    pub tests: Vec<Reach>,
+    pub mutants: Vec<Mutant>,
+    /// The cheapest test that would close the gap.
+    pub recommended_proof: String,
+    pub level: &'static str,
+    pub ci_stage: &'static str,
+    pub not_worth_testing: Option<Waiver>,
+    /// Its position among the model's sites.
+    #[serde(skip)]
+    pub site: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// A mutant survived. The gap is open.
+    Unprotected,
+    /// No test was found to reach it. The gap is open.
+    Unreached,
+    /// A test reaches it, which does not show that it would fail.
+    Reached,
+    /// Every mutant that ran was caught.
+    Protected,
+    NotWorthTesting,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Place {
+    pub path: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Reach {
+    pub test: String,
+    pub path: String,
+    pub line: usize,
+    /// `call` or `request`.
+    pub boundary: &'static str,
+    pub mocked: Option<String>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Mutant {
+    pub path: String,
+    pub line: usize,
+    pub what: String,
+    /// For `git apply`.
+    pub patch: String,
+    pub outcome: Outcome,
+    pub killed_by: Option<String>,
+    /// Why it was not run.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Killed,
+    Survived,
+    Timeout,
+    NotRun,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Waiver {
+    pub reason: String,
+    pub assumption: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub path: String,
+    pub line: usize,
+    pub message: String,
+    pub suppressed: bool,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Proof {
+    /// Those that passed before anything was broken.
+    pub tests: usize,
+    pub runs: usize,
+    pub duration_ms: u64,
+}
+
+impl Fact {
+    pub fn inferred(
+        topic: &'static str,
+        text: impl Into<String>,
+        sources: impl IntoIterator<Item = String>,
+    ) -> Self {
+        Self {
+            topic,
+            text: text.into(),
+            basis: Basis::Inferred,
+            sources: sources.into_iter().take(4).collect(),
+        }
+    }
+}
+
+impl Basis {
+    pub fn name(self) -> &'static str {
+        ["proved", "inferred", "declared"][self as usize]
+    }
+}
+
+impl Degree {
+    pub fn name(self) -> &'static str {
+        ["low", "medium", "high"][self as usize]
+    }
+}
+
+impl Risk {
+    pub fn is_open(&self) -> bool {
+        self.status <= Status::Unreached
+    }
+
+    pub fn place(&self) -> String {
+        self.locations
+            .first()
+            .map_or(super::risk_file::NAME.to_owned(), |it| format!("{}:{}", it.path, it.line))
+    }
+
+    /// Of its status.
+    pub fn evidence(&self) -> Basis {
+        match self.status {
+            Status::Unprotected | Status::Protected => Basis::Proved,
+            Status::NotWorthTesting => Basis::Declared,
+            _ => Basis::Inferred,
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! What the suite is made of, and where CI runs it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use redress_core::change::Side;
+use redress_core::text::count;
+use redress_core::{paths, pattern};
+use redress_run::CiJob;
+use redress_run::git::Commit;
+use redress_scan::audit::{Model, Test};
+
+use super::context::{Papers, is_fix, listing};
+use super::document::Fact;
+
+pub fn take(papers: &Papers<'_>, model: &Model, history: &[Commit], jobs: &[CiJob]) -> Vec<Fact> {
+    let tests: Vec<&Test> = model.tests.iter().filter(|it| it.at.path.starts_with(&papers.home)).collect();
+    let suite = pattern!(
+        r"(^|/)(tests?|specs?|e2e|__tests__|cypress)/.*\.(py|rb|[cm]?[jt]sx?)$|(conftest\.py|[._](test|spec)\.\w+)$"
+    );
+    let settings = pattern!(
+        r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini|Gemfile|requirements[\w-]*\.txt|(jest|vitest|playwright|cypress)\.config\.\w+)$"
+    );
+    let mut levels = BTreeMap::<_, Vec<&Test>>::new();
+    tests.iter().for_each(|test| levels.entry(test.level).or_default().push(test));
+    let by_level: Vec<String> =
+        levels.iter().map(|(level, all)| format!("{} {}", all.len(), level.name())).collect();
+    let mut runners = BTreeMap::<&str, Vec<&Test>>::new();
+    let mut known = BTreeMap::new();
+    tests.iter().for_each(|test| {
+        runners
+            .entry(*known.entry(&test.at.path).or_insert_with(|| runner_of(&test.at.path, papers)))
+            .or_default()
+            .push(test)
+    });
+    let skipped: Vec<&&Test> = tests.iter().filter(|it| it.is_skipped).collect();
+    let mocks =
+        tests.iter().flat_map(|test| test.mocks.iter().map(|mock| (test.at.to_string(), mock.clone())));
+    let fixes: Vec<&Commit> = history
+        .iter()
+        .filter(|it| {
+            is_fix(it)
+                && it.paths.iter().any(|path| {
+                    paths::side(path) == Side::Application && paths::language(path) != paths::Language::Other
+                })
+        })
+        .collect();
+    let tested: Vec<&&Commit> =
+        fixes.iter().filter(|it| it.paths.iter().any(|path| paths::side(path) == Side::Test)).collect();
+    let facts = [
+        (!tests.is_empty()).then(|| Fact::inferred("Tests", format!("{}: {}", count(tests.len(), "test"), by_level.join(", ")), levels.values().map(|all| all[0].at.to_string()))),
+        listing("Runners", "Written for", runners.iter().map(|(name, all)| (all[0].at.to_string(), (*name).to_owned())).collect()),
+        listing("Fixtures and data", "Set up with", papers.find(suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|\w+\.extend|setUpTestData|def setUp|beforeEach)\b"))),
+        listing("Dependency simulation", "Tests replace", mocks.collect()),
+        listing("Isolation", "State is kept apart by", papers.find(suite, pattern!(r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"))),
+        listing("Clocks and randomness", "Controlled with", papers.find(suite, pattern!(r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop|page\.clock|random\.seed|faker\.seed)\b"))),
+        listing("Parallel runs", "Set by", papers.find(settings, pattern!(r"(pytest-xdist|fullyParallel: \w+|workers: [^,\n]+|--runInBand|--parallel|maxWorkers: [^,\n]+)"))),
+        listing("Flakes and retries", "Failures are retried by", papers.find(settings, pattern!(r"(pytest-rerunfailures|--reruns[= ]\d|\bretr(?:y|ies): [^0\s][^,\n]*|rspec-retry)"))),
+        listing("E2E environment", "Browser tests run against", papers.find(settings, pattern!(r"(webServer|base(?:URL|Url): [^,\n]+)"))),
+        listing("Contracts", "An interface is described in", papers.files(pattern!(r"(openapi|swagger)[\w.-]*\.(json|ya?ml)$|\.proto$|(^|/)pacts/")).map(|it| (it.to_owned(), it.to_owned())).collect()),
+        skipped.first().map(|_| Fact::inferred("Skips", format!("{} always skipped", count(skipped.len(), "test")), skipped.iter().map(|it| it.at.to_string()))),
+        fixes.first().map(|latest| Fact::inferred("Regression tests", format!("{} of {} to the code also changed a test", tested.len(), count(fixes.len(), "recent bug fix").replace("fixs", "fixes")), tested.iter().map(|it| it.id.clone()).chain([latest.id.clone()]))),
+    ];
+    facts
+        .into_iter()
+        .flatten()
+        .chain(runners.iter().flat_map(|(runner, tests)| placement(runner, tests, jobs, papers)))
+        .collect()
+}
+
+fn runner_of(path: &str, papers: &Papers<'_>) -> &'static str {
+    let text = papers.draft.text(path).unwrap_or_default();
+    let has = |name: &str| {
+        papers
+            .files(pattern!(r"(^|/)package\.json$"))
+            .filter(|it| path.starts_with(it.trim_end_matches("package.json")))
+            .any(|it| papers.draft.text(it).is_some_and(|text| text.contains(&format!("\"{name}\""))))
+    };
+    match paths::language(path) {
+        paths::Language::Python
+            if !text.contains("pytest") && papers.files(pattern!(r"(^|/)manage\.py$")).next().is_some() =>
+        {
+            "django"
+        }
+        paths::Language::Python => "pytest",
+        paths::Language::Ruby => "rspec",
+        _ if text.contains("@playwright/test") || pattern!(r"\(\s*\{[^}]*\bpage\b").is_match(&text) => {
+            "playwright"
+        }
+        _ if text.contains("cy.") && path.contains("cy") => "cypress",
+        _ if text.contains("node:test") => "node --test",
+        _ => ["vitest", "jest", "mocha"]
+            .into_iter()
+            .find(|name| text.contains(&format!("'{name}'")) || has(name))
+            .unwrap_or("an unknown runner"),
+    }
+}
+
+fn placement(runner: &str, tests: &[&Test], jobs: &[CiJob], papers: &Papers<'_>) -> Vec<Fact> {
+    let starts_it = |command: &&String| {
+        let is_install =
+            pattern!(r"\b(install|add|merge-reports|show-report|download|upload)\b|^(echo|export|cd|mkdir) ")
+                .is_match(command);
+        let is_named = match runner {
+            "pytest" | "django" => {
+                pattern!(r"\b(pytest|tox|nox|unittest|manage\.py test|hatch test)\b").is_match(command)
+            }
+            "playwright" | "cypress" | "rspec" => command.contains(runner),
+            // A monorepo's task runner may start any of them.
+            _ => {
+                command.contains(runner)
+                    || pattern!(r"\b(turbo|nx|lerna|ng|react-scripts|pnpm|yarn|npm|bun)\b.* test\b")
+                        .is_match(command)
+                        && !command.contains("playwright")
+            }
+        };
+        is_named && !is_install
+    };
+    let (mut facts, mut left): (Vec<Fact>, BTreeSet<&str>) =
+        (Vec::new(), tests.iter().map(|it| it.at.path.as_str()).collect());
+    for job in jobs {
+        for command in job.commands.iter().filter(starts_it) {
+            let is_place = |word: &&str| {
+                !word.starts_with('-')
+                    && word.contains(['/', '.'])
+                    && tests.iter().any(|it| it.at.path.contains(word))
+            };
+            let places: Vec<&str> = command
+                .split(' ')
+                .skip(1)
+                .map(|word| word.trim_start_matches("./"))
+                .filter(is_place)
+                .collect();
+            left.retain(|path| !places.is_empty() && !places.iter().any(|place| path.contains(place)));
+        }
+        facts.extend(job.commands.iter().find(starts_it).map(|command| {
+            Fact::inferred(
+                "CI stages",
+                format!("The job `{}` runs the {runner} tests with `{command}`", job.name),
+                [job.file.clone()],
+            )
+        }));
+    }
+    facts.dedup_by(|a, b| a.text.split(" runs ").next() == b.text.split(" runs ").next());
+    facts.truncate(4);
+    let has_other_ci = papers.draft.tree.under("").any(|path| {
+        pattern!(r"^(\.circleci/|Jenkinsfile|\.travis\.yml|azure-pipelines|\.buildkite/|bitbucket-pipelines)")
+            .is_match(path)
+    });
+    let caveat = if has_other_ci {
+        ", though the project has another CI service, whose jobs were not read"
+    } else {
+        ""
+    };
+    let text = format!(
+        "No GitHub or GitLab job was found to run {} for {runner}{caveat}",
+        count(left.len(), "test file")
+    );
+    facts.extend(
+        (!left.is_empty())
+            .then(|| Fact::inferred("CI stages", text, left.iter().map(|path| (*path).to_owned()))),
+    );
+    facts
+}

@@ -1,0 +1,304 @@
+//! The audit job: for each risk in the code, would a test fail if it broke?
+
+mod advice;
+mod arguments;
+mod context;
+mod coverage;
+mod document;
+mod inventory;
+mod prove;
+mod risk_file;
+mod risks;
+mod strategy;
+mod text;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+pub use arguments::Arguments;
+use arguments::{Command, Format};
+use context::{Background, Papers};
+pub use document::Document;
+use document::{Finding, Priority, Risk};
+use redress_core::change::Change;
+use redress_core::redact::{Material, Redactor};
+use redress_core::text::count;
+use redress_run::git::{BaseChoice, Repository};
+use redress_run::workbench::Workbench;
+use redress_scan::Tree;
+use redress_scan::audit::{self, Model, rules};
+use redress_scan::mend::Draft;
+use risk_file::RiskFile;
+
+use crate::arguments::TriageArguments;
+use crate::commands::Done;
+use crate::output::encode;
+use crate::output::notes::{self, Level, Note, Rule};
+use crate::settings::{self, Settings};
+use crate::triage::Survey;
+
+const COMMITS_READ: usize = 500;
+const OPEN_GAP: Rule = Rule { name: "open-gap", description: "No test would fail if this line broke." };
+
+pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
+    if matches!(arguments.command, Some(Command::Rules)) {
+        return Ok(Done { output: rule_page(), ..Done::default() });
+    }
+    let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+    let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, settings::redactor());
+    let scope = scope(folder, root, arguments)?;
+    let mut model = audit::read(&tree, &scope, &settings::audit_rules(folder, root)?)?;
+    ensure!(
+        model.files + model.tests.len() + model.unparsed.len() > 0,
+        "there is no TypeScript, JavaScript or Python here, and no Ruby test, so there is nothing to audit"
+    );
+    redact(&mut model, &mut redactor);
+    let draft = Draft::new(&tree);
+    let home = folder
+        .strip_prefix(root)
+        .ok()
+        .filter(|it| *it != Path::new(""))
+        .map_or(String::new(), |it| format!("{}/", it.display()));
+    let papers = Papers { draft: &draft, home };
+    let history = Repository::discover(folder).and_then(|it| it.history(COMMITS_READ)).unwrap_or_default();
+    let background = Background::gather(&papers, &model, &history);
+    let mut risks = risks::of(&model, &background);
+    let mut warnings = file.apply(&mut risks, &model, arguments.places.is_empty());
+    risks::sort(&mut risks, &model);
+    if matches!(arguments.command, Some(Command::Init)) {
+        return Ok(Done { output: file.add(&risks, &model)?, warnings, ..Done::default() });
+    }
+    warnings.extend(model.unparsed.first().map(|first| {
+        format!(
+            "{} could not be parsed and was left out, such as {first}",
+            count(model.unparsed.len(), "file")
+        )
+    }));
+    warnings
+        .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
+    narrow(&mut risks, &mut model, folder, arguments, &mut redactor)?;
+    let proof = arguments
+        .prove
+        .then(|| run_proof(&mut risks, &model, &draft, folder, arguments, &mut redactor))
+        .transpose()?;
+    risks::sort(&mut risks, &model);
+    let mut suite = inventory::take(&papers, &model, &history, &redress_run::ci_jobs(root));
+    suite.extend(coverage::note(folder, &risks));
+    let mut context = background.facts;
+    context
+        .iter_mut()
+        .chain(&mut suite)
+        .for_each(|fact| fact.text = redactor.redact(&fact.text, Material::Source));
+    risks
+        .iter_mut()
+        .for_each(|risk| risk.likelihood.reason = redactor.redact(&risk.likelihood.reason, Material::Source));
+    let finding = |it: rules::Finding| Finding {
+        rule: it.rule,
+        path: it.at.path,
+        line: it.at.line,
+        message: it.message,
+        suppressed: it.is_suppressed,
+    };
+    let document = Document {
+        schema_version: document::SCHEMA_VERSION,
+        name: background.name,
+        scope: file.scope().map_or_else(|| describe_scope(&scope, &model, arguments), str::to_owned),
+        findings: model.findings.into_iter().map(finding).collect(),
+        context,
+        suite,
+        risks,
+        proof,
+        warnings,
+    };
+    finish(document, arguments)
+}
+
+fn finish(document: Document, arguments: &Arguments) -> Result<Done> {
+    let gated =
+        || document.risks.iter().filter(|risk| arguments.gate.is_some_and(|gate| risk.priority <= gate));
+    // A proof that was cut short must not open the gate.
+    let is_unproved = |risk: &&Risk| {
+        risk.mutants.iter().any(|it| it.note.as_ref().is_some_and(|why| why.contains("time ran out")))
+    };
+    let errors = gated()
+        .find(is_unproved)
+        .map(|risk| format!("the time ran out before `{}` was proved; raise --budget", risk.id));
+    Ok(Done {
+        output: match arguments.format {
+            Format::Text => text::render(&document),
+            Format::Json => encode(&document)?,
+            Format::Markdown => strategy::render(&document),
+            Format::Sarif => notes::sarif(&as_notes(&document))?,
+        },
+        has_failed: gated().any(Risk::is_open),
+        errors: errors.into_iter().collect(),
+        warnings: document.warnings.clone(),
+    })
+}
+
+/// Relative to the root.
+fn scope(folder: &Path, root: &Path, arguments: &Arguments) -> Result<Vec<String>> {
+    let inside = |place: &Path| {
+        let real =
+            folder.join(place).canonicalize().with_context(|| format!("cannot read {}", place.display()))?;
+        Ok(real
+            .strip_prefix(root)
+            .with_context(|| format!("{} is outside this repository", place.display()))?
+            .display()
+            .to_string())
+    };
+    if arguments.places.is_empty() {
+        Ok(vec![inside(folder)?])
+    } else {
+        arguments.places.iter().map(|place| inside(place)).collect()
+    }
+}
+
+fn describe_scope(scope: &[String], model: &Model, arguments: &Arguments) -> String {
+    let places = if scope == [""] { String::new() } else { format!(" under {}", scope.join(", ")) };
+    let changed =
+        arguments.changed.as_ref().map_or(String::new(), |name| format!(", as far as changed since {name}"));
+    format!("{}{places}{changed}", count(model.files, "source file"))
+}
+
+fn redact(model: &mut Model, redactor: &mut Redactor) {
+    let sites = model.sites.iter_mut().flat_map(|site| {
+        [&mut site.code, &mut site.invariant]
+            .into_iter()
+            .chain(site.mutants.iter_mut().map(|it| &mut it.what))
+    });
+    let texts = sites
+        .chain(model.findings.iter_mut().map(|it| &mut it.message))
+        .chain(model.tests.iter_mut().map(|it| &mut it.title));
+    texts.for_each(|text| *text = redactor.redact(text, Material::Source));
+}
+
+/// Applies `--risk` and `--changed`.
+fn narrow(
+    risks: &mut Vec<Risk>,
+    model: &mut Model,
+    folder: &Path,
+    arguments: &Arguments,
+    redactor: &mut Redactor,
+) -> Result<()> {
+    for id in &arguments.risk {
+        let nearest =
+            risks.iter().min_by_key(|risk| strsim::levenshtein(&risk.id, id)).map(|risk| risk.id.as_str());
+        ensure!(
+            nearest == Some(id),
+            "there is no risk `{id}`{}",
+            nearest.map_or(String::new(), |it| format!(". Did you mean `{it}`?"))
+        );
+    }
+    if !arguments.risk.is_empty() {
+        risks.retain(|risk| arguments.risk.contains(&risk.id));
+        model.findings.clear();
+    }
+    if let Some(name) = &arguments.changed {
+        let change = change_since(folder, name, redactor)?;
+        let lines: HashMap<&str, Vec<(usize, usize)>> = change
+            .files
+            .iter()
+            .map(|file| {
+                (
+                    file.path.as_str(),
+                    file.hunks
+                        .iter()
+                        .map(|it| if it.whole_file { (1, usize::MAX) } else { it.span() })
+                        .collect(),
+                )
+            })
+            .collect();
+        // An edited test may have stopped protecting what it reaches.
+        let is_touched = |site: &audit::Site| {
+            let is_edited = lines.get(site.at.path.as_str()).into_iter().flatten().any(|(first, last)| {
+                first <= site.function_lines.end() && *last >= site.at.line.min(*site.function_lines.start())
+            });
+            is_edited
+                || site.reached_by.iter().any(|it| lines.contains_key(model.tests[it.test].at.path.as_str()))
+        };
+        risks.retain(|risk| {
+            change.base_commit.is_none() || risk.site.is_some_and(|it| is_touched(&model.sites[it]))
+        });
+        model.findings.retain(|it| change.base_commit.is_none() || lines.contains_key(it.at.path.as_str()));
+    }
+    Ok(())
+}
+
+fn change_since(folder: &Path, name: &str, redactor: &mut Redactor) -> Result<Change> {
+    let (mut repository, workbench) = (Repository::discover(folder)?, Workbench::open()?);
+    repository.shield_index(&workbench.folder("git")?)?;
+    let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
+    Ok(repository.snapshot(&base, &workbench, redactor)?.change)
+}
+
+fn run_proof(
+    risks: &mut [Risk],
+    model: &Model,
+    draft: &Draft<'_>,
+    folder: &Path,
+    arguments: &Arguments,
+    redactor: &mut Redactor,
+) -> Result<document::Proof> {
+    ensure!(!model.tests.is_empty(), "--prove needs tests, and none was found");
+    let flags = TriageArguments {
+        against: Some("HEAD".to_owned()),
+        runner: arguments.runner.clone(),
+        budget: arguments.budget,
+        runner_arguments: arguments.runner_arguments.clone(),
+        ..TriageArguments::default()
+    };
+    let settings = Settings::resolve(&flags, folder, &draft.tree.root)?;
+    let survey = Survey::take(Repository::discover(folder)?, folder, &settings, false, redactor)?;
+    prove::prove(risks, model, draft, &survey, &settings, redactor)
+}
+
+fn as_notes(document: &Document) -> Vec<Note> {
+    let gap = |risk: &Risk| {
+        let place = risk.locations.first()?;
+        let level = if risk.priority == Priority::P0 { Level::Error } else { Level::Warning };
+        let message = format!(
+            "{:?}: if this breaks, {}: {}. {}.",
+            risk.priority, risk.consequence, risk.protection, risk.recommended_proof
+        );
+        Some(Note {
+            rule: OPEN_GAP,
+            level,
+            message,
+            path: place.path.clone(),
+            line: place.line,
+            chain: Vec::new(),
+        })
+    };
+    let finding = |it: &Finding| {
+        let rule = rules::ALL.iter().find(|rule| rule.name == it.rule && !it.suppressed)?;
+        let rule = Rule { name: rule.name, description: rule.description };
+        Some(Note {
+            rule,
+            level: Level::Warning,
+            message: it.message.clone(),
+            path: it.path.clone(),
+            line: it.line,
+            chain: Vec::new(),
+        })
+    };
+    let gaps =
+        document.risks.iter().filter(|risk| risk.is_open() && risk.priority <= Priority::P1).filter_map(gap);
+    gaps.chain(document.findings.iter().filter_map(finding)).collect()
+}
+
+fn rule_page() -> String {
+    let row = |rule: &rules::Rule| {
+        format!(
+            "| `{}` | {} | {} |\n",
+            rule.name,
+            if rule.is_on_by_default { "on" } else { "off" },
+            rule.description
+        )
+    };
+    format!(
+        "# Rules for false confidence\n\n`redress audit rules` prints this page. A rule that is often wrong is off, until `[audit] enable` in `redress.toml`\nnames it. The comment `redress-ignore: RULE`, on or above a line or its test, suppresses a finding.\n\n| Rule | Default | Finds |\n|---|---|---|\n{}",
+        rules::ALL.iter().map(row).collect::<String>()
+    )
+}

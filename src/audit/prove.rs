@@ -1,0 +1,257 @@
+//! Breaks each risk's code in the scratch tree, and sees whether a test fails.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+use redress_core::diff;
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::outcome::{self, TestId, Unit};
+use redress_core::paths::{self, Language};
+use redress_core::redact::{Material, Redactor};
+use redress_core::text::count;
+use redress_run::lab::{Bench, Lab};
+use redress_scan::audit::{Model, Site};
+use redress_scan::mend::Draft;
+
+use super::document::{Mutant, Outcome, Proof, Risk, Status};
+use crate::progress::Progress;
+use crate::settings::Settings;
+use crate::triage::Survey;
+
+/// A suite that takes less is always run whole, since starting the runner is most of its cost.
+const QUICK_MILLIS: u64 = 4000;
+
+struct Suite<'a> {
+    lab: Lab<'a>,
+    baseline: Run,
+    /// Whether a part of the suite passes by itself.
+    sound_parts: HashMap<Vec<TestId>, bool>,
+}
+
+struct Prover<'p> {
+    redactor: &'p mut Redactor,
+    progress: Progress,
+    deadline: Instant,
+    runs: usize,
+}
+
+/// What became of a mutant, and the test or the reason.
+type Fate = (Outcome, Option<String>);
+
+/// `risks` are tried in their order.
+pub fn prove(
+    risks: &mut [Risk],
+    model: &Model,
+    draft: &Draft<'_>,
+    survey: &Survey,
+    settings: &Settings,
+    redactor: &mut Redactor,
+) -> Result<Proof> {
+    let started = Instant::now();
+    let deadline = started + settings.lab.budget;
+    let mut prover = Prover { redactor, progress: Progress::new(deadline), deadline, runs: 0 };
+    let mut suites = Vec::new();
+    for detected in &survey.suites {
+        suites.push(prover.take_baseline(survey.open_lab(detected, &settings.lab)?, settings)?);
+    }
+    let tests = suites
+        .iter()
+        .flat_map(|it| &it.baseline.results)
+        .filter(|it| it.unit == Unit::Test && it.outcome.is_pass())
+        .count();
+    for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
+        let Some(site) = risk.site.map(|it| &model.sites[it]) else { continue };
+        let (path, original) = (&site.at.path, draft.text(&site.at.path).unwrap_or_default());
+        for mutant in &site.mutants {
+            let broken =
+                [original.get(..mutant.bytes.start), Some(&mutant.text), original.get(mutant.bytes.end..)]
+                    .map(Option::unwrap_or_default)
+                    .concat();
+            let (outcome, detail) = if site.is_hazardous {
+                (Outcome::NotRun, Some(format!("`{}` deletes files or starts commands", site.function)))
+            } else if !redress_scan::parses(path, &broken)? {
+                (Outcome::NotRun, Some("the broken code does not parse".to_owned()))
+            } else {
+                prover.fate(
+                    &Code::Rewritten([(path.clone(), broken.clone())].into()),
+                    site,
+                    model,
+                    &mut suites,
+                )?
+            };
+            let (killed_by, note) = if outcome == Outcome::NotRun { (None, detail) } else { (detail, None) };
+            let patch = prover.redactor.redact(&diff::unified(path, &original, &broken), Material::Source);
+            risk.mutants.push(Mutant {
+                path: path.clone(),
+                line: mutant.line,
+                what: mutant.what.clone(),
+                patch,
+                outcome,
+                killed_by,
+                note,
+            });
+            // If the whole check can go, so can any part of it.
+            if outcome != Outcome::Killed {
+                break;
+            }
+        }
+        conclude(risk, tests);
+    }
+    Ok(Proof { tests, runs: prover.runs, duration_ms: started.elapsed().as_millis() as u64 })
+}
+
+fn conclude(risk: &mut Risk, tests: usize) {
+    let with = |outcome| risk.mutants.iter().find(|it| it.outcome == outcome);
+    if let Some(survivor) = with(Outcome::Survived) {
+        let all = if tests == 1 { "the one test".to_owned() } else { format!("all {tests} tests") };
+        (risk.status, risk.protection) =
+            (Status::Unprotected, format!("{} and {all} still passed", survivor.what));
+    } else if let Some(caught) = with(Outcome::Killed).or(with(Outcome::Timeout)) {
+        let verb = if caught.outcome == Outcome::Killed { "failed" } else { "hung" };
+        let test = caught.killed_by.as_deref().unwrap_or("the suite");
+        (risk.status, risk.protection) = (Status::Protected, format!("{} and `{test}` {verb}", caught.what));
+    }
+}
+
+impl Prover<'_> {
+    fn with_bench<T>(&mut self, work: impl FnOnce(&mut Bench<'_>) -> T) -> T {
+        work(&mut Bench {
+            redactor: self.redactor,
+            deadline: self.deadline,
+            progress: &mut |tests| self.progress.tick(tests),
+        })
+    }
+
+    /// `None` if the time ran out.
+    fn run(
+        &mut self,
+        lab: &mut Lab<'_>,
+        doing: &str,
+        purpose: Purpose,
+        code: &Code,
+        tests: Selection,
+    ) -> Result<Option<Run>> {
+        if Instant::now() >= self.deadline {
+            return Ok(None);
+        }
+        self.progress.begin(&lab.suite().runner, doing);
+        self.runs += 1;
+        Ok(self.with_bench(|bench| lab.run(&Experiment { purpose, code: code.clone(), tests }, bench))?)
+    }
+
+    fn take_baseline<'a>(&mut self, mut lab: Lab<'a>, settings: &Settings) -> Result<Suite<'a>> {
+        self.with_bench(|bench| lab.inspect(&settings.lab, bench))?;
+        let suite = lab.suite().clone();
+        if let Some(why) = &suite.runs_other_code {
+            bail!("{} would not run the broken code, as {why}", suite.runner);
+        }
+        ensure!(
+            suite.allows_trial_edits,
+            "--prove runs broken code, which is not done where the target or database is remote, or `trial-edits` is off"
+        );
+        let baseline = self.run(
+            &mut lab,
+            "running the suite, which must be green",
+            Purpose::FirstRun,
+            &Code::Copy,
+            Selection::All,
+        )?;
+        let Some(baseline) = baseline else {
+            bail!("the time ran out before the suite had run once; raise --budget")
+        };
+        if let Some(first) = baseline.failures().next() {
+            let failing = count(baseline.failures().count(), "test");
+            bail!(
+                "--prove needs a green suite, and in a copy of the working tree {failing} failed, such as {}. Run `redress triage`",
+                first.id
+            );
+        } else if let Some(why) = baseline.cut_short.as_ref().or(baseline.foreign_code.as_ref()) {
+            bail!("--prove needs a whole run of the scratch tree's code, but {why}");
+        }
+        Ok(Suite { lab, baseline, sound_parts: HashMap::new() })
+    }
+
+    /// The tests that reach it come first. It survives only the whole of every suite that could run it.
+    fn fate(&mut self, code: &Code, site: &Site, model: &Model, suites: &mut [Suite<'_>]) -> Result<Fate> {
+        let not_run = |why: &str| (Outcome::NotRun, Some(why.to_owned()));
+        let mut fate = not_run("no suite here is in its language");
+        let runs_it = |suite: &&mut Suite<'_>| match suite.lab.suite().runner.as_str() {
+            "pytest" => paths::language(&site.at.path) == Language::Python,
+            "jest" | "vitest" | "mocha" | "node" => paths::language(&site.at.path) == Language::JavaScript,
+            _ => true,
+        };
+        for suite in suites.iter_mut().filter(runs_it) {
+            let part = self.sound_part(suite, site, model)?;
+            for tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
+                let doing = "breaking a risk's code, to see whether a test fails";
+                let Some(run) = self.run(&mut suite.lab, doing, Purpose::TrialEdit, code, tests.clone())?
+                else {
+                    return Ok(not_run("the time ran out; raise --budget"));
+                };
+                let failure = |wanted: outcome::Outcome| {
+                    run.results
+                        .iter()
+                        .find(|it| it.outcome == wanted && it.unit == Unit::Test)
+                        .map(|it| it.id.to_string())
+                };
+                let is_whole = run.cut_short.is_none()
+                    && run.failures().next().is_none()
+                    && (tests != Selection::All
+                        || suite.baseline.results.iter().all(|it| {
+                            it.unit != Unit::Test
+                                || !it.outcome.is_pass()
+                                || run.passed(&it.id)
+                                || run.results.len() >= suite.baseline.results.len()
+                        }));
+                match (
+                    failure(outcome::Outcome::Failed),
+                    failure(outcome::Outcome::TimedOut),
+                    &run.foreign_code,
+                ) {
+                    (.., Some(why)) => return Ok(not_run(why)),
+                    (Some(test), ..) => return Ok((Outcome::Killed, Some(test))),
+                    (_, Some(test), _) => return Ok((Outcome::Timeout, Some(test))),
+                    _ if !is_whole => {
+                        return Ok(not_run("with it the suite does not load, or does not run to its end"));
+                    }
+                    _ => fate = (Outcome::Survived, None),
+                }
+            }
+        }
+        Ok(fate)
+    }
+
+    /// The files of the tests that reach a site, if they are a small part of a slow suite and pass by themselves.
+    fn sound_part(
+        &mut self,
+        suite: &mut Suite<'_>,
+        site: &Site,
+        model: &Model,
+    ) -> Result<Option<Vec<TestId>>> {
+        let is_near = |path: &str| site.reached_by.iter().any(|it| model.tests[it.test].at.path == path);
+        let all = &suite.baseline.results;
+        let part: Vec<TestId> = all
+            .iter()
+            .filter(|it| it.unit == Unit::Test && is_near(&it.path))
+            .map(|it| it.id.clone())
+            .collect();
+        if suite.baseline.millis < QUICK_MILLIS || part.is_empty() || 3 * part.len() > all.len() {
+            return Ok(None);
+        }
+        if !suite.sound_parts.contains_key(&part) {
+            let run = self.run(
+                &mut suite.lab,
+                "checking that some tests pass by themselves",
+                Purpose::Rerun,
+                &Code::Copy,
+                Selection::Only(part.clone()),
+            )?;
+            suite.sound_parts.insert(
+                part.clone(),
+                run.is_some_and(|run| run.cut_short.is_none() && run.failures().next().is_none()),
+            );
+        }
+        Ok(suite.sound_parts[&part].then_some(part))
+    }
+}

@@ -1,0 +1,188 @@
+//! The audit: its proof with the real pytest and Vitest, its documents, and the risk file.
+
+use serde_json::Value;
+
+use crate::project::{Project, stderr, stdout};
+use crate::repair::in_order;
+
+const RISKS: &str = "redress-risks.toml";
+const BLOG: &str = r#"import shutil
+
+def delete_post(user, post):
+    if post["owner"] != user["id"] and not user["is_admin"]:
+        raise PermissionError("Not your post")
+
+def publish(user):
+    if user["role"] != "editor":
+        raise PermissionError("Editors only")
+
+def retry(user):
+    while True:
+        if user["token"] is False:
+            raise PermissionError("Bad token")
+
+def purge(user):
+    if user["role"] != "admin":
+        raise PermissionError("Admins only")
+    shutil.rmtree("posts")
+"#;
+const TESTS: &str = r#"import pytest
+from blog import delete_post, publish, retry
+
+def test_owner_deletes():
+    assert delete_post({"id": 1}, {"owner": 1}) is None
+
+def test_reader_cannot_publish():
+    with pytest.raises(PermissionError):
+        publish({"role": "reader"})
+
+def test_retry_ends():
+    with pytest.raises(PermissionError):
+        retry({"token": False})
+"#;
+const FILES: [(&str, &str); 2] = [("blog.py", BLOG), ("test_blog.py", TESTS)];
+
+fn risk<'d>(document: &'d Value, id: &str) -> &'d Value {
+    let found = document["risks"].as_array().and_then(|risks| risks.iter().find(|risk| risk["id"] == id));
+    found.unwrap_or_else(|| panic!("no {id} in {document:#}"))
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_mutant_is_killed_survives_hangs_or_is_not_run() {
+    let project = in_order(&FILES);
+    let before = project.state();
+    let document = project.json(1, &["audit", "--prove", "--gate=P0", "--format=json"]);
+    assert_eq!(project.state(), before);
+    let mutant = |id| &risk(&document, id)["mutants"][0];
+    assert_eq!(mutant("permission-publish")["killed_by"], "test_blog.py::test_reader_cannot_publish");
+    assert_eq!(mutant("authentication-retry")["outcome"], "timeout");
+    assert_eq!(mutant("permission-purge")["outcome"], "not_run");
+    assert_eq!(
+        risk(&document, "permission-delete-post")["protection"],
+        "the check was removed and all 3 tests still passed"
+    );
+
+    project.write("../mutant.patch", mutant("permission-delete-post")["patch"].as_str().unwrap());
+    project.git(&["apply", "../mutant.patch"]);
+    assert!(project.shell("pytest -q").contains("3 passed"));
+    project.write("blog.py", BLOG);
+    project.append("test_blog.py", "\ndef test_stranger():\n    with pytest.raises(PermissionError):\n        delete_post({'id': 2, 'is_admin': False}, {'owner': 1})\n");
+    assert!(
+        stdout(&project.redress(&["audit", "--prove", "--risk=permission-delete-post"]))
+            .contains("P0 PROTECTED")
+    );
+    project.append("test_blog.py", "\ndef test_red():\n    assert not 1\n");
+    assert!(project.refusal(&["audit", "--prove"]).contains("needs a green suite"));
+}
+
+#[test]
+#[ignore = "needs Vitest: run tools/test"]
+fn a_tenant_filter_in_typescript_is_dropped() {
+    let project = Project::node(&[
+        ("package.json", r#"{ "type": "module", "devDependencies": { "vitest": "*" } }"#),
+        (
+            "orders.ts",
+            "export const mine = (all: any[], user: any) => all.filter((it) => it.tenantId === user.tenantId);\n",
+        ),
+        (
+            "orders.test.ts",
+            "import { expect, test } from 'vitest';\nimport { mine } from './orders';\ntest('lists', () => expect(mine([{ tenantId: 1 }], { tenantId: 1 })).toHaveLength(1));\n",
+        ),
+    ]);
+    let document = project.json(0, &["audit", "--prove", "--format=json"]);
+    assert_eq!(risk(&document, "ownership-mine")["status"], "unprotected");
+}
+
+#[test]
+fn the_strategy_has_every_section_and_cites_the_project() {
+    let workflow = "jobs:\n  unit:\n    steps:\n      - run: pytest test_blog.py\n";
+    let project = Project::with(&[
+        FILES[0],
+        FILES[1],
+        ("test_slow.py", "def test_slow():\n    pass\n"),
+        (".github/workflows/ci.yml", workflow),
+    ]);
+    project.write("lcov.info", "SF:blog.py\nDA:4,1\nDA:17,0\nend_of_record\n");
+    project.append("blog.py", "\n");
+    project.commit("Fix deleting posts");
+    let strategy = stdout(&project.redress(&["audit", "--format=markdown"]));
+    let sections: Vec<&str> = strategy.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    assert_eq!(
+        sections.join("; "),
+        "Product risk model; Existing suite assessment; Gap matrix; Test architecture; Implementation backlog; Deliberately not tested; Coverage note; Residual untested risk"
+    );
+    for wanted in [
+        "The job `unit` runs",
+        "to run 1 test file for pytest. (inferred: `test_slow.py`)",
+        "Fix deleting posts",
+        "50% of lines ran",
+        "`blog.py:17`",
+    ] {
+        assert!(strategy.contains(wanted), "no {wanted} in {strategy}");
+    }
+    let sarif = project.json(1, &["audit", "--format=sarif", "--gate=p0"]);
+    assert_eq!(sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"], 17);
+}
+
+#[test]
+fn only_what_changed_is_audited_on_request() {
+    let project = Project::with(&FILES);
+    project.edit("blog.py", "Editors only", "Only editors");
+    let document = project.json(0, &["audit", "--changed=main", "--gate=P0", "--format=json"]);
+    assert_eq!(document["risks"].as_array().unwrap().len(), 1);
+    assert_eq!(risk(&document, "permission-publish")["status"], "reached");
+}
+
+#[test]
+fn what_people_write_in_the_risk_file_wins_and_stays() {
+    let project = Project::with(&FILES);
+    project.write(RISKS, include_str!("../stored/risks-1.toml"));
+    assert!(project.redress(&["audit", "init"]).status.success());
+    let once = project.read(RISKS);
+    assert!(
+        once.starts_with(include_str!("../stored/risks-1.toml"))
+            && once.contains("id = \"permission-publish\"")
+    );
+    project.redress(&["audit", "init"]);
+    assert_eq!(project.read(RISKS), once);
+
+    let document = project.json(0, &["audit", "--gate=P0", "--format=json"]);
+    assert_eq!(risk(&document, "permission-purge")["status"], "not_worth_testing");
+    let own = risk(&document, "drafts-stay-private");
+    assert_eq!(
+        (&own["basis"], &own["tests"][0]["test"]),
+        (&"declared".into(), &"test_reader_cannot_publish".into())
+    );
+
+    for (text, cause) in [
+        ("[[risk]]\nid = 'a'\npriority = 'P9'", "line 3"),
+        ("version = 2", "Upgrade"),
+        ("[[risk]\n", "line 1"),
+    ] {
+        project.write(RISKS, text);
+        assert!(project.refusal(&["audit", "init"]).contains(cause));
+        assert_eq!(project.read(RISKS), text);
+    }
+}
+
+#[test]
+fn a_project_with_nothing_to_go_on_is_told_so() {
+    assert!(Project::with(&[("main.c", "")]).refusal(&["audit"]).contains("nothing to audit"));
+    let untested = Project::with(&FILES[..1]);
+    assert!(stderr(&untested.redress(&["audit"])).contains("no test was found"));
+    assert!(untested.refusal(&["audit", "--prove"]).contains("needs tests"));
+    assert!(
+        untested
+            .refusal(&["audit", "--risk=permission-publsh"])
+            .contains("Did you mean `permission-publish`")
+    );
+}
+
+#[test]
+fn the_published_rules_are_current() {
+    assert_eq!(
+        stdout(&Project::folder().redress(&["audit", "rules"])),
+        include_str!("../../docs/audit-rules.md")
+    );
+}
