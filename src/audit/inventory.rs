@@ -77,7 +77,8 @@ fn runner_of(path: &str, papers: &Papers<'_>) -> &'static str {
     };
     match paths::language(path) {
         paths::Language::Python
-            if !text.contains("pytest") && papers.files(pattern!(r"(^|/)manage\.py$")).next().is_some() =>
+            if !text.contains("pytest")
+                && !papers.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty() =>
         {
             "django"
         }
@@ -113,7 +114,7 @@ fn placement(runner: &str, tests: &[&Test], jobs: &[CiJob], papers: &Papers<'_>)
                         && !command.contains("playwright")
             }
         };
-        is_named && !is_install
+        (is_named || pattern!(r"\w make test\b").is_match(command)) && !is_install
     };
     let (mut facts, mut left): (Vec<Fact>, BTreeSet<&str>) =
         (Vec::new(), tests.iter().map(|it| it.at.path.as_str()).collect());

@@ -179,7 +179,7 @@ fn model(risks: Vec<&Risk>) -> String {
 fn matrix(risks: &[Risk]) -> String {
     let row = |it: &Risk| {
         let gap = match it.status {
-            Status::Unprotected | Status::Unreached => format!("Open: nothing notices if {}", it.consequence),
+            Status::Unprotected | Status::Unreached => format!("Open. If it breaks, {}", it.consequence),
             Status::Reached => "Not known without `--prove`".to_owned(),
             _ => "Closed".to_owned(),
         };

@@ -35,6 +35,8 @@ pub struct Graph<'a> {
     owners: Vec<Vec<Id>>,
     named: HashMap<&'a str, Vec<Id>>,
     imported: Vec<HashSet<usize>>,
+    /// The variables of each function, which hide functions of the same name.
+    variables: HashSet<(Id, &'a str)>,
 }
 
 fn name_of<'a>(sheet: &Sheet<'a>, at: At) -> &'a str {
@@ -66,8 +68,9 @@ impl<'a> Graph<'a> {
                     || pattern!(r"@playwright/test|(?m)^from (selenium|playwright)\b").is_match(it.text)
             })
             .collect();
-        let (nodes, owners, named) = Default::default();
-        let mut graph = Self { sheets, is_test_file, nodes, owners, named, imported: imported(tree, sheets) };
+        let (nodes, owners, named, variables) = Default::default();
+        let mut graph =
+            Self { sheets, is_test_file, nodes, owners, named, variables, imported: imported(tree, sheets) };
         sheets.iter().enumerate().for_each(|(file, sheet)| graph.add_vertices(file, sheet));
         for (file, sheet) in sheets.iter().enumerate() {
             for at in sheet.all() {
@@ -119,6 +122,14 @@ impl<'a> Graph<'a> {
         for at in sheet.all() {
             let outer = sheet.parent(at).map_or(top, |parent| owners[parent]);
             if !matches!(sheet[at].node, Node::Function(_) | Node::Class(_)) {
+                if let Node::Bind(_, [target, value]) = sheet[at].node
+                    && let (Node::Name(name), false) = (
+                        target.node,
+                        outer == top || matches!(value.node, Node::Function(_) | Node::Class(_)),
+                    )
+                {
+                    self.variables.insert((outer, name));
+                }
                 owners.push(outer);
                 continue;
             }
@@ -149,7 +160,7 @@ impl<'a> Graph<'a> {
     pub fn meant_by(&self, file: usize, at: At) -> Vec<Id> {
         let sheet = &self.sheets[file];
         let (name, owner) = match sheet[at].node {
-            Node::Name(name) => (name, None),
+            Node::Name(name) if !self.variables.contains(&(self.owner(file, at), name)) => (name, None),
             Node::Member(owner, name) => (name, Some(owner)),
             _ => return Vec::new(),
         };
@@ -186,7 +197,9 @@ impl<'a> Graph<'a> {
             .or_else(|| with(&|it| is_imported(it) && names_its_file(it)))
             .or_else(|| {
                 with(&|it| {
-                    (is_imported(it) || it.file == file) && !is_common && (owner.is_some() || !is_method(it))
+                    (is_imported(it) || it.file == file)
+                        && !is_common
+                        && if owner.is_some() { is_method(it) || !sheet.is_python() } else { !is_method(it) }
                 })
             })
             .or_else(|| {

@@ -111,7 +111,7 @@ fn branch<'a>(
         }
         _ => return None,
     };
-    let is_about_the_program = pattern!(r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|os\.environ|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof").is_match(code) || pattern!(r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError").is_match(said);
+    let is_about_the_program = pattern!(r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof").is_match(code) || pattern!(r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)").is_match(said);
     let by_refusal = Kind::of(said).filter(|_| how == Refusal::Plain);
     let is_lookup = pattern!(r"^(!|not )[\w.]+$|^[\w.]+ (is None|===? (null|undefined))$")
         .is_match(code.trim_matches(['(', ')']));
@@ -133,9 +133,9 @@ fn branch<'a>(
         (None, None) if how == Refusal::Plain => (Kind::Input, true),
         (None, None) => return None,
     };
-    let message = pattern!(r#"["'`]([^"'`]*\w \w[^"'`]*)["'`]"#)
+    let message = pattern!(r#""([^"]*\w \w[^"]*)"|'([^']*\w \w[^']*)'|`([^`]*\w \w[^`]*)`"#)
         .captures(said)
-        .map_or(String::new(), |it| format!(" (\"{}\")", brief(&it[1])));
+        .map_or(String::new(), |it| format!(" (\"{}\")", brief(it.extract::<1>().1[0])));
     let mut mutants = vec![Mutant::new(
         sheet,
         sheet.range(condition),

@@ -80,7 +80,7 @@ impl Kind {
             (
                 Self::Money,
                 pattern!(
-                    r"\b(price|amount|balance|payments?|refund\w*|charge|discount|coupon|invoice|funds|credits?|subscription|402|stock)\b"
+                    r"\b(price|amount|balance|payments?|refund\w*|charge|discount|coupon|invoice|funds|credits?|subscriber|402|stock)\b"
                 ),
             ),
             (

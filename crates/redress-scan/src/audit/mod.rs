@@ -200,10 +200,14 @@ impl Reaches<'_, '_> {
             .or_insert_with(|| [false, true].map(|requests| graph.callers_of(node, requests)));
         let line = sheet.line_of(found.at);
         let serves = |entry: &usize| self.handlers[*entry].iter().any(|it| callers.contains(it));
-        let entries: Vec<usize> = (0..self.handlers.len()).filter(serves).collect();
+        let mut entries: Vec<usize> = (0..self.handlers.len()).filter(serves).collect();
+        // A handler that other code seems to call is still, above all, its own route's.
+        if entries.iter().any(|it| self.handlers[*it].last() == Some(&node)) {
+            entries.retain(|it| self.handlers[*it].contains(&node));
+        }
         let own = graph
             .title(node)
-            .filter(|name| !pattern!(r"^(GET|POST|PUT|PATCH|DELETE|default)$").is_match(name));
+            .filter(|name| !pattern!(r"^(GET|POST|PUT|PATCH|DELETE|default|handler)$").is_match(name));
         let function = own
             .clone()
             .or_else(|| entries.first().map(|it| model.entries[*it].name.clone()))

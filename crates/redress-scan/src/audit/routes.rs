@@ -128,6 +128,23 @@ impl Reader<'_, '_> {
             matches!(it.node, Node::Call(..))
                 && (VERBS.contains(&it.name().to_lowercase().as_str()) || it.name().ends_with("route"))
         };
+        let class = self
+            .sheet
+            .outward(at)
+            .find_map(|it| if let Node::Class(class) = self.sheet[it].node { Some(class) } else { None });
+        // A Flask resource has the route on its class, and a method for each verb.
+        let on_class = class
+            .and_then(|it| it.decorators.iter().find(is_route))
+            .filter(|_| VERBS.contains(&function.name));
+        if let Some(route) = on_class {
+            let collection = redress_core::paths::file_name(self.sheet.path).trim_end_matches(".py");
+            return Some(self.entry(
+                at,
+                vec![function.name.to_owned()],
+                &[collection, first_string(route)?],
+                own,
+            ));
+        }
         let decorator = function.decorators.iter().find(is_route)?;
         let methods = pattern!(r"methods\s*=\s*[\[(]([^\])]*)")
             .captures(self.sheet.source(decorator))
@@ -135,13 +152,10 @@ impl Reader<'_, '_> {
         let said = methods.unwrap_or_else(|| decorator.name().to_lowercase().replace("route", "get"));
         let verbs =
             VERBS.iter().filter(|verb| said.contains(**verb)).map(|verb| (*verb).to_owned()).collect();
-        let class = self
-            .sheet
-            .outward(at)
-            .find_map(|it| if let Node::Class(class) = self.sheet[it].node { Some(class) } else { None });
-        let controller = class
-            .and_then(|it| it.decorators.iter().find(|it| it.name() == "Controller"))
-            .and_then(first_string);
+        let controller = class.and_then(|it| it.decorators.iter().find(|it| it.name() == "Controller"));
+        let controller = controller.and_then(|it| {
+            Some(pattern!(r#"(?:\(|path:)\s*['"]([^'"]*)"#).captures(self.sheet.source(it))?.get(1)?.as_str())
+        });
         let mounted = pattern!(r#"(?:APIRouter|Blueprint)\([^)]*prefix\s*=\s*["']([^"']*)"#)
             .captures(self.sheet.text)
             .and_then(|it| it.get(1));
@@ -154,8 +168,7 @@ impl Reader<'_, '_> {
         let (id, path) = (self.graph.owner(self.file, at), self.sheet.path);
         let name = self.graph.nodes[id].name;
         self.sheet.function_around(self.sheet.parent(at)?).is_none().then_some(())?;
-        let heading = &self.sheet.text
-            [self.sheet.lines_of(&self.sheet[at]).start..self.sheet.range(&self.sheet[at]).start];
+        let heading = self.sheet.text[self.sheet.lines_of(&self.sheet[at])].lines().next()?;
         if let Some(route) = pattern!(r"(?:^|/)app/(.*)route\.[jt]s$").captures(path) {
             let route = pattern!(r"\([^)]*\)/").replace_all(&route[1], "");
             VERBS

@@ -157,7 +157,7 @@ fn filter(sheet: &Sheet<'_>, at: At) -> Option<Found> {
             let asker = sheet.source(value);
             let is_scoped = compares_owners(&format!("{name} == {asker}"))
                 || pattern!(r"^(tenant|org(ani[sz]ation)?|workspace)_?[iI]d$").is_match(name);
-            (is_condition && is_scoped).then_some(())?;
+            (is_condition && is_scoped && !matches!(name, "id" | "pk")).then_some(())?;
             (sheet.range(expr), if sheet.is_python() { "**{}" } else { "...{}" })
         }
         _ => return None,
