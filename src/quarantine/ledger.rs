@@ -250,7 +250,7 @@ mod tests {
             edited.release(KEY, "proof");
             prop_assert!(edited.quarantined(KEY).is_none());
             let kept = edited.text.replace("unquarantined (proof)", "quarantined");
-            prop_assert_eq!(kept.lines().filter(|line| !line.contains("1/3")).collect::<Vec<_>>().join("\n").trim_end().to_owned(), lines.join("\n").trim_end());
+            prop_assert_eq!(kept.lines().filter(|line| !line.contains("1/3")).collect::<Vec<_>>().join("\n").trim_end().to_owned(), lines.join("\n").trim_end().to_owned());
             prop_assert_eq!(edited.text.matches("\r\n").count(), if is_crlf { edited.text.matches('\n').count() } else { 0 });
         }
     }

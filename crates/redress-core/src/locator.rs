@@ -46,6 +46,8 @@ pub enum Part {
     Other(String),
 }
 
+pub type Matcher = Box<dyn Fn(&str) -> bool>;
+
 pub fn parse(selector: &str) -> Vec<Part> {
     split(selector).into_iter().filter(|part| !part.starts_with("internal:describe=")).map(part).collect()
 }
@@ -126,7 +128,7 @@ impl Words {
     }
 
     /// A test of texts whose spaces are already single. `None` for a pattern that only JavaScript has.
-    pub fn matcher(&self) -> Option<Box<dyn Fn(&str) -> bool>> {
+    pub fn matcher(&self) -> Option<Matcher> {
         let wanted = one_line(self.as_str());
         Some(match self {
             Self::Exact(_) => Box::new(move |text| text == wanted),

@@ -57,10 +57,13 @@ pub struct Trace {
     snapshots: Snapshots,
 }
 
+/// A position among the files, a line, a column and a function.
+type Frame = (usize, usize, Value, Value);
+
 #[derive(Deserialize)]
 struct Stacks {
     files: Vec<String>,
-    stacks: Vec<(Value, Vec<(usize, usize, Value, Value)>)>,
+    stacks: Vec<(Value, Vec<Frame>)>,
 }
 
 impl Step {
@@ -235,10 +238,8 @@ impl Trace {
 impl Stacks {
     fn by_call(self, place: &dyn Fn(&str) -> Option<String>) -> Vec<(String, Vec<Location>)> {
         let files: Vec<Option<String>> = self.files.iter().map(|file| place(file)).collect();
-        let frames = |frames: Vec<(usize, usize, Value, Value)>| {
-            let frame = |(file, line, ..): (usize, usize, Value, Value)| {
-                Some(Location { path: files.get(file)?.clone()?, line })
-            };
+        let frames = |frames: Vec<Frame>| {
+            let frame = |(file, line, ..): Frame| Some(Location { path: files.get(file)?.clone()?, line });
             frames.into_iter().filter_map(frame).collect()
         };
         let name = |call: &Value| call.as_str().map_or_else(|| format!("call@{call}"), str::to_owned);

@@ -251,7 +251,7 @@ impl<'t> Visit<'t> {
             let is_telling = |word: &&str| {
                 word.len() > 3 && !table.backends.is_in(word) && !matches!(*word, "http" | "https")
             };
-            let is_related = words.split(' ').filter(is_telling).next_back().is_some_and(|word| {
+            let is_related = words.split(' ').rfind(is_telling).is_some_and(|word| {
                 context.split(' ').any(|other| other.trim_end_matches('s') == word.trim_end_matches('s'))
             });
             if table.telemetry.is_in(&words) || WORDS.controls.sign_in.is_in(&words) {

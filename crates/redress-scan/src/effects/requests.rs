@@ -152,7 +152,7 @@ pub fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
                 let is_from_file = values[0].foreign().is_some_and(|it| it.root().is_empty());
                 let takes_options_first = matches!(name, "axios" | "request" | "api" | "ajax")
                     && (values[0].id().is_some() || is_from_file)
-                    || name == "axios" && !values[0].foreign().is_some_and(|it| it.owner() == "env");
+                    || name == "axios" && values[0].foreign().is_none_or(|it| it.owner() != "env");
                 let options = if takes_options_first { values } else { &values[1..] };
                 vec![(!options.iter().flat_map(Value::alternatives).any(is_unseen)).then_some("GET")]
             }

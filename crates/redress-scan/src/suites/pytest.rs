@@ -203,11 +203,8 @@ impl<'a> Tracer<'a> {
     fn run_hooks(&mut self, members: &Members<'a>, names: &[&str]) {
         for name in names {
             let hooks = members.iter().filter(|(other, _)| other == name).map(|(_, hook)| *hook);
-            let hooks: Vec<Value<'a>> = if name.starts_with("pytest_") {
-                hooks.collect()
-            } else {
-                hooks.last().into_iter().collect()
-            };
+            let hooks: Vec<Value<'a>> =
+                if name.starts_with("pytest_") { hooks.collect() } else { hooks.rev().take(1).collect() };
             for hook in hooks {
                 let instance = self.registry.fixtures.instance;
                 let hook = match hook {

@@ -136,13 +136,13 @@ impl<'a> Tracer<'a> {
             }
             // As in `pool.submit(requests.post, url)`.
             Value::Foreign(method)
-                if kind != Kind::Assertion && method.arguments.is_none() && method.kind != Kind::Inert =>
+                if kind != Kind::Assertion
+                    && method.arguments.is_none()
+                    && method.kind != Kind::Inert
+                    && matches!(method.name, "post" | "put" | "patch" | "delete" | "click")
+                    && method.parent.is_some() =>
             {
-                if matches!(method.name, "post" | "put" | "patch" | "delete" | "click")
-                    && method.parent.is_some()
-                {
-                    self.call(value, Arguments { rest: Some(Value::Data), ..Arguments::default() });
-                }
+                self.call(value, Arguments { rest: Some(Value::Data), ..Arguments::default() });
             }
             Value::Object(id)
                 if may_descend
