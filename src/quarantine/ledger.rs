@@ -155,6 +155,10 @@ fn parse(text: &str) -> Result<Vec<Entry>> {
         version.is_none_or(|it| it <= FORMAT_VERSION),
         "it has a newer format than this redress reads. Upgrade redress"
     );
+    ensure!(
+        !pattern!(r"\r[^\n]").is_match(text),
+        "its lines end in a bare carriage return. Save it with LF or CRLF"
+    );
     let (mut entries, mut is_open, mut closer) = (Vec::<Entry>::new(), false, None::<(&str, usize)>);
     for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
         let trimmed = line.trim();

@@ -117,6 +117,7 @@ fn a_malformed_ledger_is_named_and_left_alone() {
         (sound.replace("- **Status:** quarantined", ""), "has no `- **Status:**` line"),
         (format!("{sound}<<<<<<< HEAD\n"), "merge conflict"),
         (format!("```\n{sound}"), "line 1: what starts here is never closed"),
+        (sound.replace('\n', "\r"), "carriage return"),
         (sound.replace("format 1", "format 2"), "Upgrade redress"),
         (format!("{sound}- **Expires:** soon\n"), "not a date"),
     ] {
