@@ -11,6 +11,7 @@ use redress_scan::mend::{self, Remedy};
 use super::document::Cause;
 use super::rig::{Observed, QUICK, TRACED};
 use super::session::{Heal, Session};
+use crate::quarantine::key_of;
 
 const RUNS: usize = 3;
 /// For a pattern that three runs leave unclear.
@@ -244,6 +245,7 @@ impl Session<'_> {
                 self.is_asked_for(test)
                     && test.outcome.is_pass()
                     && !self.cases.contains_key(&test.id)
+                    && self.ledger.quarantined(&key_of(test)).is_none()
                     && self.is_changed(test)
             };
             let tests: Vec<&TestId> =

@@ -16,12 +16,16 @@ pub struct Replacement {
 }
 
 /// As a whole name, where a hyphen is part of a name.
-fn mentions(text: &str, name: &str) -> bool {
+fn times_in(text: &str, name: &str) -> usize {
     let is_inside = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
     let stands_alone = |(start, _): (usize, &str)| {
         !text[..start].ends_with(is_inside) && !text[start + name.len()..].starts_with(is_inside)
     };
-    !name.is_empty() && text.match_indices(name).any(stands_alone)
+    if name.is_empty() { 0 } else { text.match_indices(name).filter(|found| stands_alone(*found)).count() }
+}
+
+fn mentions(text: &str, name: &str) -> bool {
+    times_in(text, name) > 0
 }
 
 impl Clues<'_> {
@@ -44,7 +48,7 @@ impl Clues<'_> {
     }
 
     pub(crate) fn removes(&self, name: &str) -> bool {
-        let times = |lines: Vec<&str>| lines.iter().filter(|line| mentions(line, name)).count();
+        let times = |lines: Vec<&str>| lines.iter().map(|line| times_in(line, name)).sum::<usize>();
         let mut hunks = self.change.hunks_on(Side::Application);
         hunks.any(|hunk| times(self.change.old_lines(hunk)) > times(self.change.new_lines(hunk)))
     }

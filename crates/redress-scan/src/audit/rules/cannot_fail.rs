@@ -24,7 +24,7 @@ fn why(subject: &Subject<'_, '_>, at: At) -> Option<&'static str> {
     let Node::Call(callee, arguments) = sheet[at].node else { return None };
     let is_same = |a, b| sheet.source(a) == sheet.source(b) && !sheet.source(a).contains('(');
     let is_dropped = sheet.bare_call(at).is_some() && !sheet.is_python() && !sheet.path.ends_with(".rb");
-    if is_dropped && matches!(callee.node, Node::Name("expect")) {
+    if is_dropped && matches!(callee.node, Node::Name("expect")) && code.matches("expect(").count() == 1 {
         return Some("it has no matcher");
     }
     let check = expectation(&sheet[at]).filter(|_| !sheet.path.ends_with(".rb"));
