@@ -185,7 +185,7 @@ mod tests {
     #[test]
     fn a_misspelt_key_gets_a_suggestion() {
         assert_eq!(error("[triage]\nbugdet = '1m'"), "line 2: unknown key `bugdet`. Did you mean `budget`?");
-        assert!(error("zzz = 1").ends_with("version, suite, triage, hosts, safety, infrastructure"));
+        assert!(error("zzz = 1").ends_with("hosts, safety, quarantine, audit, infrastructure"));
     }
 
     #[test]

@@ -49,7 +49,7 @@ impl Annotation {
         let tags = |line: &'_ str| {
             let words = line
                 .trim_start_matches(['/', '*', '#', '!', ' ', '\t'])
-                .split([' ', '\t', ','])
+                .split([' ', '\t', '\r', ','])
                 .filter(|it| !it.is_empty());
             let tags = words.take_while(|word| word.starts_with('@'));
             tags.filter_map(|tag| Self::of_tag(tag.trim_end_matches([':', '.', ';', '*', '/']))).max()
