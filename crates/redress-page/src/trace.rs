@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::page::Page;
 use crate::snapshots::{Snapshot, Snapshots};
 
-/// The format is undocumented. These are the versions of Playwright 1.45 to 1.66.
+/// The format is undocumented. Playwright 1.50 writes the first of these, and 1.66 the last.
 const VERSIONS: RangeInclusive<u64> = 7..=10;
 
 #[derive(Debug, thiserror::Error)]

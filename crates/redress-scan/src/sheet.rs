@@ -8,6 +8,9 @@ use redress_core::paths::{self, Language};
 
 use crate::syntax::{self, Expr, Function, Node};
 
+/// Playwright's assertions that must be awaited.
+pub const BROWSER_MATCHERS: &str = r"^to(Be(Visible|Hidden|Attached|Checked|Enabled|Disabled|Editable|Empty|Focused|InViewport|OK)|Have(Text|Count|Values?|URL|Title|Class|Attribute|CSS|Id|Screenshot|Role|Accessible\w+)|Contain(Text|Class)|MatchAriaSnapshot|Pass)$";
+
 /// A node's position in the list. Parents come before their children.
 pub type At = usize;
 /// Bytes, and what takes their place.

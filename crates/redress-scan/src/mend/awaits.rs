@@ -8,12 +8,11 @@ use redress_core::regex::{Regex, escape};
 
 use super::reach::Library;
 use super::{Draft, Remedy};
-use crate::sheet::{At, Edit, Sheet, expectation, insert, joined};
+use crate::sheet::{At, BROWSER_MATCHERS, Edit, Sheet, expectation, insert, joined};
 use crate::syntax::Node;
 
-/// Methods of Playwright's pages and locators, and its assertions.
+/// Methods of Playwright's pages and locators.
 const BROWSER_CALLS: &str = r"^(goto|reload|go(Back|Forward)|click|dblclick|tap|hover|fill|type|press|pressSequentially|check|uncheck|setChecked|selectOption|setInputFiles|dragTo|count|textContent|innerText|innerHTML|inputValue|getAttribute|allTextContents|allInnerTexts|is(Visible|Hidden|Checked|Enabled|Disabled|Editable)|title|evaluate|waitFor\w*|route|json|newPage|newContext)$";
-const BROWSER_MATCHERS: &str = r"^to(Be(Visible|Hidden|Attached|Checked|Enabled|Disabled|Editable|Empty|Focused|InViewport|OK)|Have(Text|Count|Values?|URL|Title|Class|Attribute|CSS|Id|Screenshot|Role|Accessible\w+)|Contain(Text|Class)|MatchAriaSnapshot|Pass)$";
 
 /// The test at `test`, and then also the suite's functions that it calls.
 pub fn add_awaits(draft: &Draft<'_>, test: &Location, is_in_browser: bool) -> Vec<Remedy> {

@@ -95,7 +95,14 @@ fn ordinary_code_is_no_risk() {
 }
 
 /// A rule, a file's name, a text in which the rule fires, and an edit after which it does not.
-const CASES: [(&str, &str, &str, &str, &str); 21] = [
+const CASES: [(&str, &str, &str, &str, &str); 22] = [
+    (
+        "cannot-fail",
+        "a.spec.js",
+        "test('a', async ({ page }) => { expect(page.locator('a')).toBeVisible(); });",
+        "expect",
+        "await expect",
+    ),
     (
         "no-assertion",
         "a.test.js",

@@ -3,8 +3,8 @@
 use redress_core::pattern;
 
 use super::{Rule, Subject};
-use crate::audit::brief;
-use crate::sheet::{At, expectation};
+use crate::audit::{Level, brief};
+use crate::sheet::{At, BROWSER_MATCHERS, expectation};
 use crate::syntax::Node;
 
 pub(super) const RULE: Rule = Rule {
@@ -38,7 +38,10 @@ fn why(subject: &Subject<'_, '_>, at: At) -> Option<&'static str> {
         (None, [a, b]) if callee.name() == "assertEqual" => is_same(a, b),
         _ => false,
     };
-    let is_promise = check.is_some_and(|it| it.modifiers.iter().any(|word| matches!(*word, "resolves" | "rejects")));
+    let is_promise = check.is_some_and(|it| {
+        let waits = subject.test.level == Level::EndToEnd && pattern!(BROWSER_MATCHERS).is_match(it.matcher);
+        waits || it.modifiers.iter().any(|word| matches!(*word, "resolves" | "rejects"))
+    });
     let around = || sheet.outward(at).take_while(|it| *it != subject.body);
     let is_dead = around().any(|it| matches!(sheet[it].node, Node::If([condition, then, _]) if matches!(condition.node, Node::Bool(false)) && sheet.range(then).contains(&sheet.range(&sheet[at]).start)));
     let is_swallowed = around().any(|it| {
