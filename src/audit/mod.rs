@@ -45,7 +45,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
     if matches!(arguments.command, Some(Command::Rules)) {
         return Ok(Done { output: rule_page(), ..Done::default() });
     }
-    let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+    let root = settings::root_of(folder);
     let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, settings::redactor());
     let scope = scope(folder, root, arguments)?;
     let mut model = audit::read(&tree, &scope, &settings::audit_rules(folder, root)?)?;

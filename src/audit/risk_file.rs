@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::document::{Basis, Degree, Place, Priority, Rating, Risk, Status, Waiver};
 use super::risks;
-use crate::settings::read_text;
+use crate::settings::{line_of, read_text};
 
 pub const NAME: &str = "redress-risks.toml";
 /// Raise it when an older release would misread the file, and keep reading every earlier one.
@@ -154,10 +154,8 @@ fn entry(risk: &Risk, model: &Model) -> String {
 }
 
 fn parse(text: &str) -> Result<Contents> {
-    let located = |error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        anyhow!("line {}: {}", before.matches('\n').count() + 1, error.message().trim())
-    };
+    let located =
+        |error: toml::de::Error| anyhow!("line {}: {}", line_of(&error, text), error.message().trim());
     let version =
         text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer);
     ensure!(

@@ -23,14 +23,14 @@ pub use signature::signature;
 use crate::commands::Done;
 use crate::output::encode;
 use crate::output::page::{BOLD, PLAIN, Page};
-use crate::repair;
+use crate::{repair, settings};
 
 pub fn today() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%d").to_string()
 }
 
 pub fn run(folder: &Path, command: Command) -> Result<Done> {
-    let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+    let root = settings::root_of(folder);
     let (mut ledger, mut page) = (Ledger::open(folder, root)?, Page::default());
     match command {
         Command::Review(running)

@@ -123,8 +123,7 @@ impl Session<'_> {
 
     /// Takes out of the draft what is not approved, and each heal that turns no test green without that.
     pub fn set_proposals_aside(&mut self) -> Vec<Proposal> {
-        let green: Vec<TestId> =
-            self.cases.iter().filter(|(_, case)| case.is_green).map(|(test, _)| test.clone()).collect();
+        let green = self.green_cases();
         let (waiting, free): (Vec<TestId>, Vec<TestId>) =
             green.into_iter().partition(|test| self.heals_of(test).any(|heal| heal.doubt.is_some()));
         let aside =

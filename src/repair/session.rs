@@ -197,6 +197,10 @@ impl<'a> Session<'a> {
         case.trace = observed.traces.get(&result.id).cloned().or(case.trace.take());
     }
 
+    pub fn green_cases(&self) -> Vec<TestId> {
+        self.cases.iter().filter(|(_, case)| case.is_green).map(|(test, _)| test.clone()).collect()
+    }
+
     pub fn heals_of(&self, test: &TestId) -> impl Iterator<Item = &Heal> {
         self.heals.iter().filter(move |heal| heal.tests.contains(test))
     }

@@ -15,7 +15,7 @@ pub const RUNS: usize = 5;
 const RUNS_OF_A_SUSPECT: usize = 3;
 
 impl Session<'_> {
-    /// Whether the draft passed every run. If not, it has changed, and must be verified anew.
+    /// Whether the draft passed every run. If not, it has changed or a new failure has shown, and it must be verified anew.
     pub fn verify(&mut self) -> Result<bool> {
         self.rig.enter("verify together");
         if self.heals.is_empty() {
@@ -75,8 +75,7 @@ impl Session<'_> {
             failure.into_iter().for_each(|result| self.note_failure(result, observed));
             let case = self.case(test);
             (case.is_green, case.passes_alone) = (false, None);
-            let green: Vec<TestId> =
-                self.cases.iter().filter(|(_, case)| case.is_green).map(|(test, _)| test.clone()).collect();
+            let green = self.green_cases();
             self.revert(
                 |heal| !heal.tests.iter().any(|it| green.contains(it)),
                 &format!("{test} did not pass {RUNS} times in a row with it"),

@@ -52,7 +52,7 @@ pub fn run(folder: &Path, command: Command) -> Result<Done> {
 impl Workspace {
     /// The repository, or outside one the current folder.
     fn open(folder: &Path) -> Result<Self> {
-        let root = folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder);
+        let root = settings::root_of(folder);
         let mut redactor = settings::redactor();
         folder
             .ancestors()

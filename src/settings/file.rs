@@ -139,10 +139,14 @@ pub fn read_text(path: &Path) -> Result<String> {
     text.with_context(|| format!("{} is not valid text. Save it as UTF-8", path.display()))
 }
 
+pub fn line_of(error: &toml::de::Error, text: &str) -> usize {
+    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+    before.matches('\n').count() + 1
+}
+
 fn parse(text: &str) -> Result<File> {
     let located = |error: toml::de::Error| {
-        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-        anyhow!("line {}: {}", before.matches('\n').count() + 1, with_suggestion(error.message().trim()))
+        anyhow!("line {}: {}", line_of(&error, text), with_suggestion(error.message().trim()))
     };
     // The version first, since a newer file may have keys that this release does not know.
     match text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer) {

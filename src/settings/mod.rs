@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use file::File;
-pub use file::{FILE_NAME, read_text};
+pub use file::{FILE_NAME, line_of, read_text};
 use redress_core::pattern;
 use redress_core::redact::Redactor;
 use redress_run::git::BaseChoice;
@@ -124,6 +124,11 @@ impl Settings {
         let lab = Options { budget: DEFAULT_BUDGET, ..Options::default() };
         Self { base: BaseChoice::Against(base.to_owned()), lab, ..Self::default() }
     }
+}
+
+/// The repository that a folder is in, or outside one the folder itself.
+pub fn root_of(folder: &Path) -> &Path {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
 }
 
 /// The quarantine's ledger, which need not exist.
