@@ -55,11 +55,7 @@ pub fn prove(
     for detected in &survey.suites {
         suites.push(prover.take_baseline(survey.open_lab(detected, &settings.lab)?, settings)?);
     }
-    let tests = suites
-        .iter()
-        .flat_map(|it| &it.baseline.results)
-        .filter(|it| it.unit == Unit::Test && it.outcome.is_pass())
-        .count();
+    let tests = suites.iter().map(|it| passes(&it.baseline)).sum();
     for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
         let Some(site) = risk.site.map(|it| &model.sites[it]) else { continue };
         let (path, original) = (&site.at.path, draft.text(&site.at.path).unwrap_or_default());
@@ -99,6 +95,14 @@ pub fn prove(
         conclude(risk, tests);
     }
     Ok(Proof { tests, runs: prover.runs, duration_ms: started.elapsed().as_millis() as u64 })
+}
+
+fn is_green(run: &Run) -> bool {
+    run.cut_short.is_none() && run.failures().next().is_none()
+}
+
+fn passes(run: &Run) -> usize {
+    run.results.iter().filter(|it| it.unit == Unit::Test && it.outcome.is_pass()).count()
 }
 
 fn conclude(risk: &mut Risk, tests: usize) {
@@ -195,15 +199,8 @@ impl Prover<'_> {
                         .find(|it| it.outcome == wanted && it.unit == Unit::Test)
                         .map(|it| it.id.to_string())
                 };
-                let is_whole = run.cut_short.is_none()
-                    && run.failures().next().is_none()
-                    && (tests != Selection::All
-                        || suite.baseline.results.iter().all(|it| {
-                            it.unit != Unit::Test
-                                || !it.outcome.is_pass()
-                                || run.passed(&it.id)
-                                || run.results.len() >= suite.baseline.results.len()
-                        }));
+                // Counted, since some tests take their names from the clock.
+                let is_whole = is_green(&run) && (tests != Selection::All || passes(&run) >= passes(&suite.baseline));
                 match (
                     failure(outcome::Outcome::Failed),
                     failure(outcome::Outcome::TimedOut),
@@ -249,7 +246,7 @@ impl Prover<'_> {
             )?;
             suite.sound_parts.insert(
                 part.clone(),
-                run.is_some_and(|run| run.cut_short.is_none() && run.failures().next().is_none()),
+                run.as_ref().is_some_and(is_green),
             );
         }
         Ok(suite.sound_parts[&part].then_some(part))

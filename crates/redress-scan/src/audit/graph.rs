@@ -7,7 +7,7 @@ use redress_core::{paths, pattern};
 
 use crate::Tree;
 use crate::imports::{Imported, Imports, specifiers};
-use crate::sheet::{At, Sheet};
+use crate::sheet::{At, Sheet, string};
 use crate::syntax::{Node, STATIC};
 
 /// A method with more namesakes than this is followed only into imported files.
@@ -39,9 +39,15 @@ pub struct Graph<'a> {
     variables: HashSet<(Id, &'a str)>,
 }
 
+/// The name under which `cy` offers this function.
+fn cypress_command<'a>(sheet: &Sheet<'a>, at: At) -> Option<&'a str> {
+    let Node::Call(callee, [name, ..]) = sheet[sheet.parent(at)?].node else { return None };
+    string(name).filter(|_| sheet.source(callee) == "Cypress.Commands.add")
+}
+
 fn name_of<'a>(sheet: &Sheet<'a>, at: At) -> &'a str {
     let own = match sheet[at].node {
-        Node::Function(it) => it.name,
+        Node::Function(it) => cypress_command(sheet, at).unwrap_or(it.name),
         Node::Class(it) => it.name,
         _ => "",
     };
@@ -193,7 +199,9 @@ impl<'a> Graph<'a> {
             })
         };
         let is_imported = |it: &Vertex<'_>| self.imported[file].contains(&it.file);
+        let is_command = |it: &Vertex<'_>| it.at.is_some_and(|at| cypress_command(&self.sheets[it.file], at).is_some());
         with(&|it| it.file == file && is_own && is_method(it) == owner.is_some())
+            .or_else(|| with(&|it| owner.is_some() && is_command(it)))
             .or_else(|| with(&|it| is_imported(it) && names_its_file(it)))
             .or_else(|| {
                 with(&|it| {

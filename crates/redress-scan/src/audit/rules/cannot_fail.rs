@@ -11,6 +11,7 @@ pub(super) const RULE: Rule = Rule {
     name: "cannot-fail",
     is_on_by_default: true,
     description: "An assertion compares a value with itself, has no matcher, is not awaited, is swallowed by a catch, or is in a branch that never runs.",
+    looks_into_helpers: true,
     check,
 };
 
@@ -44,7 +45,8 @@ fn why(subject: &Subject<'_, '_>, at: At) -> Option<&'static str> {
     });
     let around = || sheet.outward(at).take_while(|it| *it != subject.body);
     let is_dead = around().any(|it| matches!(sheet[it].node, Node::If([condition, then, _]) if matches!(condition.node, Node::Bool(false)) && sheet.range(then).contains(&sheet.range(&sheet[at]).start)));
-    let is_swallowed = around().any(|it| {
+    // A helper that does so is asking whether something is there.
+    let is_swallowed = !subject.is_in_helper && around().any(|it| {
         let swallows = pattern!(r"(?s)^try\b.*\n\s*except( (Exception|BaseException|AssertionError)( as \w+)?)?:\s*(pass|print\(.*\))$|^try\b.*\}\s*catch\s*(\(\w*\))?\s*\{\s*(//[^\n]*\s*|console\.\w+\([^\n]*\s*)*\}$");
         matches!(sheet[it].node, Node::Sequence(_)) && swallows.is_match(subject.code(it))
     });

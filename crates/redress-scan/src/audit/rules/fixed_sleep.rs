@@ -10,6 +10,7 @@ pub(super) const RULE: Rule = Rule {
     name: "fixed-sleep",
     is_on_by_default: true,
     description: "The test sleeps for a fixed time, which is too long on a fast machine and too short on a slow one.",
+    looks_into_helpers: true,
     check,
 };
 
@@ -18,7 +19,8 @@ fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
         let sleeps = pattern!(r"^((\w+\.)+(waitForTimeout|wait_for_timeout)|cy\.wait|(time\.|asyncio\.)?sleep)[ (]\s*(0*[1-9]|0?\.[1-9])").is_match(subject.code(*at));
         // In a loop it is a poll, and in a callback it plays something slow.
         let is_in_the_open = subject.sheet.outward(*at).take_while(|it| *it != subject.body).all(|it| !matches!(subject.sheet[it].node, crate::syntax::Node::Loop(_) | crate::syntax::Node::Function(_)));
-        sleeps && is_in_the_open
+        // Outside a browser, a helper that sleeps mostly stands in for slow code.
+        sleeps && is_in_the_open && !(subject.is_in_helper && subject.sheet[*at].name() == "sleep")
     };
     subject.calls().filter(is_sleep).map(|at| (at, format!("`{}` waits for a time, and not for a condition", brief(subject.code(at))))).collect()
 }

@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     name: "focused-test",
     is_on_by_default: true,
     description: "A focused test or group keeps the others from running.",
+    looks_into_helpers: false,
     check,
 };
 

@@ -10,6 +10,7 @@ pub(super) const RULE: Rule = Rule {
     name: "mock-without-contract",
     is_on_by_default: false,
     description: "An outside service is mocked, and the suite has no contract test that would notice it change.",
+    looks_into_helpers: false,
     check,
 };
 

@@ -8,6 +8,7 @@ pub(super) const RULE: Rule = Rule {
     name: "mocked-boundary",
     is_on_by_default: true,
     description: "The test is named for a check of access, and replaces the function that makes that check.",
+    looks_into_helpers: false,
     check,
 };
 

@@ -40,7 +40,9 @@ pub struct Rule {
     /// One that is often wrong is not.
     pub is_on_by_default: bool,
     pub description: &'static str,
-    /// Where in the test's file, and what to say.
+    /// It finds fault with a line, which may be a helper's, a hook's or a page object's.
+    looks_into_helpers: bool,
+    /// Where in the subject's file, and what to say.
     check: fn(&Subject<'_, '_>) -> Vec<(At, String)>,
 }
 
@@ -61,10 +63,11 @@ struct Subject<'s, 'a> {
     test: &'s Test,
     sheet: &'s Sheet<'a>,
     id: Id,
-    /// Its function.
+    /// Its function, or the helper of it that is looked at.
     body: At,
+    is_in_helper: bool,
     /// Its own function too.
-    helpers: BTreeSet<Id>,
+    helpers: &'s BTreeSet<Id>,
 }
 
 impl<'a> Subject<'_, 'a> {
@@ -97,6 +100,16 @@ impl<'a> Subject<'_, 'a> {
         self.helpers.iter().any(|it| !self.graph.is_class(*it) && pattern.is_match(self.graph.source(*it)))
     }
 
+    fn findings_of(&self, rule: &Rule) -> Vec<Finding> {
+        let start = if self.is_in_helper { self.sheet.line_of(self.body) } else { self.test.at.line };
+        let finding = |(at, message)| {
+            let line = self.sheet.line_of(at);
+            let is_suppressed = [line, start].into_iter().any(|line| is_ignored(self.sheet, line, rule.name));
+            Finding { at: Location { path: self.sheet.path.to_owned(), line }, rule: rule.name, message, is_suppressed }
+        };
+        (rule.check)(self).into_iter().map(finding).collect()
+    }
+
     fn says(&self, at: At, message: &str) -> Vec<(At, String)> {
         vec![(
             at,
@@ -106,23 +119,18 @@ impl<'a> Subject<'_, 'a> {
 }
 
 pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model, nodes: &[Id]) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
     for (position, (test, id)) in model.tests.iter().zip(nodes).enumerate() {
-        let (sheet, body) = (&graph.sheets[graph.nodes[*id].file], graph.nodes[*id].at.unwrap_or_default());
-        let subject =
-            Subject { graph, model, position, test, sheet, id: *id, body, helpers: graph.helpers_of(*id) };
-        for rule in rules.iter().filter(|rule| !test.is_skipped || rule.name == silent_skip::RULE.name) {
-            findings.extend((rule.check)(&subject).into_iter().map(|(at, message)| {
-                let line = sheet.line_of(at);
-                let is_suppressed =
-                    [line, test.at.line].into_iter().any(|line| is_ignored(sheet, line, rule.name));
-                Finding {
-                    at: Location { path: sheet.path.to_owned(), line },
-                    rule: rule.name,
-                    message,
-                    is_suppressed,
-                }
-            }));
+        let helpers = &graph.helpers_of(*id);
+        // A callback is looked at with the function that it is written in.
+        let is_outermost = |it: &Id| !graph.is_class(*it) && graph.outward(*it).skip(1).all(|outer| graph.is_class(outer) || !helpers.contains(&outer));
+        let unseen = helpers.iter().copied().filter(|it| it != id && !test.is_skipped && is_outermost(it) && seen.insert(*it));
+        for function in unseen.chain([*id]) {
+            let (vertex, is_in_helper) = (&graph.nodes[function], function != *id);
+            let (sheet, body) = (&graph.sheets[vertex.file], vertex.at.unwrap_or_default());
+            let subject = Subject { graph, model, position, test, sheet, id: *id, body, is_in_helper, helpers };
+            let applies = |rule: &&&Rule| if is_in_helper { rule.looks_into_helpers } else { !test.is_skipped || rule.name == silent_skip::RULE.name };
+            findings.extend(rules.iter().filter(applies).flat_map(|rule| subject.findings_of(rule)));
         }
     }
     findings.sort();

@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     name: "no-assertion",
     is_on_by_default: true,
     description: "Neither the test nor a helper of it checks anything, so it fails only on a crash.",
+    looks_into_helpers: false,
     check,
 };
 

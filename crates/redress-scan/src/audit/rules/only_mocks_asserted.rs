@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     name: "only-mocks-asserted",
     is_on_by_default: false,
     description: "Every assertion is about calls to a mock, so the test passes whatever comes of them.",
+    looks_into_helpers: false,
     check,
 };
 

@@ -10,6 +10,7 @@ pub(super) const RULE: Rule = Rule {
     name: "oversized-snapshot",
     is_on_by_default: true,
     description: "An inline snapshot has over 50 lines, or holds a time or a random id.",
+    looks_into_helpers: true,
     check,
 };
 

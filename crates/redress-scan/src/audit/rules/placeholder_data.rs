@@ -10,6 +10,7 @@ pub(super) const RULE: Rule = Rule {
     name: "placeholder-data",
     is_on_by_default: false,
     description: "Money, an address or a date of birth is given a placeholder, which meets none of the real cases.",
+    looks_into_helpers: false,
     check,
 };
 

@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     name: "private-asserted",
     is_on_by_default: false,
     description: "Every assertion reads a private member, so the test follows the implementation and not its behaviour.",
+    looks_into_helpers: false,
     check,
 };
 

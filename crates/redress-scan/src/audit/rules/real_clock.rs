@@ -10,6 +10,7 @@ pub(super) const RULE: Rule = Rule {
     name: "real-clock",
     is_on_by_default: false,
     description: "The test reads the real clock or an unseeded random source.",
+    looks_into_helpers: false,
     check,
 };
 

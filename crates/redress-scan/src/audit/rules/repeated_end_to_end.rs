@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     name: "repeated-end-to-end",
     is_on_by_default: false,
     description: "An end-to-end test has the title and the requests of a test at a lower level.",
+    looks_into_helpers: false,
     check,
 };
 

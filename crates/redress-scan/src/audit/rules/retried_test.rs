@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     name: "retried-test",
     is_on_by_default: true,
     description: "The test or its file is run again when it fails, which hides a failure that comes only at times.",
+    looks_into_helpers: false,
     check,
 };
 

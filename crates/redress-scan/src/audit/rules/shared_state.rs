@@ -10,6 +10,7 @@ pub(super) const RULE: Rule = Rule {
     name: "shared-state",
     is_on_by_default: false,
     description: "The test changes a variable that other tests of its file read, and no hook sets it anew.",
+    looks_into_helpers: false,
     check,
 };
 

@@ -9,6 +9,7 @@ pub(super) const RULE: Rule = Rule {
     name: "silent-skip",
     is_on_by_default: true,
     description: "A test or group is always skipped, and nothing says why.",
+    looks_into_helpers: false,
     check,
 };
 
