@@ -34,7 +34,8 @@ pub struct Background {
 pub fn is_fix(commit: &Commit) -> bool {
     pattern!(r"(?i)^revert\b|\b(fix(es|ed)?|hotfix|bug|regression|incident|cve-\d+|vulnerab\w+)\b")
         .is_match(&commit.subject)
-        && !pattern!(r"(?i)typo|lint|docs?\b|readme|format|\bci\b|style").is_match(&commit.subject)
+        && !pattern!(r"(?i)typo|lint|mypy|ruff|flake8|warnings?\b|docs?\b|readme|format|\bci\b|style")
+            .is_match(&commit.subject)
 }
 
 impl Papers<'_> {

@@ -49,7 +49,7 @@ pub fn take(papers: &Papers<'_>, model: &Model, history: &[Commit], jobs: &[CiJo
     let facts = [
         (!tests.is_empty()).then(|| Fact::inferred("Tests", format!("{}: {}", count(tests.len(), "test"), by_level.join(", ")), levels.values().map(|all| all[0].at.to_string()))),
         listing("Runners", "Written for", runners.iter().map(|(name, all)| (all[0].at.to_string(), (*name).to_owned())).collect()),
-        listing("Fixtures and data", "Set up with", papers.find(suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|\w+\.extend|setUpTestData|def setUp|beforeEach)\b"))),
+        listing("Fixtures and data", "Set up with", papers.find(suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend|setUpTestData|def setUp|beforeEach)\b"))),
         listing("Dependency simulation", "Tests replace", mocks.collect()),
         listing("Isolation", "State is kept apart by", papers.find(suite, pattern!(r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"))),
         listing("Clocks and randomness", "Controlled with", papers.find(suite, pattern!(r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop|page\.clock|random\.seed|faker\.seed)\b"))),

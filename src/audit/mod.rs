@@ -25,7 +25,6 @@ use redress_core::change::Change;
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::count;
 use redress_run::git::{BaseChoice, Repository};
-use redress_run::workbench::Workbench;
 use redress_scan::Tree;
 use redress_scan::audit::{self, Model, rules};
 use redress_scan::mend::Draft;
@@ -227,8 +226,8 @@ fn narrow(
 }
 
 fn change_since(folder: &Path, name: &str, redactor: &mut Redactor) -> Result<Change> {
-    let (mut repository, workbench) = (Repository::discover(folder)?, Workbench::open()?);
-    repository.shield_index(&workbench.folder("git")?)?;
+    let mut repository = Repository::discover(folder)?;
+    let workbench = repository.open_workbench()?;
     let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
     Ok(repository.snapshot(&base, &workbench, redactor)?.change)
 }

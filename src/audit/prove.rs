@@ -200,7 +200,8 @@ impl Prover<'_> {
                         .map(|it| it.id.to_string())
                 };
                 // Counted, since some tests take their names from the clock.
-                let is_whole = is_green(&run) && (tests != Selection::All || passes(&run) >= passes(&suite.baseline));
+                let is_whole =
+                    is_green(&run) && (tests != Selection::All || passes(&run) >= passes(&suite.baseline));
                 match (
                     failure(outcome::Outcome::Failed),
                     failure(outcome::Outcome::TimedOut),
@@ -244,10 +245,7 @@ impl Prover<'_> {
                 &Code::Copy,
                 Selection::Only(part.clone()),
             )?;
-            suite.sound_parts.insert(
-                part.clone(),
-                run.as_ref().is_some_and(is_green),
-            );
+            suite.sound_parts.insert(part.clone(), run.as_ref().is_some_and(is_green));
         }
         Ok(suite.sound_parts[&part].then_some(part))
     }

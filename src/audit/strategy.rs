@@ -217,11 +217,8 @@ fn matrix(risks: &[Risk]) -> String {
 fn architecture(document: &Document, (topic, kinds, advice): &(&str, &[&str], &str)) -> Option<String> {
     let today = facts(document.suite.iter().filter(|it| it.topic == *topic))
         .replace(&format!("**{topic}:**"), "**Today:**");
-    let in_need: Vec<&Risk> = document
-        .risks
-        .iter()
-        .filter(|it| it.status < Status::Protected && kinds.contains(&it.kind))
-        .collect();
+    let in_need: Vec<&Risk> =
+        document.risks.iter().filter(|it| it.is_open() && kinds.contains(&it.kind)).collect();
     let more = if in_need.len() > 1 { format!(", and {} like it", in_need.len() - 1) } else { String::new() };
     let advice = in_need.first().map(|it| {
         format!("- **Should:** {advice} {}{more} (inferred: {})", prose(&it.workflow), code(&it.place()))
@@ -235,7 +232,7 @@ fn architecture(document: &Document, (topic, kinds, advice): &(&str, &[&str], &s
     Some(format!(
         "### {topic}\n\n{}",
         if lines.is_empty() {
-            "Nothing found, and no risk here calls for it.".to_owned()
+            "Nothing found, and no open gap calls for it.".to_owned()
         } else {
             lines.join("\n")
         }

@@ -30,8 +30,10 @@ impl Survey {
         may_fetch: bool,
         redactor: &mut Redactor,
     ) -> Result<Self> {
-        let workbench = Workbench::open()?;
-        repository.shield_index(&workbench.folder("git")?)?;
+        let workbench = repository.open_workbench()?;
+        if settings.is_untrusted {
+            repository.distrust()?;
+        }
         folder
             .ancestors()
             .take_while(|folder| folder.starts_with(repository.root()))

@@ -9,6 +9,8 @@ use crate::code::outline::inline_tests;
 use crate::experiment::Run;
 use crate::outcome::{Location, TestId};
 use crate::paths;
+use crate::shard::Shard;
+use crate::signature::signature;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +31,9 @@ pub struct Suite {
     pub is_from_reports: bool,
     /// Why nothing is run here.
     pub not_run: Option<String>,
+    /// Only its share of the failures is searched for causes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
 }
 
 /// What was read from the repository about the first run's failures.
@@ -79,6 +84,16 @@ impl Evidence {
         } else {
             paths::side(&location.path)
         }
+    }
+
+    /// Whether a failure is another shard's. Those with one signature, raised in one file, stay together.
+    pub fn defers(&self, test: &TestId) -> bool {
+        self.suite.shard.is_some_and(|shard| {
+            let failure = self.runs.first().and_then(|run| run.result(test)?.failure.as_ref());
+            let cluster = failure
+                .map(|it| format!("{} {}", signature(it), it.frames.first().map_or("", |at| &at.path)));
+            !shard.owns(cluster.as_ref().unwrap_or(&test.0))
+        })
     }
 
     pub fn passed_at_first(&self, test: &TestId) -> bool {

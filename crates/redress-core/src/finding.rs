@@ -1,5 +1,7 @@
 //! A verdict on one failing test, with what it rests on.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::{Location, TestId};
@@ -85,4 +87,56 @@ pub struct Finding {
     pub excerpt: Option<Excerpt>,
     /// Equal for findings that have one cause.
     pub cause: String,
+    /// The error without its values, which a declared rule can name.
+    #[serde(default)]
+    pub signature: String,
+    /// Whether it passed, in each run on each version of the code.
+    #[serde(default)]
+    pub runs: BTreeMap<Version, Vec<bool>>,
+    /// Files, relative to the repository.
+    #[serde(default)]
+    pub screenshots: Vec<String>,
+    #[serde(default)]
+    pub opinion: Option<Opinion>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Version {
+    Unchanged,
+    Base,
+    /// The base's tests on the change's code.
+    BaseTests,
+    /// The change's tests on the base's code.
+    BaseCode,
+    Reverted,
+    Edited,
+}
+
+/// What a model said. It is no evidence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Opinion {
+    pub advisor: String,
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+impl Finding {
+    /// Whether the experiments leave no room for this verdict.
+    pub fn rules_out(&self, verdict: Verdict) -> bool {
+        let runs = |version| self.runs.get(&version).map_or(&[][..], Vec::as_slice);
+        let is_unsteady = runs(Version::Unchanged).contains(&true);
+        let is_steady = !is_unsteady && runs(Version::Unchanged).len() > 1;
+        let is_pinned = self.culprit.as_ref().is_some_and(|culprit| culprit.proved);
+        let passes_on_other_code = self.runs.values().any(|runs| runs.contains(&true));
+        match verdict {
+            _ if verdict == self.verdict => false,
+            _ if self.confidence == Confidence::High => true,
+            _ if self.confidence == Confidence::Medium && (is_pinned || is_unsteady) => true,
+            Verdict::Flaky => is_steady,
+            Verdict::Environment => is_steady && passes_on_other_code,
+            Verdict::TestBug => is_unsteady,
+            Verdict::ApplicationBug => false,
+        }
+    }
 }

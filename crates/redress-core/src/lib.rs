@@ -10,6 +10,7 @@ pub mod endpoint;
 pub mod evidence;
 pub mod experiment;
 pub mod finding;
+pub mod forecast;
 mod investigate;
 mod judge;
 pub mod locator;
@@ -18,13 +19,14 @@ pub mod patch;
 pub mod paths;
 pub mod redact;
 pub mod reports;
+pub mod shard;
 pub mod signature;
 mod symptom;
 pub mod target;
 pub mod text;
 
 pub use investigate::plan;
-pub use judge::judge;
+pub use judge::{judge, judge_predictions};
 #[doc(hidden)]
 pub use regex;
 

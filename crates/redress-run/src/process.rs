@@ -26,6 +26,7 @@ pub struct Job {
     input: Vec<u8>,
     timeout: Duration,
     is_query: bool,
+    errors_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,12 +52,26 @@ impl Job {
     pub fn new(program: impl AsRef<OsStr>, folder: &Path, timeout: Duration) -> Self {
         let (arguments, variables, input) = Default::default();
         let program = program.as_ref().to_owned();
-        Self { program, arguments, folder: folder.to_owned(), variables, input, timeout, is_query: false }
+        Self {
+            program,
+            arguments,
+            folder: folder.to_owned(),
+            variables,
+            input,
+            timeout,
+            is_query: false,
+            errors_file: None,
+        }
     }
 
     /// A tool that answers on standard output, which is kept whole and apart from its errors.
     pub fn query(self) -> Self {
         Self { is_query: true, ..self }
+    }
+
+    /// A query's standard error goes to this file, where it can be followed.
+    pub fn errors_to(self, file: &Path) -> Self {
+        Self { errors_file: Some(file.to_owned()), ..self }
     }
 
     pub fn timeout(self, timeout: Duration) -> Self {
@@ -112,8 +127,11 @@ impl Job {
         static JOBS: AtomicUsize = AtomicUsize::new(0);
         interrupt::check()?;
         let temporary = std::env::temp_dir();
-        let (output, errors) =
-            (appendable().at("write in", &temporary)?, appendable().at("write in", &temporary)?);
+        let errors = self
+            .errors_file
+            .as_ref()
+            .map_or_else(appendable, |file| File::options().read(true).append(true).open(file));
+        let (output, errors) = (appendable().at("write in", &temporary)?, errors.at("write in", &temporary)?);
         let mark = format!("REDRESS_JOB_{}_{}", std::process::id(), JOBS.fetch_add(1, Ordering::Relaxed));
         let mut command = self.command(&output, &errors).at("write in", &temporary)?;
         let program = self.program.to_string_lossy().into_owned();

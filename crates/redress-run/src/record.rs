@@ -19,6 +19,7 @@ use crate::{At, Error, Result};
 /// Raise it when an older release could misread a saved run, and keep reading every earlier one.
 pub const FORMAT_VERSION: u32 = 1;
 const KEPT_RUNS: usize = 20;
+const MAX_PICTURES: usize = 100;
 const EVIDENCE: &str = "evidence.jsonl";
 const REPORT: &str = "report.json";
 
@@ -45,6 +46,7 @@ struct Versioned<T> {
 pub struct Recorder {
     folder: PathBuf,
     file: File,
+    pictures: usize,
 }
 
 impl Recorder {
@@ -57,7 +59,7 @@ impl Recorder {
         let folder = runs.join(format!("{}-{}", started.strftime("%Y%m%dT%H%M%S%.3f"), std::process::id()));
         fs::create_dir_all(&folder).at("create", &folder)?;
         let file = File::create(folder.join(EVIDENCE)).at("write in", &folder)?;
-        let mut recorder = Self { folder, file };
+        let mut recorder = Self { folder, file, pictures: 0 };
         recorder.append(&Entry::FormatVersion(FORMAT_VERSION))?;
         recorder.append(&Entry::Started(format!("{started:.0}")))?;
         Ok(recorder)
@@ -67,6 +69,14 @@ impl Recorder {
         let mut line = serde_json::to_vec(entry).at("write in", &self.folder)?;
         line.push(b'\n');
         self.file.write_all(&line).at("write in", &self.folder)
+    }
+
+    /// Copies a picture into the saved run, and returns where it is in the repository.
+    pub fn keep_picture(&mut self, picture: &Path) -> Option<String> {
+        self.pictures += 1;
+        let name = format!("{}-{}", self.pictures, picture.file_name()?.to_str()?);
+        (self.pictures <= MAX_PICTURES).then(|| fs::copy(picture, self.folder.join(&name)).ok())??;
+        Some(runs_folder(Path::new("")).join(self.folder.file_name()?).join(name).display().to_string())
     }
 
     pub fn finish(self, report: &impl Serialize) -> Result<()> {

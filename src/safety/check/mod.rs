@@ -56,8 +56,7 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<Do
 
 fn changed_paths(workspace: &Workspace, name: &str) -> Result<BTreeSet<String>> {
     let mut repository = workspace.repository()?;
-    let workbench = redress_run::workbench::Workbench::open()?;
-    repository.shield_index(&workbench.folder("git")?)?;
+    let _workbench = repository.open_workbench()?;
     let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
     Ok(match base.commit {
         Some(commit) => repository

@@ -53,14 +53,20 @@ fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     steadiness::rerun(lookup, cases)?;
     origin::run_at_base(lookup, cases)?;
     steadiness::confirm(lookup, cases)?;
-    order::explain(lookup, cases)?;
-    origin::confirm_pre_existing(lookup, cases)?;
-    chance::measure(lookup, cases)?;
+    // Other shards' failures stay in the runs that all share, since one failure is evidence about another.
+    cases.sort_by_cached_key(|case| lookup.evidence.defers(case.id()));
+    let own = ..cases.partition_point(|case| !lookup.evidence.defers(case.id()));
+    if own.end == 0 {
+        return Ok(());
+    }
+    order::explain(lookup, &mut cases[own])?;
+    origin::confirm_pre_existing(lookup, &mut cases[own])?;
+    chance::measure(lookup, &mut cases[own])?;
     origin::cross_sides(lookup, cases)?;
     test_edits::correct_typos(lookup, cases)?;
     suspects::trace(lookup, cases)?;
-    reverts::find_culprits(lookup, cases)?;
-    test_edits::follow_rewordings(lookup, cases)?;
+    reverts::find_culprits(lookup, &mut cases[own])?;
+    test_edits::follow_rewordings(lookup, &mut cases[own])?;
     trials::find_slips(lookup, cases)?;
-    reverts::weigh_side_effects(lookup, cases)
+    reverts::weigh_side_effects(lookup, &mut cases[own])
 }

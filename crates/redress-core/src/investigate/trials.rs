@@ -30,7 +30,9 @@ pub fn find_slips<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
         let removed_name =
             case.symptom.missing_name().is_some() && case.raised_in_test(lookup.evidence).is_some();
         let is_settled = case.symptom == Symptom::Syntax && !case.revert.is_empty();
-        case.needs_culprit() && case.rewording.is_none() && !removed_name && !is_settled
+        // The slip behind a test that the change wrote bears on every other failure, in any shard.
+        let is_ours = case.is_authored() || !lookup.evidence.defers(case.id());
+        is_ours && case.needs_culprit() && case.rewording.is_none() && !removed_name && !is_settled
     };
     let mut waiting: Vec<usize> = (0..cases.len()).filter(|index| is_wanted(&cases[*index])).collect();
     for _ in 0..MAX_SEARCHES {

@@ -8,8 +8,11 @@ mod flaky_rules;
 mod intent;
 mod lean;
 mod observations;
+mod predictions;
 pub(crate) mod rewording;
 mod test_rules;
+
+pub use predictions::judge_predictions;
 
 use crate::change::Side;
 use crate::evidence::Evidence;
@@ -137,6 +140,10 @@ fn finding(
         error: if case.failure.detail.is_empty() { &case.failure.message } else { &case.failure.detail }
             .clone(),
         reproduce: String::new(),
+        signature: case.signature.clone(),
+        runs: observations::runs(evidence, case.id()),
+        screenshots: Vec::new(),
+        opinion: None,
         at,
         culprit,
         polluter,

@@ -1,11 +1,36 @@
 //! Says in a few words what each experiment showed about a test.
 
+use std::collections::BTreeMap;
+
 use super::flaky_rules::failure_bound;
 use super::intent::Sentence;
-use crate::evidence::History;
-use crate::finding::Observation;
+use crate::evidence::{Evidence, History};
+use crate::experiment::Code;
+use crate::finding::{Observation, Version};
 use crate::investigate::{Behaviour, Case, Relation, Seen};
+use crate::outcome::TestId;
 use crate::text::{clip, count, one_line};
+
+/// A run that did not reach the test, or ran other code than it should, is left out.
+pub(super) fn runs(evidence: &Evidence, test: &TestId) -> BTreeMap<Version, Vec<bool>> {
+    let mut runs = BTreeMap::<_, Vec<bool>>::new();
+    for run in evidence
+        .runs
+        .iter()
+        .filter(|run| run.foreign_code.is_none() && (run.passed(test) || run.failed(test)))
+    {
+        let version = match run.experiment.code {
+            Code::Checkout | Code::Copy => Version::Unchanged,
+            Code::Base => Version::Base,
+            Code::BaseTests => Version::BaseTests,
+            Code::BaseCode => Version::BaseCode,
+            Code::Reverted(_) => Version::Reverted,
+            Code::Edited(_) | Code::Rewritten(_) => Version::Edited,
+        };
+        runs.entry(version).or_default().push(run.passed(test));
+    }
+    runs
+}
 
 pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sentence>) -> Vec<Observation> {
     let mut found = Vec::new();

@@ -83,7 +83,9 @@ module.exports = class Reporter {
       result.status === "skipped" ? "skipped" : result.status === test.expectedStatus ? "passed" : "failed";
     const detail = outcome === "failed" ? detailOf(result.errors) || "Expected to fail, but passed." : "";
     const trace = result.attachments.find((attachment) => attachment.name === "trace")?.path;
-    emit("result", { ...named(test), outcome, detail, trace });
+    const pictures = result.attachments.filter((attachment) => attachment.contentType.startsWith("image/"));
+    const screenshots = outcome === "failed" ? pictures.flatMap((picture) => picture.path ?? []) : [];
+    emit("result", { ...named(test), outcome, detail, trace, screenshots });
   }
 
   /** @type {(error: Problem) => void} */

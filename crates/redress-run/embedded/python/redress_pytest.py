@@ -8,13 +8,15 @@ import re
 import sys
 import traceback
 from collections.abc import Generator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 import redress_failure
 import redress_watch
 
-Wrapper = Generator[None, Any, None]
+# Python 3.8 cannot evaluate it.
+if TYPE_CHECKING:
+    Wrapper = Generator[None, Any, None]
 
 with open(os.environ["REDRESS_REQUEST"], encoding="utf-8") as request_file:
     REQUEST: dict[str, Any] = json.load(request_file)

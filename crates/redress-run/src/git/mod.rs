@@ -14,6 +14,7 @@ pub use history::Commit;
 pub use snapshot::Snapshot;
 
 use crate::process::Job;
+use crate::workbench::Workbench;
 use crate::{At, Error, Result, platform};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
@@ -25,6 +26,8 @@ pub struct Repository {
     index: Option<PathBuf>,
     /// Patterns for untracked files that are no part of the change.
     excluded: Vec<String>,
+    /// Git settings that turn off the user's filters.
+    overrides: Vec<String>,
 }
 
 impl Repository {
@@ -48,7 +51,7 @@ impl Repository {
     }
 
     fn at(root: PathBuf) -> Self {
-        Self { root, index: None, excluded: Vec::new() }
+        Self { root, index: None, excluded: Vec::new(), overrides: Vec::new() }
     }
 
     /// Leaves an untracked file, folder or pattern out of the change, such as a report that CI has put there.
@@ -72,6 +75,13 @@ impl Repository {
         &self.root
     }
 
+    /// Opens a workbench, and keeps the copy of the index there.
+    pub fn open_workbench(&mut self) -> Result<Workbench> {
+        let workbench = Workbench::open()?;
+        self.shield_index(&workbench.folder("git")?)?;
+        Ok(workbench)
+    }
+
     /// From now on, git works on a copy of the index, kept in this folder.
     pub fn shield_index(&mut self, folder: &Path) -> Result<()> {
         let real = self.root.join(self.text(&["rev-parse", "--git-path", "index"])?);
@@ -83,6 +93,31 @@ impl Repository {
         }
         self.index = Some(copy);
         Ok(())
+    }
+
+    /// From now on, git starts no filter. One may be a script of the repository, and `.gitattributes` can call any.
+    pub fn distrust(&mut self) -> Result<()> {
+        let keys = self.answer(&[
+            "config",
+            "--name-only",
+            "--get-regexp",
+            r"^filter\..*\.(clean|smudge|process|required)$",
+        ])?;
+        self.overrides = keys.unwrap_or_default().lines().map(|key| format!("{key}=")).collect();
+        Ok(())
+    }
+
+    pub fn head(&self) -> Result<Option<String>> {
+        self.commit("HEAD")
+    }
+
+    pub fn origin_url(&self) -> Result<Option<String>> {
+        self.answer(&["remote", "get-url", "origin"])
+    }
+
+    /// `None` if the commit has no such file.
+    pub fn file_at(&self, commit: &str, path: &Path) -> Option<Vec<u8>> {
+        self.bytes(self.job(["cat-file", "blob", &format!("{commit}:{}", path.display())]), "cat-file").ok()
     }
 
     /// Committed files that hold any of these values.
@@ -98,6 +133,9 @@ impl Repository {
             .query()
             .args(["--no-optional-locks", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false"])
             .args(["-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "log.showSignature=false"])
+            // Even a copy of the index sets off hooks.
+            .args(["-c", "core.hooksPath=/dev/null"])
+            .args(self.overrides.iter().flat_map(|setting| ["-c", setting]))
             .args(arguments)
             .env("LC_ALL", "C")
             .env("GIT_TERMINAL_PROMPT", "0");

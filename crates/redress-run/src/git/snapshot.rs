@@ -101,7 +101,7 @@ impl Repository {
         self.check_out(commit, &own, &snapshot.base_folder.join(prefix), &work.join("base-index"))?;
         let mut changed: BTreeSet<PathBuf> = own.into_iter().map(|path| prefix.join(path)).collect();
         for path in differing.iter().filter(is_repository) {
-            let mut submodule = Self::at(self.root.join(path));
+            let mut submodule = Self { overrides: self.overrides.clone(), ..Self::at(self.root.join(path)) };
             submodule.shield_index(&tempfile::tempdir_in(work).at("create a folder in", work)?.keep())?;
             let pinned = self.answer(&["rev-parse", &format!("{commit}:{}", path.display())])?;
             match pinned.map(|pinned| submodule.commit(&pinned)).transpose()?.flatten() {

@@ -81,6 +81,7 @@ pub struct Lab<'a> {
     pub scrutiny: Scrutiny,
     /// The latest run's, by the runner's own ids.
     traces: HashMap<String, TraceFile>,
+    screenshots: HashMap<String, Vec<PathBuf>>,
 }
 
 /// What a run needs from whoever leads the investigation.
@@ -156,6 +157,7 @@ impl<'a> Lab<'a> {
             longest_wait: None,
             scrutiny: Scrutiny::default(),
             traces: HashMap::new(),
+            screenshots: HashMap::new(),
             aliases: HashMap::new(),
             infrastructure: None,
         })
@@ -217,6 +219,11 @@ impl<'a> Lab<'a> {
     /// A test's trace from the latest run, if that recorded any.
     pub fn trace_of(&self, test: &TestId) -> Option<TraceFile> {
         self.traces.get(&self.handles.get(test)?.id).cloned()
+    }
+
+    /// The pictures that the runner took of a test in the latest run.
+    pub fn screenshots_of(&self, test: &TestId) -> &[PathBuf] {
+        self.handles.get(test).and_then(|it| self.screenshots.get(&it.id)).map_or(&[], Vec::as_slice)
     }
 
     /// Deletes what the tests provably left in the working tree, and returns the other new files.

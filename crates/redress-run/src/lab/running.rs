@@ -26,6 +26,7 @@ impl Lab<'_> {
             return Ok(None);
         }
         self.traces.clear();
+        self.screenshots.clear();
         let mut transcript = Transcript::new(experiment, &self.project.checkout);
         match self.stage(&experiment.code, bench)? {
             Some(obstacle) => transcript.never_ran(obstacle),
@@ -148,6 +149,9 @@ impl Lab<'_> {
                     TraceFile { path: report.trace.clone()?, root: root.to_owned() },
                 ))
             }));
+            let pictured = attempt.reports.iter().filter(|report| !report.screenshots.is_empty());
+            self.screenshots
+                .extend(pictured.map(|report| (report.handle.id.clone(), report.screenshots.clone())));
             self.longest_wait = self.longest_wait.max(Some(attempt.longest_wait));
             let was_stopped_by_a_test =
                 transcript.add(attempt, root, &self.project.home_in(root), request.patience);

@@ -72,6 +72,7 @@ struct Told {
     near_names: Vec<String>,
     lines: Lines,
     trace: Option<PathBuf>,
+    screenshots: Vec<PathBuf>,
 }
 
 struct Listener<'a> {
@@ -248,6 +249,13 @@ impl<'a> Listener<'a> {
             }
             failure
         });
-        Report { handle, outcome, failure, lines: told.lines, trace: told.trace }
+        Report {
+            handle,
+            outcome,
+            failure,
+            lines: told.lines,
+            trace: told.trace,
+            screenshots: told.screenshots,
+        }
     }
 }

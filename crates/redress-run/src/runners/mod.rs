@@ -215,6 +215,8 @@ pub(crate) struct Report {
     pub failure: Option<Failure>,
     pub lines: Lines,
     pub trace: Option<PathBuf>,
+    /// They last until the runner starts again.
+    pub screenshots: Vec<PathBuf>,
 }
 
 pub(crate) struct Attempt {
@@ -280,7 +282,7 @@ impl Probe {
 
 impl Report {
     pub fn new(handle: Handle, outcome: Outcome, failure: Option<Failure>) -> Self {
-        Self { handle, outcome, failure, lines: Lines::new(), trace: None }
+        Self { handle, outcome, failure, lines: Lines::new(), trace: None, screenshots: Vec::new() }
     }
 }
 

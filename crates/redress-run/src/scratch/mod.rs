@@ -147,18 +147,25 @@ impl<'s> Scratch<'s> {
             Some(Content::Base) => self.snapshot.base_folder.join(path),
             _ => self.original(path),
         };
-        let Some(entry) =
-            source.symlink_metadata().ok().filter(|entry| entry.is_file() || entry.is_symlink())
-        else {
-            return Ok(());
+        let entry = match (
+            source.symlink_metadata().ok().filter(|it| it.is_file() || it.is_symlink()),
+            self.overlay.get(path),
+        ) {
+            (None, Some(Content::Bytes(bytes))) => {
+                fs::write(&target, bytes).and_then(|()| target.metadata()).at("write", &target)?
+            }
+            (None, _) => return Ok(()),
+            (Some(entry), content) => {
+                copy_entry(&source, &target)?;
+                mirror::repoint(self.checkout, &self.root, path)?;
+                if let Some(Content::Bytes(bytes)) = content {
+                    // Replaced, not written through, in case it is a link out of the tree.
+                    fs::remove_file(&target).and_then(|()| fs::write(&target, bytes)).at("write", &target)?;
+                    fs::set_permissions(&target, entry.permissions()).at("write", &target)?;
+                }
+                entry
+            }
         };
-        copy_entry(&source, &target)?;
-        mirror::repoint(self.checkout, &self.root, path)?;
-        if let Some(Content::Bytes(bytes)) = self.overlay.get(path) {
-            // Replaced, not written through, in case it is a link out of the tree.
-            fs::remove_file(&target).and_then(|()| fs::write(&target, bytes)).at("write", &target)?;
-            fs::set_permissions(&target, entry.permissions()).at("write", &target)?;
-        }
         if let Some(rewrite) =
             self.rewrite.as_ref().filter(|_| entry.is_file() && entry.len() < MAX_REWRITTEN_BYTES)
             && let Ok(text) = fs::read_to_string(&target)

@@ -85,7 +85,51 @@ impl<'a> Graph<'a> {
             }
         }
         graph.connect_dependencies();
+        graph.connect_overrides();
         graph
+    }
+
+    /// A call of a method may run any that overrides it.
+    fn connect_overrides(&mut self) {
+        let methods: HashMap<(Id, &str), Id> = self
+            .nodes
+            .iter()
+            .zip(0..)
+            .filter_map(|(it, id)| Some(((it.outer.filter(|outer| self.is_class(*outer))?, it.name), id)))
+            .collect();
+        let is_override = |(class, name): &(Id, &str)| {
+            !self.is_test_file[self.nodes[*class].file]
+                && !pattern!(r"^(constructor|#fields|__\w+__)?$").is_match(name)
+        };
+        let mut edges = Vec::new();
+        for ((class, name), method) in methods.iter().filter(|(key, _)| is_override(key)) {
+            let ancestors = closure(*class, |it| self.bases_of(it).into_iter());
+            edges.extend(ancestors.iter().filter_map(|base| Some((*methods.get(&(*base, *name))?, *method))));
+        }
+        edges.sort_unstable();
+        edges.into_iter().for_each(|(from, to)| self.connect(from, to));
+    }
+
+    fn bases_of(&self, class: Id) -> Vec<Id> {
+        let file = self.nodes[class].file;
+        let Some(Node::Class(it)) = self.nodes[class].at.map(|at| self.sheets[file][at].node) else {
+            return Vec::new();
+        };
+        let is_known = |id: &Id| {
+            self.is_class(*id) && (self.nodes[*id].file == file || self.imports(file, self.nodes[*id].file))
+        };
+        it.bases
+            .iter()
+            .filter_map(|base| self.named.get(base.name()))
+            .flatten()
+            .copied()
+            .filter(is_known)
+            .collect()
+    }
+
+    /// Directly, or through index files.
+    pub fn imports(&self, file: usize, other: usize) -> bool {
+        self.imported[file].contains(&other)
     }
 
     /// FastAPI names what runs before a handler in its annotations, which the tree does not hold.
@@ -147,7 +191,7 @@ impl<'a> Graph<'a> {
                 // A framework calls the methods of these itself.
                 Some(Node::Class(class)) => {
                     let is_driven = |name: &str| {
-                        pattern!(r"(View|ViewSet|Serializer|Form|Resource|Guard|Middleware|Permission|Command|Strategy)$").is_match(name)
+                        pattern!(r"(View|ViewSet|Serializer|Schema|Form|Resource|Guard|Middleware|Permission|Command|Strategy)$").is_match(name)
                     };
                     pattern!(r"^(constructor|#fields|__\w+__)$").is_match(name)
                         || !self.is_test_file[file]
@@ -199,7 +243,8 @@ impl<'a> Graph<'a> {
             })
         };
         let is_imported = |it: &Vertex<'_>| self.imported[file].contains(&it.file);
-        let is_command = |it: &Vertex<'_>| it.at.is_some_and(|at| cypress_command(&self.sheets[it.file], at).is_some());
+        let is_command =
+            |it: &Vertex<'_>| it.at.is_some_and(|at| cypress_command(&self.sheets[it.file], at).is_some());
         with(&|it| it.file == file && is_own && is_method(it) == owner.is_some())
             .or_else(|| with(&|it| owner.is_some() && is_command(it)))
             .or_else(|| with(&|it| is_imported(it) && names_its_file(it)))
@@ -275,6 +320,13 @@ impl<'a> Graph<'a> {
         })
     }
 
+    /// Everything that may run some function of a file.
+    pub fn users_of(&self, file: usize) -> BTreeSet<Id> {
+        let own = || (0..self.nodes.len()).filter(|id| self.nodes[*id].file == file);
+        let callers = |id: Id| self.nodes[id].callers.iter().chain(&self.nodes[id].requesters).copied();
+        closure_of(own().collect(), callers)
+    }
+
     /// The test's own function, and the suite's helpers that it uses.
     pub fn helpers_of(&self, id: Id) -> BTreeSet<Id> {
         closure(id, |id| {
@@ -289,7 +341,11 @@ impl<'a> Graph<'a> {
 }
 
 fn closure<I: Iterator<Item = Id>>(start: Id, next: impl Fn(Id) -> I) -> BTreeSet<Id> {
-    let (mut seen, mut waiting) = (BTreeSet::from([start]), vec![start]);
+    closure_of(vec![start], next)
+}
+
+fn closure_of<I: Iterator<Item = Id>>(mut waiting: Vec<Id>, next: impl Fn(Id) -> I) -> BTreeSet<Id> {
+    let mut seen = BTreeSet::from_iter(waiting.clone());
     while let Some(id) = waiting.pop() {
         waiting.extend(next(id).filter(|it| seen.insert(*it)));
     }

@@ -1,13 +1,13 @@
 //! What an audit reads from the code: the lines that guard something, the tests that reach them, and tests that prove little.
 
-mod graph;
+pub(crate) mod graph;
 mod guards;
 mod kind;
 mod operations;
-mod routes;
+pub(crate) mod routes;
 pub mod rules;
 mod shields;
-mod tests;
+pub(crate) mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
@@ -102,8 +102,13 @@ impl Mutant {
 
 /// `scope` are the folders and files to report on, relative to the root. Tests are read wherever they are.
 pub fn read(tree: &Tree, scope: &[String], rules: &[&rules::Rule]) -> Result<Model, Error> {
+    read_draft(&Draft::new(tree), scope, rules)
+}
+
+/// The same, with edits that are not on disk.
+pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -> Result<Model, Error> {
     with_deep_stack(|| {
-        let (arena, draft, mut model) = (Bump::new(), Draft::new(tree), Model::default());
+        let (arena, tree, mut model) = (Bump::new(), draft.tree, Model::default());
         let inside = |path: &str| {
             scope.iter().find_map(|start| {
                 std::path::Path::new(path).strip_prefix(start).ok()?.to_str().map(str::to_owned)

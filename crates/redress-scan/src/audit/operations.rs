@@ -41,7 +41,7 @@ fn effect(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
     let is_stored = pattern!(r"\b(db|session|prisma|objects|repo(sitory)?|collection|knex|models?|client)\b")
         .is_match(&whole);
     Some(match () {
-        () if pattern!(r"^(self |this )?(log|logger|logging|console|print|debug|res|response|reply|request session|headers|params|url)\b").is_match(&whole) => return None,
+        () if pattern!(r"^(self |this )?(log|logger|logging|console|print|debug|res|response|reply|request session|headers|params|url|parser)\b").is_match(&whole) => return None,
         () if pattern!(r"\b(cache|redis)\b").is_match(&whole) => (pattern!(r"^(del|delete|clear|invalidate)").is_match(&name).then_some(Kind::Cache)?, "drops stale data with"),
         () if pattern!(r"^revalidate|^invalidate").is_match(&name) => (Kind::Cache, "drops stale data with"),
         () if pattern!(r"^(charge|refund|capture|debit|credit|transfer|payout)\b|\b(stripe|braintree|paypal)\b").is_match(&name) || whole.contains("stripe ") => (Kind::Money, "moves money with"),

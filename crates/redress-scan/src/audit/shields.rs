@@ -139,7 +139,7 @@ fn filter(sheet: &Sheet<'_>, at: At) -> Option<Found> {
         r"^(filter(_by)?|where|find\w*|get|get_object_or_404|get_list_or_404|(update|delete)(Many|One)?)$"
     )
     .is_match(query);
-    let code = is_query.then(|| sheet.source(expr))?;
+    let code = (is_query && sheet.function_around(at).is_some()).then(|| sheet.source(expr))?;
     let (bytes, text) = match expr.node {
         Node::Equal(_)
             if compares_owners(code)

@@ -105,7 +105,12 @@ impl<'a> Subject<'_, 'a> {
         let finding = |(at, message)| {
             let line = self.sheet.line_of(at);
             let is_suppressed = [line, start].into_iter().any(|line| is_ignored(self.sheet, line, rule.name));
-            Finding { at: Location { path: self.sheet.path.to_owned(), line }, rule: rule.name, message, is_suppressed }
+            Finding {
+                at: Location { path: self.sheet.path.to_owned(), line },
+                rule: rule.name,
+                message,
+                is_suppressed,
+            }
         };
         (rule.check)(self).into_iter().map(finding).collect()
     }
@@ -123,13 +128,26 @@ pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model, nodes: &[
     for (position, (test, id)) in model.tests.iter().zip(nodes).enumerate() {
         let helpers = &graph.helpers_of(*id);
         // A callback is looked at with the function that it is written in.
-        let is_outermost = |it: &Id| !graph.is_class(*it) && graph.outward(*it).skip(1).all(|outer| graph.is_class(outer) || !helpers.contains(&outer));
-        let unseen = helpers.iter().copied().filter(|it| it != id && !test.is_skipped && is_outermost(it) && seen.insert(*it));
+        let is_outermost = |it: &Id| {
+            !graph.is_class(*it)
+                && graph.outward(*it).skip(1).all(|outer| graph.is_class(outer) || !helpers.contains(&outer))
+        };
+        let unseen = helpers
+            .iter()
+            .copied()
+            .filter(|it| it != id && !test.is_skipped && is_outermost(it) && seen.insert(*it));
         for function in unseen.chain([*id]) {
             let (vertex, is_in_helper) = (&graph.nodes[function], function != *id);
             let (sheet, body) = (&graph.sheets[vertex.file], vertex.at.unwrap_or_default());
-            let subject = Subject { graph, model, position, test, sheet, id: *id, body, is_in_helper, helpers };
-            let applies = |rule: &&&Rule| if is_in_helper { rule.looks_into_helpers } else { !test.is_skipped || rule.name == silent_skip::RULE.name };
+            let subject =
+                Subject { graph, model, position, test, sheet, id: *id, body, is_in_helper, helpers };
+            let applies = |rule: &&&Rule| {
+                if is_in_helper {
+                    rule.looks_into_helpers
+                } else {
+                    !test.is_skipped || rule.name == silent_skip::RULE.name
+                }
+            };
             findings.extend(rules.iter().filter(applies).flat_map(|rule| subject.findings_of(rule)));
         }
     }
