@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use redress_core::shard::Shard;
 
-use crate::output::Format;
-use crate::results;
+use crate::output::Showing;
 use crate::settings::parse_duration;
+use crate::{advisor, publish, results};
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 a gate failed, 2 the job could not be done, 130 interrupted.";
 
@@ -40,6 +41,22 @@ pub enum Command {
     Audit(Box<crate::audit::Arguments>),
     /// Print a saved run again, in any format, without running anything
     Render(RenderArguments),
+    /// Post a triage's JSON as the one comment on a pull request
+    Comment(publish::comment::Arguments),
+    /// Show how often people agreed with the verdicts
+    Feedback(publish::feedback::Arguments),
+    /// Put the shards of a triage or an audit together
+    #[command(after_help = EXIT_CODES)]
+    Merge(publish::merge::Arguments),
+    /// Serve the jobs to agents, over standard input and output
+    Mcp(publish::mcp::Arguments),
+    /// Write a commented redress.toml and, on request, a CI job and the agent skill
+    Init(publish::init::Arguments),
+    /// Print a shell's completions
+    Completions {
+        #[arg(value_enum)]
+        shell: clap_complete::Shell,
+    },
     /// Unpack a small broken project and triage it
     Demo(DemoArguments),
     /// Print the JSON Schema of a command's `--format json`
@@ -59,6 +76,7 @@ pub enum Document {
     Repair,
     QuarantineGate,
     Audit,
+    Feedback,
 }
 
 #[derive(Args, Default)]
@@ -78,7 +96,7 @@ pub struct TriageArguments {
     /// Earlier reports, one run for each entry of the folder, for failure rates and first dates
     #[arg(long, value_name = "DIR")]
     pub history: Option<PathBuf>,
-    /// Execute nothing from the repository: judge from --results, the diff and the code
+    /// Execute nothing from the repository: judge from --results, or predict from the diff and the code
     #[arg(long, conflicts_with = "install")]
     pub no_run_suite: bool,
     /// First install the project's dependencies, in the project's own way
@@ -99,11 +117,22 @@ pub struct TriageArguments {
     /// Exit with 1 if a failure is in scope, or with `=all` if there is any
     #[arg(long, value_enum, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "in-scope")]
     pub gate: Option<Gate>,
+    /// Post the verdicts as the one comment on the pull request
+    #[arg(long)]
+    pub post_comment: bool,
+    /// Post them, and say at the terminal whether each is right
+    #[arg(long)]
+    pub submit: bool,
+    /// Look into only this machine's share of the failures, for `redress merge`
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["post_comment", "submit"])]
+    pub shard: Option<Shard>,
+    #[command(flatten)]
+    pub advisor: advisor::Flag,
     /// Show the change and the commands, and run nothing
     #[arg(long)]
     pub dry_run: bool,
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    #[command(flatten)]
+    pub showing: Showing,
     /// Passed on to the runner
     #[arg(last = true, value_name = "RUNNER ARGS")]
     pub runner_arguments: Vec<String>,
@@ -129,13 +158,13 @@ pub struct ResultsArguments {
 
 #[derive(Args)]
 pub struct RenderArguments {
-    /// A run's id or folder [default: the latest]
+    /// A run's id, folder or JSON [default: the latest]
     pub run: Option<PathBuf>,
     /// List the saved runs, oldest first
     #[arg(long, conflicts_with_all = ["run", "format"])]
     pub list: bool,
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    #[command(flatten)]
+    pub showing: Showing,
 }
 
 #[derive(Args)]
@@ -143,6 +172,6 @@ pub struct DemoArguments {
     /// Unpack into this new folder and keep it
     #[arg(long, value_name = "FOLDER")]
     pub keep: Option<PathBuf>,
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    #[command(flatten)]
+    pub showing: Showing,
 }

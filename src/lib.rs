@@ -3,12 +3,15 @@
 //! This crate is the front door: the command line, settings and output formats.
 //! Its interface is the command line and the JSON that it prints.
 
+mod advisor;
 mod arguments;
 mod audit;
 mod commands;
 mod demo;
+mod http;
 mod output;
 mod progress;
+mod publish;
 mod quarantine;
 mod render;
 mod repair;

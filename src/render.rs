@@ -9,10 +9,12 @@ use redress_run::record;
 use crate::output;
 use crate::report::{Report, Scope};
 
-/// `run` is a run's folder or id. Without one, the latest that has any results.
+/// `run` is a run's folder, id or JSON. Without one, the latest that has any results.
 pub fn load(folder: &Path, run: Option<&Path>) -> Result<Report> {
     if let Some(run) = run.filter(|run| record::is_run(run)) {
         return read(run);
+    } else if let Some(file) = run.filter(|run| run.is_file()) {
+        return output::json::read(file);
     }
     let runs = saved_runs(folder)?;
     if let Some(id) = run {
@@ -23,7 +25,7 @@ pub fn load(folder: &Path, run: Option<&Path>) -> Result<Report> {
     }
     for run in runs.iter().rev() {
         let report = read(run)?;
-        if report.suites.iter().any(|suite| suite.passed + suite.failed > 0) {
+        if report.not_run.is_some() || report.suites.iter().any(|suite| suite.passed + suite.failed > 0) {
             return Ok(report);
         }
     }
@@ -56,7 +58,9 @@ fn read(run: &Path) -> Result<Report> {
         .push("This run did not finish. These are the verdicts on what it had recorded.".to_owned());
     for (evidence, commands) in &recorded.suites {
         report.millis += evidence.runs.iter().map(|run| run.millis).sum::<u64>();
-        report.add_suite(evidence, |finding| commands.get(&finding.test).cloned().unwrap_or_default());
+        report.add_suite(evidence, |finding| {
+            finding.reproduce = commands.get(&finding.test).cloned().unwrap_or_default()
+        });
     }
     Ok(report)
 }

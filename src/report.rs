@@ -4,6 +4,7 @@ use redress_core::change::Change;
 use redress_core::evidence::Evidence;
 use redress_core::finding::{Finding, Verdict};
 use redress_core::outcome::{Outcome, Unit};
+use redress_core::shard::Shard;
 use redress_core::text::count;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,11 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Some report that was to be judged could not be read.
     pub has_unreadable_input: bool,
+    /// Why nothing was run. The findings are then predictions.
+    pub not_run: Option<String>,
+    pub shard: Option<Shard>,
+    /// Failures that other shards look into, judged on what this one saw.
+    pub deferred: Vec<Finding>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -29,6 +35,7 @@ pub struct Report {
 pub struct Scope {
     pub base_label: String,
     pub base_commit: Option<String>,
+    pub head_commit: Option<String>,
     pub changed_files: usize,
 }
 
@@ -54,6 +61,8 @@ pub struct Plan {
     pub preparations: Vec<String>,
     /// Each suite, and the command that would start it.
     pub suites: Vec<(SuiteSummary, String)>,
+    /// What the advisor would be sent.
+    pub prompts: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -62,6 +71,7 @@ impl Scope {
         Self {
             base_label: change.base_label.clone(),
             base_commit: change.base_commit.clone(),
+            head_commit: None,
             changed_files: change.files.len(),
         }
     }
@@ -106,8 +116,8 @@ impl SuiteSummary {
 }
 
 impl Report {
-    /// Judges one suite's evidence. `command_for` gives the command that shows a finding's failure.
-    pub fn add_suite(&mut self, evidence: &Evidence, mut command_for: impl FnMut(&Finding) -> String) {
+    /// Judges one suite's evidence. `complete` adds to a finding what only the runner knows.
+    pub fn add_suite(&mut self, evidence: &Evidence, mut complete: impl FnMut(&mut Finding)) {
         let summary = SuiteSummary::of(evidence);
         let foreign = evidence.runs.iter().filter_map(|run| run.foreign_code.as_ref());
         let has_failures = summary.failed > 0;
@@ -131,14 +141,20 @@ impl Report {
         }
         self.suites.push(summary);
         for mut finding in redress_core::judge(evidence) {
-            finding.reproduce = command_for(&finding);
-            self.findings.push(finding);
+            complete(&mut finding);
+            if evidence.defers(&finding.test) { &mut self.deferred } else { &mut self.findings }
+                .push(finding);
         }
+        self.shard = evidence.suite.shard;
+        self.sort();
+    }
+
+    pub fn sort(&mut self) {
         self.findings.sort_by(|a, b| (!a.in_scope, &a.at, &a.test).cmp(&(!b.in_scope, &b.at, &b.test)));
     }
 
     pub fn is_complete(&self) -> bool {
-        self.suites.iter().all(|suite| suite.incomplete.is_none())
+        self.not_run.is_none() && self.suites.iter().all(|suite| suite.incomplete.is_none())
     }
 
     /// The findings, with those of one cause together, in the order of each group's first.

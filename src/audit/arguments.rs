@@ -19,6 +19,17 @@ pub struct Arguments {
     /// Break each risk's code in a scratch tree, and see whether a test fails
     #[arg(long)]
     pub prove: bool,
+    /// Prove, then have the advisor draft a test for each grave gap, and keep those that close it
+    #[arg(long, conflicts_with = "shard")]
+    pub write_tests: bool,
+    #[command(flatten)]
+    pub advisor: crate::advisor::Flag,
+    /// With --write-tests, show what the advisor would be sent, and send nothing
+    #[arg(long, requires = "write_tests")]
+    pub dry_run: bool,
+    /// Run only this machine's share of the mutants, for `redress merge`
+    #[arg(long, value_name = "I/N", requires = "prove")]
+    pub shard: Option<redress_core::shard::Shard>,
     /// Only this risk. May be repeated
     #[arg(long, value_name = "ID")]
     pub risk: Vec<String>,
@@ -60,4 +71,14 @@ pub enum Format {
     Markdown,
     /// Open gaps and findings, for code scanning
     Sarif,
+    /// The same as annotations, for GitHub Actions
+    Github,
+    /// One page that needs no network
+    Html,
+}
+
+impl Arguments {
+    pub fn proves(&self) -> bool {
+        self.prove || self.write_tests
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub const SCHEMA_VERSION: u32 = 1;
 
 /// What `redress audit --format json` prints.
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "redress audit")]
 pub struct Document {
     pub schema_version: u32,
@@ -21,20 +21,26 @@ pub struct Document {
     pub findings: Vec<Finding>,
     /// Present with `--prove`.
     pub proof: Option<Proof>,
+    /// As `I/N`, if only a part of the mutants was run.
+    pub shard: Option<String>,
+    /// The commit that was checked out.
+    pub head: Option<String>,
+    /// With `--write-tests`, what became of each test that the advisor wrote.
+    pub drafts: Vec<Drafted>,
     pub warnings: Vec<String>,
 }
 
 /// One statement about the project.
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Fact {
-    pub topic: &'static str,
+    pub topic: String,
     pub text: String,
     pub basis: Basis,
     /// Each a `path:line`, a path or a commit.
     pub sources: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// By a run.
@@ -75,16 +81,16 @@ pub enum Degree {
     High,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Rating {
     pub degree: Degree,
     pub reason: String,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Risk {
     pub id: String,
-    pub kind: &'static str,
+    pub kind: String,
     pub workflow: String,
     pub invariant: String,
     /// Of the invariant and the priority.
@@ -93,7 +99,7 @@ pub struct Risk {
     pub consequence: String,
     pub priority: Priority,
     pub locations: Vec<Place>,
-    pub failure_modes: Vec<&'static str>,
+    pub failure_modes: Vec<String>,
     pub impact: Rating,
     pub likelihood: Rating,
     /// How soon a fault would be noticed in production.
@@ -106,15 +112,15 @@ pub struct Risk {
     pub mutants: Vec<Mutant>,
     /// The cheapest test that would close the gap.
     pub recommended_proof: String,
-    pub level: &'static str,
-    pub ci_stage: &'static str,
+    pub level: String,
+    pub ci_stage: String,
     pub not_worth_testing: Option<Waiver>,
     /// Its position among the model's sites.
     #[serde(skip)]
     pub site: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// A mutant survived. The gap is open.
@@ -128,23 +134,23 @@ pub enum Status {
     NotWorthTesting,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Place {
     pub path: String,
     pub line: usize,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Reach {
     pub test: String,
     pub path: String,
     pub line: usize,
     /// `call` or `request`.
-    pub boundary: &'static str,
+    pub boundary: String,
     pub mocked: Option<String>,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Mutant {
     pub path: String,
     pub line: usize,
@@ -157,7 +163,7 @@ pub struct Mutant {
     pub note: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Killed,
@@ -173,21 +179,42 @@ pub struct Waiver {
     pub assumption: String,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
-    pub rule: &'static str,
+    pub rule: String,
     pub path: String,
     pub line: usize,
     pub message: String,
     pub suppressed: bool,
 }
 
-#[derive(Default, Serialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
     /// Those that passed before anything was broken.
     pub tests: usize,
     pub runs: usize,
     pub duration_ms: u64,
+}
+
+/// A test that a model wrote for an open gap.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Drafted {
+    /// The risk's id.
+    pub risk: String,
+    pub path: String,
+    pub fate: DraftFate,
+    pub why: String,
+    /// Empty if it was rejected.
+    pub code: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DraftFate {
+    Written,
+    /// It fails on the real code, so it was not written.
+    MayHaveFoundABug,
+    Rejected,
 }
 
 impl Fact {
@@ -197,7 +224,7 @@ impl Fact {
         sources: impl IntoIterator<Item = String>,
     ) -> Self {
         Self {
-            topic,
+            topic: topic.to_owned(),
             text: text.into(),
             basis: Basis::Inferred,
             sources: sources.into_iter().take(4).collect(),

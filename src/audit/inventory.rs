@@ -84,7 +84,9 @@ fn runner_of(path: &str, papers: &Papers<'_>) -> &'static str {
         }
         paths::Language::Python => "pytest",
         paths::Language::Ruby => "rspec",
-        _ if text.contains("@playwright/test") || pattern!(r"\(\s*\{[^}]*\bpage\b").is_match(&text) => {
+        _ if text.contains("@playwright/test")
+            || pattern!(r"\(\s*\{[^}:]*\bpage\b[^}:]*\}[^()]*\)\s*=>").is_match(&text) =>
+        {
             "playwright"
         }
         _ if text.contains("cy.") && path.contains("cy") => "cypress",

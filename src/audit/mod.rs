@@ -5,14 +5,17 @@ mod arguments;
 mod context;
 mod coverage;
 mod document;
+mod drafting;
 mod inventory;
+mod notes;
+mod page;
 mod prove;
 mod risk_file;
 mod risks;
 mod strategy;
 mod text;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -21,6 +24,7 @@ use arguments::{Command, Format};
 use context::{Background, Papers};
 pub use document::Document;
 use document::{Finding, Priority, Risk};
+use prove::Prover;
 use redress_core::change::Change;
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::count;
@@ -32,13 +36,11 @@ use risk_file::RiskFile;
 
 use crate::arguments::TriageArguments;
 use crate::commands::Done;
-use crate::output::encode;
-use crate::output::notes::{self, Level, Note, Rule};
+use crate::output::{self, console, encode};
 use crate::settings::{self, Settings};
 use crate::triage::Survey;
 
 const COMMITS_READ: usize = 500;
-const OPEN_GAP: Rule = Rule { name: "open-gap", description: "No test would fail if this line broke." };
 
 pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
     if matches!(arguments.command, Some(Command::Rules)) {
@@ -64,7 +66,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
     let background = Background::gather(&papers, &model, &history);
     let mut risks = risks::of(&model, &background);
     let mut warnings = file.apply(&mut risks, &model, arguments.places.is_empty());
-    risks::sort(&mut risks, &model);
+    risks::sort(&mut risks);
     if matches!(arguments.command, Some(Command::Init)) {
         return Ok(Done { output: file.add(&risks, &model)?, warnings, ..Done::default() });
     }
@@ -77,11 +79,11 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
     warnings
         .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
     narrow(&mut risks, &mut model, folder, arguments, &mut redactor)?;
-    let proof = arguments
-        .prove
-        .then(|| run_proof(&mut risks, &model, &draft, folder, arguments, &mut redactor))
-        .transpose()?;
-    risks::sort(&mut risks, &model);
+    let mut document = Document::default();
+    if arguments.proves() {
+        run_proof(&mut risks, &model, &draft, folder, arguments, &mut redactor, &mut document)?;
+    }
+    risks::sort(&mut risks);
     let mut suite = inventory::take(&papers, &model, &history, &redress_run::ci_jobs(root));
     suite.extend(coverage::note(folder, &risks));
     let mut context = background.facts;
@@ -93,7 +95,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         .iter_mut()
         .for_each(|risk| risk.likelihood.reason = redactor.redact(&risk.likelihood.reason, Material::Source));
     let finding = |it: rules::Finding| Finding {
-        rule: it.rule,
+        rule: it.rule.to_owned(),
         path: it.at.path,
         line: it.at.line,
         message: it.message,
@@ -107,15 +109,41 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         context,
         suite,
         risks,
-        proof,
-        warnings,
+        shard: arguments.shard.map(String::from),
+        head: Repository::discover(folder).and_then(|it| it.head()).unwrap_or_default(),
+        warnings: [warnings, document.warnings].concat(),
+        ..document
     };
-    finish(document, arguments)
+    finish(document, arguments.format, arguments.gate)
 }
 
-fn finish(document: Document, arguments: &Arguments) -> Result<Done> {
-    let gated =
-        || document.risks.iter().filter(|risk| arguments.gate.is_some_and(|gate| risk.priority <= gate));
+/// Each risk is taken from the shard that ran its mutants.
+pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Result<Done> {
+    let mut parts = parts.into_iter();
+    let mut whole = parts.next().context("there is no shard")?;
+    let ids = |document: &Document| document.risks.iter().map(|it| it.id.clone()).collect::<BTreeSet<_>>();
+    for part in parts {
+        ensure!(ids(&part) == ids(&whole), "the shards have different risks, so they are not of one audit");
+        let mut proved: HashMap<String, Risk> = part
+            .risks
+            .into_iter()
+            .filter(|it| !it.mutants.is_empty())
+            .map(|it| (it.id.clone(), it))
+            .collect();
+        for risk in &mut whole.risks {
+            proved.remove(&risk.id).into_iter().for_each(|better| *risk = better);
+        }
+        if let Some((sum, part)) = whole.proof.as_mut().zip(part.proof) {
+            (sum.runs, sum.duration_ms) =
+                (sum.runs.saturating_add(part.runs), sum.duration_ms.max(part.duration_ms));
+        }
+    }
+    risks::sort(&mut whole.risks);
+    finish(Document { shard: None, ..whole }, format, gate)
+}
+
+fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<Done> {
+    let gated = || document.risks.iter().filter(|risk| gate.is_some_and(|gate| risk.priority <= gate));
     // A proof that was cut short must not open the gate.
     let is_unproved = |risk: &&Risk| {
         risk.mutants.iter().any(|it| it.note.as_ref().is_some_and(|why| why.contains("time ran out")))
@@ -124,11 +152,16 @@ fn finish(document: Document, arguments: &Arguments) -> Result<Done> {
         .find(is_unproved)
         .map(|risk| format!("the time ran out before `{}` was proved; raise --budget", risk.id));
     Ok(Done {
-        output: match arguments.format {
+        output: match format {
             Format::Text => text::render(&document),
             Format::Json => encode(&document)?,
             Format::Markdown => strategy::render(&document),
-            Format::Sarif => notes::sarif(&as_notes(&document))?,
+            Format::Sarif => output::notes::sarif(&notes::of(&document))?,
+            Format::Html => page::render(&document)?,
+            Format::Github => {
+                console::add_to_step_summary(&strategy::render(&document));
+                output::notes::github(&notes::of(&document))
+            }
         },
         has_failed: gated().any(Risk::is_open),
         errors: errors.into_iter().collect(),
@@ -239,52 +272,36 @@ fn run_proof(
     folder: &Path,
     arguments: &Arguments,
     redactor: &mut Redactor,
-) -> Result<document::Proof> {
+    document: &mut Document,
+) -> Result<()> {
     ensure!(!model.tests.is_empty(), "--prove needs tests, and none was found");
     let flags = TriageArguments {
         against: Some("HEAD".to_owned()),
         runner: arguments.runner.clone(),
         budget: arguments.budget,
+        shard: arguments.shard,
+        advisor: arguments.advisor.clone(),
         runner_arguments: arguments.runner_arguments.clone(),
         ..TriageArguments::default()
     };
     let settings = Settings::resolve(&flags, folder, &draft.tree.root)?;
+    let advisor = arguments
+        .write_tests
+        .then(|| settings.advisor.as_ref().context("--write-tests needs an advisor. Add --advisor NAME"))
+        .transpose()?;
     let survey = Survey::take(Repository::discover(folder)?, folder, &settings, false, redactor)?;
-    prove::prove(risks, model, draft, &survey, &settings, redactor)
-}
-
-fn as_notes(document: &Document) -> Vec<Note> {
-    let gap = |risk: &Risk| {
-        let place = risk.locations.first()?;
-        let level = if risk.priority == Priority::P0 { Level::Error } else { Level::Warning };
-        let message = format!(
-            "{:?}: if this breaks, {}: {}. {}.",
-            risk.priority, risk.consequence, risk.protection, risk.recommended_proof
-        );
-        Some(Note {
-            rule: OPEN_GAP,
-            level,
-            message,
-            path: place.path.clone(),
-            line: place.line,
-            chain: Vec::new(),
-        })
-    };
-    let finding = |it: &Finding| {
-        let rule = rules::ALL.iter().find(|rule| rule.name == it.rule && !it.suppressed)?;
-        let rule = Rule { name: rule.name, description: rule.description };
-        Some(Note {
-            rule,
-            level: Level::Warning,
-            message: it.message.clone(),
-            path: it.path.clone(),
-            line: it.line,
-            chain: Vec::new(),
-        })
-    };
-    let gaps =
-        document.risks.iter().filter(|risk| risk.is_open() && risk.priority <= Priority::P1).filter_map(gap);
-    gaps.chain(document.findings.iter().filter_map(finding)).collect()
+    let mut prover = Prover::start(&survey, &settings, redactor)?;
+    prover.prove(risks, model, draft, settings.shard)?;
+    if let Some(advisor) = advisor {
+        let rules = settings::audit_rules(folder, &draft.tree.root)?;
+        drafting::Desk { advisor, model, draft, rules: &rules, is_dry_run: arguments.dry_run }.close_gaps(
+            risks,
+            &mut prover,
+            document,
+        )?;
+    }
+    document.proof = Some(prover.summary());
+    Ok(())
 }
 
 fn rule_page() -> String {

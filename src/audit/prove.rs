@@ -9,6 +9,7 @@ use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{self, TestId, Unit};
 use redress_core::paths::{self, Language};
 use redress_core::redact::{Material, Redactor};
+use redress_core::shard::Shard;
 use redress_core::text::count;
 use redress_run::lab::{Bench, Lab};
 use redress_scan::audit::{Model, Site};
@@ -22,82 +23,100 @@ use crate::triage::Survey;
 /// A suite that takes less is always run whole, since starting the runner is most of its cost.
 const QUICK_MILLIS: u64 = 4000;
 
-struct Suite<'a> {
-    lab: Lab<'a>,
-    baseline: Run,
+pub struct Suite<'a> {
+    pub lab: Lab<'a>,
+    pub baseline: Run,
     /// Whether a part of the suite passes by itself.
     sound_parts: HashMap<Vec<TestId>, bool>,
 }
 
-struct Prover<'p> {
-    redactor: &'p mut Redactor,
-    progress: Progress,
-    deadline: Instant,
+pub struct Prover<'p> {
+    pub suites: Vec<Suite<'p>>,
+    pub clock: Clock<'p>,
+}
+
+/// Runs experiments while there is time, and counts them.
+pub struct Clock<'p> {
+    pub redactor: &'p mut Redactor,
+    pub progress: Progress,
+    started: Instant,
+    pub deadline: Instant,
     runs: usize,
 }
 
 /// What became of a mutant, and the test or the reason.
 type Fate = (Outcome, Option<String>);
 
-/// `risks` are tried in their order.
-pub fn prove(
-    risks: &mut [Risk],
-    model: &Model,
-    draft: &Draft<'_>,
-    survey: &Survey,
-    settings: &Settings,
-    redactor: &mut Redactor,
-) -> Result<Proof> {
-    let started = Instant::now();
-    let deadline = started + settings.lab.budget;
-    let mut prover = Prover { redactor, progress: Progress::new(deadline), deadline, runs: 0 };
-    let mut suites = Vec::new();
-    for detected in &survey.suites {
-        suites.push(prover.take_baseline(survey.open_lab(detected, &settings.lab)?, settings)?);
+impl<'p> Prover<'p> {
+    pub fn start(survey: &'p Survey, settings: &Settings, redactor: &'p mut Redactor) -> Result<Self> {
+        let started = Instant::now();
+        let deadline = started + settings.lab.budget;
+        let mut clock = Clock { redactor, progress: Progress::new(deadline), started, deadline, runs: 0 };
+        let suites =
+            survey.suites.iter().map(|it| clock.take_baseline(survey.open_lab(it, &settings.lab)?, settings));
+        Ok(Self { suites: suites.collect::<Result<_>>()?, clock })
     }
-    let tests = suites.iter().map(|it| passes(&it.baseline)).sum();
-    for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
-        let Some(site) = risk.site.map(|it| &model.sites[it]) else { continue };
-        let (path, original) = (&site.at.path, draft.text(&site.at.path).unwrap_or_default());
-        for mutant in &site.mutants {
-            let broken =
-                [original.get(..mutant.bytes.start), Some(&mutant.text), original.get(mutant.bytes.end..)]
-                    .map(Option::unwrap_or_default)
-                    .concat();
-            let (outcome, detail) = if site.is_hazardous {
-                (Outcome::NotRun, Some(format!("`{}` deletes files or starts commands", site.function)))
-            } else if !redress_scan::parses(path, &broken)? {
-                (Outcome::NotRun, Some("the broken code does not parse".to_owned()))
-            } else {
-                prover.fate(
-                    &Code::Rewritten([(path.clone(), broken.clone())].into()),
-                    site,
-                    model,
-                    &mut suites,
-                )?
+
+    pub fn summary(&self) -> Proof {
+        let tests = self.suites.iter().map(|it| passes(&it.baseline)).sum();
+        Proof { tests, runs: self.clock.runs, duration_ms: self.clock.started.elapsed().as_millis() as u64 }
+    }
+
+    /// `risks` are tried in their order. A risk's mutants stay in one shard, since each waits on the one before.
+    pub fn prove(
+        &mut self,
+        risks: &mut [Risk],
+        model: &Model,
+        draft: &Draft<'_>,
+        shard: Option<Shard>,
+    ) -> Result<()> {
+        let tests = self.summary().tests;
+        for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
+            let Some(site) =
+                risk.site.filter(|it| shard.is_none_or(|shard| shard.takes(*it))).map(|it| &model.sites[it])
+            else {
+                continue;
             };
-            let (killed_by, note) = if outcome == Outcome::NotRun { (None, detail) } else { (detail, None) };
-            let patch = prover.redactor.redact(&diff::unified(path, &original, &broken), Material::Source);
-            risk.mutants.push(Mutant {
-                path: path.clone(),
-                line: mutant.line,
-                what: mutant.what.clone(),
-                patch,
-                outcome,
-                killed_by,
-                note,
-            });
-            // If the whole check can go, so can any part of it.
-            if outcome != Outcome::Killed {
-                break;
+            let (path, original) = (&site.at.path, draft.text(&site.at.path).unwrap_or_default());
+            for mutant in &site.mutants {
+                let broken = mutant.applied_to(&original);
+                let (outcome, detail) = if site.is_hazardous {
+                    (Outcome::NotRun, Some(format!("`{}` deletes files or starts commands", site.function)))
+                } else if !redress_scan::parses(path, &broken)? {
+                    (Outcome::NotRun, Some("the broken code does not parse".to_owned()))
+                } else {
+                    self.clock.fate(
+                        &Code::Rewritten([(path.clone(), broken.clone())].into()),
+                        site,
+                        model,
+                        &mut self.suites,
+                    )?
+                };
+                let (killed_by, note) =
+                    if outcome == Outcome::NotRun { (None, detail) } else { (detail, None) };
+                let patch =
+                    self.clock.redactor.redact(&diff::unified(path, &original, &broken), Material::Source);
+                risk.mutants.push(Mutant {
+                    path: path.clone(),
+                    line: mutant.line,
+                    what: mutant.what.clone(),
+                    patch,
+                    outcome,
+                    killed_by,
+                    note,
+                });
+                // If the whole check can go, so can any part of it.
+                if outcome != Outcome::Killed {
+                    break;
+                }
             }
+            conclude(risk, tests);
         }
-        conclude(risk, tests);
+        Ok(())
     }
-    Ok(Proof { tests, runs: prover.runs, duration_ms: started.elapsed().as_millis() as u64 })
 }
 
-fn is_green(run: &Run) -> bool {
+pub fn is_green(run: &Run) -> bool {
     run.cut_short.is_none() && run.failures().next().is_none()
 }
 
@@ -105,7 +124,7 @@ fn passes(run: &Run) -> usize {
     run.results.iter().filter(|it| it.unit == Unit::Test && it.outcome.is_pass()).count()
 }
 
-fn conclude(risk: &mut Risk, tests: usize) {
+pub fn conclude(risk: &mut Risk, tests: usize) {
     let with = |outcome| risk.mutants.iter().find(|it| it.outcome == outcome);
     if let Some(survivor) = with(Outcome::Survived) {
         let all = if tests == 1 { "the one test".to_owned() } else { format!("all {tests} tests") };
@@ -118,7 +137,7 @@ fn conclude(risk: &mut Risk, tests: usize) {
     }
 }
 
-impl Prover<'_> {
+impl Clock<'_> {
     fn with_bench<T>(&mut self, work: impl FnOnce(&mut Bench<'_>) -> T) -> T {
         work(&mut Bench {
             redactor: self.redactor,
@@ -128,7 +147,7 @@ impl Prover<'_> {
     }
 
     /// `None` if the time ran out.
-    fn run(
+    pub fn run(
         &mut self,
         lab: &mut Lab<'_>,
         doing: &str,

@@ -204,7 +204,7 @@ impl Declared {
         let invariant = self.invariant.clone().unwrap_or(self.id.clone());
         Risk {
             id: self.id.clone(),
-            kind: "declared",
+            kind: "declared".to_owned(),
             workflow: String::new(),
             consequence: format!("it no longer holds that {invariant}"),
             recommended_proof: format!("Write a test that tries to break this: {invariant}"),
@@ -223,8 +223,8 @@ impl Declared {
                     .to_owned(),
             tests: Vec::new(),
             mutants: Vec::new(),
-            level: "integration",
-            ci_stage: "pull request",
+            level: "integration".to_owned(),
+            ci_stage: "pull request".to_owned(),
             not_worth_testing: None,
             site: None,
         }
@@ -235,7 +235,7 @@ impl Declared {
         risk.workflow = self.workflow.clone().unwrap_or(risk.workflow.clone());
         risk.invariant = self.invariant.clone().unwrap_or(risk.invariant.clone());
         risk.priority = self.priority.unwrap_or(risk.priority);
-        risk.ci_stage = risks::stage(risk.priority, risk.level);
+        risk.ci_stage = risks::stage(risk.priority, &risk.level);
         if before != (risk.invariant.clone(), risk.priority) {
             risk.basis = Basis::Declared;
         }

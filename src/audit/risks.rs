@@ -15,7 +15,9 @@ const RISKS_A_TURN: usize = 3;
 const MAX_ENTRIES: usize = 2;
 
 pub fn of(model: &Model, background: &Background) -> Vec<Risk> {
-    let mut taken = HashSet::new();
+    let name_of = |site: &Site| (site.kind, site.function.to_ascii_lowercase());
+    let (mut taken, mut namesakes) = (HashSet::new(), HashMap::<_, usize>::new());
+    model.sites.iter().for_each(|site| *namesakes.entry(name_of(site)).or_default() += 1);
     let risk = |(position, site): (usize, &Site)| {
         let slug = pattern!(r"[^a-z\d]+")
             .replace_all(&site.function.to_lowercase(), "-")
@@ -23,9 +25,7 @@ pub fn of(model: &Model, background: &Background) -> Vec<Risk> {
             .to_owned();
         let id = format!("{}-{slug}", site.kind.name());
         // Where names clash, the code tells them apart, so that an id outlives edits around it.
-        let has_namesake = model.sites.iter().enumerate().any(|(other, it)| {
-            other != position && it.kind == site.kind && it.function.eq_ignore_ascii_case(&site.function)
-        });
+        let has_namesake = namesakes[&name_of(site)] > 1;
         let hash = sha1_smol::Sha1::from(format!("{} {}", site.at.path, site.code)).digest().to_string();
         let id = if has_namesake { format!("{id}-{}", &hash[..4]) } else { id };
         let id = (1..)
@@ -73,7 +73,7 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
             test: test.title.clone(),
             path: test.at.path.clone(),
             line: test.at.line,
-            boundary: if it.is_by_request { "request" } else { "call" },
+            boundary: if it.is_by_request { "request" } else { "call" }.to_owned(),
             mocked: it.mocked.clone(),
         }
     };
@@ -82,13 +82,13 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
     let priority = priority(site).max(if is_inward { Priority::P1 } else { Priority::P0 });
     Risk {
         id,
-        kind: site.kind.name(),
+        kind: site.kind.name().to_owned(),
         invariant: site.invariant.clone(),
         basis: Basis::Inferred,
         consequence: advice.consequence.replace("{}", &workflow),
         priority,
         locations: vec![Place { path: site.at.path.clone(), line: site.at.line }],
-        failure_modes: advice.failure_modes.to_vec(),
+        failure_modes: advice.failure_modes.iter().map(|it| (*it).to_owned()).collect(),
         impact: Rating { degree: advice.impact, reason: advice.consequence.replace("{}", &workflow) },
         likelihood: background.likelihood(&site.at.path),
         detectability: Rating {
@@ -104,7 +104,7 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
         tests: running.iter().take(MAX_TESTS).map(reach).collect(),
         mutants: Vec::new(),
         recommended_proof: advice.proof.replace("{}", &way_in).replace("{code}", &site.code),
-        level,
+        level: level.to_owned(),
         ci_stage: stage(priority, level),
         not_worth_testing: None,
         site: Some(position),
@@ -129,12 +129,13 @@ fn priority(site: &Site) -> Priority {
     }
 }
 
-pub fn stage(priority: Priority, level: &str) -> &'static str {
-    match (priority, level) {
+pub fn stage(priority: Priority, level: &str) -> String {
+    let stage = match (priority, level) {
         (_, "manual") => "before release",
         (Priority::P0 | Priority::P1, _) | (_, "unit") => "pull request",
         _ => "after merge",
-    }
+    };
+    stage.to_owned()
 }
 
 fn protection(tests: &[&redress_scan::audit::Reach], model: &Model, site: &Site) -> String {
@@ -177,10 +178,16 @@ fn protection(tests: &[&redress_scan::audit::Reach], model: &Model, site: &Site)
 }
 
 /// Open gaps of the gravest kinds first. Among equals, files take turns, so that one does not fill the top.
-pub fn sort(risks: &mut [Risk], model: &Model) {
-    let gravity =
-        |risk: &Risk| (risk.site.map(|it| model.sites[it].kind), std::cmp::Reverse(risk.likelihood.degree));
-    risks.sort_by_key(gravity);
+pub fn sort(risks: &mut [Risk]) {
+    risks.sort_by_cached_key(|risk| {
+        let place = risk.locations.first().map(|it| (it.path.clone(), it.line));
+        (
+            Kind::ALL.iter().position(|kind| kind.name() == risk.kind),
+            std::cmp::Reverse(risk.likelihood.degree),
+            place,
+            risk.id.clone(),
+        )
+    });
     let mut seen = HashMap::new();
     let mut turn = |risk: &Risk| {
         let number = seen

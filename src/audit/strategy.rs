@@ -3,7 +3,7 @@
 use redress_core::text::count;
 
 use super::document::{Document, Fact, Outcome, Priority, Risk, Status};
-use crate::output::markup::{block, code, prose};
+use crate::output::markup::{self, block, code, prose};
 use crate::output::sentence;
 
 const MAX_RISKS: usize = 30;
@@ -57,7 +57,7 @@ pub fn render(document: &Document) -> String {
         .map(|it| {
             format!(
                 "- {} ({}, inferred): {}.",
-                code(it.rule),
+                code(&it.rule),
                 code(&format!("{}:{}", it.path, it.line)),
                 prose(&it.message)
             )
@@ -140,10 +140,7 @@ fn facts<'f>(facts: impl Iterator<Item = &'f Fact>) -> String {
 }
 
 fn table(heads: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    // A bar ends a cell even inside code.
-    let cell = |text: &String| prose(text).replace("\\|", "|").replace('|', "\\|");
-    let rows: Vec<String> =
-        rows.map(|row| format!("| {} |", row.iter().map(cell).collect::<Vec<_>>().join(" | "))).collect();
+    let rows: Vec<String> = rows.map(|cells| markup::row(cells.iter().map(|cell| prose(cell)))).collect();
     if rows.is_empty() {
         String::new()
     } else {
@@ -218,13 +215,15 @@ fn architecture(document: &Document, (topic, kinds, advice): &(&str, &[&str], &s
     let today = facts(document.suite.iter().filter(|it| it.topic == *topic))
         .replace(&format!("**{topic}:**"), "**Today:**");
     let in_need: Vec<&Risk> =
-        document.risks.iter().filter(|it| it.is_open() && kinds.contains(&it.kind)).collect();
+        document.risks.iter().filter(|it| it.is_open() && kinds.contains(&it.kind.as_str())).collect();
     let more = if in_need.len() > 1 { format!(", and {} like it", in_need.len() - 1) } else { String::new() };
     let advice = in_need.first().map(|it| {
         format!("- **Should:** {advice} {}{more} (inferred: {})", prose(&it.workflow), code(&it.place()))
     });
     let shaky = document.findings.iter().find(|it| {
-        *topic == "Flakes and retries" && !it.suppressed && matches!(it.rule, "fixed-sleep" | "retried-test")
+        *topic == "Flakes and retries"
+            && !it.suppressed
+            && matches!(it.rule.as_str(), "fixed-sleep" | "retried-test")
     });
     let cure = shaky.map(|it| format!("- **Should:** Wait for conditions, and quarantine what still flakes in place of retrying it (inferred: {})", code(&format!("{}:{}", it.path, it.line))));
     let lines: Vec<String> =

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use redress_core::text::count;
 
-use super::document::{Document, Outcome, Priority, Risk, Status};
+use super::document::{Document, DraftFate, Drafted, Outcome, Priority, Risk, Status};
 use crate::output::page::{BOLD, DIM, PLAIN, Page};
 use crate::output::sentence;
 
@@ -34,12 +34,13 @@ pub fn render(document: &Document) -> String {
         page.line(DIM, &format!("{} more are in `--format markdown`.", shown.len() - MAX_RISKS));
         page.gap();
     }
+    document.drafts.iter().for_each(|it| draft(&mut page, it));
     let mut rules = BTreeMap::<_, Vec<_>>::new();
     document
         .findings
         .iter()
         .filter(|it| !it.suppressed)
-        .for_each(|it| rules.entry(it.rule).or_default().push(it));
+        .for_each(|it| rules.entry(&it.rule).or_default().push(it));
     for (rule, findings) in rules {
         page.line(BOLD, &format!("{rule} ({})", findings.len()));
         findings
@@ -112,5 +113,21 @@ fn risk(page: &mut Page, risk: &Risk) {
     if risk.status < Status::Protected {
         page.line(DIM, &format!("  $ redress audit --prove --risk {}", risk.id));
     }
+    page.gap();
+}
+
+fn draft(page: &mut Page, draft: &Drafted) {
+    let title = match draft.fate {
+        DraftFate::Written => "WROTE A MODEL'S TEST",
+        DraftFate::MayHaveFoundABug => "A MODEL'S TEST MAY HAVE FOUND A BUG",
+        DraftFate::Rejected => "REJECTED A MODEL'S TEST",
+    };
+    page.line(BOLD, &format!("{title}  {}  ({})", draft.path, draft.risk));
+    page.paragraph("  ", &sentence(&draft.why));
+    draft
+        .code
+        .lines()
+        .filter(|_| draft.fate == DraftFate::MayHaveFoundABug)
+        .for_each(|line| page.line(PLAIN, &format!("    {line}")));
     page.gap();
 }

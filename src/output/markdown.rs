@@ -31,7 +31,13 @@ pub fn report(report: &Report, fixes: &[Fix]) -> String {
         "## Detailed Analysis".to_owned(),
     ];
     parts.extend(report.findings.iter().zip(1..).map(|(finding, number)| entry(finding, number, fixes)));
-    parts.extend(report.findings.is_empty().then(|| "No test failed.".to_owned()));
+    parts.extend(report.findings.is_empty().then(|| {
+        if report.is_complete() && report.deferred.is_empty() {
+            "No test failed.".to_owned()
+        } else {
+            prose(&words::summary(report))
+        }
+    }));
     parts.push("## Auto-Fix Log".to_owned());
     parts.extend(fixes.iter().zip(1..).map(|(fix, number)| logged(fix, number)));
     parts.extend(fixes.is_empty().then(|| "No fix was applied.".to_owned()));
@@ -83,6 +89,12 @@ fn header(report: &Report) -> String {
         format!("- **Generated:** {} (took {:.1}s)", prose(&report.started), report.millis as f64 / 1000.0),
         format!("- **Scope:** {}", prose(&report.scope.describe())),
     ];
+    lines.extend(
+        report
+            .not_run
+            .iter()
+            .map(|why| format!("- **Inferred, not observed:** nothing was run, as {}", prose(why))),
+    );
     for suite in &report.suites {
         let total = count(suite.passed + suite.failed + suite.skipped, "test");
         lines.push(format!("- **Tests:** {}: {total}, {}", prose(&suite.name()), suite.counts()));
@@ -145,6 +157,7 @@ fn entry(finding: &Finding, number: usize, fixes: &[Fix]) -> String {
             .collect::<Vec<_>>()
             .join("\n"),
     ];
+    parts.extend(words::opinion(finding).map(|opinion| prose(&opinion)));
     if let Some(excerpt) = &finding.excerpt {
         let lines: Vec<String> = words::frame(finding).iter().map(ToString::to_string).collect();
         parts.push(block(&format!("{}\n{}", excerpt.path, lines.join("\n"))));

@@ -29,6 +29,13 @@ pub fn code(text: &str) -> String {
     format!("{fence}{space}{text}{space}{fence}")
 }
 
+/// A table's row, of cells that are Markdown already. A bar ends a cell even inside code.
+pub fn row(cells: impl IntoIterator<Item = String>) -> String {
+    let cells: Vec<String> =
+        cells.into_iter().map(|cell| cell.replace("\\|", "|").replace('|', "\\|")).collect();
+    format!("| {} |", cells.join(" | "))
+}
+
 pub fn block(text: &str) -> String {
     let text = inert(text);
     format!("{0}text\n{1}\n{0}", fence(&text, 3), text.trim_end())

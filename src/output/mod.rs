@@ -1,15 +1,22 @@
-//! Output formats. Each is a pure function of a report.
+//! Output formats.
 
-mod json;
+pub mod comment;
+pub mod console;
+mod encoding;
+pub mod html;
+pub mod json;
 mod markdown;
 pub mod markup;
 pub mod notes;
 pub mod page;
 mod text;
-mod words;
+mod verdict_notes;
+pub mod words;
+
+use std::path::Path;
 
 use anyhow::Result;
-pub use json::{encode, schema, schema_of};
+pub use encoding::{decode, encode, schema_of};
 pub use markdown::{Fix, report as report_with_fixes};
 use redress_core::pattern;
 use redress_core::text::plain;
@@ -28,10 +35,37 @@ pub enum Format {
     Classifier,
     /// A Markdown failure classification report
     Report,
+    /// The pull-request comment, without posting it
+    Comment,
+    /// One page that needs no network
+    Html,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations and a step summary, for GitHub Actions
+    Github,
 }
 
-pub fn report(report: &Report, format: Format) -> Result<String> {
-    Ok(match format {
+/// How a triage's result is shown.
+#[derive(clap::Args, Default)]
+pub struct Showing {
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Put screenshots into the HTML page. They cannot be redacted, so by default they are only linked
+    #[arg(long)]
+    pub screenshots: bool,
+}
+
+/// `root` is the repository's, where screenshots are kept.
+pub fn report(report: &Report, showing: &Showing, root: &Path) -> Result<String> {
+    Ok(match showing.format {
+        Format::Comment => comment::body(report, &comment::Setting::default()),
+        Format::Html => html::triage(report, showing.screenshots.then_some(root))?,
+        Format::Sarif => notes::sarif(&verdict_notes::of(report, report.findings.iter()))?,
+        Format::Github => {
+            console::add_to_step_summary(&comment::summary(report));
+            let leads = report.by_cause().into_iter().map(|group| group[0]);
+            notes::github(&verdict_notes::of(report, leads)) + &inert(&summary(report)) + "\n"
+        }
         Format::Text => text::report(report),
         Format::Json => json::report(report)?,
         Format::Report => markdown::report(report, &[]),
@@ -46,6 +80,15 @@ pub fn report(report: &Report, format: Format) -> Result<String> {
 
 pub fn plan(plan: &Plan, format: Format) -> Result<String> {
     if format == Format::Json { json::plan(plan) } else { Ok(text::plan(plan)) }
+}
+
+/// A path as part of a URL.
+pub fn url_path(path: &str) -> String {
+    let escape = |byte: u8| match byte {
+        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    path.bytes().map(escape).collect()
 }
 
 /// With a capital and a full stop.

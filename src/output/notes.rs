@@ -4,12 +4,13 @@ use anyhow::Result;
 use redress_core::text::one_line;
 use serde_json::{Value, json};
 
-use super::{encode, inert};
+use super::{encode, inert, url_path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     Error,
     Warning,
+    Note,
 }
 
 pub struct Note {
@@ -33,6 +34,7 @@ impl Level {
         match self {
             Self::Error => "error",
             Self::Warning => "warning",
+            Self::Note => "note",
         }
     }
 }
@@ -46,7 +48,8 @@ pub fn github(notes: &[Note]) -> String {
         } else {
             format!("%0A{}", data(&note.chain.join(" → ")))
         };
-        let (level, file, title) = (note.level.name(), property(&note.path), note.rule.name);
+        let level = if note.level == Level::Note { "notice" } else { note.level.name() };
+        let (file, title) = (property(&note.path), note.rule.name);
         format!("::{level} file={file},line={},title={title}::{}{chain}\n", note.line, data(&note.message))
     };
     notes.iter().map(command).collect()
@@ -60,7 +63,8 @@ pub fn sarif(notes: &[Note]) -> Result<String> {
         let mut result = json!({
             "ruleId": note.rule.name,
             "level": note.level.name(),
-            "message": { "text": note.message },
+            // Brackets would make a link.
+            "message": { "text": note.message.replace('[', "\\[").replace(']', "\\]") },
             "locations": [location(&note.path, note.line)],
         });
         let steps = note.chain.iter().filter_map(|step| step.rsplit_once(':'));
@@ -83,10 +87,5 @@ pub fn sarif(notes: &[Note]) -> Result<String> {
 }
 
 fn location(path: &str, line: usize) -> Value {
-    let escape = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    let uri: String = path.bytes().map(escape).collect();
-    json!({ "physicalLocation": { "artifactLocation": { "uri": uri }, "region": { "startLine": line } } })
+    json!({ "physicalLocation": { "artifactLocation": { "uri": url_path(path) }, "region": { "startLine": line.max(1) } } })
 }

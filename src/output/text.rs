@@ -24,7 +24,10 @@ fn colour(verdict: Verdict) -> Style {
 pub fn report(report: &Report) -> String {
     let mut page = Page::default();
     page.line(PLAIN, &format!("Scope: {}", report.scope.describe()));
-    for suite in &report.suites {
+    if let Some(why) = &report.not_run {
+        page.paragraph("Inferred, not observed: ", &format!("nothing was run, as {why}."));
+    }
+    for suite in report.suites.iter().filter(|_| report.not_run.is_none()) {
         let experiments = if suite.experiments > 0 {
             format!("; {}", count(suite.experiments, "experiment"))
         } else {
@@ -80,11 +83,15 @@ fn finding(page: &mut Page, group: &[&Finding]) {
             ),
         );
     }
-    page.paragraph("    Error:     ", &format!("{} ({})", first.headline, first.at));
+    match first.headline.as_str() {
+        "" => page.paragraph("    At:        ", &first.at.to_string()),
+        headline => page.paragraph("    Error:     ", &format!("{headline} ({})", first.at)),
+    }
     page.paragraph("    Reason:    ", &first.rationale);
     if let Some(missing) = &first.missing_evidence {
         page.paragraph("    To settle: ", missing);
     }
+    words::opinion(first).iter().for_each(|opinion| page.paragraph("    Advisor:   ", opinion));
     if let Some(culprit) = &first.culprit {
         let label = if culprit.proved { "Culprit:  " } else { "Suspect:  " };
         page.line(PLAIN, &format!("    {label} {}", words::place(first)));
@@ -100,6 +107,7 @@ fn finding(page: &mut Page, group: &[&Finding]) {
     let results: Vec<&str> =
         first.observations.iter().map(|observation| observation.result.as_str()).collect();
     page.paragraph("    Evidence:  ", &results.join("; "));
+    first.screenshots.iter().for_each(|file| page.line(PLAIN, &format!("    Picture:   {file}")));
     if !first.reproduce.is_empty() {
         page.line(PLAIN, &format!("    Reproduce: {}", first.reproduce));
     }
@@ -122,6 +130,10 @@ pub fn plan(plan: &Plan) -> String {
             PLAIN,
             "Failing tests would be rerun, and tried on other versions of the code in a temporary copy.",
         );
+    }
+    for prompt in &plan.prompts {
+        page.gap();
+        prompt.lines().for_each(|line| page.line(PLAIN, line));
     }
     page.line(PLAIN, "Nothing was run.");
     page.into()

@@ -1,6 +1,6 @@
 //! Names and sentences that the formats share.
 
-use redress_core::finding::{Category, Confidence, Finding, Verdict};
+use redress_core::finding::{Category, Confidence, Finding, Verdict, Version};
 use redress_core::text::{clip, count};
 
 use crate::report::{Report, VERDICTS};
@@ -8,6 +8,41 @@ use crate::report::{Report, VERDICTS};
 const MAX_SUMMARY: usize = 200;
 /// A longer frame leaves out the base's lines.
 const MAX_FRAME_LINES: usize = 24;
+
+pub const CATEGORIES: [Category; 4] =
+    [Category::Visual, Category::Behavioural, Category::BrowserFlow, Category::Other];
+pub const CONFIDENCES: [Confidence; 3] = [Confidence::High, Confidence::Medium, Confidence::Low];
+/// With its key in JSON, and its heading.
+pub const VERSIONS: [(Version, &str, &str); 6] = [
+    (Version::Unchanged, "unchanged", "As it is"),
+    (Version::Base, "base", "At the base"),
+    (Version::BaseTests, "base_tests", "Old tests"),
+    (Version::BaseCode, "base_code", "Old code"),
+    (Version::Reverted, "reverted", "Reverts"),
+    (Version::Edited, "edited", "Trial edits"),
+];
+
+/// The one of `all` that has this name.
+pub fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> Result<T, String> {
+    all.iter().copied().find(|it| name_of(*it) == name).ok_or_else(|| {
+        format!(
+            "`{}` is none of {}",
+            clip(name, 40),
+            all.iter().map(|it| name_of(*it)).collect::<Vec<_>>().join(", ")
+        )
+    })
+}
+
+pub fn scope(finding: &Finding) -> &'static str {
+    if finding.in_scope { "change" } else { "pre-existing" }
+}
+
+pub fn opinion(finding: &Finding) -> Option<String> {
+    finding
+        .opinion
+        .as_ref()
+        .map(|it| format!("A model ({}) thinks {}: {}", it.advisor, verdict(it.verdict), it.reason))
+}
 
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
@@ -60,10 +95,21 @@ pub fn place(finding: &Finding) -> String {
 }
 
 pub fn summary(report: &Report) -> String {
-    let incomplete = if report.is_complete() { "" } else { "; not every test ran" };
-    if report.findings.is_empty() {
+    let (noun, incomplete) = match (&report.not_run, report.shard) {
+        (Some(why), _) => {
+            ("predicted failure", format!("; nothing was run, as {}", why.trim_end_matches('.')))
+        }
+        _ if !report.is_complete() => ("failure", "; not every test ran".to_owned()),
+        (_, Some(shard)) => {
+            ("failure", format!("; shard {shard} left {} to the others", report.deferred.len()))
+        }
+        _ => ("failure", String::new()),
+    };
+    if report.findings.is_empty() && report.not_run.is_none() && report.deferred.is_empty() {
         let passed = report.suites.iter().map(|suite| suite.passed).sum();
         return format!("{} passed and none failed{incomplete}.", count(passed, "test"));
+    } else if report.findings.is_empty() {
+        return clip(&format!("No {noun}{incomplete}."), MAX_SUMMARY);
     }
     let nouns = ["application bug", "test bug", "flaky failure", "environment issue"];
     let counts = VERDICTS.iter().zip(nouns).map(|(verdict, noun)| (tally(report, *verdict), noun));
@@ -74,11 +120,7 @@ pub fn summary(report: &Report) -> String {
         number => format!("; {number} pre-existing"),
     };
     clip(
-        &format!(
-            "{}: {}{pre_existing}{incomplete}.",
-            count(report.findings.len(), "failure"),
-            counts.join(", ")
-        ),
+        &format!("{}: {}{pre_existing}{incomplete}.", count(report.findings.len(), noun), counts.join(", ")),
         MAX_SUMMARY,
     )
 }
@@ -94,7 +136,11 @@ pub fn recommendation(report: &Report) -> String {
         .iter()
         .filter(|group| group[0].in_scope && group[0].confidence == Confidence::Low)
         .count();
-    if let Some(bug) = sure(Verdict::ApplicationBug) {
+    if report.not_run.is_some() {
+        "Run the tests before you act: most failures cannot be foretold from a diff.".to_owned()
+    } else if !report.deferred.is_empty() {
+        "This is one shard's part. `redress merge` puts the parts together.".to_owned()
+    } else if let Some(bug) = sure(Verdict::ApplicationBug) {
         format!("Fix the application first, starting at {}.", place(bug))
     } else if questions > 0 {
         let these = if questions == 1 {

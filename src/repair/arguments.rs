@@ -24,6 +24,11 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT|@FILE", allow_hyphen_values = true)]
     pub intent: Vec<String>,
     #[command(flatten)]
+    pub advisor: crate::advisor::Flag,
+    /// Put screenshots into the HTML page. They cannot be redacted, so by default they are only linked
+    #[arg(long)]
+    pub screenshots: bool,
+    #[command(flatten)]
     pub running: Running,
 }
 
@@ -61,4 +66,6 @@ pub enum Format {
     Json,
     /// Triage's Markdown report, with its Auto-Fix Log
     Report,
+    /// One page that needs no network
+    Html,
 }

@@ -156,6 +156,12 @@ impl Cause {
 }
 
 impl Tally {
+    /// `2 healed, 9 still green`.
+    pub fn describe(&self) -> String {
+        let rows = self.rows().into_iter().filter(|(number, _)| *number > 0);
+        rows.map(|(number, name)| format!("{number} {name}")).collect::<Vec<_>>().join(", ")
+    }
+
     pub fn rows(&self) -> [(usize, &'static str); 9] {
         [
             (self.healed, "healed"),

@@ -198,7 +198,7 @@ impl Session<'_> {
             .run;
         let ran = run.results.iter().filter(|it| it.unit == Unit::Test).count();
         ensure!(
-            run.cut_short.is_none() && ran == self.tests().count(),
+            run.cut_short.is_none() && ran >= self.tests().count(),
             "the suite does not run whole with the `@flaky` tags changed, so nothing was written"
         );
         Ok(())

@@ -106,12 +106,16 @@ impl Session<'_> {
                 self.note_failure(result, &observed);
             } else if result.outcome.is_pass() && !(case.is_flaky && is_unaided) {
                 self.case(&result.id).is_green = true;
-                // Some heal of this round did it, as for the same test in another browser.
-                self.heals[known..]
+                // Some heal of this round did it, as for the same test in another browser. One whose own tests still
+                // fail gets the credit only if no other could.
+                let has_worked = |heal: &Heal| heal.tests.iter().any(|it| observed.run.passed(it));
+                let has_one_worked = self.heals[known..].iter().any(has_worked);
+                let credited = self.heals[known..]
                     .iter_mut()
-                    .filter(|_| is_unaided)
-                    .for_each(|heal| heal.tests.push(result.id.clone()));
-                let base = case.base.flatten().and_then(|file| rig::read(&file).ok());
+                    .filter(|heal| is_unaided && (has_worked(heal) || !has_one_worked));
+                credited.for_each(|heal| heal.tests.push(result.id.clone()));
+                let is_reworded = self.heals_of(&result.id).any(|heal| heal.is_reworded);
+                let base = case.base.flatten().filter(|_| is_reworded).and_then(|file| rig::read(&file).ok());
                 let departure = trace.zip(base).and_then(|(trace, base)| trace.departure_from(&base));
                 for heal in self
                     .heals

@@ -7,9 +7,11 @@ mod flakes;
 mod healing;
 mod locators;
 mod outcome;
+mod page;
 mod pipeline;
 mod proposals;
 mod remedies;
+mod rewrite;
 mod rig;
 mod session;
 mod summary;
@@ -25,7 +27,6 @@ pub use arguments::{Arguments, Format, Running};
 pub use document::Document;
 use document::{Review, Verdict};
 use redress_core::change::Side;
-use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::{paths, pattern};
 use redress_page::Clues;
 use redress_run::git::Repository;
@@ -76,25 +77,8 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
         let mut rig =
             Rig::new(survey.open_lab(suite, &settings.lab)?, &mut redactor, &mut progress, deadline);
         document.warnings.extend(rig.with_bench(|lab, bench| lab.inspect(&settings.lab, bench))?);
-        let nothing_yet =
-            Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
-        let (matrix, cases, heals, reverted, tried, notes) = Default::default();
-        let mut session = Session {
-            rig,
-            arguments,
-            clues: &clues,
-            ledger: &mut ledger,
-            original: draft.clone(),
-            draft: draft.clone(),
-            first: Run::new(nothing_yet, Vec::new(), 0),
-            is_batch: false,
-            matrix,
-            cases,
-            heals,
-            reverted,
-            tried,
-            notes,
-        };
+        let mut session =
+            Session::new(rig, arguments, &clues, &mut ledger, &draft, settings.advisor.as_ref());
         let repaired = session.repair(only_reviews);
         session.rig.lab.clean_up()?;
         let (proposals, reviews) = repaired?;
@@ -129,6 +113,7 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
         output: match running.format {
             Format::Text => text::render(&document),
             Format::Json => encode(&document)?,
+            Format::Html => page::render(&document, arguments.screenshots.then_some(&root))?,
             Format::Report => output::report_with_fixes(&report, &fixes),
         },
         errors: arguments.approve.iter().filter(|id| !is_used(id)).map(unknown).collect(),
@@ -142,6 +127,7 @@ fn as_for_triage(arguments: &Arguments) -> TriageArguments {
     TriageArguments {
         against: arguments.against.clone(),
         intent: arguments.intent.clone(),
+        advisor: arguments.advisor.clone(),
         runner: running.runner.clone(),
         target: running.target.clone(),
         budget: running.budget.or(Some(DEFAULT_BUDGET)),

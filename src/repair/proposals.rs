@@ -1,7 +1,5 @@
 //! Edits that change what a test means. They are tried like heals, and then wait for a person.
 
-use std::io::{IsTerminal, Write};
-
 use anyhow::Result;
 use redress_core::change::Side;
 use redress_core::experiment::Selection;
@@ -15,7 +13,7 @@ use redress_scan::mend;
 use super::document::Cause;
 use super::rig::TRACED;
 use super::session::{Heal, Session};
-use crate::output::inert;
+use crate::output::console;
 
 const MAX_NEW_STEPS: usize = 2;
 const ID_LENGTH: usize = 8;
@@ -57,7 +55,7 @@ impl Session<'_> {
                 return Ok(Some(heal));
             }
         }
-        Ok(None)
+        self.try_rewrite(test)
     }
 
     fn new_expectation(&self, test: &TestId) -> Option<Heal> {
@@ -184,7 +182,7 @@ impl Session<'_> {
         let running = &self.arguments.running;
         if running.dry_run
             || running.format != super::arguments::Format::Text
-            || !std::io::stdin().is_terminal()
+            || !console::can_ask()
             || !self.rig.progress.is_watched()
         {
             return false;
@@ -197,14 +195,11 @@ impl Session<'_> {
             reasons.join("\n"),
             proposal.patch.diff()
         );
-        let question = inert(&self.rig.redactor.redact(&question, Material::Source));
+        let question = self.rig.redactor.redact(&question, Material::Source);
         let asked = std::time::Instant::now();
-        let answer = self.rig.progress.suspend(|| {
-            write!(std::io::stderr(), "{question}").ok();
-            std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()
-        });
+        let answer = self.rig.progress.suspend(|| console::ask(&question).unwrap_or_default());
         self.rig.deadline += asked.elapsed();
-        answer.trim().to_lowercase().starts_with('y')
+        answer.to_lowercase().starts_with('y')
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use redress_core::experiment::{Run, Selection};
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::finding::Finding;
 use redress_core::locator::Part;
 use redress_core::outcome::{Failure, Outcome, TestId, TestResult, Unit};
@@ -14,12 +14,14 @@ use redress_scan::mend::{Draft, Remedy};
 use super::arguments::Arguments;
 use super::document::Cause;
 use super::rig::{Observed, Rig};
+use crate::advisor::Advisor;
 use crate::quarantine::{Ledger, key_of};
 
 pub struct Session<'a> {
     pub rig: Rig<'a>,
     pub arguments: &'a Arguments,
     pub clues: &'a Clues<'a>,
+    pub advisor: Option<&'a Advisor>,
     pub ledger: &'a mut Ledger,
     /// The files as the user has them.
     pub original: Draft<'a>,
@@ -126,6 +128,40 @@ impl Heal {
 }
 
 impl<'a> Session<'a> {
+    pub fn new(
+        rig: Rig<'a>,
+        arguments: &'a Arguments,
+        clues: &'a Clues<'a>,
+        ledger: &'a mut Ledger,
+        draft: &Draft<'a>,
+        advisor: Option<&'a Advisor>,
+    ) -> Self {
+        let first = Run::new(
+            Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All },
+            Vec::new(),
+            0,
+        );
+        let (matrix, cases, heals, reverted, tried, notes) = Default::default();
+        let (original, draft) = (draft.clone(), draft.clone());
+        Self {
+            rig,
+            arguments,
+            clues,
+            advisor,
+            ledger,
+            original,
+            draft,
+            first,
+            is_batch: false,
+            matrix,
+            cases,
+            heals,
+            reverted,
+            tried,
+            notes,
+        }
+    }
+
     pub fn tests(&self) -> impl Iterator<Item = &TestResult> {
         self.first.results.iter().filter(|result| result.unit == Unit::Test)
     }

@@ -60,8 +60,7 @@ pub fn render(document: &Document) -> String {
         page.paragraph("  ", &sentence(&review.note));
         page.gap();
     }
-    let rows = document.outcome.rows().into_iter().filter(|(number, _)| *number > 0);
-    page.line(BOLD, &rows.map(|(number, name)| format!("{number} {name}")).collect::<Vec<_>>().join(", "));
+    page.line(BOLD, &document.outcome.describe());
     if !document.edited_files.is_empty() {
         page.paragraph(
             if document.dry_run { "Would edit: " } else { "Edited: " },

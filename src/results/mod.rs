@@ -14,6 +14,8 @@ use redress_core::reports::{self, Heading, Problem, Record, Summary, Totals};
 use redress_core::text::clip_middle;
 use redress_run::report_files::{self, Collector, Unreadable};
 
+use crate::arguments::ResultsArguments;
+use crate::commands::Done;
 use crate::settings;
 
 const MAX_TEXT_BYTES: usize = 32 << 10;
@@ -74,6 +76,21 @@ impl Collector for Tally {
         self.current = Summary::default();
         self.records.iter_mut().for_each(|records| records.truncate(self.kept.totals.tests()));
     }
+}
+
+pub fn run(arguments: &ResultsArguments) -> Result<Done> {
+    let results =
+        read(&arguments.places, arguments.all || matches!(arguments.format, Format::Ctrf | Format::Junit))?;
+    let is_empty = results.totals.tests() == 0 && results.unreadable.is_empty();
+    Ok(Done {
+        output: if results.files.is_empty() { String::new() } else { render(&results, arguments.format)? },
+        warnings: is_empty
+            .then(|| "the reports hold no tests, which is not a pass".to_owned())
+            .into_iter()
+            .collect(),
+        errors: results.unreadable.iter().map(ToString::to_string).collect(),
+        has_failed: false,
+    })
 }
 
 pub fn read(places: &[PathBuf], keeps_every_test: bool) -> Result<Results> {

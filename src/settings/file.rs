@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use redress_core::pattern;
+use redress_run::git::Repository;
 use serde::Deserialize;
 
 pub const FILE_NAME: &str = "redress.toml";
@@ -26,6 +27,33 @@ pub struct File {
     pub quarantine: QuarantineTable,
     pub audit: AuditTable,
     pub infrastructure: Option<InfrastructureTable>,
+    pub comment: CommentTable,
+    pub advisor: Option<AdvisorTable>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CommentTable {
+    pub kind: crate::publish::forge::Kind,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AdvisorTable {
+    pub tool: Option<String>,
+    pub model: Option<String>,
+    pub timeout: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleTable {
+    pub signature: Option<String>,
+    pub pattern: Option<String>,
+    pub test: Option<String>,
+    pub verdict: String,
+    #[serde(default)]
+    pub reason: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -56,6 +84,7 @@ pub struct TriageTable {
     pub against: Option<String>,
     pub budget: Option<String>,
     pub trial_edits: Option<bool>,
+    pub rules: Vec<RuleTable>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -116,6 +145,19 @@ impl File {
             return Ok(Self::default());
         };
         let file = parse(&read_text(&path)?).with_context(|| format!("cannot use {}", path.display()))?;
+        Ok(Self { path, ..file })
+    }
+
+    /// The same, as a commit has it.
+    pub fn nearest_at(repository: &Repository, commit: &str, folder: &Path) -> Result<Self> {
+        let mut paths =
+            folder.strip_prefix(repository.root())?.ancestors().map(|folder| folder.join(FILE_NAME));
+        let Some((bytes, path)) = paths.find_map(|path| Some((repository.file_at(commit, &path)?, path)))
+        else {
+            return Ok(Self::default());
+        };
+        let file = parse(&redress_core::text::decode(bytes))
+            .with_context(|| format!("cannot use the base's {}", path.display()))?;
         Ok(Self { path, ..file })
     }
 }
@@ -189,7 +231,9 @@ mod tests {
     #[test]
     fn a_misspelt_key_gets_a_suggestion() {
         assert_eq!(error("[triage]\nbugdet = '1m'"), "line 2: unknown key `bugdet`. Did you mean `budget`?");
-        assert!(error("zzz = 1").ends_with("hosts, safety, quarantine, audit, infrastructure"));
+        assert!(
+            error("zzz = 1").ends_with("hosts, safety, quarantine, audit, infrastructure, comment, advisor")
+        );
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Resolves settings once: flags, then the environment, then `redress.toml`, then defaults.
 
+mod advice;
 mod file;
 mod safety;
 
@@ -12,13 +13,16 @@ use file::File;
 pub use file::{FILE_NAME, line_of, read_text};
 use redress_core::pattern;
 use redress_core::redact::Redactor;
-use redress_run::git::BaseChoice;
+use redress_core::shard::Shard;
+use redress_run::git::{BaseChoice, Repository};
 use redress_run::lab::{Infrastructure, Options};
 use redress_run::runners::Template;
 use redress_scan::audit::rules::{self, Rule};
 pub use safety::Safety;
 
+use crate::advisor::Advisor;
 use crate::arguments::TriageArguments;
+use crate::publish::forge;
 use crate::safety::Clearance;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
@@ -35,18 +39,33 @@ pub struct Settings {
     /// Nothing from the repository may be executed.
     pub is_untrusted: bool,
     pub installs: bool,
+    pub rules: Vec<crate::triage::rules::Rule>,
+    pub advisor: Option<Advisor>,
+    pub shard: Option<Shard>,
+    pub comment_kind: forge::Kind,
+    /// Its title and body.
+    pub pull_request_words: Option<String>,
     pub lab: Options,
 }
 
 impl Settings {
     pub fn resolve(flags: &TriageArguments, folder: &Path, root: &Path) -> Result<Self> {
         let is_untrusted = flags.no_run_suite || variable("AI_RUN_SUITE").is_some_and(|value| value == "0");
-        ensure!(
-            !is_untrusted || !flags.results.is_empty(),
-            "--no-run-suite and AI_RUN_SUITE=0 forbid running the tests, so there is nothing to judge. Pass their reports with --results"
-        );
-        // An untrusted change could rewrite the file, and nothing in it matters when nothing is run.
-        let file = if is_untrusted { File::default() } else { File::nearest(folder, root)? };
+        if !is_untrusted {
+            return Self::of(flags, File::nearest(folder, root)?, root, false);
+        }
+        // An untrusted change could rewrite the file, so the base's is read.
+        let mut repository = Repository::discover(root)?;
+        let _workbench = repository.open_workbench()?;
+        repository.distrust()?;
+        let base =
+            repository.find_base(&Self::of(flags, File::default(), root, true)?.base, !flags.dry_run)?;
+        let file = base.commit.map(|commit| File::nearest_at(&repository, &commit, folder)).transpose()?;
+        Self::of(flags, file.unwrap_or_default(), root, true)
+    }
+
+    fn of(flags: &TriageArguments, file: File, root: &Path, is_untrusted: bool) -> Result<Self> {
+        let (rules, advisor) = (advice::rules(&file)?, advice::advisor(&flags.advisor, &file)?);
         let safety = Safety::of(&file)?;
         let in_file = |key: &str| format!("cannot use `{key}` in {}", file.path.display());
         let time = |key: &str, text: &str| {
@@ -97,6 +116,11 @@ impl Settings {
             results: flags.results.clone(),
             history: flags.history.clone(),
             is_untrusted,
+            rules,
+            advisor,
+            shard: flags.shard,
+            comment_kind: file.comment.kind,
+            pull_request_words: None,
             installs: flags.install && !is_untrusted,
             intent: flags.intent.iter().map(|text| read_intent(text)).collect::<Result<_>>()?,
             lab: Options {
@@ -210,7 +234,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     })
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 

@@ -1,10 +1,12 @@
 //! The one loop that acts: ask for the next experiment, run it, record it.
 
+use std::collections::HashMap;
 use std::time::Instant;
 
 use redress_core::evidence::{Context, Evidence, Suite};
 use redress_core::experiment::Run;
 use redress_core::redact::{Material, Redactor};
+use redress_core::shard::Shard;
 use redress_core::text::count;
 use redress_run::lab::{self, Bench, Lab, Options};
 use redress_run::record::{Entry, Recorder};
@@ -25,6 +27,7 @@ pub struct Investigation<'a> {
     pub reported: Reported,
     /// Some suite's first run has been recorded.
     pub has_results: bool,
+    pub shard: Option<Shard>,
 }
 
 impl Investigation<'_> {
@@ -51,6 +54,7 @@ impl Investigation<'_> {
             self.note_failures(&lab, &first, &mut evidence)?;
             self.append(first, &mut evidence)?;
         }
+        let mut screenshots = HashMap::new();
         while let Some(experiment) = redress_core::plan(&evidence) {
             self.progress.begin(runner, experiment.purpose.describe());
             let run = match self.with_bench(deadline, |bench| lab.run(&experiment, bench)) {
@@ -65,6 +69,11 @@ impl Investigation<'_> {
             let Some(run) = run else { break };
             if evidence.runs.is_empty() {
                 self.note_failures(&lab, &run, &mut evidence)?;
+                for result in run.failures() {
+                    let kept =
+                        lab.screenshots_of(&result.id).iter().filter_map(|it| self.recorder.keep_picture(it));
+                    screenshots.insert(result.id.clone(), kept.collect());
+                }
                 let left = deadline.saturating_duration_since(Instant::now());
                 deadline -= left - left.div_f64(suites_left as f64).min(left);
             }
@@ -78,7 +87,10 @@ impl Investigation<'_> {
                 first.display()
             ));
         }
-        report.add_suite(&evidence, |finding| lab.command_for(&finding.reproduce_with, self.redactor));
+        report.add_suite(&evidence, |finding| {
+            finding.reproduce = lab.command_for(&finding.reproduce_with, self.redactor);
+            finding.screenshots = screenshots.remove(&finding.test).unwrap_or_default();
+        });
         Ok(())
     }
 
@@ -103,11 +115,12 @@ impl Investigation<'_> {
             lab::adopt_unrun(self.survey.repository.root(), &self.survey.snapshot, &records, self.redactor);
         self.note_context(context, &first, &mut evidence)?;
         self.append(first, &mut evidence)?;
-        report.add_suite(&evidence, |_| String::new());
+        report.add_suite(&evidence, |_| ());
         Ok(())
     }
 
     fn begin(&mut self, suite: Suite) -> Result<Evidence> {
+        let suite = Suite { shard: self.shard, ..suite };
         self.recorder.append(&Entry::Suite(suite.clone()))?;
         Ok(Evidence { change: self.survey.snapshot.change.clone(), suite, ..Evidence::default() })
     }

@@ -1,14 +1,20 @@
 //! The triage job: find the change and the suites, investigate each, and report.
 
+mod command;
 mod investigation;
+mod opinions;
 mod reported;
+pub mod rules;
 mod survey;
 
 use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
+pub use command::{command, outcome};
 use investigation::Investigation;
+use opinions::Consultation;
+use redress_core::finding::Finding;
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::count;
 use redress_run::Error;
@@ -19,6 +25,7 @@ use redress_run::runners::Detected;
 use reported::Reported;
 pub use survey::{Survey, names};
 
+use crate::advisor::Advisor;
 use crate::progress::Progress;
 use crate::report::{Plan, Report, Scope, SuiteSummary};
 use crate::settings::{self, Settings};
@@ -33,7 +40,8 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
     let survey = Survey::take(repository, folder, settings, true, &mut redactor)?;
     let mut report = Report {
         started: format!("{started:.0}"),
-        scope: Scope::of(&survey.snapshot.change),
+        scope: Scope { head_commit: survey.repository.head()?, ..Scope::of(&survey.snapshot.change) },
+        shard: settings.shard,
         warnings: survey.notes.clone(),
         ..Report::default()
     };
@@ -52,22 +60,72 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
         progress,
         reported,
         has_results: false,
+        shard: settings.shard,
     };
-    let ended = investigate_all(&mut investigation, &mut report, deadline);
-    let has_results = investigation.has_results;
-    drop(investigation);
-    if let Err(error) = ended {
-        if has_results {
+    let ended = match settings.is_untrusted && settings.results.is_empty() {
+        true => Err(Error::Refused("running the repository's code is forbidden".to_owned())),
+        false => investigate_all(&mut investigation, &mut report, deadline),
+    };
+    let Investigation { has_results, mut progress, .. } = investigation;
+    let is_refused = matches!(ended, Err(Error::Refused(_)));
+    match ended {
+        Ok(()) => report
+            .findings
+            .iter_mut()
+            .chain(&mut report.deferred)
+            .for_each(|it| rules::apply(&settings.rules, it)),
+        Err(error) if has_results => {
             return Err(anyhow::Error::new(error)
                 .context("triage stopped early; `redress render` shows what it had found"));
         }
-        recorder.discard();
-        return Err(error.into());
+        Err(Error::Refused(why)) => infer(&survey, why, &mut report, &mut redactor)?,
+        Err(error) => {
+            recorder.discard();
+            return Err(error.into());
+        }
+    }
+    if let Some(advisor) = &settings.advisor {
+        let (change, root) = (&survey.snapshot.change, survey.repository.root());
+        Consultation { advisor, change, root, redactor: &mut redactor }.hold(&mut report, &mut progress)?;
     }
     report.warnings.extend(fixtures_to_review(&report, &survey.repository, &redactor));
     report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
-    recorder.finish(&report)?;
+    if is_refused && !settings.is_untrusted {
+        recorder.discard();
+    } else {
+        recorder.finish(&report)?;
+    }
     Ok(report)
+}
+
+/// Predicts the failures from the diff and the code, with nothing run.
+fn infer(survey: &Survey, why: String, report: &mut Report, redactor: &mut Redactor) -> Result<()> {
+    let change = &survey.snapshot.change;
+    let mut predictions =
+        redress_scan::forecast(&redress_scan::Tree::walk(survey.repository.root()), change)?;
+    predictions.iter_mut().for_each(|it| it.test.0 = redactor.redact(&it.test.0, Material::TestName));
+    let is_ours = |finding: &Finding| report.shard.is_none_or(|shard| shard.owns(&finding.cause));
+    (report.findings, report.deferred) =
+        redress_core::judge_predictions(change, predictions).into_iter().partition(is_ours);
+    report.not_run = why
+        .lines()
+        .next()
+        .map(|line| line.trim_end_matches([':', '.']).trim_end_matches(". It said").to_owned());
+    report.sort();
+    Ok(())
+}
+
+/// A dry run has no failures of its own, so it goes by the predicted ones and the latest saved run's.
+fn prompts(survey: &Survey, advisor: &Advisor, redactor: &mut Redactor) -> Result<Vec<String>> {
+    let (change, root) = (&survey.snapshot.change, survey.repository.root());
+    let mut report = Report::default();
+    match crate::render::load(root, None) {
+        Ok(saved) if saved.scope.base_commit == change.base_commit => report = saved,
+        _ => infer(survey, String::new(), &mut report, redactor)?,
+    }
+    let prompts = Consultation { advisor, change, root, redactor }.rehearse(&report);
+    let nothing_yet = "for each cause below high: the redacted failure, the test, the culprit hunk and the change's own words.\nAfter a triage, --dry-run shows the very text.";
+    Ok(if prompts.is_empty() { vec![advisor.rehearse(nothing_yet)] } else { prompts })
 }
 
 /// What `run` would do. Nothing of the project is run, fetched or written.
@@ -99,6 +157,12 @@ pub fn plan(repository: Repository, folder: &Path, settings: &Settings) -> Resul
         changed,
         preparations: installs.chain(reads).collect(),
         suites,
+        prompts: settings
+            .advisor
+            .as_ref()
+            .map(|it| prompts(&survey, it, &mut redactor))
+            .transpose()?
+            .unwrap_or_default(),
         warnings: survey.notes.clone(),
     })
 }

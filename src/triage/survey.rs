@@ -45,9 +45,12 @@ impl Survey {
             .for_each(|place| repository.exclude(&folder.join(place)));
         let base = repository.find_base(&settings.base, may_fetch)?;
         let mut snapshot = repository.snapshot(&base, &workbench, redactor)?;
-        for text in &settings.intent {
+        let said = settings.intent.iter().map(|text| ("--intent", text));
+        for (origin, text) in
+            said.chain(settings.pull_request_words.iter().map(|text| ("the pull request", text)))
+        {
             let statement =
-                Statement { origin: "--intent".to_owned(), text: redactor.redact(text, Material::Output) };
+                Statement { origin: origin.to_owned(), text: redactor.redact(text, Material::Output) };
             snapshot.change.statements.push(statement);
         }
         let start = folder.strip_prefix(repository.root()).unwrap_or(Path::new(""));

@@ -40,7 +40,7 @@ def test_retry_ends():
     with pytest.raises(PermissionError):
         retry({"token": False})
 "#;
-const FILES: [(&str, &str); 2] = [("blog.py", BLOG), ("test_blog.py", TESTS)];
+pub const FILES: [(&str, &str); 2] = [("blog.py", BLOG), ("test_blog.py", TESTS)];
 
 fn risk<'d>(document: &'d Value, id: &str) -> &'d Value {
     let found = document["risks"].as_array().and_then(|risks| risks.iter().find(|risk| risk["id"] == id));

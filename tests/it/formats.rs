@@ -8,7 +8,7 @@ use crate::project::{Project, stderr, stdout};
 use crate::triaged::Triaged;
 
 /// Written by the first release that had each format version. Never regenerate one: add another.
-const SAVED_RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saved-runs/version-1");
+pub const SAVED_RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/saved-runs/version-1");
 
 fn render(run: &Path, format: &str) -> String {
     stdout(&Project::folder().redress(&["render", &run.display().to_string(), "--format", format]))
@@ -94,8 +94,16 @@ fn the_published_schema_is_current() {
         std::fs::read_to_string(format!("{}/docs/schemas/{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap()
     };
     assert_eq!(stdout(&Project::folder().redress(&["schema"])), published("triage"));
-    for name in ["results", "safety-scan", "safety-check", "safety-run", "repair", "quarantine-gate", "audit"]
-    {
+    for name in [
+        "results",
+        "safety-scan",
+        "safety-check",
+        "safety-run",
+        "repair",
+        "quarantine-gate",
+        "audit",
+        "feedback",
+    ] {
         let schema = stdout(&Project::folder().redress(&["schema", name]));
         assert_eq!(schema, published(name), "run `redress schema {name} > docs/schemas/{name}.json`");
     }

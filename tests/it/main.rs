@@ -2,19 +2,26 @@
 //!
 //! Those that need more than Rust and git are ignored by a plain `cargo test`. `tools/test` runs them all.
 
+mod advisor;
+mod agents;
 mod audit;
 mod bad_input;
 mod base;
 mod cargo;
+mod comment;
 mod detection;
+mod feedback;
+mod forge;
 mod formats;
 mod from_reports;
 mod guard;
+mod inferred;
 mod infrastructure;
 mod interruption;
 mod javascript;
 mod manifest;
 mod other_runners;
+mod page;
 mod playwright;
 mod privacy;
 mod production;
@@ -26,4 +33,7 @@ mod repair_browser;
 mod results;
 mod safety;
 mod server;
+mod setting_up;
+mod shards;
+mod stand_in;
 mod triaged;

@@ -1,13 +1,14 @@
 //! No secret leaves, and what a test prints stays text.
 
 use crate::cargo::LIBRARY;
+use crate::forge::Forge;
 use crate::project::{Project, stderr, stdout};
 
 /// Every format's output, and every file of the saved run.
 fn everything_that_leaves(project: &Project) -> (String, String) {
     let output = project.redress(&["triage"]);
     let mut shown = stdout(&output) + &stderr(&output);
-    for format in ["json", "report"] {
+    for format in ["json", "report", "html", "sarif"] {
         shown += &stdout(&project.redress(&["render", "--format", format]));
     }
     let stored = project.command("sh").args(["-c", "cat .redress/runs/*/*"]).output().expect("the saved run");
@@ -50,4 +51,29 @@ fn a_secret_that_a_test_loads_from_a_dotenv_file_is_hidden() {
     project.write(".env", "PAYMENT_KEY=plainlookingvalue\n");
     let (shown, stored) = everything_that_leaves(&project);
     assert!(shown.contains("refused [redacted-") && !(shown + &stored).contains("plainlookingvalue"));
+}
+
+#[test]
+fn a_secret_in_a_failure_reaches_no_format_and_no_forge_even_where_it_is_cut() {
+    let (forge, secret) = (Forge::start(), "plainlookingvalue-with-a-long-tail");
+    let project = forge
+        .as_github(Project::with(&[("test_a.py", "")]))
+        .env("SHOP_TOKEN", secret)
+        .env("GITHUB_STEP_SUMMARY", "../summary.md");
+    let token = format!("ghp_{}", "a1B2".repeat(9));
+    let failures: Vec<_> = (40..200)
+        .step_by(10)
+        .map(|at| (format!("test_{at}[{token}]"), format!("{} {secret} {token}", "x".repeat(at))))
+        .collect();
+    project.report_failing(&failures);
+    let output = project.triage_report(&["--post-comment", "--pr=7"]);
+    let mut shown = vec![stdout(&output) + &stderr(&output), forge.state().comments[0].body.clone()];
+    shown.extend(
+        ["json", "classifier", "report", "comment", "html", "sarif", "github"]
+            .map(|format| stdout(&project.redress(&["render", "--format", format]))),
+    );
+    shown.push(project.read("../summary.md"));
+    for text in shown {
+        assert!(text.contains("redacted-") && !text.contains("plainl") && !text.contains("ghp_"), "{text}");
+    }
 }

@@ -80,6 +80,39 @@ impl Project {
         self
     }
 
+    /// Writes a JUnit report outside the repository, with these failures' names and messages.
+    pub fn report_failing(&self, failures: &[(impl AsRef<str>, impl AsRef<str>)]) {
+        let escape = |text: &str| {
+            text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;").replace('\n', "&#10;")
+        };
+        let case = |(name, message): &(_, _)| {
+            let (name, message) = (escape(AsRef::as_ref(name)), escape(AsRef::as_ref(message)));
+            format!(
+                r#"<testcase name="{name}" file="test_a.py" line="1"><failure message="{message}"/></testcase>"#
+            )
+        };
+        let cases: String = failures.iter().map(case).collect();
+        self.write(
+            "../report.xml",
+            &format!(r#"<testsuite><testcase name="test_green"/>{cases}</testsuite>"#),
+        );
+    }
+
+    /// Triages that report, with nothing run.
+    pub fn triage_report(&self, arguments: &[&str]) -> Output {
+        self.redress(&[&["triage", "--no-run-suite", "--results=../report.xml"], arguments].concat())
+    }
+
+    /// A program of this name, found before any other.
+    pub fn program(self, name: &str, script: &str) -> Self {
+        use std::os::unix::fs::PermissionsExt;
+        self.write(&format!("../bin/{name}"), &format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.outside.join("bin").join(name), fs::Permissions::from_mode(0o755))
+            .expect("a mode");
+        let path = format!("{}/bin:{}", self.outside.display(), std::env::var("PATH").unwrap_or_default());
+        self.env("PATH", &path)
+    }
+
     pub fn link(&self, path: &str, to: &Path) {
         std::os::unix::fs::symlink(to, self.root.join(path)).expect("a link");
     }
@@ -175,6 +208,20 @@ impl Project {
                 .output()
                 .expect("bash"),
         )
+    }
+
+    /// Runs a script of `tests/clients`, whose own assertions must hold.
+    #[track_caller]
+    pub fn drive(&self, client: &str, arguments: &[&str]) {
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients").join(client);
+        let output = self
+            .command("node")
+            .env("NODE_PATH", tools().join("node_modules"))
+            .arg(script)
+            .args(arguments)
+            .output()
+            .expect("node");
+        assert!(output.status.success(), "{}{}", stdout(&output), stderr(&output));
     }
 
     /// Runs a finding's `reproduce` command, which must fail, and returns what it printed.

@@ -127,6 +127,12 @@ fn branch<'a>(
     };
     let (kind, is_certain) = match (told, setting(sheet, at)) {
         _ if (is_about_the_program || is_absence) && how == Refusal::Quiet => return None,
+        // A token that is not on file has been revoked.
+        (Some(Kind::Authentication), _)
+            if !is_about_the_program && is_absence && pattern!(r"(?i)token.*not.?found").is_match(said) =>
+        {
+            (Kind::Authentication, false)
+        }
         _ if is_about_the_program || is_absence => (Kind::Input, false),
         (Some(kind), _) => (kind, how == Refusal::Plain),
         (None, Some(kind)) => (kind, false),

@@ -50,6 +50,25 @@ pub fn compares_owners(code: &str) -> bool {
 }
 
 impl Kind {
+    pub const ALL: [Self; 16] = [
+        Self::Tenant,
+        Self::Permission,
+        Self::Signature,
+        Self::Authentication,
+        Self::Duplicate,
+        Self::Money,
+        Self::Expiry,
+        Self::Deletion,
+        Self::Limit,
+        Self::State,
+        Self::Transaction,
+        Self::Write,
+        Self::Message,
+        Self::Migration,
+        Self::Cache,
+        Self::Input,
+    ];
+
     /// Of a check with these words.
     pub(super) fn of(code: &str) -> Option<Self> {
         let words = words(code);

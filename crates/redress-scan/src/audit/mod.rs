@@ -95,6 +95,12 @@ fn brief(code: &str) -> String {
 }
 
 impl Mutant {
+    pub fn applied_to(&self, original: &str) -> String {
+        [original.get(..self.bytes.start), Some(&self.text), original.get(self.bytes.end..)]
+            .map(Option::unwrap_or_default)
+            .concat()
+    }
+
     fn new(sheet: &Sheet<'_>, bytes: Range<usize>, text: &str, what: impl Into<String>) -> Self {
         Self { line: sheet.line_at(bytes.start), what: what.into(), bytes, text: text.to_owned() }
     }

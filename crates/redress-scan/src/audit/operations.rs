@@ -44,7 +44,7 @@ fn effect(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
         () if pattern!(r"^(self |this )?(log|logger|logging|console|print|debug|res|response|reply|request session|headers|params|url|parser)\b").is_match(&whole) => return None,
         () if pattern!(r"\b(cache|redis)\b").is_match(&whole) => (pattern!(r"^(del|delete|clear|invalidate)").is_match(&name).then_some(Kind::Cache)?, "drops stale data with"),
         () if pattern!(r"^revalidate|^invalidate").is_match(&name) => (Kind::Cache, "drops stale data with"),
-        () if pattern!(r"^(charge|refund|capture|debit|credit|transfer|payout)\b|\b(stripe|braintree|paypal)\b").is_match(&name) || whole.contains("stripe ") => (Kind::Money, "moves money with"),
+        () if pattern!(r"^(charge|refund|debit|credit|payout)\b|^(capture|transfer)($| (pay|charge|order|fund|money|amount|balance))|\b(stripe|braintree|paypal)\b").is_match(&name) || whole.contains("stripe ") => (Kind::Money, "moves money with"),
         () if pattern!(r"^(delete|destroy|purge)\b").is_match(&name) && (is_stored || name.contains(' ') || sheet.is_python()) => (Kind::Deletion, "deletes with"),
         () if pattern!(r"^send ?(e?mail|sms|message|notification|invit\w+|\w+ e?mail)|^(notify|publish|enqueue|delay|apply async)$").is_match(&name) => (Kind::Message, "tells the outside with"),
         () if pattern!(r"^(save|commit)$").is_match(&name) || is_stored && pattern!(r"^(create|insert|update|upsert|add)\b").is_match(&name) => (Kind::Write, "stores its result with"),

@@ -27,14 +27,17 @@ pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
     .or_else(|| throwing_call(sheet, at))
 }
 
-/// For a name such as `login_required` or `requireAdmin`.
+/// Such as `login_required` or `requireAdmin`.
+fn is_shield_name(code: &str) -> bool {
+    pattern!(r"\b(required?|requires|guards?|protect\w*|ensure|authenticate|authori[sz]e\w*|verify|only|passes test|auth|roles|is (admin|authenticated|logged)|check (auth|perm|role|access)\w*)\b").is_match(&words(code))
+}
+
 fn shield(code: &str) -> Option<Kind> {
     let words = words(code);
-    let is_it = pattern!(r"\b(required?|requires|guards?|protect\w*|ensure|authenticate|authori[sz]e\w*|verify|only|passes test|auth|roles|is (admin|authenticated|logged)|check (auth|perm|role|access)\w*)\b").is_match(&words);
     let kind =
         Kind::of(code).or(pattern!(r"\b(admin|staff|sudo)\b").is_match(&words).then_some(Kind::Permission));
     kind.filter(|kind| {
-        is_it
+        is_shield_name(code)
             && kind.is_security()
             && !pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b")
                 .is_match(&words)
@@ -72,8 +75,12 @@ fn middleware(sheet: &Sheet<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found
     let is_handler = arguments.len() > 1 && arguments.last()?.span == sheet[at].span;
     let is_on_router =
         pattern!(r"(?i)^\w*(app|router|routes?|server)\b").is_match(sheet.source(&sheet[sheet.parent(at)?]));
+    // In `validate(authSchema)`, it is the function that says what is done.
+    let is_named_so =
+        !matches!(sheet[at].node, Node::Call(callee, _) if !is_shield_name(sheet.source(callee)));
     let kind = shield(code).filter(|_| {
         is_on_router
+            && is_named_so
             && !is_handler
             && matches!(sheet[at].node, Node::Name(_) | Node::Member(..) | Node::Call(..))
             && code.len() < 80

@@ -19,6 +19,28 @@ const ESCAPES: [(&str, &str); 5] = [
 
 /// How the patch weakens a test, if it does.
 pub fn weakening(draft: &Draft<'_>, patch: &Patch) -> Option<String> {
+    check(draft, patch, |old, new| new_escape(old, new).or_else(|| lost_claim(old, new)))
+}
+
+/// The same for a rewrite, which may assert other things but not fewer.
+pub fn hollowing(draft: &Draft<'_>, patch: &Patch) -> Option<String> {
+    let firm_claims = |sheet: &Sheet<'_>| {
+        let is_firm = |(demand, conditions): &(String, usize)| {
+            *conditions == 0 && !pattern!(r"^true |^assert(True|\d+)$").is_match(demand)
+        };
+        sheet.all().filter_map(|at| claim(sheet, at)).filter(is_firm).count()
+    };
+    check(draft, patch, |old, new| {
+        new_escape(old, new)
+            .or_else(|| (firm_claims(new) < firm_claims(old)).then(|| "it asserts less".to_owned()))
+    })
+}
+
+fn check(
+    draft: &Draft<'_>,
+    patch: &Patch,
+    compare: impl Fn(&Sheet<'_>, &Sheet<'_>) -> Option<String> + Sync,
+) -> Option<String> {
     let Some(after) = draft.with(patch) else { return Some("it does not apply".to_owned()) };
     let in_file = |path: &str| {
         if tags::declarations(&after, path).len() < tags::declarations(draft, path).len() {
@@ -37,7 +59,7 @@ pub fn weakening(draft: &Draft<'_>, patch: &Patch) -> Option<String> {
     patch.paths().into_iter().find_map(in_file)
 }
 
-fn compare(old: &Sheet<'_>, new: &Sheet<'_>) -> Option<String> {
+fn new_escape(old: &Sheet<'_>, new: &Sheet<'_>) -> Option<String> {
     let without_strings =
         |sheet: &Sheet<'_>| pattern!(r#"'[^'\n]*'|"[^"\n]*""#).replace_all(sheet.text, "").into_owned();
     let (before, after) = (without_strings(old), without_strings(new));
@@ -47,6 +69,10 @@ fn compare(old: &Sheet<'_>, new: &Sheet<'_>) -> Option<String> {
             return Some(format!("it adds {name}"));
         }
     }
+    None
+}
+
+fn lost_claim(old: &Sheet<'_>, new: &Sheet<'_>) -> Option<String> {
     let mut left: Vec<_> = new.all().filter_map(|at| claim(new, at)).collect();
     for (at, wanted) in old.all().filter_map(|at| Some((at, claim(old, at)?))) {
         let Some(position) = left.iter().position(|claim| *claim == wanted) else {

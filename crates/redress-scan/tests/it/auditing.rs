@@ -209,3 +209,40 @@ fn a_comment_suppresses_only_the_rule_that_it_names() {
     let found: Vec<_> = model.findings.iter().map(|it| (it.rule, it.is_suppressed)).collect();
     assert_eq!(found, [("no-assertion", false), ("fixed-sleep", true)]);
 }
+
+#[test]
+fn rules_follow_page_objects_and_cypress_commands() {
+    let model = read(&[
+        (
+            "e2e/cart.ts",
+            "export class Cart {\n  async open() {\n    await this.page.waitForTimeout(500);\n    expect(this.total);\n  }\n}",
+        ),
+        ("e2e/a.spec.ts", "import { Cart } from './cart';\ntest('a', ({ page }) => new Cart(page).open());"),
+        (
+            "cypress/support/commands.js",
+            "Cypress.Commands.add('seesCart', () => cy.title().should('eq', 'Cart'));",
+        ),
+        ("cypress/e2e/a.cy.js", "it('a', () => cy.seesCart());"),
+    ]);
+    let found: Vec<String> = model.findings.iter().map(|it| format!("{} {}", it.at, it.rule)).collect();
+    assert_eq!(found, ["e2e/cart.ts:3 fixed-sleep", "e2e/cart.ts:4 cannot-fail"]);
+}
+
+#[test]
+fn a_call_reaches_an_overriding_method() {
+    let others: String =
+        (0..4).map(|at| format!("class Other{at}:\n    def notify(self):\n        pass\n")).collect();
+    let sms = "from base import Transport\nclass Sms(Transport):\n    def notify(self):\n        if self.user.role != 'admin':\n            raise Forbidden()";
+    let test = "from base import Transport\ndef test_a(channel):\n    channel.transport.notify()";
+    let base = "class Transport:\n    def notify(self):\n        pass";
+    expect(
+        &[("base.py", base), ("sms.py", sms), ("others.py", &others), ("test_a.py", test)],
+        "permission | - | 1 | if False:",
+    );
+}
+
+#[test]
+fn a_word_in_an_argument_or_a_longer_name_is_no_risk() {
+    let code = "router.post('/a', validate(authSchema.login), () => {\n  Error.captureStackTrace(this);\n});";
+    assert!(read(&[("a.js", code)]).sites.is_empty());
+}

@@ -1,0 +1,42 @@
+name: redress
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: OWNER/redress@v0.1.0
+        with:
+          args: ""
+      - run: redress triage --install --shard ${{ matrix.shard }}/4 --format json > "$RUNNER_TEMP/${{ matrix.shard }}.json"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: shard-${{ matrix.shard }}
+          path: ${{ runner.temp }}/${{ matrix.shard }}.json
+  merge:
+    needs: shard
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    permissions:
+      pull-requests: write
+    steps:
+      - uses: OWNER/redress@v0.1.0
+        with:
+          args: ""
+      - uses: actions/download-artifact@v4
+        with:
+          path: shards
+          merge-multiple: true
+      - run: |
+          redress merge shards/*.json > run.json
+          redress comment run.json
+        env:
+          GITHUB_TOKEN: ${{ github.token }}

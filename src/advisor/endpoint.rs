@@ -1,0 +1,23 @@
+//! An OpenAI-compatible API as an advisor.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use crate::settings::variable;
+
+pub fn ask(url: &str, prompt: &str, model: Option<&str>, timeout: Duration) -> Result<String> {
+    let url = if url.contains("/chat/completions") {
+        url.to_owned()
+    } else {
+        format!("{}/chat/completions", url.trim_end_matches('/'))
+    };
+    let key = variable("REDRESS_ADVISOR_KEY").or_else(|| variable("OPENAI_API_KEY"));
+    let headers = Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {}", key.trim()))));
+    let mut request = json!({ "messages": [{ "role": "user", "content": prompt }] });
+    model.into_iter().for_each(|name| request["model"] = name.into());
+    let answer = crate::http::send("POST", &url, &headers, Some(&request), timeout)?;
+    ensure!(answer.status == 200, "it answered {}: {}", answer.status, answer.complaint());
+    Ok(answer.json["choices"][0]["message"]["content"].as_str().unwrap_or_default().to_owned())
+}

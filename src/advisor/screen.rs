@@ -1,0 +1,48 @@
+//! Looks over a test that a model wrote, before it is run. The scratch tree is no sandbox.
+
+use redress_core::pattern;
+use redress_core::target::{self, Target};
+
+/// Why the code is not run, if it is not.
+pub fn objection(code: &str) -> Option<&'static str> {
+    let is_remote = pattern!(r#"https?://[^\s"'`)]+"#).find_iter(code).any(|url| {
+        let is_reserved = pattern!(r"^https?://([\w-]+\.)*(example(\.(com|org|net))?|invalid)(:\d+)?(/|$)")
+            .is_match(url.as_str());
+        !is_reserved && target::classify(url.as_str()) != Target::Local
+    });
+    let objections = [
+        (pattern!(r"\b(subprocess|child_process|ctypes|pty|popen|eval|__import__|importlib|socket)\b|\bos\.(system|exec|spawn|kill)|(^|[^.\w])(exec\w*|spawn\w*|Function)\(").is_match(code), "it starts a command or evaluates code"),
+        (pattern!(r#"\b(shutil|pathlib|getsource|unlink\w*|rmdir\w*|rimraf)\b|\bos\.(remove|rename)|(^|[^.\w])open\(|['"](node:)?fs(/promises)?['"]"#).is_match(code), "it reads or changes files"),
+        (pattern!(r"\b(environ|getenv)\b|process\.env").is_match(code), "it reads the environment"),
+        (is_remote, "it names a remote address"),
+        (pattern!(r"\.(skip|skipif|fixme|fail|failing|fails|todo|only|xfail)\b|\b(catch|except)\b").is_match(code), "it could pass without passing"),
+        (redress_core::redact::has_placeholder(code), "it holds a redacted value"),
+        (redress_core::text::plain(code) != code.replace('\r', ""), "it holds control characters"),
+    ];
+    objections.into_iter().find_map(|(applies, why)| applies.then_some(why))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_code_that_keeps_to_itself_is_run() {
+        assert_eq!(
+            objection(
+                "def test_a(client):\n    assert client.open('http://localhost/a', to='https://example.com/')"
+            ),
+            None
+        );
+        for code in [
+            "import subprocess",
+            "open('app.py').read()",
+            "require('fs')",
+            "fetch('https://shop.io')",
+            "test.skip('a')",
+            "process.env.A",
+        ] {
+            assert!(objection(code).is_some(), "{code}");
+        }
+    }
+}

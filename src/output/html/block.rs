@@ -1,0 +1,128 @@
+//! The parts that an unfolded entry is made of.
+
+use std::path::{Component, Path};
+
+use base64::Engine;
+use redress_core::text::clip_middle;
+use serde::Serialize;
+
+use crate::output::url_path;
+use crate::output::words::FrameLine;
+
+const MAX_OUTPUT_BYTES: usize = 4000;
+const MAX_PICTURE_BYTES: u64 = 8 << 20;
+
+#[derive(Serialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum Block {
+    /// What is in backticks is shown as code.
+    Text {
+        label: &'static str,
+        text: String,
+    },
+    List {
+        label: &'static str,
+        items: Vec<String>,
+    },
+    Output {
+        label: &'static str,
+        text: String,
+    },
+    Frame {
+        label: &'static str,
+        place: String,
+        lines: Vec<Line>,
+    },
+    /// For each place, the lines before and after.
+    Change {
+        label: &'static str,
+        places: Vec<(String, String, String)>,
+    },
+    /// Each test, and its runs.
+    Tests {
+        label: &'static str,
+        tests: Vec<(String, Vec<Vec<bool>>)>,
+    },
+    Picture {
+        label: &'static str,
+        name: String,
+        link: String,
+        data: Option<String>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Line {
+    mark: char,
+    number: Option<usize>,
+    text: String,
+}
+
+impl Block {
+    pub fn text(label: &'static str, text: &str) -> Option<Self> {
+        (!text.is_empty()).then(|| Self::Text { label, text: text.to_owned() })
+    }
+
+    pub fn list(label: &'static str, items: impl IntoIterator<Item = String>) -> Option<Self> {
+        Some(Vec::from_iter(items)).filter(|items| !items.is_empty()).map(|items| Self::List { label, items })
+    }
+
+    pub fn output(label: &'static str, text: &str) -> Option<Self> {
+        (!text.is_empty())
+            .then(|| Self::Output { label, text: clip_middle(text.trim_end(), MAX_OUTPUT_BYTES) })
+    }
+
+    pub fn frame(label: &'static str, place: String, lines: Vec<FrameLine<'_>>) -> Option<Self> {
+        let line = |it: FrameLine<'_>| Line { mark: it.mark, number: it.number, text: it.text.to_owned() };
+        (!lines.is_empty()).then(|| Self::Frame {
+            label,
+            place,
+            lines: lines.into_iter().map(line).collect(),
+        })
+    }
+
+    /// From a unified diff.
+    pub fn change(label: &'static str, diff: &str) -> Option<Self> {
+        let (mut places, mut path) = (Vec::<(String, String, String)>::new(), "");
+        for line in diff.lines().filter(|line| !line.starts_with("--- a/")) {
+            if let Some(name) = line.strip_prefix("+++ b/") {
+                path = name;
+            } else if let Some(range) = line.strip_prefix("@@ -") {
+                places.push((
+                    format!("{path}:{}", range.split([',', ' ']).next()?),
+                    String::new(),
+                    String::new(),
+                ));
+            } else if let Some(((_, before, after), (mark, text))) =
+                places.last_mut().zip(line.split_at_checked(1))
+            {
+                for (side, own) in [(before, "-"), (after, "+")] {
+                    side.extend([text, "\n"].into_iter().filter(|_| mark == own || mark == " "));
+                }
+            }
+        }
+        (!places.is_empty()).then_some(Self::Change { label, places })
+    }
+
+    /// Embedded if there is a root to read it from. Only a picture that redress saved is linked or read.
+    pub fn picture(path: &str, root: Option<&Path>) -> Option<Self> {
+        let is_ours = path.starts_with(".redress/")
+            && Path::new(path).components().all(|it| matches!(it, Component::Normal(_)));
+        let embed = |root: &Path| {
+            let file = Some(root.join(path)).filter(|file| {
+                file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_PICTURE_BYTES)
+            })?;
+            let bytes = std::fs::read(file).ok()?;
+            let (_, format) = [(&b"\x89PNG"[..], "png"), (b"\xff\xd8\xff", "jpeg")]
+                .into_iter()
+                .find(|(start, _)| bytes.starts_with(start))?;
+            Some(format!("data:image/{format};base64,{}", base64::prelude::BASE64_STANDARD.encode(bytes)))
+        };
+        is_ours.then(|| Self::Picture {
+            label: "Screenshot",
+            name: redress_core::paths::file_name(path).to_owned(),
+            link: url_path(path),
+            data: root.and_then(embed),
+        })
+    }
+}

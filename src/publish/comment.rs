@@ -1,0 +1,179 @@
+//! Keeps one comment on a pull request true to the latest run. Nothing that the forge does fails a job.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use redress_core::redact::Material;
+
+use super::forge::{self, Comment, Event, Forge, Kind, PullRequest};
+use super::revisions::Revisions;
+use crate::commands::Done;
+use crate::output::comment::{self, FIRST_LINE, Setting};
+use crate::output::console::{add_to_step_summary, say};
+use crate::output::json;
+use crate::report::Report;
+use crate::settings;
+
+/// The author of what the token of GitHub Actions posts.
+const ACTIONS: &str = "github-actions[bot]";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What `redress triage --format json` or `redress merge` printed
+    #[arg(value_name = "RUN.json")]
+    pub run: PathBuf,
+    /// The pull request or merge request [default: the CI's]
+    #[arg(long, value_name = "N")]
+    pub pr: Option<u64>,
+    #[arg(long, value_enum, default_value_t)]
+    pub kind: Kind,
+    /// Print the comment, and post nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+/// Where a comment goes.
+pub struct Address {
+    pub forge: Box<dyn Forge>,
+    pub number: Option<u64>,
+    /// Without a number, the pull request is the open one that has this commit at its head.
+    head: Option<String>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Done> {
+    let mut report = json::read(&arguments.run)?;
+    ensure!(
+        report.shard.is_none(),
+        "{} is one shard's part. Put the parts together with `redress merge`",
+        arguments.run.display()
+    );
+    redact(&mut report);
+    if arguments.dry_run {
+        return Ok(Done::printing(comment::body(&report, &Setting::default())));
+    }
+    // The file may be a stranger's, so it has no say in where the comment goes.
+    let address = Address::find(arguments.pr, None, None)?;
+    let is_shown = address.post(&report, arguments.kind, false)?.is_ok()
+        || settings::variable("GITHUB_STEP_SUMMARY").is_some();
+    Ok(Done::printing(if is_shown { String::new() } else { comment::summary(&report) }))
+}
+
+/// This job may know secrets that the one which wrote the file did not.
+fn redact(report: &mut Report) {
+    let mut redactor = settings::redactor();
+    for finding in &mut report.findings {
+        let paths = [&mut finding.test.0, &mut finding.at.path]
+            .into_iter()
+            .chain(finding.culprit.as_mut().map(|it| &mut it.path));
+        paths.for_each(|name| *name = redactor.redact(name, Material::TestName));
+        let texts = [&mut finding.rationale, &mut finding.headline]
+            .into_iter()
+            .chain(&mut finding.missing_evidence)
+            .chain(finding.opinion.as_mut().map(|it| &mut it.reason));
+        texts.for_each(|text| *text = redactor.redact(text, Material::Output));
+    }
+    let reasons = report.suites.iter_mut().filter_map(|suite| suite.incomplete.as_mut());
+    report
+        .warnings
+        .iter_mut()
+        .chain(reasons)
+        .chain(&mut report.not_run)
+        .for_each(|text| *text = redactor.redact(text, Material::Output));
+}
+
+/// The forge would not take the comment, and the user has been told.
+pub struct NotPosted;
+
+impl Address {
+    pub fn find(number: Option<u64>, checkout: Option<&Path>, head: Option<String>) -> Result<Self> {
+        let (forge, event) = (forge::find(checkout)?, Event::read());
+        let (number, head) = (number.or(event.number), event.head.or(head));
+        ensure!(number.is_some() || head.is_some(), "no pull request is known here. Name it with --pr N");
+        Ok(Self { forge, number, head })
+    }
+
+    pub fn pull_request(&self) -> Result<PullRequest> {
+        if let Some(number) = self.number {
+            return self.forge.pull_request(number);
+        }
+        let found =
+            self.forge.open_pull_requests()?.into_iter().find(|it| Some(&it.head) == self.head.as_ref());
+        found.context("no open pull request has this commit at its head. Name one with --pr N")
+    }
+
+    /// The comment, unless a green run needed none. The outer error is an interruption.
+    pub fn post(
+        &self,
+        report: &Report,
+        kind: Kind,
+        is_answered: bool,
+    ) -> Result<Result<Option<Comment>, NotPosted>> {
+        let attempt = || self.upsert(report, kind, is_answered);
+        // The second attempt lists the comments again, and so finds one that the first did make.
+        let error = match attempt()
+            .or_else(|error| if forge::is_in_doubt(&error) { attempt() } else { Err(error) })
+        {
+            Ok(comment) => {
+                say(
+                    "comment",
+                    comment.as_ref().map_or("none is needed, as no failure was found", |it| &it.url),
+                );
+                return Ok(Ok(comment));
+            }
+            Err(error) => error,
+        };
+        redress_run::interrupt::check()?;
+        let remedy = if matches!(forge::denial(&error), Some(401 | 403 | 404)) {
+            format!(" {}.", self.forge.remedy())
+        } else {
+            String::new()
+        };
+        let instead = if add_to_step_summary(&comment::summary(report)) {
+            " The verdicts are in the step summary."
+        } else {
+            ""
+        };
+        say(
+            "warning",
+            &settings::redactor().redact(
+                &format!("the comment was not posted: {error:#}.{instead}{remedy}"),
+                Material::Output,
+            ),
+        );
+        Ok(Err(NotPosted))
+    }
+
+    fn upsert(&self, report: &Report, kind: Kind, is_answered: bool) -> Result<Option<Comment>> {
+        let (on, own_name) = (self.pull_request()?, self.forge.own_name()?);
+        // Anyone can start a comment with the same line.
+        let is_ours = |it: &Comment| {
+            let is_own_app = it.is_by_bot && (it.author == ACTIONS || Revisions::of(&it.body).is_some());
+            it.body.lines().next() == Some(FIRST_LINE)
+                && own_name.as_ref().map_or(is_own_app, |name| it.author == *name)
+        };
+        let existing =
+            self.forge.comments(on.number)?.into_iter().filter(is_ours).max_by_key(|it| it.created);
+        let body = |revisions: Revisions| {
+            let source_url = self.forge.source_url(report.scope.head_commit.as_ref().unwrap_or(&on.head));
+            comment::body(report, &Setting { source_url, is_answered, last_line: revisions.line() })
+        };
+        let comment = match existing {
+            Some(old) => {
+                self.forge.update(
+                    &old,
+                    &body(Revisions::replacing(&old.body, &report.findings, jiff::Timestamp::now())),
+                )?;
+                old
+            }
+            None if report.findings.is_empty() => return Ok(None),
+            None => {
+                let culprits =
+                    report.findings.iter().filter_map(|it| Some(it.culprit.as_ref()?.path.as_str()));
+                let paths: Vec<&str> =
+                    culprits.chain(report.findings.iter().map(|it| it.at.path.as_str())).collect();
+                self.forge.create(&on, &body(Revisions::first(&report.findings)), kind, &paths)?
+            }
+        };
+        Ok(Some(Comment { pull_request: on.number, ..comment }))
+    }
+}

@@ -1,0 +1,181 @@
+//! GitHub and GitHub Enterprise.
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use redress_core::pattern;
+use redress_run::git::Repository;
+use serde_json::{Value, json};
+
+use super::api::{Api, denial};
+use super::{Comment, Forge, Kind, PullRequest, Reaction, text, time, words};
+use crate::settings::variable;
+
+const KINDS: [Kind; 2] = [Kind::Review, Kind::Ordinary];
+
+pub struct GitHub {
+    api: Api,
+    repository: String,
+}
+
+fn collection(kind: Kind) -> &'static str {
+    if kind == Kind::Review { "pulls" } else { "issues" }
+}
+
+fn comment(kind: Kind, it: &Value) -> Comment {
+    let parent = text(&it[if kind == Kind::Review { "pull_request_url" } else { "issue_url" }]);
+    let id = it["id"].as_u64().unwrap_or_default();
+    let is_by_bot = it["user"]["type"] == "Bot";
+    Comment {
+        id,
+        pull_request: parent.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default(),
+        kind,
+        thread: if kind == Kind::Review {
+            it["in_reply_to_id"].as_u64().unwrap_or(id).to_string()
+        } else {
+            parent
+        },
+        author: text(&it["user"]["login"]),
+        is_by_bot,
+        is_by_stranger: !is_by_bot
+            && it["author_association"]
+                .as_str()
+                .is_some_and(|it| !matches!(it, "OWNER" | "MEMBER" | "COLLABORATOR")),
+        body: text(&it["body"]),
+        created: time(&it["created_at"]),
+        url: text(&it["html_url"]),
+    }
+}
+
+fn pull_request(it: &Value) -> PullRequest {
+    PullRequest {
+        number: it["number"].as_u64().unwrap_or_default(),
+        head: text(&it["head"]["sha"]),
+        words: words(&text(&it["title"]), &text(&it["body"])),
+    }
+}
+
+impl GitHub {
+    pub fn find(checkout: Option<&Path>) -> Option<Self> {
+        // Only github.com, so that a clone of any other host cannot draw the token to it.
+        let from_origin = || {
+            let url = Repository::discover(checkout?).ok()?.origin_url().ok()??;
+            Some(pattern!(r"[/@]github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$").captures(&url)?[1].to_owned())
+        };
+        let repository =
+            variable("AI_REVIEW_REPO_SLUG").or_else(|| variable("GITHUB_REPOSITORY")).or_else(from_origin)?;
+        let token = variable("GITHUB_TOKEN")
+            .or_else(|| variable("GH_TOKEN"))
+            .map(|token| ("authorization", format!("Bearer {}", token.trim())));
+        let url = variable("GITHUB_API_URL").unwrap_or("https://api.github.com".to_owned());
+        let headers =
+            [("accept", "application/vnd.github+json".to_owned())].into_iter().chain(token).collect();
+        Some(Self { api: Api { url: url.trim_end_matches('/').to_owned(), headers }, repository })
+    }
+
+    fn path(&self, rest: std::fmt::Arguments<'_>) -> String {
+        format!("/repos/{}/{rest}", self.repository)
+    }
+
+    /// Both kinds, from the path that each has.
+    fn list(&self, path: impl Fn(&str) -> String) -> Result<Vec<Comment>> {
+        let mut all = Vec::new();
+        for kind in KINDS {
+            all.extend(self.api.list(&path(collection(kind)))?.iter().map(|it| comment(kind, it)));
+        }
+        Ok(all)
+    }
+
+    /// `None` if no file was changed.
+    fn create_on_file(&self, on: &PullRequest, body: &str, paths: &[&str]) -> Result<Option<Value>> {
+        let mut files = self.api.list(&self.path(format_args!("pulls/{}/files", on.number)))?;
+        files.retain(|file| file["status"] != "removed");
+        let wanted = paths.iter().find_map(|path| files.iter().find(|file| file["filename"] == *path));
+        let request = |file: &Value| json!({ "body": body, "commit_id": on.head, "path": file["filename"], "subject_type": "file" });
+        wanted
+            .or(files.first())
+            .map(|file| {
+                self.api.write(
+                    "POST",
+                    &self.path(format_args!("pulls/{}/comments", on.number)),
+                    &request(file),
+                )
+            })
+            .transpose()
+    }
+}
+
+impl Forge for GitHub {
+    fn repository(&self) -> &str {
+        &self.repository
+    }
+
+    fn remedy(&self) -> &'static str {
+        "Give the job GITHUB_TOKEN and `pull-requests: write`. A fork's or Dependabot's token is always read-only: run `redress comment` in a `workflow_run` job"
+    }
+
+    fn source_url(&self, commit: &str) -> Option<String> {
+        let server = variable("GITHUB_SERVER_URL")
+            .unwrap_or_else(|| self.api.url.replace("//api.", "//").replace("/api/v3", ""));
+        Some(format!("{server}/{}/blob/{commit}", self.repository))
+    }
+
+    fn pull_request(&self, number: u64) -> Result<PullRequest> {
+        Ok(PullRequest { number, ..pull_request(&self.api.get(&self.path(format_args!("pulls/{number}")))?) })
+    }
+
+    fn open_pull_requests(&self) -> Result<Vec<PullRequest>> {
+        Ok(self.api.list(&self.path(format_args!("pulls?state=open")))?.iter().map(pull_request).collect())
+    }
+
+    fn own_name(&self) -> Result<Option<String>> {
+        match self.api.get("/user") {
+            Err(error) if denial(&error).is_some() => Ok(None),
+            user => Ok(Some(text(&user?["login"]))),
+        }
+    }
+
+    fn comments(&self, pull_request: u64) -> Result<Vec<Comment>> {
+        self.list(|collection| self.path(format_args!("{collection}/{pull_request}/comments")))
+    }
+
+    fn comments_since(&self, since: Timestamp) -> Result<Vec<Comment>> {
+        self.list(|collection| self.path(format_args!("{collection}/comments?since={since:.0}")))
+    }
+
+    fn reactions(&self, comment: &Comment) -> Result<Vec<Reaction>> {
+        let all = self.api.list(&self.path(format_args!(
+            "{}/comments/{}/reactions",
+            collection(comment.kind),
+            comment.id
+        )))?;
+        let thumbs = all.iter().filter(|it| it["content"] == "+1" || it["content"] == "-1");
+        Ok(thumbs
+            .map(|it| Reaction {
+                user: text(&it["user"]["login"]),
+                is_up: it["content"] == "+1",
+                at: time(&it["created_at"]),
+            })
+            .collect())
+    }
+
+    fn create(&self, on: &PullRequest, body: &str, kind: Kind, paths: &[&str]) -> Result<Comment> {
+        match (kind == Kind::Review).then(|| self.create_on_file(on, body, paths)) {
+            Some(Ok(Some(made))) => return Ok(comment(Kind::Review, &made)),
+            Some(Err(error)) if denial(&error).is_none() => return Err(error),
+            _ => {}
+        }
+        let made = self.api.write(
+            "POST",
+            &self.path(format_args!("issues/{}/comments", on.number)),
+            &json!({ "body": body }),
+        )?;
+        Ok(comment(Kind::Ordinary, &made))
+    }
+
+    fn update(&self, comment: &Comment, body: &str) -> Result<()> {
+        let path = self.path(format_args!("{}/comments/{}", collection(comment.kind), comment.id));
+        self.api.write("PATCH", &path, &json!({ "body": body })).map(drop)
+    }
+}

@@ -1,0 +1,212 @@
+//! The tools, and the command line that each call becomes.
+
+use anyhow::{Context, Result, bail, ensure};
+use rmcp::model::{JsonObject, ToolAnnotations};
+use serde_json::{Value, json};
+
+const DEFAULT_LIMIT: usize = 25;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub edits: bool,
+    runs_tests: bool,
+    command: &'static [&'static str],
+    description: &'static str,
+    parameters: &'static [Parameter],
+}
+
+/// A name, its shape and what it means. Unless it is `Places`, it becomes the flag of that name.
+type Parameter = (&'static str, Shape, &'static str);
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Text,
+    Switch,
+    Texts,
+    Places,
+}
+
+pub struct Call {
+    pub arguments: Vec<String>,
+    pub folder: String,
+    pub limit: usize,
+}
+
+const AGAINST: Parameter = ("against", Shape::Text, "The branch or commit that the change is measured from");
+const INTENT: Parameter = (
+    "intent",
+    Shape::Text,
+    "What the user said the change is meant to do. Never invent it: it decides between a bug and an outdated test",
+);
+const BUDGET: Parameter = ("budget", Shape::Text, "Stop after this long, such as 90s or 10m");
+const RUNNER: Parameter = ("runner", Shape::Text, "Use only this runner, such as pytest or playwright");
+const PATHS: Parameter = ("paths", Shape::Places, "Only these files and folders");
+const CHANGED: Parameter = ("changed", Shape::Text, "Only what has changed since this branch or commit");
+const TESTS: Parameter = ("tests", Shape::Places, "Only these: part of a test's name, a file, or FILE:LINE");
+
+pub static TOOLS: [Tool; 7] = [
+    Tool {
+        name: "triage",
+        edits: false,
+        runs_tests: true,
+        command: &["triage"],
+        description: "Run the tests, and find out by experiment whether the application, the test, flakiness or the environment is at fault for each failure. Call it before you change a failing test.",
+        parameters: &[
+            AGAINST,
+            INTENT,
+            BUDGET,
+            RUNNER,
+            ("results", Shape::Texts, "Start from these test reports"),
+            ("no_run_suite", Shape::Switch, "Execute nothing from the repository"),
+        ],
+    },
+    Tool {
+        name: "results",
+        edits: false,
+        runs_tests: false,
+        command: &["results"],
+        description: "Read test reports in any common format: totals, failures by cause, and flaky tests.",
+        parameters: &[(
+            "files",
+            Shape::Places,
+            "Reports, folders, patterns or archives. At least one is needed",
+        )],
+    },
+    Tool {
+        name: "safety_scan",
+        edits: false,
+        runs_tests: false,
+        command: &["safety", "scan"],
+        description: "Say of each test whether it can write data, by reading it and all that it calls.",
+        parameters: &[PATHS],
+    },
+    Tool {
+        name: "safety_check",
+        edits: false,
+        runs_tests: false,
+        command: &["safety", "check"],
+        description: "Check that each test has a true @prod-safe or @not-prod-safe annotation. Call it after you write a test. An exit_code of 1 means that the check failed.",
+        parameters: &[PATHS, CHANGED],
+    },
+    Tool {
+        name: "repair_preview",
+        edits: false,
+        runs_tests: true,
+        command: &["repair", "--dry-run"],
+        description: "Find and verify the edits that would heal the tests that are at fault, and change no file.",
+        parameters: &[TESTS, AGAINST, INTENT, BUDGET, RUNNER],
+    },
+    Tool {
+        name: "repair",
+        edits: true,
+        runs_tests: true,
+        command: &["repair"],
+        description: "Edit the tests that are at fault, verify each heal, and leave red what caught a bug.",
+        parameters: &[
+            TESTS,
+            AGAINST,
+            INTENT,
+            BUDGET,
+            RUNNER,
+            (
+                "approve",
+                Shape::Texts,
+                "Ids of pending proposals that the user has approved. Never approve one yourself",
+            ),
+        ],
+    },
+    Tool {
+        name: "audit",
+        edits: false,
+        runs_tests: true,
+        command: &["audit"],
+        description: "Show which risks in the code no test protects, the gravest first.",
+        parameters: &[
+            PATHS,
+            CHANGED,
+            BUDGET,
+            RUNNER,
+            ("prove", Shape::Switch, "Break each risk's code in a copy, and run the tests"),
+            ("risk", Shape::Texts, "Only the risks with these ids"),
+        ],
+    },
+];
+
+impl Tool {
+    pub fn describe(&self) -> rmcp::model::Tool {
+        let property = |(name, shape, description): &Parameter| {
+            let mut schema = match shape {
+                Shape::Text => json!({ "type": "string" }),
+                Shape::Switch => json!({ "type": "boolean" }),
+                Shape::Texts | Shape::Places => json!({ "type": "array", "items": { "type": "string" } }),
+            };
+            schema["description"] = (*description).into();
+            (*name, schema)
+        };
+        let mut properties: Value = self.parameters.iter().map(property).collect();
+        properties["folder"] =
+            json!({ "type": "string", "description": "Where to run, such as a package of a monorepo" });
+        properties["limit"] = json!({ "type": "integer", "minimum": 1, "default": DEFAULT_LIMIT, "description": "The most items of each list in the result" });
+        let schema =
+            [("type", "object".into()), ("properties", properties), ("additionalProperties", false.into())];
+        rmcp::model::Tool::new(
+            self.name,
+            self.description,
+            JsonObject::from_iter(schema.map(|(key, value)| (key.to_owned(), value))),
+        )
+        .annotate(
+            ToolAnnotations::new().read_only(!self.edits).destructive(self.edits).open_world(self.runs_tests),
+        )
+    }
+
+    /// No value can become a flag of its own.
+    pub fn call(&self, mut given: JsonObject, allows_writes: bool) -> Result<Call> {
+        ensure!(
+            allows_writes || !self.edits,
+            "`{}` edits files, so it is off until the server is started with --allow-writes",
+            self.name
+        );
+        given.retain(|_, value| !value.is_null());
+        let folder = given
+            .remove("folder")
+            .map(serde_json::from_value)
+            .transpose()
+            .context("`folder` must be a string")?;
+        let limit = given
+            .remove("limit")
+            .map(serde_json::from_value)
+            .transpose()
+            .context("`limit` must be a whole number")?;
+        let mut arguments: Vec<String> =
+            self.command.iter().chain(&["--format=json"]).map(|word| (*word).to_owned()).collect();
+        for (name, value) in given {
+            let Some((_, shape, _)) = self.parameters.iter().find(|it| it.0 == name) else {
+                bail!("`{}` has no parameter `{name}`", self.name)
+            };
+            let (flag, wrong) = (format!("--{}", name.replace('_', "-")), || format!("cannot use `{name}`"));
+            match shape {
+                Shape::Switch => arguments
+                    .extend(serde_json::from_value::<bool>(value).with_context(wrong)?.then_some(flag)),
+                Shape::Text => arguments
+                    .push(format!("{flag}={}", serde_json::from_value::<String>(value).with_context(wrong)?)),
+                Shape::Texts => arguments.extend(
+                    serde_json::from_value::<Vec<String>>(value)
+                        .with_context(wrong)?
+                        .iter()
+                        .map(|it| format!("{flag}={it}")),
+                ),
+                Shape::Places => {
+                    let places: Vec<String> = serde_json::from_value(value).with_context(wrong)?;
+                    ensure!(
+                        places.iter().all(|it| !it.starts_with('-')),
+                        "{}: none may start with a dash",
+                        wrong()
+                    );
+                    // They follow the options, so none is taken for a subcommand.
+                    arguments.extend(places);
+                }
+            }
+        }
+        Ok(Call { arguments, folder: folder.unwrap_or_default(), limit: limit.unwrap_or(DEFAULT_LIMIT) })
+    }
+}

@@ -1,0 +1,81 @@
+//! `redress triage` as a command: what comes before the job, and where its result goes.
+
+use std::path::Path;
+
+use anyhow::Result;
+use redress_run::git::Repository;
+
+use crate::arguments::{Gate, TriageArguments};
+use crate::commands::Done;
+use crate::output::{self, console};
+use crate::publish::comment::Address;
+use crate::publish::feedback;
+use crate::publish::forge::Event;
+use crate::report::Report;
+use crate::settings::Settings;
+
+pub fn command(folder: &Path, arguments: &TriageArguments) -> Result<Done> {
+    let repository = Repository::discover(folder)?;
+    let root = repository.root().to_owned();
+    let mut settings = Settings::resolve(arguments, folder, &root)?;
+    let (posts, number, event) =
+        (arguments.post_comment || arguments.submit, arguments.pr.map(u64::from), Event::read());
+    settings.pull_request_words = event.words.filter(|_| number.is_none() || number == event.number);
+    if arguments.dry_run {
+        let mut plan = super::plan(repository, folder, &settings)?;
+        plan.preparations.extend(posts.then(|| "Would post the verdicts on the pull request.".to_owned()));
+        return Ok(Done::printing(output::plan(&plan, arguments.showing.format)?));
+    }
+    let address = (posts || number.is_some()).then(|| {
+        Address::find(number, Some(&root).filter(|_| posts).map(|it| it.as_path()), repository.head()?)
+    });
+    if let Some(Ok(address)) = address.as_ref().filter(|_| settings.pull_request_words.is_none()) {
+        let asked = address.pull_request().inspect_err(|why| {
+            console::say("warning", &format!("the pull request's title and body could not be read: {why}"))
+        });
+        settings.pull_request_words = asked.ok().map(|it| it.words);
+    }
+    let report = super::run(repository, folder, &settings)?;
+    let mut done = outcome(&report, output::report(&report, &arguments.showing, &root)?, arguments.gate);
+    // Predictions are all there is, but the job was to run the tests.
+    if report.not_run.is_some() && !settings.is_untrusted {
+        done.has_failed = false;
+        done.errors = report.suites.iter().filter_map(|suite| suite.incomplete.clone()).collect();
+        done.errors.extend(report.not_run.clone().filter(|_| done.errors.is_empty()));
+    }
+    // The result comes first, since a forge may be slow and a person must see what they are asked about.
+    done.show()?;
+    let (mut name, mut comment) = (String::new(), None);
+    match address.filter(|_| posts) {
+        Some(Ok(address)) => {
+            name = address.forge.repository().to_owned();
+            comment = address.post(&report, settings.comment_kind, arguments.submit)?.unwrap_or_default();
+        }
+        Some(Err(why)) => console::say("warning", &format!("the comment was not posted: {why}")),
+        None => {}
+    }
+    if arguments.submit {
+        feedback::submit(&report, &root, &name, comment.as_ref())?;
+    }
+    Ok(done)
+}
+
+/// How a triage ends, on one machine or merged from several.
+pub fn outcome(report: &Report, output: String, gate: Option<Gate>) -> Done {
+    let has_failed =
+        gate.is_some_and(|gate| report.findings.iter().any(|finding| finding.in_scope || gate == Gate::All));
+    let reasons: Vec<&str> =
+        report.suites.iter().filter_map(|suite| suite.incomplete.as_ref()?.lines().next()).collect();
+    // No result is not a pass.
+    let error = match &report.not_run {
+        _ if has_failed => None,
+        Some(_) => gate.map(|_| "nothing was run, so the gate cannot pass".to_owned()),
+        None => {
+            let looks_green = report.findings.is_empty() && report.deferred.is_empty();
+            let matters = looks_green || report.has_unreadable_input || gate.is_some();
+            (matters && !report.is_complete())
+                .then(|| format!("the result is not complete: {}", reasons.join("; ")))
+        }
+    };
+    Done { output, warnings: report.warnings.clone(), errors: error.into_iter().collect(), has_failed }
+}

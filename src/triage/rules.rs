@@ -1,0 +1,51 @@
+//! Corrections that people wrote down in `[[triage.rules]]`. One is cited, and never overrides an experiment.
+
+use redress_core::finding::{Confidence, Finding, Observation, Verdict};
+use redress_core::regex::Regex;
+use redress_core::text::{clip, one_line};
+
+use crate::output::{sentence, words};
+
+const MAX_RATIONALE: usize = 280;
+
+/// All that it names must match.
+pub struct Rule {
+    pub signature: Option<String>,
+    /// For the whole error.
+    pub pattern: Option<Regex>,
+    pub test: Option<Regex>,
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+impl Rule {
+    fn matches(&self, finding: &Finding) -> bool {
+        self.signature.as_ref().is_none_or(|it| *it == finding.signature)
+            && self
+                .pattern
+                .as_ref()
+                .is_none_or(|it| it.is_match(&finding.error) || it.is_match(&finding.headline))
+            && self.test.as_ref().is_none_or(|it| it.is_match(&finding.test.0))
+    }
+}
+
+/// The first rule that matches is the one.
+pub fn apply(rules: &[Rule], finding: &mut Finding) {
+    let Some((rule, number)) = rules.iter().zip(1..).find(|(rule, _)| rule.matches(finding)) else { return };
+    let cited = format!("rule {number} of redress.toml says {}", words::verdict(rule.verdict));
+    let is_overruled = finding.rules_out(rule.verdict);
+    let result =
+        if is_overruled { format!("{cited}, but the experiments show otherwise") } else { cited.clone() };
+    finding.observations.push(Observation { kind: "rule".to_owned(), result });
+    if is_overruled || rule.verdict == finding.verdict && finding.confidence > Confidence::Low {
+        return;
+    }
+    finding.rationale =
+        clip(&one_line(&format!("{} {}", sentence(&cited), sentence(&rule.reason))), MAX_RATIONALE);
+    (finding.verdict, finding.confidence, finding.missing_evidence) =
+        (rule.verdict, Confidence::Medium, None);
+    (finding.rule, finding.cause) = (DECLARED.to_owned(), format!("rule {number} {}", finding.cause));
+}
+
+/// The `rule` of a finding that a person's rule decided.
+pub const DECLARED: &str = "declared-rule";

@@ -1,0 +1,35 @@
+# Runs the pull request's code, so it has no right to write. redress-comment.yml posts its result.
+# The repository variable REDRESS_GIT is the git URL that redress is built from, and REDRESS_REV may pin a commit.
+name: redress
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  triage:
+    runs-on: ubuntu-latest
+    steps:
+      - id: built
+        uses: actions/cache@v4
+        with:
+          path: ~/.cargo/bin/redress
+          key: redress-${{ runner.os }}-${{ runner.arch }}-${{ vars.REDRESS_GIT }}-${{ vars.REDRESS_REV }}
+      - if: steps.built.outputs.cache-hit != 'true'
+        env:
+          REDRESS_GIT: ${{ vars.REDRESS_GIT }}
+          REDRESS_REV: ${{ vars.REDRESS_REV }}
+        run: cargo install --locked --git "$REDRESS_GIT" ${REDRESS_REV:+--rev "$REDRESS_REV"} redress
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      # Set up the project's language and services here. Add --gate to fail on what the change broke.
+      - run: redress triage --install --format json > "$RUNNER_TEMP/run.json"
+      - if: ${{ !cancelled() }}
+        run: |
+          redress render "$RUNNER_TEMP/run.json" --format github
+          redress render "$RUNNER_TEMP/run.json" --format html > "$RUNNER_TEMP/run.html"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: redress
+          path: ${{ runner.temp }}/run.*
