@@ -79,7 +79,7 @@ pub enum Document {
     Feedback,
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct TriageArguments {
     /// Measure the change from where HEAD forked from REF [default: the pull request's base, else the default branch]
     #[arg(long, value_name = "REF", conflicts_with = "unpushed")]
@@ -88,7 +88,7 @@ pub struct TriageArguments {
     #[arg(long)]
     pub unpushed: bool,
     /// The change is this pull request, which must be checked out
-    #[arg(long, value_name = "N", conflicts_with_all = ["against", "unpushed"])]
+    #[arg(long, value_name = "N", conflicts_with = "unpushed")]
     pub pr: Option<u32>,
     /// Start from these test reports, not from a first run: files, folders, patterns, archives or `-`
     #[arg(long, value_name = "FILE", num_args = 1..)]

@@ -68,8 +68,9 @@ pub fn render(document: &Document) -> String {
     match &document.proof {
         Some(proof) => {
             let left = mutants()
-                .find_map(|it| it.note.as_ref())
-                .map_or(String::new(), |why| format!(" {unrun} were not run, the first because {why}."));
+                .filter_map(|it| it.note.as_ref())
+                .next_back()
+                .map_or(String::new(), |why| format!(" Not run: {unrun}, the last because {why}."));
             page.paragraph(
                 "",
                 &format!(

@@ -20,6 +20,11 @@ pub fn say(label: &str, message: &str) {
     writeln!(anstream::stderr(), "{style}{label}:{style:#} {indented}").ok();
 }
 
+/// For text that has not been redacted.
+pub fn warn(message: &str) {
+    say("warning", &crate::settings::redactor().redact(message, redress_core::redact::Material::Output));
+}
+
 pub fn can_ask() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }

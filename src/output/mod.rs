@@ -46,7 +46,7 @@ pub enum Format {
 }
 
 /// How a triage's result is shown.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Showing {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,

@@ -9,7 +9,7 @@ use super::forge::{self, Comment, Event, Forge, Kind, PullRequest};
 use super::revisions::Revisions;
 use crate::commands::Done;
 use crate::output::comment::{self, FIRST_LINE, Setting};
-use crate::output::console::{add_to_step_summary, say};
+use crate::output::console::{add_to_step_summary, say, warn};
 use crate::output::json;
 use crate::report::Report;
 use crate::settings;
@@ -133,13 +133,7 @@ impl Address {
         } else {
             ""
         };
-        say(
-            "warning",
-            &settings::redactor().redact(
-                &format!("the comment was not posted: {error:#}.{instead}{remedy}"),
-                Material::Output,
-            ),
-        );
+        warn(&format!("the comment was not posted: {error:#}.{instead}{remedy}"));
         Ok(Err(NotPosted))
     }
 

@@ -106,9 +106,9 @@ impl Settings {
         Ok(Self {
             base: match (flags.pr, against) {
                 _ if flags.unpushed => BaseChoice::Unpushed,
-                (Some(number), _) => BaseChoice::PullRequest(number),
-                (None, Some(name)) => BaseChoice::Against(name),
-                (None, None) => variable("AI_REVIEW_PR_NUMBER")
+                (Some(number), _) if flags.against.is_none() => BaseChoice::PullRequest(number),
+                (_, Some(name)) => BaseChoice::Against(name),
+                (_, None) => variable("AI_REVIEW_PR_NUMBER")
                     .and_then(|number| number.parse().ok())
                     .map_or(BaseChoice::Automatic, BaseChoice::PullRequest),
             },

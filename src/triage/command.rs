@@ -17,23 +17,28 @@ use crate::settings::Settings;
 pub fn command(folder: &Path, arguments: &TriageArguments) -> Result<Done> {
     let repository = Repository::discover(folder)?;
     let root = repository.root().to_owned();
-    let mut settings = Settings::resolve(arguments, folder, &root)?;
     let (posts, number, event) =
         (arguments.post_comment || arguments.submit, arguments.pr.map(u64::from), Event::read());
-    settings.pull_request_words = event.words.filter(|_| number.is_none() || number == event.number);
+    let (mut flags, mut words) =
+        (arguments.clone(), event.words.filter(|_| number.is_none() || number == event.number));
+    // Only the wish to post lets a checkout's origin name the forge.
+    let (checkout, head) = (posts.then_some(root.as_path()), repository.head()?);
+    let address =
+        ((posts || number.is_some()) && !arguments.dry_run).then(|| Address::find(number, checkout, head));
+    if let Some(Ok(address)) = address.as_ref().filter(|_| words.is_none()) {
+        match address.pull_request() {
+            Ok(it) => {
+                (words, flags.against) =
+                    (Some(it.words), flags.against.or(it.base.filter(|_| number.is_some())))
+            }
+            Err(why) => console::warn(&format!("the pull request's title and body could not be read: {why}")),
+        }
+    }
+    let settings = Settings { pull_request_words: words, ..Settings::resolve(&flags, folder, &root)? };
     if arguments.dry_run {
         let mut plan = super::plan(repository, folder, &settings)?;
         plan.preparations.extend(posts.then(|| "Would post the verdicts on the pull request.".to_owned()));
         return Ok(Done::printing(output::plan(&plan, arguments.showing.format)?));
-    }
-    let address = (posts || number.is_some()).then(|| {
-        Address::find(number, Some(&root).filter(|_| posts).map(|it| it.as_path()), repository.head()?)
-    });
-    if let Some(Ok(address)) = address.as_ref().filter(|_| settings.pull_request_words.is_none()) {
-        let asked = address.pull_request().inspect_err(|why| {
-            console::say("warning", &format!("the pull request's title and body could not be read: {why}"))
-        });
-        settings.pull_request_words = asked.ok().map(|it| it.words);
     }
     let report = super::run(repository, folder, &settings)?;
     let mut done = outcome(&report, output::report(&report, &arguments.showing, &root)?, arguments.gate);
@@ -51,7 +56,7 @@ pub fn command(folder: &Path, arguments: &TriageArguments) -> Result<Done> {
             name = address.forge.repository().to_owned();
             comment = address.post(&report, settings.comment_kind, arguments.submit)?.unwrap_or_default();
         }
-        Some(Err(why)) => console::say("warning", &format!("the comment was not posted: {why}")),
+        Some(Err(why)) => console::warn(&format!("the comment was not posted: {why}")),
         None => {}
     }
     if arguments.submit {

@@ -67,7 +67,7 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
         false => investigate_all(&mut investigation, &mut report, deadline),
     };
     let Investigation { has_results, mut progress, .. } = investigation;
-    let is_refused = matches!(ended, Err(Error::Refused(_)));
+    let is_refused = matches!(ended, Err(Error::Refused(_) | Error::Spawn { .. }));
     match ended {
         Ok(()) => report
             .findings
@@ -78,7 +78,7 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
             return Err(anyhow::Error::new(error)
                 .context("triage stopped early; `redress render` shows what it had found"));
         }
-        Err(Error::Refused(why)) => infer(&survey, why, &mut report, &mut redactor)?,
+        Err(why) if is_refused => infer(&survey, &why.to_string(), &mut report, &mut redactor)?,
         Err(error) => {
             recorder.discard();
             return Err(error.into());
@@ -99,7 +99,7 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
 }
 
 /// Predicts the failures from the diff and the code, with nothing run.
-fn infer(survey: &Survey, why: String, report: &mut Report, redactor: &mut Redactor) -> Result<()> {
+fn infer(survey: &Survey, why: &str, report: &mut Report, redactor: &mut Redactor) -> Result<()> {
     let change = &survey.snapshot.change;
     let mut predictions =
         redress_scan::forecast(&redress_scan::Tree::walk(survey.repository.root()), change)?;
@@ -121,7 +121,7 @@ fn prompts(survey: &Survey, advisor: &Advisor, redactor: &mut Redactor) -> Resul
     let mut report = Report::default();
     match crate::render::load(root, None) {
         Ok(saved) if saved.scope.base_commit == change.base_commit => report = saved,
-        _ => infer(survey, String::new(), &mut report, redactor)?,
+        _ => infer(survey, "", &mut report, redactor)?,
     }
     let prompts = Consultation { advisor, change, root, redactor }.rehearse(&report);
     let nothing_yet = "for each cause below high: the redacted failure, the test, the culprit hunk and the change's own words.\nAfter a triage, --dry-run shows the very text.";

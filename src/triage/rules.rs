@@ -44,6 +44,9 @@ pub fn apply(rules: &[Rule], finding: &mut Finding) {
         clip(&one_line(&format!("{} {}", sentence(&cited), sentence(&rule.reason))), MAX_RATIONALE);
     (finding.verdict, finding.confidence, finding.missing_evidence) =
         (rule.verdict, Confidence::Medium, None);
+    if rule.verdict > Verdict::TestBug {
+        (finding.culprit, finding.excerpt) = (None, None);
+    }
     (finding.rule, finding.cause) = (DECLARED.to_owned(), format!("rule {number} {}", finding.cause));
 }
 

@@ -52,7 +52,7 @@ fn it_turns_a_lean_only_on_the_changes_own_words_and_passes_no_gate() {
         model(vec![format!("```json\n{}\n```", outdated(MEANT))]),
     );
     let triaged = consult(&project, &format!("{}/v1", model.url));
-    let finding = triaged.expect("test_total", "TEST_BUG low");
+    let finding = triaged.expect("test_total", "TEST_BUG low cart.py:1");
     assert_eq!(
         (&finding["rule"], &finding["opinion"]["reason"], triaged.code),
         (&"advisor".into(), &"The tax is meant.".into(), Some(1))
@@ -102,7 +102,7 @@ fn a_late_or_absent_advisor_leaves_the_verdict() {
     });
     for (advisor, cause) in [("claude", "ran out of time"), (&slow.url, "timeout")] {
         let triaged = consult(&project, advisor);
-        triaged.expect("test_total", "APPLICATION_BUG low");
+        triaged.expect("test_total", "APPLICATION_BUG low cart.py:1");
         assert!(triaged.mentions(cause), "{:#}", triaged.json);
     }
     assert!(stderr(&project.triage_report(&["--advisor=gemini"])).contains("there is no advisor `gemini`"));

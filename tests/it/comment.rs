@@ -76,7 +76,7 @@ fn the_comment_has_its_parts_and_sits_on_the_culprit() {
         rest.split_once(part).unwrap_or_else(|| panic!("no {part} in {rest}")).1
     });
     let keys: Vec<String> = classifications(&comment.body)[0].as_object().unwrap().keys().cloned().collect();
-    assert_eq!(keys.join(" "), "category confidence in_scope line path rationale test verdict");
+    assert_eq!(keys.join(" "), "test path line verdict category confidence in_scope rationale");
 }
 
 #[test]

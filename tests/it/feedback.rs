@@ -113,7 +113,7 @@ fn a_rule_decides_an_open_verdict_and_is_read_from_the_base() {
             .unwrap()
             .contains("five sessions")
     );
-    triaged.expect("test_total", "APPLICATION_BUG low");
+    triaged.expect("test_total", "APPLICATION_BUG low redress.toml:2");
 }
 
 #[test]

@@ -118,3 +118,17 @@ fn no_file_of_an_untrusted_repository_is_run() {
     project.redress(&["triage"]);
     assert!(canary.exists(), "the traps do not work");
 }
+
+#[test]
+fn an_inherited_test_fails_only_in_the_class_that_needs_the_name() {
+    let tests = "import cart\nclass Checks:\n    def test_it(self):\n        assert self.make()\nclass TestOld(Checks):\n    def make(self):\n        return cart.old_total([1])\n\
+        class TestLabel(Checks):\n    def make(self):\n        return cart.label() == 'Proceed to checkout'\n";
+    let project = Project::with(&[("cart.py", CART), ("test_cart.py", tests)]);
+    project.write("cart.py", "from words import label\n");
+    project.write("words.py", "def label():\n    return 'Proceed to checkout'\n");
+    let triaged = project.triage(&["--no-run-suite"]);
+    assert_eq!(
+        triaged.findings().iter().map(|it| &it["test"]).collect::<Vec<_>>(),
+        ["test_cart.py::TestOld::test_it"]
+    );
+}

@@ -6,17 +6,16 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use redress_core::finding::Finding;
-use redress_core::redact::Material;
 use serde_json::Value;
 
 use super::answers;
 use super::document::Vote;
-use crate::output::console::{ask, can_ask, say};
+use crate::output::console::{ask, can_ask, say, warn};
 use crate::output::words;
 use crate::publish::forge::Comment;
 use crate::publish::revisions::class_of;
 use crate::report::Report;
-use crate::settings::{self, variable};
+use crate::settings::variable;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -50,13 +49,7 @@ pub fn submit(report: &Report, root: &Path, repository: &str, comment: Option<&C
         };
         answers::add(root, &vote)?;
         if let Err(error) = send(&vote) {
-            say(
-                "warning",
-                &settings::redactor().redact(
-                    &format!("the answer is saved here, but was not sent: {error:#}"),
-                    Material::Output,
-                ),
-            );
+            warn(&format!("the answer is saved here, but was not sent: {error:#}"));
         }
         if !is_up {
             say("hint", &rule_for(group[0], &vote.reason));

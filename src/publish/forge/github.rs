@@ -52,6 +52,7 @@ fn pull_request(it: &Value) -> PullRequest {
     PullRequest {
         number: it["number"].as_u64().unwrap_or_default(),
         head: text(&it["head"]["sha"]),
+        base: it["base"]["ref"].as_str().map(str::to_owned),
         words: words(&text(&it["title"]), &text(&it["body"])),
     }
 }

@@ -21,6 +21,7 @@ fn pull_request(it: &Value) -> PullRequest {
     PullRequest {
         number: it["iid"].as_u64().unwrap_or_default(),
         head: text(&it["sha"]),
+        base: it["target_branch"].as_str().map(str::to_owned),
         words: words(&text(&it["title"]), &text(&it["description"])),
     }
 }

@@ -26,6 +26,8 @@ pub enum Kind {
 pub struct PullRequest {
     pub number: u64,
     pub head: String,
+    /// The branch that it goes into.
+    pub base: Option<String>,
     /// Its title and body.
     pub words: String,
 }

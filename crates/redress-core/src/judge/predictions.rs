@@ -77,7 +77,7 @@ fn facts(omen: &Omen, source: Option<&Location>) -> String {
     };
     match omen {
         Omen::RemovedName(name) => format!("the test uses `{name}`, which the change removed"),
-        Omen::UnknownName(name) => format!("the test imports `{name}`, which its module does not have"),
+        Omen::UnknownName(name) => format!("the test imports `{name}`, which the project does not have"),
         Omen::Literal { old, new } => {
             format!("the test expects \"{}\", which the change {}", clip(old, 50), fate(new))
         }

@@ -59,7 +59,7 @@ impl Repository {
                 match (search.parent_of_test_merge()?, from_ci(), choice) {
                     (Some(parent), ..) => Some(parent),
                     (None, Some(name), _) => Some(search.resolve(name.trim_start_matches("refs/heads/"))?),
-                    (None, None, BaseChoice::PullRequest(number)) => {
+                    (None, None, BaseChoice::PullRequest(number)) if !self.text(&["remote"])?.is_empty() => {
                         Some(search.base_of_pull_request(*number)?)
                     }
                     (None, None, _) => self.default_branch()?,

@@ -103,11 +103,19 @@ impl<'a> Graph<'a> {
         };
         let mut edges = Vec::new();
         for ((class, name), method) in methods.iter().filter(|(key, _)| is_override(key)) {
-            let ancestors = closure(*class, |it| self.bases_of(it).into_iter());
-            edges.extend(ancestors.iter().filter_map(|base| Some((*methods.get(&(*base, *name))?, *method))));
+            edges.extend(
+                self.lineage(*class)
+                    .iter()
+                    .filter_map(|base| Some((*methods.get(&(*base, *name))?, *method))),
+            );
         }
         edges.sort_unstable();
         edges.into_iter().for_each(|(from, to)| self.connect(from, to));
+    }
+
+    /// A class, and those that it inherits from.
+    pub fn lineage(&self, class: Id) -> BTreeSet<Id> {
+        closure(class, |it| self.bases_of(it).into_iter())
     }
 
     fn bases_of(&self, class: Id) -> Vec<Id> {

@@ -111,7 +111,7 @@ fn branch<'a>(
         }
         _ => return None,
     };
-    let is_about_the_program = pattern!(r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b").is_match(code) || pattern!(r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)").is_match(said);
+    let is_about_the_program = pattern!(r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|accept_mimetypes|\.accepts\(|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b").is_match(code) || pattern!(r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)").is_match(said);
     let by_refusal = Kind::of(said).filter(|_| how == Refusal::Plain);
     let is_lookup = pattern!(r"^(!|not )[\w.]+$|^[\w.]+ (is None|===? (null|undefined))$")
         .is_match(code.trim_matches(['(', ')']));

@@ -91,7 +91,7 @@ struct Found {
 
 /// Code for a sentence.
 fn brief(code: &str) -> String {
-    clip(&one_line(code).replace('`', "'"), 110)
+    clip(&one_line(code).replace('`', "'").replace(" \\ ", " "), 110)
 }
 
 impl Mutant {

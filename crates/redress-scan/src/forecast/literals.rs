@@ -32,8 +32,6 @@ struct Loss<'s> {
     new: Option<String>,
     file: &'s ChangedFile,
     line: usize,
-    /// No other file of the application has it.
-    is_gone: bool,
 }
 
 /// The runs of plain text in some lines' strings and markup, and their numbers of two digits or more.
@@ -59,6 +57,16 @@ fn is_telling(text: &str) -> bool {
         && !redress_core::redact::has_placeholder(text)
 }
 
+/// In code, a comment or a name does not count.
+fn has_text(path: &str, text: &str, wanted: &str) -> bool {
+    let in_string = || {
+        tokens(text, Language::Python)
+            .iter()
+            .any(|it| it.kind == Kind::String && contains_word(it.value(), wanted))
+    };
+    contains_word(text, wanted) && (paths::language(path) != Language::Python || in_string())
+}
+
 fn is_number(text: &str) -> bool {
     text.parse::<f64>().is_ok()
 }
@@ -68,7 +76,7 @@ fn losses<'s>(scene: &'s Scene<'s, '_>) -> Vec<Loss<'s>> {
     for file in scene.application_files().filter(|it| {
         !paths::is_manifest(&it.path)
             && !paths::is_lockfile(&it.path)
-            && !pattern!(r"(^|/)\.|\.(s?css|less|toml|cfg|ini)$").is_match(&it.path)
+            && !pattern!(r"(^|/)(\.|(examples?|docs?)/)|\.(s?css|less|toml|cfg|ini)$").is_match(&it.path)
     }) {
         let language = paths::language(&file.path);
         for piece in file.hunks.iter().flat_map(|hunk| diff::pieces(change, hunk)) {
@@ -82,7 +90,7 @@ fn losses<'s>(scene: &'s Scene<'s, '_>) -> Vec<Loss<'s>> {
                     .filter(|new| gone.len() == come.len() && is_number(new) == is_number(old))
                     .map(|it| (*it).clone());
                 if new.is_some() || !is_number(old) {
-                    found.push(Loss { old: (*old).clone(), new, file, line: piece.span().0, is_gone: false });
+                    found.push(Loss { old: (*old).clone(), new, file, line: piece.span().0 });
                 }
             }
         }
@@ -139,7 +147,8 @@ fn is_sought_as_locator(sheet: &Sheet<'_>, at: At) -> Option<bool> {
     )
     .is_match(nearest);
     (locates
-        || pattern!(r"^(assert|to[A-Z_]|raises|warns|should|(deep|strict)*[eE]qual|match)").is_match(nearest))
+        || pattern!(r"^(assert|to[A-Z_]|raises|warns|param|each|should|(deep|strict)*[eE]qual|match)")
+            .is_match(nearest))
     .then_some(locates)
 }
 
@@ -151,33 +160,28 @@ impl<'s, 'a> Lost<'s, 'a> {
                 && scene.position(path).is_none_or(|it| !graph.is_test_file[it])
                 && !paths::is_lockfile(path)
         };
+        let read = |path| Some((path, scene.draft.text(path)?));
         let sources = std::cell::LazyCell::new(|| {
-            scene
-                .draft
-                .tree
-                .under("")
-                .filter(is_source)
-                .filter_map(|path| scene.draft.text(path))
-                .collect::<Vec<_>>()
+            scene.draft.tree.under("").filter(is_source).filter_map(read).collect::<Vec<_>>()
         });
         let mut known = HashMap::<String, Option<Loss<'s>>>::new();
         let loss_of = |needed: &str| {
-            losses.iter().find_map(|loss| {
+            let rests_on = |loss: &&Loss<'s>| {
                 let (shorter, longer) = if needed.len() < loss.old.len() {
                     (needed, loss.old.as_str())
                 } else {
                     (loss.old.as_str(), needed)
                 };
-                let overlaps = shorter == longer
-                    || !is_number(shorter)
-                        && (shorter == needed || shorter.contains(' '))
-                        && contains_word(longer, shorter);
-                let is_kept = || !is_number(shorter) && contains_word(&loss.file.new_text, shorter);
-                (overlaps && !is_kept()).then(|| Loss {
-                    is_gone: !sources.iter().any(|text| contains_word(text, shorter)),
-                    ..loss.clone()
-                })
-            })
+                // One shared word is a coincidence, unless the change swapped that very text.
+                let is_telling = shorter.contains(' ') || loss.new.is_some();
+                let is_kept = || sources.iter().any(|(path, text)| has_text(path, text, shorter));
+                if is_number(shorter) {
+                    shorter == longer
+                } else {
+                    (shorter == longer || is_telling && contains_word(longer, shorter)) && !is_kept()
+                }
+            };
+            losses.iter().find(rests_on).cloned()
         };
         let (mut resting, mut named) = (HashMap::new(), Vec::new());
         for (file, sheet) in graph
@@ -225,11 +229,11 @@ impl<'s, 'a> Lost<'s, 'a> {
                     && is_sought_as_locator(&graph.sheets[other.0], other.1).is_none()
                     && !test.is_in_browser
             });
-            let applies = if test.is_in_browser {
-                loss.is_gone
+            let applies = if is_number(&loss.old) {
+                reaches == Some(true)
             } else {
-                reaches.unwrap_or(loss.is_gone) && !is_own_data
-            };
+                test.is_in_browser || reaches != Some(false)
+            } && !is_own_data;
             let (old, new) = (loss.old.clone(), loss.new.clone());
             let omen = if is_locator && (test.is_in_browser || !graph.sheets[spot.0].is_python()) {
                 Omen::Locator { old, new }

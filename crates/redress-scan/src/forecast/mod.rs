@@ -2,6 +2,7 @@
 
 mod literals;
 mod names;
+mod runs;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -10,13 +11,13 @@ use redress_core::change::{Change, ChangedFile, Side, Status};
 use redress_core::forecast::{Omen, Prediction};
 use redress_core::outcome::{Location, TestId};
 use redress_core::paths::{self, Language};
+use runs::Test;
 
-use crate::audit::graph::{Graph, Id};
-use crate::audit::{Level, routes, tests};
+use crate::audit::graph::Graph;
+use crate::audit::{routes, tests};
 use crate::imports::{Imported, Imports, specifiers};
 use crate::mend::Draft;
 use crate::sheet::{At, Sheet};
-use crate::syntax::Node;
 use crate::{Error, Tree, with_deep_stack};
 
 /// The project as the change leaves it.
@@ -29,16 +30,6 @@ struct Scene<'s, 'a> {
 
 /// A node of one of the graph's files.
 type Spot = (usize, At);
-
-struct Test {
-    id: TestId,
-    function: Id,
-    is_in_browser: bool,
-    /// Its own code, and that of its helpers, hooks and page objects.
-    code: Vec<Spot>,
-    /// The names that this code uses.
-    words: HashSet<String>,
-}
 
 /// Why a test will fail, where, and through which changed line.
 type Sign = (Omen, Spot, Option<Location>);
@@ -63,10 +54,9 @@ pub fn forecast(tree: &Tree, change: &Change) -> Result<Vec<Prediction>, Error> 
             predictions.extend(sign.map(|sign| scene.prediction(TestId(sheets[file].path.to_owned()), sign)));
         }
         let unloaded: HashSet<String> = predictions.iter().map(|it| it.test.0.clone()).collect();
-        for (test, function) in
-            found.iter().zip(functions).filter(|(it, _)| !it.is_skipped && !unloaded.contains(&it.at.path))
+        for test in runs::of(&graph, found.iter().zip(functions).filter(|(it, _)| !it.is_skipped))
+            .filter(|it| !unloaded.contains(sheets[it.file].path))
         {
-            let test = scene.test(test, function);
             let sign = names.used_by(&test).or_else(|| literals.expected_by(&test));
             predictions.extend(sign.map(|sign| scene.prediction(test.id, sign)));
         }
@@ -106,40 +96,6 @@ impl Scene<'_, '_> {
             at: Location { path: sheet.path.to_owned(), line: sheet.line_of(at) },
             omen,
             source,
-        }
-    }
-
-    fn test(&self, test: &tests::Test, function: Id) -> Test {
-        let graph = self.graph;
-        // A page object's constructor spells out locators that this test may never use.
-        let is_run = |it: &Id| {
-            !graph.is_class(*it)
-                && !matches!(graph.nodes[*it].name, "constructor" | "__init__" | crate::syntax::FIELDS)
-        };
-        let helpers = graph.helpers_of(function).into_iter().filter(|it| *it != function && is_run(it));
-        let spots = |id: Id| {
-            let (file, at) = (graph.nodes[id].file, graph.nodes[id].at.unwrap_or_default());
-            graph.sheets[file].inside(at).map(move |at| (file, at))
-        };
-        let code: Vec<Spot> = [function].into_iter().chain(helpers).flat_map(spots).collect();
-        let word = |(file, at): &Spot| match graph.sheets[*file][*at].node {
-            Node::Name(name) | Node::Member(_, name) => Some(name.to_owned()),
-            _ => None,
-        };
-        let sheet = &graph.sheets[graph.nodes[function].file];
-        let separator = if sheet.is_python() {
-            "::"
-        } else if sheet.text.contains("vitest") {
-            " > "
-        } else {
-            " › "
-        };
-        Test {
-            id: TestId(format!("{} › {}", test.at.path, test.title).replace(" › ", separator)),
-            function,
-            is_in_browser: matches!(test.level, Level::EndToEnd | Level::Visual | Level::Accessibility),
-            words: code.iter().filter_map(word).collect(),
-            code,
         }
     }
 

@@ -163,7 +163,11 @@ impl<'s, 'a> Lost<'s, 'a> {
         let removed = |it: &Removal| (Omen::RemovedName(name.to_owned()), Some(it.at.clone()));
         let path = match self.imports.resolve(sheet.path, import.specifier) {
             Imported::File(path) => path,
-            _ => {
+            resolved => {
+                let is_new =
+                    scene.change.file(sheet.path).is_some_and(|it| !it.old_text.contains(import.specifier));
+                // A JavaScript module may be made by a build.
+                let is_unknown = resolved == Imported::Missing && is_new && sheet.is_python();
                 let last = if sheet.is_python() {
                     import.specifier.rsplit('.').next()?
                 } else {
@@ -171,7 +175,8 @@ impl<'s, 'a> Lost<'s, 'a> {
                 };
                 return removals
                     .find(|it| scene.position(&it.at.path).is_none() && module_name(&it.at.path) == last)
-                    .map(removed);
+                    .map(removed)
+                    .or(is_unknown.then(|| (Omen::UnknownName(import.specifier.to_owned()), None)));
             }
         };
         let position = scene.position(&path)?;

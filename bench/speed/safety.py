@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times `redress safety scan` beside oxlint on one folder of tests.
 
-usage: python3 bench/safety.py REDRESS FOLDER
+usage: python3 bench/speed/safety.py REDRESS FOLDER
 
 Neither program runs anything in the folder. oxlint uses its default rules.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from cost import compare
 
-OXLINT = Path(__file__).resolve().parent.parent / "tools/node_modules/.bin/oxlint"
+OXLINT = Path(__file__).resolve().parents[2] / "tools/node_modules/.bin/oxlint"
 
 
 def main() -> None:

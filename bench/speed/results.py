@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times `redress results` beside junitparser on one large JUnit report.
 
-usage: tools/.venv/bin/python bench/results.py REDRESS [REPORT]
+usage: tools/.venv/bin/python bench/speed/results.py REDRESS [REPORT]
 
 Without a report, a seeded one of 200,000 cases is written. redress reads and clusters it;
 junitparser only counts. Their counts must agree.
