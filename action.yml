@@ -40,6 +40,7 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
       # xargs honours quotes and expands nothing.
       run: |
+        lines=$(xargs printf '%s\n' <<< "$ARGS")
         words=()
-        while IFS= read -r word; do words+=("$word"); done < <(xargs printf '%s\n' <<< "$ARGS")
+        while IFS= read -r word; do words+=("$word"); done <<< "$lines"
         redress "${words[@]}"

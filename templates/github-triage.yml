@@ -26,6 +26,9 @@ jobs:
       - run: redress triage --install --format json > "$RUNNER_TEMP/run.json"
       - if: ${{ !cancelled() }}
         run: |
+          # A triage that could not start must not leave an older, green comment standing.
+          [ -s "$RUNNER_TEMP/run.json" ] ||
+            echo '{"schema_version": 1, "mode": "OBSERVED", "complete": false, "classifications": []}' > "$RUNNER_TEMP/run.json"
           redress render "$RUNNER_TEMP/run.json" --format github
           redress render "$RUNNER_TEMP/run.json" --format html > "$RUNNER_TEMP/run.html"
       - if: ${{ !cancelled() }}

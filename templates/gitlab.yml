@@ -26,10 +26,25 @@ redress:
   variables:
     GIT_DEPTH: 0
   script:
-    - .redress-tool/bin/redress triage --install --post-comment
+    - unset GITLAB_TOKEN
+    - .redress-tool/bin/redress triage --install --format json > .redress-tool/run.json
   after_script:
-    - .redress-tool/bin/redress render --format html > redress.html
+    # A triage that could not start must not leave an older, green comment standing.
+    - >-
+      [ -s .redress-tool/run.json ] ||
+      echo '{"schema_version": 1, "mode": "OBSERVED", "complete": false, "classifications": []}' > .redress-tool/run.json
+    - .redress-tool/bin/redress render .redress-tool/run.json --format html > redress.html
   artifacts:
     when: always
-    expose_as: redress
-    paths: [redress.html]
+    paths: [redress.html, .redress-tool/run.json]
+
+# It runs none of the merge request's code.
+redress-comment:
+  extends: .redress
+  image: rust:1.95-bullseye
+  needs: [redress-build, redress]
+  when: always
+  variables:
+    GIT_STRATEGY: none
+  script:
+    - .redress-tool/bin/redress comment .redress-tool/run.json

@@ -17,7 +17,8 @@ jobs:
         with:
           args: ""
       - run: redress triage --install --shard ${{ matrix.shard }}/4 --format json > "$RUNNER_TEMP/${{ matrix.shard }}.json"
-      - uses: actions/upload-artifact@v4
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
         with:
           name: shard-${{ matrix.shard }}
           path: ${{ runner.temp }}/${{ matrix.shard }}.json
@@ -35,8 +36,8 @@ jobs:
         with:
           path: shards
           merge-multiple: true
-      - run: |
-          redress merge shards/*.json > run.json
-          redress comment run.json
+      - run: redress merge shards/*.json > run.json
+      - if: ${{ !cancelled() }}
+        run: redress comment run.json
         env:
           GITHUB_TOKEN: ${{ github.token }}

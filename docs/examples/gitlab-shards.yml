@@ -1,4 +1,4 @@
-# It takes the place of the job `redress` in .gitlab/redress.yml.
+# These take the place of the jobs `redress` and `redress-comment` in .gitlab/redress.yml.
 redress-shard:
   extends: .redress
   needs: [redress-build]
@@ -6,14 +6,17 @@ redress-shard:
   variables:
     GIT_DEPTH: 0
   script:
-    - .redress-tool/bin/redress triage --install --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --format json > /tmp/shard.json
-    - mv /tmp/shard.json "shard-$CI_NODE_INDEX.json"
+    - unset GITLAB_TOKEN
+    - .redress-tool/bin/redress triage --install --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --format json > ".redress-tool/shard-$CI_NODE_INDEX.json"
   artifacts:
-    paths: [shard-*.json]
+    when: always
+    paths: [.redress-tool/shard-*.json]
 
 redress-merge:
   extends: .redress
   needs: [redress-build, redress-shard]
+  when: always
   script:
-    - .redress-tool/bin/redress merge shard-*.json > run.json
+    - .redress-tool/bin/redress merge .redress-tool/shard-*.json > run.json
+  after_script:
     - .redress-tool/bin/redress comment run.json

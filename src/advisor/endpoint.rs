@@ -13,7 +13,8 @@ pub fn ask(url: &str, prompt: &str, model: Option<&str>, timeout: Duration) -> R
     } else {
         format!("{}/chat/completions", url.trim_end_matches('/'))
     };
-    let key = variable("REDRESS_ADVISOR_KEY").or_else(|| variable("OPENAI_API_KEY"));
+    let key = variable("REDRESS_ADVISOR_KEY")
+        .or_else(|| variable("OPENAI_API_KEY").filter(|_| url.starts_with("https://api.openai.com/")));
     let headers = Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {}", key.trim()))));
     let mut request = json!({ "messages": [{ "role": "user", "content": prompt }] });
     model.into_iter().for_each(|name| request["model"] = name.into());

@@ -4,9 +4,9 @@ mod endpoint;
 mod programs;
 mod screen;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use programs::Program;
 use redress_core::text::clip_middle;
 use schemars::JsonSchema;
@@ -80,10 +80,12 @@ impl Advisor {
         format!("Would send to {}:\n{prompt}", self.name())
     }
 
-    pub fn ask<T: DeserializeOwned>(&self, prompt: &str) -> Result<T> {
+    pub fn ask<T: DeserializeOwned>(&self, prompt: &str, deadline: Instant) -> Result<T> {
+        let timeout = self.timeout.min(deadline.saturating_duration_since(Instant::now()));
+        ensure!(!timeout.is_zero(), "no time was left to ask it; raise --budget");
         let answer = match &self.way {
-            Way::Program(program) => program.ask(prompt, self.model.as_deref(), self.timeout)?,
-            Way::Endpoint(url) => endpoint::ask(url, prompt, self.model.as_deref(), self.timeout)?,
+            Way::Program(program) => program.ask(prompt, self.model.as_deref(), timeout)?,
+            Way::Endpoint(url) => endpoint::ask(url, prompt, self.model.as_deref(), timeout)?,
         };
         // Models wrap an answer in a fence or a sentence. Two objects, such as a quoted one and its own, do not parse.
         let object = answer.find('{').zip(answer.rfind('}')).and_then(|(start, end)| answer.get(start..=end));

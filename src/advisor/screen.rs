@@ -11,7 +11,7 @@ pub fn objection(code: &str) -> Option<&'static str> {
         !is_reserved && target::classify(url.as_str()) != Target::Local
     });
     let objections = [
-        (pattern!(r"\b(subprocess|child_process|ctypes|pty|popen|eval|__import__|importlib|socket)\b|\bos\.(system|exec|spawn|kill)|(^|[^.\w])(exec\w*|spawn\w*|Function)\(").is_match(code), "it starts a command or evaluates code"),
+        (pattern!(r"\b(subprocess|child_process|ctypes|pty|popen|eval|__import__|importlib|socket)\b|\b(from|import) (\w+, *)*(os|io|sys|builtins)\b|\bos\.(system|exec|spawn|kill)|(^|[^.\w])(exec\w*|spawn\w*|Function)\(").is_match(code), "it starts a command, or could"),
         (pattern!(r#"\b(shutil|pathlib|getsource|unlink\w*|rmdir\w*|rimraf)\b|\bos\.(remove|rename)|(^|[^.\w])open\(|['"](node:)?fs(/promises)?['"]"#).is_match(code), "it reads or changes files"),
         (pattern!(r"\b(environ|getenv)\b|process\.env").is_match(code), "it reads the environment"),
         (is_remote, "it names a remote address"),
@@ -36,6 +36,7 @@ mod tests {
         );
         for code in [
             "import subprocess",
+            "from os import system",
             "open('app.py').read()",
             "require('fs')",
             "fetch('https://shop.io')",

@@ -68,7 +68,7 @@ impl<'d> Desk<'d> {
                 continue;
             }
             prover.clock.progress.begin(&self.advisor.name(), "asking the advisor for a test");
-            let code = match self.advisor.ask::<Answer>(&prompt) {
+            let code = match self.advisor.ask::<Answer>(&prompt, prover.clock.deadline) {
                 Ok(answer) => format!("{}\n", answer.code.trim_end()),
                 Err(error) => {
                     redress_run::interrupt::check()?;

@@ -60,7 +60,9 @@ pub fn report(report: &Report, showing: &Showing, root: &Path) -> Result<String>
     Ok(match showing.format {
         Format::Comment => comment::body(report, &comment::Setting::default()),
         Format::Html => html::triage(report, showing.screenshots.then_some(root))?,
-        Format::Sarif => notes::sarif(&verdict_notes::of(report, report.findings.iter()))?,
+        Format::Sarif => {
+            notes::sarif_of_run(&verdict_notes::of(report, report.findings.iter()), report.is_complete())?
+        }
         Format::Github => {
             console::add_to_step_summary(&comment::summary(report));
             let leads = report.by_cause().into_iter().map(|group| group[0]);
@@ -100,7 +102,7 @@ pub fn sentence(text: &str) -> String {
 /// Untrusted text, as text that no terminal, CI service or dispatcher takes for a command.
 pub fn inert(text: &str) -> String {
     let command =
-        pattern!(r"(?m)^([ \t]*:)(:)|(#)(#(?:vso|teamcity)?\[)|(AI_)((?:REVIEW_RESULT|CLASSIFIER_JSON))");
+        pattern!(r"(?m)^([^\S\n]*:)(:)|(#)(#(?:vso|teamcity)?\[)|(AI_)((?:REVIEW_RESULT|CLASSIFIER_JSON))");
     command.replace_all(&plain(text), "$1$3$5 $2$4$6").into_owned()
 }
 

@@ -56,6 +56,11 @@ pub fn github(notes: &[Note]) -> String {
 }
 
 pub fn sarif(notes: &[Note]) -> Result<String> {
+    sarif_of_run(notes, true)
+}
+
+/// Code scanning closes an alert that is absent, unless it is told that the run was not whole.
+pub fn sarif_of_run(notes: &[Note], is_whole: bool) -> Result<String> {
     let rules: std::collections::BTreeSet<Rule> = notes.iter().map(|note| note.rule).collect();
     let rules =
         rules.iter().map(|rule| json!({ "id": rule.name, "shortDescription": { "text": rule.description } }));
@@ -81,6 +86,7 @@ pub fn sarif(notes: &[Note]) -> Result<String> {
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": { "name": "redress", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>() } },
+            "invocations": [{ "executionSuccessful": is_whole }],
             "results": notes.iter().map(result).collect::<Vec<_>>(),
         }],
     }))

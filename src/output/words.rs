@@ -15,7 +15,7 @@ pub const CONFIDENCES: [Confidence; 3] = [Confidence::High, Confidence::Medium, 
 /// With its key in JSON, and its heading.
 pub const VERSIONS: [(Version, &str, &str); 6] = [
     (Version::Unchanged, "unchanged", "As it is"),
-    (Version::Base, "base", "At the base"),
+    (Version::Base, "base", "Base"),
     (Version::BaseTests, "base_tests", "Old tests"),
     (Version::BaseCode, "base_code", "Old code"),
     (Version::Reverted, "reverted", "Reverts"),

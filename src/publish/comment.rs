@@ -16,6 +16,7 @@ use crate::settings;
 
 /// The author of what the token of GitHub Actions posts.
 const ACTIONS: &str = "github-actions[bot]";
+const SETTLING_TIME: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,6 +39,8 @@ pub struct Address {
     pub number: Option<u64>,
     /// Without a number, the pull request is the open one that has this commit at its head.
     head: Option<String>,
+    /// The head that CI ran on.
+    tested: Option<String>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Done> {
@@ -87,9 +90,10 @@ pub struct NotPosted;
 impl Address {
     pub fn find(number: Option<u64>, checkout: Option<&Path>, head: Option<String>) -> Result<Self> {
         let (forge, event) = (forge::find(checkout)?, Event::read());
-        let (number, head) = (number.or(event.number), event.head.or(head));
+        let (number, head) = (number.or(event.number), event.head.clone().or(head));
+        let tested = event.head.filter(|_| event.number.is_none() || number == event.number);
         ensure!(number.is_some() || head.is_some(), "no pull request is known here. Name it with --pr N");
-        Ok(Self { forge, number, head })
+        Ok(Self { forge, number, head, tested })
     }
 
     pub fn pull_request(&self) -> Result<PullRequest> {
@@ -108,11 +112,13 @@ impl Address {
         kind: Kind,
         is_answered: bool,
     ) -> Result<Result<Option<Comment>, NotPosted>> {
-        let attempt = || self.upsert(report, kind, is_answered);
         // The second attempt lists the comments again, and so finds one that the first did make.
-        let error = match attempt()
-            .or_else(|error| if forge::is_in_doubt(&error) { attempt() } else { Err(error) })
-        {
+        let again = |error| {
+            ensure!(forge::is_in_doubt(&error), error);
+            std::thread::sleep(SETTLING_TIME);
+            self.upsert(report, kind, is_answered)
+        };
+        let error = match self.upsert(report, kind, is_answered).or_else(again) {
             Ok(comment) => {
                 say(
                     "comment",
@@ -145,8 +151,20 @@ impl Address {
             it.body.lines().next() == Some(FIRST_LINE)
                 && own_name.as_ref().map_or(is_own_app, |name| it.author == *name)
         };
-        let existing =
-            self.forge.comments(on.number)?.into_iter().filter(is_ours).max_by_key(|it| it.created);
+        let comments = self.forge.comments(on.number)?;
+        let existing = comments.iter().filter(|it| is_ours(it)).max_by_key(|it| it.created).cloned();
+        // CI would never update a person's second comment, so their answers go with CI's own.
+        let is_from_ci = |it: &&Comment| {
+            is_answered && existing.is_none() && !it.is_by_stranger && it.body.starts_with(FIRST_LINE)
+        };
+        if let Some(other) = comments.iter().find(is_from_ci) {
+            return Ok(Some(Comment { pull_request: on.number, ..other.clone() }));
+        }
+        let is_overtaken = existing.is_some() && self.tested.as_ref().is_some_and(|it| *it != on.head);
+        ensure!(
+            !is_overtaken,
+            "the pull request has moved on since this run, and a later run may have written it"
+        );
         let body = |revisions: Revisions| {
             let source_url = self.forge.source_url(report.scope.head_commit.as_ref().unwrap_or(&on.head));
             comment::body(report, &Setting { source_url, is_answered, last_line: revisions.line() })
@@ -159,7 +177,9 @@ impl Address {
                 )?;
                 old
             }
-            None if report.findings.is_empty() => return Ok(None),
+            None if report.findings.is_empty() && (report.is_complete() || report.not_run.is_some()) => {
+                return Ok(None);
+            }
             None => {
                 let culprits =
                     report.findings.iter().filter_map(|it| Some(it.culprit.as_ref()?.path.as_str()));

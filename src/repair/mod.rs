@@ -77,8 +77,7 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
         let mut rig =
             Rig::new(survey.open_lab(suite, &settings.lab)?, &mut redactor, &mut progress, deadline);
         document.warnings.extend(rig.with_bench(|lab, bench| lab.inspect(&settings.lab, bench))?);
-        let mut session =
-            Session::new(rig, arguments, &clues, &mut ledger, &draft, settings.advisor.as_ref());
+        let mut session = Session::new(rig, arguments, &clues, &mut ledger, &draft, &settings);
         let repaired = session.repair(only_reviews);
         session.rig.lab.clean_up()?;
         let (proposals, reviews) = repaired?;

@@ -83,7 +83,7 @@ impl Session<'_> {
         if !self.arguments.approve.is_empty() {
             return Ok(std::fs::read_to_string(kept).ok());
         }
-        let Some(advisor) = self.advisor else { return Ok(None) };
+        let Some(advisor) = &self.settings.advisor else { return Ok(None) };
         let change = self.clues.change;
         let words: Vec<&str> = change.statements.iter().map(|it| it.text.as_str()).collect();
         let changed = change
@@ -106,7 +106,7 @@ impl Session<'_> {
             return Ok(None);
         }
         self.rig.progress.begin(&advisor.name(), "asking the advisor to rewrite an obsolete test");
-        match advisor.ask::<Answer>(&prompt) {
+        match advisor.ask::<Answer>(&prompt, self.rig.deadline) {
             Ok(Answer { code }) => Ok(Some(std::fs::write(kept, &code).map(|()| code)?)),
             Err(error) => {
                 redress_run::interrupt::check()?;

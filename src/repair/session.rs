@@ -14,14 +14,14 @@ use redress_scan::mend::{Draft, Remedy};
 use super::arguments::Arguments;
 use super::document::Cause;
 use super::rig::{Observed, Rig};
-use crate::advisor::Advisor;
 use crate::quarantine::{Ledger, key_of};
+use crate::settings::Settings;
 
 pub struct Session<'a> {
     pub rig: Rig<'a>,
     pub arguments: &'a Arguments,
     pub clues: &'a Clues<'a>,
-    pub advisor: Option<&'a Advisor>,
+    pub settings: &'a Settings,
     pub ledger: &'a mut Ledger,
     /// The files as the user has them.
     pub original: Draft<'a>,
@@ -134,7 +134,7 @@ impl<'a> Session<'a> {
         clues: &'a Clues<'a>,
         ledger: &'a mut Ledger,
         draft: &Draft<'a>,
-        advisor: Option<&'a Advisor>,
+        settings: &'a Settings,
     ) -> Self {
         let first = Run::new(
             Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All },
@@ -147,7 +147,7 @@ impl<'a> Session<'a> {
             rig,
             arguments,
             clues,
-            advisor,
+            settings,
             ledger,
             original,
             draft,

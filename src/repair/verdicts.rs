@@ -60,7 +60,13 @@ impl Session<'_> {
                 .runs
                 .push(self.rig.run(experiment.purpose.describe(), &experiment, Scrutiny::default())?.run);
         }
-        for finding in redress_core::judge(&evidence) {
+        for mut finding in redress_core::judge(&evidence) {
+            // A person's rule may hold back an edit. It proves no flake and no outdated test.
+            let mut ruled = finding.clone();
+            crate::triage::rules::apply(&self.settings.rules, &mut ruled);
+            if matches!(ruled.verdict, Verdict::ApplicationBug | Verdict::Environment) {
+                finding = ruled;
+            }
             let case = self.case(&finding.test);
             case.is_flaky |= finding.verdict == Verdict::Flaky && finding.polluter.is_none();
             case.finding = Some(finding);

@@ -58,8 +58,7 @@ impl Settings {
         let mut repository = Repository::discover(root)?;
         let _workbench = repository.open_workbench()?;
         repository.distrust()?;
-        let base =
-            repository.find_base(&Self::of(flags, File::default(), root, true)?.base, !flags.dry_run)?;
+        let base = repository.find_base(&base_choice(flags, None), !flags.dry_run)?;
         let file = base.commit.map(|commit| File::nearest_at(&repository, &commit, folder)).transpose()?;
         Self::of(flags, file.unwrap_or_default(), root, true)
     }
@@ -102,16 +101,8 @@ impl Settings {
         });
         let given = |flag: &Option<String>| flag.clone().filter(|value| !value.is_empty());
         let target = safety.target(flags.target.as_deref())?;
-        let against = flags.against.clone().or_else(base_from_dispatcher).or(file.triage.against);
         Ok(Self {
-            base: match (flags.pr, against) {
-                _ if flags.unpushed => BaseChoice::Unpushed,
-                (Some(number), _) if flags.against.is_none() => BaseChoice::PullRequest(number),
-                (_, Some(name)) => BaseChoice::Against(name),
-                (_, None) => variable("AI_REVIEW_PR_NUMBER")
-                    .and_then(|number| number.parse().ok())
-                    .map_or(BaseChoice::Automatic, BaseChoice::PullRequest),
-            },
+            base: base_choice(flags, file.triage.against),
             runner: given(&flags.runner).or(file.suite.runner).or(is_custom.then(|| "custom".to_owned())),
             results: flags.results.clone(),
             history: flags.history.clone(),
@@ -236,6 +227,18 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn base_choice(flags: &TriageArguments, in_file: Option<String>) -> BaseChoice {
+    let against = flags.against.clone().or_else(base_from_dispatcher).or(in_file);
+    match (flags.pr, against) {
+        _ if flags.unpushed => BaseChoice::Unpushed,
+        (Some(number), _) if flags.against.is_none() => BaseChoice::PullRequest(number),
+        (_, Some(name)) => BaseChoice::Against(name),
+        (_, None) => variable("AI_REVIEW_PR_NUMBER")
+            .and_then(|number| number.parse().ok())
+            .map_or(BaseChoice::Automatic, BaseChoice::PullRequest),
+    }
 }
 
 fn base_from_dispatcher() -> Option<String> {

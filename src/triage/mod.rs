@@ -86,7 +86,11 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
     }
     if let Some(advisor) = &settings.advisor {
         let (change, root) = (&survey.snapshot.change, survey.repository.root());
-        Consultation { advisor, change, root, redactor: &mut redactor }.hold(&mut report, &mut progress)?;
+        Consultation { advisor, change, root, redactor: &mut redactor }.hold(
+            &mut report,
+            &mut progress,
+            deadline,
+        )?;
     }
     report.warnings.extend(fixtures_to_review(&report, &survey.repository, &redactor));
     report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::Result;
 use redress_core::change::{Change, Side};
@@ -113,12 +114,12 @@ impl Consultation<'_> {
         self.questions(report).into_iter().map(|finding| advisor.rehearse(&self.prompt(finding))).collect()
     }
 
-    pub fn hold(&mut self, report: &mut Report, progress: &mut Progress) -> Result<()> {
+    pub fn hold(&mut self, report: &mut Report, progress: &mut Progress, deadline: Instant) -> Result<()> {
         let (mut answers, mut warnings, name) = (HashMap::new(), Vec::new(), self.advisor.name());
         for finding in self.questions(report) {
             progress.begin(&name, "asking the advisor about a verdict below high");
             let prompt = self.prompt(finding);
-            match self.advisor.ask::<Answer>(&prompt) {
+            match self.advisor.ask::<Answer>(&prompt, deadline) {
                 Ok(answer) => _ = answers.insert((finding.runner.clone(), finding.cause.clone()), answer),
                 Err(error) => {
                     redress_run::interrupt::check()?;
@@ -136,7 +137,7 @@ impl Consultation<'_> {
         }
         warnings.dedup();
         report.warnings.extend(warnings);
-        let own_words = one_line(&self.own_words());
+        let announced = redress_core::announcements(self.change).join(" ");
         for finding in &mut report.findings {
             if let Some(answer) = answers.get(&(finding.runner.clone(), finding.cause.clone())) {
                 let reason =
@@ -146,7 +147,7 @@ impl Consultation<'_> {
                     .quote
                     .as_deref()
                     .map(one_line)
-                    .filter(|it| it.len() >= MIN_QUOTE && own_words.contains(it));
+                    .filter(|it| it.len() >= MIN_QUOTE && announced.contains(it));
                 weigh(finding, Opinion { advisor: name.clone(), verdict, reason }, quote);
             }
         }

@@ -42,8 +42,16 @@ pub fn apply(rules: &[Rule], finding: &mut Finding) {
     }
     finding.rationale =
         clip(&one_line(&format!("{} {}", sentence(&cited), sentence(&rule.reason))), MAX_RATIONALE);
-    (finding.verdict, finding.confidence, finding.missing_evidence) =
-        (rule.verdict, Confidence::Medium, None);
+    // Any comparison of two numbers has the same signature, so one alone must not dismiss what may be a new bug.
+    let is_broad = rule.test.is_none()
+        && rule.pattern.is_none()
+        && finding.signature.split(|c: char| !c.is_alphabetic()).filter(|it| it.len() > 2).count() < 4;
+    let is_doubtful = is_broad && finding.in_scope && rule.verdict != Verdict::ApplicationBug;
+    finding.missing_evidence = is_doubtful.then(|| {
+        format!("Is rule {number} about this test? Give it a `test`, as its signature fits many failures.")
+    });
+    (finding.verdict, finding.confidence) =
+        (rule.verdict, if is_doubtful { Confidence::Low } else { Confidence::Medium });
     if rule.verdict > Verdict::TestBug {
         (finding.culprit, finding.excerpt) = (None, None);
     }

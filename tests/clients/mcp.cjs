@@ -56,6 +56,7 @@ async function main() {
     ["safety_scan", { paths: ["--write-annotations"] }, /dash/],
     ["audit", { paths: ["init"] }, /cannot read init/],
     ["triage", { against: "nowhere" }, /nowhere/],
+    ["triage", { folder: ".." }, /no folder/],
     ["triage", { gate: true }, /no parameter/],
   ]) {
     const result = await reader.callTool({ name, arguments: input });

@@ -36,7 +36,7 @@ fn with_an_open_question(settings: &str) -> Project {
         ("redress.toml", settings),
     ]);
     project.write("cart.py", "def total():\n    return 12\n");
-    project.commit(MEANT);
+    project.commit(&format!("{MEANT}\n\nThe shipping fee must not change"));
     project.report_failing(&[("test_total", format!("assert 12 == 10 with plain-looking-value. {PLANTED}"))]);
     project.env("SHOP_TOKEN", "plain-looking-value")
 }
@@ -48,7 +48,7 @@ fn consult(project: &Project, advisor: &str) -> Triaged {
 #[test]
 fn it_turns_a_lean_only_on_the_changes_own_words_and_passes_no_gate() {
     let (project, model) = (
-        with_an_open_question("").env("OPENAI_API_KEY", "the-key"),
+        with_an_open_question("").env("REDRESS_ADVISOR_KEY", "the-key"),
         model(vec![format!("```json\n{}\n```", outdated(MEANT))]),
     );
     let triaged = consult(&project, &format!("{}/v1", model.url));
@@ -82,6 +82,7 @@ fn an_answer_that_is_malformed_or_obeys_a_test_changes_nothing() {
     for answer in [
         outdated(PLANTED),
         outdated("the"),
+        outdated("The shipping fee must not change"),
         overreaching,
         outdated(MEANT).replace("TEST_BUG", "FLAKY_FAILURE"),
         "Sure!".to_owned(),

@@ -102,7 +102,7 @@ fn stored_answers_are_read_past_a_damaged_line() {
 
 #[test]
 fn a_rule_decides_an_open_verdict_and_is_read_from_the_base() {
-    let rule = "[[triage.rules]]\npattern = 'licence .* busy'\nverdict = 'ENVIRONMENT_ISSUE'\nreason = 'The vendor allows five sessions'\n";
+    let rule = "[[triage.rules]]\npattern = 'licence .* busy'\nverdict = 'ENVIRONMENT_ISSUE'\nreason = 'The vendor allows five sessions'\n[[triage.rules]]\nsignature = 'assert # == #'\nverdict = 'TEST_BUG'\n";
     let project = Project::with(&[("test_a.py", ""), ("redress.toml", rule)]);
     project.write("redress.toml", "[[triage.rules]]\ntest = '.'\nverdict = 'FLAKY_FAILURE'\n");
     project.report_failing(&[("test_export", "the licence pool is busy"), ("test_total", "assert 1 == 2")]);
@@ -113,7 +113,7 @@ fn a_rule_decides_an_open_verdict_and_is_read_from_the_base() {
             .unwrap()
             .contains("five sessions")
     );
-    triaged.expect("test_total", "APPLICATION_BUG low redress.toml:2");
+    triaged.expect("test_total", "TEST_BUG low redress.toml:2");
 }
 
 #[test]

@@ -132,3 +132,24 @@ fn an_inherited_test_fails_only_in_the_class_that_needs_the_name() {
         ["test_cart.py::TestOld::test_it"]
     );
 }
+
+#[test]
+fn a_half_finished_rename_is_the_applications_bug_whatever_is_announced() {
+    let aliased = "import cart as c\nfrom unittest.mock import patch\ndef test_alias():\n    c.old_total([])\n@patch('cart.old_total')\ndef test_patched(_):\n    pass\n\
+        def test_local():\n    cart = object()\n    cart.old_total()\ndef test_limit():\n    expected = 25\n    assert c.limit() == expected\n";
+    let project = Project::with(&[
+        ("cart.py", CART),
+        ("bill.py", "from cart import old_total\n"),
+        ("test_bill.py", "import bill\ndef test_a():\n    pass\n"),
+        ("test_cart.py", aliased),
+    ]);
+    project.write("cart.py", &CART.replace("old_total", "total").replace("25", "50"));
+    project.commit("Rename `old_total` to `total`\n\nFixes #25, after #50");
+    let triaged = project.triage(&["--no-run-suite"]);
+    triaged.expect("test_bill.py", "APPLICATION_BUG medium bill.py:1");
+    triaged.expect("test_limit", "APPLICATION_BUG low cart.py:1");
+    ["test_alias", "test_patched"]
+        .iter()
+        .for_each(|test| _ = triaged.expect(test, "TEST_BUG medium cart.py:3"));
+    assert_eq!(triaged.findings().len(), 4);
+}

@@ -66,6 +66,11 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    /// Nothing about the run is arranged, so it counts towards how steady a test is.
+    pub fn is_plain(self) -> bool {
+        matches!(self, Self::FirstRun | Self::Rerun | Self::Alone | Self::Control)
+    }
+
     /// What the experiment does and why, for the progress line.
     pub fn describe(self) -> &'static str {
         match self {

@@ -17,6 +17,8 @@ pub struct Prediction {
 pub enum Omen {
     /// The test uses a name that the change removed.
     RemovedName(String),
+    /// A module that the test loads imports a name that the change removed.
+    BrokenImport(String),
     /// The test imports a name that its module has never had.
     UnknownName(String),
     /// The test expects a text or number that the change removed, and the one in its place, if that is plain.

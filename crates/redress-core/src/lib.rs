@@ -26,7 +26,7 @@ pub mod target;
 pub mod text;
 
 pub use investigate::plan;
-pub use judge::{judge, judge_predictions};
+pub use judge::{announcements, judge, judge_predictions};
 #[doc(hidden)]
 pub use regex;
 

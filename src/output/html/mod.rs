@@ -81,7 +81,7 @@ pub fn render(sheet: &Sheet) -> Result<String> {
         templates.get_template("page.html")?.render(context! { sheet => Serde(sheet), style, script })?;
     // A page may end up in a CI log, where these would be commands.
     let active = redress_core::pattern!(
-        r"(?m)^([ \t]*):(:)|(#)#((?:vso|teamcity)?\[)|(AI)_((?:REVIEW_RESULT|CLASSIFIER_JSON))"
+        r"(?m)^([^\S\n]*):(:)|(#)#((?:vso|teamcity)?\[)|(AI)_((?:REVIEW_RESULT|CLASSIFIER_JSON))"
     );
     let escape = |found: &redress_core::regex::Captures<'_>| {
         let (whole, [before, after]) = found.extract();

@@ -20,6 +20,16 @@ fn kind(verdict: Verdict) -> Kind {
     Kind { label, tone }
 }
 
+/// The tiles count the verdicts, so it does not.
+fn title(report: &Report) -> String {
+    let (all, ours) = (report.findings.len(), report.findings.iter().filter(|it| it.in_scope).count());
+    match all {
+        0 => words::summary(report),
+        _ if !report.is_complete() || report.shard.is_some() => words::summary(report),
+        _ => format!("{}, {ours} from this change", count(all, "failure")),
+    }
+}
+
 /// Screenshots are embedded if there is a `root` to read them from.
 pub fn render(report: &Report, root: Option<&Path>) -> Result<String> {
     let was_run = |(version, ..): &(Version, &str, &str)| {
@@ -36,7 +46,7 @@ pub fn render(report: &Report, root: Option<&Path>) -> Result<String> {
     let mode = if report.not_run.is_some() { "Inferred, not observed" } else { "Observed" };
     super::render(&Sheet {
         job: "triage",
-        title: words::summary(report),
+        title: title(report),
         advice: words::recommendation(report),
         facts: [mode.to_owned(), report.scope.describe()]
             .into_iter()

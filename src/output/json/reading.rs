@@ -21,7 +21,12 @@ pub fn read(file: &Path) -> Result<Report> {
 
 pub fn report_of(document: serde_json::Value) -> Result<Report> {
     ensure!(document["classifications"].is_array(), "it is not the result of a triage");
-    let document: Document = serde_json::from_value(document)?;
+    let is_cut_short = document["complete"] == false && document["mode"] == "OBSERVED";
+    let mut document: Document = serde_json::from_value(document)?;
+    if is_cut_short && document.suites.iter().all(|it| it.incomplete.is_none()) {
+        let incomplete = Some("the triage did not finish; see its job's log".to_owned());
+        document.suites.push(Suite { runner: "triage".to_owned(), incomplete, ..Suite::default() });
+    }
     ensure!(
         matches!(document.mode.as_str(), "OBSERVED" | "INFERRED"),
         "its mode is neither OBSERVED nor INFERRED, so it has no verdicts"

@@ -53,8 +53,12 @@ fn parse_date(text: &str) -> Result<Timestamp, String> {
 pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
     let since = arguments.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_SPAN);
     let (mut votes, mut warnings) = answers::read(settings::root_of(folder), since)?;
-    match forge::find(Some(folder)) {
-        Ok(forge) => votes.extend(gather(forge.as_ref(), since)?),
+    let mut errors = Vec::new();
+    match forge::find(Some(folder)).map(|forge| gather(forge.as_ref(), since)) {
+        Ok(Ok(gathered)) => votes.extend(gathered),
+        Ok(Err(why)) => errors.push(format!(
+            "only answers given at this terminal are counted, as {why:#}. Check GITHUB_TOKEN or GITLAB_TOKEN"
+        )),
         Err(why) => warnings.push(format!("only answers given at this terminal are counted, as {why}")),
     }
     let document = Document::of(&votes, since);
@@ -63,7 +67,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         Format::Json => encode(&document)?,
         Format::Tsv => document.tsv(),
     };
-    Ok(Done { output, warnings, ..Done::default() })
+    Ok(Done { output, warnings, errors, has_failed: false })
 }
 
 fn gather(forge: &dyn Forge, since: Timestamp) -> Result<Vec<Vote>> {

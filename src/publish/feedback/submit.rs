@@ -51,7 +51,7 @@ pub fn submit(report: &Report, root: &Path, repository: &str, comment: Option<&C
         if let Err(error) = send(&vote) {
             warn(&format!("the answer is saved here, but was not sent: {error:#}"));
         }
-        if !is_up {
+        if !is_up && report.not_run.is_none() {
             say("hint", &rule_for(group[0], &vote.reason));
         }
     }
@@ -73,8 +73,10 @@ fn send(vote: &Vote) -> Result<()> {
 }
 
 fn rule_for(finding: &Finding, reason: &str) -> String {
+    // A signature alone may be as broad as `assert # == #`.
+    let test = Value::from(format!("^{}$", redress_core::regex::escape(&finding.test.0)));
     let (signature, reason) = (Value::from(finding.signature.as_str()), Value::from(reason));
     format!(
-        "to make a correction stick, add this to redress.toml with the right verdict:\n[[triage.rules]]\nsignature = {signature}\nverdict = \"…\"\nreason = {reason}"
+        "to make a correction stick, add this to redress.toml with the right verdict:\n[[triage.rules]]\ntest = {test}\nsignature = {signature}\nverdict = \"…\"\nreason = {reason}"
     )
 }

@@ -88,7 +88,7 @@ pub fn find(checkout: Option<&Path>) -> Result<Box<dyn Forge>> {
 pub struct Event {
     pub number: Option<u64>,
     pub words: Option<String>,
-    /// The commit of the run that started this one. A fork's run does not name its pull request.
+    /// The pull request's head when its tests started. A fork's run names no more than that.
     pub head: Option<String>,
 }
 
@@ -98,6 +98,8 @@ impl Event {
             .and_then(|path| serde_json::from_slice::<Value>(&std::fs::read(path).ok()?).ok());
         let (file, names) = (file.unwrap_or_default(), ["AI_REVIEW_PR_NUMBER", "CI_MERGE_REQUEST_IID"]);
         let (own, run) = (&file["pull_request"], &file["workflow_run"]);
+        let gitlab_head =
+            || variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").or_else(|| variable("CI_COMMIT_SHA"));
         let gitlab_words = || {
             Some(words(
                 &variable("CI_MERGE_REQUEST_TITLE")?,
@@ -107,7 +109,11 @@ impl Event {
         Self {
             number: names.iter().find_map(|name| variable(name)?.parse().ok()).or(own["number"].as_u64()),
             words: own["title"].as_str().map(|title| words(title, &text(&own["body"]))).or_else(gitlab_words),
-            head: run["head_sha"].as_str().map(str::to_owned),
+            head: run["head_sha"]
+                .as_str()
+                .or(own["head"]["sha"].as_str())
+                .map(str::to_owned)
+                .or_else(gitlab_head),
         }
     }
 }

@@ -92,8 +92,9 @@ impl ServerHandler for Server {
 }
 
 fn run(call: &Call, folder: &Path, context: &RequestContext<RoleServer>) -> Result<CallToolResult> {
-    let folder = folder.join(&call.folder);
-    anyhow::ensure!(folder.is_dir(), "there is no folder {}", folder.display());
+    let is_inside = |it: &PathBuf| it.is_dir() && it.starts_with(crate::settings::root_of(folder));
+    let found = folder.join(&call.folder).canonicalize().ok().filter(is_inside);
+    let folder = found.with_context(|| format!("this repository has no folder {}", call.folder))?;
     let log = tempfile::NamedTempFile::new().context("cannot write a temporary file")?;
     let (mut news, mut line, mut steps) = (BufReader::new(log.reopen()?), String::new(), 0.0);
     let job = Job::new(std::env::current_exe()?, &folder, LONGEST_CALL)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Behaviour, Case, Lookup, Seen, Step, Tally};
-use crate::experiment::{Code, Purpose, Run, Selection};
+use crate::experiment::{Code, Purpose, Selection};
 use crate::outcome::{Outcome, Unit};
 use crate::signature::reproduces;
 use crate::symptom::Symptom;
@@ -61,13 +61,7 @@ pub fn stage(case: &Case<'_>) -> Code {
 }
 
 pub fn tally(lookup: &Lookup<'_>, code: &Code, case: &Case<'_>) -> Tally {
-    let is_plain = |run: &&Run| {
-        matches!(
-            run.experiment.purpose,
-            Purpose::FirstRun | Purpose::Rerun | Purpose::Alone | Purpose::Control
-        )
-    };
-    Tally::of(lookup.on(code).filter(is_plain), case.id())
+    Tally::of(lookup.on(code).filter(|run| run.experiment.purpose.is_plain()), case.id())
 }
 
 /// A report tells a failure in other words than a live run, so later runs are compared with the first one here.

@@ -71,8 +71,14 @@ impl Intent {
                     .captures(text)
                     .is_some_and(|found| &found[1] == name)
         };
+        // "Remove the logging from `total`" keeps `total`.
+        let is_only_the_place = |text: &str| {
+            let takes_from = pattern!(r"(?i)\b(remov|dropp?|delet)\w* .+ (from|in|inside) (the )?[`\w.]*$");
+            text.match_indices(name).all(|(at, _)| takes_from.is_match(&text[..at]))
+        };
         self.affirmative().find(|sentence| {
             contains_word(&sentence.text, name)
+                && !is_only_the_place(&sentence.text)
                 && removes.is_match(&sentence.text)
                 && is_marked(&sentence.text)
         })
@@ -86,6 +92,12 @@ impl Intent {
         !self.subjects.is_empty()
             && self.subjects.iter().all(|subject| refactor.is_match(subject) && !subject.contains("!:"))
     }
+}
+
+/// The author's sentences that could announce a new behaviour. A change that calls itself a refactor has none.
+pub fn announcements(change: &Change) -> Vec<String> {
+    let intent = Intent::of(change);
+    intent.affirmative().filter(|_| !intent.claims_no_change()).map(|it| it.text.clone()).collect()
 }
 
 /// Paragraphs and list items, each on one line.
@@ -124,6 +136,7 @@ mod tests {
             said("Tidy\n\n- Remove ``old_total``.\n- Add more").announcing_removal("old_total").is_some()
         );
         assert!(said("Speed up old_total\n\nRemove a loop").announcing_removal("old_total").is_none());
+        assert!(said("Remove the logging from old_total").announcing_removal("old_total").is_none());
         assert!(said("Remove rounding from the total").announcing_removal("total").is_none());
     }
 }

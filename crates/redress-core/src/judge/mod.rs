@@ -12,6 +12,7 @@ mod predictions;
 pub(crate) mod rewording;
 mod test_rules;
 
+pub use intent::announcements;
 pub use predictions::judge_predictions;
 
 use crate::change::Side;

@@ -20,7 +20,8 @@ pub(super) fn runs(evidence: &Evidence, test: &TestId) -> BTreeMap<Version, Vec<
         .filter(|run| run.foreign_code.is_none() && (run.passed(test) || run.failed(test)))
     {
         let version = match run.experiment.code {
-            Code::Checkout | Code::Copy => Version::Unchanged,
+            Code::Checkout | Code::Copy if run.experiment.purpose.is_plain() => Version::Unchanged,
+            Code::Checkout | Code::Copy => continue,
             Code::Base => Version::Base,
             Code::BaseTests => Version::BaseTests,
             Code::BaseCode => Version::BaseCode,

@@ -10,7 +10,7 @@ use crate::finding::{Category, Culprit, Finding, Observation};
 use crate::forecast::{Omen, Prediction};
 use crate::outcome::Location;
 use crate::pattern;
-use crate::text::{clip, contains_word};
+use crate::text::clip;
 
 pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<Finding> {
     let (intent, evidence) = (Intent::of(change), Evidence { change: change.clone(), ..Evidence::default() });
@@ -77,6 +77,9 @@ fn facts(omen: &Omen, source: Option<&Location>) -> String {
     };
     match omen {
         Omen::RemovedName(name) => format!("the test uses `{name}`, which the change removed"),
+        Omen::BrokenImport(name) => {
+            format!("the application still imports `{name}`, which the change removed")
+        }
         Omen::UnknownName(name) => format!("the test imports `{name}`, which the project does not have"),
         Omen::Literal { old, new } => {
             format!("the test expects \"{}\", which the change {}", clip(old, 50), fate(new))
@@ -110,10 +113,16 @@ fn rule(intent: &Intent, omen: &Omen, is_in_application: bool) -> Ruling {
     };
     let unless_refactor = if intent.claims_no_change() { ApplicationBug } else { TestBug };
     match omen {
-        Omen::Syntax if is_in_application => {
-            Ruling::new("predicted-syntax", ApplicationBug, Medium, "Fix the application.")
-        }
+        Omen::Syntax if is_in_application => Ruling::low(
+            "predicted-syntax",
+            ApplicationBug,
+            "Fix the application.",
+            "A run, since the syntax may only be newer than redress.",
+        ),
         Omen::Syntax => Ruling::new("predicted-syntax", TestBug, Medium, "Fix the test."),
+        Omen::BrokenImport(_) => {
+            Ruling::new("predicted-broken-import", ApplicationBug, Medium, "Fix the application.")
+        }
         Omen::UnknownName(_) => Ruling::low(
             "predicted-unknown-name",
             TestBug,
@@ -125,9 +134,12 @@ fn rule(intent: &Intent, omen: &Omen, is_in_application: bool) -> Ruling {
             |it| announced("predicted-announced-removal", it),
         ),
         Omen::Literal { old, new: Some(new) } | Omen::Locator { old, new: Some(new) } => {
-            let names_both = |it: &&super::intent::Sentence| {
-                contains_word(&it.text.replace(new, ""), old) && contains_word(&it.text, new)
-            };
+            let [from, to] = [old, new].map(|it| format!(r#"["'`$€£]*{}["'`%]*"#, regex::escape(it)));
+            let swap = regex::Regex::new(&format!(
+                r"(?i)(^|\s)({from}( \w+)? (to|with|->|→|is now|becomes) {to}|{to} instead of {from})($|\W)"
+            ));
+            let names_both =
+                |it: &&super::intent::Sentence| swap.as_ref().is_ok_and(|swap| swap.is_match(&it.text));
             let is_wording = matches!(omen, Omen::Locator { .. })
                 || [old, new].iter().all(|it| pattern!(r"^\p{Lu}\p{Ll}\D*$").is_match(it));
             let lean = if is_wording && !crate::code::tokens::resembles(old, new) {

@@ -255,7 +255,12 @@ impl<'a> Graph<'a> {
             |it: &Vertex<'_>| it.at.is_some_and(|at| cypress_command(&self.sheets[it.file], at).is_some());
         with(&|it| it.file == file && is_own && is_method(it) == owner.is_some())
             .or_else(|| with(&|it| owner.is_some() && is_command(it)))
-            .or_else(|| with(&|it| is_imported(it) && names_its_file(it)))
+            // A fixture hands a test its page object, with no import.
+            .or_else(|| {
+                with(&|it| {
+                    (is_imported(it) || self.is_test_file[it.file] && is_method(it)) && names_its_file(it)
+                })
+            })
             .or_else(|| {
                 with(&|it| {
                     (is_imported(it) || it.file == file)

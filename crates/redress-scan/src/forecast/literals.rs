@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use redress_core::change::{ChangedFile, Side};
+use redress_core::change::{ChangedFile, Hunk, Side};
 use redress_core::code::tokens::{Kind, tokens};
 use redress_core::forecast::Omen;
 use redress_core::outcome::Location;
@@ -59,12 +59,21 @@ fn is_telling(text: &str) -> bool {
 
 /// In code, a comment or a name does not count.
 fn has_text(path: &str, text: &str, wanted: &str) -> bool {
-    let in_string = || {
-        tokens(text, Language::Python)
-            .iter()
-            .any(|it| it.kind == Kind::String && contains_word(it.value(), wanted))
+    let language = paths::language(path);
+    // JSX's text is not in a string.
+    let shown = || {
+        tokens(text, language)
+            .into_iter()
+            .filter(|it| it.kind == Kind::String || it.kind != Kind::Prose && language != Language::Python)
     };
-    contains_word(text, wanted) && (paths::language(path) != Language::Python || in_string())
+    let without_comments = || {
+        shown()
+            .fold((String::new(), 0), |(all, end), it| {
+                (all + if it.start == end { "" } else { " " } + it.text, it.end())
+            })
+            .0
+    };
+    contains_word(text, wanted) && (language == Language::Other || contains_word(&without_comments(), wanted))
 }
 
 fn is_number(text: &str) -> bool {
@@ -79,7 +88,15 @@ fn losses<'s>(scene: &'s Scene<'s, '_>) -> Vec<Loss<'s>> {
             && !pattern!(r"(^|/)(\.|(examples?|docs?)/)|\.(s?css|less|toml|cfg|ini)$").is_match(&it.path)
     }) {
         let language = paths::language(&file.path);
-        for piece in file.hunks.iter().flat_map(|hunk| diff::pieces(change, hunk)) {
+        let is_logging = |piece: &Hunk| {
+            change
+                .old_lines(piece)
+                .iter()
+                .all(|line| pattern!(r"^\s*(self\.|this\.)?_?(log|logger|logging|console)\.").is_match(line))
+        };
+        for piece in
+            file.hunks.iter().flat_map(|hunk| diff::pieces(change, hunk)).filter(|it| !is_logging(it))
+        {
             let [before, after] = [change.old_lines(&piece), change.new_lines(&piece)]
                 .map(|lines| fragments(&lines.join("\n"), language));
             let [gone, come] = [(&before, &after), (&after, &before)]
@@ -136,6 +153,10 @@ fn is_sought_as_locator(sheet: &Sheet<'_>, at: At) -> Option<bool> {
     let denies = pattern!(
         r"\.not\b|\bnot in\b|!=|assertNot|not_to_|toBeHidden|to_be_hidden|(toHaveCount|to_have_count)\(0\)|['\x22]not\."
     );
+    if matches!(sheet[statement].node, Node::Bind(_, [target, _]) if pattern!(r"(?i)^(expected|want)").is_match(target.name()))
+    {
+        return Some(false);
+    }
     let mut calls = sheet
         .outward(at)
         .take_while(|it| *it >= statement)
@@ -159,6 +180,7 @@ impl<'s, 'a> Lost<'s, 'a> {
             paths::side(path) == Side::Application
                 && scene.position(path).is_none_or(|it| !graph.is_test_file[it])
                 && !paths::is_lockfile(path)
+                && !pattern!(r"\.(patch|diff|log|map|s?css|less)$").is_match(path)
         };
         let read = |path| Some((path, scene.draft.text(path)?));
         let sources = std::cell::LazyCell::new(|| {
@@ -177,6 +199,8 @@ impl<'s, 'a> Lost<'s, 'a> {
                 let is_kept = || sources.iter().any(|(path, text)| has_text(path, text, shorter));
                 if is_number(shorter) {
                     shorter == longer
+                        && !pattern!(r"^[2-5]0\d$").is_match(shorter)
+                        && !contains_word(&loss.file.new_text, shorter)
                 } else {
                     (shorter == longer || is_telling && contains_word(longer, shorter)) && !is_kept()
                 }
@@ -199,6 +223,18 @@ impl<'s, 'a> Lost<'s, 'a> {
                     named.extend(holder(sheet, at).map(|name| (name, (file, at))));
                 }
             }
+        }
+        // A page object's field may take its selector from a constant.
+        let constants: HashMap<&str, Spot> = named.iter().copied().collect();
+        for sheet in graph
+            .sheets
+            .iter()
+            .zip(&graph.is_test_file)
+            .filter(|(_, is_test)| **is_test)
+            .map(|(sheet, _)| sheet)
+        {
+            let uses = sheet.all().filter_map(|at| Some((at, *constants.get(sheet[at].name())?)));
+            named.extend(uses.filter_map(|(at, spot)| Some((holder(sheet, at)?, spot))));
         }
         let files: BTreeSet<&str> = resting.values().map(|loss| loss.file.path.as_str()).collect();
         let users = files

@@ -10,7 +10,7 @@ use redress_core::{paths, pattern};
 use super::{Scene, Sign, Test, is_code, place_of};
 use crate::imports::{Imported, Imports};
 use crate::sheet::{At, Sheet};
-use crate::syntax::{Import, Node, STATIC};
+use crate::syntax::{Expr, Import, Node, STATIC};
 
 pub struct Lost<'s, 'a> {
     scene: &'s Scene<'s, 'a>,
@@ -18,6 +18,8 @@ pub struct Lost<'s, 'a> {
     removed: HashMap<&'a str, Vec<Removal>>,
     /// For each changed file, what runs its code.
     users: HashMap<&'s str, BTreeSet<usize>>,
+    /// Python files with a bad import at the top.
+    unloadable: BTreeMap<usize, Sign>,
 }
 
 struct Removal {
@@ -66,6 +68,22 @@ fn module_name(path: &str) -> &str {
     paths::file_name(bare)
 }
 
+/// The name of the module that an expression stands for, if it starts from an import.
+fn module_behind<'a>(sheet: &Sheet<'a>, owner: &Expr<'a>) -> Option<&'a str> {
+    if let Node::Member(package, name) = owner.node {
+        return module_behind(sheet, package).map(|_| name);
+    }
+    sheet.all().find_map(|at| match sheet[at].node {
+        Node::Import(it) if it.local == Some(owner.name()) && matches!(owner.node, Node::Name(_)) => {
+            match it.member.filter(|name| *name != "default") {
+                None if sheet.is_python() => it.specifier.rsplit('.').next(),
+                member => member.or(Some(module_name(it.specifier))),
+            }
+        }
+        _ => None,
+    })
+}
+
 impl<'s, 'a> Lost<'s, 'a> {
     pub fn in_scene(scene: &'s Scene<'s, 'a>) -> Self {
         let (graph, mut removed, mut users) = (scene.graph, HashMap::<_, Vec<_>>::new(), HashMap::new());
@@ -102,15 +120,52 @@ impl<'s, 'a> Lost<'s, 'a> {
             }
             users.extend(position.map(|it| (file.path.as_str(), graph.users_of(it))));
         }
-        Self { scene, imports: Imports::new(scene.draft.tree), removed, users }
+        let lost = Self {
+            scene,
+            imports: Imports::new(scene.draft.tree),
+            removed,
+            users,
+            unloadable: BTreeMap::new(),
+        };
+        let at_top = |file: usize| {
+            let is_fatal = |(omen, (_, at), _): &Sign| {
+                graph.sheets[file].function_around(*at).is_none()
+                    && (graph.is_test_file[file] || matches!(omen, Omen::RemovedName(_)))
+            };
+            Some((file, lost.bad_imports(file).map(|(_, sign)| sign).find(is_fatal)?))
+        };
+        let unloadable = (0..graph.sheets.len())
+            .filter(|file| graph.sheets[*file].is_python())
+            .filter_map(at_top)
+            .collect();
+        Self { unloadable, ..lost }
     }
 
-    /// In Python, one bad import at the top fails the whole file.
+    /// In Python, one bad import at the top fails the whole file. It may be in a `conftest.py`, or in a module that the file imports.
     pub fn keeping_from_loading(&self, file: usize) -> Option<Sign> {
-        let sheet = &self.scene.graph.sheets[file];
-        self.bad_imports(file)
-            .find(|(_, (_, (_, at), _))| sheet.is_python() && sheet.function_around(*at).is_none())
-            .map(|(_, sign)| sign)
+        let (graph, sheet) = (self.scene.graph, &self.scene.graph.sheets[file]);
+        let is_conftest = |other: usize| {
+            graph.sheets[other]
+                .path
+                .strip_suffix("conftest.py")
+                .is_some_and(|folder| sheet.path.starts_with(folder))
+        };
+        let is_loaded = |(other, _): &(&usize, &Sign)| {
+            **other == file || is_conftest(**other) || graph.imports(file, **other)
+        };
+        let (other, (omen, spot, source)) =
+            self.unloadable.iter().filter(is_loaded).min_by_key(|(other, _)| **other != file)?;
+        Some(match omen {
+            Omen::RemovedName(name) if !graph.is_test_file[*other] => {
+                let importer = &graph.sheets[*other];
+                (
+                    Omen::BrokenImport(name.clone()),
+                    (file, 0),
+                    Some(Location { path: importer.path.to_owned(), line: importer.line_of(spot.1) }),
+                )
+            }
+            _ => (omen.clone(), *spot, source.clone()),
+        })
     }
 
     pub fn used_by(&self, test: &Test) -> Option<Sign> {
@@ -120,9 +175,24 @@ impl<'s, 'a> Lost<'s, 'a> {
             |(local, (_, spot, _)): &(&str, Sign)| test.words.contains(*local) || test.code.contains(spot);
         let member = |&(file, at): &(usize, At)| {
             let sheet = &graph.sheets[file];
-            let Node::Member(owner, name) = sheet[at].node else { return None };
+            let (module, name) = match sheet[at].node {
+                Node::Member(owner, name) if self.removed.contains_key(name) => {
+                    (module_behind(sheet, owner), name)
+                }
+                // `patch("shop.cart.total")`.
+                Node::Text(text)
+                    if sheet
+                        .outward(at)
+                        .take(3)
+                        .any(|it| matches!(sheet[it].name(), "patch" | "setattr")) =>
+                {
+                    let (path, name) = text.rsplit_once('.')?;
+                    (path.rsplit('.').next(), name)
+                }
+                _ => return None,
+            };
             let is_meant = |it: &&Removal| match it.is_top_level {
-                true => owner.name() == module_name(&it.at.path),
+                true => module == Some(module_name(&it.at.path)),
                 false => {
                     it.is_gone
                         && self
