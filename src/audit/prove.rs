@@ -192,6 +192,7 @@ impl Clock<'_> {
         } else if let Some(why) = baseline.cut_short.as_ref().or(baseline.foreign_code.as_ref()) {
             bail!("--prove needs a whole run of the scratch tree's code, but {why}");
         }
+        lab.stops_at_failure = true;
         Ok(Suite { lab, baseline, sound_parts: HashMap::new() })
     }
 

@@ -124,20 +124,13 @@ impl Job {
 
     /// Runs the job. `is_stuck` is asked now and then, and is told how many bytes it has printed.
     pub fn watch(&self, is_stuck: &mut dyn FnMut(u64) -> bool) -> Result<Finished> {
-        static JOBS: AtomicUsize = AtomicUsize::new(0);
-        interrupt::check()?;
         let temporary = std::env::temp_dir();
         let errors = self
             .errors_file
             .as_ref()
             .map_or_else(appendable, |file| File::options().read(true).append(true).open(file));
         let (output, errors) = (appendable().at("write in", &temporary)?, errors.at("write in", &temporary)?);
-        let mark = format!("REDRESS_JOB_{}_{}", std::process::id(), JOBS.fetch_add(1, Ordering::Relaxed));
-        let mut command = self.command(&output, &errors).at("write in", &temporary)?;
-        let program = self.program.to_string_lossy().into_owned();
-        let child = command.env(&mark, "1").spawn().map_err(|cause| Error::Spawn { program, cause })?;
-        let mut running = Running { _watchdog: None, child, mark: (!self.is_query).then_some(mark) };
-        running._watchdog = platform::Watchdog::start(running.child.id()).ok();
+        let mut running = self.spawn(&output, &errors)?;
 
         let (started, mut dropped) = (Instant::now(), 0);
         let ending = loop {
@@ -161,6 +154,23 @@ impl Job {
         let is_flooded = dropped > 0 || output.metadata().is_ok_and(|file| file.len() > limit);
         let read = |file| contents(file, limit).at("read output in", &temporary);
         Ok(Finished { ending, output: read(output)?, errors: read(errors)?, is_flooded })
+    }
+
+    /// Starts a helper that runs beside other jobs, with no deadline but the end of its handle.
+    pub fn start(&self) -> Result<Running> {
+        let unread = appendable().at("write in", &std::env::temp_dir())?;
+        self.spawn(&unread, &unread)
+    }
+
+    fn spawn(&self, output: &File, errors: &File) -> Result<Running> {
+        static JOBS: AtomicUsize = AtomicUsize::new(0);
+        interrupt::check()?;
+        let mark = format!("REDRESS_JOB_{}_{}", std::process::id(), JOBS.fetch_add(1, Ordering::Relaxed));
+        let mut command = self.command(output, errors).at("write in", &std::env::temp_dir())?;
+        let program = self.program.to_string_lossy().into_owned();
+        let child = command.env(&mark, "1").spawn().map_err(|cause| Error::Spawn { program, cause })?;
+        let watchdog = platform::Watchdog::start(child.id()).ok();
+        Ok(Running { child, mark: (!self.is_query).then_some(mark), _watchdog: watchdog })
     }
 
     fn command(&self, output: &File, errors: &File) -> std::io::Result<Command> {
@@ -190,7 +200,7 @@ impl Job {
 }
 
 /// However the job ends, nothing of it is left running.
-struct Running {
+pub struct Running {
     child: Child,
     mark: Option<String>,
     _watchdog: Option<platform::Watchdog>,

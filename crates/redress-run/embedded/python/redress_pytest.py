@@ -171,9 +171,13 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
-    options: dict[str, Any] = {"maxfail": 0, "continue_on_collection_errors": True, "usepdb": False}
+    options: dict[str, Any] = {"continue_on_collection_errors": True, "usepdb": False}
+    options.update(maxfail=int(REQUEST["stop_at_failure"]))
     options.update(stepwise=False, looponfail=False, reruns=0, force_reruns=0, snapshot_update=False)
     options.update(update_snapshots=False, xmlpath=None, htmlpath=None, lf=False)
+    if REQUEST["terse"]:
+        # The other styles parse the source of each frame.
+        options.update(tbstyle="native", no_summary=True)
     if SELECTED is not None or TRACER is not None or REQUEST["done"]:
         options.update(numprocesses=0, dist="no", tx=[])
     vars(config.option).update(

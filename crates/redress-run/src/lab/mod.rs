@@ -9,7 +9,7 @@ mod running;
 mod targets;
 mod transcript;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -79,6 +79,10 @@ pub struct Lab<'a> {
     longest_wait: Option<Duration>,
     /// Applies to every run from now on.
     pub scrutiny: Scrutiny,
+    /// From now on, a search's run may end at its first failure.
+    pub stops_at_failure: bool,
+    /// The hashes of the experiments so far.
+    tried: HashSet<u64>,
     /// The latest run's, by the runner's own ids.
     traces: HashMap<String, TraceFile>,
     screenshots: HashMap<String, Vec<PathBuf>>,
@@ -156,6 +160,8 @@ impl<'a> Lab<'a> {
             },
             longest_wait: None,
             scrutiny: Scrutiny::default(),
+            stops_at_failure: false,
+            tried: HashSet::new(),
             traces: HashMap::new(),
             screenshots: HashMap::new(),
             aliases: HashMap::new(),

@@ -1,5 +1,6 @@
 //! One experiment, from making its version of the code to its last restart.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -105,6 +106,9 @@ impl Lab<'_> {
                 Some(tests.iter().filter_map(|test| self.handles.get(test)).collect::<Vec<_>>())
             }
         };
+        // Runs that are counted, or that confirm an earlier one, must each have their own luck.
+        let is_search = !experiment.purpose.is_plain() && experiment.purpose != Purpose::Base;
+        let is_repeat = !self.tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(experiment));
         // Set-up cannot be run by itself.
         tests = tests.filter(|tests| tests.iter().all(|test| test.unit != Unit::SetUp));
         tests.iter_mut().for_each(|tests| tests.retain(|test| root.join(&test.path).exists()));
@@ -123,6 +127,9 @@ impl Lab<'_> {
             request.trace =
                 if experiment.purpose == Purpose::Coverage { self.changed_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;
+            request.may_fork = is_search && !is_repeat;
+            request.is_terse = is_search;
+            request.stops_at_failure = self.stops_at_failure && is_search;
             request.patience = self.patience(experiment.purpose);
             request.scrutiny = self.scrutiny;
             request.has_teardown = self.infrastructure.is_some();

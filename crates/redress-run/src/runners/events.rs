@@ -101,6 +101,8 @@ pub(super) fn run(job: Job, project: &Project, request: &mut Request<'_>) -> Res
         "done": request.done,
         "failing": request.failing.iter().map(|test| &test.id).collect::<Vec<_>>(),
         "trace": request.trace,
+        "terse": request.is_terse,
+        "stop_at_failure": request.stops_at_failure,
         "changed": request.changed,
         "variables": project.variables,
         "patience": request.patience.as_secs_f64(),

@@ -180,6 +180,12 @@ pub(crate) struct Request<'a> {
     pub changed: Vec<&'a str>,
     /// Whether the order of the tests is the point of the run.
     pub is_ordered: bool,
+    /// It need not be independent of other runs, so it may share what a process draws once, such as its hash seed.
+    pub may_fork: bool,
+    /// Nobody will read a failure's full text.
+    pub is_terse: bool,
+    /// One failure answers the question. A runner may ignore this.
+    pub stops_at_failure: bool,
     /// How long the runner may go without news before it counts as hung.
     pub patience: Duration,
     pub timeout: Duration,
@@ -247,6 +253,9 @@ impl<'a> Request<'a> {
             trace,
             changed,
             is_ordered: false,
+            may_fork: false,
+            is_terse: false,
+            stops_at_failure: false,
             has_teardown: false,
             guard: None,
             scrutiny: Scrutiny::default(),

@@ -1,6 +1,6 @@
 //! pytest, driven through a plugin that is loaded with `-p`.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,12 +11,15 @@ use redress_core::reports::Record;
 use super::detect::Folder;
 use super::launch::Launch;
 use super::{Attempt, Claim, Handle, Kind, Probe, Project, Request, Runner, Traits, events, reported};
-use crate::process::{Job, find_program};
+use crate::process::{Job, Running, find_program};
 use crate::{Error, Result, install, platform};
 
 pub const KIND: Kind = Kind { name: "pytest", words: &["pytest"], claims, open };
 
-const FILES: [(&str, &str); 4] = [
+const WARM_CLIENT: &str = "warm_client.py";
+const FILES: [(&str, &str); 6] = [
+    ("plugin/redress_warm.py", include_str!("../../embedded/python/redress_warm.py")),
+    (WARM_CLIENT, include_str!("../../embedded/python/redress_warm_client.py")),
     ("plugin/redress_pytest.py", include_str!("../../embedded/python/redress_pytest.py")),
     ("plugin/redress_failure.py", include_str!("../../embedded/python/redress_failure.py")),
     ("plugin/redress_watch.py", include_str!("../../embedded/python/redress_watch.py")),
@@ -27,6 +30,8 @@ struct Pytest {
     project: Project,
     launch: Launch,
     shuffles: Cell<bool>,
+    /// Started with the first run in the scratch tree.
+    warm_server: OnceCell<Option<Running>>,
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
@@ -51,7 +56,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
     for (name, text) in FILES {
         project.install(name, text)?;
     }
-    Ok(Box::new(Pytest { project, launch, shuffles: Cell::new(false) }))
+    Ok(Box::new(Pytest { project, launch, shuffles: Cell::new(false), warm_server: OnceCell::new() }))
 }
 
 /// `python -m pytest`, with the active environment's Python, else the project's, else the one that has pytest.
@@ -106,24 +111,51 @@ fn managed_python(project: &Project) -> Result<Option<(PathBuf, &'static str)>> 
 
 impl Pytest {
     fn job(&self, request: &Request<'_>) -> Job {
+        let cache = format!("cache_dir={}", self.project.work.join("cache").display());
+        let launch = self.warm_launch(request).unwrap_or_else(|| self.launch.clone());
+        let job = self.python(&launch, request).args(["-p", "redress_pytest", "-o", &cache]);
+        job.args(request.guard.iter().flat_map(|_| ["-p", "redress_guard"]))
+    }
+
+    /// Most of a short run is the import of pytest, which a fork of a warm process is spared.
+    fn warm_launch(&self, request: &Request<'_>) -> Option<Launch> {
+        let is_plain = self.project.command.is_none()
+            && request.guard.is_none()
+            && request.root != self.project.checkout;
+        let rest =
+            self.launch.arguments.strip_prefix(&["-m", "pytest"].map(str::to_owned)).filter(|_| is_plain)?;
+        let [python, address, client] = [
+            self.launch.program.clone(),
+            self.project.work.join("warm"),
+            self.project.work.join(WARM_CLIENT),
+        ]
+        .map(|path| path.display().to_string());
+        let with = |words: &[&str], rest: &[String]| Launch {
+            arguments: words.iter().map(|word| (*word).to_owned()).chain(rest.to_vec()).collect(),
+            ..self.launch.clone()
+        };
+        self.warm_server
+            .get_or_init(|| self.python(&with(&["-m", "redress_warm", &address], &[]), request).start().ok())
+            .as_ref()?;
+        request.may_fork.then(|| with(&["-I", "-S", &client, &python, &address], rest))
+    }
+
+    fn python(&self, launch: &Launch, request: &Request<'_>) -> Job {
         let Project { work, checkout, .. } = &self.project;
-        let cache = format!("cache_dir={}", work.join("cache").display());
-        let job = self.launch.job(&self.project, request).args(["-p", "redress_pytest", "-o", &cache]);
-        let mut job = job.prepend("PYTHONPATH", [work.join("plugin")]);
+        let mut job = launch.job(&self.project, request).prepend("PYTHONPATH", [work.join("plugin")]);
         if let Some(tools) =
             self.launch.program.parent().filter(|tools| tools.with_file_name("pyvenv.cfg").exists())
         {
             job = job.prepend("PATH", [tools.to_owned()]);
-        }
-        if request.guard.is_some() {
-            job = job.args(["-p", "redress_guard"]);
         }
         if request.root == checkout {
             job.env("PYTHONDONTWRITEBYTECODE", "1")
         } else {
             let job = job.env("REDRESS_CHECKOUT", checkout).env("REDRESS_SCRATCH", request.root);
             // The scratch tree drops the bytecode of each file that it changes, and can find only its own.
-            job.prepend("PYTHONPATH", [work.join("redirect")]).env_remove("PYTHONPYCACHEPREFIX")
+            job.prepend("PYTHONPATH", [work.join("redirect")])
+                .env_remove("PYTHONPYCACHEPREFIX")
+                .env_remove("PYTHONDONTWRITEBYTECODE")
         }
     }
 }

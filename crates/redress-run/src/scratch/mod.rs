@@ -1,5 +1,6 @@
 //! A copy of the working tree that can be turned into any version of the code.
 
+mod bytecode;
 mod mirror;
 mod versions;
 
@@ -8,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use bytecode::Bytecode;
 pub(crate) use mirror::copy_entry;
 use redress_core::experiment::Code;
 use versions::Content;
@@ -36,6 +38,7 @@ pub struct Scratch<'s> {
     withheld: Vec<PathBuf>,
     /// Files that runs have added.
     litter: HashSet<PathBuf>,
+    bytecode: Bytecode,
 }
 
 type Stamp = (u64, Option<SystemTime>);
@@ -54,9 +57,20 @@ impl<'s> Scratch<'s> {
         let checkout = repository.root();
         let root = parent.join(checkout.file_name().unwrap_or("checkout".as_ref()));
         fs::create_dir_all(&root).at("create", &root)?;
-        let (overlay, stamps, folders, unmanaged, withheld, litter) = Default::default();
-        let mut scratch =
-            Self { root, checkout, snapshot, rewrite, overlay, stamps, folders, unmanaged, withheld, litter };
+        let (overlay, stamps, folders, unmanaged, withheld, litter, bytecode) = Default::default();
+        let mut scratch = Self {
+            root,
+            checkout,
+            snapshot,
+            rewrite,
+            overlay,
+            stamps,
+            folders,
+            unmanaged,
+            withheld,
+            litter,
+            bytecode,
+        };
         for path in &snapshot.files {
             scratch.take_in(path)?;
         }
@@ -173,6 +187,7 @@ impl<'s> Scratch<'s> {
         {
             fs::write(&target, rewrite(&text)).at("write", &target)?;
         }
+        self.bytecode.put_back(&target);
         self.stamps.insert(path.to_owned(), stamp(&target.symlink_metadata().at("read", &target)?));
         self.folders.extend(path.ancestors().skip(1).map(Path::to_owned));
         Ok(())
@@ -180,22 +195,9 @@ impl<'s> Scratch<'s> {
 
     fn remove(&mut self, path: &Path) {
         let target = self.root.join(path);
-        self.stamps.remove(path);
+        self.bytecode.take_out(&target, self.stamps.remove(path).and_then(|(_, modified)| modified));
         fs::remove_file(&target).ok();
-        // Python trusts bytecode whose source has the same size and the same second.
-        if let (Some(folder), Some(stem)) =
-            (target.parent(), target.file_stem().and_then(|stem| stem.to_str()))
-        {
-            let cache = folder.join("__pycache__");
-            let compiled = fs::read_dir(&cache).into_iter().flatten().flatten();
-            for entry in
-                compiled.filter(|entry| entry.file_name().to_string_lossy().starts_with(&format!("{stem}.")))
-            {
-                fs::remove_file(entry.path()).ok();
-            }
-            fs::remove_dir(cache).ok();
-        }
-        // And it takes an empty folder for a package.
+        // Python takes an empty folder for a package.
         for folder in path.ancestors().skip(1).filter(|folder| folder.file_name().is_some()) {
             fs::remove_dir(self.root.join(folder)).ok();
         }

@@ -1,0 +1,73 @@
+"""Imports pytest once, and forks for each run that a client asks for. It never loads the project's code."""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import gc
+import importlib
+import marshal
+import os
+import runpy
+import socket
+import sys
+
+STREAMS = 3
+
+
+def preload() -> None:
+    import pytest  # noqa: F401
+    from _pytest.config import default_plugins
+
+    for name in [*(f"_pytest.{plugin}" for plugin in default_plugins), "difflib", "json", "pdb", "unittest"]:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+
+
+def has_project_code() -> bool:
+    """A project may be one of pytest's own dependencies, or be imported by a `.pth` file."""
+    trees = tuple(os.environ[name] + os.sep for name in ("REDRESS_CHECKOUT", "REDRESS_SCRATCH"))
+    files = (getattr(module, "__file__", None) or "" for module in list(sys.modules.values()))
+    is_installed = ("site-packages" + os.sep, sys.base_prefix + "/lib")
+    return any(file.startswith(trees) and not any(part in file for part in is_installed) for file in files)
+
+
+def take_place_of(client: socket.socket) -> None:
+    """Takes over the client's streams, process group, folder, variables and arguments."""
+    streams = array.array("i")
+    _, [(_, _, data)], _, _ = client.recvmsg(1, socket.CMSG_LEN(STREAMS * streams.itemsize))
+    streams.frombytes(data)
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    with client, client.makefile("rb") as message:
+        group, folder, variables, arguments = marshal.loads(message.read())
+    os.setpgid(0, group)
+    os.chdir(folder)
+    os.environb.clear()
+    os.environb.update(variables)
+    sys.argv[1:] = arguments
+    # The tree holds another version of the code by now.
+    sys.path_importer_cache.clear()
+
+
+def serve(address: str) -> None:
+    """Returns in each fork, and never in the server."""
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(address)
+        server.listen()
+        gc.freeze()
+        while True:
+            client, _ = server.accept()
+            child = os.fork()
+            if child == 0:
+                return take_place_of(client)
+            with client, contextlib.suppress(OSError):
+                client.sendall(b"%d" % os.waitpid(child, 0)[1])
+
+
+if __name__ == "__main__":
+    preload()
+    if not has_project_code():
+        serve(sys.argv[1])
+        runpy.run_module("pytest", run_name="__main__", alter_sys=True)
