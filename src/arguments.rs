@@ -1,14 +1,11 @@
 //! The command line's grammar and help.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use redress_core::shard::Shard;
 
-use crate::output::Showing;
-use crate::settings::parse_duration;
-use crate::{advisor, publish, results};
+use crate::triage::formats::Showing;
+use crate::{publish, results};
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 a gate failed, 2 the job could not be done, 130 interrupted.";
 
@@ -24,7 +21,7 @@ pub struct Arguments {
 pub enum Command {
     /// Run the tests, and say of each failure whether the application, the test, flakiness or the environment is at fault
     #[command(after_help = EXIT_CODES)]
-    Triage(Box<TriageArguments>),
+    Triage(Box<crate::triage::Arguments>),
     /// Heal the tests that are at fault, verify each heal, and leave red what caught a bug
     #[command(after_help = EXIT_CODES)]
     Repair(Box<crate::repair::Arguments>),
@@ -47,11 +44,11 @@ pub enum Command {
     Feedback(publish::feedback::Arguments),
     /// Put the shards of a triage or an audit together
     #[command(after_help = EXIT_CODES)]
-    Merge(publish::merge::Arguments),
+    Merge(crate::merge::Arguments),
     /// Serve the jobs to agents, over standard input and output
     Mcp(publish::mcp::Arguments),
     /// Write a commented redress.toml and, on request, a CI job and the agent skill
-    Init(publish::init::Arguments),
+    Init(crate::init::Arguments),
     /// Print a shell's completions
     Completions {
         #[arg(value_enum)]
@@ -77,71 +74,6 @@ pub enum Document {
     QuarantineGate,
     Audit,
     Feedback,
-}
-
-#[derive(Args, Clone, Default)]
-pub struct TriageArguments {
-    /// Measure the change from where HEAD forked from REF [default: the pull request's base, else the default branch]
-    #[arg(long, value_name = "REF", conflicts_with = "unpushed")]
-    pub against: Option<String>,
-    /// The change is what has not been pushed
-    #[arg(long)]
-    pub unpushed: bool,
-    /// The change is this pull request, which must be checked out
-    #[arg(long, value_name = "N", conflicts_with = "unpushed")]
-    pub pr: Option<u32>,
-    /// Start from these test reports, not from a first run: files, folders, patterns, archives or `-`
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    pub results: Vec<PathBuf>,
-    /// Earlier reports, one run for each entry of the folder, for failure rates and first dates
-    #[arg(long, value_name = "DIR")]
-    pub history: Option<PathBuf>,
-    /// Execute nothing from the repository: judge from --results, or predict from the diff and the code
-    #[arg(long, conflicts_with = "install")]
-    pub no_run_suite: bool,
-    /// First install the project's dependencies, in the project's own way
-    #[arg(long)]
-    pub install: bool,
-    /// Use only this runner: pytest, jest, vitest, playwright, mocha, node, cargo, nextest, go, rspec, maven or tofu
-    #[arg(long, value_name = "NAME", env = "REDRESS_RUNNER")]
-    pub runner: Option<String>,
-    /// The URL that the suite tests, handed to it as BASE_URL
-    #[arg(long, value_name = "URL", env = "REDRESS_TARGET", hide_env_values = true)]
-    pub target: Option<String>,
-    /// What the change is meant to do, beyond its commit messages
-    #[arg(long, value_name = "TEXT|@FILE", allow_hyphen_values = true)]
-    pub intent: Vec<String>,
-    /// Stop after this long and report what is known [default: 10m]
-    #[arg(long, value_name = "TIME", env = "REDRESS_BUDGET", value_parser = parse_duration)]
-    pub budget: Option<Duration>,
-    /// Exit with 1 if a failure is in scope, or with `=all` if there is any
-    #[arg(long, value_enum, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "in-scope")]
-    pub gate: Option<Gate>,
-    /// Post the verdicts as the one comment on the pull request
-    #[arg(long)]
-    pub post_comment: bool,
-    /// Post them, and say at the terminal whether each is right
-    #[arg(long)]
-    pub submit: bool,
-    /// Look into only this machine's share of the failures, for `redress merge`
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["post_comment", "submit"])]
-    pub shard: Option<Shard>,
-    #[command(flatten)]
-    pub advisor: advisor::Flag,
-    /// Show the change and the commands, and run nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    #[command(flatten)]
-    pub showing: Showing,
-    /// Passed on to the runner
-    #[arg(last = true, value_name = "RUNNER ARGS")]
-    pub runner_arguments: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Gate {
-    InScope,
-    All,
 }
 
 #[derive(Args)]

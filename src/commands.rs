@@ -10,10 +10,12 @@ use redress_core::text::plain;
 
 use crate::arguments::{Arguments, Command, Document};
 use crate::output::console::{print, say};
-use crate::output::{self, Showing, schema_of};
-use crate::publish::{comment, feedback, init, mcp, merge};
-use crate::report::Report;
-use crate::{audit, demo, quarantine, render, repair, results, safety, settings, triage};
+use crate::output::schema_of;
+use crate::publish::{comment, feedback, mcp};
+use crate::triage::formats::{self, Showing};
+use crate::triage::render;
+use crate::triage::report::Report;
+use crate::{audit, demo, init, merge, quarantine, repair, results, safety, secrets, settings, triage};
 
 const DONE: u8 = 0;
 const GATE_FAILED: u8 = 1;
@@ -38,7 +40,7 @@ impl Done {
 
     /// Prints the warnings and the output, once.
     pub fn show(&mut self) -> Result<()> {
-        let mut redactor = settings::redactor();
+        let mut redactor = secrets::redactor();
         self.warnings
             .drain(..)
             .for_each(|warning| say("warning", &redactor.redact(&warning, Material::Output)));
@@ -100,7 +102,7 @@ fn has_work_to_clear_up(command: &Command) -> bool {
 
 fn schema(document: Document) -> Result<String> {
     match document {
-        Document::Triage => output::json::schema(),
+        Document::Triage => formats::json::schema(),
         Document::Results => results::schema(),
         Document::Audit => schema_of::<audit::Document>(),
         Document::Repair => schema_of::<repair::Document>(),
@@ -114,7 +116,7 @@ fn schema(document: Document) -> Result<String> {
 
 fn show(report: Report, showing: &Showing, folder: &Path) -> Result<Done> {
     Ok(Done {
-        output: output::report(&report, showing, settings::root_of(folder))?,
+        output: formats::report(&report, showing, settings::root_of(folder))?,
         warnings: report.warnings,
         ..Done::default()
     })
@@ -131,5 +133,5 @@ fn finish(mut done: Done) -> Result<u8> {
 }
 
 fn complain(error: &str) {
-    say("error", &settings::redactor().redact(&plain(error), Material::Output));
+    say("error", &secrets::redactor().redact(&plain(error), Material::Output));
 }

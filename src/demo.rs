@@ -8,9 +8,9 @@ use redress_run::git::Repository;
 use redress_run::process::Job;
 use redress_run::workbench::Workbench;
 
-use crate::report::Report;
 use crate::settings::Settings;
 use crate::triage;
+use crate::triage::report::Report;
 
 struct Commit {
     branch: &'static str,

@@ -5,7 +5,9 @@ use std::io::{IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use redress_core::redact::Redactor;
 use redress_core::text::count;
+use redress_run::lab::Bench;
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -55,7 +57,17 @@ impl Progress {
         self.suspend(|| writeln!(std::io::stderr(), "{} {news}", self.time_left()).ok());
     }
 
-    pub fn tick(&mut self, finished_tests: usize) {
+    /// Gives `work` a bench whose progress is shown here.
+    pub fn with_bench<T>(
+        &mut self,
+        redactor: &mut Redactor,
+        deadline: Instant,
+        work: impl FnOnce(&mut Bench<'_>) -> T,
+    ) -> T {
+        work(&mut Bench { redactor, deadline, progress: &mut |tests| self.tick(tests) })
+    }
+
+    fn tick(&mut self, finished_tests: usize) {
         if self.drawn.elapsed() > REDRAW {
             self.draw(finished_tests);
         }

@@ -26,9 +26,16 @@ pub fn take(papers: &Papers<'_>, model: &Model, history: &[Commit], jobs: &[CiJo
         levels.iter().map(|(level, all)| format!("{} {}", all.len(), level.name())).collect();
     let mut runners = BTreeMap::<&str, Vec<&Test>>::new();
     let mut known = BTreeMap::new();
+    let packages = papers.files(pattern!(r"(^|/)package\.json$"));
+    let packages: Vec<_> = packages.filter_map(|path| Some((path, papers.draft.text(path)?))).collect();
+    let has_django = !papers.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty();
     tests.iter().for_each(|test| {
         runners
-            .entry(*known.entry(&test.at.path).or_insert_with(|| runner_of(&test.at.path, papers)))
+            .entry(
+                *known
+                    .entry(&test.at.path)
+                    .or_insert_with(|| runner_of(&test.at.path, papers, &packages, has_django)),
+            )
             .or_default()
             .push(test)
     });
@@ -67,21 +74,16 @@ pub fn take(papers: &Papers<'_>, model: &Model, history: &[Commit], jobs: &[CiJo
         .collect()
 }
 
-fn runner_of(path: &str, papers: &Papers<'_>) -> &'static str {
+/// `packages` are the paths and texts of the `package.json` files.
+fn runner_of(path: &str, papers: &Papers<'_>, packages: &[(&str, String)], has_django: bool) -> &'static str {
     let text = papers.draft.text(path).unwrap_or_default();
     let has = |name: &str| {
-        papers
-            .files(pattern!(r"(^|/)package\.json$"))
-            .filter(|it| path.starts_with(it.trim_end_matches("package.json")))
-            .any(|it| papers.draft.text(it).is_some_and(|text| text.contains(&format!("\"{name}\""))))
+        let mut above =
+            packages.iter().filter(|(it, _)| path.starts_with(it.trim_end_matches("package.json")));
+        above.any(|(_, text)| text.contains(&format!("\"{name}\"")))
     };
     match paths::language(path) {
-        paths::Language::Python
-            if !text.contains("pytest")
-                && !papers.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty() =>
-        {
-            "django"
-        }
+        paths::Language::Python if has_django && !text.contains("pytest") => "django",
         paths::Language::Python => "pytest",
         paths::Language::Ruby => "rspec",
         _ if text.contains("@playwright/test")

@@ -34,11 +34,11 @@ use redress_scan::audit::{self, Model, rules};
 use redress_scan::mend::Draft;
 use risk_file::RiskFile;
 
-use crate::arguments::TriageArguments;
 use crate::commands::Done;
 use crate::output::{self, console, encode};
-use crate::settings::{self, Settings};
-use crate::triage::Survey;
+use crate::secrets;
+use crate::settings::{self, Flags, Settings};
+use crate::survey::Survey;
 
 const COMMITS_READ: usize = 500;
 
@@ -47,7 +47,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         return Ok(Done { output: rule_page(), ..Done::default() });
     }
     let root = settings::root_of(folder);
-    let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, settings::redactor());
+    let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, secrets::redactor());
     let scope = scope(folder, root, arguments)?;
     let mut model = audit::read(&tree, &scope, &settings::audit_rules(folder, root)?)?;
     ensure!(
@@ -145,9 +145,8 @@ pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Re
 fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<Done> {
     let gated = || document.risks.iter().filter(|risk| gate.is_some_and(|gate| risk.priority <= gate));
     // A proof that was cut short must not open the gate.
-    let is_unproved = |risk: &&Risk| {
-        risk.mutants.iter().any(|it| it.note.as_ref().is_some_and(|why| why.contains("time ran out")))
-    };
+    let is_unproved =
+        |risk: &&Risk| risk.mutants.iter().any(|it| it.note.as_deref() == Some(prove::OUT_OF_TIME));
     let errors = gated()
         .find(is_unproved)
         .map(|risk| format!("the time ran out before `{}` was proved; raise --budget", risk.id));
@@ -275,16 +274,16 @@ fn run_proof(
     document: &mut Document,
 ) -> Result<()> {
     ensure!(!model.tests.is_empty(), "--prove needs tests, and none was found");
-    let flags = TriageArguments {
+    let flags = Flags {
         against: Some("HEAD".to_owned()),
         runner: arguments.runner.clone(),
         budget: arguments.budget,
         shard: arguments.shard,
         advisor: arguments.advisor.clone(),
         runner_arguments: arguments.runner_arguments.clone(),
-        ..TriageArguments::default()
+        ..Flags::default()
     };
-    let settings = Settings::resolve(&flags, folder, &draft.tree.root)?;
+    let settings = Settings::for_running(flags, folder, &draft.tree.root)?;
     let advisor = arguments
         .write_tests
         .then(|| settings.advisor.as_ref().context("--write-tests needs an advisor. Add --advisor NAME"))

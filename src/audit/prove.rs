@@ -7,21 +7,23 @@ use anyhow::{Result, bail, ensure};
 use redress_core::diff;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{self, TestId, Unit};
-use redress_core::paths::{self, Language};
+use redress_core::paths;
 use redress_core::redact::{Material, Redactor};
 use redress_core::shard::Shard;
 use redress_core::text::count;
-use redress_run::lab::{Bench, Lab};
+use redress_run::lab::Lab;
 use redress_scan::audit::{Model, Site};
 use redress_scan::mend::Draft;
 
 use super::document::{Mutant, Outcome, Proof, Risk, Status};
 use crate::progress::Progress;
 use crate::settings::Settings;
-use crate::triage::Survey;
+use crate::survey::Survey;
 
 /// A suite that takes less is always run whole, since starting the runner is most of its cost.
 const QUICK_MILLIS: u64 = 4000;
+/// The note of a mutant that had no turn. The gate goes by it.
+pub const OUT_OF_TIME: &str = "the time ran out; raise --budget";
 
 pub struct Suite<'a> {
     pub lab: Lab<'a>,
@@ -71,6 +73,7 @@ impl<'p> Prover<'p> {
         shard: Option<Shard>,
     ) -> Result<()> {
         let tests = self.summary().tests;
+        self.suites.iter_mut().for_each(|suite| suite.lab.stops_at_failure = true);
         for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
             let Some(site) =
                 risk.site.filter(|it| shard.is_none_or(|shard| shard.takes(*it))).map(|it| &model.sites[it])
@@ -112,6 +115,7 @@ impl<'p> Prover<'p> {
             }
             conclude(risk, tests);
         }
+        self.suites.iter_mut().for_each(|suite| suite.lab.stops_at_failure = false);
         Ok(())
     }
 }
@@ -138,14 +142,6 @@ pub fn conclude(risk: &mut Risk, tests: usize) {
 }
 
 impl Clock<'_> {
-    fn with_bench<T>(&mut self, work: impl FnOnce(&mut Bench<'_>) -> T) -> T {
-        work(&mut Bench {
-            redactor: self.redactor,
-            deadline: self.deadline,
-            progress: &mut |tests| self.progress.tick(tests),
-        })
-    }
-
     /// `None` if the time ran out.
     pub fn run(
         &mut self,
@@ -160,11 +156,13 @@ impl Clock<'_> {
         }
         self.progress.begin(&lab.suite().runner, doing);
         self.runs += 1;
-        Ok(self.with_bench(|bench| lab.run(&Experiment { purpose, code: code.clone(), tests }, bench))?)
+        Ok(self.progress.with_bench(self.redactor, self.deadline, |bench| {
+            lab.run(&Experiment { purpose, code: code.clone(), tests }, bench)
+        })?)
     }
 
     fn take_baseline<'a>(&mut self, mut lab: Lab<'a>, settings: &Settings) -> Result<Suite<'a>> {
-        self.with_bench(|bench| lab.inspect(&settings.lab, bench))?;
+        self.progress.with_bench(self.redactor, self.deadline, |bench| lab.inspect(&settings.lab, bench))?;
         let suite = lab.suite().clone();
         if let Some(why) = &suite.runs_other_code {
             bail!("{} would not run the broken code, as {why}", suite.runner);
@@ -192,7 +190,6 @@ impl Clock<'_> {
         } else if let Some(why) = baseline.cut_short.as_ref().or(baseline.foreign_code.as_ref()) {
             bail!("--prove needs a whole run of the scratch tree's code, but {why}");
         }
-        lab.stops_at_failure = true;
         Ok(Suite { lab, baseline, sound_parts: HashMap::new() })
     }
 
@@ -200,10 +197,8 @@ impl Clock<'_> {
     fn fate(&mut self, code: &Code, site: &Site, model: &Model, suites: &mut [Suite<'_>]) -> Result<Fate> {
         let not_run = |why: &str| (Outcome::NotRun, Some(why.to_owned()));
         let mut fate = not_run("no suite here is in its language");
-        let runs_it = |suite: &&mut Suite<'_>| match suite.lab.suite().runner.as_str() {
-            "pytest" => paths::language(&site.at.path) == Language::Python,
-            "jest" | "vitest" | "mocha" | "node" => paths::language(&site.at.path) == Language::JavaScript,
-            _ => true,
+        let runs_it = |suite: &&mut Suite<'_>| {
+            suite.lab.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
         };
         for suite in suites.iter_mut().filter(runs_it) {
             let part = self.sound_part(suite, site, model)?;
@@ -211,7 +206,7 @@ impl Clock<'_> {
                 let doing = "breaking a risk's code, to see whether a test fails";
                 let Some(run) = self.run(&mut suite.lab, doing, Purpose::TrialEdit, code, tests.clone())?
                 else {
-                    return Ok(not_run("the time ran out; raise --budget"));
+                    return Ok(not_run(OUT_OF_TIME));
                 };
                 let failure = |wanted: outcome::Outcome| {
                     run.results

@@ -1,15 +1,16 @@
 //! `redress-risks.toml`: what people say about the risks. redress only ever adds to its end.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use redress_core::text::count;
 use redress_scan::audit::Model;
 use serde::Deserialize;
 
 use super::document::{Basis, Degree, Place, Priority, Rating, Risk, Status, Waiver};
 use super::risks;
-use crate::settings::{line_of, read_text};
+use crate::input::{self, read_text};
 
 pub const NAME: &str = "redress-risks.toml";
 /// Raise it when an older release would misread the file, and keep reading every earlier one.
@@ -58,8 +59,7 @@ pub struct RiskFile {
 impl RiskFile {
     /// The nearest one at or above the folder. It need not exist.
     pub fn open(folder: &Path, root: &Path) -> Result<Self> {
-        let mut above = folder.ancestors().take_while(|it| it.starts_with(root)).map(|it| it.join(NAME));
-        let Some(path) = above.find(|path| path.exists()) else {
+        let Some(path) = input::nearest(NAME, folder, root) else {
             return Ok(Self { path: folder.join(NAME), contents: Contents::default() });
         };
         let contents = parse(&read_text(&path)?)
@@ -107,7 +107,7 @@ impl RiskFile {
             .map_or(Ok(HEADER), std::str::from_utf8)
             .with_context(|| format!("save {NAME} as UTF-8, so that risks can be added to it"))?;
         if old.is_none() || !new.is_empty() {
-            let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            let end = redress_core::text::line_end(text);
             let whole = format!(
                 "{text}{}{}",
                 if text.ends_with('\n') { "" } else { end },
@@ -154,21 +154,9 @@ fn entry(risk: &Risk, model: &Model) -> String {
 }
 
 fn parse(text: &str) -> Result<Contents> {
-    let located =
-        |error: toml::de::Error| anyhow!("line {}: {}", line_of(&error, text), error.message().trim());
-    let version =
-        text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer);
-    ensure!(
-        version.is_none_or(|it| it <= FORMAT_VERSION),
-        "it has a newer format than this redress reads. Upgrade redress"
-    );
-    let contents: Contents = toml::from_str(text).map_err(located)?;
-    for (position, risk) in contents.risk.iter().enumerate() {
-        ensure!(
-            contents.risk[..position].iter().all(|other| other.id != risk.id),
-            "two risks have the id `{}`",
-            risk.id
-        );
+    let (contents, mut ids) = (input::parse_toml::<Contents>(text, FORMAT_VERSION)?, HashSet::new());
+    for risk in &contents.risk {
+        ensure!(ids.insert(&risk.id), "two risks have the id `{}`", risk.id);
         ensure!(
             risk.location.is_none() || risk.place().is_some(),
             "the location of `{}` is not written as path:line",

@@ -22,7 +22,7 @@ pub fn say(label: &str, message: &str) {
 
 /// For text that has not been redacted.
 pub fn warn(message: &str) {
-    say("warning", &crate::settings::redactor().redact(message, redress_core::redact::Material::Output));
+    say("warning", &crate::secrets::redactor().redact(message, redress_core::redact::Material::Output));
 }
 
 pub fn can_ask() -> bool {

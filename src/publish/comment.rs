@@ -8,11 +8,12 @@ use redress_core::redact::Material;
 use super::forge::{self, Comment, Event, Forge, Kind, PullRequest};
 use super::revisions::Revisions;
 use crate::commands::Done;
-use crate::output::comment::{self, FIRST_LINE, Setting};
 use crate::output::console::{add_to_step_summary, say, warn};
-use crate::output::json;
-use crate::report::Report;
+use crate::secrets;
 use crate::settings;
+use crate::triage::formats::comment::{self, FIRST_LINE, Setting};
+use crate::triage::formats::json;
+use crate::triage::report::Report;
 
 /// The author of what the token of GitHub Actions posts.
 const ACTIONS: &str = "github-actions[bot]";
@@ -63,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<Done> {
 
 /// This job may know secrets that the one which wrote the file did not.
 fn redact(report: &mut Report) {
-    let mut redactor = settings::redactor();
+    let mut redactor = secrets::redactor();
     for finding in &mut report.findings {
         let paths = [&mut finding.test.0, &mut finding.at.path]
             .into_iter()

@@ -3,7 +3,5 @@
 pub mod comment;
 pub mod feedback;
 pub mod forge;
-pub mod init;
 pub mod mcp;
-pub mod merge;
 mod revisions;

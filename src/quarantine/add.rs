@@ -9,7 +9,7 @@ use redress_scan::mend::{self, Draft};
 
 use super::arguments::Add;
 use super::{Admission, Entry, Ledger, gate, signature};
-use crate::{results, settings};
+use crate::{results, secrets};
 
 /// Returns what was done.
 pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, draft: &Draft<'_>) -> Result<String> {
@@ -34,7 +34,7 @@ pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, draft: &Draft<'_
     };
     let key = format!("{path}::{}", test.titles.join(separator).replace(" @flaky", ""));
     ensure!(ledger.quarantined(&key).is_none(), "{key} is in quarantine already");
-    let mut redactor = settings::redactor();
+    let mut redactor = secrets::redactor();
     let admission = Admission {
         shape: "flaky-consistent".to_owned(),
         attempts: "none; quarantined on request".to_owned(),

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, ValueEnum};
+use crate::output::TextOrJson;
+use clap::{Args, Subcommand};
 
 use crate::repair::Running;
 
@@ -14,7 +15,7 @@ pub enum Command {
         #[arg(long)]
         all: bool,
         #[arg(long, value_enum, default_value_t)]
-        format: Format,
+        format: TextOrJson,
     },
     /// Tag a test `@flaky` and enter it in the ledger
     Add(Add),
@@ -29,7 +30,7 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         expect: Option<usize>,
         #[arg(long, value_enum, default_value_t)]
-        format: Format,
+        format: TextOrJson,
     },
 }
 
@@ -52,11 +53,4 @@ pub struct Add {
     /// The day after which its owner is asked
     #[arg(long, value_name = "YYYY-MM-DD")]
     pub expires: Option<jiff::civil::Date>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    Json,
 }

@@ -1,6 +1,6 @@
 //! Decides whether a red run may count as green: only if it was complete, and each failure is a recorded flake.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -57,7 +57,7 @@ pub fn judge(
     for record in records.iter().filter(|record| record.status == Status::Failed) {
         let failure = failure_of(record);
         match ledger.quarantined(&key_of(record)).filter(|_| !record.is_outside) {
-            Some(entry) if entry.explains(&failure) => document.excused.push(record.id.clone()),
+            Some(entry) if super::explains(entry, &failure) => document.excused.push(record.id.clone()),
             Some(entry) => document.blockers.push(format!(
                 "{} is quarantined for `{}`, but failed with `{}`",
                 record.id,
@@ -78,51 +78,63 @@ pub fn judge(
             Some(format!("it has {} of {}", records.len(), count(expected, "test")))
         }
         _ if document.excused.is_empty() => None,
-        _ => left_unrun(&records, draft)
-            .or_else(|| stopped_early(&records, draft).filter(|_| expected.is_none())),
+        _ => {
+            let placed = placed(&records, draft);
+            left_unrun(&placed, draft)
+                .or_else(|| stopped_early(&placed, draft).filter(|_| expected.is_none()))
+        }
     };
     document.blockers.extend(shortfall.map(|why| format!("the run is not complete: {why}")));
     document.passed = document.blockers.is_empty() && document.unreadable.is_empty();
     Ok(document)
 }
 
-fn source_of<'t>(record: &Record, draft: &Draft<'t>) -> Option<&'t str> {
-    let key = key_of(record);
-    let path = format!("/{}", key.split_once("::")?.0.replace('\\', "/"));
-    draft
-        .tree
-        .under("")
-        .find(|own| path.len() > 1 && (path.ends_with(&format!("/{own}")) || own.ends_with(&path)))
+/// A test of the report, and its file in the repository.
+type Placed<'p> = (&'p Record, Option<&'p str>);
+
+fn placed<'p>(records: &'p [Record], draft: &Draft<'p>) -> Vec<Placed<'p>> {
+    let mut sources = HashMap::new();
+    let mut source_of = |record: &Record| {
+        let path = format!("/{}", key_of(record).split_once("::")?.0.replace('\\', "/"));
+        *sources.entry(path).or_insert_with_key(|path| {
+            let ends_in = |own: &str| path.strip_suffix(own).is_some_and(|start| start.ends_with('/'));
+            draft.tree.under("").find(|own| path.len() > 1 && (ends_in(own) || own.ends_with(path.as_str())))
+        })
+    };
+    records.iter().map(|record| (record, source_of(record))).collect()
 }
 
 /// Playwright and Vitest report as skipped what a limit on failures kept from running.
-fn left_unrun(records: &[Record], draft: &Draft<'_>) -> Option<String> {
-    let is_unexplained = |record: &&Record| {
-        let script = source_of(record, draft).filter(|path| paths::language(path) == Language::JavaScript);
+fn left_unrun(records: &[Placed<'_>], draft: &Draft<'_>) -> Option<String> {
+    let is_unexplained = |(_, source): &&Placed<'_>| {
+        let script = source.filter(|path| paths::language(path) == Language::JavaScript);
         script.and_then(|path| draft.text(path)).is_some_and(|text| {
             !pattern!(r"\.(skip|skipIf|runIf|fixme|todo|fails?)\b|\b(xit|xtest|xdescribe|skip)\(")
                 .is_match(&text)
         })
     };
-    let unrun = records.iter().filter(|record| record.status == Status::Skipped).find(is_unexplained)?;
+    let (unrun, _) =
+        records.iter().filter(|(record, _)| record.status == Status::Skipped).find(is_unexplained)?;
     Some(format!("{} did not run, and nothing in its file skips it", unrun.id))
 }
 
 /// Other runners just leave it out. So where a report ends in a failing file, each test beside that file must be in it.
-fn stopped_early(records: &[Record], draft: &Draft<'_>) -> Option<String> {
-    let last = records.iter().rfind(|record| record.status == Status::Failed)?;
-    let path = source_of(last, draft);
-    if records.last().is_some_and(|end| end.status != Status::Failed && source_of(end, draft) != path) {
+fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>) -> Option<String> {
+    let &(last, path) = records.iter().rfind(|(record, _)| record.status == Status::Failed)?;
+    if records.last().is_some_and(|(end, source)| end.status != Status::Failed && *source != path) {
         return None;
     }
     let advice = "If the run was meant to leave tests out, pass --expect with their number";
     let Some(path) = path else {
-        return (records.last()? == last)
+        return (records.last()?.0 == last)
             .then(|| format!("it ends in a failure, and does not name its files. {advice}"));
     };
-    let reported: BTreeSet<&str> = records.iter().filter_map(|record| source_of(record, draft)).collect();
+    let mut reported: HashMap<&str, Vec<&str>> = HashMap::new();
+    for (record, source) in records {
+        source.iter().for_each(|file| reported.entry(file).or_default().push(&record.id));
+    }
     let shared = |other: &str| path.split('/').zip(other.split('/')).take_while(|(a, b)| a == b).count();
-    let depth = reported.iter().map(|other| shared(other)).min()?.min(path.matches('/').count());
+    let depth = reported.keys().map(|other| shared(other)).min()?.min(path.matches('/').count());
     let kind = |path: &str| {
         pattern!(r"\.(spec|test|e2e)\.|(^|/)test_|_test\.py")
             .find(path)
@@ -132,11 +144,7 @@ fn stopped_early(records: &[Record], draft: &Draft<'_>) -> Option<String> {
         shared(other) >= depth && kind(other) == kind(path) && paths::language(other) == paths::language(path)
     });
     files.find_map(|file| {
-        let names: Vec<&str> = records
-            .iter()
-            .filter(|record| source_of(record, draft) == Some(file))
-            .map(|record| record.id.as_str())
-            .collect();
+        let names = reported.get(file).map_or(&[][..], Vec::as_slice);
         let titles = mend::declarations(draft, file).into_iter().filter_map(|it| it.titles.last().cloned());
         let missing =
             titles.into_iter().find(|title| !names.iter().any(|name| name.contains(title.as_str())))?;

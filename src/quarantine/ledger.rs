@@ -2,17 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
+use redress_core::ledger::{Entry, FORMAT_VERSION, parse};
 use redress_core::pattern;
 use redress_core::text::one_line;
 
-use super::entry::{Entry, Field};
 use super::today;
 use crate::output::markup::code;
 
-/// Raise it when an older release would misread the file, and keep reading every earlier one.
-const FORMAT_VERSION: u32 = 1;
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_MEBIBYTES: u64 = 16;
 const INTRODUCTION: &str = "Tests that fail at times. They keep running, and `redress quarantine gate` lets only their recorded failures through.\nAdd notes, an `Owner` or an `Expires` date as you like.";
 
 #[derive(Clone)]
@@ -42,8 +40,9 @@ impl Ledger {
         let path = crate::settings::ledger_path(folder, root)?;
         let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
         let read = || {
-            ensure!(path.metadata()?.len() <= MAX_BYTES, "it is larger than the limit of 16 MiB");
-            let text = String::from_utf8(std::fs::read(&path)?).ok().filter(|text| !text.contains('\0'));
+            let text = String::from_utf8(crate::input::read(&path, MAX_MEBIBYTES)?)
+                .ok()
+                .filter(|text| !text.contains('\0'));
             text.context("it is not valid text. Save it as UTF-8")
         };
         let saved = path.exists().then(read).transpose().with_context(|| format!("cannot read {name}"))?;
@@ -138,81 +137,13 @@ impl Ledger {
     }
 
     fn splice(&mut self, range: std::ops::Range<usize>, new: &str) {
-        let end = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let end = redress_core::text::line_end(&self.text);
         let lines: Vec<&str> = self.text.split_inclusive('\n').collect();
         let before = lines[..range.start].concat();
         let gap =
             if before.trim_start_matches('\u{feff}').is_empty() || before.ends_with('\n') { "" } else { end };
         self.text = format!("{before}{gap}{}{}", new.replace('\n', end), lines[range.end..].concat());
         self.entries = parse(&self.text).unwrap_or_default();
-    }
-}
-
-fn parse(text: &str) -> Result<Vec<Entry>> {
-    let version =
-        pattern!(r"redress ledger, format (\d+)").captures(text).map(|it| it[1].parse().unwrap_or(u32::MAX));
-    ensure!(
-        version.is_none_or(|it| it <= FORMAT_VERSION),
-        "it has a newer format than this redress reads. Upgrade redress"
-    );
-    ensure!(
-        !pattern!(r"\r[^\n]").is_match(text),
-        "its lines end in a bare carriage return. Save it with LF or CRLF"
-    );
-    let (mut entries, mut is_open, mut closer) = (Vec::<Entry>::new(), false, None::<(&str, usize)>);
-    for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
-        let trimmed = line.trim();
-        if let Some((end, _)) = closer {
-            closer = closer.filter(|_| !trimmed.contains(end));
-            continue;
-        }
-        if pattern!(r"^(<{7}|>{7})( |$)").is_match(line) {
-            bail!("line {}: a merge conflict is not resolved", index + 1);
-        } else if trimmed.starts_with("```") && !trimmed[3..].contains('`') {
-            closer = Some(("```", index));
-        } else if trimmed.starts_with("<!--") && !trimmed.contains("-->") {
-            closer = Some(("-->", index));
-        } else if let Some(heading) = pattern!(r"^(#{1,6})\s+(.*)").captures(trimmed) {
-            let key = pattern!(r"^(?:`+ ?(.+::.+?) ?`+(?: [^`]*)?|(\S+::.+))$").captures(&heading[2]);
-            // A deeper heading is part of the entry's notes.
-            is_open = key.is_some() || is_open && heading[1].len() > 3;
-            entries.extend(key.map(|it| Entry {
-                key: it.extract::<1>().1[0].to_owned(),
-                lines: index..index + 1,
-                ..Entry::default()
-            }));
-        } else if let Some(entry) = entries.last_mut().filter(|_| is_open && !trimmed.is_empty()) {
-            take_line(entry, line, index);
-        }
-    }
-    if let Some((end, start)) = closer {
-        bail!("line {}: what starts here is never closed with {end}", start + 1);
-    }
-    for entry in &entries {
-        let line = entry.lines.start + 1;
-        ensure!(entry.value("status").is_some(), "line {line}: the entry has no `- **Status:**` line");
-        let is_date = entry.value("expires").is_none_or(|date| date.parse::<jiff::civil::Date>().is_ok());
-        ensure!(is_date, "line {line}: the entry's Expires is not a date like 2027-01-31");
-    }
-    Ok(entries)
-}
-
-fn take_line(entry: &mut Entry, line: &str, index: usize) {
-    entry.lines.end = index + 1;
-    let field = pattern!(r"^ ?(?:[-*+]\s+)?[*_]{0,2}([A-Za-z][\w -]{1,30}?)[*_]{0,2}:[*_]{0,2}(?:\s+(.*))?$")
-        .captures(line.trim_end());
-    match (field, entry.fields.last_mut()) {
-        (Some(found), _) => {
-            let (name, value) =
-                (found[1].to_lowercase(), found.get(2).map_or("", |it| it.as_str()).to_owned());
-            entry.fields.push(Field { name, value, lines: index..index + 1 });
-        }
-        (None, Some(last)) if line.starts_with([' ', '\t']) => {
-            last.lines.end = index + 1;
-            let item = line.trim().strip_prefix(['-', '*', '+']).filter(|_| last.name == "observations");
-            entry.observations.extend(item.map(|it| it.trim().to_owned()));
-        }
-        _ => {}
     }
 }
 
@@ -257,10 +188,5 @@ mod tests {
             prop_assert_eq!(kept.lines().filter(|line| !line.contains("1/3")).collect::<Vec<_>>().join("\n").trim_end().to_owned(), lines.join("\n").trim_end().to_owned());
             prop_assert_eq!(edited.text.matches("\r\n").count(), if is_crlf { edited.text.matches('\n').count() } else { 0 });
         }
-    }
-
-    #[test]
-    fn an_example_in_a_code_block_is_no_entry() {
-        assert!(parse("```\n### `a::b`\n```\n## Notes on a::b\n").unwrap().is_empty());
     }
 }

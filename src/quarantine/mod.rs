@@ -9,12 +9,13 @@ mod signature;
 
 use std::path::Path;
 
+use crate::output::TextOrJson;
 use anyhow::Result;
 pub use arguments::Command;
-use arguments::Format;
-pub use entry::{Entry, key_of};
+pub use entry::{explains, question};
 pub use gate::Document as GateDocument;
 pub use ledger::{Admission, Ledger};
+pub use redress_core::ledger::{Entry, key_of};
 use redress_core::text::count;
 use redress_scan::Tree;
 use redress_scan::mend::Draft;
@@ -58,7 +59,7 @@ pub fn run(folder: &Path, command: Command) -> Result<Done> {
                     count(document.excused.len(), "failure")
                 ),
             );
-            let output = if format == Format::Json { encode(&document)? } else { page.into() };
+            let output = if format == TextOrJson::Json { encode(&document)? } else { page.into() };
             let has_failed = !document.passed && document.unreadable.is_empty();
             return Ok(Done { output, has_failed, errors: document.unreadable, ..Done::default() });
         }
@@ -66,14 +67,14 @@ pub fn run(folder: &Path, command: Command) -> Result<Done> {
     Ok(Done { output: page.into(), ..Done::default() })
 }
 
-fn list(ledger: &Ledger, all: bool, format: Format) -> Result<String> {
+fn list(ledger: &Ledger, all: bool, format: TextOrJson) -> Result<String> {
     let entries: Vec<&Entry> = ledger.entries().iter().filter(|entry| all || entry.is_held()).collect();
-    if format == Format::Json {
+    if format == TextOrJson::Json {
         let entry = |it: &&Entry| {
             serde_json::json!({
                 "test": it.key, "status": it.value("status"), "quarantined": it.value("quarantined"),
                 "signature": it.value("error signature"), "owner": it.value("owner"), "expires": it.value("expires"),
-                "observations": it.observations, "stale": it.is_held() && it.question().is_some(),
+                "observations": it.observations, "stale": it.is_held() && question(it).is_some(),
             })
         };
         return encode(
@@ -93,8 +94,7 @@ fn list(ledger: &Ledger, all: bool, format: Format) -> Result<String> {
             entry.value(name).into_iter().for_each(|value| page.paragraph(&format!("  {label}: "), value));
         }
         entry.observations.last().into_iter().for_each(|seen| page.paragraph("  Last seen: ", seen));
-        entry
-            .question()
+        question(entry)
             .filter(|_| entry.is_held())
             .iter()
             .for_each(|question| page.paragraph("  Stale: ", question));

@@ -70,8 +70,7 @@ impl Session<'_> {
 
     /// Runs the suite until it loads, following each import that has moved.
     fn load(&mut self) -> Result<Observed> {
-        let experiment =
-            Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
+        let experiment = Experiment::FIRST;
         let mut observed = self.rig.run("running the suite, to find what fails", &experiment, QUICK)?;
         for _ in 0..MAX_MOVES {
             let broken: Vec<TestResult> =
@@ -246,7 +245,7 @@ impl Session<'_> {
                     && test.outcome.is_pass()
                     && !self.cases.contains_key(&test.id)
                     && self.ledger.quarantined(&key_of(test)).is_none()
-                    && self.is_changed(test)
+                    && redress_core::is_authored(self.clues.change, test)
             };
             let tests: Vec<&TestId> =
                 self.tests().filter(|test| is_unproved(test)).map(|test| &test.id).collect();
@@ -263,18 +262,6 @@ impl Session<'_> {
             self.record(&observed);
         }
         Ok(())
-    }
-
-    /// Whether the change wrote or edited the test itself.
-    pub fn is_changed(&self, test: &TestResult) -> bool {
-        let Some(file) = self.clues.change.file(&test.path) else { return false };
-        let line = test.line.unwrap_or(1);
-        let own =
-            mend::declarations(&self.original, &test.path).into_iter().rfind(|it| it.lines.contains(&line));
-        let lines = own.map_or(line..=line, |it| it.lines);
-        file.hunks
-            .iter()
-            .any(|hunk| hunk.whole_file || hunk.new.start < *lines.end() && hunk.new.end >= *lines.start())
     }
 
     fn record(&mut self, observed: &Observed) {

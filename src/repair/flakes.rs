@@ -9,13 +9,13 @@ use redress_scan::mend;
 use super::document::{Cause, Review, Verdict};
 use super::rig::QUICK;
 use super::session::Session;
-use crate::quarantine::{Admission, key_of, signature, today};
+use crate::quarantine::{Admission, Entry, key_of, signature, today};
 
 /// A test that fails half the time passes this many by luck once in a thousand tries.
 const RUNS_AT_THE_BASE: usize = 10;
 
 impl Session<'_> {
-    pub fn quarantine_flakes(&mut self) -> Result<Vec<TestId>> {
+    pub fn quarantine_flakes(&mut self) -> Result<()> {
         let is_new_flake = |test: &&TestResult| {
             let is_flake = self
                 .cases
@@ -67,12 +67,13 @@ impl Session<'_> {
             self.ledger.admit(&key_of(&case.first), &admission);
             self.set_tag(test, true);
         }
-        Ok(flakes)
+        Ok(())
     }
 
     fn steady_at_the_base(&mut self, flakes: &[TestId]) -> Result<Vec<TestId>> {
         let is_old = |test: &&TestId| {
-            self.clues.change.touches(Side::Application) && !self.is_changed(&self.cases[*test].first)
+            self.clues.change.touches(Side::Application)
+                && !redress_core::is_authored(self.clues.change, &self.cases[*test].first)
         };
         let mut steady: Vec<TestId> = flakes.iter().filter(is_old).cloned().collect();
         for _ in 0..RUNS_AT_THE_BASE {
@@ -131,24 +132,16 @@ impl Session<'_> {
             }
         }
         let mut reviews: Vec<Review> = Vec::new();
-        for test in &held {
-            let key = key_of(test);
-            // One entry may stand for a test in several browsers.
-            let namesakes: Vec<&TestResult> = held
-                .iter()
-                .filter(|it| {
-                    self.ledger.quarantined(&key_of(it)).map(|it| &it.key)
-                        == self.ledger.quarantined(&key).map(|it| &it.key)
-                })
-                .collect();
-            let Some(entry) = self
-                .ledger
-                .quarantined(&key)
-                .cloned()
-                .filter(|entry| reviews.iter().all(|it| it.test != entry.key))
-            else {
-                continue;
-            };
+        // One entry may stand for a test in several browsers.
+        let mut entries: Vec<(Entry, Vec<&TestResult>)> = Vec::new();
+        for (test, entry) in held.iter().filter_map(|it| Some((it, self.ledger.quarantined(&key_of(it))?))) {
+            match entries.iter_mut().find(|(other, _)| other.key == entry.key) {
+                Some((_, namesakes)) => namesakes.push(test),
+                None => entries.push((entry.clone(), vec![test])),
+            }
+        }
+        for (entry, namesakes) in entries {
+            let (test, key) = (namesakes[0], key_of(namesakes[0]));
             let runs: Vec<bool> =
                 namesakes.iter().flat_map(|it| self.matrix.get(&it.id)).flatten().copied().collect();
             let (failed, all) = (runs.iter().filter(|it| !**it).count(), runs.len());
@@ -175,7 +168,7 @@ impl Session<'_> {
                     None => format!("still flaking {failed}/{all} in baseline"),
                 };
                 self.ledger.observe(&key, &seen);
-                match self.ledger.quarantined(&key).and_then(|entry| entry.question()) {
+                match self.ledger.quarantined(&key).and_then(crate::quarantine::question) {
                     Some(question) => (Verdict::Stale, format!("{seen}. {question}")),
                     None => (Verdict::Kept, seen),
                 }

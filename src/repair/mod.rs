@@ -36,14 +36,15 @@ use redress_scan::mend::{self, Draft};
 use rig::Rig;
 use session::Session;
 
-use crate::arguments::TriageArguments;
 use crate::commands::Done;
-use crate::output::{self, encode};
+use crate::output::encode;
 use crate::progress::Progress;
 use crate::quarantine::Ledger;
-use crate::report::{Report, Scope};
-use crate::settings::{self, Settings};
-use crate::triage::{Survey, names};
+use crate::secrets;
+use crate::settings::{Flags, Settings};
+use crate::survey::{Survey, names};
+use crate::triage::formats;
+use crate::triage::report::{Report, Scope};
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(30 * 60);
 const KEPT_FILES: usize = 200;
@@ -53,8 +54,8 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
     let (started, clock, running) = (jiff::Timestamp::now(), Instant::now(), &arguments.running);
     let repository = Repository::discover(folder)?;
     let root = repository.root().to_owned();
-    let settings = Settings::resolve(&as_for_triage(arguments), folder, &root)?;
-    let (deadline, mut redactor) = (clock + settings.lab.budget, settings::redactor());
+    let settings = Settings::for_running(flags(arguments), folder, &root)?;
+    let (deadline, mut redactor) = (clock + settings.lab.budget, secrets::redactor());
     let mut ledger = Ledger::open(folder, &root)?;
     let survey = Survey::take(repository, folder, &settings, true, &mut redactor)?;
     let tree = Tree::walk(&root);
@@ -113,7 +114,7 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
             Format::Text => text::render(&document),
             Format::Json => encode(&document)?,
             Format::Html => page::render(&document, arguments.screenshots.then_some(&root))?,
-            Format::Report => output::report_with_fixes(&report, &fixes),
+            Format::Report => formats::report_with_fixes(&report, &fixes),
         },
         errors: arguments.approve.iter().filter(|id| !is_used(id)).map(unknown).collect(),
         has_failed: !document.green,
@@ -121,9 +122,9 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
     })
 }
 
-fn as_for_triage(arguments: &Arguments) -> TriageArguments {
+fn flags(arguments: &Arguments) -> Flags {
     let running = &arguments.running;
-    TriageArguments {
+    Flags {
         against: arguments.against.clone(),
         intent: arguments.intent.clone(),
         advisor: arguments.advisor.clone(),
@@ -131,7 +132,7 @@ fn as_for_triage(arguments: &Arguments) -> TriageArguments {
         target: running.target.clone(),
         budget: running.budget.or(Some(DEFAULT_BUDGET)),
         runner_arguments: running.runner_arguments.clone(),
-        ..TriageArguments::default()
+        ..Flags::default()
     }
 }
 
@@ -145,7 +146,7 @@ fn application_texts(draft: &Draft<'_>, survey: &Survey) -> Vec<String> {
             && paths::side(path) == Side::Application
             && survey.snapshot.change.file(path).is_none()
     };
-    let has_browser = survey.suites.iter().any(|suite| suite.kind.name == "playwright");
+    let has_browser = survey.suites.iter().any(|suite| suite.kind.drives_browser());
     let texts = draft
         .tree
         .under("")
@@ -183,7 +184,7 @@ fn entries_without_a_test(ledger: &Ledger, draft: &Draft<'_>) -> Vec<Review> {
         .collect()
 }
 
-/// The only place where a user's file changes. Each is verified by now, and none is written if one was edited meanwhile.
+/// Each edit is verified by now. None is written if one of the files was edited meanwhile.
 fn write(draft: &Draft<'_>, ledger: &Ledger) -> Result<()> {
     interrupt::check()?;
     let root = &draft.tree.root;

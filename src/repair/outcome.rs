@@ -12,8 +12,8 @@ use super::document::{self, Cause, Document, Red};
 use super::proposals::Proposal;
 use super::rig;
 use super::session::{Heal, Session};
-use crate::output::Fix;
-use crate::report::{Report, SuiteSummary};
+use crate::triage::formats::Fix;
+use crate::triage::report::{Report, SuiteSummary};
 
 impl Session<'_> {
     fn redact(&mut self, text: &str) -> String {

@@ -43,7 +43,7 @@ impl Session<'_> {
         let (before, after) = (declared.lines.start() - 1, *declared.lines.end());
         let old = lines[before..after].concat();
         let Some(code) = self.rewritten(test, &old, &text, &finding.error)? else { return Ok(None) };
-        let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let end = redress_core::text::line_end(&text);
         let new: String =
             code.trim_end().trim_start_matches(['\r', '\n']).lines().flat_map(|line| [line, end]).collect();
         let whole = [lines[..before].concat(), new.clone(), lines[after..].concat()].concat();

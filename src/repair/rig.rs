@@ -63,8 +63,7 @@ impl<'a> Rig<'a> {
     }
 
     pub fn with_bench<T>(&mut self, work: impl FnOnce(&mut Lab<'a>, &mut Bench<'_>) -> T) -> T {
-        let progress = &mut |tests| self.progress.tick(tests);
-        work(&mut self.lab, &mut Bench { redactor: self.redactor, deadline: self.deadline, progress })
+        self.progress.with_bench(self.redactor, self.deadline, |bench| work(&mut self.lab, bench))
     }
 
     pub fn run(&mut self, doing: &str, experiment: &Experiment, scrutiny: Scrutiny) -> Result<Observed> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::experiment::{Experiment, Run, Selection};
 use redress_core::finding::Finding;
 use redress_core::locator::Part;
 use redress_core::outcome::{Failure, Outcome, TestId, TestResult, Unit};
@@ -136,11 +136,7 @@ impl<'a> Session<'a> {
         draft: &Draft<'a>,
         settings: &'a Settings,
     ) -> Self {
-        let first = Run::new(
-            Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All },
-            Vec::new(),
-            0,
-        );
+        let first = Run::new(Experiment::FIRST, Vec::new(), 0);
         let (matrix, cases, heals, reverted, tried, notes) = Default::default();
         let (original, draft) = (draft.clone(), draft.clone());
         Self {
@@ -176,7 +172,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn is_in_browser(&self) -> bool {
-        self.rig.lab.suite().runner == "playwright"
+        self.rig.lab.kind().drives_browser()
     }
 
     /// Every test of the files that these are in, in suite order.
@@ -213,7 +209,8 @@ impl<'a> Session<'a> {
     pub fn is_known_flake(&self, test: &TestId) -> bool {
         self.cases.get(test).is_some_and(|case| {
             let entry = self.ledger.quarantined(&key_of(&case.first));
-            !case.has_wrong_page && entry.is_some_and(|entry| entry.explains(&case.failure))
+            !case.has_wrong_page
+                && entry.is_some_and(|entry| crate::quarantine::explains(entry, &case.failure))
         })
     }
 

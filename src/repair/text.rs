@@ -84,7 +84,10 @@ fn diff(page: &mut Page, diff: &str, most: usize) {
     for line in lines.iter().skip(usize::from(has_one_file)).take(most) {
         match line.strip_prefix("+++ b/") {
             Some(path) => page.line(DIM, &format!("  {path}")),
-            None => page.line(PLAIN, &format!("  {} {}", &line[..1], line[1..].trim())),
+            None => {
+                let (mark, text) = line.split_at_checked(1).unwrap_or((" ", line));
+                page.line(PLAIN, &format!("  {mark} {}", text.trim()));
+            }
         }
     }
     if lines.len() > most.saturating_add(1) {

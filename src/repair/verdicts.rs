@@ -53,8 +53,8 @@ impl Session<'_> {
         // In a browser, the search for a one-token slip costs more than it could change.
         let is_worth_it = |purpose| !matches!(purpose, Purpose::TrialEdit | Purpose::SideEffects);
         let is_cheap = !self.is_in_browser();
-        while let Some(experiment) =
-            redress_core::plan(&evidence).filter(|it| is_cheap || is_worth_it(it.purpose))
+        let planner = redress_core::Planner::default();
+        while let Some(experiment) = planner.plan(&evidence).filter(|it| is_cheap || is_worth_it(it.purpose))
         {
             evidence
                 .runs

@@ -10,13 +10,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 pub use json::schema;
 use redress_core::redact::{Material, Redactor};
-use redress_core::reports::{self, Heading, Problem, Record, Summary, Totals};
+use redress_core::reports::{self, Heading, Passes, Problem, Record, Summary, Totals};
 use redress_core::text::clip_middle;
 use redress_run::report_files::{self, Collector, Unreadable};
 
 use crate::arguments::ResultsArguments;
 use crate::commands::Done;
-use crate::settings;
+use crate::secrets;
 
 const MAX_TEXT_BYTES: usize = 32 << 10;
 
@@ -60,6 +60,10 @@ struct Tally {
 }
 
 impl Collector for Tally {
+    fn passes(&self) -> Passes {
+        if self.records.is_some() { Passes::Named } else { Passes::Counted }
+    }
+
     fn add(&mut self, record: Record) {
         self.current.add(&record);
         if let Some(records) = &mut self.records {
@@ -96,7 +100,7 @@ pub fn run(arguments: &ResultsArguments) -> Result<Done> {
 pub fn read(places: &[PathBuf], keeps_every_test: bool) -> Result<Results> {
     let mut tally = Tally { records: keeps_every_test.then(Vec::new), ..Tally::default() };
     let mut unreadable = report_files::read(places, &mut tally)?;
-    let redactor = &mut settings::redactor();
+    let redactor = &mut secrets::redactor();
     let clusters = tally.kept.take_clusters().into_iter().map(|cluster| {
         let example = redact_problem(cluster.example, redactor);
         Cluster {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::output::TextOrJson;
 use clap::{Args, Subcommand, ValueEnum};
 
 use crate::settings::parse_duration;
@@ -38,12 +39,6 @@ pub enum Format {
     Sarif,
     /// Workflow commands, which GitHub shows beside the code
     Github,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum RunFormat {
-    Text,
-    Json,
 }
 
 #[derive(Args)]
@@ -106,8 +101,8 @@ pub struct Run {
     /// Show which tests would run, and run none
     #[arg(long)]
     pub dry_run: bool,
-    #[arg(long, value_enum, default_value_t = RunFormat::Text)]
-    pub format: RunFormat,
+    #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
+    pub format: TextOrJson,
     /// Passed on to the runner
     #[arg(last = true, value_name = "RUNNER ARGS")]
     pub runner_arguments: Vec<String>,

@@ -147,20 +147,20 @@ impl Gate for Clearance {
             });
             return Ok(decisions.collect());
         };
-        let decisions =
-            listed.into_iter().map(|test| match scan.files.iter().find(|file| file.path == test.path) {
-                Some(file) => {
-                    let by_title: Vec<&Test> =
-                        file.tests.iter().filter(|it| it.could_be(&test.titles)).collect();
-                    let by_line: Vec<&Test> =
-                        by_title.iter().copied().filter(|it| Some(it.line) == test.line).collect();
-                    decide(file, test, if by_line.is_empty() { &by_title } else { &by_line })
-                }
-                None => {
-                    let admission = Admission::LeftOut(format!("its file is {}", Class::Ambiguous.name()));
-                    Decision { test, admission, covers_file: false, unguarded_browser: None }
-                }
-            });
+        let files: std::collections::HashMap<&str, &File> =
+            scan.files.iter().map(|file| (file.path.as_str(), file)).collect();
+        let decisions = listed.into_iter().map(|test| match files.get(test.path.as_str()) {
+            Some(file) => {
+                let by_title: Vec<&Test> = file.tests.iter().filter(|it| it.could_be(&test.titles)).collect();
+                let by_line: Vec<&Test> =
+                    by_title.iter().copied().filter(|it| Some(it.line) == test.line).collect();
+                decide(file, test, if by_line.is_empty() { &by_title } else { &by_line })
+            }
+            None => {
+                let admission = Admission::LeftOut(format!("its file is {}", Class::Ambiguous.name()));
+                Decision { test, admission, covers_file: false, unguarded_browser: None }
+            }
+        });
         Ok(decisions.collect())
     }
 }

@@ -21,6 +21,7 @@ pub use run::Document as RunDocument;
 pub use scan::Document as ScanDocument;
 
 use crate::commands::Done;
+use crate::secrets;
 use crate::settings::{self, Safety};
 
 /// The project that a command works on.
@@ -53,11 +54,8 @@ impl Workspace {
     /// The repository, or outside one the current folder.
     fn open(folder: &Path) -> Result<Self> {
         let root = settings::root_of(folder);
-        let mut redactor = settings::redactor();
-        folder
-            .ancestors()
-            .take_while(|it| it.starts_with(root))
-            .for_each(|it| settings::learn_secrets(it, &mut redactor));
+        let mut redactor = secrets::redactor();
+        secrets::learn_above(folder, root, &mut redactor);
         let settings = Safety::resolve(folder, root)?;
         Ok(Self {
             folder: folder.to_owned(),

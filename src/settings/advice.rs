@@ -8,8 +8,8 @@ use redress_core::regex::Regex;
 use super::file::{File, RuleTable};
 use super::{parse_duration, variable};
 use crate::advisor::{Advisor, Flag};
-use crate::output::words;
-use crate::report::VERDICTS;
+use crate::triage::formats::words;
+use crate::triage::report::VERDICTS;
 use crate::triage::rules::Rule;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -27,7 +27,7 @@ pub fn rules(file: &File) -> Result<Vec<Rule>> {
             pattern: compile(&table.pattern)?,
             test: compile(&table.test)?,
             verdict: words::named(&VERDICTS, words::verdict, &table.verdict).map_err(|why| anyhow!(why))?,
-            reason: super::redactor().redact(&table.reason, redress_core::redact::Material::Output),
+            reason: crate::secrets::redactor().redact(&table.reason, redress_core::redact::Material::Output),
         })
     };
     let numbered = file.triage.rules.iter().zip(1..);

@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use redress_core::pattern;
+use crate::input::{self, read_text};
+use anyhow::{Context, Result};
 use redress_run::git::Repository;
 use serde::Deserialize;
 
 pub const FILE_NAME: &str = "redress.toml";
 /// Raise it when an older release would misread the file, and keep reading every earlier one.
 const FORMAT_VERSION: i64 = 1;
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -140,8 +139,7 @@ pub struct AuditTable {
 impl File {
     /// The one in this folder or the nearest above it, or else an empty one.
     pub fn nearest(folder: &Path, root: &Path) -> Result<Self> {
-        let folders = folder.ancestors().take_while(|folder| folder.starts_with(root));
-        let Some(path) = folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.exists()) else {
+        let Some(path) = input::nearest(FILE_NAME, folder, root) else {
             return Ok(Self::default());
         };
         let file = parse(&read_text(&path)?).with_context(|| format!("cannot use {}", path.display()))?;
@@ -162,62 +160,8 @@ impl File {
     }
 }
 
-/// UTF-8, or UTF-16 as Windows tools write it.
-pub fn read_text(path: &Path) -> Result<String> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "{} is larger than the limit of 1 MiB", path.display());
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    text.with_context(|| format!("{} is not valid text. Save it as UTF-8", path.display()))
-}
-
-pub fn line_of(error: &toml::de::Error, text: &str) -> usize {
-    let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-    before.matches('\n').count() + 1
-}
-
 fn parse(text: &str) -> Result<File> {
-    let located = |error: toml::de::Error| {
-        anyhow!("line {}: {}", line_of(&error, text), with_suggestion(error.message().trim()))
-    };
-    // The version first, since a newer file may have keys that this release does not know.
-    match text.parse::<toml::Table>().map_err(located)?.get("version").and_then(toml::Value::as_integer) {
-        Some(version) if version > FORMAT_VERSION => {
-            bail!("it has version {version}, and this redress reads up to {FORMAT_VERSION}. Upgrade redress")
-        }
-        _ => toml::from_str(text).map_err(located),
-    }
-}
-
-fn with_suggestion(message: &str) -> String {
-    let mut names = pattern!(r"`([^`]*)`")
-        .captures_iter(message)
-        .filter_map(|found| found.get(1))
-        .map(|name| name.as_str());
-    let Some(unknown) = names.next().filter(|_| message.starts_with("unknown field")) else {
-        return message.to_owned();
-    };
-    let known: Vec<&str> = names.collect();
-    let likeness = |name: &&str| strsim::jaro_winkler(unknown, name);
-    match known
-        .iter()
-        .copied()
-        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        .filter(|name| likeness(name) > 0.75)
-    {
-        Some(nearest) => format!("unknown key `{unknown}`. Did you mean `{nearest}`?"),
-        None => format!("unknown key `{unknown}`. The keys here are: {}", known.join(", ")),
-    }
+    input::parse_toml(text, FORMAT_VERSION)
 }
 
 #[cfg(test)]

@@ -9,10 +9,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+pub use file::FILE_NAME;
 use file::File;
-pub use file::{FILE_NAME, line_of, read_text};
 use redress_core::pattern;
-use redress_core::redact::Redactor;
 use redress_core::shard::Shard;
 use redress_run::git::{BaseChoice, Repository};
 use redress_run::lab::{Infrastructure, Options};
@@ -20,10 +19,11 @@ use redress_run::runners::Template;
 use redress_scan::audit::rules::{self, Rule};
 pub use safety::Safety;
 
-use crate::advisor::Advisor;
-use crate::arguments::TriageArguments;
+use crate::advisor::{self, Advisor};
+use crate::input::{self, read_text};
 use crate::publish::forge;
 use crate::safety::Clearance;
+use crate::triage;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(600);
 const DEFAULT_LEDGER: &str = "tests/e2e/docs/flake-quarantine.md";
@@ -48,22 +48,72 @@ pub struct Settings {
     pub lab: Options,
 }
 
+/// The flags that every job which runs tests may have.
+#[derive(Default)]
+pub struct Flags {
+    pub against: Option<String>,
+    pub runner: Option<String>,
+    pub target: Option<String>,
+    pub intent: Vec<String>,
+    pub budget: Option<Duration>,
+    pub shard: Option<Shard>,
+    pub advisor: advisor::Flag,
+    pub runner_arguments: Vec<String>,
+}
+
 impl Settings {
-    pub fn resolve(flags: &TriageArguments, folder: &Path, root: &Path) -> Result<Self> {
-        let is_untrusted = flags.no_run_suite || variable("AI_RUN_SUITE").is_some_and(|value| value == "0");
-        if !is_untrusted {
-            return Self::of(flags, File::nearest(folder, root)?, root, false);
-        }
-        // An untrusted change could rewrite the file, so the base's is read.
-        let mut repository = Repository::discover(root)?;
-        let _workbench = repository.open_workbench()?;
-        repository.distrust()?;
-        let base = repository.find_base(&base_choice(flags, None), !flags.dry_run)?;
-        let file = base.commit.map(|commit| File::nearest_at(&repository, &commit, folder)).transpose()?;
-        Self::of(flags, file.unwrap_or_default(), root, true)
+    /// For a job that is of no use unless it may run the tests.
+    pub fn for_running(flags: Flags, folder: &Path, root: &Path) -> Result<Self> {
+        ensure!(
+            !is_running_forbidden(),
+            "AI_RUN_SUITE=0 forbids running the repository's code, and this command has to"
+        );
+        Self::of(flags, File::nearest(folder, root)?, root)
     }
 
-    fn of(flags: &TriageArguments, file: File, root: &Path, is_untrusted: bool) -> Result<Self> {
+    pub fn for_triage(given: &triage::Arguments, folder: &Path, root: &Path) -> Result<Self> {
+        let base = |in_file| match given.pr {
+            _ if given.unpushed => BaseChoice::Unpushed,
+            Some(number) if given.against.is_none() => BaseChoice::PullRequest(number),
+            _ => base_choice(given.against.clone(), in_file),
+        };
+        let is_untrusted = given.no_run_suite || is_running_forbidden();
+        let file = if is_untrusted {
+            // An untrusted change could rewrite the file, so the base's is read.
+            let mut repository = Repository::discover(root)?;
+            let _workbench = repository.open_workbench()?;
+            repository.distrust()?;
+            let commit = repository.find_base(&base(None), !given.dry_run)?.commit;
+            commit
+                .map(|commit| File::nearest_at(&repository, &commit, folder))
+                .transpose()?
+                .unwrap_or_default()
+        } else {
+            File::nearest(folder, root)?
+        };
+        let triage::Arguments {
+            against,
+            runner,
+            target,
+            intent,
+            budget,
+            shard,
+            advisor,
+            runner_arguments,
+            ..
+        } = given.clone();
+        let flags = Flags { against, runner, target, intent, budget, shard, advisor, runner_arguments };
+        Ok(Self {
+            base: base(file.triage.against.clone()),
+            results: given.results.clone(),
+            history: given.history.clone(),
+            installs: given.install && !is_untrusted,
+            is_untrusted,
+            ..Self::of(flags, file, root)?
+        })
+    }
+
+    fn of(flags: Flags, file: File, root: &Path) -> Result<Self> {
         let (rules, advisor) = (advice::rules(&file)?, advice::advisor(&flags.advisor, &file)?);
         let safety = Safety::of(&file)?;
         let in_file = |key: &str| format!("cannot use `{key}` in {}", file.path.display());
@@ -102,17 +152,12 @@ impl Settings {
         let given = |flag: &Option<String>| flag.clone().filter(|value| !value.is_empty());
         let target = safety.target(flags.target.as_deref())?;
         Ok(Self {
-            base: base_choice(flags, file.triage.against),
+            base: base_choice(flags.against, file.triage.against),
             runner: given(&flags.runner).or(file.suite.runner).or(is_custom.then(|| "custom".to_owned())),
-            results: flags.results.clone(),
-            history: flags.history.clone(),
-            is_untrusted,
             rules,
             advisor,
             shard: flags.shard,
             comment_kind: file.comment.kind,
-            pull_request_words: None,
-            installs: flags.install && !is_untrusted,
             intent: flags.intent.iter().map(|text| read_intent(text)).collect::<Result<_>>()?,
             lab: Options {
                 command,
@@ -121,7 +166,7 @@ impl Settings {
                 arguments: if flags.runner_arguments.is_empty() {
                     file.suite.args
                 } else {
-                    flags.runner_arguments.clone()
+                    flags.runner_arguments
                 },
                 prepare: file.suite.prepare,
                 target,
@@ -132,6 +177,7 @@ impl Settings {
                 forbids_trial_edits: file.triage.trial_edits == Some(false),
                 budget: flags.budget.or(budget).unwrap_or(DEFAULT_BUDGET),
             },
+            ..Self::default()
         })
     }
 
@@ -150,9 +196,7 @@ pub fn root_of(folder: &Path) -> &Path {
 pub fn ledger_path(folder: &Path, root: &Path) -> Result<PathBuf> {
     let file = File::nearest(folder, root)?;
     let Some(path) = file.quarantine.ledger else {
-        let mut above =
-            folder.ancestors().take_while(|it| it.starts_with(root)).map(|it| it.join(DEFAULT_LEDGER));
-        return Ok(above.find(|path| path.exists()).unwrap_or_else(|| root.join(DEFAULT_LEDGER)));
+        return Ok(input::nearest(DEFAULT_LEDGER, folder, root).unwrap_or_else(|| root.join(DEFAULT_LEDGER)));
     };
     let stays_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     ensure!(
@@ -180,39 +224,6 @@ pub fn audit_rules(folder: &Path, root: &Path) -> Result<Vec<&'static Rule>> {
         .collect())
 }
 
-/// A redactor that knows this process's secret-looking variables.
-pub fn redactor() -> Redactor {
-    Redactor::new(
-        std::env::vars_os()
-            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())),
-    )
-}
-
-/// Tests load `.env` files, and then print what is in them.
-pub fn learn_secrets(folder: &Path, redactor: &mut Redactor) {
-    let is_private =
-        |name: &str| name.starts_with(".env") && !pattern!(r"example|sample|template|dist").is_match(name);
-    for entry in std::fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(|entry| is_private(&entry.file_name().to_string_lossy()))
-    {
-        let text =
-            entry.path().is_file().then(|| std::fs::read(entry.path()).ok()).flatten().unwrap_or_default();
-        let (text, setting) = (
-            String::from_utf8_lossy(&text),
-            pattern!(r#"(?m)^\s*(?:export\s+)?(\w+)\s*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))"#),
-        );
-        redactor.learn(
-            setting
-                .captures_iter(&text)
-                .map(|found| found.extract())
-                .map(|(_, [name, value])| (name.to_owned(), value.to_owned())),
-        );
-    }
-}
-
 /// `90s`, `10m`, `1h30m`, or a number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let with_unit =
@@ -229,16 +240,14 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-fn base_choice(flags: &TriageArguments, in_file: Option<String>) -> BaseChoice {
-    let against = flags.against.clone().or_else(base_from_dispatcher).or(in_file);
-    match (flags.pr, against) {
-        _ if flags.unpushed => BaseChoice::Unpushed,
-        (Some(number), _) if flags.against.is_none() => BaseChoice::PullRequest(number),
-        (_, Some(name)) => BaseChoice::Against(name),
-        (_, None) => variable("AI_REVIEW_PR_NUMBER")
-            .and_then(|number| number.parse().ok())
-            .map_or(BaseChoice::Automatic, BaseChoice::PullRequest),
-    }
+fn is_running_forbidden() -> bool {
+    variable("AI_RUN_SUITE").is_some_and(|value| value == "0")
+}
+
+fn base_choice(flag: Option<String>, in_file: Option<String>) -> BaseChoice {
+    let pull_request = || variable("AI_REVIEW_PR_NUMBER")?.parse().ok().map(BaseChoice::PullRequest);
+    let against = flag.or_else(base_from_dispatcher).or(in_file);
+    against.map(BaseChoice::Against).or_else(pull_request).unwrap_or(BaseChoice::Automatic)
 }
 
 fn base_from_dispatcher() -> Option<String> {

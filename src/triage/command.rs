@@ -5,16 +5,17 @@ use std::path::Path;
 use anyhow::Result;
 use redress_run::git::Repository;
 
-use crate::arguments::{Gate, TriageArguments};
+use super::arguments::{Arguments, Gate};
+use super::formats;
 use crate::commands::Done;
-use crate::output::{self, console};
+use crate::output::console;
 use crate::publish::comment::Address;
 use crate::publish::feedback;
 use crate::publish::forge::Event;
-use crate::report::Report;
 use crate::settings::Settings;
+use crate::triage::report::Report;
 
-pub fn command(folder: &Path, arguments: &TriageArguments) -> Result<Done> {
+pub fn command(folder: &Path, arguments: &Arguments) -> Result<Done> {
     let repository = Repository::discover(folder)?;
     let root = repository.root().to_owned();
     let (posts, number, event) =
@@ -34,14 +35,14 @@ pub fn command(folder: &Path, arguments: &TriageArguments) -> Result<Done> {
             Err(why) => console::warn(&format!("the pull request's title and body could not be read: {why}")),
         }
     }
-    let settings = Settings { pull_request_words: words, ..Settings::resolve(&flags, folder, &root)? };
+    let settings = Settings { pull_request_words: words, ..Settings::for_triage(&flags, folder, &root)? };
     if arguments.dry_run {
         let mut plan = super::plan(repository, folder, &settings)?;
         plan.preparations.extend(posts.then(|| "Would post the verdicts on the pull request.".to_owned()));
-        return Ok(Done::printing(output::plan(&plan, arguments.showing.format)?));
+        return Ok(Done::printing(formats::plan(&plan, arguments.showing.format)?));
     }
     let report = super::run(repository, folder, &settings)?;
-    let mut done = outcome(&report, output::report(&report, &arguments.showing, &root)?, arguments.gate);
+    let mut done = outcome(&report, formats::report(&report, &arguments.showing, &root)?, arguments.gate);
     // Predictions are all there is, but the job was to run the tests.
     if report.not_run.is_some() && !settings.is_untrusted {
         done.has_failed = false;

@@ -3,20 +3,21 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use redress_core::Planner;
 use redress_core::evidence::{Context, Evidence, Suite};
 use redress_core::experiment::Run;
 use redress_core::redact::{Material, Redactor};
 use redress_core::shard::Shard;
 use redress_core::text::count;
-use redress_run::lab::{self, Bench, Lab, Options};
+use redress_run::lab::{self, Lab, Options};
 use redress_run::record::{Entry, Recorder};
 use redress_run::runners::Detected;
 use redress_run::{Error, Result};
 
 use super::reported::Reported;
-use super::survey::Survey;
 use crate::progress::Progress;
-use crate::report::Report;
+use crate::survey::Survey;
+use crate::triage::report::Report;
 
 pub struct Investigation<'a> {
     pub survey: &'a Survey,
@@ -44,7 +45,9 @@ impl Investigation<'_> {
             return Ok(());
         }
         let mut lab = self.survey.open_lab(suite, options)?;
-        report.warnings.extend(self.with_bench(deadline, |bench| lab.inspect(options, bench))?);
+        report
+            .warnings
+            .extend(self.progress.with_bench(self.redactor, deadline, |bench| lab.inspect(options, bench))?);
         let adopted = self.reported.records.as_mut().map(|records| lab.adopt(records, self.redactor));
         if adopted.as_ref().is_some_and(Option::is_none) {
             return Ok(());
@@ -54,10 +57,13 @@ impl Investigation<'_> {
             self.note_failures(&lab, &first, &mut evidence)?;
             self.append(first, &mut evidence)?;
         }
-        let mut screenshots = HashMap::new();
-        while let Some(experiment) = redress_core::plan(&evidence) {
+        let (planner, mut screenshots) = (Planner::default(), HashMap::new());
+        while let Some(experiment) = planner.plan(&evidence) {
             self.progress.begin(runner, experiment.purpose.describe());
-            let run = match self.with_bench(deadline, |bench| lab.run(&experiment, bench)) {
+            let run = match self
+                .progress
+                .with_bench(self.redactor, deadline, |bench| lab.run(&experiment, bench))
+            {
                 Err(Error::Refused(why)) if !evidence.runs.is_empty() => {
                     report
                         .warnings
@@ -135,14 +141,6 @@ impl Investigation<'_> {
     fn note_context(&mut self, context: Context, first: &Run, evidence: &mut Evidence) -> Result<()> {
         evidence.context = Context { history: self.reported.past.of(first), ..context };
         self.recorder.append(&Entry::Context(evidence.context.clone()))
-    }
-
-    fn with_bench<T>(&mut self, deadline: Instant, work: impl FnOnce(&mut Bench<'_>) -> T) -> T {
-        work(&mut Bench {
-            redactor: self.redactor,
-            deadline,
-            progress: &mut |tests| self.progress.tick(tests),
-        })
     }
 
     /// Records what a saved run needs in order to be judged without the repository.

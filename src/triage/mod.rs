@@ -1,16 +1,21 @@
 //! The triage job: find the change and the suites, investigate each, and report.
 
+mod arguments;
 mod command;
+pub mod formats;
 mod investigation;
 mod opinions;
+pub mod render;
+pub mod report;
 mod reported;
 pub mod rules;
-mod survey;
 
 use std::path::Path;
 use std::time::Instant;
 
+use crate::survey::Survey;
 use anyhow::Result;
+pub use arguments::{Arguments, Gate};
 pub use command::{command, outcome};
 use investigation::Investigation;
 use opinions::Consultation;
@@ -23,19 +28,19 @@ use redress_run::install::{self, Step};
 use redress_run::record::{Entry, Recorder};
 use redress_run::runners::Detected;
 use reported::Reported;
-pub use survey::{Survey, names};
 
 use crate::advisor::Advisor;
 use crate::progress::Progress;
-use crate::report::{Plan, Report, Scope, SuiteSummary};
-use crate::settings::{self, Settings};
+use crate::secrets;
+use crate::settings::Settings;
+use crate::triage::report::{Plan, Report, Scope, SuiteSummary};
 
 const MAX_NAMED_FIXTURES: usize = 5;
 
 pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result<Report> {
     let (started, clock) = (jiff::Timestamp::now(), Instant::now());
     let deadline = clock + settings.lab.budget;
-    let mut redactor = settings::redactor();
+    let mut redactor = secrets::redactor();
     let reported = Reported::read(settings)?;
     let survey = Survey::take(repository, folder, settings, true, &mut redactor)?;
     let mut report = Report {
@@ -51,7 +56,13 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
         progress.begin("install", &redactor.redact(&step.command, Material::Output));
         install::run(survey.repository.root(), &step, deadline)?;
     }
-    let mut recorder = Recorder::start(survey.repository.root(), started)?;
+    let (mut recorder, is_saved) = match Recorder::start(survey.repository.root(), started) {
+        Err(error) if error.is_read_only() => {
+            report.warnings.push(format!("This run is not saved for `redress render`: {error}."));
+            (Recorder::start(&survey.workbench.folder("unsaved")?, started)?, false)
+        }
+        recorder => (recorder?, true),
+    };
     let mut investigation = Investigation {
         survey: &survey,
         options: &settings.lab,
@@ -92,6 +103,7 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
             deadline,
         )?;
     }
+    report.findings.iter_mut().filter(|_| !is_saved).for_each(|finding| finding.screenshots.clear());
     report.warnings.extend(fixtures_to_review(&report, &survey.repository, &redactor));
     report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
     if is_refused && !settings.is_untrusted {
@@ -123,7 +135,7 @@ fn infer(survey: &Survey, why: &str, report: &mut Report, redactor: &mut Redacto
 fn prompts(survey: &Survey, advisor: &Advisor, redactor: &mut Redactor) -> Result<Vec<String>> {
     let (change, root) = (&survey.snapshot.change, survey.repository.root());
     let mut report = Report::default();
-    match crate::render::load(root, None) {
+    match crate::triage::render::load(root, None) {
         Ok(saved) if saved.scope.base_commit == change.base_commit => report = saved,
         _ => infer(survey, "", &mut report, redactor)?,
     }
@@ -134,7 +146,7 @@ fn prompts(survey: &Survey, advisor: &Advisor, redactor: &mut Redactor) -> Resul
 
 /// What `run` would do. Nothing of the project is run, fetched or written.
 pub fn plan(repository: Repository, folder: &Path, settings: &Settings) -> Result<Plan> {
-    let mut redactor = settings::redactor();
+    let mut redactor = secrets::redactor();
     let survey = Survey::take(repository, folder, settings, false, &mut redactor)?;
     let mut suites = Vec::new();
     for suite in &survey.suites {

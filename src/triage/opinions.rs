@@ -15,9 +15,9 @@ use serde::Deserialize;
 
 use super::rules;
 use crate::advisor::{self, Advisor, Nonsense};
-use crate::output::words;
 use crate::progress::Progress;
-use crate::report::Report;
+use crate::triage::formats::words;
+use crate::triage::report::Report;
 
 const MAX_QUESTIONS: usize = 10;
 const MAX_REASON: usize = 280;
@@ -79,7 +79,7 @@ impl Consultation<'_> {
         let file = self.root.join(&finding.at.path).canonicalize().ok().filter(|it| {
             it.starts_with(self.root) && !redress_core::paths::holds_credentials(&it.to_string_lossy())
         });
-        let text = file.and_then(|file| crate::settings::read_text(&file).ok()).unwrap_or_default();
+        let text = file.and_then(|file| crate::input::read_text(&file).ok()).unwrap_or_default();
         let text = self.redactor.redact(&text, Material::Source);
         let lines: Vec<&str> = text.lines().collect();
         let starts_test = |at: &usize| {

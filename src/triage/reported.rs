@@ -10,8 +10,8 @@ use redress_run::lab::Past;
 use redress_run::report_files::{self, Unreadable};
 use redress_run::runners::{Records, without_parents};
 
-use crate::report::{Report, SuiteSummary};
 use crate::settings::Settings;
+use crate::triage::report::{Report, SuiteSummary};
 
 #[derive(Default)]
 pub struct Reported {

@@ -1,12 +1,12 @@
 //! Corrections that people wrote down in `[[triage.rules]]`. One is cited, and never overrides an experiment.
 
+use redress_core::MAX_RATIONALE;
 use redress_core::finding::{Confidence, Finding, Observation, Verdict};
 use redress_core::regex::Regex;
 use redress_core::text::{clip, one_line};
 
-use crate::output::{sentence, words};
-
-const MAX_RATIONALE: usize = 280;
+use crate::output::sentence;
+use crate::triage::formats::words;
 
 /// All that it names must match.
 pub struct Rule {

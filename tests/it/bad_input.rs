@@ -53,7 +53,11 @@ fn settings_name_their_file_line_and_nearest_key() {
 #[test]
 fn an_untrusted_diff_runs_nothing() {
     let project = with_a_slip().env("AI_RUN_SUITE", "0");
-    assert!(project.refusal(&["triage"]).contains("AI_RUN_SUITE=0"));
+    assert_eq!(project.json(0, &["triage", "--format=json"])["mode"], "INFERRED");
+    project.write("test_a.py", "def test_a():\n    assert f()\n");
+    for command in [&["repair"][..], &["repair", "--dry-run"], &["safety", "run"], &["audit", "--prove"]] {
+        assert!(project.refusal(command).contains("AI_RUN_SUITE=0"), "{command:?}");
+    }
     assert!(!project.root.join("target").exists());
 }
 
@@ -129,7 +133,7 @@ fn a_test_that_exits_with_status_zero_has_not_passed() {
 }
 
 /// A project whose runner is this shell script, and whose report is `out.xml`.
-fn scripted(script: &str, more_settings: &str) -> Project {
+pub fn scripted(script: &str, more_settings: &str) -> Project {
     let settings = format!("[suite]\ncommand = \"sh run.sh\"\nreport = \"out.xml\"\n{more_settings}");
     Project::with(&[("run.sh", script), ("redress.toml", &settings), (".gitignore", "out.xml\n")])
 }

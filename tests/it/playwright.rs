@@ -105,12 +105,17 @@ impl Drop for DevServer {
 #[ignore = "needs Playwright and Chromium: run tools/test"]
 fn reaches_every_verdict() {
     let (project, port) = shop();
+    project.edit("playwright.config.js", "use: {", "use: { screenshot: 'only-on-failure',");
+    project.commit("Take screenshots");
+    project.git(&["branch", "--force", "main"]);
     project.edit("server.js", "Checkout", "Pay now");
     project.commit("Rename the Checkout button to \"Pay now\"");
     project.edit("server.js", ">= 50", "> 50");
     project.edit("e2e/shop.spec.js", "// more tests", NEW_TESTS);
     let triaged = project.triage(&[]);
     let slip = triaged.expect("à la caisse", "APPLICATION_BUG medium server.js:4");
+    let picture = project.root.join(slip["screenshots"][0].as_str().unwrap());
+    assert!(std::fs::read(picture).unwrap().starts_with(b"\x89PNG"));
     assert_eq!(
         triaged.expect("can check out", "TEST_BUG high server.js:6")["category"],
         "e2e-form-flow-drift"

@@ -101,6 +101,8 @@ fn a_writing_set_up_or_another_base_url_stops_the_run() {
     assert!(refusal().contains("the set-up global.js"));
     project.write("playwright.config.js", &CONFIG.replace("process.env.BASE_URL", "'http://127.0.0.1:9'"));
     assert!(refusal().contains("Make its configuration read BASE_URL"));
+    project.edit("playwright.config.js", "use:", "timeout: Number(process.env.UNSET), use:");
+    assert!(refusal().contains("Make its configuration read BASE_URL"));
     assert!(server.take_arrivals().is_empty());
 }
 

@@ -174,6 +174,17 @@ impl Project {
         self.redress_command().args(arguments).output().expect("redress")
     }
 
+    /// Runs a shell script in which `redress` is the binary. `launcher` is the shell and what starts it.
+    pub fn script(&self, launcher: &[&str], script: &str) -> Output {
+        let script = format!("redress() {{ \"$0\" \"$@\"; }}; {script}");
+        let mut command = self.command(launcher[0]);
+        command
+            .args(&launcher[1..])
+            .args(["-c", &script, env!("CARGO_BIN_EXE_redress")])
+            .output()
+            .expect("a shell")
+    }
+
     /// Triages, and checks that the user's work is as it was.
     pub fn triage(&self, arguments: &[&str]) -> Triaged {
         let before = self.state();

@@ -54,10 +54,10 @@ def test_big_order():
     assert shop.ships_fre(99)
 "#;
 
-const ONE_TEST: &str = "import shop\n\n\ndef test_free():\n    assert shop.ships_free(50)\n";
+pub const ONE_TEST: &str = "import shop\n\n\ndef test_free():\n    assert shop.ships_free(50)\n";
 const PLAIN: &str = "[pytest]\naddopts = -p no:randomly\n";
 
-fn with_a_slip(files: &[(&str, &str)]) -> Project {
+pub fn with_a_slip(files: &[(&str, &str)]) -> Project {
     let project = Project::python(&[&[("shop.py", SHOP), ("pytest.ini", PLAIN)], files].concat());
     project.edit("shop.py", ">= 50", "> 50");
     project

@@ -56,7 +56,7 @@ class TestStock(unittest.IsolatedAsyncioTestCase):
         assert left == 3
 "#;
 
-fn rotted_python() -> Project {
+pub fn rotted_python() -> Project {
     let project = in_order(&[
         ("pytest.ini", "[pytest]\npythonpath = ."),
         ("shop/__init__.py", ""),
@@ -118,14 +118,17 @@ fn a_leak_that_the_application_starts_is_a_bug() {
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
-fn a_heal_that_breaks_another_test_is_reverted() {
+fn a_reset_that_breaks_a_neighbour_is_not_kept() {
     let tests = "import pytest\n\n@pytest.fixture(scope='module')\ndef cart():\n    return []\n\n\
         def test_add(cart):\n    cart.append(1)\n    assert cart\n\ndef test_kept(cart):\n    assert cart == [1]\n";
     let project =
         in_order(&[("test_cart.py", &format!("{tests}\ndef test_empty(cart):\n    assert cart == []\n"))]);
     let before = project.read("test_cart.py");
-    assert_eq!(listed(&repair(&project, 1, &["--single"]), "unresolved"), ["test_empty"]);
+    let document = repair(&project, 1, &["--single"]);
+    assert_eq!(listed(&document, "unresolved"), ["test_empty"]);
     assert_eq!(project.read("test_cart.py"), before);
+    project.edit("test_cart.py", "assert cart == [1]", "assert cart is not None");
+    assert_eq!(listed(&repair(&project, 0, &["--single"]), "healed"), ["leaked_state: test_empty"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The change under test: which lines of which files differ from the base, and what its author said.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -83,6 +84,24 @@ impl Hunk {
 }
 
 impl Change {
+    /// The positions of a deleted file and of an added one that has more than half of its lines from it.
+    pub fn renames(&self, is_wanted: impl Fn(&ChangedFile) -> bool) -> Vec<(usize, usize)> {
+        const MAX_PAIRS: usize = 10_000;
+        let is_wanted = &is_wanted;
+        let with = |status| {
+            self.files.iter().enumerate().filter(move |(_, it)| it.status == status && is_wanted(it))
+        };
+        let deleted: Vec<(usize, HashSet<&str>)> =
+            with(Status::Deleted).map(|(old, file)| (old, file.old_text.lines().collect())).collect();
+        let origin = |(new, file): (usize, &ChangedFile)| {
+            let lines: HashSet<&str> = file.new_text.lines().collect();
+            let (shared, old) =
+                deleted.iter().map(|(old, own)| (own.intersection(&lines).count(), *old)).max()?;
+            (2 * shared > lines.len()).then_some((old, new))
+        };
+        with(Status::Added).take(MAX_PAIRS / deleted.len().max(1)).filter_map(origin).collect()
+    }
+
     pub fn file(&self, path: &str) -> Option<&ChangedFile> {
         self.files.iter().find(|file| file.path == path)
     }

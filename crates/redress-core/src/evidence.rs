@@ -95,8 +95,4 @@ impl Evidence {
             !shard.owns(cluster.as_ref().unwrap_or(&test.0))
         })
     }
-
-    pub fn passed_at_first(&self, test: &TestId) -> bool {
-        self.runs.first().is_some_and(|run| run.passed(test))
-    }
 }

@@ -97,6 +97,10 @@ pub struct Experiment {
     pub tests: Selection,
 }
 
+impl Experiment {
+    pub const FIRST: Self = Self { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
+}
+
 /// Lines, by file.
 pub type Lines = BTreeMap<String, BTreeSet<usize>>;
 

@@ -13,6 +13,7 @@ pub mod finding;
 pub mod forecast;
 mod investigate;
 mod judge;
+pub mod ledger;
 pub mod locator;
 pub mod outcome;
 pub mod patch;
@@ -25,8 +26,8 @@ mod symptom;
 pub mod target;
 pub mod text;
 
-pub use investigate::plan;
-pub use judge::{announcements, judge, judge_predictions};
+pub use investigate::{Planner, is_authored, plan};
+pub use judge::{MAX_RATIONALE, announcements, judge, judge_predictions};
 #[doc(hidden)]
 pub use regex;
 

@@ -15,6 +15,10 @@ pub enum Language {
     Other,
 }
 
+/// Where pytest looks for its settings, in its own order.
+pub const PYTEST_SETTINGS: [&str; 7] =
+    ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
+
 pub fn language(path: &str) -> Language {
     match path.rsplit_once('.').map(|(_, extension)| extension) {
         Some("py") => Language::Python,

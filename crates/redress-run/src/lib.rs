@@ -44,6 +44,13 @@ pub enum Error {
     Interrupted,
 }
 
+impl Error {
+    pub fn is_read_only(&self) -> bool {
+        let kinds = [io::ErrorKind::ReadOnlyFilesystem, io::ErrorKind::PermissionDenied];
+        matches!(self, Self::File { cause, .. } if kinds.contains(&cause.kind()))
+    }
+}
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Names the file in an I/O error.

@@ -15,7 +15,8 @@ use crate::{At, Error, Result, interrupt, platform};
 /// Past twice this much output, the middle is dropped.
 const KEPT_BYTES: u64 = 32 << 20;
 const GRACE: Duration = Duration::from_secs(3);
-const LONGEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(5);
+const SLOW_QUERY: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -138,6 +139,10 @@ impl Job {
                 break Ending::Exited(status);
             }
             interrupt::check()?;
+            // Most queries end sooner than a watchdog would start.
+            if started.elapsed() > SLOW_QUERY {
+                running.guard();
+            }
             let length = output.metadata().map_or(0, |file| file.len());
             if started.elapsed() > self.timeout {
                 break Ending::OutOfTime;
@@ -147,9 +152,11 @@ impl Job {
                 output.set_len(KEPT_BYTES).ok();
                 dropped += length - KEPT_BYTES;
             }
-            std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_micros(500), LONGEST_PAUSE));
+            std::thread::sleep((started.elapsed() / 20).clamp(Duration::from_micros(200), LONGEST_PAUSE));
         };
         drop(running);
+        // On a full disk a job's output is lost without a word, and what is left of it would mislead.
+        appendable().and_then(|mut probe| probe.write_all(b".")).at("write in", &temporary)?;
         let limit = if self.is_query { u64::MAX } else { 2 * KEPT_BYTES };
         let is_flooded = dropped > 0 || output.metadata().is_ok_and(|file| file.len() > limit);
         let read = |file| contents(file, limit).at("read output in", &temporary);
@@ -169,8 +176,11 @@ impl Job {
         let mut command = self.command(output, errors).at("write in", &std::env::temp_dir())?;
         let program = self.program.to_string_lossy().into_owned();
         let child = command.env(&mark, "1").spawn().map_err(|cause| Error::Spawn { program, cause })?;
-        let watchdog = platform::Watchdog::start(child.id()).ok();
-        Ok(Running { child, mark: (!self.is_query).then_some(mark), _watchdog: watchdog })
+        let mut running = Running { child, mark: (!self.is_query).then_some(mark), watchdog: None };
+        if !self.is_query {
+            running.guard();
+        }
+        Ok(running)
     }
 
     fn command(&self, output: &File, errors: &File) -> std::io::Result<Command> {
@@ -203,7 +213,17 @@ impl Job {
 pub struct Running {
     child: Child,
     mark: Option<String>,
-    _watchdog: Option<platform::Watchdog>,
+    watchdog: Option<platform::Watchdog>,
+}
+
+impl Running {
+    fn guard(&mut self) {
+        self.watchdog = self.watchdog.take().or_else(|| platform::Watchdog::start(self.child.id()).ok());
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
 }
 
 impl Drop for Running {
@@ -211,7 +231,7 @@ impl Drop for Running {
         let asked = Instant::now();
         platform::ask_group_to_stop(self.child.id());
         while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
-            std::thread::sleep(LONGEST_PAUSE);
+            std::thread::sleep(Duration::from_millis(1));
         }
         platform::kill_group(self.child.id());
         self.child.wait().ok();

@@ -16,6 +16,10 @@ const MAX_ARCHIVE_DEPTH: usize = 3;
 
 /// Takes the records of one file after another.
 pub trait Collector {
+    fn passes(&self) -> reports::Passes {
+        reports::Passes::Named
+    }
+
     fn add(&mut self, record: Record);
     /// The file's records are whole, and count.
     fn keep(&mut self, name: &str, heading: Heading);
@@ -145,7 +149,7 @@ impl Search<'_> {
             Ok(_) if is_zip => return self.archive(name, &mut whole, depth + 1),
             Ok(_) if is_tar => Err(io::Error::other("it is a tar archive. Unpack it first").into()),
             outcome => outcome.and_then(|_| {
-                reports::read(&mut whole, &mut |record| {
+                reports::read_with(&mut whole, self.collector.passes(), &mut |record| {
                     has_tests = true;
                     self.collector.add(record);
                 })

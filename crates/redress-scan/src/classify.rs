@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use redress_core::outcome::Location;
+
 use crate::annotation::{self, Annotation};
 use crate::apis::Kind;
 use crate::effects::{Declared, Effect, Judge, Judgement, words};
@@ -11,7 +13,7 @@ use crate::source::Place;
 use crate::suites::{TracedFile, TracedTest};
 use crate::trace::heap::Heap;
 use crate::trace::value::{Site, Step};
-use crate::verdict::{Class, File, Hit, Line, Test};
+use crate::verdict::{Class, File, Hit, Test};
 
 /// More of them tell a reader nothing new.
 const MAX_WRITES: usize = 10;
@@ -39,8 +41,8 @@ fn api_name(mut names: Vec<&str>) -> String {
     words::split(&names.join(" ")).replace(' ', "-")
 }
 
-fn line(place: Place<'_>) -> Line {
-    Line { path: place.source.path.to_owned(), line: place.line() }
+fn line(place: Place<'_>) -> Location {
+    Location { path: place.source.path.to_owned(), line: place.line() }
 }
 
 /// The reason of a comment on the call, or on a call that leads to it.
@@ -62,7 +64,7 @@ fn waiver<'a>(step: &Step<'a>) -> Option<&'a str> {
 }
 
 fn hit(step: &Step<'_>, judgement: &Judgement, waiver: Option<&str>) -> Hit {
-    let mut chain: Vec<Line> = step.site.chain().map(|site| line(site.place)).collect();
+    let mut chain: Vec<Location> = step.site.chain().map(|site| line(site.place)).collect();
     chain.reverse();
     chain.dedup();
     let (name, what) = (api_name(api(step).to_vec()), judgement.what.to_string());

@@ -33,7 +33,7 @@ use source::Source;
 use trace::Tracer;
 use tree::Candidate;
 pub use tree::{Tree, join as join_paths};
-pub use verdict::{Class, File, Hit, Line, Scan, SetUp, Test};
+pub use verdict::{Class, File, Hit, Scan, SetUp, Test};
 
 /// Enough for the parsers on the deepest file that the size limit lets through. It is reserved, and seldom used.
 const STACK_BYTES: usize = 1 << 30;

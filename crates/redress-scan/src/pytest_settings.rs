@@ -1,11 +1,10 @@
 //! The settings that change which tests pytest finds, and what it runs for each.
 
 use globset::Glob;
+use redress_core::paths::PYTEST_SETTINGS;
 use redress_core::pattern;
 
 use crate::tree::{Tree, folders_above, join};
-
-const FILES: [&str; 5] = ["pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
 
 #[derive(Default)]
 pub struct PytestSettings {
@@ -21,7 +20,7 @@ impl PytestSettings {
     /// Those nearest above a file.
     pub fn around(tree: &Tree, file: &str) -> Self {
         let paths = folders_above(file)
-            .flat_map(|folder| FILES.map(|name| join(folder, name)))
+            .flat_map(|folder| PYTEST_SETTINGS.map(|name| join(folder, name)))
             .filter(|path| tree.files.contains(path));
         let mut texts =
             paths.filter_map(|path| std::fs::read(tree.root.join(path)).ok()).map(redress_core::text::decode);

@@ -144,6 +144,13 @@ pub fn relative(root: &Path, path: &Path) -> String {
     path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned()
 }
 
+/// `shop/cart` for `shop/cart.py` and `shop/cart/index.ts`.
+pub fn stem(path: &str) -> &str {
+    redress_core::pattern!(r"(/(index|__init__))?\.([cm]?[jt]sx?|py)$")
+        .find(path)
+        .map_or(path, |end| &path[..end.start()])
+}
+
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }

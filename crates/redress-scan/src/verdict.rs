@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use redress_core::outcome::Location;
+
 use crate::annotation::Annotation;
 use crate::effects::Effect;
 
@@ -13,12 +15,6 @@ pub enum Class {
     Unsafe,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Line {
-    pub path: String,
-    pub line: usize,
-}
-
 /// A write, or something whose effect is not known.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hit {
@@ -28,7 +24,7 @@ pub struct Hit {
     /// To follow "the test".
     pub what: String,
     /// From the test to the call.
-    pub chain: Vec<Line>,
+    pub chain: Vec<Location>,
     pub waiver: Option<String>,
 }
 
@@ -141,6 +137,11 @@ impl Hit {
 }
 
 impl Test {
+    /// It is annotated as safe, and yet writes.
+    pub fn is_belied(&self) -> bool {
+        self.annotation == Some(Annotation::Safe) && self.hits.iter().any(Hit::is_unwaived_write)
+    }
+
     pub fn name(&self) -> String {
         self.titles.join(" › ")
     }
@@ -156,11 +157,5 @@ impl Test {
             rest = after;
         }
         rest.ends_with(end)
-    }
-}
-
-impl std::fmt::Display for Line {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}:{}", self.path, self.line)
     }
 }

@@ -6,8 +6,7 @@ use base64::Engine;
 use redress_core::text::clip_middle;
 use serde::Serialize;
 
-use crate::output::url_path;
-use crate::output::words::FrameLine;
+use crate::output::{FrameLine, url_path};
 
 const MAX_OUTPUT_BYTES: usize = 4000;
 const MAX_PICTURE_BYTES: u64 = 8 << 20;
@@ -31,7 +30,7 @@ pub enum Block {
     Frame {
         label: &'static str,
         place: String,
-        lines: Vec<Line>,
+        lines: Vec<FrameLine>,
     },
     /// For each place, the lines before and after.
     Change {
@@ -51,13 +50,6 @@ pub enum Block {
     },
 }
 
-#[derive(Serialize)]
-pub struct Line {
-    mark: char,
-    number: Option<usize>,
-    text: String,
-}
-
 impl Block {
     pub fn text(label: &'static str, text: &str) -> Option<Self> {
         (!text.is_empty()).then(|| Self::Text { label, text: text.to_owned() })
@@ -72,13 +64,8 @@ impl Block {
             .then(|| Self::Output { label, text: clip_middle(text.trim_end(), MAX_OUTPUT_BYTES) })
     }
 
-    pub fn frame(label: &'static str, place: String, lines: Vec<FrameLine<'_>>) -> Option<Self> {
-        let line = |it: FrameLine<'_>| Line { mark: it.mark, number: it.number, text: it.text.to_owned() };
-        (!lines.is_empty()).then(|| Self::Frame {
-            label,
-            place,
-            lines: lines.into_iter().map(line).collect(),
-        })
+    pub fn frame(label: &'static str, place: String, lines: Vec<FrameLine>) -> Option<Self> {
+        (!lines.is_empty()).then_some(Self::Frame { label, place, lines })
     }
 
     /// From a unified diff.

@@ -3,15 +3,12 @@
 //! A job says what to show. Only the template makes markup, and it escapes every value.
 
 mod block;
-mod triage;
 
 use anyhow::Result;
 pub use block::Block;
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
-use redress_core::text::plain;
 use serde::Serialize;
-pub use triage::render as triage;
 
 #[derive(Default, Serialize)]
 pub struct Sheet {
@@ -79,13 +76,5 @@ pub fn render(sheet: &Sheet) -> Result<String> {
     let (style, script) = (include_str!("page.css"), include_str!("page.js"));
     let page =
         templates.get_template("page.html")?.render(context! { sheet => Serde(sheet), style, script })?;
-    // A page may end up in a CI log, where these would be commands.
-    let active = redress_core::pattern!(
-        r"(?m)^([^\S\n]*):(:)|(#)#((?:vso|teamcity)?\[)|(AI)_((?:REVIEW_RESULT|CLASSIFIER_JSON))"
-    );
-    let escape = |found: &redress_core::regex::Captures<'_>| {
-        let (whole, [before, after]) = found.extract();
-        format!("{before}&#{};{after}", whole.as_bytes()[before.len()])
-    };
-    Ok(active.replace_all(&plain(&page), escape).into_owned() + "\n")
+    Ok(super::inert::html(&page) + "\n")
 }

@@ -7,10 +7,11 @@ use redress_core::text::{count, one_line};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::output::inert;
 use crate::output::page::{BOLD, PLAIN, Page};
-use crate::output::{inert, words};
 use crate::publish::forge::Comment;
 use crate::publish::revisions::Class;
+use crate::triage::formats::words;
 
 /// Keys may be added within a version. None is removed or changes its meaning.
 const SCHEMA_VERSION: u32 = 1;

@@ -17,9 +17,10 @@ pub use submit::submit;
 use super::forge::{self, Comment, Forge};
 use super::revisions::Revisions;
 use crate::commands::Done;
-use crate::output::comment::FIRST_LINE;
 use crate::output::encode;
+use crate::secrets;
 use crate::settings;
+use crate::triage::formats::comment::FIRST_LINE;
 
 const DEFAULT_SPAN: SignedDuration = SignedDuration::from_hours(30 * 24);
 const MAX_REASON: usize = 300;
@@ -101,7 +102,7 @@ fn gather(forge: &dyn Forge, since: Timestamp) -> Result<Vec<Vote>> {
 
 /// The first line that is not a quotation.
 fn reason(reply: &str) -> String {
-    let reply = settings::redactor().redact(reply, Material::Output);
+    let reply = secrets::redactor().redact(reply, Material::Output);
     clip(
         &one_line(
             reply.lines().find(|line| !line.trim().is_empty() && !line.starts_with('>')).unwrap_or_default(),

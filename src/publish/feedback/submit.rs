@@ -11,11 +11,11 @@ use serde_json::Value;
 use super::answers;
 use super::document::Vote;
 use crate::output::console::{ask, can_ask, say, warn};
-use crate::output::words;
 use crate::publish::forge::Comment;
 use crate::publish::revisions::class_of;
-use crate::report::Report;
 use crate::settings::variable;
+use crate::triage::formats::words;
+use crate::triage::report::Report;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 

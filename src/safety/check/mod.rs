@@ -108,9 +108,7 @@ fn check_annotations(file: &File, document: &mut Document) {
         );
         document.gaps.push(gap);
     }
-    let belied: Vec<&Test> = with(Some(Annotation::Safe))
-        .filter(|test| test.hits.iter().any(|hit| hit.is_unwaived_write()))
-        .collect();
+    let belied: Vec<&Test> = with(Some(Annotation::Safe)).filter(|test| test.is_belied()).collect();
     if let Some(write) = belied.iter().flat_map(|test| &test.hits).find(|hit| hit.is_unwaived_write()) {
         let remediation = "Remove the write or annotate the test @not-prod-safe. If the call is harmless, put `redress-allow-write: REASON` in a comment on it.";
         let gap = Gap::new(

@@ -16,7 +16,7 @@ use super::{Workspace, clearance};
 
 pub const FILE_NAME: &str = "suite-manifest.json";
 const SCHEMA_VERSION: &str = "playwright-suite-manifest/v1";
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_MEBIBYTES: u64 = 16;
 
 pub struct Manifest {
     /// Relative to the repository, as all paths here are.
@@ -115,8 +115,7 @@ impl Manifest {
     fn read(root: &Path, path: &str) -> Result<Self> {
         let file = root.join(path);
         let read = || {
-            ensure!(file.metadata()?.len() <= MAX_BYTES, "it is larger than the limit of 16 MiB");
-            let bytes = std::fs::read(&file)?;
+            let bytes = crate::input::read(&file, MAX_MEBIBYTES)?;
             let text = redress_core::text::decode(bytes.clone());
             let version =
                 serde_json::from_str::<Value>(&text).context("it is not JSON")?["schema_version"].take();

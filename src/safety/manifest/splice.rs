@@ -59,7 +59,7 @@ pub fn apply(text: &str, changes: &[Change]) -> Result<String> {
     let top: HashMap<String, &RawValue> = serde_json::from_str(whole.get())?;
     let list = top.get("tests").map_or("[]", |list| list.get());
     let entries: Vec<&RawValue> = serde_json::from_str(list)?;
-    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let end = redress_core::text::line_end(text);
     let indent = pattern!(r"\n([ \t]+)").captures(text).map_or("  ".to_owned(), |found| found[1].to_owned());
     let line = |depth: usize| format!("{end}{}", indent.repeat(depth));
     let mut edited: Vec<Option<String>> = entries.iter().map(|entry| Some(entry.get().to_owned())).collect();

@@ -9,42 +9,43 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 pub use json::Document;
 use redress_run::guard::Mode;
-use redress_run::lab::{Bench, Outing};
+use redress_run::lab::Outing;
 use redress_run::runners::{self, Detected};
 
-use super::arguments::{self, RunFormat};
+use super::arguments;
 use super::{Done, Workspace};
-use crate::arguments::TriageArguments;
+use crate::output::TextOrJson;
 use crate::output::encode;
 use crate::progress::Progress;
-use crate::settings::{self, Settings};
+use crate::secrets;
+use crate::settings::{Flags, Settings};
 
 pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Result<Done> {
     let root = workspace.tree.root.clone();
-    let flags = TriageArguments {
+    let flags = Flags {
         runner: arguments.runner.clone(),
         target: arguments.target.clone(),
         budget: Some(arguments.budget),
         runner_arguments: arguments.runner_arguments.clone(),
-        ..TriageArguments::default()
+        ..Flags::default()
     };
-    let mut settings = Settings::resolve(&flags, &workspace.folder, &root)?;
+    let mut settings = Settings::for_running(flags, &workspace.folder, &root)?;
     settings.lab.policy.accepts_unguarded = arguments.selection_only;
     let mut files: Vec<PathBuf> = workspace.tree.files.iter().map(PathBuf::from).collect();
     files.sort();
     let start = workspace.folder.strip_prefix(&root).unwrap_or(Path::new(""));
     let suite = only_suite(runners::detect(&root, start, &files, settings.runner.as_deref())?.chosen)?;
-    settings::learn_secrets(&root.join(&suite.folder), &mut workspace.redactor);
+    secrets::learn(&root.join(&suite.folder), &mut workspace.redactor);
 
     let deadline = Instant::now() + arguments.budget;
     let mut progress = Progress::new(deadline);
     progress
         .begin(suite.kind.name, if arguments.dry_run { "listing the tests" } else { "running the tests" });
     let watch = arguments.guard.then_some(Mode::Block).or(arguments.observe.then_some(Mode::Observe));
-    let mut bench =
-        Bench { redactor: &mut workspace.redactor, deadline, progress: &mut |tests| progress.tick(tests) };
-    let outing = Outing::prepare(&root, &files, &suite, &settings.lab, watch, &mut bench)?;
-    let ran = (!arguments.dry_run).then(|| outing.run(&mut bench)).transpose()?;
+    let (outing, ran) = progress.with_bench(&mut workspace.redactor, deadline, |bench| {
+        let outing = Outing::prepare(&root, &files, &suite, &settings.lab, watch, bench)?;
+        (!arguments.dry_run).then(|| outing.run(bench)).transpose().map(|ran| (outing, ran))
+    })?;
     drop(progress);
 
     let document = Document::of(&mut workspace.redactor, suite.kind.name, &outing.plan, ran.as_ref());
@@ -56,7 +57,7 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
         );
     }
     let output =
-        if arguments.format == RunFormat::Json { encode(&document)? } else { text::render(&document) };
+        if arguments.format == TextOrJson::Json { encode(&document)? } else { text::render(&document) };
     Ok(Done {
         output,
         warnings,
@@ -67,10 +68,10 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
 
 /// Of several, the one that drives a browser is the one that has a target.
 fn only_suite(mut suites: Vec<Detected>) -> Result<Detected> {
-    if suites.iter().filter(|suite| suite.kind.name == "playwright").count() == 1 {
-        suites.retain(|suite| suite.kind.name == "playwright");
+    if suites.iter().filter(|suite| suite.kind.drives_browser()).count() == 1 {
+        suites.retain(|suite| suite.kind.drives_browser());
     }
-    let names = crate::triage::names(&suites);
+    let names = crate::survey::names(&suites);
     ensure!(
         suites.len() == 1,
         "there are several suites: {names}. Choose one with --runner, or run redress in its folder"

@@ -114,9 +114,6 @@ impl File {
             annotation: test.annotation.or(written).map(Annotation::name),
             hits: Hit::all(workspace, &test.hits),
         };
-        let is_belied = |test: &redress_scan::Test| {
-            test.annotation == Some(Annotation::Safe) && test.hits.iter().any(|hit| hit.is_unwaived_write())
-        };
         Self {
             tests: file.tests.iter().map(test).collect(),
             path: file.path.clone(),
@@ -128,7 +125,7 @@ impl File {
             ambiguity_reason: is_ambiguous.then(|| workspace.redact(&super::doubt(file))),
             question: (is_ambiguous && file.annotation.or(written).is_none())
                 .then(|| workspace.redact(&super::question(file))),
-            disagrees: file.tests.iter().any(is_belied)
+            disagrees: file.tests.iter().any(redress_scan::Test::is_belied)
                 || file.class == Class::Safe && file.annotation == Some(Annotation::Unsafe),
             awaits_annotation: file.awaits_annotation() && written.is_none(),
         }

@@ -3,7 +3,7 @@
 mod json;
 mod text;
 
-use std::io::{BufRead, IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +13,7 @@ use redress_scan::{Annotation, Class, Effect, File};
 use super::arguments::{self, Format};
 use super::{Done, Workspace, annotate, describe};
 use crate::output::notes::{self, Level, Note, Rule};
-use crate::output::{encode, inert};
+use crate::output::{console, encode};
 
 const KEPT_REPORTS: usize = 20;
 const WRITES: Rule = Rule {
@@ -36,7 +36,7 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::Scan) -> Result<Don
         redress_run::interrupt::check()?;
         let annotation = match file.class {
             _ if !file.awaits_annotation() => None,
-            Class::Ambiguous if arguments.interactive => ask(&workspace.redact(&question(file)))?,
+            Class::Ambiguous if arguments.interactive => ask(&workspace.redact(&question(file))),
             class => class.annotation().filter(|_| arguments.write_annotations),
         };
         let result = annotation
@@ -78,16 +78,16 @@ pub fn question(file: &File) -> String {
     format!("Can {} change data on the server? The scan cannot tell: {}.", file.path, doubt(file))
 }
 
-fn ask(question: &str) -> Result<Option<Annotation>> {
-    writeln!(std::io::stderr(), "\n{}", inert(question))?;
+fn ask(question: &str) -> Option<Annotation> {
+    let mut question = format!("\n{question}\n");
     loop {
-        write!(std::io::stderr(), "safe, unsafe or skip? ")?;
-        let mut answer = String::new();
-        std::io::stdin().lock().read_line(&mut answer).context("cannot read the answer")?;
-        match answer.trim().to_lowercase().as_str() {
-            "safe" => return Ok(Some(Annotation::Safe)),
-            "unsafe" => return Ok(Some(Annotation::Unsafe)),
-            "skip" | "" => return Ok(None),
+        match console::ask(&(std::mem::take(&mut question) + "safe, unsafe or skip? "))?
+            .to_lowercase()
+            .as_str()
+        {
+            "safe" => return Some(Annotation::Safe),
+            "unsafe" => return Some(Annotation::Unsafe),
+            "skip" | "" => return None,
             _ => {}
         }
     }

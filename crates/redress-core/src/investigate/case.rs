@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::change::{Hunk, Side, Status};
+use crate::change::{Change, Hunk, Side, Status};
 use crate::code::outline;
 use crate::code::tokens::essence;
 use crate::evidence::Evidence;
@@ -153,7 +153,7 @@ impl<'e> Case<'e> {
             failure,
             signature: signature(failure),
             symptom: symptom::diagnose(failure, evidence),
-            authorship: authorship(evidence, &result.path, &body),
+            authorship: authorship(&evidence.change, &result.path, &body),
             body,
             behaviour: Behaviour::Steady,
             head: Tally { passed: 0, failed: 1 },
@@ -243,9 +243,19 @@ impl<'e> Case<'e> {
     }
 }
 
+/// Whether the change wrote or edited the test itself.
+pub fn is_authored(change: &Change, result: &TestResult) -> bool {
+    let (Some(file), Some(line)) = (change.file(&result.path), result.line) else {
+        return false;
+    };
+    let lines: Vec<&str> = file.new_text.lines().collect();
+    let body = outline::block(&lines, line.saturating_sub(1));
+    file.hunks.iter().any(|hunk| hunk.new.start < body.end && body.start < hunk.new.end)
+        && authorship(change, &result.path, &body) != Authorship::Untouched
+}
+
 /// Whether the change wrote these lines of a test file. Reformatting does not count.
-pub fn authorship(evidence: &Evidence, path: &str, body: &Range<usize>) -> Authorship {
-    let change = &evidence.change;
+fn authorship(change: &Change, path: &str, body: &Range<usize>) -> Authorship {
     let Some(file) = change.file(path) else { return Authorship::Untouched };
     let language = paths::language(path);
     let inside = |hunk: &&Hunk| hunk.new.start < body.end && body.start < hunk.new.end;

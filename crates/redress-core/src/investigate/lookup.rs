@@ -1,8 +1,10 @@
 //! Answers the investigation's questions from recorded runs, or names the experiment that would.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::Case;
+use super::memo::Memo;
 use crate::evidence::Evidence;
 use crate::experiment::{Code, Experiment, Purpose, Run, Selection};
 use crate::outcome::TestId;
@@ -13,16 +15,17 @@ pub type Step<T> = Result<T, Box<Experiment>>;
 pub struct Lookup<'e> {
     pub evidence: &'e Evidence,
     pub first: &'e Run,
+    pub memo: Rc<Memo>,
     by_code: HashMap<&'e Code, Vec<&'e Run>>,
 }
 
 impl<'e> Lookup<'e> {
-    pub fn new(evidence: &'e Evidence, first: &'e Run) -> Self {
+    pub fn new(evidence: &'e Evidence, first: &'e Run, memo: Rc<Memo>) -> Self {
         let mut by_code: HashMap<&Code, Vec<&Run>> = HashMap::new();
         for run in &evidence.runs {
             by_code.entry(&run.experiment.code).or_default().push(run);
         }
-        Self { evidence, first, by_code }
+        Self { evidence, first, memo, by_code }
     }
 
     pub fn on(&self, code: &Code) -> impl Iterator<Item = &'e Run> + use<'_, 'e> {

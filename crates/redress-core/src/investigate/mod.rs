@@ -8,6 +8,7 @@ mod case;
 mod chance;
 mod dependencies;
 mod lookup;
+mod memo;
 mod minimize;
 mod order;
 mod origin;
@@ -17,25 +18,42 @@ pub(crate) mod suspects;
 mod test_edits;
 mod trials;
 
+pub use case::is_authored;
+use std::rc::Rc;
+
 pub(crate) use case::{Authorship, Behaviour, Case, Relation, Seen, Tally};
 use lookup::{Lookup, Step};
+use memo::Memo;
 
 use crate::evidence::Evidence;
-use crate::experiment::{Code, Experiment, Purpose, Selection};
+use crate::experiment::Experiment;
 use crate::judge::rewording;
 
 /// The next experiment, or `None` when no other would change a verdict.
 pub fn plan(evidence: &Evidence) -> Option<Experiment> {
-    investigate(evidence).1
+    Planner::default().plan(evidence)
+}
+
+/// Plans as [`plan`] does, and sooner. It serves one investigation, whose evidence only grows.
+#[derive(Default)]
+pub struct Planner(Rc<Memo>);
+
+impl Planner {
+    pub fn plan(&self, evidence: &Evidence) -> Option<Experiment> {
+        replay(evidence, Rc::clone(&self.0)).1
+    }
 }
 
 /// A case for each failure of the first run, filled in as far as the evidence goes.
 pub(crate) fn investigate(evidence: &Evidence) -> (Vec<Case<'_>>, Option<Experiment>) {
+    replay(evidence, Rc::default())
+}
+
+fn replay(evidence: &Evidence, memo: Rc<Memo>) -> (Vec<Case<'_>>, Option<Experiment>) {
     let Some(first) = evidence.runs.first() else {
-        let suite = Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
-        return (Vec::new(), Some(suite));
+        return (Vec::new(), Some(Experiment::FIRST));
     };
-    let lookup = Lookup::new(evidence, first);
+    let lookup = Lookup::new(evidence, first, memo);
     let mut cases: Vec<Case<'_>> = first.failures().map(|result| Case::open(evidence, result)).collect();
     if evidence.suite.not_run.is_some() {
         cases

@@ -2,9 +2,8 @@
 
 use super::minimize::minimize;
 use super::steadiness::{self, stage};
-use super::{Authorship, Behaviour, Case, Lookup, Relation, Seen, Step, Tally};
+use super::{Behaviour, Case, Lookup, Relation, Seen, Step, Tally, is_authored};
 use crate::change::Side;
-use crate::code::outline;
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{Outcome, TestId, TestResult, Unit};
 
@@ -18,11 +17,11 @@ pub fn explain<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
             continue;
         }
         let case = &cases[index];
-        let everything = Selection::Only(ran(lookup.first).map(|result| result.id.clone()).collect());
         let is_chance = case.result.unit != Unit::Test
             || steadiness::tally(lookup, &stage(case), case).failed > usize::from(!case.runs_in_copy);
         let depends_on_order = !is_chance || batch_only(lookup, case);
         let in_order = if depends_on_order {
+            let everything = Selection::Only(ran(lookup.first).map(|result| result.id.clone()).collect());
             lookup.exactly(Purpose::Order, &stage(case), everything, 0)?.failed(case.id())
         } else {
             false
@@ -55,22 +54,12 @@ pub fn other_tests(lookup: &Lookup<'_>, run: &Run, case: &Case<'_>) -> Vec<TestI
         let position = run.position(&result.id).unwrap_or_default();
         (
             position > own,
-            !is_authored(lookup, result),
+            !is_authored(&lookup.evidence.change, result),
             result.path != case.result.path,
             own.abs_diff(position),
         )
     });
     others.into_iter().map(|result| result.id.clone()).collect()
-}
-
-pub fn is_authored(lookup: &Lookup<'_>, result: &TestResult) -> bool {
-    let (Some(file), Some(line)) = (lookup.evidence.change.file(&result.path), result.line) else {
-        return false;
-    };
-    let lines: Vec<&str> = file.new_text.lines().collect();
-    let body = outline::block(&lines, line.saturating_sub(1));
-    file.hunks.iter().any(|hunk| hunk.new.start < body.end && body.start < hunk.new.end)
-        && super::case::authorship(lookup.evidence, &result.path, &body) != Authorship::Untouched
 }
 
 /// These tests, in the order in which `run` had them.
@@ -141,8 +130,9 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
         let on_old_code = is_in_doubt
             .then(|| lookup.exactly(Purpose::Sides, &Code::BaseCode, at_base.experiment.tests.clone(), 0))
             .transpose()?;
-        let is_old =
-            |test: &TestId| lookup.first.result(test).is_some_and(|result| !is_authored(lookup, result));
+        let is_old = |test: &TestId| {
+            lookup.first.result(test).is_some_and(|result| !is_authored(&lookup.evidence.change, result))
+        };
         for case in
             cases.iter_mut().enumerate().filter(|(index, _)| victims.contains(index)).map(|(_, case)| case)
         {

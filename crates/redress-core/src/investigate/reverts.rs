@@ -1,9 +1,8 @@
 //! Finds the smallest part of the change whose undoing makes a failing test pass.
 
 use super::minimize::minimize;
-use super::{Case, Lookup, Seen, Step, order, suspects};
+use super::{Case, Lookup, Seen, Step, is_authored, suspects};
 use crate::change::{Hunk, Side};
-use crate::diff;
 use crate::experiment::{Code, Purpose};
 use crate::outcome::TestResult;
 use crate::symptom::{Symptom, diagnose};
@@ -64,7 +63,7 @@ pub fn find_culprits<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()
 /// Files first, because a file's hunks lean on each other; then hunks; then lines.
 fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Vec<Hunk>> {
     let fixes = |hunks: &[Hunk]| lookup.passes(Purpose::Revert, &reverted(hunks), case);
-    let suspects = suspects::lines(lookup.evidence, case);
+    let suspects = lookup.suspects(case);
     let mut hunks = search_space(lookup, case);
     suspects::rank_hunks(&mut hunks, &suspects, case);
     if hunks.len() > 1 && fixes(&hunks[..1])? {
@@ -81,8 +80,7 @@ fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Vec<Hunk>> {
     };
     let files = minimize(&files, MAX_FILE_RUNS, |files| fixes(&hunks_of(files)))?;
     let hunks = minimize(&hunks_of(&files), MAX_HUNK_RUNS, fixes)?;
-    let mut pieces: Vec<Hunk> =
-        hunks.iter().flat_map(|hunk| diff::pieces(&lookup.evidence.change, hunk)).collect();
+    let mut pieces: Vec<Hunk> = hunks.iter().flat_map(|hunk| lookup.pieces(hunk)).collect();
     if pieces.len() == hunks.len() {
         return Ok(hunks);
     }
@@ -112,7 +110,7 @@ pub fn weigh_side_effects<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> St
                 .is_some_and(|failure| diagnose(failure, lookup.evidence) == Symptom::Mismatch)
         };
         let is_new = |result: &TestResult| {
-            lookup.first.result(&result.id).is_some_and(|result| order::is_authored(lookup, result))
+            lookup.first.result(&result.id).is_some_and(|result| is_authored(&lookup.evidence.change, result))
         };
         case.revert_is_crude = !broken.is_empty();
         case.revert_breaks = broken

@@ -3,13 +3,11 @@
 use std::collections::HashSet;
 
 use super::case::Repair;
-use super::suspects::{self, Suspect};
+use super::suspects::Suspect;
 use super::{Case, Lookup, Step};
 use crate::change::Hunk;
 use crate::code::slips::{Hints, is_hazardous, undo_candidates};
 use crate::code::tokens::{Kind, essence, tokens};
-use crate::diff;
-use crate::evidence::Evidence;
 use crate::experiment::{Code, LineEdit, Purpose, Run};
 use crate::outcome::{TestResult, Unit};
 use crate::paths::{self, Language};
@@ -56,7 +54,7 @@ fn search<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], group: &[usize]) -> S
     let sample = &group[..group.len().min(MAX_SAMPLE)];
     group.iter().for_each(|index| cases[*index].trials = 0);
     for (edit, restores_base) in
-        candidates(lookup.evidence, &cases[group[0]]).into_iter().take(lookup.affordable(90, 8, MAX_TRIALS))
+        candidates(lookup, &cases[group[0]]).into_iter().take(lookup.affordable(90, 8, MAX_TRIALS))
     {
         let code = Code::Edited(vec![edit.clone()]);
         lookup.require(Purpose::TrialEdit, &code, sample.iter().map(|index| &cases[*index]), 1)?;
@@ -107,8 +105,8 @@ fn breaks_nothing(lookup: &Lookup<'_>, suite: &Run) -> bool {
 }
 
 /// Edits to try, best first, and whether each only brings back the base's line.
-fn candidates(evidence: &Evidence, case: &Case<'_>) -> Vec<(LineEdit, bool)> {
-    let mut suspects = suspects::lines(evidence, case);
+fn candidates(lookup: &Lookup<'_>, case: &Case<'_>) -> Vec<(LineEdit, bool)> {
+    let mut suspects = lookup.suspects(case);
     let in_revert =
         |suspect: &Suspect| case.revert.iter().any(|hunk| !hunk.new.is_empty() && hunk.touches(&suspect.at));
     let on_stack = |suspect: &Suspect| case.failure.frames.first() == Some(&suspect.at);
@@ -133,7 +131,7 @@ fn candidates(evidence: &Evidence, case: &Case<'_>) -> Vec<(LineEdit, bool)> {
     let mut ranked = Vec::new();
     for (place, suspect) in suspects.iter().take(MAX_LINES).enumerate() {
         ranked.extend(
-            edits_of(evidence, case, suspect)
+            edits_of(lookup, case, suspect)
                 .into_iter()
                 .map(|(rank, edit, restores)| (place + 4 * usize::from(rank), edit, restores)),
         );
@@ -142,8 +140,8 @@ fn candidates(evidence: &Evidence, case: &Case<'_>) -> Vec<(LineEdit, bool)> {
     ranked.into_iter().map(|(_, edit, restores)| (edit, restores)).collect()
 }
 
-fn edits_of(evidence: &Evidence, case: &Case<'_>, suspect: &Suspect) -> Vec<(u8, LineEdit, bool)> {
-    let at = &suspect.at;
+fn edits_of(lookup: &Lookup<'_>, case: &Case<'_>, suspect: &Suspect) -> Vec<(u8, LineEdit, bool)> {
+    let (evidence, at) = (lookup.evidence, &suspect.at);
     let language = paths::language(&at.path);
     let (Some(source), Some(line), Some(hunk)) =
         (evidence.source(&at.path), evidence.line(at), evidence.change.hunk_at(at))
@@ -158,7 +156,7 @@ fn edits_of(evidence: &Evidence, case: &Case<'_>, suspect: &Suspect) -> Vec<(u8,
     {
         return Vec::new();
     }
-    let pieces = diff::pieces(&evidence.change, hunk);
+    let pieces = lookup.pieces(hunk);
     let counterpart =
         pieces.iter().find(|piece| piece.touches(at) && piece.old.len() == 1 && piece.new.len() == 1);
     let old_line = counterpart.and_then(|piece| evidence.change.old_lines(piece).first().copied());

@@ -177,7 +177,7 @@ pub(super) fn excerpt(evidence: &Evidence, culprit: Option<&Culprit>, at: &Locat
         (&culprit.path, culprit.start_line, culprit.end_line)
     });
     let first_line = first.saturating_sub(CONTEXT_LINES).max(1);
-    let text = evidence.source(path)?.lines().take(last + CONTEXT_LINES).skip(first_line - 1);
+    let text = evidence.source(path)?.lines().take(last.saturating_add(CONTEXT_LINES)).skip(first_line - 1);
     let lines: Vec<String> = text.map(|line| crate::text::clip(&crate::text::plain(line), 400)).collect();
     (first_line + lines.len() > last).then(|| Excerpt { path: path.clone(), first_line, lines })
 }

@@ -24,7 +24,7 @@ use crate::pattern;
 use crate::symptom::Symptom;
 use crate::text::{clip, one_line};
 
-const MAX_RATIONALE: usize = 280;
+pub const MAX_RATIONALE: usize = 280;
 
 /// What a rule concludes.
 struct Ruling {

@@ -51,6 +51,19 @@ type Sink<'a> = &'a mut dyn FnMut(Record);
 ///
 /// Lines around a report are skipped, and reports that follow each other are all read.
 pub fn read(input: &mut dyn Read, sink: Sink<'_>) -> Result<Heading, Error> {
+    read_with(input, Passes::Named, sink)
+}
+
+/// How much is wanted of a test that simply passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passes {
+    Named,
+    /// Its record may hold nothing but its status, which is much quicker.
+    Counted,
+}
+
+/// As [`read`].
+pub fn read_with(input: &mut dyn Read, passes: Passes, sink: Sink<'_>) -> Result<Heading, Error> {
     let mut source = Source::new(input)?;
     let (mut heading, mut stranger, mut lines) = (None, String::new(), 0);
     // Go prints build errors before its first event.
@@ -72,7 +85,7 @@ pub fn read(input: &mut dyn Read, sink: Sink<'_>) -> Result<Heading, Error> {
             pattern!(r#"^\s*[{\[]|\{"(version|seed|messages|num\w+TestSuites)":|\{\s*$"#).find(&line);
         let found = if is_xml.is_match(text) {
             source.consume(indent);
-            xml::read(&mut source, sink)
+            xml::read(&mut source, passes, sink)
         } else if go::starts_at(text) {
             go::read(skipped.drain(..), &mut source, sink)
         } else if heading.is_none() && tap::starts_at(text) {

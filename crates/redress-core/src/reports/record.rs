@@ -97,7 +97,7 @@ impl Record {
         let inner = classes.iter().copied().chain((!self.is_outside).then_some(self.name.as_str()));
         self.id = [path.as_str()].into_iter().chain(inner).collect::<Vec<_>>().join("::");
         // Its `file` is where a test is written, which for an inherited one is elsewhere; its lines count from 0.
-        self.line = self.line.filter(|_| self.file == path).map(|line| line + 1);
+        self.line = self.line.filter(|_| self.file == path).map(|line| line.saturating_add(1));
         self.file = path;
         self
     }

@@ -86,6 +86,19 @@ fn a_suite_that_did_not_load_is_a_failure_whatever_its_counts_say() {
 }
 
 #[test]
+fn counting_passes_changes_no_status() {
+    let cases = r#"<testcase name="a"/><testcase name="a"/><testcase status="notrun"/><testcase result="fail"/><testcase><error/></testcase>"#;
+    for suite in ["pytest", "other"] {
+        let statuses = |passes| {
+            let (report, mut all) = (format!(r#"<testsuite name="{suite}">{cases}</testsuite>"#), Vec::new());
+            read_with(&mut report.as_bytes(), passes, &mut |record| all.push(record.status)).unwrap();
+            all
+        };
+        assert_eq!(statuses(Passes::Counted), statuses(Passes::Named));
+    }
+}
+
+#[test]
 fn a_bare_or_nested_suite_keeps_its_failures() {
     let case = r#"<testcase name="a"><failure/><error/></testcase>"#;
     assert_eq!(

@@ -60,7 +60,7 @@ module.exports = class Reporter {
       set_up_files: setUps.flatMap((each) => each.suites.flatMap((file) => file.location?.file ?? [])),
       base_urls: projects.flatMap((project) => project.use.baseURL ?? []),
       servers: serversOf(config).flatMap(({ url, port }) => url ?? (port ? `http://localhost:${port}` : [])),
-      longest_timeout: Math.max(0, ...projects.map((project) => project.timeout)),
+      longest_timeout: Math.max(0, ...projects.map((project) => project.timeout || 0)),
       files: [...new Set(suite.allTests().map((test) => test.location.file))],
     });
     if (process.argv.includes("--list")) for (const test of suite.allTests()) emit("listed", named(test));

@@ -26,6 +26,7 @@ SELECTED: list[dict[str, Any]] | None = REQUEST["tests"]
 EVENTS = os.open(os.environ["REDRESS_EVENTS"], os.O_WRONLY | os.O_APPEND)
 WRITE, ENCODE = os.write, json.JSONEncoder().encode
 TRACER = redress_watch.LineTracer(ROOT, REQUEST["trace"]) if REQUEST["trace"] else None
+ANSWERED = "one failure was enough"
 VOLATILE = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}|\d\d:\d\d:\d\d(\.\d+)?|\d{9,}(\.\d+)?|0x[0-9a-f]{6,}|[0-9a-f-]{36}"
 )
@@ -117,6 +118,10 @@ class Reporter:
             if len(found) == 1:
                 self.aliases[found[0]] = name
 
+    def pytest_runtest_teardown(self, item: pytest.Item) -> None:
+        if REQUEST["stop_at_failure"] and self.results.get(item.nodeid, {}).get("outcome") == "failed":
+            item.session.shouldstop = ANSWERED
+
     def pytest_runtest_logstart(self, nodeid: str, location: tuple[str, int | None, str]) -> None:
         test = self.identify(nodeid)
         # An inherited or wrapped test is declared in some other file.
@@ -153,7 +158,8 @@ class Reporter:
         why = redress_watch.foreign_code(REQUEST["checkout"], ROOT, REQUEST["changed"])
         if why is not None:
             emit("foreign", why=why)
-        if exitstatus in (0, 1, 5) and not (session.shouldfail or session.shouldstop):
+        is_whole = exitstatus in (0, 1, 5) and not (session.shouldfail or session.shouldstop)
+        if is_whole or session.shouldstop == ANSWERED:
             emit("end")
 
 
@@ -171,8 +177,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
-    options: dict[str, Any] = {"continue_on_collection_errors": True, "usepdb": False}
-    options.update(maxfail=int(REQUEST["stop_at_failure"]))
+    options: dict[str, Any] = {"maxfail": 0, "continue_on_collection_errors": True, "usepdb": False}
     options.update(stepwise=False, looponfail=False, reruns=0, force_reruns=0, snapshot_update=False)
     options.update(update_snapshots=False, xmlpath=None, htmlpath=None, lf=False)
     if REQUEST["terse"]:

@@ -9,8 +9,10 @@ import importlib
 import marshal
 import os
 import runpy
+import signal
 import socket
 import sys
+import threading
 
 STREAMS = 3
 
@@ -32,6 +34,17 @@ def has_project_code() -> bool:
     return any(file.startswith(trees) and not any(part in file for part in is_installed) for file in files)
 
 
+def is_shadowed() -> bool:
+    """Whether this version of the code has a namesake of a module that is loaded already."""
+    for folder in sys.path:
+        if (folder + os.sep).startswith(os.environ["REDRESS_SCRATCH"] + os.sep) and os.path.isdir(folder):
+            for name in os.listdir(folder):
+                is_module = name.endswith(".py") or os.path.exists(os.path.join(folder, name, "__init__.py"))
+                if is_module and name.split(".")[0] in sys.modules:
+                    return True
+    return False
+
+
 def take_place_of(client: socket.socket) -> None:
     """Takes over the client's streams, process group, folder, variables and arguments."""
     streams = array.array("i")
@@ -44,8 +57,8 @@ def take_place_of(client: socket.socket) -> None:
         group, folder, variables, arguments = marshal.loads(message.read())
     os.setpgid(0, group)
     os.chdir(folder)
-    os.environb.clear()
-    os.environb.update(variables)
+    # The others are the server's too, which its start-up files may have changed as they would a run's.
+    os.environb.update({name: value for name, value in variables.items() if name.startswith(b"REDRESS_")})
     sys.argv[1:] = arguments
     # The tree holds another version of the code by now.
     sys.path_importer_cache.clear()
@@ -54,20 +67,30 @@ def take_place_of(client: socket.socket) -> None:
 def serve(address: str) -> None:
     """Returns in each fork, and never in the server."""
     with socket.socket(socket.AF_UNIX) as server:
-        server.bind(address)
+        server.bind(address + "~")
         server.listen()
+        os.rename(address + "~", address)
         gc.freeze()
+        # It has nothing to clear up, and Python's own exit is slow.
+        usual = signal.signal(signal.SIGINT, signal.SIG_DFL)
         while True:
             client, _ = server.accept()
             child = os.fork()
             if child == 0:
+                signal.signal(signal.SIGINT, usual)
                 return take_place_of(client)
             with client, contextlib.suppress(OSError):
                 client.sendall(b"%d" % os.waitpid(child, 0)[1])
 
 
 if __name__ == "__main__":
+    # Nothing of the import is garbage.
+    gc.disable()
     preload()
-    if not has_project_code():
+    gc.enable()
+    # No other thread lives on in a fork.
+    if not has_project_code() and threading.active_count() == 1:
         serve(sys.argv[1])
+        if is_shadowed():
+            os.execv(sys.executable, [sys.executable, "-m", "pytest", *sys.argv[1:]])
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)

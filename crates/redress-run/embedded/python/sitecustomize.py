@@ -46,7 +46,9 @@ def run_hidden_sitecustomize() -> None:
     elsewhere = [folder for folder in sys.path if os.path.abspath(folder) != here]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", elsewhere)
     if spec is not None and spec.loader is not None:
-        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        # Listed, so that the warm server sees whose code it is.
+        module = sys.modules["redress_hidden_sitecustomize"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
 
 
 if CHECKOUT and SCRATCH:

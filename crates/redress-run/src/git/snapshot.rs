@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use redress_core::change::{Change, ChangedFile, Side, Status};
+use redress_core::change::{Change, ChangedFile, Side};
 use redress_core::redact::{Material, Redactor};
 use redress_core::{diff, paths};
 
@@ -78,9 +78,12 @@ impl Repository {
 
     /// The files that differ from a commit, deleted and untracked ones too.
     pub fn changed_paths(&self, commit: &str) -> Result<Vec<PathBuf>> {
-        let differing =
-            self.paths(&["diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"])?;
+        let differing = self.differing(commit)?;
         Ok([differing, self.untracked(&[])?].concat())
+    }
+
+    fn differing(&self, commit: &str) -> Result<Vec<PathBuf>> {
+        self.paths(&["diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"])
     }
 
     /// The files that differ from a commit, those of submodules too, with the commit's versions written to the snapshot.
@@ -92,8 +95,7 @@ impl Repository {
         snapshot: &mut Snapshot,
         work: &Path,
     ) -> Result<BTreeSet<PathBuf>> {
-        let differing =
-            self.paths(&["diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"])?;
+        let differing = self.differing(commit)?;
         let untracked = self.untracked(&[])?;
         let is_repository = |path: &&PathBuf| self.root.join(path).join(".git").exists();
         let own: BTreeSet<&PathBuf> =
@@ -162,25 +164,9 @@ impl Repository {
 /// Gives a renamed source file the hunks of its edits, so that a slip in it can be reverted by itself.
 /// Git is not asked, since it does not pair untracked files.
 fn pair_renames(snapshot: &mut Snapshot) -> Result<()> {
-    const MAX_PAIRS: usize = 10_000;
+    let pairs = snapshot.change.renames(|file| paths::side(&file.path) == Side::Application);
     let files = &mut snapshot.change.files;
-    let with = |status| {
-        (0..files.len())
-            .filter(|index| {
-                files[*index].status == status && paths::side(&files[*index].path) == Side::Application
-            })
-            .collect::<Vec<_>>()
-    };
-    let (added, deleted) = (with(Status::Added), with(Status::Deleted));
-    for new in added.iter().copied().take(MAX_PAIRS / deleted.len().max(1)) {
-        let lines: HashSet<&str> = files[new].new_text.lines().collect();
-        let shared =
-            |old: &usize| files[*old].old_text.lines().collect::<HashSet<_>>().intersection(&lines).count();
-        let Some(old) =
-            deleted.iter().copied().max_by_key(shared).filter(|old| 2 * shared(old) > lines.len())
-        else {
-            continue;
-        };
+    for (old, new) in pairs {
         let read = |path: PathBuf| {
             fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).at("read", &path)
         };

@@ -1,6 +1,6 @@
 //! A runner with the guard on, and on production with only the cleared tests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::net::TcpListener;
 use std::path::Path;
@@ -193,10 +193,17 @@ impl Guarded {
         outer: &mut Request<'_>,
         deadline: Instant,
     ) -> Result<Attempt> {
-        let mut request =
-            Request::new(outer.root, deadline.saturating_duration_since(Instant::now()), outer.progress);
-        (request.done, request.scrutiny) = (outer.done.clone(), outer.scrutiny);
-        (request.tests, request.patience, request.is_ordered) = (tests, outer.patience, outer.is_ordered);
+        let mut request = Request {
+            tests,
+            timeout: deadline.saturating_duration_since(Instant::now()),
+            guard: None,
+            done: outer.done.clone(),
+            failing: outer.failing.clone(),
+            trace: outer.trace.clone(),
+            changed: outer.changed.clone(),
+            progress: outer.progress,
+            ..*outer
+        };
         request.guard = self.probe.as_ref().map(|_| self.guard.start(mode, None)).transpose()?;
         let mut attempt = self.inner.run(&mut request)?;
         if request.guard.is_none() {
@@ -275,12 +282,11 @@ impl Runner for Guarded {
         };
         let (asked, mut whole) = (request.tests.clone(), None::<Attempt>);
         for (mode, admitted) in batches {
+            let mut by_path: HashMap<&str, Vec<&Handle>> = HashMap::new();
+            admitted.iter().for_each(|test| by_path.entry(&test.path).or_default().push(test));
             let is_admitted = |test: &&Handle| {
-                admitted.iter().any(|it| {
-                    it.path == test.path
-                        && (it.unit == Unit::File
-                            || it.id == test.id
-                            || it.id.is_empty() && it.titles == test.titles)
+                by_path.get(test.path.as_str()).into_iter().flatten().any(|it| {
+                    it.unit == Unit::File || it.id == test.id || it.id.is_empty() && it.titles == test.titles
                 })
             };
             let tests: Vec<&Handle> = match &asked {

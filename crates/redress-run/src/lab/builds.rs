@@ -56,10 +56,8 @@ impl Builds {
         }
         if !self.is_active() {
             let has_script = |folder: &&Path| {
-                let manifest = serde_json::from_str::<serde_json::Value>(&text_of(
-                    scratch.root().join(folder).join("package.json"),
-                ));
-                manifest.is_ok_and(|manifest| manifest["scripts"]["build"].is_string())
+                let text = text_of(scratch.root().join(folder).join("package.json"));
+                crate::recipes::package::manifest(&text)["scripts"]["build"].is_string()
             };
             let mut folders: Vec<&Path> =
                 scratch.withheld().iter().filter_map(|output| output.parent()).collect();

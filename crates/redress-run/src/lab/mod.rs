@@ -5,6 +5,7 @@ mod builds;
 mod infrastructure;
 mod litter;
 mod outing;
+mod past;
 mod running;
 mod targets;
 mod transcript;
@@ -14,10 +15,11 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-pub use adopted::{Past, adopt_unrun};
+pub use adopted::adopt_unrun;
 use builds::Builds;
 pub use infrastructure::Infrastructure;
-pub use outing::{Outing, Plan, Watch};
+pub use outing::{Outing, Plan};
+pub use past::Past;
 use redress_core::evidence::{Context, Suite};
 use redress_core::experiment::{Experiment, Purpose, Run};
 use redress_core::outcome::{TestId, TestResult};
@@ -200,6 +202,10 @@ impl<'a> Lab<'a> {
             (self.infrastructure, self.suite.allows_trial_edits) = (Some(declared), false);
         }
         Ok(cautions)
+    }
+
+    pub fn kind(&self) -> &'static Kind {
+        self.kind
     }
 
     pub fn suite(&self) -> &Suite {

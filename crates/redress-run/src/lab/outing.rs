@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::experiment::{Experiment, Run};
 
 use super::transcript::Transcript;
 use super::{Bench, Options, infrastructure, targets};
@@ -12,9 +12,6 @@ use crate::guard::{Decision, Guarded, Mode, Sent};
 use crate::runners::{Detected, Project, Request, Runner};
 use crate::workbench::Workbench;
 use crate::{Error, Result};
-
-/// What the user asks of the guard on a target that is not production.
-pub type Watch = Option<Mode>;
 
 /// How the suite is about to run.
 pub struct Plan {
@@ -35,13 +32,13 @@ pub struct Outing {
 }
 
 impl Outing {
-    /// Runs no test. `files` are the project's, sorted.
+    /// Runs no test. `files` are the project's, sorted. `watch` is the guard that was asked for off production.
     pub fn prepare(
         root: &Path,
         files: &[PathBuf],
         suite: &Detected,
         options: &Options,
-        watch: Watch,
+        watch: Option<Mode>,
         bench: &mut Bench<'_>,
     ) -> Result<Self> {
         let workbench = Workbench::open()?;
@@ -94,9 +91,7 @@ impl Outing {
             Request::new(root, bench.deadline.saturating_duration_since(started), bench.progress);
         let mut attempt = self.runner.run(&mut request)?;
         let sent = std::mem::take(&mut attempt.sent);
-        let experiment =
-            Experiment { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
-        let mut transcript = Transcript::new(&experiment, root);
+        let mut transcript = Transcript::new(&Experiment::FIRST, root);
         transcript.add(attempt, root, &self.project.home(), request.patience);
         Ok((transcript.finish(&HashMap::new(), &mut HashMap::new(), bench.redactor, started.elapsed()), sent))
     }

@@ -83,6 +83,7 @@ impl Lab<'_> {
                 )?)
             }
         };
+        scratch.is_built = self.builds.is_active();
         if !scratch.become_version(code)? {
             return Ok(Some(Obstacle {
                 why: "a file changed while redress was running".to_owned(),
@@ -106,9 +107,11 @@ impl Lab<'_> {
                 Some(tests.iter().filter_map(|test| self.handles.get(test)).collect::<Vec<_>>())
             }
         };
-        // Runs that are counted, or that confirm an earlier one, must each have their own luck.
         let is_search = !experiment.purpose.is_plain() && experiment.purpose != Purpose::Base;
         let is_repeat = !self.tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(experiment));
+        // Runs that are counted, or that repeat an earlier one, must each have their own luck.
+        // But a baseline in the scratch tree must share it with the runs that are compared to it.
+        let shares_luck = is_search && !is_repeat || experiment.purpose == Purpose::FirstRun;
         // Set-up cannot be run by itself.
         tests = tests.filter(|tests| tests.iter().all(|test| test.unit != Unit::SetUp));
         tests.iter_mut().for_each(|tests| tests.retain(|test| root.join(&test.path).exists()));
@@ -127,7 +130,7 @@ impl Lab<'_> {
             request.trace =
                 if experiment.purpose == Purpose::Coverage { self.changed_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;
-            request.may_fork = is_search && !is_repeat;
+            request.shares_luck = shares_luck;
             request.is_terse = is_search;
             request.stops_at_failure = self.stops_at_failure && is_search;
             request.patience = self.patience(experiment.purpose);

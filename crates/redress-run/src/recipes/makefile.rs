@@ -116,7 +116,7 @@ impl Makefile {
     }
 
     fn substitute(&self, line: &str) -> String {
-        let value = |found: &regex::Captures<'_>| match &found[1] {
+        let value = |found: &redress_core::regex::Captures<'_>| match &found[1] {
             "MAKE" => "make".to_owned(),
             name => self.variables.get(name).cloned().unwrap_or_default(),
         };

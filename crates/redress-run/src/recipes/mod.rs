@@ -1,7 +1,7 @@
 //! Reads how a project runs its tests, from its scripts, Makefile and CI workflows. Nothing is run to find out.
 
 mod makefile;
-mod package;
+pub(crate) mod package;
 mod shell;
 mod workflow;
 

@@ -43,8 +43,7 @@ fn follow(root: &Path, command: Command, seen: &mut Vec<String>, recipe: &mut Re
         ["run-s" | "run-p" | "npm-run-all", names @ ..] => (names, &[][..]),
         _ => return recipe.push(command),
     };
-    let manifest = text_of(root.join(&command.folder).join("package.json"));
-    let manifest: Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let manifest = manifest(&text_of(root.join(&command.folder).join("package.json")));
     let is_meant = |pattern: &str, name: &str| {
         pattern
             .strip_suffix('*')
@@ -75,4 +74,9 @@ fn follow(root: &Path, command: Command, seen: &mut Vec<String>, recipe: &mut Re
                 .for_each(|inner| follow(root, inner, seen, recipe));
         }
     }
+}
+
+/// A `package.json`, or null if it is none.
+pub(crate) fn manifest(text: &str) -> Value {
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
 }

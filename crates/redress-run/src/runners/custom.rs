@@ -75,7 +75,7 @@ impl Custom {
     }
 
     fn fill(&self, word: &str, test: &Handle) -> String {
-        let value = |found: &regex::Captures<'_>| {
+        let value = |found: &redress_core::regex::Captures<'_>| {
             let text = match &found[1] {
                 "id" => test.id.clone(),
                 "name" => test.titles.concat(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use redress_core::pattern;
-use regex::Regex;
+use redress_core::regex::Regex;
 
 use super::{Claim, KINDS, Kind};
 use crate::recipes::{self, Invocation, Recipes};

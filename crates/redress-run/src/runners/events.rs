@@ -46,7 +46,7 @@ pub(super) struct Plan {
     /// The addresses of the servers that the runner starts.
     pub servers: Vec<String>,
     /// In milliseconds.
-    pub longest_timeout: f64,
+    pub longest_timeout: Option<f64>,
     pub files: Vec<PathBuf>,
     pub set_up_files: Vec<PathBuf>,
     #[serde(skip)]

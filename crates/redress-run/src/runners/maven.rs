@@ -84,7 +84,7 @@ fn compile_errors(output: &str, root: &std::path::Path) -> Vec<Report> {
     let error = pattern!(
         r"(?m)^\[ERROR\] (/.+?):\[(\d+),\d+\] (?:error: )?(.*)(?:\n(?:\[ERROR\])?\s+symbol:\s+(.*))?"
     );
-    let report = |found: regex::Captures<'_>| {
+    let report = |found: redress_core::regex::Captures<'_>| {
         let path = stack::within(root, found[1].as_ref())?;
         let message =
             found.get(4).map_or(found[3].to_owned(), |symbol| format!("{}: {}", &found[3], symbol.as_str()));

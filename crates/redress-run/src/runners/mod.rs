@@ -20,6 +20,7 @@ mod rspec;
 mod stack;
 mod tofu;
 mod vitest;
+mod warm;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -32,6 +33,7 @@ pub(crate) use launch::quote;
 pub(crate) use node::with_tools;
 use redress_core::experiment::Lines;
 use redress_core::outcome::{Failure, Outcome, Unit};
+use redress_core::paths::Language;
 use redress_core::reports::Record;
 pub use reported::{Records, without_parents};
 use serde::Serialize;
@@ -68,6 +70,22 @@ pub static KINDS: [Kind; 13] = [
     tofu::KIND,
     custom::KIND,
 ];
+
+impl Kind {
+    /// `None` if its tests may exercise code in any language.
+    pub fn language(&self) -> Option<Language> {
+        match self.name {
+            "pytest" => Some(Language::Python),
+            "jest" | "vitest" | "mocha" | "node" => Some(Language::JavaScript),
+            "rspec" => Some(Language::Ruby),
+            _ => None,
+        }
+    }
+
+    pub fn drives_browser(&self) -> bool {
+        self.name == playwright::KIND.name
+    }
+}
 
 /// How plainly a folder says that a runner's suite starts there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -181,7 +199,7 @@ pub(crate) struct Request<'a> {
     /// Whether the order of the tests is the point of the run.
     pub is_ordered: bool,
     /// It need not be independent of other runs, so it may share what a process draws once, such as its hash seed.
-    pub may_fork: bool,
+    pub shares_luck: bool,
     /// Nobody will read a failure's full text.
     pub is_terse: bool,
     /// One failure answers the question. A runner may ignore this.
@@ -253,7 +271,7 @@ impl<'a> Request<'a> {
             trace,
             changed,
             is_ordered: false,
-            may_fork: false,
+            shares_luck: false,
             is_terse: false,
             stops_at_failure: false,
             has_teardown: false,

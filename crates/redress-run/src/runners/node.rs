@@ -15,8 +15,7 @@ use crate::{Error, Result, install, platform};
 pub(super) const MAX_PATTERN_BYTES: usize = 100_000;
 
 pub(super) fn claims(folder: &Folder<'_>, program: &str, package: &str) -> Claim {
-    let manifest: serde_json::Value =
-        serde_json::from_str(folder.text("package.json").trim_start_matches('\u{feff}')).unwrap_or_default();
+    let manifest = crate::recipes::package::manifest(&folder.text("package.json"));
     let has_config =
         ["js", "ts", "mjs", "cjs", "mts", "cts", "json", "yml", "yaml"].iter().any(|extension| {
             folder.has(&format!("{program}.config.{extension}"))

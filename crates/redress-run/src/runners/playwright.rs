@@ -16,7 +16,7 @@ use super::{
     ports,
 };
 use crate::process::Job;
-use crate::{Result, text_of};
+use crate::{Error, Result, text_of};
 
 pub const KIND: Kind = Kind {
     name: "playwright",
@@ -153,8 +153,12 @@ impl Runner for Playwright {
         let job = self.job(&self.launch, request).args(["--list"]);
         // Without a plan the configuration does not load, and no test will run either.
         let plan = events::run(job, &self.project, request)?.1.unwrap_or_default();
+        if plan.files.is_empty() && !plan.tests.is_empty() {
+            return Err(Error::Refused("Playwright listed its tests, but its base URL and servers could not be read. Check that they are strings".to_owned()));
+        }
         self.least_patience = SERVER_START
-            + Duration::try_from_secs_f64(plan.longest_timeout / 1000.0 * 3.0).unwrap_or_default();
+            + Duration::try_from_secs_f64(plan.longest_timeout.unwrap_or_default() / 1000.0 * 3.0)
+                .unwrap_or_default();
         self.moved =
             ports::replacements(local_ports(&plan.servers).into_iter().filter(|port| ports::is_taken(*port)));
         plan.tests

@@ -26,7 +26,10 @@ pub fn rewrite(text: &str, moved: &BTreeMap<u16, u16>) -> String {
     let port = pattern!(
         r#"((?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):|(?:\b(?i:port)|_PORT|_port|[a-z]Port)\b[^\n\d]{0,40}|\blisten\(\s*|\s-[pl] |http\.server )(\d{2,5})\b"#
     );
-    let replace = |found: &regex::Captures<'_>| match found[2].parse().ok().and_then(|port| moved.get(&port))
+    let replace = |found: &redress_core::regex::Captures<'_>| match found[2]
+        .parse()
+        .ok()
+        .and_then(|port| moved.get(&port))
     {
         Some(other) => format!("{}{other}", &found[1]),
         None => found[0].to_owned(),

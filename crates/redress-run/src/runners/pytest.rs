@@ -1,25 +1,26 @@
 //! pytest, driven through a plugin that is loaded with `-p`.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use redress_core::outcome::Unit;
+use redress_core::paths::PYTEST_SETTINGS;
 use redress_core::pattern;
 use redress_core::reports::Record;
 
 use super::detect::Folder;
 use super::launch::Launch;
+use super::warm::{self, Warm};
 use super::{Attempt, Claim, Handle, Kind, Probe, Project, Request, Runner, Traits, events, reported};
-use crate::process::{Job, Running, find_program};
+use crate::process::{Ending, Job, find_program};
 use crate::{Error, Result, install, platform};
 
 pub const KIND: Kind = Kind { name: "pytest", words: &["pytest"], claims, open };
 
-const WARM_CLIENT: &str = "warm_client.py";
 const FILES: [(&str, &str); 6] = [
     ("plugin/redress_warm.py", include_str!("../../embedded/python/redress_warm.py")),
-    (WARM_CLIENT, include_str!("../../embedded/python/redress_warm_client.py")),
+    (warm::CLIENT, include_str!("../../embedded/python/redress_warm_client.py")),
     ("plugin/redress_pytest.py", include_str!("../../embedded/python/redress_pytest.py")),
     ("plugin/redress_failure.py", include_str!("../../embedded/python/redress_failure.py")),
     ("plugin/redress_watch.py", include_str!("../../embedded/python/redress_watch.py")),
@@ -30,14 +31,14 @@ struct Pytest {
     project: Project,
     launch: Launch,
     shuffles: Cell<bool>,
-    /// Started with the first run in the scratch tree.
-    warm_server: OnceCell<Option<Running>>,
+    warm: RefCell<Warm>,
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
     let section = pattern!(r"(?m)^\[(tool[.:])?pytest[].]");
-    let is_configured = ["pytest.ini", ".pytest.ini", "pytest.toml"].iter().any(|name| folder.has(name))
-        || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| section.is_match(&folder.text(name)));
+    let is_configured = PYTEST_SETTINGS
+        .iter()
+        .any(|name| name.contains("pytest") && folder.has(name) || section.is_match(&folder.text(name)));
     let is_project =
         ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"].iter().any(|name| folder.has(name));
     let has_tests = || folder.holds(pattern!(r"^(test_.*|.*_test)\.py$"));
@@ -56,7 +57,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
     for (name, text) in FILES {
         project.install(name, text)?;
     }
-    Ok(Box::new(Pytest { project, launch, shuffles: Cell::new(false), warm_server: OnceCell::new() }))
+    Ok(Box::new(Pytest { project, launch, shuffles: Cell::new(false), warm: RefCell::default() }))
 }
 
 /// `python -m pytest`, with the active environment's Python, else the project's, else the one that has pytest.
@@ -110,34 +111,10 @@ fn managed_python(project: &Project) -> Result<Option<(PathBuf, &'static str)>> 
 }
 
 impl Pytest {
-    fn job(&self, request: &Request<'_>) -> Job {
+    fn job(&self, launch: &Launch, request: &Request<'_>) -> Job {
         let cache = format!("cache_dir={}", self.project.work.join("cache").display());
-        let launch = self.warm_launch(request).unwrap_or_else(|| self.launch.clone());
-        let job = self.python(&launch, request).args(["-p", "redress_pytest", "-o", &cache]);
+        let job = self.python(launch, request).args(["-p", "redress_pytest", "-o", &cache]);
         job.args(request.guard.iter().flat_map(|_| ["-p", "redress_guard"]))
-    }
-
-    /// Most of a short run is the import of pytest, which a fork of a warm process is spared.
-    fn warm_launch(&self, request: &Request<'_>) -> Option<Launch> {
-        let is_plain = self.project.command.is_none()
-            && request.guard.is_none()
-            && request.root != self.project.checkout;
-        let rest =
-            self.launch.arguments.strip_prefix(&["-m", "pytest"].map(str::to_owned)).filter(|_| is_plain)?;
-        let [python, address, client] = [
-            self.launch.program.clone(),
-            self.project.work.join("warm"),
-            self.project.work.join(WARM_CLIENT),
-        ]
-        .map(|path| path.display().to_string());
-        let with = |words: &[&str], rest: &[String]| Launch {
-            arguments: words.iter().map(|word| (*word).to_owned()).chain(rest.to_vec()).collect(),
-            ..self.launch.clone()
-        };
-        self.warm_server
-            .get_or_init(|| self.python(&with(&["-m", "redress_warm", &address], &[]), request).start().ok())
-            .as_ref()?;
-        request.may_fork.then(|| with(&["-I", "-S", &client, &python, &address], rest))
     }
 
     fn python(&self, launch: &Launch, request: &Request<'_>) -> Job {
@@ -163,8 +140,7 @@ impl Pytest {
 impl Runner for Pytest {
     fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
         // Where pytest-base-url, and so pytest-playwright, takes its URL from.
-        let settings = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"]
-            .map(|name| self.project.home().join(name));
+        let settings = PYTEST_SETTINGS.map(|name| self.project.home().join(name));
         let sources = [self.launch.arguments.join(" "), std::env::var("PYTEST_BASE_URL").unwrap_or_default()];
         let option = pattern!(r#"(?m)(?:--base-url[= ]+|^base_url\s*=\s*|\A)["']?(https?://[^\s"']+)"#);
         let mut texts = sources.into_iter().chain(settings.into_iter().map(crate::text_of));
@@ -178,8 +154,15 @@ impl Runner for Pytest {
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let job = self.job(request);
+        let forked = self
+            .warm
+            .borrow_mut()
+            .launch(&self.launch, &self.project, request, |server| self.python(server, request));
+        let job = self.job(forked.as_ref().unwrap_or(&self.launch), request);
         let (attempt, plan) = events::run(job, &self.project, request)?;
+        if forked.is_some() && !matches!(attempt.finished.ending, Ending::Exited(_)) {
+            self.warm.borrow_mut().stop();
+        }
         self.shuffles.set(self.shuffles.get() || plan.is_some_and(|plan| plan.shuffles));
         if attempt.reports.is_empty() && attempt.finished.last_words().ends_with("No module named pytest") {
             return Err(install::missing("pytest", &self.project, "pytest"));
@@ -188,7 +171,7 @@ impl Runner for Pytest {
     }
 
     fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {
-        events::probe(self.job(request).args(["--collect-only"]), &self.project, request)
+        events::probe(self.job(&self.launch, request).args(["--collect-only"]), &self.project, request)
     }
 
     fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {

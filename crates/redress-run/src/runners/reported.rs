@@ -56,7 +56,7 @@ pub fn without_parents(records: &mut Vec<Record>, is_asked_for: impl Fn(&str) ->
         records.iter().filter(|record| record.status == Status::Failed).flat_map(ancestors).collect();
     records.retain(|record| {
         let parents = if record.status == Status::Failed { &of_failures } else { &all };
-        is_asked_for(&record.id) || !parents.contains(&record.id)
+        !parents.contains(&record.id) || is_asked_for(&record.id)
     });
 }
 

@@ -64,7 +64,7 @@ fn bare(text: &str) -> String {
     let noise =
         pattern!(r#"(?ms)"(\w*)"|"(?:[^"\\\n]|\\.)*"|#[^\n]*|//[^\n]*|/\*.*?\*/|<<-?\w+\n.*?^\s*[A-Z_]+$"#);
     noise
-        .replace_all(text, |found: &regex::Captures<'_>| {
+        .replace_all(text, |found: &redress_core::regex::Captures<'_>| {
             found.get(1).map_or(String::new(), |word| format!("\"{}\"", word.as_str()))
         })
         .into_owned()

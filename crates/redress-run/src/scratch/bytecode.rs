@@ -55,3 +55,27 @@ impl Bytecode {
 fn is_python(source: &Path) -> bool {
     source.extension().is_some_and(|extension| extension == "py")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytecode_returns_only_with_its_own_source() {
+        let folder = tempfile::tempdir().unwrap();
+        let (source, compiled) =
+            (folder.path().join("a.py"), folder.path().join("__pycache__/a.cpython-311.pyc"));
+        let date = || source.metadata().unwrap().modified().unwrap();
+        fs::create_dir(compiled.parent().unwrap()).unwrap();
+        fs::write(&source, "x = 1").unwrap();
+        fs::write(&compiled, "one").unwrap();
+        let (mut bytecode, first) = (Bytecode::default(), date());
+        bytecode.take_out(&source, Some(first));
+        fs::write(&source, "x = 2").unwrap();
+        bytecode.put_back(&source);
+        assert!(!compiled.exists());
+        fs::write(&source, "x = 1").unwrap();
+        bytecode.put_back(&source);
+        assert_eq!((fs::read_to_string(&compiled).unwrap().as_str(), date()), ("one", first));
+    }
+}

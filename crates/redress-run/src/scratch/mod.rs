@@ -39,6 +39,8 @@ pub struct Scratch<'s> {
     /// Files that runs have added.
     litter: HashSet<PathBuf>,
     bytecode: Bytecode,
+    /// A build may go by the files' dates, so none is given its old one back.
+    pub is_built: bool,
 }
 
 type Stamp = (u64, Option<SystemTime>);
@@ -70,6 +72,7 @@ impl<'s> Scratch<'s> {
             withheld,
             litter,
             bytecode,
+            is_built: false,
         };
         for path in &snapshot.files {
             scratch.take_in(path)?;
@@ -187,7 +190,9 @@ impl<'s> Scratch<'s> {
         {
             fs::write(&target, rewrite(&text)).at("write", &target)?;
         }
-        self.bytecode.put_back(&target);
+        if !self.is_built {
+            self.bytecode.put_back(&target);
+        }
         self.stamps.insert(path.to_owned(), stamp(&target.symlink_metadata().at("read", &target)?));
         self.folders.extend(path.ancestors().skip(1).map(Path::to_owned));
         Ok(())

@@ -55,9 +55,8 @@ fn effect(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
 fn assignment(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
     let Node::Bind(_, [target, value]) = sheet[at].node else { return None };
     let Node::Member(owner, name) = target.node else { return None };
-    let is_set_up = sheet.function_around(at).is_none_or(|(_, function)| {
-        matches!(function.name, "__init__" | "constructor" | crate::syntax::FIELDS)
-    });
+    let is_set_up =
+        sheet.function_around(at).is_none_or(|(_, function)| crate::syntax::is_constructor(function.name));
     match name {
         _ if is_set_up
             || !sheet.is_statement(at)

@@ -99,8 +99,15 @@ pub fn last(words: &str) -> &str {
 
 /// Lower-case words with single spaces, from prose, `camelCase`, `snake_case` or a selector. Numbers are dropped.
 pub fn split(text: &str) -> String {
-    let (mut words, mut previous) = (String::with_capacity(text.len()), ' ');
-    let mut characters = text.chars().peekable();
+    let mut words = String::new();
+    add(&mut words, text);
+    words
+}
+
+/// Appends the words of a text.
+pub fn add(words: &mut String, text: &str) {
+    words.reserve(text.len() + 1);
+    let (mut characters, mut previous) = (text.chars().peekable(), ' ');
     while let Some(character) = characters.next() {
         if character == '\\' {
             // An escape of a regular expression.
@@ -117,22 +124,16 @@ pub fn split(text: &str) -> String {
             if starts_word && !words.is_empty() {
                 words.push(' ');
             }
-            words.extend(character.to_lowercase());
+            if character.is_ascii() {
+                words.push(character.to_ascii_lowercase())
+            } else {
+                words.extend(character.to_lowercase())
+            }
             previous = character;
             continue;
         }
         previous = ' ';
     }
-    words
-}
-
-/// Appends the words of a text.
-pub fn add(words: &mut String, text: &str) {
-    let more = split(text);
-    if !words.is_empty() && !more.is_empty() {
-        words.push(' ');
-    }
-    words.push_str(&more);
 }
 
 #[cfg(test)]

@@ -137,9 +137,7 @@ fn needs(sheet: &Sheet<'_>, at: At) -> Vec<String> {
 
 /// The name under which a literal outside any test or method is kept.
 fn holder<'a>(sheet: &Sheet<'a>, at: At) -> Option<&'a str> {
-    let is_set_up = sheet
-        .function_around(at)
-        .is_none_or(|(_, it)| matches!(it.name, "constructor" | "__init__" | crate::syntax::FIELDS));
+    let is_set_up = sheet.function_around(at).is_none_or(|(_, it)| crate::syntax::is_constructor(it.name));
     sheet.outward(at).filter(|_| is_set_up).find_map(|it| match sheet[it].node {
         Node::Keyword(name, _) if !matches!(name, "name" | "hasText" | "has_text") => Some(name),
         Node::Bind(_, [target, _]) => Some(target.name().trim_start_matches(crate::syntax::STATIC)),

@@ -62,10 +62,7 @@ fn is_open_ended(sheet: &Sheet<'_>) -> bool {
 
 /// `cart` for `shop/cart.py`, `./cart.js` and `cart/index.ts`.
 fn module_name(path: &str) -> &str {
-    let bare = pattern!(r"(/(index|__init__))?\.(py|[cm]?[jt]sx?)$")
-        .find(path)
-        .map_or(path, |end| &path[..end.start()]);
-    paths::file_name(bare)
+    paths::file_name(crate::tree::stem(path))
 }
 
 /// The name of the module that an expression stands for, if it starts from an import.

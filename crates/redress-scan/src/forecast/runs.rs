@@ -7,7 +7,7 @@ use redress_core::outcome::TestId;
 use super::Spot;
 use crate::audit::graph::{Graph, Id};
 use crate::audit::{self, Level};
-use crate::syntax::{FIELDS, Node};
+use crate::syntax::Node;
 
 pub struct Test {
     pub id: TestId,
@@ -77,8 +77,7 @@ fn test(
 ) -> Test {
     let is_run = |it: &Id| {
         // A page object's constructor spells out locators that this test may never use.
-        let is_set_up =
-            graph.is_class(*it) || matches!(graph.nodes[*it].name, "constructor" | "__init__" | FIELDS);
+        let is_set_up = graph.is_class(*it) || crate::syntax::is_constructor(graph.nodes[*it].name);
         *it != function && !is_set_up && graph.outward(*it).all(|outer| !siblings.contains(&outer))
     };
     let spots = |id: Id| {

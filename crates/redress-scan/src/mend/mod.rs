@@ -26,7 +26,7 @@ pub use reach::reaches_an_edit;
 use redress_core::change::Side;
 use redress_core::patch::{Patch, Texts};
 use redress_core::{paths, pattern};
-pub use strength::{hollowing, weakening};
+pub use strength::{SKIP, hollowing, weakening};
 pub use tags::{declarations, set_flaky_tag};
 pub use values::expect_instead;
 pub use waits::{Wait, double_timeout, wait_for_condition};

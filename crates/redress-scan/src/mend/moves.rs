@@ -1,6 +1,6 @@
 //! Points an import, or the path of a fixture, at the place that its file has moved to.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use redress_core::change::{Change, Status};
 use redress_core::outcome::Failure;
@@ -13,20 +13,12 @@ use super::{Desk, Draft, Remedy};
 use crate::imports::{Imported, Imports, specifiers};
 use crate::sheet::{Edit, Sheet, joined};
 use crate::syntax::Node;
-use crate::tree::{folder_of, join};
+use crate::tree::{folder_of, join, stem};
 
 /// The old path of each moved file, by its new one.
 fn renames(change: &Change) -> BTreeMap<&str, &str> {
-    let with = |status| change.files.iter().filter(move |file| file.status == status);
-    let origin = |text: &str| {
-        let lines: HashSet<&str> = text.lines().collect();
-        let shared = |old: &str| old.lines().collect::<HashSet<_>>().intersection(&lines).count();
-        let likeliest = with(Status::Deleted).max_by_key(|old| shared(&old.old_text));
-        likeliest.filter(|old| 2 * shared(&old.old_text) > lines.len())
-    };
-    with(Status::Added)
-        .filter_map(|new| Some((new.path.as_str(), origin(&new.new_text)?.path.as_str())))
-        .collect()
+    let path = |position: usize| change.files[position].path.as_str();
+    change.renames(|_| true).into_iter().map(|(old, new)| (path(new), path(old))).collect()
 }
 
 /// `path` is the file that failed. Every broken path in it, and in the suite's files that it imports, is followed.
@@ -53,10 +45,6 @@ struct Mover<'m, 'a> {
     sheet: &'m Sheet<'a>,
     change: &'m Change,
     renames: &'m BTreeMap<&'m str, &'m str>,
-}
-
-fn stem(path: &str) -> &str {
-    pattern!(r"(/(index|__init__))?\.([cm]?[jt]sx?|py)$").find(path).map_or(path, |end| &path[..end.start()])
 }
 
 fn relative(from_folder: &str, to: &str) -> String {

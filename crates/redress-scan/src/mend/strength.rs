@@ -8,9 +8,12 @@ use super::{Draft, tags};
 use crate::sheet::{At, Sheet, expectation};
 use crate::syntax::Node;
 
+/// A pattern for every way to keep a test from running, or from counting.
+pub const SKIP: &str =
+    r"\.(skip|skipif|fixme|fail|failing|fails|todo|only|xfail)\b|\b[xf](it|test|describe)\(";
 /// What lets a test pass without passing, and how to say that it was added.
 const ESCAPES: [(&str, &str); 5] = [
-    (r"\.(skip|skipif|fixme|fail|failing|fails|todo|only|xfail)\b|\b[xf](it|test|describe)\(", "a skip"),
+    (SKIP, "a skip"),
     (r"\bforce\s*[:=]\s*[tT]rue", "`force`"),
     (r"\bretr(y|ies|yTimes)\b|\.toPass\(|reruns=[1-9]", "a retry"),
     (r"\bcatch\b|\bexcept\b|\.soft\(|suppress\(", "a way to swallow a failure"),

@@ -51,7 +51,7 @@ fn tagging(draft: &Draft<'_>, sheet: &Sheet<'_>, at: At) -> Option<Vec<Edit>> {
     };
     let Node::Call(_, [title, second, ..]) = sheet[at].node else {
         let (statement, settings) =
-            (&sheet[sheet.parent(at)?], "pyproject.toml pytest.ini setup.cfg tox.ini requirements");
+            (&sheet[sheet.parent(at)?], &(redress_core::paths::PYTEST_SETTINGS.join(" ") + " requirements"));
         // An unknown marker is an error there; and to pytest-rerunfailures a bare one asks for a retry.
         let is_strict =
             ["--strict", "strict_markers", "filterwarnings"].iter().any(|it| any_file(settings, it))

@@ -256,3 +256,8 @@ impl<'a> Expr<'a> {
         }
     }
 }
+
+/// Whether a function of this name sets up each instance of its class.
+pub fn is_constructor(name: &str) -> bool {
+    matches!(name, "constructor" | "__init__" | FIELDS)
+}

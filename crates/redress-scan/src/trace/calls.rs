@@ -159,7 +159,9 @@ impl<'a> Tracer<'a> {
             Value::Either(all) => self.for_each(all, |tracer, one| tracer.call(one, arguments)),
             Value::Object(id) if self.heap[id].shape == Shape::Class => self.instantiate(id, arguments),
             Value::Object(id) if self.find_member(id, "__call__").is_some() => {
-                self.call_method(callee, "__call__", arguments)
+                // An object may be its own `__call__`.
+                self.fuel = self.fuel.saturating_sub(1);
+                if self.fuel == 0 { Value::Data } else { self.call_method(callee, "__call__", arguments) }
             }
             Value::Module(module) => {
                 let default = self.module_member(module, "default");

@@ -85,6 +85,12 @@ fn nesting_a_hundred_thousand_deep_is_ambiguous() {
 }
 
 #[test]
+fn an_object_that_is_its_own_call_is_ambiguous() {
+    let test = "test('unclear', () => { const a = {}; a.__call__ = a; a(); });";
+    assert_eq!(class_of("a.test.js", test), Class::Ambiguous);
+}
+
+#[test]
 fn cycles_and_recursion_are_followed() {
     expect(&[
         (

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Element, Tag, Walk};
 use crate::pattern;
 use crate::reports::record::{seconds, tidy};
-use crate::reports::{Error, Heading, Problem, Record, Sink, Status, date_of};
+use crate::reports::{Error, Heading, Passes, Problem, Record, Sink, Status, date_of};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Dialect {
@@ -29,6 +29,7 @@ struct Suite {
 
 struct Reading<'a> {
     sink: Sink<'a>,
+    passes: Passes,
     date: Option<String>,
     /// pytest's cases are held back, since it may write several for one test.
     held: Vec<Record>,
@@ -37,9 +38,20 @@ struct Reading<'a> {
     last_file: String,
 }
 
-pub(super) fn read(walk: &mut Walk<'_, '_>, root: &Tag, sink: Sink<'_>) -> Result<Heading, Error> {
-    let mut reading =
-        Reading { sink, date: None, held: Vec::new(), positions: HashMap::new(), last_file: String::new() };
+pub(super) fn read(
+    walk: &mut Walk<'_, '_>,
+    root: &Tag,
+    passes: Passes,
+    sink: Sink<'_>,
+) -> Result<Heading, Error> {
+    let mut reading = Reading {
+        sink,
+        passes,
+        date: None,
+        held: Vec::new(),
+        positions: HashMap::new(),
+        last_file: String::new(),
+    };
     reading.suite(walk, root, &Suite::default())?;
     Ok(Heading { format: "junit", date: reading.date })
 }
@@ -60,8 +72,11 @@ impl Reading<'_> {
             .unwrap_or_else(|| if dialect == Dialect::Mocha { &self.last_file } else { &outer.file }.clone());
         let suite = Suite { dialect, name, file, host: tag.get("hostname").into_owned() };
         self.date = self.date.take().or_else(|| date_of(&tag.get("timestamp")));
+        // An empty case of pytest's may be a failed attempt, which only its name shows.
+        let only_counts = self.passes == Passes::Counted && dialect != Dialect::Pytest;
         walk.each(tag, |walk, child| {
             match child.name() {
+                "testcase" if only_counts && is_plain_pass(&child) => (self.sink)(Record::default()),
                 "testcase" => self.case(case(&walk.whole(child)?, &suite), dialect),
                 "error" | "failure" => {
                     (self.sink)(Record::outside(&suite.name, problem(&walk.whole(child)?)))
@@ -96,6 +111,10 @@ impl Reading<'_> {
             *earlier = Record { attempts: Vec::new(), ..record }.ended(status, all);
         }
     }
+}
+
+fn is_plain_pass(tag: &Tag) -> bool {
+    tag.is_empty && !tag.text.contains("status") && !tag.text.contains("result")
 }
 
 fn case(element: &Element, suite: &Suite) -> Record {
@@ -143,16 +162,16 @@ fn problem(element: &Element) -> Problem {
     // pytest's attribute only says in which phase; its text has the error after an `E`.
     let is_vague = message == "collection failure" || message.starts_with("failed on setup with \"file ");
     let stated =
-        pattern!(r"(?m)^E +(\w*Error.*|fixture .*)").captures_iter(if is_vague { trace } else { "" }).last();
+        is_vague.then(|| pattern!(r"(?m)^E +(\w*Error.*|fixture .*)").captures_iter(trace).last()).flatten();
     let message = stated.as_ref().map_or(&*message, |stated| &stated[1]);
     let message =
         message.strip_prefix("failed on setup with \"").map_or(message, |inner| inner.trim_end_matches('"'));
     // Playwright's and nextest's only repeat the test's place.
     let is_place =
         element.tag.get("type") == "FAILURE" && trace.contains(" › ") || message.starts_with("thread '");
-    let error = trace
-        .find("Error: ")
-        .filter(|_| is_place)
+    let error = is_place
+        .then(|| trace.find("Error: "))
+        .flatten()
         .map_or(trace.as_str(), |start| &trace[trace[..start].rfind(' ').map_or(0, |space| space + 1)..]);
     Problem::new(&element.tag.get("type"), if is_place { "" } else { message }, error)
 }

@@ -13,7 +13,7 @@ use quick_xml::events::attributes::Attributes;
 use quick_xml::events::{BytesStart, Event};
 
 use super::source::Source;
-use super::{Error, Heading, Sink};
+use super::{Error, Heading, Passes, Sink};
 
 const MAX_DEPTH: usize = 200;
 
@@ -40,7 +40,7 @@ struct Walk<'s, 'a> {
     depth: usize,
 }
 
-pub(super) fn read(source: &mut Source<'_>, sink: Sink<'_>) -> Result<Heading, Error> {
+pub(super) fn read(source: &mut Source<'_>, passes: Passes, sink: Sink<'_>) -> Result<Heading, Error> {
     let mut walk = Walk { reader: Reader::from_reader(source), buffer: Vec::new(), depth: 0 };
     walk.reader.config_mut().allow_dangling_amp = true;
     let root = match walk.next(None) {
@@ -49,7 +49,7 @@ pub(super) fn read(source: &mut Source<'_>, sink: Sink<'_>) -> Result<Heading, E
         Err(error) => return Err(error),
     };
     match root.name() {
-        "testsuites" | "testsuite" => junit::read(&mut walk, &root, sink),
+        "testsuites" | "testsuite" => junit::read(&mut walk, &root, passes, sink),
         "TestRun" => trx::read(&mut walk, &root, sink),
         "test-run" => nunit::read(&mut walk, &root, sink),
         "assemblies" | "assembly" => xunit::read(&mut walk, &root, sink),

@@ -94,7 +94,7 @@ impl Runner for Cargo {
     }
 
     fn locate(&self, record: &Record, _found: Handle) -> Option<Handle> {
-        self.workspace.handle(&self.project, record)
+        self.workspace.handle(record)
     }
 
     fn command_for(&self, tests: &[&Handle]) -> String {

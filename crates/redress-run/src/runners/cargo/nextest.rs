@@ -81,7 +81,7 @@ impl Nextest {
     }
 
     fn handle(&self, record: &Record) -> Option<Handle> {
-        let handle = self.workspace.handle(&self.project, record)?;
+        let handle = self.workspace.handle(record)?;
         Some(Handle { id: format!("{} {}", record.group, record.name), key: record.group.clone(), ..handle })
     }
 }

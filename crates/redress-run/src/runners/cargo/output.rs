@@ -38,7 +38,7 @@ struct Places<'a> {
     root: &'a Path,
     /// The workspace's folder in the tree.
     base: &'a Path,
-    sources: Sources<'a>,
+    sources: Sources,
 }
 
 pub fn read(text: &str, build: &Build, root: &Path, base: &Path) -> Read {

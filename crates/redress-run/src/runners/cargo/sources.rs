@@ -10,14 +10,15 @@ use crate::text_of;
 /// For each name, the lines on which a function or a module has it.
 type Declarations = HashMap<String, Vec<usize>>;
 
-pub struct Sources<'a> {
-    root: &'a Path,
+#[derive(Default)]
+pub struct Sources {
+    root: PathBuf,
     files: HashMap<PathBuf, Declarations>,
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(root: &'a Path) -> Self {
-        Self { root, files: HashMap::new() }
+impl Sources {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), files: HashMap::new() }
     }
 
     /// `crate_source` is the first file of the test's crate.

@@ -1,5 +1,6 @@
 //! What cargo says about a workspace.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub struct Workspace {
     hides_members: bool,
     /// By nextest's name for their test programs.
     targets: HashMap<String, Target>,
+    sources: RefCell<Sources>,
     /// The user's build folder, when a scratch tree can use the dependencies in it without harm.
     pub shared_build_folder: Option<PathBuf>,
 }
@@ -55,6 +57,7 @@ impl Workspace {
                 .filter(|_| can_share)
                 .map(PathBuf::from),
             root,
+            sources: RefCell::new(Sources::new(&project.checkout)),
             targets: targets(&metadata, &project.checkout),
         })
     }
@@ -80,9 +83,9 @@ impl Workspace {
     }
 
     /// For a test of a report in which the class is nextest's name for its program.
-    pub fn handle(&self, project: &Project, record: &Record) -> Option<Handle> {
+    pub fn handle(&self, record: &Record) -> Option<Handle> {
         let target = self.targets.get(&record.group)?;
-        let (path, line) = Sources::new(&project.checkout).locate(&target.source, &record.name);
+        let (path, line) = self.sources.borrow_mut().locate(&target.source, &record.name);
         let id = format!("{}::{}", target.source, record.name);
         Some(Handle {
             id,

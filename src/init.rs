@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crate::commands::Done;
 use crate::settings;
 
-const SKILL: &str = include_str!("../../templates/SKILL.md");
+const SKILL: &str = include_str!("../templates/SKILL.md");
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,18 +28,18 @@ pub struct Arguments {
 pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
     let root = settings::root_of(folder);
     let files = [
-        (true, folder.join(settings::FILE_NAME), include_str!("../../templates/redress.toml")),
+        (true, folder.join(settings::FILE_NAME), include_str!("../templates/redress.toml")),
         (
             arguments.github,
             root.join(".github/workflows/redress.yml"),
-            include_str!("../../templates/github-triage.yml"),
+            include_str!("../templates/github-triage.yml"),
         ),
         (
             arguments.github,
             root.join(".github/workflows/redress-comment.yml"),
-            include_str!("../../templates/github-comment.yml"),
+            include_str!("../templates/github-comment.yml"),
         ),
-        (arguments.gitlab, root.join(".gitlab/redress.yml"), include_str!("../../templates/gitlab.yml")),
+        (arguments.gitlab, root.join(".gitlab/redress.yml"), include_str!("../templates/gitlab.yml")),
         (arguments.skill, root.join(".claude/skills/redress/SKILL.md"), SKILL),
         (arguments.skill, root.join(".agents/skills/redress/SKILL.md"), SKILL),
     ];

@@ -9,10 +9,11 @@ use redress_core::finding::{Confidence, Finding, Verdict};
 use redress_core::shard::Shard;
 use serde_json::Value;
 
-use crate::arguments::Gate;
 use crate::commands::Done;
-use crate::output::{self, Showing, json};
-use crate::report::Report;
+use crate::output;
+use crate::triage::Gate;
+use crate::triage::formats::{self, Showing, json};
+use crate::triage::report::Report;
 use crate::{audit, triage};
 
 #[derive(clap::Args)]
@@ -41,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<Done> {
     let gate: Option<Gate> = arguments.gate.as_deref().map(|name| choice("--gate", name)).transpose()?;
     let showing = Showing { format: choice("--format", &arguments.format)?, screenshots: false };
     let report = merge(read_each(parts, json::report_of)?);
-    Ok(triage::outcome(&report, output::report(&report, &showing, ".".as_ref())?, gate))
+    Ok(triage::outcome(&report, formats::report(&report, &showing, ".".as_ref())?, gate))
 }
 
 fn choice<T: ValueEnum>(flag: &str, name: &str) -> Result<T> {

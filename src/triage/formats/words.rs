@@ -3,7 +3,8 @@
 use redress_core::finding::{Category, Confidence, Finding, Verdict, Version};
 use redress_core::text::{clip, count};
 
-use crate::report::{Report, VERDICTS};
+use crate::output::FrameLine;
+use crate::triage::report::{Report, VERDICTS};
 
 const MAX_SUMMARY: usize = 200;
 /// A longer frame leaves out the base's lines.
@@ -163,16 +164,8 @@ pub fn recommendation(report: &Report) -> String {
     }
 }
 
-/// A line of a code frame.
-pub struct FrameLine<'a> {
-    /// `>` for the lines in question, `-` for what they replaced.
-    pub mark: char,
-    pub number: Option<usize>,
-    pub text: &'a str,
-}
-
 /// The code around the culprit, with what the base had in its place; else around the failing line.
-pub fn frame(finding: &Finding) -> Vec<FrameLine<'_>> {
+pub fn frame(finding: &Finding) -> Vec<FrameLine> {
     let Some(excerpt) = &finding.excerpt else { return Vec::new() };
     let marked = finding
         .culprit
@@ -182,23 +175,16 @@ pub fn frame(finding: &Finding) -> Vec<FrameLine<'_>> {
     for (text, number) in excerpt.lines.iter().zip(excerpt.first_line..) {
         if number == *marked.start() {
             let replaced = finding.culprit.iter().flat_map(|culprit| &culprit.replaced);
-            lines.extend(replaced.map(|text| FrameLine { mark: '-', number: None, text }));
+            lines.extend(replaced.map(|text| FrameLine { mark: '-', number: None, text: text.clone() }));
         }
         lines.push(FrameLine {
             mark: if marked.contains(&number) { '>' } else { ' ' },
             number: Some(number),
-            text,
+            text: text.clone(),
         });
     }
     if lines.len() > MAX_FRAME_LINES {
         lines.retain(|line| line.mark != '-');
     }
     lines
-}
-
-impl std::fmt::Display for FrameLine<'_> {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let number = self.number.map(|number| number.to_string()).unwrap_or_default();
-        formatter.write_str(format!("{} {number:>4} | {}", self.mark, clip(self.text, 200)).trim_end())
-    }
 }

@@ -9,8 +9,9 @@ use redress_core::pattern;
 
 use super::SCHEMA_VERSION;
 use super::document::{Classification, Document, Suite};
-use crate::output::{decode, words};
-use crate::report::{Report, Scope, SuiteSummary, VERDICTS};
+use crate::output::decode;
+use crate::triage::formats::words;
+use crate::triage::report::{Report, Scope, SuiteSummary, VERDICTS};
 
 /// Keeps sums and line numbers from overflowing.
 const MAX_NUMBER: usize = u32::MAX as usize;

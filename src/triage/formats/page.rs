@@ -6,9 +6,9 @@ use anyhow::Result;
 use redress_core::finding::{Finding, Verdict, Version};
 use redress_core::text::count;
 
-use super::{Block, Entry, Kind, Sheet, Tile, Tone};
-use crate::output::words;
-use crate::report::{Report, VERDICTS};
+use crate::output::html::{self, Block, Entry, Kind, Sheet, Tile, Tone};
+use crate::triage::formats::words;
+use crate::triage::report::{Report, VERDICTS};
 
 fn kind(verdict: Verdict) -> Kind {
     let (label, tone) = match verdict {
@@ -44,7 +44,7 @@ pub fn render(report: &Report, root: Option<&Path>) -> Result<String> {
         .iter()
         .map(|it| format!("{}: {}, {}", it.name(), it.counts(), count(it.experiments, "experiment")));
     let mode = if report.not_run.is_some() { "Inferred, not observed" } else { "Observed" };
-    super::render(&Sheet {
+    html::render(&Sheet {
         job: "triage",
         title: title(report),
         advice: words::recommendation(report),

@@ -11,7 +11,8 @@ use redress_run::lab::{Lab, Options};
 use redress_run::runners::{self, Detected, Detection};
 use redress_run::workbench::Workbench;
 
-use crate::settings::{Settings, learn_secrets};
+use crate::secrets;
+use crate::settings::Settings;
 
 pub struct Survey {
     pub repository: Repository,
@@ -19,7 +20,7 @@ pub struct Survey {
     pub suites: Vec<Detected>,
     /// What the user should know about how these were chosen.
     pub notes: Vec<String>,
-    workbench: Workbench,
+    pub workbench: Workbench,
 }
 
 impl Survey {
@@ -34,10 +35,7 @@ impl Survey {
         if settings.is_untrusted {
             repository.distrust()?;
         }
-        folder
-            .ancestors()
-            .take_while(|folder| folder.starts_with(repository.root()))
-            .for_each(|folder| learn_secrets(folder, redactor));
+        secrets::learn_above(folder, repository.root(), redactor);
         settings
             .results
             .iter()
@@ -77,7 +75,10 @@ impl Survey {
         found.chosen.extend(found.others.extract_if(.., |suite| {
             !is_for_one_runner && (is_changed(suite) || !settings.results.is_empty())
         }));
-        found.chosen.iter().for_each(|suite| learn_secrets(&repository.root().join(&suite.folder), redactor));
+        found
+            .chosen
+            .iter()
+            .for_each(|suite| secrets::learn(&repository.root().join(&suite.folder), redactor));
         let mut notes = base.notes;
         notes.extend(narrowed_by(&snapshot.change));
         if !found.unknown_commands.is_empty() && settings.runner.is_none() && settings.results.is_empty() {
@@ -119,9 +120,10 @@ fn narrowed_by(change: &Change) -> Option<String> {
 }
 
 pub fn names(suites: &[Detected]) -> String {
-    let name = |suite: &Detected| match suite.folder.to_string_lossy().as_ref() {
-        "" => suite.kind.name.to_owned(),
-        folder => format!("{} in {folder}", suite.kind.name),
-    };
+    let name = |suite: &Detected| name(suite.kind.name, &suite.folder.to_string_lossy());
     suites.iter().map(name).collect::<Vec<_>>().join(", ")
+}
+
+pub fn name(runner: &str, folder: &str) -> String {
+    if folder.is_empty() { runner.to_owned() } else { format!("{runner} in {folder}") }
 }

@@ -4,9 +4,9 @@ use anstyle::{AnsiColor, Style};
 use redress_core::finding::{Finding, Verdict};
 use redress_core::text::count;
 
-use super::page::{BOLD, DIM, PLAIN, Page};
 use super::words;
-use crate::report::{Plan, Report, VERDICTS};
+use crate::output::page::{BOLD, DIM, PLAIN, Page};
+use crate::triage::report::{Plan, Report, VERDICTS};
 
 const MAX_NAMED_TESTS: usize = 5;
 

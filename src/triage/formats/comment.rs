@@ -5,9 +5,10 @@ use redress_core::pattern;
 use redress_core::text::{clip, count};
 use serde_json::json;
 
-use super::markup::{code, prose, row};
-use super::{url_path, words};
-use crate::report::Report;
+use super::words;
+use crate::output::markup::{code, prose, row};
+use crate::output::{inert, url_path};
+use crate::triage::report::Report;
 
 /// Harvesters look for it.
 pub const FIRST_LINE: &str = "test-classifier: AI triage of failing tests";
@@ -165,11 +166,7 @@ fn for_programs(listed: &[&Finding], explained: usize) -> String {
     };
     let text =
         json!({ "classifications": listed.iter().enumerate().map(entry).collect::<Vec<_>>() }).to_string();
-    let escape = |found: &redress_core::regex::Captures<'_>| {
-        let (first, rest) = found[0].split_at(found[0].ceil_char_boundary(1));
-        format!("\\u{:04x}{rest}", first.chars().next().map_or(0, u32::from))
-    };
-    let text = pattern!(r"AI_|[`<>@#\x7f-\x9f\u{2028}-\u{202e}\u{2066}-\u{2069}]").replace_all(&text, escape);
+    let text = inert::json(&text, pattern!(r"[`<>@#\x7f-\x9f\u{2028}-\u{202e}\u{2066}-\u{2069}]"));
     format!(
         "<details><summary>For programs</summary>\n\n```text\n<!-- AI_CLASSIFIER_JSON_BEGIN -->\n{text}\n<!-- AI_CLASSIFIER_JSON_END -->\n```\n\n</details>"
     )

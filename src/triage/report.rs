@@ -102,11 +102,7 @@ impl SuiteSummary {
     }
 
     pub fn name(&self) -> String {
-        if self.folder.is_empty() {
-            self.runner.clone()
-        } else {
-            format!("{} in {}", self.runner, self.folder)
-        }
+        crate::survey::name(&self.runner, &self.folder)
     }
 
     pub fn counts(&self) -> String {

@@ -2,9 +2,9 @@
 
 use redress_core::finding::{Finding, Verdict};
 
-use super::notes::{Level, Note, Rule};
 use super::words;
-use crate::report::Report;
+use crate::output::notes::{Level, Note, Rule};
+use crate::triage::report::Report;
 
 /// Where there is no file to point at, as for a failed set-up.
 const NOWHERE: &str = ".";

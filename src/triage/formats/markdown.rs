@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use redress_core::finding::{Confidence, Finding, Verdict};
 use redress_core::text::count;
 
-use super::markup::{block, code, prose};
 use super::words;
-use crate::report::Report;
+use crate::output::markup::{block, code, prose};
+use crate::triage::report::Report;
 
 const INCONCLUSIVE: &str = "INCONCLUSIVE";
 const FLAKY: &str = "FLAKY FAILURE";

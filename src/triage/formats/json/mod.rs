@@ -11,8 +11,9 @@ use document::{Classification, Culprit, Document, Evidence, Excerpt, Opinion, Su
 pub use reading::{read, report_of};
 use redress_core::finding::Finding;
 
-use super::{encode, schema_of, words};
-use crate::report::{Plan, Report, Scope, SuiteSummary};
+use super::words;
+use crate::output::{encode, schema_of};
+use crate::triage::report::{Plan, Report, Scope, SuiteSummary};
 
 pub fn schema() -> Result<String> {
     schema_of::<Document>()

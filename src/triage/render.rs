@@ -6,15 +6,15 @@ use anyhow::{Context, Result};
 use redress_run::git::Repository;
 use redress_run::record;
 
-use crate::output;
-use crate::report::{Report, Scope};
+use super::formats;
+use crate::triage::report::{Report, Scope};
 
 /// `run` is a run's folder, id or JSON. Without one, the latest that has any results.
 pub fn load(folder: &Path, run: Option<&Path>) -> Result<Report> {
     if let Some(run) = run.filter(|run| record::is_run(run)) {
         return read(run);
     } else if let Some(file) = run.filter(|run| run.is_file()) {
-        return output::json::read(file);
+        return formats::json::read(file);
     }
     let runs = saved_runs(folder)?;
     if let Some(id) = run {
@@ -35,7 +35,7 @@ pub fn load(folder: &Path, run: Option<&Path>) -> Result<Report> {
 pub fn list(folder: &Path) -> Result<String> {
     let line = |run: &PathBuf| {
         let summary =
-            read(run).map_or_else(|_| "cannot be read".to_owned(), |report| output::summary(&report));
+            read(run).map_or_else(|_| "cannot be read".to_owned(), |report| formats::summary(&report));
         format!("{}  {summary}\n", run.file_name().unwrap_or_default().display())
     };
     Ok(saved_runs(folder)?.iter().map(line).collect())

@@ -1,0 +1,29 @@
+//! What is costly to work out and cannot change as evidence is added, so that a replay need not do it again.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::suspects::{self, Suspect};
+use super::{Case, Lookup};
+use crate::change::Hunk;
+use crate::diff;
+use crate::outcome::TestId;
+
+#[derive(Default)]
+pub struct Memo {
+    pieces: RefCell<HashMap<Hunk, Vec<Hunk>>>,
+    /// By the test, and whether its lines were traced.
+    suspects: RefCell<HashMap<(TestId, bool), Vec<Suspect>>>,
+}
+
+impl Lookup<'_> {
+    pub fn pieces(&self, hunk: &Hunk) -> Vec<Hunk> {
+        let mut known = self.memo.pieces.borrow_mut();
+        known.entry(hunk.clone()).or_insert_with(|| diff::pieces(&self.evidence.change, hunk)).clone()
+    }
+
+    pub fn suspects(&self, case: &Case<'_>) -> Vec<Suspect> {
+        let (mut known, key) = (self.memo.suspects.borrow_mut(), (case.id().clone(), case.trace.is_some()));
+        known.entry(key).or_insert_with(|| suspects::lines(self.evidence, case)).clone()
+    }
+}

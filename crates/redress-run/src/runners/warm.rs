@@ -1,0 +1,89 @@
+//! A process that has imported pytest, and forks for each run. That import is most of a short run.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::launch::Launch;
+use super::{Project, Request};
+use crate::process::{Job, Running};
+
+pub const CLIENT: &str = "warm_client.py";
+const LONGEST_START: Duration = Duration::from_secs(5);
+
+/// Forks of one server share what a process draws once, such as its hash seed.
+#[derive(Default)]
+pub struct Warm {
+    /// For the runs that may share their luck.
+    shared: Option<Server>,
+    /// For the latest run that must have its own.
+    single: Option<Server>,
+    /// It warms up meanwhile, for the next.
+    spare: Option<Server>,
+    started: usize,
+    /// No server can stand for a fresh pytest here.
+    is_unfit: bool,
+}
+
+struct Server {
+    process: Running,
+    socket: PathBuf,
+}
+
+impl Warm {
+    /// What stands for `usual`, if this run can be a fork. `job` gives a server a run's surroundings.
+    pub fn launch(
+        &mut self,
+        usual: &Launch,
+        project: &Project,
+        request: &Request<'_>,
+        job: impl Fn(&Launch) -> Job,
+    ) -> Option<Launch> {
+        let is_plain =
+            project.command.is_none() && request.guard.is_none() && request.root != project.checkout;
+        let rest = usual
+            .arguments
+            .strip_prefix(&["-m", "pytest"].map(str::to_owned))
+            .filter(|_| is_plain && !self.is_unfit)?;
+        let with = |words: &[&str], rest: &[String]| Launch {
+            arguments: words.iter().map(|word| (*word).to_owned()).chain(rest.to_vec()).collect(),
+            ..usual.clone()
+        };
+        let mut start = || {
+            self.started += 1;
+            let socket = project.work.join(format!("warm-{}", self.started));
+            let process = job(&with(&["-m", "redress_warm", socket.to_str()?], &[])).start().ok()?;
+            Some(Server { process, socket })
+        };
+        let server = if request.shares_luck {
+            self.shared = self.shared.take().or_else(|| self.spare.take()).or_else(&mut start);
+            self.shared.as_mut()?
+        } else {
+            self.single = self.spare.take().or_else(&mut start);
+            self.single.as_mut()?
+        };
+        self.is_unfit = !server.wait_until_ready();
+        if self.is_unfit {
+            return None;
+        } else if !request.shares_luck {
+            self.spare = start();
+        }
+        let client = project.work.join(CLIENT);
+        Some(with(&["-I", "-S", client.to_str()?, usual.program.to_str()?, server.socket.to_str()?], rest))
+    }
+
+    /// After a fork hung, since it may have left its group and hold up its server.
+    pub fn stop(&mut self) {
+        (self.shared, self.single) = (None, None);
+    }
+}
+
+impl Server {
+    /// One that is unfit ends without listening.
+    fn wait_until_ready(&mut self) -> bool {
+        let asked = Instant::now();
+        while !self.socket.exists() && !self.process.has_ended() && asked.elapsed() < LONGEST_START {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        self.socket.exists()
+    }
+}
