@@ -32,7 +32,10 @@ def main() -> None:
         with (tree / "pyproject.toml").open("a") as settings:
             settings.write('\n[tool.mutmut]\npaths_to_mutate = ["src/"]\nalso_copy = ["pytest.ini"]\n')
         # One round, since mutmut keeps its results for the next.
-        commands = {"redress": [str(redress), "audit", "--prove", "--format=json"], "mutmut": ["mutmut", "run"]}
+        commands = {
+            "redress": [str(redress), "audit", "--prove", "--format=json"],
+            "mutmut": ["mutmut", "run"],
+        }
         ours, peer = compare(commands, tree, rounds=1)
         theirs = subprocess.check_output(["mutmut", "results", "--all=true"], cwd=tree).count(b"\n")
     mutants = sum(len(risk["mutants"]) for risk in json.loads(ours.output)["risks"])

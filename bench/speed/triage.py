@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from cost import compare
+from cost import commit, compare
 
 FILES, TESTS_IN_A_FILE = 20, 50
 VICTIM = "tests/test_19.py::test_49"
@@ -34,9 +34,8 @@ def write_suite(folder: Path, work: int, polluter: int | None) -> None:
                 lines.append("    shop.STATE.append(1)\n")
         lines.append("    assert not shop.STATE\n" if file == FILES - 1 else "")
         (folder / f"tests/test_{file:02}.py").write_text("".join(lines))
-    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-    for step in ("init -qb main", "add -A", "commit -qm Start", "commit -qm Nothing --allow-empty"):
-        subprocess.run(["git", *identity, *step.split()], cwd=folder, check=True)
+    subprocess.run(["git", "init", "-qb", "main", folder], check=True)
+    commit(folder)
 
 
 def main() -> None:
@@ -48,11 +47,21 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as parent:
         for work in (1, 200_000):
             write_suite(folder := Path(parent, f"green-{work}"), work, None)
-            plain, ours = compare({"pytest": [sys.executable, "-m", "pytest", "-q"], "redress": triage}, folder)
+            plain, ours = compare(
+                {"pytest": [sys.executable, "-m", "pytest", "-q"], "redress": triage}, folder
+            )
             print(f"a green suite takes {ours.seconds / plain.seconds:.2f} times its plain run\n")
         for polluter in (37, 500, 920):
             write_suite(folder := Path(parent, f"polluted-{polluter}"), 1, polluter)
-            bisect = [sys.executable, "-m", "detect_test_pollution", "--failing-test", VICTIM, "--tests", "tests"]
+            bisect = [
+                sys.executable,
+                "-m",
+                "detect_test_pollution",
+                "--failing-test",
+                VICTIM,
+                "--tests",
+                "tests",
+            ]
             peer, ours = compare({"peer": bisect, "redress": triage}, folder, rounds=3)
             name = f"tests/test_{polluter // TESTS_IN_A_FILE:02}.py::test_{polluter % TESTS_IN_A_FILE}"
             if f'"polluter": "{name}"'.encode() not in ours.output or name.encode() not in peer.output:

@@ -17,8 +17,8 @@ pub fn schema_of<T: JsonSchema>() -> Result<String> {
 
 /// What a terminal, a CI service or a dispatcher would act on is escaped; a JSON reader gets it back whole.
 pub fn encode(value: &impl Serialize) -> Result<String> {
-    let controls = pattern!(r"[\x7f-\x9f\u{202a}-\u{202e}\u{2066}-\u{2069}]");
-    Ok(super::inert::json(&serde_json::to_string_pretty(value)?, controls) + "\n")
+    let controls = pattern!(r"()([\x7f-\x9f\u{202a}-\u{202e}\u{2066}-\u{2069}])");
+    Ok(super::inert::json(serde_json::to_string_pretty(value)?, controls) + "\n")
 }
 
 /// A document that a redress of the same `schema_version` printed. A shell may have saved it as UTF-16.

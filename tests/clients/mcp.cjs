@@ -8,7 +8,9 @@ const { StdioClientTransport } = require("@modelcontextprotocol/client/stdio");
 
 async function connect(...flags) {
   const client = new Client({ name: "test", version: "1" });
-  await client.connect(new StdioClientTransport({ command: process.argv[2], args: ["mcp", ...flags], env: process.env }));
+  await client.connect(
+    new StdioClientTransport({ command: process.argv[2], args: ["mcp", ...flags], env: process.env }),
+  );
   return client;
 }
 
@@ -30,13 +32,19 @@ async function until(condition) {
 async function main() {
   const [reader, writer] = [await connect(), await connect("--allow-writes")];
   const { tools } = await writer.listTools();
-  assert.deepEqual(tools.filter((tool) => !tool.annotations.readOnlyHint).map((tool) => tool.name), ["repair"]);
+  assert.deepEqual(
+    tools.filter((tool) => !tool.annotations.readOnlyHint).map((tool) => tool.name),
+    ["repair"],
+  );
   assert.equal((await reader.listTools()).tools.length, tools.length - 1);
 
   const [called, news] = [new Set(), []];
   const call = async (name, input = {}) => {
     called.add(name);
-    const result = await writer.callTool({ name, arguments: input }, { onprogress: (step) => news.push(step.message), timeout: 600_000 });
+    const result = await writer.callTool(
+      { name, arguments: input },
+      { onprogress: (step) => news.push(step.message), timeout: 600_000 },
+    );
     assert.ok(!result.isError, JSON.stringify(result));
     assert.deepEqual(JSON.parse(result.content[0].text), result.structuredContent);
     return result.structuredContent;
@@ -66,7 +74,10 @@ async function main() {
   assert.equal((await call("repair")).green, true);
   assert.deepEqual([...called].sort(), tools.map((tool) => tool.name).sort());
 
-  fs.writeFileSync("test_hang.py", "import os, time\ndef test_hang():\n    open('../hanging', 'w').write(str(os.getpid()))\n    time.sleep(600)\n");
+  fs.writeFileSync(
+    "test_hang.py",
+    "import os, time\ndef test_hang():\n    open('../hanging', 'w').write(str(os.getpid()))\n    time.sleep(600)\n",
+  );
   const stop = new AbortController();
   const hanging = reader.callTool({ name: "triage", arguments: {} }, { signal: stop.signal });
   await until(() => fs.existsSync("../hanging") && fs.statSync("../hanging").size > 0);

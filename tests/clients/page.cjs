@@ -13,7 +13,8 @@ async function main() {
   page.on("pageerror", (error) => events.push(error));
   page.on("dialog", (dialog) => events.push(dialog.message()));
   await page.goto(pathToFileURL(file).href);
-  const shown = (number) => expect(page.locator("#shown")).toHaveText(`${number} of 5000 shown`, { timeout: 60_000 });
+  const shown = (number) =>
+    expect(page.locator("#shown")).toHaveText(`${number} of 5000 shown`, { timeout: 60_000 });
   await shown(5000);
   assert.equal(await page.locator("#entry-0 summary strong").textContent(), hostile);
   assert.equal(await page.evaluate(() => document.querySelectorAll("img, script").length), 1);

@@ -38,7 +38,7 @@ pub use verdict::{Class, File, Hit, Scan, SetUp, Test};
 /// Enough for the parsers on the deepest file that the size limit lets through. It is reserved, and seldom used.
 const STACK_BYTES: usize = 1 << 30;
 /// Past this, the modules are forgotten and loaded anew, so that memory does not grow with the number of files.
-const MAX_ARENA_BYTES: usize = 200 << 20;
+const MAX_ARENA_BYTES: usize = 48 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

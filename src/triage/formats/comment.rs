@@ -166,7 +166,7 @@ fn for_programs(listed: &[&Finding], explained: usize) -> String {
     };
     let text =
         json!({ "classifications": listed.iter().enumerate().map(entry).collect::<Vec<_>>() }).to_string();
-    let text = inert::json(&text, pattern!(r"[`<>@#\x7f-\x9f\u{2028}-\u{202e}\u{2066}-\u{2069}]"));
+    let text = inert::json(text, pattern!(r"()([`<>@#\x7f-\x9f\u{2028}-\u{202e}\u{2066}-\u{2069}])"));
     format!(
         "<details><summary>For programs</summary>\n\n```text\n<!-- AI_CLASSIFIER_JSON_BEGIN -->\n{text}\n<!-- AI_CLASSIFIER_JSON_END -->\n```\n\n</details>"
     )

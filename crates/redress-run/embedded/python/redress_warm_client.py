@@ -3,7 +3,7 @@
 It imports only what is built in, since its start is what each run costs.
 """
 
-import _signal
+import _signal  # type: ignore[import-not-found]
 import _socket
 import marshal
 import posix

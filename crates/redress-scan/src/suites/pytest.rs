@@ -120,10 +120,16 @@ impl<'a> Tracer<'a> {
         for (_, marks) in own.iter().filter(|(name, _)| matches!(*name, "pytestmark" | MARKS)) {
             around.marks.extend(self.items(*marks).iter().filter_map(|mark| mark.foreign()));
         }
-        around.members.extend(&own);
-        let is_last = |(position, (name, _)): &(usize, &(&str, Value<'a>))| {
-            own[position + 1..].iter().all(|(other, _)| other != name)
+        // Each test goes through the members, so the tests themselves are kept out.
+        let is_test = |(name, value): &(&str, Value<'a>)| match value {
+            Value::Function(closure) => around.settings.is_function(name) && fixture_mark(closure).is_none(),
+            _ => value.id().is_some_and(|id| self.is_test_class(id, around.settings.is_class(name))),
         };
+        let is_hook = |name: &str| BEFORE.contains(&name) || AFTER.contains(&name);
+        let helpers: Members<'a> = own.iter().filter(|it| is_hook(it.0) || !is_test(it)).copied().collect();
+        around.members.extend(helpers);
+        let last: rustc_hash::FxHashMap<&str, usize> = own.iter().map(|(name, _)| *name).zip(0..).collect();
+        let is_last = |(position, (name, _)): &(usize, &(&str, Value<'a>))| last[name] == *position;
         let is_candidate = |(_, (name, value)): &(usize, &(&str, Value<'a>))| {
             around.settings.is_function(name) || value.id().is_some()
         };

@@ -32,7 +32,9 @@ struct Reading<'a> {
     passes: Passes,
     date: Option<String>,
     /// pytest's cases are held back, since it may write several for one test.
-    held: Vec<Record>,
+    /// `None` is a pass that is only counted.
+    held: Vec<Option<Box<Record>>>,
+    /// By class and name.
     positions: HashMap<String, usize>,
     /// mocha-junit-reporter names a file once, in an empty suite before that file's others.
     last_file: String,
@@ -72,12 +74,9 @@ impl Reading<'_> {
             .unwrap_or_else(|| if dialect == Dialect::Mocha { &self.last_file } else { &outer.file }.clone());
         let suite = Suite { dialect, name, file, host: tag.get("hostname").into_owned() };
         self.date = self.date.take().or_else(|| date_of(&tag.get("timestamp")));
-        // An empty case of pytest's may be a failed attempt, which only its name shows.
-        let only_counts = self.passes == Passes::Counted && dialect != Dialect::Pytest;
         walk.each(tag, |walk, child| {
             match child.name() {
-                "testcase" if only_counts && is_plain_pass(&child) => (self.sink)(Record::default()),
-                "testcase" => self.case(case(&walk.whole(child)?, &suite), dialect),
+                "testcase" => self.case(&walk.whole(child)?, &suite),
                 "error" | "failure" => {
                     (self.sink)(Record::outside(&suite.name, problem(&walk.whole(child)?)))
                 }
@@ -87,16 +86,23 @@ impl Reading<'_> {
             Ok(())
         })?;
         self.positions.clear();
-        self.held.drain(..).for_each(&mut *self.sink);
+        self.held
+            .drain(..)
+            .for_each(|record| (self.sink)(record.map_or_else(Record::default, |record| *record)));
         Ok(())
     }
 
-    fn case(&mut self, record: Record, dialect: Dialect) {
-        if dialect != Dialect::Pytest {
-            return (self.sink)(record);
+    fn case(&mut self, element: &Element, suite: &Suite) {
+        let is_only_counted = self.passes == Passes::Counted && is_plain_pass(&element.tag);
+        if suite.dialect != Dialect::Pytest {
+            return (self.sink)(if is_only_counted { Record::default() } else { case(element, suite) });
         }
-        let position = *self.positions.entry(record.id.clone()).or_insert(self.held.len());
-        let Some(earlier) = self.held.get_mut(position) else { return self.held.push(record) };
+        let key = [&*element.tag.get("classname"), " ", &element.tag.get("name")].concat();
+        let position = *self.positions.entry(key).or_insert(self.held.len());
+        let Some(earlier) = self.held.get_mut(position) else {
+            return self.held.push((!is_only_counted).then(|| Box::new(case(element, suite))));
+        };
+        let (earlier, record) = (&mut **earlier.get_or_insert_default(), case(element, suite));
         // An error in teardown is the same attempt's. An empty case before another is a failed attempt that was rerun.
         let is_teardown =
             record.problem().is_some_and(|problem| problem.message.starts_with("failed on teardown"));
