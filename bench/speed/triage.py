@@ -54,9 +54,7 @@ def main() -> None:
         for polluter in (37, 500, 920):
             write_suite(folder := Path(parent, f"polluted-{polluter}"), 1, polluter)
             bisect = [
-                sys.executable,
-                "-m",
-                "detect_test_pollution",
+                f"{sys.prefix}/bin/detect-test-pollution",
                 "--failing-test",
                 VICTIM,
                 "--tests",

@@ -12,8 +12,11 @@ const FAILING: &str = r#"<testsuite><testcase name="a" file="a.py"><failure/></t
 
 /// `prepare` runs without the caps.
 fn capped(project: &Project, prepare: &str, mebibytes: usize, command: &str) -> Output {
-    project
-        .script(&["bash"], &format!("{prepare}\nulimit -d {} -t 120 && redress {command}", mebibytes << 10))
+    // The allocator would reserve a gibibyte at once, and use up the cap.
+    project.script(
+        &["env", "MIMALLOC_ARENA_RESERVE=32M", "bash"],
+        &format!("{prepare}\nulimit -d {} -t 120 && redress {command}", mebibytes << 10),
+    )
 }
 
 #[track_caller]

@@ -48,7 +48,7 @@ fn settings_of_format_1_open() {
         project.json(0, &["quarantine", "list", "--all", "--format=json"])["entries"][0]["owner"],
         "the web team"
     );
-    assert!(stdout(&project.redress(&["safety", "scan"])).contains("1 unsafe"));
+    assert!(stdout(&project.redress(&["safety", "scan"])).contains("1 not-prod-safe"));
     assert_eq!(project.json(0, &["audit", "--format=json"])["findings"], json!([]));
 }
 

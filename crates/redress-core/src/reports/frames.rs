@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::pattern;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame<'t> {
     /// As the trace has it. For the JVM, made from the package and the file's name.
@@ -9,58 +11,26 @@ pub struct Frame<'t> {
     pub line: usize,
 }
 
-const LIBRARY_PARTS: [&str; 12] = [
-    "node_modules",
-    "site-packages",
-    "dist-packages",
-    "/lib/python",
-    "/gems/",
-    "/lib/ruby/",
-    "/rustc/",
-    "/.cargo/registry/",
-    "/go/src/",
-    "/pkg/mod/",
-    "/src/runtime/",
-    "/src/testing/",
-];
-const LIBRARY_STARTS: [&str; 20] = [
-    "node:",
-    "internal/",
-    "<",
-    "java/",
-    "javax/",
-    "jdk/",
-    "sun/",
-    "kotlin/",
-    "scala/",
-    "junit/",
-    "org/junit/",
-    "org/testng/",
-    "org/opentest4j/",
-    "org/assertj/",
-    "org/hamcrest/",
-    "org/mockito/",
-    "org/gradle/",
-    "org/apache/maven/",
-    "org/springframework/",
-    "/usr/lib/",
-];
-
 impl Frame<'_> {
     /// Whether it is in the project, and not in a library or the language's own code.
     pub fn is_own(&self) -> bool {
-        !LIBRARY_STARTS.iter().any(|start| self.path.starts_with(start))
-            && !LIBRARY_PARTS.iter().any(|part| self.path.contains(part))
+        let start = pattern!(
+            r"^(node:|internal/|<|/usr/lib/|(javax?|jdk|sun|kotlin|scala|junit|org/(junit|testng|opentest4j|assertj|hamcrest|mockito|gradle|apache/maven|springframework))/)"
+        );
+        let part = pattern!(
+            r"node_modules|(site|dist)-packages|/lib/python|/(gems|lib/ruby|rustc|\.cargo/registry|go/src|pkg/mod|src/runtime|src/testing)/"
+        );
+        !start.is_match(&self.path) && !part.is_match(&self.path)
     }
 }
 
 /// Innermost first.
 pub(super) fn read(trace: &str) -> Box<dyn Iterator<Item = Frame<'_>> + '_> {
-    let is_python = trace.lines().find_map(frame).is_some_and(|first| first.path.ends_with(".py"));
-    if is_python {
-        Box::new(trace.lines().rev().filter_map(frame))
+    let mut frames = trace.lines().filter_map(frame).peekable();
+    if frames.peek().is_some_and(|first| first.path.ends_with(".py")) {
+        Box::new(frames.rev())
     } else {
-        Box::new(trace.lines().filter_map(frame))
+        Box::new(frames)
     }
 }
 

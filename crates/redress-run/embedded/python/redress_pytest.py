@@ -1,4 +1,7 @@
-"""The pytest plugin through which redress selects tests and learns their results."""
+"""The pytest plugin through which redress selects tests and learns their results.
+
+PYTEST_DONT_REWRITE, which would cost each run its time.
+"""
 
 from __future__ import annotations
 

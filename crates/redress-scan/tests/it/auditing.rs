@@ -222,7 +222,7 @@ fn rules_follow_page_objects_and_cypress_commands() {
             "cypress/support/commands.js",
             "Cypress.Commands.add('seesCart', () => cy.title().should('eq', 'Cart'));",
         ),
-        ("cypress/e2e/a.cy.js", "it('a', () => cy.seesCart());"),
+        ("cypress/e2e/a.cy.js", "it('b', () => cy.seesCart());"),
     ]);
     let found: Vec<String> = model.findings.iter().map(|it| format!("{} {}", it.at, it.rule)).collect();
     assert_eq!(found, ["e2e/cart.ts:3 fixed-sleep", "e2e/cart.ts:4 cannot-fail"]);

@@ -1,5 +1,6 @@
 //! JUnit XML, in all its dialects.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::{Element, Tag, Walk};
@@ -35,7 +36,7 @@ struct Reading<'a> {
     /// `None` is a pass that is only counted.
     held: Vec<Option<Box<Record>>>,
     /// By class and name.
-    positions: HashMap<String, usize>,
+    positions: HashMap<String, HashMap<String, usize>>,
     /// mocha-junit-reporter names a file once, in an empty suite before that file's others.
     last_file: String,
 }
@@ -97,8 +98,16 @@ impl Reading<'_> {
         if suite.dialect != Dialect::Pytest {
             return (self.sink)(if is_only_counted { Record::default() } else { case(element, suite) });
         }
-        let key = [&*element.tag.get("classname"), " ", &element.tag.get("name")].concat();
-        let position = *self.positions.entry(key).or_insert(self.held.len());
+        let (mut class, mut name) = (Cow::default(), Cow::default());
+        for (key, value) in element.tag.attributes() {
+            match key {
+                "classname" => class = value,
+                "name" => name = value,
+                _ => {}
+            }
+        }
+        let in_class = self.positions.entry(class.into_owned()).or_default();
+        let position = *in_class.entry(name.into_owned()).or_insert(self.held.len());
         let Some(earlier) = self.held.get_mut(position) else {
             return self.held.push((!is_only_counted).then(|| Box::new(case(element, suite))));
         };
@@ -164,7 +173,7 @@ fn case(element: &Element, suite: &Suite) -> Record {
 
 fn problem(element: &Element) -> Problem {
     let trace = element.child("stackTrace").map_or(&element.text, |trace| &trace.text);
-    let message = element.tag.get("message");
+    let (kind, message) = (element.tag.get("type"), element.tag.get("message"));
     // pytest's attribute only says in which phase; its text has the error after an `E`.
     let is_vague = message == "collection failure" || message.starts_with("failed on setup with \"file ");
     let stated =
@@ -173,13 +182,12 @@ fn problem(element: &Element) -> Problem {
     let message =
         message.strip_prefix("failed on setup with \"").map_or(message, |inner| inner.trim_end_matches('"'));
     // Playwright's and nextest's only repeat the test's place.
-    let is_place =
-        element.tag.get("type") == "FAILURE" && trace.contains(" › ") || message.starts_with("thread '");
+    let is_place = kind == "FAILURE" && trace.contains(" › ") || message.starts_with("thread '");
     let error = is_place
         .then(|| trace.find("Error: "))
         .flatten()
         .map_or(trace.as_str(), |start| &trace[trace[..start].rfind(' ').map_or(0, |space| space + 1)..]);
-    Problem::new(&element.tag.get("type"), if is_place { "" } else { message }, error)
+    Problem::new(&kind, if is_place { "" } else { message }, error)
 }
 
 /// Gives the record the id that its runner would print.
