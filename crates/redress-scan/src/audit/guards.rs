@@ -111,6 +111,15 @@ fn branch<'a>(
         }
         _ => return None,
     };
+    // Handing on an error of another type refuses nothing.
+    let handed_on = pattern!(r"^(?:(?:return )?next\((\w+)\)|(?:throw|raise) (\w+));?$")
+        .captures(said)
+        .map(|it| it.extract::<1>().1[0]);
+    if handed_on.is_some_and(|error| {
+        code.contains(&format!("{error} instanceof")) || code.contains(&format!("isinstance({error},"))
+    }) {
+        return None;
+    }
     let is_about_the_program = pattern!(r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|accept_mimetypes|\.accepts\(|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b").is_match(code) || pattern!(r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)").is_match(said);
     let by_refusal = Kind::of(said).filter(|_| how == Refusal::Plain);
     let is_lookup = pattern!(r"^(!|not )[\w.]+$|^[\w.]+ (is None|===? (null|undefined))$")

@@ -246,3 +246,12 @@ fn a_word_in_an_argument_or_a_longer_name_is_no_risk() {
     let code = "router.post('/a', validate(authSchema.login), () => {\n  Error.captureStackTrace(this);\n});";
     assert!(read(&[("a.js", code)]).sites.is_empty());
 }
+
+#[test]
+fn an_error_that_is_handed_on_is_no_risk() {
+    let handler = |action| {
+        format!("app.use((error, req, res, next) => {{\n  if (!(error instanceof Refusal)) {action};\n}});")
+    };
+    let risks = |action| read(&[("a.js", &handler(action))]).sites.len();
+    assert_eq!(["return next(error)", "throw error", "throw new Error('no')"].map(risks), [0, 0, 1]);
+}
