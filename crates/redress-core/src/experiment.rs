@@ -85,7 +85,7 @@ impl Purpose {
             Self::Revert => "reverting hunks, to find the culprit",
             Self::TrialEdit => "trying a one-token edit, to find a slip",
             Self::TestEdit => "correcting a copy of the test, to see whether it then passes",
-            Self::SideEffects => "running the suite on a fix, to see what else it breaks",
+            Self::SideEffects => "running more tests on a fix, to see what else it changes",
         }
     }
 }
