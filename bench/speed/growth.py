@@ -103,9 +103,7 @@ def main() -> None:
                 costs += medians([command], Path(folder), rounds=3)
         small, large = costs
         time, memory = large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes
-        print(
-            f"{job.__name__:10} CPU {time:5.1f} times ({large.cpu_seconds:.2f} s), memory {memory:.1f}"
-        )
+        print(f"{job.__name__:10} CPU {time:5.1f} times ({large.cpu_seconds:.2f} s), memory {memory:.1f}")
         worst = max(worst, time, memory)
     sys.exit(worst > MOST_GROWTH)
 
