@@ -40,7 +40,7 @@ fn a_report_past_a_limit_is_refused() {
         (
             "echo '<testsuite><testcase><failure>' > item.xml; truncate -s 1G item.xml",
             "item.xml",
-            1024,
+            1536,
             "limit of 256 MiB",
         ),
         (lines, "huge", 128, "limit of 4 GiB"),
