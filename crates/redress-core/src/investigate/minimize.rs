@@ -49,6 +49,24 @@ pub fn minimize<T: Clone>(
     Ok(pick(0, &needed))
 }
 
+/// The first of `items` that works by itself, if it is found. `items` come likeliest first.
+///
+/// Growing slices are tried and the one that works is halved, so the runs together hold about as many
+/// items as there are, where those of `minimize` repeat every likelier item.
+pub fn single<T>(items: &[T], mut works: impl FnMut(&[T]) -> Step<bool>) -> Step<Option<&T>> {
+    let (mut start, mut end) = (0, items.len());
+    while start + 1 < end {
+        let split = (start * 4).max(1).min(start.midpoint(end));
+        if works(&items[start..split])? {
+            end = split;
+        } else {
+            start = split;
+        }
+    }
+    // What is left may only have been inferred to work.
+    Ok(if start < end && works(&items[start..end])? { items.get(start) } else { None })
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -63,6 +81,23 @@ mod tests {
             let items: Vec<usize> = (0..200).collect();
             let found = minimize(&items, 60, |set| Ok(needed.iter().all(|item| set.contains(item))));
             prop_assert_eq!(found, Ok(needed.into_iter().collect::<Vec<_>>()));
+        }
+
+        #[test]
+        fn one_item_is_found_in_linear_work(culprits in prop::collection::btree_set(0_usize..1000, 1..4)) {
+            let (items, mut work): (Vec<usize>, usize) = ((0..1000).collect(), 0);
+            let found = single(&items, |set| {
+                work += set.len();
+                Ok(set.iter().any(|item| culprits.contains(item)))
+            });
+            prop_assert_eq!(found, Ok(culprits.first()));
+            prop_assert!(work <= items.len() + 10);
+        }
+
+        #[test]
+        fn half_of_a_pair_is_not_taken_for_the_cause(one in 0_usize..50, other in 50_usize..100) {
+            let items: Vec<usize> = (0..100).collect();
+            prop_assert_eq!(single(&items, |set| Ok(set.contains(&one) && set.contains(&other))), Ok(None));
         }
 
         #[test]

@@ -1,6 +1,6 @@
 //! For a test that has both passed and failed: does the order of the tests decide which?
 
-use super::minimize::minimize;
+use super::minimize::{minimize, single};
 use super::steadiness::{self, stage};
 use super::{Behaviour, Case, Lookup, Relation, Seen, Step, Tally, is_authored};
 use crate::change::Side;
@@ -75,7 +75,10 @@ fn find_polluters<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Vec<T
         Ok(lookup.exactly(Purpose::Order, &stage(case), tests, nth)?.failed(case.id()))
     };
     let others = other_tests(lookup, lookup.first, case);
-    let polluters = minimize(&others, MAX_BISECT_RUNS, |others| fails_with(others, 0))?;
+    let polluters = match single(&others, |others| fails_with(others, 0))? {
+        Some(polluter) => vec![polluter.clone()],
+        None => minimize(&others, MAX_BISECT_RUNS, |others| fails_with(others, 0))?,
+    };
     for nth in 0..lookup.affordable(15, 1, CONFIRMATIONS) {
         let alone =
             lookup.exactly(Purpose::Alone, &stage(case), Selection::Only(vec![case.id().clone()]), nth)?;
