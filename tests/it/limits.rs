@@ -38,7 +38,7 @@ fn a_report_past_a_limit_is_refused() {
         ("", "deep.json", 256, "limit"),
         ("gzip < packed | gzip | gzip | gzip > packed.gz", "packed.gz", 128, "nest too deep"),
         (
-            "echo '<testsuite><testcase><failure>' > item.xml; truncate -s 1G item.xml",
+            "echo '<testsuite><testcase><failure>' > item.xml; truncate -s 2G item.xml",
             "item.xml",
             1536,
             "limit of 256 MiB",
