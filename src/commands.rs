@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 use redress_core::redact::Material;
 use redress_core::text::plain;
+use redress_run::tokens;
 
 use crate::arguments::{Arguments, Command, Document};
 use crate::output::console::{print, say};
@@ -50,9 +51,12 @@ impl Done {
 
 /// Runs redress with the process's arguments.
 pub fn main() -> ExitCode {
+    tokens::hide_environment();
     let code = run(Arguments::parse().command).and_then(finish).unwrap_or_else(|error| {
         let is_interrupted = matches!(error.downcast_ref(), Some(redress_run::Error::Interrupted));
-        complain(&format!("{error:#}"));
+        let error = format!("{error:#}");
+        complain(&error);
+        tokens::advice(&error).inspect(|advice| say("warning", advice));
         if is_interrupted { INTERRUPTED } else { NOT_DONE }
     });
     ExitCode::from(code)

@@ -7,14 +7,18 @@ use serde_json::json;
 
 use crate::settings::variable;
 
+pub fn borrowed_key(url: &str) -> Option<&'static str> {
+    let is_borrowed = url.starts_with("https://api.openai.com/") && variable("REDRESS_ADVISOR_KEY").is_none();
+    is_borrowed.then_some("OPENAI_API_KEY")
+}
+
 pub fn ask(url: &str, prompt: &str, model: Option<&str>, timeout: Duration) -> Result<String> {
     let url = if url.contains("/chat/completions") {
         url.to_owned()
     } else {
         format!("{}/chat/completions", url.trim_end_matches('/'))
     };
-    let key = variable("REDRESS_ADVISOR_KEY")
-        .or_else(|| variable("OPENAI_API_KEY").filter(|_| url.starts_with("https://api.openai.com/")));
+    let key = variable("REDRESS_ADVISOR_KEY").or_else(|| variable(borrowed_key(&url)?));
     let headers = Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {}", key.trim()))));
     let mut request = json!({ "messages": [{ "role": "user", "content": prompt }] });
     model.into_iter().for_each(|name| request["model"] = name.into());

@@ -51,6 +51,11 @@ pub fn prompt<T: JsonSchema>(task: &str, data: &[(&str, &str)]) -> String {
 }
 
 impl Advisor {
+    /// The variable of another tool's from which it takes its key.
+    pub fn borrowed_key(&self) -> Option<&'static str> {
+        if let Way::Endpoint(url) = &self.way { endpoint::borrowed_key(url) } else { None }
+    }
+
     pub fn new(name: &str, model: Option<String>, timeout: Duration) -> Result<Self> {
         let way = match programs::ALL.iter().find(|program| program.name == name) {
             Some(program) => Way::Program(program),

@@ -69,6 +69,8 @@ impl Program {
     pub fn ask(&self, prompt: &str, model: Option<&str>, timeout: Duration) -> Result<String> {
         let folder = tempfile::tempdir().context("cannot create an empty folder for it")?;
         let job = Job::new(self.name, folder.path(), timeout).query().env_remove("COPILOT_ALLOW_ALL");
+        // Copilot signs in with GitHub's.
+        let job = job.with_tokens(if self.name == "copilot" { &redress_run::tokens::OF_GITHUB } else { &[] });
         let job = job.args(self.flags).args(model.map(|name| format!("--model={name}")));
         let finished = match self.prompt_flag {
             Some(flag) => job.args([flag, prompt]),

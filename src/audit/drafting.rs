@@ -202,6 +202,9 @@ impl<'d> Desk<'d> {
         };
         let sound = std::slice::from_ref(&file);
         let Some(whole) = run(sound, Selection::All)? else { return rejected(LATE) };
+        if let Some(why) = &whole.blocked {
+            return rejected(why);
+        }
         let is_new = |it: &&redress_core::outcome::TestResult| it.path == brief.path && it.unit == Unit::Test;
         let new: Vec<TestId> = whole.results.iter().filter(is_new).map(|it| it.id.clone()).collect();
         if new.is_empty() || whole.cut_short.is_some() || whole.failures().any(|it| !is_new(&it)) {

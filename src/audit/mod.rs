@@ -144,12 +144,19 @@ pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Re
 
 fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<Done> {
     let gated = || document.risks.iter().filter(|risk| gate.is_some_and(|gate| risk.priority <= gate));
-    // A proof that was cut short must not open the gate.
-    let is_unproved =
-        |risk: &&Risk| risk.mutants.iter().any(|it| it.note.as_deref() == Some(prove::OUT_OF_TIME));
-    let errors = gated()
-        .find(is_unproved)
-        .map(|risk| format!("the time ran out before `{}` was proved; raise --budget", risk.id));
+    // A mutant that could not be run must not open the gate.
+    let unproved = |risk: &Risk| {
+        let skipped = risk.mutants.iter().find(|it| it.outcome == document::Outcome::NotRun)?;
+        if risk.status == document::Status::Protected && skipped.note.as_deref() != Some(prove::OUT_OF_TIME) {
+            return None;
+        }
+        Some(format!(
+            "`{}` was not proved, as {}",
+            risk.id,
+            skipped.note.as_deref().unwrap_or("a mutant was not run")
+        ))
+    };
+    let errors = gated().find_map(unproved);
     Ok(Done {
         output: match format {
             Format::Text => text::render(&document),
@@ -290,6 +297,7 @@ fn run_proof(
         .transpose()?;
     let survey = Survey::take(Repository::discover(folder)?, folder, &settings, false, redactor)?;
     let mut prover = Prover::start(&survey, &settings, redactor)?;
+    document.warnings.extend(prover.warnings());
     prover.prove(risks, model, draft, settings.shard)?;
     if let Some(advisor) = advisor {
         let rules = settings::audit_rules(folder, &draft.tree.root)?;

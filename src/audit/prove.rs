@@ -28,6 +28,8 @@ pub const OUT_OF_TIME: &str = "the time ran out; raise --budget";
 pub struct Suite<'a> {
     pub lab: Lab<'a>,
     pub baseline: Run,
+    /// Why no broken code can be run in it.
+    pub obstacle: Option<String>,
     /// Whether a part of the suite passes by itself.
     sound_parts: HashMap<Vec<TestId>, bool>,
 }
@@ -57,6 +59,13 @@ impl<'p> Prover<'p> {
         let suites =
             survey.suites.iter().map(|it| clock.take_baseline(survey.open_lab(it, &settings.lab)?, settings));
         Ok(Self { suites: suites.collect::<Result<_>>()?, clock })
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let skipped = |it: &Suite<'_>| {
+            Some(format!("{}: no mutant was run, as {}.", it.lab.suite().runner, it.obstacle.as_ref()?))
+        };
+        self.suites.iter().filter_map(skipped)
     }
 
     pub fn summary(&self) -> Proof {
@@ -169,7 +178,7 @@ impl Clock<'_> {
         }
         ensure!(
             suite.allows_trial_edits,
-            "--prove runs broken code, which is not done where the target or database is remote, or `trial-edits` is off"
+            "--prove runs broken code, which is not done where the target is deployed, or `trial-edits` is off"
         );
         let baseline = self.run(
             &mut lab,
@@ -181,7 +190,14 @@ impl Clock<'_> {
         let Some(baseline) = baseline else {
             bail!("the time ran out before the suite had run once; raise --budget")
         };
-        if let Some(first) = baseline.failures().next() {
+        if baseline.blocked.is_some() {
+            return Ok(Suite {
+                lab,
+                obstacle: baseline.blocked.clone(),
+                baseline,
+                sound_parts: HashMap::new(),
+            });
+        } else if let Some(first) = baseline.failures().next() {
             let failing = count(baseline.failures().count(), "test");
             bail!(
                 "--prove needs a green suite, and in a copy of the working tree {failing} failed, such as {}. Run `redress triage`",
@@ -190,17 +206,35 @@ impl Clock<'_> {
         } else if let Some(why) = baseline.cut_short.as_ref().or(baseline.foreign_code.as_ref()) {
             bail!("--prove needs a whole run of the scratch tree's code, but {why}");
         }
-        Ok(Suite { lab, baseline, sound_parts: HashMap::new() })
+        // Mutants run sealed, and a test that fails for that alone must not be credited with a kill.
+        let doing = Purpose::Rehearsal.describe();
+        let obstacle = match self.run(&mut lab, doing, Purpose::Rehearsal, &Code::Copy, Selection::All)? {
+            None => Some(OUT_OF_TIME.to_owned()),
+            Some(run) if is_green(&run) && passes(&run) >= passes(&baseline) => None,
+            Some(run) => Some(run.blocked.clone().unwrap_or_else(|| {
+                let failure = run
+                    .failures()
+                    .find_map(|it| Some(format!("{}: {}", it.id, it.failure.as_ref()?.headline())));
+                let sign = failure.or(run.cut_short.clone()).unwrap_or("fewer tests pass".to_owned());
+                format!("the suite does not pass a second time, sealed ({sign})")
+            })),
+        };
+        Ok(Suite { lab, baseline, obstacle, sound_parts: HashMap::new() })
     }
 
     /// The tests that reach it come first. It survives only the whole of every suite that could run it.
     fn fate(&mut self, code: &Code, site: &Site, model: &Model, suites: &mut [Suite<'_>]) -> Result<Fate> {
         let not_run = |why: &str| (Outcome::NotRun, Some(why.to_owned()));
         let mut fate = not_run("no suite here is in its language");
+        let mut obstacle = None;
         let runs_it = |suite: &&mut Suite<'_>| {
             suite.lab.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
         };
         for suite in suites.iter_mut().filter(runs_it) {
+            if let Some(why) = &suite.obstacle {
+                obstacle = Some(why.clone());
+                continue;
+            }
             let part = self.sound_part(suite, site, model)?;
             for tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
                 let doing = "breaking a risk's code, to see whether a test fails";
@@ -220,7 +254,7 @@ impl Clock<'_> {
                 match (
                     failure(outcome::Outcome::Failed),
                     failure(outcome::Outcome::TimedOut),
-                    &run.foreign_code,
+                    run.blocked.as_ref().or(run.foreign_code.as_ref()),
                 ) {
                     (.., Some(why)) => return Ok(not_run(why)),
                     (Some(test), ..) => return Ok((Outcome::Killed, Some(test))),
@@ -232,7 +266,7 @@ impl Clock<'_> {
                 }
             }
         }
-        Ok(fate)
+        Ok(obstacle.map_or(fate, |why| not_run(&why)))
     }
 
     /// The files of the tests that reach a site, if they are a small part of a slow suite and pass by themselves.
@@ -256,7 +290,7 @@ impl Clock<'_> {
             let run = self.run(
                 &mut suite.lab,
                 "checking that some tests pass by themselves",
-                Purpose::Rerun,
+                Purpose::Rehearsal,
                 &Code::Copy,
                 Selection::Only(part.clone()),
             )?;

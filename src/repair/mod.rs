@@ -80,7 +80,14 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
         document.warnings.extend(rig.with_bench(|lab, bench| lab.inspect(&settings.lab, bench))?);
         let mut session = Session::new(rig, arguments, &clues, &mut ledger, &draft, &settings);
         let repaired = session.repair(only_reviews);
-        session.rig.lab.clean_up()?;
+        document.warnings.extend(session.rig.lab.new_files_note()?);
+        document.warnings.extend(
+            session
+                .rig
+                .why_unsealable
+                .take()
+                .map(|why| format!("A new step or a rewrite was not tried, as {why}.")),
+        );
         let (proposals, reviews) = repaired?;
         session.describe(&proposals, &records, &mut document);
         session.add_to_report(&document, &mut report, &mut fixes);

@@ -51,11 +51,20 @@ impl Session<'_> {
             }
         }
         for heal in self.new_flows(test) {
-            if self.may_try(&heal) && self.passes_with(&heal.remedy.patch, test, &alone)?.is_some() {
+            if self.may_try(&heal) && self.passes_sealed(&heal, test)? {
                 return Ok(Some(heal));
             }
         }
         self.try_rewrite(test)
+    }
+
+    /// Tries code that nobody wrote. If it passes it is adopted, so drafts stay sealed until it is approved or set aside.
+    pub fn passes_sealed(&mut self, heal: &Heal, test: &TestId) -> Result<bool> {
+        let was_sealed = std::mem::replace(&mut self.rig.seals_drafts, true);
+        let passes =
+            self.passes_with(&heal.remedy.patch, test, &Selection::Only(vec![test.clone()]))?.is_some();
+        self.rig.seals_drafts = passes || was_sealed;
+        Ok(passes)
     }
 
     fn new_expectation(&self, test: &TestId) -> Option<Heal> {
@@ -121,6 +130,7 @@ impl Session<'_> {
 
     /// Takes out of the draft what is not approved, and each heal that turns no test green without that.
     pub fn set_proposals_aside(&mut self) -> Vec<Proposal> {
+        self.rig.seals_drafts = false;
         let green = self.green_cases();
         let (waiting, free): (Vec<TestId>, Vec<TestId>) =
             green.into_iter().partition(|test| self.heals_of(test).any(|heal| heal.doubt.is_some()));

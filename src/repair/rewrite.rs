@@ -1,7 +1,6 @@
 //! An obsolete scenario, written anew by the advisor. It is only ever a proposal.
 
 use anyhow::Result;
-use redress_core::experiment::Selection;
 use redress_core::outcome::TestId;
 use redress_core::patch::Patch;
 use redress_core::redact::Material;
@@ -63,11 +62,7 @@ impl Session<'_> {
             .map(str::to_owned)
             .or_else(|| mend::hollowing(&self.draft, &heal.remedy.patch))
         {
-            None if self.may_try(&heal)
-                && self
-                    .passes_with(&heal.remedy.patch, test, &Selection::Only(vec![test.clone()]))?
-                    .is_some() =>
-            {
+            None if self.may_try(&heal) && self.passes_sealed(&heal, test)? => {
                 return Ok(Some(heal));
             }
             objection => objection.unwrap_or("it does not pass".to_owned()),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::TestId;
 use redress_core::redact::Redactor;
@@ -31,6 +31,10 @@ pub struct Rig<'a> {
     pub progress: &'a mut Progress,
     pub deadline: Instant,
     pub stages: Vec<Stage>,
+    /// The draft holds code that nobody wrote.
+    pub seals_drafts: bool,
+    /// Why such a draft could not be tried.
+    pub why_unsealable: Option<String>,
     since: Instant,
 }
 
@@ -47,7 +51,16 @@ impl<'a> Rig<'a> {
         progress: &'a mut Progress,
         deadline: Instant,
     ) -> Self {
-        Self { lab, redactor, progress, deadline, stages: Vec::new(), since: Instant::now() }
+        Self {
+            lab,
+            redactor,
+            progress,
+            deadline,
+            stages: Vec::new(),
+            seals_drafts: false,
+            why_unsealable: None,
+            since: Instant::now(),
+        }
     }
 
     /// What follows counts towards this stage.
@@ -74,6 +87,13 @@ impl<'a> Rig<'a> {
         self.stages.last_mut().into_iter().for_each(|stage| stage.runs += 1);
         self.lab.scrutiny = scrutiny;
         let run = self.with_bench(|lab, bench| lab.run(experiment, bench))?.ok_or(OutOfTime)?;
+        match &run.blocked {
+            Some(why) if self.lab.seals_all || experiment.is_sealed() => {
+                self.why_unsealable = Some(why.clone())
+            }
+            Some(why) => bail!("a repair must run the tests again and again, and {why}"),
+            None => {}
+        }
         let traces = run.results.iter().filter_map(|it| Some((it.id.clone(), self.lab.trace_of(&it.id)?)));
         Ok(Observed { traces: traces.collect(), run })
     }
@@ -87,7 +107,10 @@ impl<'a> Rig<'a> {
         scrutiny: Scrutiny,
     ) -> Result<Observed> {
         let code = if draft.edited.is_empty() { Code::Copy } else { Code::Rewritten(draft.edited.clone()) };
-        self.run(doing, &Experiment { purpose: Purpose::Rerun, code, tests }, scrutiny)
+        self.lab.seals_all = self.seals_drafts;
+        let observed = self.run(doing, &Experiment { purpose: Purpose::Rerun, code, tests }, scrutiny);
+        self.lab.seals_all = false;
+        observed
     }
 
     /// `None` if that would not run the base's application.

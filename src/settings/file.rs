@@ -22,6 +22,7 @@ pub struct File {
     pub suite: SuiteTable,
     pub triage: TriageTable,
     pub hosts: HostsTable,
+    pub disposable: DisposableTable,
     pub safety: SafetyTable,
     pub quarantine: QuarantineTable,
     pub audit: AuditTable,
@@ -75,6 +76,7 @@ pub struct SuiteTable {
     pub target: Option<String>,
     #[serde(rename = "target-variable")]
     pub target_variable: Option<String>,
+    pub tokens: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -91,7 +93,16 @@ pub struct TriageTable {
 pub struct HostsTable {
     pub production: Vec<String>,
     pub testing: Vec<String>,
-    pub labels: Option<bool>,
+    /// Stored files have it. No name lets a host off, whatever it says.
+    #[serde(rename = "labels")]
+    _labels: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DisposableTable {
+    pub servers: Vec<String>,
+    pub paths: Vec<PathBuf>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -119,6 +130,8 @@ pub struct ReadsTable {
     pub urls: Vec<String>,
     pub buttons: Vec<String>,
     pub mutations: Vec<String>,
+    pub programs: Vec<String>,
+    pub connections: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -176,7 +189,8 @@ mod tests {
     fn a_misspelt_key_gets_a_suggestion() {
         assert_eq!(error("[triage]\nbugdet = '1m'"), "line 2: unknown key `bugdet`. Did you mean `budget`?");
         assert!(
-            error("zzz = 1").ends_with("hosts, safety, quarantine, audit, infrastructure, comment, advisor")
+            error("zzz = 1")
+                .ends_with("hosts, disposable, safety, quarantine, audit, infrastructure, comment, advisor")
         );
     }
 

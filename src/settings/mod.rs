@@ -16,6 +16,7 @@ use redress_core::shard::Shard;
 use redress_run::git::{BaseChoice, Repository};
 use redress_run::lab::{Infrastructure, Options};
 use redress_run::runners::Template;
+use redress_run::tokens;
 use redress_scan::audit::rules::{self, Rule};
 pub use safety::Safety;
 
@@ -116,6 +117,7 @@ impl Settings {
     fn of(flags: Flags, file: File, root: &Path) -> Result<Self> {
         let (rules, advisor) = (advice::rules(&file)?, advice::advisor(&flags.advisor, &file)?);
         let safety = Safety::of(&file)?;
+        tokens::settle(advisor.as_ref().and_then(Advisor::borrowed_key), &file.suite.tokens);
         let in_file = |key: &str| format!("cannot use `{key}` in {}", file.path.display());
         let time = |key: &str, text: &str| {
             parse_duration(text).map_err(|why| anyhow!(why)).with_context(|| in_file(key))
@@ -172,8 +174,7 @@ impl Settings {
                 target,
                 target_variable: file.suite.target_variable,
                 gate: Some(Rc::new(Clearance::new(root, safety.declared))),
-                policy: safety.policy,
-                hosts: safety.hosts,
+                rules: safety.rules,
                 forbids_trial_edits: file.triage.trial_edits == Some(false),
                 budget: flags.budget.or(budget).unwrap_or(DEFAULT_BUDGET),
             },

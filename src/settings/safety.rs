@@ -1,34 +1,27 @@
 //! The settings that say what production is, and what counts as a write.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use redress_core::endpoint::Endpoint;
 use redress_core::pattern;
-use redress_core::target::Hosts;
-use redress_run::guard::Policy;
+use redress_core::target::{HostList, Hosts};
+use redress_core::traffic::Policy;
+use redress_run::guard::Rules;
 use redress_scan::{Declared, Names};
 
 use super::file::File;
 
-/// Paths that the guard lets through unasked, by method.
-const SIGN_INS: [(&str, &str); 3] = [
-    ("POST", r".*/(log[-_]?(in|on)|sign[-_]?(in|on)|authenticate)(\.(php|aspx?|json|do|html))?/?"),
-    ("POST|DELETE", r".*/(log[-_]?(out|off)|sign[-_]?out)(\.(php|aspx?|json|do|html))?/?"),
-    ("POST", r".*/(oauth2?|auth|connect|openid-connect)(/v[0-9.]+)?/(token|refresh|callback/credentials)/?"),
-];
-const SIGN_IN_MUTATIONS: &str = "log_?(in|out)|sign_?(in|out)|authenticate|refresh_?token";
 /// With their subdomains.
 const TELEMETRY_HOSTS: &str = concat!(
     r"(.*\.)?(google-analytics\.com|analytics\.google\.com|googletagmanager\.com|doubleclick\.net|api\.segment\.io",
     r"|ingest\.([a-z]+\.)?sentry\.io|browser-intake-([a-z0-9]+-)?datadoghq\.(com|eu)|nr-data\.net|hotjar\.(com|io)|clarity\.ms",
-    r"|api-js\.mixpanel\.com|api2\.amplitude\.com|i\.posthog\.com|cloudflareinsights\.com)"
+    r"|api-js\.mixpanel\.com|api2\.amplitude\.com|i\.posthog\.com|cloudflareinsights\.com|telemetry\.nextjs\.org)"
 );
 
 pub struct Safety {
     pub declared: Declared,
-    pub hosts: Hosts,
-    pub policy: Policy,
+    pub rules: Rules,
     target: Option<String>,
 }
 
@@ -58,26 +51,39 @@ impl Safety {
                 mutations: Vec::new(),
             },
         };
-        let allows_sign_in = table.allow_sign_in != Some(false);
-        let sign_ins = SIGN_INS
-            .iter()
-            .filter(|_| allows_sign_in)
-            .map(|(method, path)| Endpoint::from_expressions(method, ".*", path));
-        let mutations = reads.mutations.iter().map(|name| redress_core::regex::escape(name));
+        let place = |path: &Path| {
+            let in_home =
+                path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+            redress_confine::resolve(&in_home.unwrap_or_else(|| file.path.with_file_name("").join(path)))
+        };
+        // A server on a Unix socket is named by its file.
+        let servers = |entries: &[String]| {
+            let (files, hosts): (Vec<&String>, Vec<_>) =
+                entries.iter().partition(|it| it.starts_with(['/', '~', '.']));
+            (HostList::new(&hosts), files.iter().map(|it| place(Path::new(it))).collect::<Vec<PathBuf>>())
+        };
+        let (connections, sockets) = servers(&reads.connections);
         let policy = Policy {
-            allowed: sign_ins.chain(declared.reads.urls.clone()).collect(),
-            denied: declared.writes.urls.clone(),
-            dropped: [
+            reads: declared.reads.urls.clone(),
+            writes: declared.writes.urls.clone(),
+            telemetry: [
                 endpoints("safety.telemetry", &table.telemetry)?,
                 vec![Endpoint::from_expressions(".*", TELEMETRY_HOSTS, ".*")],
             ]
             .concat(),
-            mutations: mutations.chain(allows_sign_in.then(|| SIGN_IN_MUTATIONS.to_owned())).collect(),
+            mutations: reads.mutations.clone(),
+            allows_sign_in: table.allow_sign_in != Some(false),
+            programs: reads.programs.clone(),
+            connections,
+            sockets,
             accepts_unguarded: false,
         };
-        let (production, testing) = (file.hosts.production.clone(), file.hosts.testing.clone());
-        let hosts = Hosts { production, testing, ignores_labels: file.hosts.labels == Some(false) };
-        Ok(Self { declared, hosts, policy, target: file.suite.target.clone() })
+        let (disposable, mut disposable_paths) = servers(&file.disposable.servers);
+        disposable_paths.extend(file.disposable.paths.iter().map(|path| place(path)));
+        let (production, testing) =
+            (HostList::new(&file.hosts.production), HostList::new(&file.hosts.testing));
+        let rules = Rules { hosts: Hosts { production, testing, disposable }, policy, disposable_paths };
+        Ok(Self { declared, rules, target: file.suite.target.clone() })
     }
 
     /// The flag's, or else the file's.

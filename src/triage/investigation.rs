@@ -8,7 +8,6 @@ use redress_core::evidence::{Context, Evidence, Suite};
 use redress_core::experiment::Run;
 use redress_core::redact::{Material, Redactor};
 use redress_core::shard::Shard;
-use redress_core::text::count;
 use redress_run::lab::{self, Lab, Options};
 use redress_run::record::{Entry, Recorder};
 use redress_run::runners::Detected;
@@ -85,14 +84,7 @@ impl Investigation<'_> {
             }
             self.append(run, &mut evidence)?;
         }
-        let appeared = lab.clean_up()?;
-        if let Some(first) = appeared.first() {
-            let files = count(appeared.len(), "new file");
-            report.warnings.push(format!(
-                "{files} appeared while {runner} ran, such as {}. Its tests may have left them.",
-                first.display()
-            ));
-        }
+        report.warnings.extend(lab.new_files_note()?);
         report.add_suite(&evidence, |finding| {
             finding.reproduce = lab.command_for(&finding.reproduce_with, self.redactor);
             finding.screenshots = screenshots.remove(&finding.test).unwrap_or_default();

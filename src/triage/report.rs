@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub const VERDICTS: [Verdict; 4] =
     [Verdict::ApplicationBug, Verdict::TestBug, Verdict::Flaky, Verdict::Environment];
 
+const MAX_BLOCKED_NOTES: usize = 3;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Report {
@@ -125,6 +127,17 @@ impl Report {
                 summary.name()
             ));
         }
+        let mut said = std::collections::HashSet::new();
+        for (run, why) in evidence.runs.iter().filter_map(|run| Some((run, run.blocked.as_ref()?))) {
+            let lost =
+                if run.experiment.is_sealed() { "a trial edit was skipped" } else { "a run is no evidence" };
+            if said.len() < MAX_BLOCKED_NOTES && said.insert(why) && summary.incomplete.as_ref() != Some(why)
+            {
+                self.warnings.push(format!("{}: {lost}, as {why}.", summary.name()));
+            }
+        }
+        let failures = evidence.runs.iter().take(1).flat_map(|run| run.failures()).flat_map(|it| &it.failure);
+        self.warnings.extend(failures.filter_map(|it| redress_run::tokens::advice(&format!("{} {}", it.message, it.detail))).next());
         if let Some(why) = evidence.suite.not_run.as_ref().filter(|_| has_failures) {
             self.warnings
                 .push(format!("{} judged without experiments, as {why}.", count(summary.failed, "failure")));

@@ -125,27 +125,3 @@ fn no_client_of_python_gets_through() {
         is_held_back(&project, &server, url, &["--", "-p", "no:randomly"], 19);
     }
 }
-
-/// The cases check their own outcomes, and a run that only blocks as they expect has no failure but the guard's.
-#[test]
-#[ignore = "needs pytest and Node.js: run tools/test"]
-fn both_guards_decide_alike() {
-    let (project, server) = with_fixtures(Project::python(&[]), "decisions");
-    let cases: Value = serde_json::from_str(&project.read("cases.json")).unwrap();
-    for runner in ["pytest", "node"] {
-        let run = project.json(
-            1,
-            &["safety", "run", "--format=json", "--guard", "--target", &server.http, "--runner", runner],
-        );
-        let outcomes = |outcome: &str| {
-            items(&run, "tests")
-                .iter()
-                .filter(|test| test["outcome"] == outcome)
-                .map(|test| text(test, "id"))
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(outcomes("passed").len(), items(&cases, "sent").len(), "{runner}: {run:#}");
-        assert_eq!(outcomes("failed").len(), items(&cases, "blocked").len(), "{runner}");
-        assert!(outcomes("failed").iter().all(|id| id.contains("blocked")), "{runner}");
-    }
-}

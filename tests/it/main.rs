@@ -9,6 +9,7 @@ mod bad_input;
 mod base;
 mod cargo;
 mod comment;
+mod confinement;
 mod detection;
 mod faults;
 mod feedback;

@@ -3,17 +3,15 @@
 use std::sync::OnceLock;
 
 use regex::Regex;
-use serde::Serialize;
 
 use crate::pattern;
 
-/// Each part is a regular expression that must match in full and in any case, in Rust, JavaScript and Python alike.
-#[derive(Clone, Debug, Serialize)]
+/// Each part is a regular expression that must match in full and in any case.
+#[derive(Clone, Debug)]
 pub struct Endpoint {
     pub method: String,
     pub host: String,
     pub path: String,
-    #[serde(skip)]
     compiled: OnceLock<[Option<Regex>; 3]>,
 }
 

@@ -63,6 +63,7 @@ pub enum Purpose {
     TrialEdit,
     TestEdit,
     SideEffects,
+    Rehearsal,
 }
 
 impl Purpose {
@@ -86,6 +87,7 @@ impl Purpose {
             Self::TrialEdit => "trying a one-token edit, to find a slip",
             Self::TestEdit => "correcting a copy of the test, to see whether it then passes",
             Self::SideEffects => "running more tests on a fix, to see what else it changes",
+            Self::Rehearsal => "running a sealed copy, to check that the tests can run that way",
         }
     }
 }
@@ -99,6 +101,12 @@ pub struct Experiment {
 
 impl Experiment {
     pub const FIRST: Self = Self { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
+
+    /// It runs code that nobody wrote, which must change nothing that outlives it.
+    pub fn is_sealed(&self) -> bool {
+        matches!(self.purpose, Purpose::TrialEdit | Purpose::Rehearsal)
+            || matches!(self.code, Code::Edited(_))
+    }
 }
 
 /// Lines, by file.
@@ -116,6 +124,9 @@ pub struct Run {
     /// Why some of the code that ran was not the scratch tree's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreign_code: Option<String>,
+    /// What redress stopped the run from doing, and what would allow it. The tests that it may have affected are `NotRun`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked: Option<String>,
     /// The changed lines that each test ran.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub coverage: BTreeMap<TestId, Lines>,
@@ -125,8 +136,8 @@ pub struct Run {
 
 impl Run {
     pub fn new(experiment: Experiment, results: Vec<TestResult>, millis: u64) -> Self {
-        let (coverage, positions) = Default::default();
-        Self { experiment, results, millis, cut_short: None, foreign_code: None, coverage, positions }
+        let (cut_short, foreign_code, blocked, coverage, positions) = Default::default();
+        Self { experiment, results, millis, cut_short, foreign_code, blocked, coverage, positions }
     }
 
     pub fn position(&self, test: &TestId) -> Option<usize> {

@@ -25,6 +25,7 @@ pub mod signature;
 mod symptom;
 pub mod target;
 pub mod text;
+pub mod traffic;
 
 pub use investigate::{Planner, is_authored, plan};
 pub use judge::{MAX_RATIONALE, announcements, judge, judge_predictions};

@@ -17,6 +17,7 @@ pub mod report_files;
 pub mod runners;
 mod scratch;
 pub mod state;
+pub mod tokens;
 pub mod trace_file;
 pub mod workbench;
 

@@ -70,6 +70,7 @@ impl Watchdog {
         let script = r#"read -r _ || { kill -s INT -- "-$1" && sleep 3 && kill -s KILL -- "-$1"; }"#;
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script, "redress-watchdog", &leader.to_string()]).process_group(0);
+        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
     }
 }
@@ -91,6 +92,9 @@ impl Guardian {
         // If redress died, the watchdog needs its three seconds to stop the run first.
         let script = r#"trap '' HUP; read -r _ || sleep 4; exec /bin/sh -c "$1" </dev/null"#;
         let mut shell = Command::new("/bin/sh");
+        for name in crate::tokens::withheld() {
+            shell.env_remove(name);
+        }
         shell
             .args(["-c", script, "redress-guardian", command])
             .current_dir(folder)

@@ -5,12 +5,14 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use redress_confine::{Files, Overseer};
 use redress_core::text::{clip_middle, plain};
 
-use crate::{At, Error, Result, interrupt, platform};
+use crate::{At, Error, Result, interrupt, platform, tokens};
 
 /// Past twice this much output, the middle is dropped.
 const KEPT_BYTES: u64 = 32 << 20;
@@ -18,7 +20,7 @@ const GRACE: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_millis(5);
 const SLOW_QUERY: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Job {
     program: OsString,
     arguments: Vec<OsString>,
@@ -28,6 +30,16 @@ pub struct Job {
     timeout: Duration,
     is_query: bool,
     errors_file: Option<PathBuf>,
+    confinement: Option<Confinement>,
+}
+
+/// Who is asked before a job connects or writes.
+#[derive(Clone)]
+pub(crate) struct Confinement {
+    pub overseer: Arc<dyn Overseer>,
+    pub files: Files,
+    /// Set when the job is to end at once.
+    pub must_stop: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +63,8 @@ pub struct Finished {
 
 impl Job {
     pub fn new(program: impl AsRef<OsStr>, folder: &Path, timeout: Duration) -> Self {
-        let (arguments, variables, input) = Default::default();
+        let (arguments, input) = Default::default();
+        let variables = tokens::withheld().map(|name| (name.into(), None)).collect();
         let program = program.as_ref().to_owned();
         Self {
             program,
@@ -62,7 +75,18 @@ impl Job {
             timeout,
             is_query: false,
             errors_file: None,
+            confinement: None,
         }
+    }
+
+    /// For the few programs that act for redress, and need these of its tokens.
+    pub fn with_tokens(mut self, names: &[&str]) -> Self {
+        self.variables.retain(|(name, value)| value.is_some() || !names.iter().any(|wanted| name == wanted));
+        self
+    }
+
+    pub(crate) fn confined(self, confinement: Option<Confinement>) -> Self {
+        Self { confinement, ..self }
     }
 
     /// A tool that answers on standard output, which is kept whole and apart from its errors.
@@ -109,9 +133,16 @@ impl Job {
 
     /// Makes each Node process load this script before any other.
     pub fn preload(self, script: &Path) -> Self {
-        let quoted = serde_json::json!(script.to_string_lossy());
-        let before = self.variable("NODE_OPTIONS").unwrap_or_default();
-        self.env("NODE_OPTIONS", format!("--require {quoted} {}", before.display()).trim_end())
+        self.add_options(
+            "NODE_OPTIONS",
+            &format!("--require {}", serde_json::json!(script.to_string_lossy())),
+        )
+    }
+
+    /// Puts options in front of those that a variable holds.
+    pub fn add_options(self, name: &str, options: &str) -> Self {
+        let before = self.variable(name).unwrap_or_default();
+        self.env(name, format!("{options} {}", before.display()).trim_end())
     }
 
     fn variable(&self, name: &str) -> Option<OsString> {
@@ -125,7 +156,9 @@ impl Job {
 
     /// Runs the job. `is_stuck` is asked now and then, and is told how many bytes it has printed.
     pub fn watch(&self, is_stuck: &mut dyn FnMut(u64) -> bool) -> Result<Finished> {
-        let temporary = std::env::temp_dir();
+        let temporary = self.output_folder();
+        let appendable = || appendable(&temporary);
+        let must_stop = || self.confinement.as_ref().is_some_and(|it| it.must_stop.load(Ordering::Relaxed));
         let errors = self
             .errors_file
             .as_ref()
@@ -146,7 +179,7 @@ impl Job {
             let length = output.metadata().map_or(0, |file| file.len());
             if started.elapsed() > self.timeout {
                 break Ending::OutOfTime;
-            } else if is_stuck(dropped + length) {
+            } else if is_stuck(dropped + length) || must_stop() {
                 break Ending::Stuck;
             } else if length > 2 * KEPT_BYTES && !self.is_query {
                 output.set_len(KEPT_BYTES).ok();
@@ -165,8 +198,16 @@ impl Job {
 
     /// Starts a helper that runs beside other jobs, with no deadline but the end of its handle.
     pub fn start(&self) -> Result<Running> {
-        let unread = appendable().at("write in", &std::env::temp_dir())?;
+        let unread = appendable(&self.output_folder()).at("write in", &self.output_folder())?;
         self.spawn(&unread, &unread)
+    }
+
+    /// A sealed job must be able to open its output again, as `/dev/stderr`.
+    fn output_folder(&self) -> PathBuf {
+        match self.confinement.as_ref().map(|it| &it.files) {
+            Some(Files::Sealed(writable)) if !writable.is_empty() => writable[0].clone(),
+            _ => std::env::temp_dir(),
+        }
     }
 
     fn spawn(&self, output: &File, errors: &File) -> Result<Running> {
@@ -175,7 +216,12 @@ impl Job {
         let mark = format!("REDRESS_JOB_{}_{}", std::process::id(), JOBS.fetch_add(1, Ordering::Relaxed));
         let mut command = self.command(output, errors).at("write in", &std::env::temp_dir())?;
         let program = self.program.to_string_lossy().into_owned();
-        let child = command.env(&mark, "1").spawn().map_err(|cause| Error::Spawn { program, cause })?;
+        command.env(&mark, "1");
+        let child = match &self.confinement {
+            Some(it) => redress_confine::spawn(&mut command, &it.files, Arc::clone(&it.overseer)),
+            None => command.spawn(),
+        };
+        let child = child.map_err(|cause| Error::Spawn { program, cause })?;
         let mut running = Running { child, mark: (!self.is_query).then_some(mark), watchdog: None };
         if !self.is_query {
             running.guard();
@@ -242,8 +288,8 @@ impl Drop for Running {
 }
 
 /// A nameless file whose writers append, so that it can be shortened under them.
-fn appendable() -> std::io::Result<File> {
-    Ok(tempfile::Builder::new().append(true).tempfile()?.into_file())
+fn appendable(folder: &Path) -> std::io::Result<File> {
+    Ok(tempfile::Builder::new().append(true).tempfile_in(folder)?.into_file())
 }
 
 fn contents(mut file: File, limit: u64) -> std::io::Result<Vec<u8>> {

@@ -99,6 +99,7 @@ fn run(call: &Call, folder: &Path, context: &RequestContext<RoleServer>) -> Resu
     let (mut news, mut line, mut steps) = (BufReader::new(log.reopen()?), String::new(), 0.0);
     let job = Job::new(std::env::current_exe()?, &folder, LONGEST_CALL)
         .query()
+        .with_tokens(&redress_run::tokens::ALL)
         .errors_to(log.path())
         .args(&call.arguments);
     let finished = job.watch(&mut |_| {

@@ -18,11 +18,12 @@ use super::{Done, Workspace, arguments, chain, clearance, describe, scan};
 pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<Done> {
     let target = workspace.settings.target(arguments.target.as_deref())?;
     let is_production =
-        target.as_ref().is_some_and(|url| workspace.settings.hosts.classify(url) == Target::Production);
+        target.as_ref().is_some_and(|url| workspace.settings.rules.hosts.classify(url) == Target::Production);
     let changed = arguments.changed.as_deref().map(|name| changed_paths(workspace, name)).transpose()?;
     let mut scan = workspace.scan(&arguments.places)?;
+    let advice = target.and_then(|url| workspace.settings.rules.hosts.advice(&url));
     let mut warnings: Vec<String> =
-        target.and_then(|url| workspace.settings.hosts.caution(&url)).into_iter().collect();
+        advice.map(|advice| format!("the target counts as production. {advice}")).into_iter().collect();
     if scan.files.is_empty() {
         warnings.push("no test file was found, so nothing was checked".to_owned());
     }

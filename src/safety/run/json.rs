@@ -3,7 +3,8 @@
 use redress_core::experiment::Run;
 use redress_core::outcome::Outcome;
 use redress_core::redact::{Material, Redactor};
-use redress_run::guard::{Action, Admission, Mode, Sent};
+use redress_core::traffic::Level;
+use redress_run::guard::{Action, Admission, Sent};
 use redress_run::lab::Plan;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -103,7 +104,9 @@ impl Document {
             runner,
             target: plan.target.as_ref().map(|url| redactor.redact(url, Material::Output)),
             production: plan.is_production,
-            guard: plan.mode.map_or("off", |mode| if mode == Mode::Block { "block" } else { "observe" }),
+            guard: plan
+                .level
+                .map_or("off", |level| if level == Level::Guarded { "block" } else { "observe" }),
             dry_run: ran.is_none(),
             selected,
             left_out,

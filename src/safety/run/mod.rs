@@ -3,12 +3,14 @@
 mod json;
 mod text;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 pub use json::Document;
-use redress_run::guard::Mode;
+use redress_core::redact::Material;
+use redress_core::traffic::Level;
 use redress_run::lab::Outing;
 use redress_run::runners::{self, Detected};
 
@@ -20,6 +22,8 @@ use crate::progress::Progress;
 use crate::secrets;
 use crate::settings::{Flags, Settings};
 
+const MAX_ADVICE: usize = 5;
+
 pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Result<Done> {
     let root = workspace.tree.root.clone();
     let flags = Flags {
@@ -30,7 +34,7 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
         ..Flags::default()
     };
     let mut settings = Settings::for_running(flags, &workspace.folder, &root)?;
-    settings.lab.policy.accepts_unguarded = arguments.selection_only;
+    settings.lab.rules.policy.accepts_unguarded = arguments.selection_only;
     let mut files: Vec<PathBuf> = workspace.tree.files.iter().map(PathBuf::from).collect();
     files.sort();
     let start = workspace.folder.strip_prefix(&root).unwrap_or(Path::new(""));
@@ -41,7 +45,7 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
     let mut progress = Progress::new(deadline);
     progress
         .begin(suite.kind.name, if arguments.dry_run { "listing the tests" } else { "running the tests" });
-    let watch = arguments.guard.then_some(Mode::Block).or(arguments.observe.then_some(Mode::Observe));
+    let watch = arguments.guard.then_some(Level::Guarded).or(arguments.observe.then_some(Level::Observed));
     let (outing, ran) = progress.with_bench(&mut workspace.redactor, deadline, |bench| {
         let outing = Outing::prepare(&root, &files, &suite, &settings.lab, watch, bench)?;
         (!arguments.dry_run).then(|| outing.run(bench)).transpose().map(|ran| (outing, ran))
@@ -50,6 +54,13 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
 
     let document = Document::of(&mut workspace.redactor, suite.kind.name, &outing.plan, ran.as_ref());
     let mut warnings = outing.plan.cautions.clone();
+    let blocked = ran.iter().flat_map(|(_, sent)| sent);
+    let advice =
+        blocked.filter_map(|it| Some((it.advice.as_ref()?, it.request()))).collect::<BTreeMap<_, _>>();
+    for (advice, request) in advice.into_iter().take(MAX_ADVICE) {
+        warnings
+            .push(workspace.redactor.redact(&format!("{request} was blocked. {advice}"), Material::Output));
+    }
     if arguments.selection_only {
         warnings.push(
             "--selection-only: where the guard does not reach, nothing stops a write that the scan missed"

@@ -106,6 +106,8 @@ fn assess<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
             Seen::Unknown(Some(why)) => why,
             _ => "it fails there in another way".to_owned(),
         };
-        case.distrust = Some(format!("the failure does not reproduce in a copy of the working tree: {why}"));
+        let does_not_reproduce =
+            format!("the failure does not reproduce in a copy of the working tree: {why}");
+        case.distrust = Some(if control.blocked.is_some() { why } else { does_not_reproduce });
     }
 }

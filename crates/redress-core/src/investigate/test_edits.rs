@@ -118,7 +118,7 @@ pub fn follow_rewordings<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Ste
         case.passes_reworded = lookup.passes(Purpose::TestEdit, code, case)?;
         // With the new words it still fails, so the rewording is not the whole story.
         if let Some(rewording) = &mut case.rewording {
-            rewording.is_refuted = !case.passes_reworded;
+            rewording.is_refuted = !case.passes_reworded && lookup.on(code).all(|run| run.blocked.is_none());
         }
     }
     Ok(())

@@ -58,6 +58,9 @@ fn search<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], group: &[usize]) -> S
     {
         let code = Code::Edited(vec![edit.clone()]);
         lookup.require(Purpose::TrialEdit, &code, sample.iter().map(|index| &cases[*index]), 1)?;
+        if lookup.on(&code).any(|run| run.blocked.is_some()) {
+            continue;
+        }
         let mut fixes_any = false;
         for index in sample {
             fixes_any |= lookup.passes(Purpose::TrialEdit, &code, &cases[*index])?;
@@ -101,6 +104,7 @@ fn breaks_nothing(lookup: &Lookup<'_>, suite: &Run) -> bool {
         _ => !lookup.first.failed(&result.id),
     };
     (suite.cut_short.is_none() || suite.cut_short == lookup.first.cut_short)
+        && suite.blocked.is_none()
         && !suite.failures().any(is_broken)
 }
 

@@ -138,7 +138,9 @@ impl Repository {
             .args(self.overrides.iter().flat_map(|setting| ["-c", setting]))
             .args(arguments)
             .env("LC_ALL", "C")
-            .env("GIT_TERMINAL_PROMPT", "0");
+            .env("GIT_TERMINAL_PROMPT", "0")
+            // A credential helper may need them for a fetch, also one that a partial clone makes unasked.
+            .with_tokens(&crate::tokens::OF_FORGES);
         match &self.index {
             Some(index) => job.env("GIT_INDEX_FILE", index),
             None => job,

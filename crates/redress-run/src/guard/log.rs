@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use redress_core::outcome::Location;
 use serde::Deserialize;
 
-use crate::runners::{Handle, within};
-use crate::text_of;
+use crate::runners::{Attempt, Handle, within};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Action {
     Blocked,
     /// A write that was let through.
@@ -18,15 +16,20 @@ pub enum Action {
     Dropped,
 }
 
-/// A request by a method that may write. It is not redacted.
+/// A request that may write, or a connection that the guard cannot see into. It is not redacted.
 #[derive(Clone, Debug)]
 pub struct Sent {
     pub action: Action,
+    /// `CONNECT` for a connection.
     pub method: String,
     /// Without its query.
     pub url: String,
     /// GraphQL's.
     pub operation: Option<String>,
+    /// What opened the connection.
+    pub program: Option<String>,
+    /// What would allow it, if it was blocked and anything would.
+    pub advice: Option<String>,
     /// Innermost first.
     pub frames: Vec<Location>,
     /// The id of the test that sent it, or else its file.
@@ -36,35 +39,22 @@ pub struct Sent {
 
 #[derive(Default)]
 pub struct Log {
-    /// The command lines of the processes that had the guard on.
+    /// The command lines of the processes that had the hooks loaded.
     pub armed: Vec<String>,
     pub sent: Vec<Sent>,
-    /// What was about to be used that the guard cannot cover.
+    /// What was stopped from starting, because the guard cannot cover it.
     pub unguarded: Vec<String>,
-    /// A line could not be read, and may have told of a write.
-    pub is_damaged: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-enum Event {
-    Armed {
-        program: String,
-    },
-    Unguarded {
-        what: String,
-    },
-    Request {
-        action: Action,
-        method: String,
-        url: String,
-        operation: Option<String>,
-        test: Option<Sender>,
-        frames: Vec<(PathBuf, usize)>,
-    },
+/// Who made a request, as a hook tells it.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Caller {
+    test: Option<Sender>,
+    frames: Vec<(PathBuf, usize)>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct Sender {
     file: PathBuf,
     titles: Vec<String>,
@@ -72,36 +62,6 @@ struct Sender {
 }
 
 impl Log {
-    pub(super) fn read(file: &Path, root: &Path) -> Self {
-        let mut log = Self::default();
-        for line in text_of(file).lines() {
-            match serde_json::from_str(line) {
-                Ok(Event::Armed { program }) => log.armed.push(program),
-                Ok(Event::Unguarded { what }) => log.unguarded.push(what),
-                Ok(Event::Request { action, method, url, operation, test, frames }) => {
-                    let frames = frames
-                        .iter()
-                        .filter_map(|(file, line)| Some(Location { path: within(root, file)?, line: *line }))
-                        .collect();
-                    let sender = test.and_then(|Sender { file, titles, key }| {
-                        Some(Handle { path: within(root, &file)?, titles, key, ..Handle::default() })
-                    });
-                    log.sent.push(Sent {
-                        action,
-                        method,
-                        url,
-                        operation,
-                        frames,
-                        test: sender.as_ref().map(|it| it.path.clone()),
-                        sender,
-                    });
-                }
-                Err(_) => log.is_damaged = true,
-            }
-        }
-        log
-    }
-
     /// Whether the guard made any difference.
     pub fn is_eventful(&self) -> bool {
         !self.unguarded.is_empty() || self.sent.iter().any(|sent| sent.action != Action::Allowed)
@@ -109,17 +69,49 @@ impl Log {
 }
 
 impl Sent {
-    /// As `POST https://shop.example/orders`.
-    pub fn request(&self) -> String {
-        let operation =
-            self.operation.as_ref().map(|operation| format!(" ({operation})")).unwrap_or_default();
-        format!("{} {}{operation}", self.method, self.url)
+    pub(super) fn new(action: Action, method: &str, url: String, caller: &Caller, root: &Path) -> Self {
+        let frame =
+            |(file, line): &(PathBuf, usize)| Some(Location { path: within(root, file)?, line: *line });
+        let sender = caller.test.clone().and_then(|Sender { file, titles, key }| {
+            Some(Handle { path: within(root, &file)?, titles, key, ..Handle::default() })
+        });
+        Self {
+            action,
+            method: method.to_owned(),
+            url,
+            operation: None,
+            program: None,
+            advice: None,
+            frames: caller.frames.iter().filter_map(frame).collect(),
+            test: sender.as_ref().map(|it| it.path.clone()),
+            sender,
+        }
     }
 
-    pub(super) fn is_from(&self, test: &Handle) -> bool {
+    /// As `POST https://shop.example/orders`.
+    pub fn request(&self) -> String {
+        let detail = self.operation.clone().or(self.program.as_ref().map(|name| format!("by {name}")));
+        format!("{} {}{}", self.method, self.url, detail.map(|it| format!(" ({it})")).unwrap_or_default())
+    }
+
+    pub(super) fn has_sender_of(&self, other: &Self) -> bool {
+        let titles = |it: &Self| it.sender.as_ref().map(|sender| sender.titles.clone());
+        self.test == other.test && titles(self) == titles(other)
+    }
+
+    fn is_from(&self, test: &Handle) -> bool {
         self.sender.as_ref().is_some_and(|sender| match sender.key.as_str() {
             "" => sender.path == test.path && !sender.titles.is_empty() && sender.titles == test.titles,
             key => key == test.key || key == test.id,
         })
+    }
+}
+
+/// Gives an attempt what was sent during it, each under the id of its test where that is known.
+pub fn attribute(sent: Vec<Sent>, attempt: &mut Attempt) {
+    for mut sent in sent {
+        let known = attempt.reports.iter().find(|report| sent.is_from(&report.handle));
+        sent.test = known.map(|report| report.handle.id.clone()).or(sent.test);
+        attempt.sent.push(sent);
     }
 }

@@ -1,91 +1,173 @@
-//! The guard: code inside the test runner that stops, or records, every request that may write.
+//! The guard: what holds a run to the hosts and files that it may write to.
 //!
-//! It reads its policy from the JSON file `$REDRESS_GUARD`, and appends what it sees to a log.
+//! The system shows it every connection and write of any process (`calls`). Hooks inside Node and Python show it the
+//! requests on those connections (`hooks`). Neither decides anything: the `warden` does.
 
+mod calls;
 mod files;
 mod gate;
+mod hooks;
 mod log;
 mod runner;
+mod warden;
 
+use std::cell::OnceCell;
+use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use gate::{Admission, Candidate, Decision, Gate, Question};
 pub use log::{Action, Sent};
-use redress_core::endpoint::Endpoint;
-pub(crate) use runner::Guarded;
-use serde_json::json;
+pub(crate) use log::{Log, attribute};
+use redress_confine::{Files, Write};
+pub use redress_confine::{can_seal, can_watch};
+use redress_core::target::Hosts;
+use redress_core::traffic::{Level, Policy};
+pub(crate) use runner::{Guarded, blame, unguarded};
+use warden::Warden;
 
-use crate::Result;
-use crate::process::Job;
+use crate::process::{Confinement, Job};
 use crate::runners::Project;
+use crate::{At, Result};
 
+/// What any program expects to be able to write.
+const DEVICES: [&str; 7] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", SHARED_MEMORY];
+const SHARED_MEMORY: &str = "/dev/shm";
+
+/// What the user has declared.
 #[derive(Clone, Debug, Default)]
-pub struct Policy {
-    /// Sign-ins and other requests that only read.
-    pub allowed: Vec<Endpoint>,
-    /// Writes, whatever `allowed` says.
-    pub denied: Vec<Endpoint>,
-    /// Telemetry: not sent, and no failure.
-    pub dropped: Vec<Endpoint>,
-    /// Patterns for the root fields of GraphQL mutations that only read.
-    pub mutations: Vec<String>,
-    /// A runner or browser that the guard cannot cover may run all the same.
-    pub accepts_unguarded: bool,
+pub struct Rules {
+    pub hosts: Hosts,
+    pub policy: Policy,
+    /// Files, folders and sockets whose content may be lost.
+    pub disposable_paths: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Block,
-    Observe,
+/// The terms on which the next jobs run.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Terms {
+    pub level: Level,
+    /// The checkout or the scratch tree.
+    pub root: PathBuf,
+    pub hooks: Hooks,
+    /// The compilers' own folders, which any run may write.
+    pub build_caches: Vec<PathBuf>,
+    /// What the scratch tree's links lead to. `None` in the checkout.
+    pub linked: Option<Vec<PathBuf>>,
+    /// The hooks first prove themselves, by trying a write to this address.
+    pub canary: Option<SocketAddr>,
 }
 
-/// The guard's files, in a suite's private folder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Hooks {
+    /// The runner cannot load them.
+    #[default]
+    Absent,
+    /// They cost time and may disturb a test, so the job is stopped for them only if it turns to another's server.
+    OnDemand,
+    Loaded,
+}
+
+/// One suite's.
 pub(crate) struct Guard {
     project: Project,
-    policy: Policy,
+    warden: Arc<Warden>,
+    line: OnceCell<hooks::Line>,
 }
 
 /// What a job needs in order to run under the guard.
 #[derive(Clone)]
-pub(crate) struct Loader(PathBuf);
+pub(crate) struct Loader {
+    pub terms: Terms,
+    confinement: Option<Confinement>,
+    /// Their folder, and the socket at which they ask.
+    hooks: Option<(PathBuf, PathBuf)>,
+    temporary: Option<PathBuf>,
+}
 
 impl Guard {
-    pub fn install(project: &Project, policy: &Policy) -> Result<Self> {
-        for (name, text) in files::FILES {
-            project.install(&format!("guard/{name}"), text)?;
-        }
-        Ok(Self { project: project.clone(), policy: policy.clone() })
+    pub fn new(project: &Project, rules: &Rules) -> Self {
+        let warden = Arc::new(Warden::new(rules.clone(), project.work.clone()));
+        Self { project: project.clone(), warden, line: OnceCell::new() }
     }
 
-    /// Sets the policy of the next job, and empties the log. With a canary, the guard first tries a write to that address.
-    pub fn start(&self, mode: Mode, canary: Option<&str>) -> Result<Loader> {
-        let policy = &self.policy;
-        let denied: String =
-            policy.denied.iter().map(|endpoint| format!("(?!(?:{})$)", endpoint.path)).collect();
-        let rule = |it: &Endpoint| json!({ "method": it.method, "host": it.host, "path": format!("{denied}(?:{})", it.path) });
-        let settings = json!({
-            "mode": if mode == Mode::Block { "block" } else { "observe" },
-            "log": self.project.install("guard/log.jsonl", "")?.to_string_lossy(),
-            "root": self.project.checkout.to_string_lossy(),
-            "allow": policy.allowed.iter().map(rule).collect::<Vec<_>>(),
-            "drop": policy.dropped,
-            "mutations": policy.mutations,
-            "unguarded": if policy.accepts_unguarded { "accept" } else { "refuse" },
-            "canary": canary,
+    pub fn rules(&self) -> &Rules {
+        &self.warden.rules
+    }
+
+    /// Sets the terms of the next jobs, and empties the log.
+    pub fn start(&self, terms: Terms) -> Result<Loader> {
+        let (work, is_sealed) = (&self.project.work, terms.level == Level::Sealed);
+        let files = match &terms.linked {
+            _ if is_sealed => {
+                let own = [work].into_iter().chain(&terms.build_caches).chain(&self.rules().disposable_paths);
+                Files::Sealed(own.cloned().chain(DEVICES.map(PathBuf::from)).collect())
+            }
+            Some(linked) if !linked.is_empty() => Files::Watched,
+            _ => Files::Unwatched,
+        };
+        // With nothing declared, the user's own run is left exactly as it is.
+        let is_free = terms.level == Level::Usual
+            && files == Files::Unwatched
+            && self.rules().hosts.production.is_empty();
+        let confinement = (is_sealed || !is_free && can_watch().is_ok()).then(|| Confinement {
+            overseer: self.warden.clone(),
+            files,
+            must_stop: Arc::clone(&self.warden.wants_hooks),
         });
-        self.project.install("guard/policy.json", &settings.to_string())?;
-        Ok(Loader(self.project.work.join("guard")))
+        let hooks = (terms.hooks == Hooks::Loaded).then(|| self.line()).transpose()?;
+        let temporary = is_sealed.then(|| work.join("tmp"));
+        temporary.iter().try_for_each(|folder| std::fs::create_dir_all(folder).at("create", folder))?;
+        self.warden.begin(terms.clone(), hooks.clone());
+        Ok(Loader { terms, confinement, hooks: hooks.map(|socket| (work.join("guard"), socket)), temporary })
     }
 
-    pub fn read_log(&self) -> log::Log {
-        log::Log::read(&self.project.work.join("guard/log.jsonl"), &self.project.checkout)
+    fn line(&self) -> Result<PathBuf> {
+        if let Some(line) = self.line.get() {
+            return Ok(line.socket.clone());
+        }
+        for (name, text) in files::FILES {
+            self.project.install(&format!("guard/{name}"), text)?;
+        }
+        let line = hooks::Line::open(&self.project.work, Arc::clone(&self.warden))?;
+        Ok(self.line.get_or_init(|| line).socket.clone())
+    }
+
+    /// The last job was stopped, and must be run again with the hooks loaded.
+    pub fn wants_hooks(&self) -> bool {
+        self.warden.wants_hooks.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    pub fn take_log(&self) -> Log {
+        std::mem::take(&mut self.warden.state().log)
+    }
+
+    pub fn take_refused_writes(&self) -> Vec<Write> {
+        std::mem::take(&mut self.warden.state().refused_writes)
     }
 }
 
 impl Loader {
-    pub fn load_into(&self, job: Job) -> Job {
-        job.env("REDRESS_GUARD", self.0.join("policy.json"))
-            .preload(&self.0.join("node/guard.cjs"))
-            .prepend("PYTHONPATH", [self.0.join("python")])
+    pub fn has_hooks(&self) -> bool {
+        self.hooks.is_some()
+    }
+
+    pub fn load_into(&self, mut job: Job) -> Job {
+        if let Some((folder, socket)) = &self.hooks {
+            job = job.env("REDRESS_GUARD", socket).preload(&folder.join("node/guard.cjs"));
+            job = job.prepend("PYTHONPATH", [folder.join("python")]);
+        }
+        if let Some(folder) = &self.temporary {
+            // Java goes by no variable for that.
+            let java = format!("-XX:-UsePerfData -Djava.io.tmpdir=\"{}\"", folder.display());
+            job = ["TMPDIR", "TMP", "TEMP"].iter().fold(job, |job, name| job.env(name, folder));
+            job = job.add_options("JAVA_TOOL_OPTIONS", &java);
+        }
+        if self.terms.linked.is_some() {
+            // Or uv would point the user's environment at the scratch tree.
+            job = job.env("UV_NO_SYNC", "1");
+        }
+        job.confined(self.confinement.clone())
     }
 }

@@ -4,14 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::net::TcpListener;
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Instant;
 
 use redress_core::outcome::{Failure, Outcome, Unit};
 use redress_core::reports::Record;
 use redress_core::text::count;
+use redress_core::traffic::Level;
 
-use super::{Action, Admission, Candidate, Decision, Gate, Guard, Mode, Policy, Question, Sent};
-use crate::runners::{Attempt, Handle, Kind, Probe, Project, Report, Request, Runner};
+use super::{Action, Admission, Candidate, Decision, Gate, Guard, Hooks, Question, Sent, Terms, attribute};
+use crate::runners::{Attempt, Handle, Kind, Probe, Report, Request, Runner};
 use crate::{At, Error, Result};
 
 const SELECTION_ONLY: &str =
@@ -20,12 +22,12 @@ const SELECTION_ONLY: &str =
 pub struct Guarded {
     inner: Box<dyn Runner>,
     kind: &'static Kind,
-    guard: Guard,
-    mode: Mode,
+    guard: Rc<Guard>,
+    level: Level,
     /// `None` for a runner that has no guard, which the user has accepted.
     probe: Option<Probe>,
     /// On production. Each batch is one start of the runner.
-    batches: Option<Vec<(Mode, Vec<Handle>)>>,
+    batches: Option<Vec<(Level, Vec<Handle>)>>,
     pub decisions: Vec<Decision>,
 }
 
@@ -34,17 +36,21 @@ impl Guarded {
     pub fn arm(
         inner: Box<dyn Runner>,
         kind: &'static Kind,
-        project: &Project,
-        policy: &Policy,
-        mode: Mode,
+        guard: Rc<Guard>,
+        level: Level,
         request: &mut Request<'_>,
     ) -> Result<Self> {
-        let guard = Guard::install(project, policy)?;
         let loopback = Path::new("127.0.0.1");
         let canary = TcpListener::bind("127.0.0.1:0").at("listen on", loopback)?;
         let address =
             canary.set_nonblocking(true).and_then(|()| canary.local_addr()).at("listen on", loopback)?;
-        request.guard = Some(guard.start(mode, Some(&format!("http://{address}/")))?);
+        request.guard = Some(guard.start(Terms {
+            level,
+            root: request.root.to_owned(),
+            hooks: Hooks::Loaded,
+            canary: Some(address),
+            ..Terms::default()
+        })?);
         let probe = inner.probe(request);
         request.guard = None;
         let (probe, name) = (probe?, kind.name);
@@ -52,13 +58,13 @@ impl Guarded {
             connection.set_nonblocking(true).is_ok() && connection.read(&mut [0]).is_ok_and(|bytes| bytes > 0)
         });
         match &probe {
-            None if !policy.accepts_unguarded || mode == Mode::Observe => {
+            None if !guard.rules().policy.accepts_unguarded || level == Level::Observed => {
                 return Err(Error::Refused(format!(
                     "there is no guard for the runner {name}. {SELECTION_ONLY}"
                 )));
             }
             Some(probe)
-                if has_leaked || !guard.read_log().armed.iter().any(|program| program.contains(name)) =>
+                if has_leaked || !guard.take_log().armed.iter().any(|program| program.contains(name)) =>
             {
                 return Err(Error::Refused(format!(
                     "the guard could not be shown to be active in {name}, so nothing was run. Its command must pass \
@@ -68,7 +74,7 @@ impl Guarded {
             }
             _ => {}
         }
-        Ok(Self { inner, kind, guard, mode, probe, batches: None, decisions: Vec::new() })
+        Ok(Self { inner, kind, guard, level, probe, batches: None, decisions: Vec::new() })
     }
 
     /// From now on, only the tests that the gate admits can run.
@@ -89,10 +95,10 @@ impl Guarded {
             set_up_files,
         };
         self.decisions = gate.map_or(Ok(Vec::new()), |gate| gate.decide(question)).map_err(Error::Refused)?;
-        let admitted = self.decisions.iter().filter(|decision| mode_of(decision).is_some());
+        let admitted = self.decisions.iter().filter(|decision| level_of(decision).is_some());
         if let Some((test, library)) =
             admitted.filter_map(|it| Some((&it.test, it.unguarded_browser.as_ref()?))).next()
-            && !self.guard.policy.accepts_unguarded
+            && !self.guard.rules().policy.accepts_unguarded
         {
             return Err(Error::Refused(format!(
                 "{} drives a browser through {library}, for which there is no guard. {SELECTION_ONLY}",
@@ -105,14 +111,14 @@ impl Guarded {
             ));
         }
         let mut batches = match listed {
-            Some(tests) => [Mode::Block, Mode::Observe]
-                .map(|mode| {
+            Some(tests) => [Level::Guarded, Level::Excepted]
+                .map(|level| {
                     (
-                        mode,
+                        level,
                         tests
                             .iter()
                             .zip(&self.decisions)
-                            .filter(|(_, it)| mode_of(it) == Some(mode))
+                            .filter(|(_, it)| level_of(it) == Some(level))
                             .map(|(test, _)| test.clone())
                             .collect(),
                     )
@@ -128,7 +134,7 @@ impl Guarded {
                 .map(|(test, why)| format!(" ({}: {why})", test.path))
                 .unwrap_or_default();
             return Err(Error::Refused(format!(
-                "none of its {} is cleared to run there{example}. See `redress safety check`, or list the host under `[hosts] testing` in redress.toml",
+                "none of its {} is cleared to run there{example}. See `redress safety check`",
                 count(self.decisions.len(), "test")
             )));
         }
@@ -137,10 +143,10 @@ impl Guarded {
     }
 
     /// Whole files together, and a part of a file by itself, since a filter on titles applies to every file of a run.
-    fn batches_by_file(&mut self) -> Vec<(Mode, Vec<Handle>)> {
+    fn batches_by_file(&mut self) -> Vec<(Level, Vec<Handle>)> {
         let mut files: BTreeMap<String, Vec<&mut Decision>> = BTreeMap::new();
         self.decisions.iter_mut().for_each(|it| files.entry(it.test.path.clone()).or_default().push(it));
-        let mut batches = vec![(Mode::Block, Vec::new()), (Mode::Observe, Vec::new())];
+        let mut batches = vec![(Level::Guarded, Vec::new()), (Level::Excepted, Vec::new())];
         let handle = |test: &Candidate| Handle {
             path: test.path.clone(),
             titles: test.titles.clone(),
@@ -148,18 +154,18 @@ impl Guarded {
             ..Handle::default()
         };
         for (path, mut tests) in files {
-            let whole = mode_of(tests[0])
-                .filter(|mode| tests.iter().all(|it| it.covers_file && mode_of(it) == Some(*mode)));
-            if let Some(mode) = whole {
+            let whole = level_of(tests[0])
+                .filter(|level| tests.iter().all(|it| it.covers_file && level_of(it) == Some(*level)));
+            if let Some(level) = whole {
                 // A command template has no way to name a file but through its tests.
                 let file = match self.kind.name {
                     "custom" => tests.iter().map(|it| handle(&it.test)).collect(),
                     _ => vec![Handle { id: path.clone(), unit: Unit::File, path, ..Handle::default() }],
                 };
-                batches[usize::from(mode == Mode::Observe)].1.extend(file);
+                batches[usize::from(level == Level::Excepted)].1.extend(file);
                 continue;
             }
-            for decision in tests.iter_mut().filter(|decision| mode_of(decision).is_some()) {
+            for decision in tests.iter_mut().filter(|decision| level_of(decision).is_some()) {
                 if !self.inner.selects_by_title() || decision.test.titles.concat().contains('‹') {
                     decision.admission = Admission::LeftOut(format!(
                         "{} cannot run it apart from the rest of its file",
@@ -167,10 +173,13 @@ impl Guarded {
                     ));
                 }
             }
-            for mode in [Mode::Block, Mode::Observe] {
-                let part: Vec<Handle> =
-                    tests.iter().filter(|it| mode_of(it) == Some(mode)).map(|it| handle(&it.test)).collect();
-                batches.extend(part.chunks(MAX_TITLES).map(|part| (mode, part.to_vec())));
+            for level in [Level::Guarded, Level::Excepted] {
+                let part: Vec<Handle> = tests
+                    .iter()
+                    .filter(|it| level_of(it) == Some(level))
+                    .map(|it| handle(&it.test))
+                    .collect();
+                batches.extend(part.chunks(MAX_TITLES).map(|part| (level, part.to_vec())));
             }
         }
         batches
@@ -188,7 +197,7 @@ impl Guarded {
 
     fn run_batch(
         &self,
-        mode: Mode,
+        level: Level,
         tests: Option<Vec<&Handle>>,
         outer: &mut Request<'_>,
         deadline: Instant,
@@ -204,46 +213,46 @@ impl Guarded {
             progress: outer.progress,
             ..*outer
         };
-        request.guard = self.probe.as_ref().map(|_| self.guard.start(mode, None)).transpose()?;
+        let outer_terms = outer.guard.as_ref().map(|it| it.terms.clone()).unwrap_or_default();
+        let hooks = if self.has_guard() { Hooks::Loaded } else { Hooks::Absent };
+        request.guard =
+            Some(self.guard.start(Terms { level, root: request.root.to_owned(), hooks, ..outer_terms })?);
         let mut attempt = self.inner.run(&mut request)?;
-        if request.guard.is_none() {
-            return Ok(attempt);
-        }
-        let log = self.guard.read_log();
-        if log.armed.is_empty() || log.is_damaged {
+        let log = self.guard.take_log();
+        if self.has_guard() && log.armed.is_empty() {
             return Err(Error::Refused(format!(
-                "the guard left no whole record of the run. The runner said:\n{}",
+                "the guard was not loaded in the run. The runner said:\n{}",
                 attempt.finished.last_words()
             )));
-        } else if let Some(what) = log.unguarded.first().filter(|_| !self.guard.policy.accepts_unguarded) {
-            return Err(Error::Refused(format!(
-                "a test was stopped from using {what}, for which there is no guard. {SELECTION_ONLY}"
-            )));
+        } else if let Some(what) = log.unguarded.first() {
+            return Err(unguarded(what));
         }
-        attempt.sent = log.sent;
+        attribute(log.sent, &mut attempt);
         blame(&mut attempt);
         Ok(attempt)
     }
 }
 
+pub fn unguarded(what: &str) -> Error {
+    Error::Refused(format!(
+        "a test was stopped from using {what}, for which there is no guard. {SELECTION_ONLY}"
+    ))
+}
+
 /// So that a filter on titles never grows too long to be applied.
 const MAX_TITLES: usize = 100;
 
-fn mode_of(decision: &Decision) -> Option<Mode> {
+fn level_of(decision: &Decision) -> Option<Level> {
     match decision.admission {
-        Admission::Guarded => Some(Mode::Block),
-        Admission::Excepted => Some(Mode::Observe),
+        Admission::Guarded => Some(Level::Guarded),
+        Admission::Excepted => Some(Level::Excepted),
         Admission::LeftOut(_) => None,
     }
 }
 
 /// A blocked write fails its test, whatever the test made of the error.
-fn blame(attempt: &mut Attempt) {
+pub fn blame(attempt: &mut Attempt) {
     let mut blamed: BTreeMap<usize, Vec<&Sent>> = BTreeMap::new();
-    for sent in &mut attempt.sent {
-        let known = attempt.reports.iter().find(|report| sent.is_from(&report.handle));
-        sent.test = known.map(|report| report.handle.id.clone()).or(sent.test.take());
-    }
     for sent in attempt.sent.iter().filter(|sent| sent.action == Action::Blocked) {
         let id = sent.test.clone().unwrap_or_else(|| "set-up".to_owned());
         let position =
@@ -262,7 +271,8 @@ fn blame(attempt: &mut Attempt) {
     for (position, blocked) in blamed {
         let report = &mut attempt.reports[position];
         let message = format!("the guard blocked {}", blocked[0].request());
-        let detail = format!("{message}\n{}", report.failure.take().unwrap_or_default().detail);
+        let advice = blocked[0].advice.as_ref().map(|advice| format!("{advice}.\n")).unwrap_or_default();
+        let detail = format!("{message}\n{advice}{}", report.failure.take().unwrap_or_default().detail);
         let failure = Failure {
             kind: "WriteBlocked".to_owned(),
             message,
@@ -278,10 +288,10 @@ impl Runner for Guarded {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
         let deadline = Instant::now() + request.timeout;
         let Some(batches) = &self.batches else {
-            return self.run_batch(self.mode, request.tests.clone(), request, deadline);
+            return self.run_batch(self.level, request.tests.clone(), request, deadline);
         };
         let (asked, mut whole) = (request.tests.clone(), None::<Attempt>);
-        for (mode, admitted) in batches {
+        for (level, admitted) in batches {
             let mut by_path: HashMap<&str, Vec<&Handle>> = HashMap::new();
             admitted.iter().for_each(|test| by_path.entry(&test.path).or_default().push(test));
             let is_admitted = |test: &&Handle| {
@@ -300,7 +310,7 @@ impl Runner for Guarded {
             if tests.is_empty() {
                 continue;
             }
-            let mut attempt = self.run_batch(*mode, Some(tests.clone()), request, deadline)?;
+            let mut attempt = self.run_batch(*level, Some(tests.clone()), request, deadline)?;
             let is_unselected = |it: &Report| {
                 it.outcome == Outcome::Skipped
                     && !tests.iter().any(|test| {

@@ -6,6 +6,7 @@ use std::time::Instant;
 use redress_core::outcome::Failure;
 
 use super::Bench;
+use crate::guard::Loader;
 use crate::process::Job;
 use crate::runners::{read_error, with_tools};
 use crate::scratch::Scratch;
@@ -50,7 +51,7 @@ impl Builds {
 
     /// The failures did not reproduce without the ignored build output. Tries the packages' build
     /// scripts, then a copy of that output. `false` when there is nothing left to try.
-    pub fn try_harder(&mut self, scratch: &Scratch<'_>) -> Result<bool> {
+    pub fn try_harder(&mut self, scratch: &mut Scratch<'_>) -> Result<bool> {
         if self.is_configured || self.copied.is_some() || scratch.withheld().is_empty() {
             return Ok(false);
         }
@@ -79,14 +80,16 @@ impl Builds {
         Ok(true)
     }
 
-    pub fn build(&self, root: &Path, bench: &mut Bench<'_>) -> Result<Option<Obstacle>> {
+    pub fn build(&self, guard: &Loader, bench: &mut Bench<'_>) -> Result<Option<Obstacle>> {
+        let root = &guard.terms.root;
         for (command, folder) in &self.steps {
             let home = root.join(folder);
             let job = Job::new("sh", &home, bench.deadline.saturating_duration_since(Instant::now()));
-            let finished = with_tools(job.args(["-c", command]), &home).watch(&mut |_| {
-                (bench.progress)(0);
-                false
-            })?;
+            let finished =
+                guard.load_into(with_tools(job.args(["-c", command]), &home)).watch(&mut |_| {
+                    (bench.progress)(0);
+                    false
+                })?;
             if !finished.succeeded() {
                 let failure = Some(read_error(&finished.last_words(), root, &home));
                 return Ok(Some(Obstacle { why: format!("`{command}` {}", finished.describe()), failure }));

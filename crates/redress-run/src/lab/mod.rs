@@ -3,9 +3,9 @@
 mod adopted;
 mod builds;
 mod infrastructure;
-mod litter;
 mod outing;
 mod past;
+mod refusals;
 mod running;
 mod targets;
 mod transcript;
@@ -22,13 +22,14 @@ pub use outing::{Outing, Plan};
 pub use past::Past;
 use redress_core::evidence::{Context, Suite};
 use redress_core::experiment::{Experiment, Purpose, Run};
-use redress_core::outcome::{TestId, TestResult};
+use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::redact::{Material, Redactor};
 use redress_core::signature;
-use redress_core::target::Hosts;
+use redress_core::text::count;
+use refusals::Lessons;
 
 use crate::git::{Repository, Snapshot};
-use crate::guard::{Gate, Policy};
+use crate::guard::{Gate, Guard, Rules};
 use crate::runners::{
     Detected, Files, Handle, Kind, Project, Request, Runner, Scrutiny, Template, Traits, quote,
 };
@@ -36,6 +37,8 @@ use crate::scratch::Scratch;
 use crate::trace_file::TraceFile;
 use crate::workbench::Workbench;
 use crate::{Error, Result, context};
+
+const MAX_NAMED_FILES: usize = 10;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -49,10 +52,9 @@ pub struct Options {
     pub target_variable: Option<String>,
     /// Says which tests may run on production. Without one, none may.
     pub gate: Option<Rc<dyn Gate>>,
-    pub policy: Policy,
+    pub rules: Rules,
     pub template: Template,
     pub infrastructure: Option<Infrastructure>,
-    pub hosts: Hosts,
     pub forbids_trial_edits: bool,
     pub budget: Duration,
 }
@@ -63,6 +65,8 @@ pub struct Lab<'a> {
     project: Project,
     kind: &'static Kind,
     runner: Box<dyn Runner>,
+    guard: Rc<Guard>,
+    lessons: Lessons,
     traits: Traits,
     suite: Suite,
     builds: Builds,
@@ -75,6 +79,7 @@ pub struct Lab<'a> {
     infrastructure: Option<Infrastructure>,
     /// The first run's failures.
     failing: HashMap<TestId, TestResult>,
+    first_outcomes: HashMap<TestId, Outcome>,
     /// The patience for the first run, when nothing is known of how long tests take.
     first_patience: Duration,
     /// `None` until something has run here.
@@ -83,6 +88,8 @@ pub struct Lab<'a> {
     pub scrutiny: Scrutiny,
     /// From now on, a search's run may end at its first failure.
     pub stops_at_failure: bool,
+    /// From now on, every version of the code holds something that nobody wrote.
+    pub seals_all: bool,
     /// The hashes of the experiments so far.
     tried: HashSet<u64>,
     /// The latest run's, by the runner's own ids.
@@ -140,6 +147,10 @@ impl<'a> Lab<'a> {
             repository,
             snapshot,
             runner: (suite.kind.open)(project.clone())?,
+            guard: Rc::new(Guard::new(&project, &options.rules)),
+            lessons: Lessons::default(),
+            first_outcomes: HashMap::new(),
+            seals_all: false,
             project,
             kind: suite.kind,
             traits: Traits::default(),
@@ -176,13 +187,12 @@ impl<'a> Lab<'a> {
         let timeout = bench.deadline.saturating_duration_since(Instant::now());
         let mut request = Request::new(self.repository.root(), timeout, bench.progress);
         let targets::Aimed { traits, production, mut cautions } =
-            targets::inspect(self.runner.as_mut(), &self.project, options, &mut request)?;
+            targets::inspect(self.runner.as_mut(), self.kind, &self.guard, options, &mut request)?;
         self.traits = traits;
         targets::describe(&mut self.suite, &self.traits, options);
         if let Some(url) = production {
             let inspected = std::mem::replace(&mut self.runner, (self.kind.open)(self.project.clone())?);
-            let guarded =
-                targets::restrict(inspected, self.kind, &self.project, options, &url, &mut request)?;
+            let guarded = targets::restrict(inspected, self.kind, &self.guard, options, &url, &mut request)?;
             cautions.push(format!(
                 "The target is production, so the guard is on and only cleared tests run. Left out: {}; `redress safety run --dry-run` says why.",
                 guarded.left_out().count()
@@ -215,15 +225,18 @@ impl<'a> Lab<'a> {
     /// `None` if the time ran out. The first run is kept however far it got.
     pub fn run(&mut self, experiment: &Experiment, bench: &mut Bench<'_>) -> Result<Option<Run>> {
         let is_first_here = self.longest_wait.is_none();
-        let mut run = self.run_once(experiment, bench)?;
-        while let (Purpose::Control, Some(control), Some(scratch)) = (experiment.purpose, &run, &self.scratch)
+        let mut run = self.run_guarded(experiment, bench)?;
+        while let (Purpose::Control, Some(control)) = (experiment.purpose, &run)
+            && control.blocked.is_none()
             && !self.reproduces(control)
+            && let Some(scratch) = &mut self.scratch
             && self.builds.try_harder(scratch)?
         {
-            run = self.run_once(experiment, bench)?;
+            run = self.run_guarded(experiment, bench)?;
         }
         if let Some(first) = run.as_ref().filter(|_| is_first_here) {
             self.failing.extend(first.failures().map(|result| (result.id.clone(), result.clone())));
+            self.first_outcomes.extend(first.results.iter().map(|it| (it.id.clone(), it.outcome.clone())));
         }
         Ok(run)
     }
@@ -238,10 +251,21 @@ impl<'a> Lab<'a> {
         self.handles.get(test).and_then(|it| self.screenshots.get(&it.id)).map_or(&[], Vec::as_slice)
     }
 
-    /// Deletes what the tests provably left in the working tree, and returns the other new files.
-    pub fn clean_up(&mut self) -> Result<Vec<PathBuf>> {
-        let made_by_tests = self.scratch.as_mut().map(|scratch| scratch.litter().clone()).unwrap_or_default();
-        litter::sweep(self.repository, self.snapshot, &made_by_tests)
+    /// Names the files that have appeared in the working tree and that git does not ignore. They are kept.
+    pub fn new_files_note(&self) -> Result<Option<String>> {
+        let mut appeared = self.repository.untracked(&[])?;
+        appeared.retain(|path| self.snapshot.files.binary_search(path).is_err());
+        let names: Vec<String> =
+            appeared.iter().take(MAX_NAMED_FILES).map(|it| it.display().to_string()).collect();
+        let more = if appeared.len() > names.len() { ", …" } else { "" };
+        Ok((!names.is_empty()).then(|| {
+            let files = count(appeared.len(), "new file");
+            format!(
+                "{files} appeared while {} ran: {}{more}. Its tests may have left them.",
+                self.kind.name,
+                names.join(", ")
+            )
+        }))
     }
 
     pub fn context(&self, first: &Run, redactor: &mut Redactor) -> Context {

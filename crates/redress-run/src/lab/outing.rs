@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Instant;
 
 use redress_core::experiment::{Experiment, Run};
 
+use redress_core::traffic::Level;
+
 use super::transcript::Transcript;
 use super::{Bench, Options, infrastructure, targets};
-use crate::guard::{Decision, Guarded, Mode, Sent};
+use crate::guard::{Decision, Guard, Guarded, Hooks, Sent, Terms, attribute, blame, unguarded};
 use crate::runners::{Detected, Project, Request, Runner};
 use crate::workbench::Workbench;
 use crate::{Error, Result};
@@ -17,8 +20,8 @@ use crate::{Error, Result};
 pub struct Plan {
     pub target: Option<String>,
     pub is_production: bool,
-    /// `None` if there is no guard.
-    pub mode: Option<Mode>,
+    /// `None` if writes are stopped only on their way to a remote host that is not listed.
+    pub level: Option<Level>,
     /// On production, one for each test.
     pub decisions: Vec<Decision>,
     pub cautions: Vec<String>,
@@ -27,6 +30,8 @@ pub struct Plan {
 pub struct Outing {
     project: Project,
     runner: Box<dyn Runner>,
+    guard: Rc<Guard>,
+    hooks: Hooks,
     pub plan: Plan,
     _workbench: Workbench,
 }
@@ -38,7 +43,7 @@ impl Outing {
         files: &[PathBuf],
         suite: &Detected,
         options: &Options,
-        watch: Option<Mode>,
+        watch: Option<Level>,
         bench: &mut Bench<'_>,
     ) -> Result<Self> {
         let workbench = Workbench::open()?;
@@ -46,7 +51,8 @@ impl Outing {
         let mut runner = (suite.kind.open)(project.clone())?;
         let mut request =
             Request::new(root, bench.deadline.saturating_duration_since(Instant::now()), bench.progress);
-        let aimed = targets::inspect(runner.as_mut(), &project, options, &mut request)?;
+        let guard = Rc::new(Guard::new(&project, &options.rules));
+        let aimed = targets::inspect(runner.as_mut(), suite.kind, &guard, options, &mut request)?;
         if let Some(why) = aimed.traits.provisions.or_else(|| infrastructure::suspected(&project.home())) {
             return Err(Error::Refused(format!(
                 "the suite may create real resources ({why}), which only triage can take down again"
@@ -54,42 +60,59 @@ impl Outing {
         }
         let target =
             options.target.clone().or(aimed.production.clone()).or(aimed.traits.base_urls.first().cloned());
+        if target.is_none() && watch != Some(Level::Guarded) {
+            return Err(Error::Refused(format!(
+                "the suite's target cannot be told from its settings or from {variable}, and it may be production. \
+                 Name it with --target, which is handed over as {variable}",
+                variable = options.target_variable()
+            )));
+        }
         let mut plan = Plan {
             target,
             is_production: aimed.production.is_some(),
-            mode: watch,
+            level: watch,
             decisions: Vec::new(),
             cautions: aimed.cautions,
         };
         match (aimed.production, watch) {
-            (Some(_), Some(Mode::Observe)) => {
+            (Some(_), Some(Level::Observed)) => {
                 return Err(Error::Refused(
                     "--observe lets writes through, and the target counts as production. Choose another"
                         .to_owned(),
                 ));
             }
             (Some(url), _) => {
-                let guarded = targets::restrict(runner, suite.kind, &project, options, &url, &mut request)?;
-                (plan.mode, plan.decisions) =
-                    (guarded.has_guard().then_some(Mode::Block), guarded.decisions.clone());
+                let guarded = targets::restrict(runner, suite.kind, &guard, options, &url, &mut request)?;
+                (plan.level, plan.decisions) =
+                    (guarded.has_guard().then_some(Level::Guarded), guarded.decisions.clone());
                 runner = Box::new(guarded);
             }
-            (None, Some(mode)) => {
-                let guarded =
-                    Guarded::arm(runner, suite.kind, &project, &options.policy, mode, &mut request)?;
-                plan.mode = guarded.has_guard().then_some(mode);
+            (None, Some(level)) => {
+                let guarded = Guarded::arm(runner, suite.kind, Rc::clone(&guard), level, &mut request)?;
+                plan.level = guarded.has_guard().then_some(level);
                 runner = Box::new(guarded);
             }
             (None, None) => {}
         }
-        Ok(Self { project, runner, plan, _workbench: workbench })
+        let hooks = if suite.kind.takes_hooks() { Hooks::Loaded } else { Hooks::Absent };
+        Ok(Self { project, runner, guard, hooks, plan, _workbench: workbench })
     }
 
     pub fn run(&self, bench: &mut Bench<'_>) -> Result<(Run, Vec<Sent>)> {
         let (root, started) = (&self.project.checkout, Instant::now());
         let mut request =
             Request::new(root, bench.deadline.saturating_duration_since(started), bench.progress);
+        let terms = Terms { level: Level::Listed, root: root.clone(), hooks: self.hooks, ..Terms::default() };
+        request.guard = Some(self.guard.start(terms)?);
         let mut attempt = self.runner.run(&mut request)?;
+        // A guarded runner has taken the log already.
+        let log = self.guard.take_log();
+        if let Some(what) = log.unguarded.first() {
+            return Err(unguarded(what));
+        } else if !log.sent.is_empty() {
+            attribute(log.sent, &mut attempt);
+            blame(&mut attempt);
+        }
         let sent = std::mem::take(&mut attempt.sent);
         let mut transcript = Transcript::new(&Experiment::FIRST, root);
         transcript.add(attempt, root, &self.project.home(), request.patience);

@@ -10,9 +10,11 @@ use redress_core::outcome::{Outcome, Unit};
 
 use super::adopted::likeness;
 use super::builds::Obstacle;
+use super::refusals::Refusal;
 use super::transcript::Transcript;
 use super::{Bench, Lab};
-use crate::runners::Request;
+use crate::guard::{Loader, attribute};
+use crate::runners::{Attempt, Request};
 use crate::scratch::Scratch;
 use crate::trace_file::TraceFile;
 use crate::{Error, Result};
@@ -21,7 +23,11 @@ use crate::{Error, Result};
 const MAX_RESTARTS: usize = 20;
 
 impl Lab<'_> {
-    pub(super) fn run_once(&mut self, experiment: &Experiment, bench: &mut Bench<'_>) -> Result<Option<Run>> {
+    pub(super) fn run_once(
+        &mut self,
+        experiment: &Experiment,
+        bench: &mut Bench<'_>,
+    ) -> Result<Option<(Run, Vec<Refusal>)>> {
         let started = Instant::now();
         if self.window(bench.deadline).is_none() {
             return Ok(None);
@@ -29,9 +35,16 @@ impl Lab<'_> {
         self.traces.clear();
         self.screenshots.clear();
         let mut transcript = Transcript::new(experiment, &self.project.checkout);
-        match self.stage(&experiment.code, bench)? {
+        let mut obstacle = self.stage(&experiment.code)?;
+        let guard = self.guard.start(self.terms(experiment))?;
+        if obstacle.is_none() && !self.is_in_checkout(&experiment.code) {
+            obstacle = self.builds.build(&guard, bench)?;
+        }
+        let mut refusals = Vec::new();
+        self.note_refusals(&guard, None, &mut refusals);
+        match obstacle {
             Some(obstacle) => transcript.never_ran(obstacle),
-            None => self.attempt(experiment, &mut transcript, bench)?,
+            None => self.attempt(experiment, &guard, &mut transcript, &mut refusals, bench)?,
         }
         self.longest_wait.get_or_insert_default();
         let is_first = experiment.purpose == Purpose::FirstRun;
@@ -43,7 +56,11 @@ impl Lab<'_> {
                 transcript.foreign_code.take().or_else(|| self.unchanging_code(&experiment.code));
         }
         let run = transcript.finish(&self.failing, &mut self.handles, bench.redactor, started.elapsed());
-        if is_first && run.results.iter().all(|result| result.outcome == Outcome::Skipped) {
+        if is_first
+            && refusals.is_empty()
+            && !self.guard.wants_hooks()
+            && run.results.iter().all(|result| result.outcome == Outcome::Skipped)
+        {
             let command = self.command_for(&[], bench.redactor);
             return Err(Error::Refused(match (&run.cut_short, run.results.len()) {
                 (Some(why), _) => format!("`{command}` reported no test: {why}"),
@@ -53,7 +70,23 @@ impl Lab<'_> {
                 (None, _) => format!("`{command}` skipped every test. Check any filter after `--`"),
             }));
         }
-        Ok(Some(run))
+        Ok(Some((run, refusals)))
+    }
+
+    /// Takes what the guard has refused since it was last asked. On production, the runner has taken its requests.
+    fn note_refusals(&self, guard: &Loader, attempt: Option<&mut Attempt>, refusals: &mut Vec<Refusal>) {
+        let log = self.guard.take_log();
+        let sent = match attempt {
+            Some(attempt) => {
+                let known = attempt.sent.len();
+                attribute(log.sent, attempt);
+                attempt.sent.split_off(known)
+            }
+            None => log.sent,
+        };
+        refusals.extend(sent.iter().filter_map(|it| Refusal::of_request(it, guard.terms.level)));
+        refusals.extend(log.unguarded.iter().map(|what| Refusal::of_unguarded(what)));
+        refusals.extend(self.guard.take_refused_writes().into_iter().map(Refusal::of_write));
     }
 
     /// Until when a run that starts now may go on. `None` if there is no room for its teardown.
@@ -62,12 +95,12 @@ impl Lab<'_> {
     }
 
     /// The working tree's build output may be stale, and is not ours to rebuild.
-    fn is_in_checkout(&self, code: &Code) -> bool {
+    pub(super) fn is_in_checkout(&self, code: &Code) -> bool {
         *code == Code::Checkout && !self.builds.is_declared()
     }
 
     /// Makes the version of the code ready. `Some` says why it cannot be run.
-    fn stage(&mut self, code: &Code, bench: &mut Bench<'_>) -> Result<Option<Obstacle>> {
+    fn stage(&mut self, code: &Code) -> Result<Option<Obstacle>> {
         if self.is_in_checkout(code) {
             return Ok(None);
         }
@@ -84,27 +117,24 @@ impl Lab<'_> {
             }
         };
         scratch.is_built = self.builds.is_active();
-        if !scratch.become_version(code)? {
-            return Ok(Some(Obstacle {
-                why: "a file changed while redress was running".to_owned(),
-                failure: None,
-            }));
-        }
-        self.builds.build(scratch.root(), bench)
+        let why = "a file changed while redress was running".to_owned();
+        Ok((!scratch.become_version(code)?).then_some(Obstacle { why, failure: None }))
     }
 
     fn attempt(
         &mut self,
         experiment: &Experiment,
+        guard: &Loader,
         transcript: &mut Transcript,
+        refusals: &mut Vec<Refusal>,
         bench: &mut Bench<'_>,
     ) -> Result<()> {
-        let scratch = self.scratch.as_ref().filter(|_| !self.is_in_checkout(&experiment.code));
-        let root: &Path = scratch.map_or(&self.project.checkout, Scratch::root);
+        let root = guard.terms.root.as_path();
         let mut tests = match &experiment.tests {
             Selection::All => None,
             Selection::Only(tests) => {
-                Some(tests.iter().filter_map(|test| self.handles.get(test)).collect::<Vec<_>>())
+                let allowed = tests.iter().filter(|test| !self.lessons.barred.contains_key(test));
+                Some(allowed.filter_map(|test| self.handles.get(test)).collect::<Vec<_>>())
             }
         };
         let is_search = !experiment.purpose.is_plain() && experiment.purpose != Purpose::Base;
@@ -116,13 +146,14 @@ impl Lab<'_> {
         tests = tests.filter(|tests| tests.iter().all(|test| test.unit != Unit::SetUp));
         tests.iter_mut().for_each(|tests| tests.retain(|test| root.join(&test.path).exists()));
         for _ in 0..=MAX_RESTARTS {
-            if tests.as_ref().is_some_and(Vec::is_empty) {
+            if tests.as_ref().is_some_and(Vec::is_empty) || self.guard.wants_hooks() {
                 break;
             }
             let Some(deadline) = self.window(bench.deadline) else { break };
             let mut request =
                 Request::new(root, deadline.saturating_duration_since(Instant::now()), bench.progress);
             request.tests = tests.clone();
+            request.guard = Some(guard.clone());
             request.done = transcript.done();
             let done = request.done.len();
             request.failing = self.failing.keys().filter_map(|test| self.handles.get(test)).collect();
@@ -144,6 +175,9 @@ impl Lab<'_> {
                 }
                 None => self.runner.run(&mut request)?,
             };
+            if self.guard.wants_hooks() {
+                break;
+            }
             for handle in attempt
                 .reports
                 .iter_mut()
@@ -153,6 +187,7 @@ impl Lab<'_> {
             {
                 self.aliases.get(&likeness(&handle.id)).into_iter().for_each(|id| handle.id.clone_from(id));
             }
+            self.note_refusals(guard, Some(&mut attempt), refusals);
             self.traces.extend(attempt.reports.iter().filter_map(|report| {
                 Some((
                     report.handle.id.clone(),

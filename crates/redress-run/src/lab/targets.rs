@@ -1,12 +1,14 @@
 //! Decides what may be run, from where a suite points.
 
+use std::rc::Rc;
+
 use redress_core::evidence::Suite;
-use redress_core::pattern;
-use redress_core::target::{self, Hosts, Target};
+use redress_core::target::{self, Target};
+use redress_core::traffic::Level;
 
 use super::Options;
-use crate::guard::{Guard, Guarded, Mode};
-use crate::runners::{Kind, Project, Request, Runner, Traits};
+use crate::guard::{self, Guard, Guarded, Hooks, Terms};
+use crate::runners::{Kind, Request, Runner, Traits};
 use crate::{Error, Result};
 
 /// A suite's runner, once it is known where it points.
@@ -20,23 +22,38 @@ pub struct Aimed {
 /// Learns what the suite talks to. That may load its files, so it is done under the guard unless they are known to be harmless.
 pub fn inspect(
     runner: &mut dyn Runner,
-    project: &Project,
+    kind: &Kind,
+    guard: &Guard,
     options: &Options,
     request: &mut Request<'_>,
 ) -> Result<Aimed> {
-    let is_production = |url: &&String| options.hosts.classify(url) == Target::Production;
+    let hosts = &options.rules.hosts;
+    let is_production = |url: &&String| hosts.classify(url) == Target::Production;
     let is_elsewhere = options.target.as_ref().is_some_and(|url| !is_production(&url));
-    let guard = Guard::install(project, &options.policy)?;
-    request.guard = (!is_elsewhere).then(|| guard.start(Mode::Block, None)).transpose()?;
-    let mut traits = runner.inspect(request)?;
-    let has_blocked = request.guard.take().is_some() && guard.read_log().is_eventful();
+    let mut inspect_at = |level: Level| -> Result<(Traits, bool)> {
+        // Only Playwright loads the project's code in order to answer.
+        let has_something_to_stop = level == Level::Guarded || !hosts.production.is_empty();
+        let hooks =
+            if kind.drives_browser() && has_something_to_stop { Hooks::Loaded } else { Hooks::Absent };
+        request.guard =
+            Some(guard.start(Terms { level, root: request.root.to_owned(), hooks, ..Terms::default() })?);
+        let traits = runner.inspect(request);
+        request.guard = None;
+        Ok((traits?, guard.take_log().is_eventful()))
+    };
+    let (mut traits, has_blocked) = inspect_at(if is_elsewhere { Level::Usual } else { Level::Guarded })?;
     if traits.base_urls.is_empty() && options.target.is_none() {
         // The variable of a developer's shell aims a suite as well as any setting.
         let inherited = std::env::var(options.target_variable()).ok();
         traits.base_urls.extend(inherited.filter(|url| url.starts_with("http")));
     }
-    if has_blocked && !traits.base_urls.iter().chain(&options.target).any(|url| is_production(&url)) {
-        traits = runner.inspect(request)?;
+    if has_blocked
+        && !is_elsewhere
+        && !traits.base_urls.iter().chain(&options.target).any(|url| is_production(&url))
+    {
+        let (again, _) = inspect_at(Level::Usual)?;
+        let base_urls = if again.base_urls.is_empty() { traits.base_urls } else { again.base_urls };
+        traits = Traits { base_urls, ..again };
     }
     if let Some(wanted) = &options.target
         && let Some(other) =
@@ -48,57 +65,58 @@ pub fn inspect(
             variable = options.target_variable(),
         )));
     }
-    let urls = || traits.base_urls.iter().chain(&options.target);
-    let mut cautions: Vec<String> = urls().filter_map(|url| options.hosts.caution(url)).collect();
-    cautions.dedup();
-    Ok(Aimed { production: urls().find(is_production).cloned(), cautions, traits })
+    let production = traits.base_urls.iter().chain(&options.target).find(is_production).cloned();
+    let mut cautions = Vec::new();
+    if let Some(url) = &production {
+        cautions.extend(
+            hosts.advice(url).map(|advice| format!("{} counts as production. {advice}.", host_of(url))),
+        );
+    } else if let Some(why) = guard::can_watch().err().filter(|_| !kind.takes_hooks()) {
+        let blind = format!("redress cannot see where {} connects, as {why}", kind.name);
+        if !hosts.production.is_empty() && !options.rules.policy.accepts_unguarded {
+            return Err(Error::Refused(format!(
+                "{blind}, so it cannot keep the tests from the hosts that are listed as production. Run it on Linux, \
+                 or judge a report with --results"
+            )));
+        }
+        cautions.push(format!("{blind}. Each rerun sends whatever the tests send."));
+    }
+    Ok(Aimed { production, cautions, traits })
+}
+
+fn host_of(url: &str) -> &str {
+    target::authority(url).unwrap_or(url)
 }
 
 /// The runner, held to the tests that are cleared for production and with the guard on.
 pub fn restrict(
     runner: Box<dyn Runner>,
     kind: &'static Kind,
-    project: &Project,
+    guard: &Rc<Guard>,
     options: &Options,
     url: &str,
     request: &mut Request<'_>,
 ) -> Result<Guarded> {
-    let guarded = Guarded::arm(runner, kind, project, &options.policy, Mode::Block, request)
+    let guarded = Guarded::arm(runner, kind, Rc::clone(guard), Level::Guarded, request)
         .and_then(|guarded| guarded.restrict(options.gate.as_deref()));
     guarded.map_err(|error| match error {
-        Error::Refused(why) => Error::Refused(format!(
-            "{} counts as production, and {why}",
-            target::authority(url).unwrap_or(url)
-        )),
+        Error::Refused(why) => {
+            let advice =
+                options.rules.hosts.advice(url).map(|advice| format!(". {advice}")).unwrap_or_default();
+            Error::Refused(format!("{} counts as production, and {why}{advice}", host_of(url)))
+        }
         other => other,
     })
 }
 
 pub fn describe(suite: &mut Suite, traits: &Traits, options: &Options) {
     let urls = || traits.base_urls.iter().chain(&options.target);
-    let deployed = urls().find(|url| options.hosts.classify(url) != Target::Local);
-    let deployed = deployed
-        .map(|url| format!("the tests drive {}, which is deployed", target::authority(url).unwrap_or(url)));
+    let deployed = urls().find(|url| options.rules.hosts.classify(url) != Target::Local);
+    let deployed = deployed.map(|url| format!("the tests drive {}, which is deployed", host_of(url)));
     suite.traces_lines = traits.traces_lines;
     suite.builds_dependencies = traits.compiles;
     suite.own_hosts = urls().filter_map(|url| target::authority(url)).map(str::to_owned).collect();
     suite.own_hosts.dedup();
-    suite.allows_trial_edits =
-        !options.forbids_trial_edits && deployed.is_none() && !has_remote_database(&options.hosts);
+    suite.allows_trial_edits = !options.forbids_trial_edits && deployed.is_none();
     suite.runs_other_code = deployed.or_else(|| traits.runs_other_code.clone());
-}
-
-fn has_remote_database(hosts: &Hosts) -> bool {
-    let names_database =
-        pattern!(r"^(PGHOST|(\w+_)?(DATABASE|DB|POSTGRES\w*|MYSQL|MONGO\w*|REDIS)_(URL|URI|HOST))$");
-    std::env::vars_os().any(|(name, value)| {
-        let value = value.to_string_lossy();
-        let is_file = value.is_empty()
-            || value.starts_with(['/', '.', ':'])
-            || value.starts_with("sqlite")
-            || value.contains(":///");
-        names_database.is_match(&name.to_string_lossy())
-            && !is_file
-            && hosts.classify(&value) != Target::Local
-    })
 }

@@ -1,7 +1,7 @@
 //! `go test`, read from its `-json` events.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use redress_core::outcome::Unit;
@@ -11,7 +11,7 @@ use redress_core::reports::{self, Record};
 use super::launch::Launch;
 use super::reported::{self, Written, without_parents};
 use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, node};
-use crate::process::find_program;
+use crate::process::{Job, find_program};
 use crate::{Error, Result, install, text_of};
 
 pub const KIND: Kind = Kind {
@@ -119,8 +119,14 @@ impl Go {
 }
 
 impl Runner for Go {
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
-        Ok(Traits { compiles: true, ..Traits::default() })
+    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
+        let question = Job::new("go", &self.project.home(), request.timeout).query().args(["env", "GOCACHE"]);
+        let cache = question.env("GOTOOLCHAIN", "local").run().ok().map(|it| PathBuf::from(it.text().trim()));
+        Ok(Traits {
+            compiles: true,
+            build_caches: cache.into_iter().filter(|it| it.is_absolute()).collect(),
+            ..Traits::default()
+        })
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

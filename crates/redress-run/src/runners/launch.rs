@@ -96,7 +96,13 @@ impl Launch {
     }
 
     pub fn job(&self, project: &Project, request: &Request<'_>) -> Job {
-        let job = Job::new(&self.program, &project.home_in(request.root), request.timeout);
+        // Once the scratch tree has its own packages, the runner must be the one that its tests import.
+        let inside = self.program.strip_prefix(&project.checkout).ok();
+        let own = inside
+            .filter(|path| path.iter().any(|part| part == "node_modules"))
+            .map(|it| request.root.join(it));
+        let program = own.as_ref().filter(|path| path.exists()).unwrap_or(&self.program);
+        let job = Job::new(program, &project.home_in(request.root), request.timeout);
         let job = job.args(&self.arguments);
         let job = self.variables.iter().fold(job, |job, (name, value)| job.env(name, value));
         request.guard.iter().fold(job, |job, guard| guard.load_into(job))

@@ -82,6 +82,12 @@ impl Kind {
         }
     }
 
+    /// Whether the guard's hooks can be loaded into it. A template's command may well be Node.
+    pub(crate) fn takes_hooks(&self) -> bool {
+        matches!(self.language(), Some(Language::Python | Language::JavaScript))
+            || matches!(self.name, "playwright" | "custom")
+    }
+
     pub fn drives_browser(&self) -> bool {
         self.name == playwright::KIND.name
     }
@@ -149,6 +155,8 @@ pub(crate) struct Traits {
     pub traces_lines: bool,
     /// Whether the runner compiles the sources and their dependencies itself.
     pub compiles: bool,
+    /// Where its compiler keeps what it has built, outside the scratch tree.
+    pub build_caches: Vec<PathBuf>,
     /// Whether it can take up the whole suite where a crash left it.
     pub resumes: bool,
     /// Why running it may create real resources.
@@ -207,7 +215,7 @@ pub(crate) struct Request<'a> {
     /// How long the runner may go without news before it counts as hung.
     pub patience: Duration,
     pub timeout: Duration,
-    /// Loads the guard into the runner.
+    /// Puts the runner under the guard.
     pub guard: Option<Loader>,
     pub scrutiny: Scrutiny,
     /// Told how many tests have finished.

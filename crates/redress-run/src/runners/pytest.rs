@@ -1,6 +1,7 @@
 //! pytest, driven through a plugin that is loaded with `-p`.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use redress_core::outcome::Unit;
 use redress_core::paths::PYTEST_SETTINGS;
 use redress_core::pattern;
 use redress_core::reports::Record;
+use redress_core::traffic::Level;
 
 use super::detect::Folder;
 use super::launch::Launch;
@@ -31,7 +33,8 @@ struct Pytest {
     project: Project,
     launch: Launch,
     shuffles: Cell<bool>,
-    warm: RefCell<Warm>,
+    /// A fork has its server's confinement and variables, so there is one for each: by seal, and by hooks.
+    warm: RefCell<HashMap<(bool, bool), Warm>>,
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
@@ -114,7 +117,7 @@ impl Pytest {
     fn job(&self, launch: &Launch, request: &Request<'_>) -> Job {
         let cache = format!("cache_dir={}", self.project.work.join("cache").display());
         let job = self.python(launch, request).args(["-p", "redress_pytest", "-o", &cache]);
-        job.args(request.guard.iter().flat_map(|_| ["-p", "redress_guard"]))
+        job.args(request.guard.iter().filter(|it| it.has_hooks()).flat_map(|_| ["-p", "redress_guard"]))
     }
 
     fn python(&self, launch: &Launch, request: &Request<'_>) -> Job {
@@ -154,14 +157,14 @@ impl Runner for Pytest {
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let forked = self
-            .warm
-            .borrow_mut()
-            .launch(&self.launch, &self.project, request, |server| self.python(server, request));
+        let mut servers = self.warm.borrow_mut();
+        let terms = request.guard.as_ref().map(|it| (it.terms.level == Level::Sealed, it.has_hooks()));
+        let warm = servers.entry(terms.unwrap_or_default()).or_default();
+        let forked = warm.launch(&self.launch, &self.project, request, |server| self.python(server, request));
         let job = self.job(forked.as_ref().unwrap_or(&self.launch), request);
         let (attempt, plan) = events::run(job, &self.project, request)?;
         if forked.is_some() && !matches!(attempt.finished.ending, Ending::Exited(_)) {
-            self.warm.borrow_mut().stop();
+            warm.stop();
         }
         self.shuffles.set(self.shuffles.get() || plan.is_some_and(|plan| plan.shuffles));
         if attempt.reports.is_empty() && attempt.finished.last_words().ends_with("No module named pytest") {

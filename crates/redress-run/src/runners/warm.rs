@@ -38,8 +38,7 @@ impl Warm {
         request: &Request<'_>,
         job: impl Fn(&Launch) -> Job,
     ) -> Option<Launch> {
-        let is_plain =
-            project.command.is_none() && request.guard.is_none() && request.root != project.checkout;
+        let is_plain = project.command.is_none() && request.root != project.checkout;
         let rest = usual
             .arguments
             .strip_prefix(&["-m", "pytest"].map(str::to_owned))

@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use redress_confine::resolve;
 use redress_core::pattern;
 
 use crate::{At, Result, platform};
@@ -64,15 +65,23 @@ pub fn files_under(checkout: &Path, folder: &Path) -> Vec<PathBuf> {
     relative.take(MAX_FILES_PER_FOLDER).collect()
 }
 
-/// Copies a file with its mode and a fresh date, or a link as a link.
+/// Copies a file with its mode and a fresh date, or a link as a link. A large file is only linked.
 pub fn copy_entry(source: &Path, target: &Path) -> Result<()> {
+    copy_up_to(MAX_COPIED_BYTES, source, target)
+}
+
+pub fn copy_whole(source: &Path, target: &Path) -> Result<()> {
+    copy_up_to(u64::MAX, source, target)
+}
+
+fn copy_up_to(limit: u64, source: &Path, target: &Path) -> Result<()> {
     let copy = || -> io::Result<()> {
         fs::create_dir_all(target.parent().unwrap_or(target))?;
         fs::remove_file(target).ok();
         let entry = source.symlink_metadata()?;
         if entry.is_symlink() {
             platform::symlink(fs::read_link(source)?, target)
-        } else if entry.len() > MAX_COPIED_BYTES {
+        } else if entry.len() > limit {
             platform::symlink(source, target)
         } else {
             // Not `fs::copy`, which on macOS keeps the date that build tools go by.
@@ -83,33 +92,42 @@ pub fn copy_entry(source: &Path, target: &Path) -> Result<()> {
     copy().at("copy", source)
 }
 
-/// Makes a copied link lead where it should: into the scratch tree if it led into the checkout.
-pub fn repoint(checkout: &Path, scratch: &Path, path: &Path) -> Result<()> {
+/// Makes a copied link lead where it should: into the scratch tree if it led into the checkout, or into `copy`.
+pub fn repoint(checkout: &Path, scratch: &Path, path: &Path, copy: Option<&Path>) -> Result<()> {
     let (original, link) = (checkout.join(path), scratch.join(path));
-    let is_same_link =
-        fs::read_link(&link).is_ok_and(|to| fs::read_link(&original).is_ok_and(|other| to == other));
-    match original.canonicalize() {
-        Ok(real) if is_same_link => {
-            let to = real.strip_prefix(checkout).map_or(real.clone(), |inside| scratch.join(inside));
-            fs::remove_file(&link).and_then(|()| platform::symlink(to, &link)).at("link", &link)
-        }
-        _ => Ok(()),
-    }
+    let Ok(written) = fs::read_link(&link) else { return Ok(()) };
+    let is_same_link = fs::read_link(&original).is_ok_and(|other| written == other);
+    // Another version's link, or one to a large file, has no twin in the checkout to go by.
+    let is_large_file = written.is_absolute() && written.ends_with(path) && !original.is_symlink();
+    let real = match is_same_link {
+        true => resolve(&original),
+        false if written.is_absolute() && !is_large_file => resolve(&written),
+        false => return Ok(()),
+    };
+    let inside = |place: &Path| {
+        Some(scratch.join(place).join(real.strip_prefix(resolve(&checkout.join(place))).ok()?))
+    };
+    let to = copy.and_then(inside).or_else(|| inside(Path::new(""))).unwrap_or(real.clone());
+    fs::remove_file(&link)
+        .and_then(|()| platform::symlink(to.components().as_path(), &link))
+        .at("link", &link)
 }
 
 /// Shares installed packages. A package that is a link to a workspace leads to the scratch tree's copy of it.
-pub fn link_dependencies(checkout: &Path, scratch: &Path, path: &Path) -> Result<()> {
+/// Returns the links.
+pub fn link_dependencies(checkout: &Path, scratch: &Path, path: &Path) -> Result<Vec<PathBuf>> {
     let (source, target) = (checkout.join(path), scratch.join(path));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     fs::create_dir_all(target.parent().unwrap_or(scratch)).at("create", &target)?;
     if (name == "node_modules" || name.starts_with('@')) && source.is_dir() {
         fs::create_dir_all(&target).at("create", &target)?;
+        let mut links = Vec::new();
         for entry in fs::read_dir(&source).at("list", &source)?.flatten() {
             if !pattern!(r"^\.(cache|vite.*|tmp)$").is_match(&entry.file_name().to_string_lossy()) {
-                link_dependencies(checkout, scratch, &path.join(entry.file_name()))?;
+                links.extend(link_dependencies(checkout, scratch, &path.join(entry.file_name()))?);
             }
         }
-        return Ok(());
+        return Ok(links);
     }
     let real = source.canonicalize().unwrap_or(source.clone());
     let workspace = real.strip_prefix(checkout).ok().filter(|inside| {
@@ -118,14 +136,15 @@ pub fn link_dependencies(checkout: &Path, scratch: &Path, path: &Path) -> Result
             && !real.join("pyvenv.cfg").exists()
     });
     match platform::symlink(workspace.map_or(real.clone(), |inside| scratch.join(inside)), &target) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-        linked => linked.at("link", &target),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(Vec::new()),
+        linked => linked.at("link", &target).map(|()| vec![target]),
     }
 }
 
 /// Node also looks for packages in the folders above a project.
-pub fn link_outer_dependencies(checkout: &Path, parent: &Path) -> Result<()> {
+pub fn link_outer_dependencies(checkout: &Path, parent: &Path) -> Result<Option<PathBuf>> {
     let outer =
         checkout.ancestors().skip(1).map(|folder| folder.join("node_modules")).find(|folder| folder.is_dir());
-    outer.map_or(Ok(()), |outer| platform::symlink(outer, parent.join("node_modules")).at("link", parent))
+    let link = parent.join("node_modules");
+    outer.map(|outer| platform::symlink(outer, &link).at("link", parent).map(|()| link)).transpose()
 }

@@ -2,6 +2,7 @@
 
 mod bytecode;
 mod mirror;
+mod sharing;
 mod versions;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -11,7 +12,9 @@ use std::time::SystemTime;
 
 use bytecode::Bytecode;
 pub(crate) use mirror::copy_entry;
+use redress_confine::resolve;
 use redress_core::experiment::Code;
+use sharing::Shared;
 use versions::Content;
 
 use crate::git::{Repository, Snapshot};
@@ -36,8 +39,9 @@ pub struct Scratch<'s> {
     unmanaged: HashSet<PathBuf>,
     /// Ignored build output. It is left out, because it holds the working tree's code whatever the sources say.
     withheld: Vec<PathBuf>,
-    /// Files that runs have added.
-    litter: HashSet<PathBuf>,
+    shared: Vec<Shared>,
+    /// Links that have been replaced by copies of what they led to.
+    copied: Vec<PathBuf>,
     bytecode: Bytecode,
     /// A build may go by the files' dates, so none is given its old one back.
     pub is_built: bool,
@@ -59,7 +63,7 @@ impl<'s> Scratch<'s> {
         let checkout = repository.root();
         let root = parent.join(checkout.file_name().unwrap_or("checkout".as_ref()));
         fs::create_dir_all(&root).at("create", &root)?;
-        let (overlay, stamps, folders, unmanaged, withheld, litter, bytecode) = Default::default();
+        let (overlay, stamps, folders, unmanaged, withheld, shared, copied, bytecode) = Default::default();
         let mut scratch = Self {
             root,
             checkout,
@@ -70,7 +74,8 @@ impl<'s> Scratch<'s> {
             folders,
             unmanaged,
             withheld,
-            litter,
+            shared,
+            copied,
             bytecode,
             is_built: false,
         };
@@ -86,12 +91,22 @@ impl<'s> Scratch<'s> {
                     scratch.withheld.push(path);
                 }
                 mirror::Treatment::Link => {
-                    mirror::link_dependencies(checkout, &scratch.root, &path)?;
+                    let links = mirror::link_dependencies(checkout, &scratch.root, &path)?;
+                    // The folder itself comes first, and stands for most of its packages.
+                    for link in [checkout.join(&path)].iter().chain(&links) {
+                        scratch.note_link(link, Some(&path));
+                    }
                     scratch.unmanaged.insert(path);
                 }
             }
         }
-        mirror::link_outer_dependencies(checkout, parent)?;
+        if let Some(link) = mirror::link_outer_dependencies(checkout, parent)? {
+            scratch.note_link(&link, None);
+        }
+        if redress_confine::can_watch().is_err() {
+            // No write through a link could be stopped. Python would not use a copy of its environment.
+            scratch.unshare(|shared| !shared.join("pyvenv.cfg").exists())?;
+        }
         Ok(scratch)
     }
 
@@ -103,16 +118,12 @@ impl<'s> Scratch<'s> {
         &self.withheld
     }
 
-    /// Every file that a run has added so far.
-    pub fn litter(&mut self) -> &HashSet<PathBuf> {
-        self.tidy();
-        &self.litter
-    }
-
     /// Copies the build output that was left out.
-    pub fn admit_withheld(&self) -> Result<()> {
-        for path in self.withheld.iter().flat_map(|folder| mirror::files_under(self.checkout, folder)) {
-            copy_entry(&self.checkout.join(&path), &self.root.join(&path))?;
+    pub fn admit_withheld(&mut self) -> Result<()> {
+        let checkout = self.checkout;
+        for path in self.withheld.clone().iter().flat_map(|folder| mirror::files_under(checkout, folder)) {
+            copy_entry(&checkout.join(&path), &self.root.join(&path))?;
+            self.note_link(&self.root.join(&path), Some(&path));
         }
         Ok(())
     }
@@ -124,6 +135,10 @@ impl<'s> Scratch<'s> {
             return Ok(false);
         };
         let mut stale = self.tidy();
+        // An edit may name a file in a folder that is only linked.
+        let folders: Vec<PathBuf> =
+            overlay.keys().filter_map(|it| Some(resolve(self.root.join(it).parent()?))).collect();
+        self.unshare(|shared| folders.iter().any(|folder| folder.starts_with(shared)))?;
         let differs = |path: &&PathBuf| self.overlay.get(*path) != overlay.get(*path);
         stale.extend(self.overlay.keys().chain(overlay.keys()).filter(differs).cloned());
         self.overlay = overlay;
@@ -164,17 +179,30 @@ impl<'s> Scratch<'s> {
             Some(Content::Base) => self.snapshot.base_folder.join(path),
             _ => self.original(path),
         };
+        let copy = self.copied.iter().rfind(|place| path.starts_with(place)).cloned();
+        let source = if copy.as_deref() == Some(path) { resolve(&source) } else { source };
+        if self.is_behind_link(path) {
+            return Ok(());
+        }
+        let content = self.overlay.get(path).cloned();
         let entry = match (
             source.symlink_metadata().ok().filter(|it| it.is_file() || it.is_symlink()),
-            self.overlay.get(path),
+            content.as_ref(),
         ) {
             (None, Some(Content::Bytes(bytes))) => {
                 fs::write(&target, bytes).and_then(|()| target.metadata()).at("write", &target)?
             }
             (None, _) => return Ok(()),
             (Some(entry), content) => {
-                copy_entry(&source, &target)?;
-                mirror::repoint(self.checkout, &self.root, path)?;
+                if copy.is_some() {
+                    mirror::copy_whole(&source, &target)
+                } else {
+                    copy_entry(&source, &target)
+                }?;
+                if target.is_symlink() {
+                    mirror::repoint(self.checkout, &self.root, path, copy.as_deref())?;
+                    self.note_link(&target, Some(path));
+                }
                 if let Some(Content::Bytes(bytes)) = content {
                     // Replaced, not written through, in case it is a link out of the tree.
                     fs::remove_file(&target).and_then(|()| fs::write(&target, bytes)).at("write", &target)?;
@@ -183,8 +211,10 @@ impl<'s> Scratch<'s> {
                 entry
             }
         };
-        if let Some(rewrite) =
-            self.rewrite.as_ref().filter(|_| entry.is_file() && entry.len() < MAX_REWRITTEN_BYTES)
+        if let Some(rewrite) = self
+            .rewrite
+            .as_ref()
+            .filter(|_| copy.is_none() && !target.is_symlink() && entry.len() < MAX_REWRITTEN_BYTES)
             && let Ok(text) = fs::read_to_string(&target)
             && rewrite(&text) != text
         {
@@ -198,7 +228,18 @@ impl<'s> Scratch<'s> {
         Ok(())
     }
 
+    /// Whether the path leads out of the tree before its end.
+    fn is_behind_link(&self, path: &Path) -> bool {
+        let is_link = |folder: &Path| self.root.join(folder).is_symlink();
+        path.parent().is_some_and(|folder| {
+            folder.ancestors().any(is_link) && !resolve(&self.root.join(folder)).starts_with(&self.root)
+        })
+    }
+
     fn remove(&mut self, path: &Path) {
+        if self.is_behind_link(path) {
+            return;
+        }
         let target = self.root.join(path);
         self.bytecode.take_out(&target, self.stamps.remove(path).and_then(|(_, modified)| modified));
         fs::remove_file(&target).ok();
@@ -220,7 +261,6 @@ impl<'s> Scratch<'s> {
                 if entry.metadata().is_ok_and(|now| self.stamps.get(path) == Some(&stamp(&now))) {
                     stale.remove(path);
                 } else if !is_kept {
-                    self.litter.insert(path.to_owned());
                     fs::remove_file(entry.path()).ok();
                 }
             } else if is_kept
@@ -228,7 +268,6 @@ impl<'s> Scratch<'s> {
             {
                 walk.skip_current_dir();
                 if !is_kept {
-                    self.litter.extend(mirror::files_under(&self.root, path));
                     fs::remove_dir_all(entry.path()).ok();
                 }
             }

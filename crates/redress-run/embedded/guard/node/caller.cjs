@@ -2,7 +2,7 @@
 const { readFileSync } = require("node:fs");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
-const { policy } = require("./policy.cjs");
+const { terms } = require("./line.cjs");
 const { runningTest } = require("./running-test.cjs");
 
 /**
@@ -37,9 +37,7 @@ function capture() {
  */
 function isUsers([file]) {
   const isInside = /** @param {string} folder */ (folder) => file.startsWith(path.join(folder, path.sep));
-  return (
-    isInside(policy.root) && !isInside(__dirname) && !/[\\/](node_modules|site-packages)[\\/]/.test(file)
-  );
+  return isInside(terms.root) && !isInside(__dirname) && !/[\\/](node_modules|site-packages)[\\/]/.test(file);
 }
 
 /**

@@ -2,8 +2,7 @@
 const childProcess = require("node:child_process");
 const http = require("node:http");
 const http2 = require("node:http2");
-const { BLOCKED } = require("./judge.cjs");
-const { die, policy } = require("./policy.cjs");
+const { BLOCKED, die, terms } = require("./line.cjs");
 
 const FLAG = "--redress-canary";
 const isThisProcess = process.argv[2] === FLAG;
@@ -33,9 +32,9 @@ async function post(url) {
  * @returns {void}
  */
 function check() {
-  if (!policy.canary) return;
+  if (!terms.canary) return;
   const script = `require(${JSON.stringify(__filename)}).post(new URL(process.argv[1]))`;
-  const { status } = childProcess.spawnSync(process.execPath, ["--eval", script, policy.canary.href, FLAG], {
+  const { status } = childProcess.spawnSync(process.execPath, ["--eval", script, terms.canary, FLAG], {
     env: { ...process.env, NODE_OPTIONS: "" },
     stdio: "ignore",
     timeout: 20_000,

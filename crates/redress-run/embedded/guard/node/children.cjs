@@ -1,20 +1,12 @@
-// Carries the guard into child processes and threads, and notices a browser being started.
+// Announces each child process, and carries the hooks into it and into threads.
 const childProcess = require("node:child_process");
 const threads = require("node:worker_threads");
 const { describe } = require("./caller.cjs");
 const { guardChromium } = require("./chromium.cjs");
-const { unguarded } = require("./log.cjs");
+const { ADDRESS, ask } = require("./line.cjs");
 const { around } = require("./patch.cjs");
-const { policy } = require("./policy.cjs");
 
-/** @type {[sign: RegExp, what: string][]} */
-const UNGUARDED = [
-  [/\s--?(juggler-pipe|marionette)\b/, "firefox"],
-  [/\s--inspector-pipe\b/, "webkit"],
-  [/\s--inspect=0 --remote-debugging-port\b/, "electron"],
-  [/\s--remote-debugging-(port|pipe)\b/, "a browser driven over a WebSocket"],
-  [/\s--run-project\b/, "cypress"],
-];
+const browsers = { guarded: 0, unguarded: 0 };
 
 /**
  * @param {NodeJS.ProcessEnv} environment
@@ -29,7 +21,7 @@ function guarded(environment, entry) {
     ...environment,
     NODE_OPTIONS:
       options.includes(entry) || options.includes(preload) ? options : `${options} ${preload}`.trim(),
-    REDRESS_GUARD: policy.file,
+    REDRESS_GUARD: ADDRESS,
     ...(caller.test && { REDRESS_GUARD_CALLER: JSON.stringify(caller) }),
   };
 }
@@ -38,9 +30,10 @@ function guarded(environment, entry) {
  * @param {string[]} command
  * @returns {void}
  */
-function announceBrowser(command) {
-  const found = UNGUARDED.find(([sign]) => sign.test(command.join(" ")));
-  if (found) unguarded(found[1]);
+function announce(command) {
+  const { refusal, is_unguarded } = ask("starting", { command: command.map(String), caller: describe() });
+  if (refusal) throw refusal;
+  if (is_unguarded) browsers.unguarded++;
 }
 
 /**
@@ -51,11 +44,14 @@ function install(entry) {
   // Every way to start a process without waiting for it ends here.
   around(childProcess.ChildProcess.prototype, "spawn", (proceed, [options], child) => {
     const isChromium = options.args.includes("--remote-debugging-pipe") && options.stdio?.[4] === "pipe";
-    if (!isChromium) announceBrowser(options.args);
+    if (!isChromium) announce(options.args);
     const given = options.envPairs.map((/** @type {string} */ pair) => pair.split(/(?<=.)=(.*)/s, 2));
     const envPairs = Object.entries(guarded(Object.fromEntries(given), entry)).map((pair) => pair.join("="));
     const result = proceed({ ...options, envPairs });
-    if (isChromium && child.pid) guardChromium(child);
+    if (isChromium && child.pid) {
+      guardChromium(child);
+      browsers.guarded++;
+    }
     return result;
   });
 
@@ -63,6 +59,7 @@ function install(entry) {
     around(childProcess, name, (proceed, [command, ...rest]) => {
       const words = rest.filter(Array.isArray);
       const options = rest.find((parameter) => parameter && !Array.isArray(parameter));
+      announce(name === "execSync" || options?.shell ? ["sh", "-c", command] : [command, ...words.flat()]);
       return proceed(command, ...words, { ...options, env: guarded(options?.env ?? process.env, entry) });
     });
   }
@@ -77,4 +74,4 @@ function install(entry) {
   Object.assign(threads, { Worker });
 }
 
-module.exports = { install };
+module.exports = { browsers, install };

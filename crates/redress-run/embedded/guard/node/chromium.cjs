@@ -1,9 +1,12 @@
 // Guards a whole Chromium through its DevTools pipe: after any route that a test sets, and before the network.
 const childProcess = require("node:child_process");
+const { describe } = require("./caller.cjs");
 const { DevToolsPipe } = require("./devtools-pipe.cjs");
-const { droppedHeaders, judge } = require("./judge.cjs");
-const { unguarded } = require("./log.cjs");
-const { BINDING, reportWebSocket, SCRIPT } = require("./page-script.cjs");
+const { ask, unguarded } = require("./line.cjs");
+const { BINDING, judgeWebSocket, SCRIPT } = require("./page-script.cjs");
+
+// Taken before it is hooked, since the guard's own shell needs no leave.
+const { spawn } = /** @type {any} */ (childProcess.ChildProcess.prototype);
 
 /**
  * @typedef {import("./devtools-pipe.cjs").Message} Message
@@ -20,7 +23,7 @@ const EVENTS = [
 
 /**
  * @param {any} paused the request of a Fetch.requestPaused event
- * @returns {import("./intent.cjs").Request}
+ * @returns {object}
  */
 function requestOf({ method, url, headers, postData, postDataEntries }) {
   /** @type {Buffer[] | undefined} */
@@ -28,12 +31,7 @@ function requestOf({ method, url, headers, postData, postDataEntries }) {
     // A file is left out, and what remains must not pass for the whole body.
     bytes === undefined ? Buffer.from([0]) : Buffer.from(bytes, "base64"),
   );
-  return {
-    method: method.toUpperCase(),
-    url: new URL(url),
-    headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
-    body: pieces ? Buffer.concat(pieces).toString() : (postData ?? null),
-  };
+  return { method, url, headers, body: pieces ? Buffer.concat(pieces).toString() : (postData ?? "") };
 }
 
 /**
@@ -41,16 +39,15 @@ function requestOf({ method, url, headers, postData, postDataEntries }) {
  * @param {any} paused
  * @returns {void}
  */
-function answer(pipe, { requestId, request: fields }) {
-  const request = requestOf(fields);
-  const verdict = judge(request);
-  if (verdict === "send") {
-    pipe.send("Fetch.continueRequest", { requestId });
-  } else if (verdict === "drop") {
-    const responseHeaders = Object.entries(droppedHeaders(request)).map(([name, value]) => ({ name, value }));
+function answer(pipe, { requestId, request }) {
+  const { refusal, answer_headers } = ask("request", { ...requestOf(request), caller: describe() });
+  if (refusal) {
+    pipe.send("Fetch.failRequest", { requestId, errorReason: "BlockedByClient" });
+  } else if (answer_headers) {
+    const responseHeaders = Object.entries(answer_headers).map(([name, value]) => ({ name, value }));
     pipe.send("Fetch.fulfillRequest", { requestId, responseCode: 204, responseHeaders });
   } else {
-    pipe.send("Fetch.failRequest", { requestId, errorReason: "BlockedByClient" });
+    pipe.send("Fetch.continueRequest", { requestId });
   }
 }
 
@@ -79,10 +76,12 @@ function guardWebSockets(pipe, type, session) {
  * @returns {void}
  */
 function killIfOrphaned(browser) {
-  if (process.platform === "win32") return;
   const pipes = browser.stdio.slice(3, 5).map((/** @type {any} */ end) => end._handle.fd);
   /** @type {any} */
-  const shell = childProcess.spawn("/bin/sh", ["-c", `read _; kill -9 -${browser.pid} ${browser.pid}`], {
+  const shell = new childProcess.ChildProcess();
+  spawn.call(shell, {
+    file: "/bin/sh",
+    args: ["sh", "-c", `read _; kill -9 -${browser.pid} ${browser.pid}`],
     detached: true,
     stdio: ["pipe", "ignore", "ignore", ...pipes],
   });
@@ -109,8 +108,14 @@ function guardChromium(child) {
       return !sessionId;
     }
     if (method === "Runtime.bindingCalled") {
-      if (params.name === BINDING) reportWebSocket(params.payload);
-      return params.name === BINDING;
+      if (params.name !== BINDING) return false;
+      const expression = `globalThis[Symbol.for("${BINDING}")](${JSON.stringify(judgeWebSocket(params.payload))})`;
+      pipe.send(
+        "Runtime.evaluate",
+        { expression, contextId: params.executionContextId, silent: true },
+        sessionId,
+      );
+      return true;
     }
     if (method === "Inspector.targetReloadedAfterCrash") {
       // How a worker that was stopped starts again: in the same session, with a new global scope.
@@ -133,11 +138,12 @@ function guardChromium(child) {
     return true;
   };
 
+  ask("browser", { id: child.pid });
   killIfOrphaned(child);
   const pipe = new DevToolsPipe(child, EVENTS, onEvent);
   pipe.send("Fetch.enable", { patterns: [{ urlPattern: "*" }] }).then((succeeded) => {
     try {
-      if (!succeeded) unguarded("a browser that cannot intercept requests");
+      if (!succeeded) unguarded("a browser that cannot intercept requests", false);
       pipe.release();
     } catch (refusal) {
       child.stderr?.push(`${/** @type {Error} */ (refusal).message}\n`);

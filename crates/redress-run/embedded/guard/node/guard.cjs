@@ -1,6 +1,6 @@
 // Loaded with --require into every Node process of a guarded run: stops requests that may write.
 const { isMainThread } = require("node:worker_threads");
-const { emit } = require("./log.cjs");
+const { ask } = require("./line.cjs");
 
 require("./running-test.cjs").install();
 require("./sockets.cjs").install();
@@ -12,5 +12,5 @@ require("node:module").syncBuiltinESMExports();
 const canary = require("./canary.cjs");
 if (isMainThread && !canary.isThisProcess) {
   canary.check();
-  emit("armed", { runtime: "node", program: process.argv.join(" ") });
+  ask("armed", { program: process.argv.join(" ") });
 }

@@ -1,32 +1,29 @@
 // Guards HTTP/2, whose frames Node writes in native code, out of sight of the socket hook.
 const http2 = require("node:http2");
 const { Duplex } = require("node:stream");
-const { capture } = require("./caller.cjs");
-const { needsBody } = require("./intent.cjs");
-const { droppedHeaders, judge } = require("./judge.cjs");
+const { capture, describe } = require("./caller.cjs");
+const { ask } = require("./line.cjs");
 const { around } = require("./patch.cjs");
 const { fetching } = require("./sockets.cjs");
-const { LONGEST_BODY_READ } = require("./wire.cjs");
 
 /**
- * @typedef {import("./intent.cjs").Request} Request
- * @typedef {import("./judge.cjs").Verdict} Verdict
+ * @typedef {{ method: string, url: string, headers: Record<string, string> }} Request
+ * @typedef {import("./line.cjs").Reply} Reply
  * @typedef {(error?: Error | null) => void} Done
  */
 
+const LONGEST_BODY_HELD = 1 << 20;
 const { nextTick } = process;
 const EVENTS = ["ready", "response", "headers", "continue", "trailers", "wantTrailers", "timeout", "aborted"];
 
 /** Stands in for a stream until its body is known, since the headers alone may make a server act. */
 class HeldStream extends Duplex {
   /**
-   * @param {Request} request
-   * @param {(body: string) => Verdict} decide
+   * @param {(body: string) => Reply} decide
    * @param {() => http2.ClientHttp2Stream} open
    */
-  constructor(request, decide, open) {
+  constructor(decide, open) {
     super();
-    this.request = request;
     this.decide = decide;
     this.open = open;
     /** @type {Buffer[]} */
@@ -41,16 +38,16 @@ class HeldStream extends Duplex {
     if (this.isSettled) return;
     this.isSettled = true;
     const body = Buffer.concat(this.pieces.splice(0));
-    const verdict = this.decide(body.toString());
-    if (verdict === "send") {
-      this.connect(body);
-    } else if (verdict === "drop") {
+    const { refusal, answer_headers } = this.decide(body.toString());
+    if (refusal) {
+      this.destroy(refusal);
+    } else if (answer_headers) {
       nextTick(() => {
-        this.emit("response", { ":status": 204, ...droppedHeaders(this.request) }, 0);
+        this.emit("response", { ":status": 204, ...answer_headers }, 0);
         this.push(null);
       });
     } else {
-      this.destroy(verdict);
+      this.connect(body);
     }
   }
 
@@ -74,7 +71,7 @@ class HeldStream extends Duplex {
   _write(piece, _encoding, done) {
     if (this.real) return void this.real.write(piece, done);
     if (!this.isSettled) this.pieces.push(piece);
-    if (this.pieces.reduce((sum, { length }) => sum + length, 0) > LONGEST_BODY_READ) this.settle();
+    if (this.pieces.reduce((sum, { length }) => sum + length, 0) > LONGEST_BODY_HELD) this.settle();
     done();
   }
 
@@ -129,11 +126,9 @@ function requestOf(fields, origin) {
     : Object.entries(fields ?? {});
   const given = pairs.filter(([, value]) => value !== undefined);
   const headers = Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), String(value)]));
-  const url = new URL(
-    `${origin.protocol}//${headers[":authority"] ?? origin.host}${headers[":path"] ?? "/"}`,
-  );
+  const url = `${origin.protocol}//${headers[":authority"] ?? origin.host}${headers[":path"] ?? "/"}`;
   const method = headers[":protocol"] ?? headers[":method"] ?? "GET";
-  return { method: method.toUpperCase(), url, headers, body: null };
+  return { method: method.toUpperCase(), url, headers };
 }
 
 /**
@@ -144,14 +139,14 @@ function requestOf(fields, origin) {
 function guardSession(session, origin) {
   around(session, "request", (proceed, parameters) => {
     const request = requestOf(parameters[0], origin);
-    const caller = fetching.getStore() ?? capture();
+    const caller = describe(fetching.getStore() ?? capture());
     const endsAtOnce = parameters[1]?.endStream ?? ["GET", "HEAD", "DELETE"].includes(request.method);
-    const verdict = needsBody(request) && !endsAtOnce ? undefined : judge(request, caller);
-    if (verdict === "send") return proceed(...parameters);
-    /** @type {(body: string) => Verdict} */
-    const decide = (body) => verdict ?? judge({ ...request, body }, caller);
-    const stream = new HeldStream(request, decide, () => proceed(...parameters));
-    if (verdict) nextTick(() => stream.settle());
+    /** @type {(body: string | null) => Reply} */
+    const judge = (body) => ask("request", { ...request, body, caller });
+    const reply = judge(endsAtOnce ? "" : null);
+    if (!reply.needs_body && !reply.refusal && !reply.answer_headers) return proceed(...parameters);
+    const stream = new HeldStream(reply.needs_body ? judge : () => reply, () => proceed(...parameters));
+    if (!reply.needs_body) nextTick(() => stream.settle());
     return endsAtOnce ? stream.end() : stream;
   });
 }

@@ -1,72 +1,87 @@
-// The script that guards WebSockets inside pages and workers, as DevTools cannot pause their frames.
-const { judge, matches } = require("./judge.cjs");
-const { policy } = require("./policy.cjs");
+// The script that holds back a WebSocket's frames inside pages and workers, as DevTools cannot pause them.
+const { describe } = require("./caller.cjs");
+const { ask } = require("./line.cjs");
 
-/** @typedef {import("./policy.cjs").Rule} Rule */
+/** @typedef {{ id: number, maySend: boolean }} Verdict */
 
 const BINDING = "__redressGuard";
 
 /**
- * Runs in the browser. `send` cannot wait for an answer, so this decides by itself and then reports.
+ * Runs in the browser, so it uses nothing outside itself. `send` cannot wait, so calls queue until the verdict comes.
  * @param {any} scope
  * @param {string} binding
- * @param {{ blocks: boolean, allow: Rule[], drop: Rule[] }} rules
- * @param {typeof matches} isMatch
  * @returns {void}
  */
-function inBrowser(scope, binding, { blocks, allow, drop }, isMatch) {
+function inBrowser(scope, binding) {
   const mark = Symbol.for(binding);
   if (scope[mark] || !scope.WebSocket) return;
-  Object.defineProperty(scope, mark, { value: true });
-  const reported = new WeakSet();
+  /** @type {((maySend: boolean) => void)[]} */
+  const waiting = [];
+  /** @type {(verdict: Verdict) => void} */
+  const settle = ({ id, maySend }) => waiting[id]?.(maySend);
+  Object.defineProperty(scope, mark, { value: settle });
 
-  /** @type {(socket: object, address: string) => boolean} */
-  const maySend = (socket, address) => {
-    if (!reported.has(socket)) scope[binding]?.(address);
-    reported.add(socket);
-    const url = new URL(address);
-    if (!blocks) return true;
-    if (isMatch(drop, "WEBSOCKET", url)) return false;
-    if (isMatch(allow, "WEBSOCKET", url)) return true;
-    throw new Error(`redress blocked WEBSOCKET ${url.origin}${url.pathname}: this run must not write`);
-  };
+  /** @type {(url: string) => Promise<boolean>} */
+  const judge = (url) =>
+    new Promise((resolve) => {
+      // DevTools answers through the mark, and Playwright by a promise.
+      scope[binding](JSON.stringify({ id: waiting.push(resolve) - 1, url }))?.then(settle);
+    });
 
+  /** @type {WeakMap<object, Promise<boolean> | boolean>} */
+  const verdicts = new WeakMap();
   const { prototype } = scope.WebSocket;
-  prototype.send = new Proxy(prototype.send, {
-    apply(send, socket, parameters) {
-      const isOpen = socket.readyState === prototype.OPEN;
-      if (!isOpen || maySend(socket, socket.url)) Reflect.apply(send, socket, parameters);
-    },
-  });
-  // These write through streams, so they are judged whole, when they open.
-  for (const name of ["WebSocketStream", "WebTransport"].filter((name) => scope[name])) {
-    scope[name] = new Proxy(scope[name], {
-      construct(original, parameters, target) {
-        const address = new URL(parameters[0], scope.location.href).href;
-        if (!maySend({}, address)) throw new Error(`redress dropped this ${name}`);
-        return Reflect.construct(original, parameters, target);
+  for (const name of ["send", "close"]) {
+    prototype[name] = new Proxy(prototype[name], {
+      apply(original, socket, parameters) {
+        if (name === "send" && socket.readyState === prototype.OPEN && !verdicts.has(socket)) {
+          const asked = judge(socket.url);
+          verdicts.set(socket, asked);
+          asked.then((maySend) => verdicts.set(socket, maySend));
+        }
+        /** @type {(maySend: boolean) => unknown} */
+        const proceed = (maySend) =>
+          (maySend || name === "close") && Reflect.apply(original, socket, parameters);
+        const verdict = verdicts.get(socket) ?? true;
+        if (typeof verdict === "boolean") proceed(verdict);
+        else verdict.then(proceed);
+      },
+    });
+  }
+
+  if (scope.WebSocketStream) {
+    const opened = /** @type {any} */ (
+      Object.getOwnPropertyDescriptor(scope.WebSocketStream.prototype, "opened")
+    );
+    Object.defineProperty(scope.WebSocketStream.prototype, "opened", {
+      async get() {
+        const streams = await opened.get.call(this);
+        if (await judge(this.url)) return streams;
+        throw new Error(`redress blocked WEBSOCKET ${this.url}`);
+      },
+    });
+  }
+  if (scope.WebTransport) {
+    // Its datagrams cannot be held back.
+    scope.WebTransport = new Proxy(scope.WebTransport, {
+      construct(_original, [url]) {
+        judge(new URL(url, scope.location.href).href);
+        throw new Error("redress refused WebTransport: the guard cannot stop its writes");
       },
     });
   }
 }
 
-/**
- * @param {Rule[]} rules
- * @returns {string}
- */
-function sourceOf(rules) {
-  return `[${rules.map(({ method, host, path }) => `{ method: ${method}, host: ${host}, path: ${path} }`)}]`;
-}
-
-const RULES = `{ blocks: ${policy.blocks}, allow: ${sourceOf(policy.allow)}, drop: ${sourceOf(policy.drop)} }`;
-const SCRIPT = `(${inBrowser})(globalThis, "${BINDING}", ${RULES}, ${matches});`;
+const SCRIPT = `(${inBrowser})(globalThis, "${BINDING}");`;
 
 /**
- * @param {string} address
- * @returns {void}
+ * @param {string} question as the script asked it
+ * @returns {Verdict}
  */
-function reportWebSocket(address) {
-  if (URL.canParse(address)) judge({ method: "WEBSOCKET", url: new URL(address), headers: {}, body: null });
+function judgeWebSocket(question) {
+  const { id, url } = JSON.parse(question);
+  const reply = ask("request", { method: "WEBSOCKET", url, headers: {}, body: "", caller: describe() });
+  return { id, maySend: !reply.refusal && !reply.answer_headers };
 }
 
-module.exports = { BINDING, reportWebSocket, SCRIPT };
+module.exports = { BINDING, judgeWebSocket, SCRIPT };

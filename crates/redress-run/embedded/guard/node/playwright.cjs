@@ -1,8 +1,8 @@
 // What Playwright's private API adds: the line of the latest call, and routes for browsers that are not guarded.
-const { noteBrowserCall } = require("./caller.cjs");
-const { droppedHeaders, judge } = require("./judge.cjs");
-const { accepted, unguarded } = require("./log.cjs");
-const { BINDING, reportWebSocket, SCRIPT } = require("./page-script.cjs");
+const { describe, noteBrowserCall } = require("./caller.cjs");
+const { browsers } = require("./children.cjs");
+const { ask, unguarded } = require("./line.cjs");
+const { BINDING, judgeWebSocket, SCRIPT } = require("./page-script.cjs");
 const { afterLoading, around } = require("./patch.cjs");
 
 /**
@@ -12,15 +12,14 @@ const { afterLoading, around } = require("./patch.cjs");
 function judgeRoute(route) {
   const sent = route.request();
   const request = {
-    method: sent.method().toUpperCase(),
-    url: new URL(sent.url()),
+    method: sent.method(),
+    url: sent.url(),
     headers: sent.headers(),
-    body: sent.postData(),
+    body: sent.postData() ?? "",
   };
-  const verdict = judge(request);
-  if (verdict === "send") return route.fallback();
-  if (verdict === "drop") return route.fulfill({ status: 204, headers: droppedHeaders(request) });
-  return route.abort("blockedbyclient");
+  const { refusal, answer_headers } = ask("request", { ...request, caller: describe() });
+  if (refusal) return route.abort("blockedbyclient");
+  return answer_headers ? route.fulfill({ status: 204, headers: answer_headers }) : route.fallback();
 }
 
 /**
@@ -29,9 +28,9 @@ function judgeRoute(route) {
  * @returns {Promise<void>}
  */
 async function addRoutes(context) {
-  if (accepted.size === 0) return;
+  if (browsers.guarded > 0 && browsers.unguarded === 0) return;
   await context.route(() => true, judgeRoute);
-  await context.exposeFunction(BINDING, reportWebSocket);
+  await context.exposeFunction(BINDING, judgeWebSocket);
   await context.addInitScript(SCRIPT);
 }
 
@@ -45,7 +44,7 @@ function install() {
     });
     if (!playwright._android?.devices) return;
     around(playwright._android, "devices", async (proceed, parameters) => {
-      unguarded("android");
+      unguarded("android", false);
       return proceed(...parameters);
     });
   });

@@ -6,23 +6,23 @@ import http.client
 import sys
 from collections.abc import Generator
 from typing import Any
+from urllib.parse import urlsplit
 
 import pytest
 import redress_guard_caller as caller
 import redress_guard_children as children
 import redress_guard_libraries as libraries
 import redress_guard_sockets as sockets
-from redress_guard_judge import WriteBlocked
-from redress_guard_policy import POLICY, die, emit
+from redress_guard_line import TERMS, Refused, ask, die
 
 
 def check_canary() -> None:
-    if POLICY.canary is None:
+    if TERMS["canary"] is None:
         return
-    connection = http.client.HTTPConnection(POLICY.canary.netloc, timeout=10)
+    connection = http.client.HTTPConnection(urlsplit(TERMS["canary"]).netloc, timeout=10)
     try:
-        connection.request("POST", POLICY.canary.path or "/", "canary")
-    except WriteBlocked:
+        connection.request("POST", "/", "canary")
+    except Refused:
         return
     except OSError as error:
         die(f"could not show that requests are stopped: {error}")
@@ -57,4 +57,4 @@ sockets.install()
 children.install()
 libraries.install()
 check_canary()
-emit("armed", runtime="python", program=" ".join(sys.argv))
+ask("armed", program=" ".join(sys.argv))

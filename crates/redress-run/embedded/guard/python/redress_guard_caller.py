@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from redress_guard_policy import ENCODE, POLICY, WRITE
+from redress_guard_line import ENCODE, TERMS, WRITE, ask
 
 Frame = tuple[str, int]
 
@@ -25,7 +25,7 @@ test: dict[str, Any] | None = None
 def users_file(name: str) -> str | None:
     path = os.path.realpath(name)
     is_installed = {"site-packages", "dist-packages", "node_modules"} & set(path.split(os.sep))
-    is_inside = path.startswith(os.path.join(POLICY.root, "")) and os.path.dirname(path) != HERE
+    is_inside = path.startswith(os.path.join(TERMS["root"], "")) and os.path.dirname(path) != HERE
     is_script_of_environment = os.path.dirname(name) == os.path.dirname(sys.executable)
     is_users = is_inside and not is_installed and not is_script_of_environment
     return path if is_users and os.path.isfile(path) else None
@@ -97,5 +97,6 @@ def note_browser_call() -> None:
 def set_test(running: dict[str, Any] | None) -> None:
     global test
     test = running
+    ask("running", caller={"test": test})
     if latest_call.cache_info().currsize:
         latest_call().write([])

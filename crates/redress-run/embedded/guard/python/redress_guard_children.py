@@ -1,4 +1,4 @@
-"""Carries the Node guard into child processes. Playwright's driver is one, and holds the browser."""
+"""Announces each child process, and carries Node's hooks into it, as into Playwright's driver."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import inspect
 import os
 import re
 import subprocess
+import sys
 from typing import Any
 
 from redress_guard_caller import describe, latest_call
 from redress_guard_libraries import around
-from redress_guard_policy import ENCODE, POLICY, unguarded
+from redress_guard_line import ADDRESS, ENCODE, ask, unguarded
 
 # Read now, since a test may clear the environment.
 PRELOAD = re.search(r'--require[ =]("[^"]*guard\.cjs"|\S*guard\.cjs)', os.environ.get("NODE_OPTIONS", ""))
@@ -21,8 +22,6 @@ def on_popen(original: Any, *arguments: Any, **named: Any) -> None:
     call = SIGNATURE.bind(*arguments, **named)
     command, given = call.arguments["args"], call.arguments.get("env")
     is_driver = isinstance(command, (list, tuple)) and "run-driver" in command
-    if re.search(r"--remote-debugging-(port|pipe)\b", str(command)):
-        unguarded("a browser that Python starts")
     if PRELOAD is None:
         if is_driver:
             unguarded("Playwright without the Node guard")
@@ -35,11 +34,22 @@ def on_popen(original: Any, *arguments: Any, **named: Any) -> None:
     call.arguments["env"] = {
         **environment,
         "NODE_OPTIONS": options if PRELOAD[0] in options else f"{options} {PRELOAD[0]}".strip(),
-        "REDRESS_GUARD": POLICY.file,
+        "REDRESS_GUARD": ADDRESS,
         "REDRESS_GUARD_CALLER": latest_call().path if is_driver else ENCODE(describe()),
     }
     original(*call.args, **call.kwargs)
 
 
+def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "os.system":
+        words: Any = ["sh", "-c", arguments[0]]
+    elif event in ("subprocess.Popen", "os.exec", "os.posix_spawn"):
+        words = arguments[1] if isinstance(arguments[1], (list, tuple)) else [arguments[1]]
+    else:
+        return
+    ask("starting", command=[os.fsdecode(word) for word in words], caller=describe())
+
+
 def install() -> None:
+    sys.addaudithook(on_audit)
     around(subprocess.Popen, "__init__", on_popen)

@@ -9,22 +9,21 @@ from collections.abc import Callable
 from typing import Any
 
 from redress_guard_caller import note_browser_call
-from redress_guard_policy import unguarded
+from redress_guard_line import unguarded
 
 
-def refusing(what: str) -> Callable[[], None]:
-    return functools.partial(unguarded, what)
+def refusing(what: str, connects_itself: bool = True) -> Callable[[], None]:
+    return functools.partial(unguarded, what, connects_itself)
 
 
 # By module: what to hook in it, and what to do before each call of that.
 HOOKS: dict[str, tuple[str, Callable[[], None]]] = {
-    "asyncio.windows_events": ("IocpProactor.connect", refusing("asyncio on Windows")),
     "curl_cffi.curl": ("Curl.__init__", refusing("curl_cffi")),
     "eventlet": ("monkey_patch", refusing("eventlet")),
     "gevent.monkey": ("patch_socket", refusing("gevent")),
     "grpc._channel": ("Channel.__init__", refusing("grpc")),
     "grpc.aio._channel": ("Channel.__init__", refusing("grpc")),
-    "OpenSSL.SSL": ("Connection.set_connect_state", refusing("pyOpenSSL")),
+    "OpenSSL.SSL": ("Connection.set_connect_state", refusing("pyOpenSSL", connects_itself=False)),
     "playwright._impl._sync_base": ("SyncBase._sync", note_browser_call),
     "playwright._impl._transport": ("PipeTransport.send", note_browser_call),
     "playwright._impl.transport": ("PipeTransport.send", note_browser_call),

@@ -1,9 +1,12 @@
-"""Guards HTTP/1 and WebSockets at the socket: below every client and every mock, and above TLS."""
+"""Shows redress what is written to each connection: below every client and every mock, and above TLS."""
 
 from __future__ import annotations
 
 import asyncio.sslproto
+import binascii
 import contextlib
+import itertools
+import os
 import selectors
 import socket
 import ssl
@@ -11,34 +14,63 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from redress_guard_caller import stack
+from redress_guard_caller import describe, stack
 from redress_guard_libraries import around
-from redress_guard_wire import Wire
+from redress_guard_line import Refused, ask
 
 Send = Callable[[Any], int]
 
 # Taken now, since a test may put something else in its place.
 SOCKET = socket.socket
+NUMBERS = itertools.count()
+# The name that each address was last found under, and the port that each host was last connected on.
+NAMES: dict[str, str] = {}
+PORTS: dict[str, int] = {}
+LISTENING: set[int] = set()
+has_tls_in_memory = False
+
+
+def other_end(channel: Any) -> dict[str, Any] | None:
+    """None if the channel is no client's stream. The system itself shows where datagrams go."""
+    if getattr(channel, "server_side", False):
+        return None
+    name = getattr(channel, "server_hostname", None)
+    if isinstance(channel, ssl.SSLObject):
+        return {"is_secure": True, "name": name, "port": PORTS.get(name or "", 443)}
+    if channel.type != socket.SOCK_STREAM:
+        return None
+    end = {"is_secure": isinstance(channel, ssl.SSLSocket), "may_carry_tls": has_tls_in_memory}
+    peer = channel.getpeername()
+    if not isinstance(peer, tuple):
+        return {**end, "path": os.fsdecode(peer).replace("\0", "@", 1)} if peer else None
+    if channel.getsockname()[1] in LISTENING:
+        return None
+    return {**end, "name": NAMES.get(peer[0], name), "address": peer[0], "port": peer[1]}
 
 
 class Outlet:
     """The writing end of a socket, or of TLS that an event loop runs in memory."""
 
-    def __init__(self, is_secure: bool, is_client: bool) -> None:
-        self.wire = Wire(is_secure)
-        self.is_client = is_client
+    def __init__(self, to: dict[str, Any] | None) -> None:
+        self.number = next(NUMBERS)
+        # Told with the first bytes.
+        self.to = to
+        self.is_free = to is None
+        # What the client is to read in place of a response.
+        self.answer = b""
+        self.failure: str | None = None
         # Bytes that are cleared but that the socket did not take, and that the client will offer again.
         self.owed = b""
 
     def send(self, channel: Any, data: bytes, send: Send) -> int:
-        if not self.is_client or not data:
+        if self.is_free or not data:
             return send(data)
         if not (self.owed and data.startswith(self.owed[: len(data)])):
             self.owed = b""
             cleared = self.feed(channel, data)
             if cleared != data:
                 flush(channel, cleared, send)
-                if self.wire.answer:
+                if self.answer:
                     self.wake_reader(channel)
                 return len(data)
             self.owed = data
@@ -47,12 +79,22 @@ class Outlet:
         return sent
 
     def feed(self, channel: Any, data: bytes) -> bytes:
+        self.check()
+        text, to, self.to = binascii.b2a_base64(data, newline=False).decode(), self.to, None
         try:
-            return self.wire.feed(data)
-        except OSError:
+            reply = ask("bytes", connection=self.number, bytes=text, to=to, caller=describe())
+        except OSError as error:
+            self.failure = str(error)
             # Some clients ignore a failed write and wait for the response.
             stop_reading(channel)
             raise
+        self.is_free = reply["is_free"]
+        self.answer += reply.get("answer", "").encode()
+        return binascii.a2b_base64(reply["bytes"])
+
+    def check(self) -> None:
+        if self.failure is not None:
+            raise Refused(self.failure)
 
     def wake_reader(self, channel: Any) -> None:
         """Nothing will come from the server, so a client that waits for the socket must be told to read."""
@@ -63,8 +105,8 @@ class Outlet:
             owner: Any = frame.f_locals.get("self")
             if isinstance(owner, asyncio.sslproto.SSLProtocol):
                 protocol = vars(owner)["_app_protocol"]
-                asyncio.get_running_loop().call_soon(protocol.data_received, self.wire.answer)
-                self.wire.answer = b""
+                asyncio.get_running_loop().call_soon(protocol.data_received, self.answer)
+                self.answer = b""
                 return
 
 
@@ -94,8 +136,8 @@ def flush(channel: Any, data: bytes, send: Send) -> None:
 def guarded_send(channel: Any, data: Any, send: Send) -> int:
     data = data if isinstance(data, bytes) else memoryview(data).tobytes()
     if channel not in OUTLETS:
-        is_secure = isinstance(channel, (ssl.SSLSocket, ssl.SSLObject))
-        OUTLETS[channel] = Outlet(is_secure, is_client=not data.startswith(b"HTTP/"))
+        # A server may have been handed its socket by another process.
+        OUTLETS[channel] = Outlet(None if data.startswith(b"HTTP/") else other_end(channel))
     return OUTLETS[channel].send(channel, data, send)
 
 
@@ -121,8 +163,8 @@ def answer_of(channel: Any, length: int) -> bytes:
     outlet = OUTLETS.get(channel)
     if outlet is None:
         return b""
-    outlet.wire.check()
-    answer, outlet.wire.answer = outlet.wire.answer[:length], outlet.wire.answer[length:]
+    outlet.check()
+    answer, outlet.answer = outlet.answer[:length], outlet.answer[length:]
     return answer
 
 
@@ -147,7 +189,42 @@ def fill(buffer: Any, answer: bytes) -> int:
     return len(answer)
 
 
+def on_connect(original: Any, channel: Any, address: Any) -> Any:
+    if channel.type == socket.SOCK_STREAM:
+        port = address[1] if isinstance(address, tuple) else None
+        if port is not None:
+            PORTS[address[0]] = PORTS[NAMES.get(address[0], "")] = port
+        ask("connecting", port=port)
+    return original(channel, address)
+
+
+def on_listen(original: Any, channel: Any, *rest: Any) -> None:
+    original(channel, *rest)
+    if isinstance(address := channel.getsockname(), tuple):
+        LISTENING.add(address[1])
+
+
+def on_lookup(original: Any, host: Any, *rest: Any, **named: Any) -> Any:
+    found = original(host, *rest, **named)
+    if host:
+        NAMES.update({address[0]: os.fsdecode(host) for *_, address in found})
+    return found
+
+
+def on_wrap_in_memory(original: Any, *arguments: Any, **named: Any) -> Any:
+    global has_tls_in_memory
+    has_tls_in_memory = True
+    return original(*arguments, **named)
+
+
 def install() -> None:
+    # A fork has a line of its own, on which no connection is known yet.
+    os.register_at_fork(after_in_child=OUTLETS.clear)
+    around(socket, "getaddrinfo", on_lookup)
+    around(ssl.SSLContext, "wrap_bio", on_wrap_in_memory)
+    around(SOCKET, "listen", on_listen)
+    around(SOCKET, "connect", on_connect)
+    around(SOCKET, "connect_ex", on_connect)
     around(SOCKET, "send", on_send)
     around(SOCKET, "sendall", on_sendall)
     if hasattr(SOCKET, "sendmsg"):

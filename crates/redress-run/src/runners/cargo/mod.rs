@@ -85,12 +85,23 @@ impl Runner for Cargo {
     fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
         self.workspace = Workspace::read(&self.project, request.timeout)?;
         self.workspace.include_members(&mut self.launch);
-        Ok(Traits { compiles: true, ..Traits::default() })
+        Ok(self.workspace.traits())
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let _lockfile = self.workspace.guard_lockfile(&self.project, request);
-        self.run_all(request)
+        let deadline = Instant::now() + request.timeout;
+        let mut whole: Option<Attempt> = None;
+        for (launch, harness) in self.invocations(request.tests.as_deref()) {
+            let mut attempt = self.invoke(&launch, &harness, request, deadline)?;
+            if let Some(earlier) = whole {
+                attempt.reports.splice(..0, earlier.reports);
+            }
+            if !attempt.is_whole {
+                return Ok(attempt);
+            }
+            whole = Some(attempt);
+        }
+        whole.ok_or_else(|| Error::Refused("no test was selected".to_owned()))
     }
 
     fn locate(&self, record: &Record, _found: Handle) -> Option<Handle> {
@@ -160,22 +171,6 @@ impl Cargo {
         let job =
             launch.job(&self.project, request).timeout(deadline.saturating_duration_since(Instant::now()));
         in_tree(job, &self.project, &self.workspace, request)
-    }
-
-    fn run_all(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let deadline = Instant::now() + request.timeout;
-        let mut whole: Option<Attempt> = None;
-        for (launch, harness) in self.invocations(request.tests.as_deref()) {
-            let mut attempt = self.invoke(&launch, &harness, request, deadline)?;
-            if let Some(earlier) = whole {
-                attempt.reports.splice(..0, earlier.reports);
-            }
-            if !attempt.is_whole {
-                return Ok(attempt);
-            }
-            whole = Some(attempt);
-        }
-        whole.ok_or_else(|| Error::Refused("no test was selected".to_owned()))
     }
 
     fn invoke(

@@ -90,11 +90,11 @@ impl Runner for Nextest {
     fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
         self.workspace = Workspace::read(&self.project, request.timeout)?;
         self.workspace.include_members(&mut self.launch);
-        Ok(Traits { compiles: true, ..Traits::default() })
+        Ok(self.workspace.traits())
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let (project, _lockfile) = (&self.project, self.workspace.guard_lockfile(&self.project, request));
+        let project = &self.project;
         let report = project.work.join("junit.xml");
         let limit = format!("{{ period = \"{}s\", terminate-after = 1 }}", request.patience.as_secs().max(1));
         let settings = project.install(

@@ -14,7 +14,7 @@ use super::sources::Sources;
 use crate::Result;
 use crate::process::Job;
 use crate::runners::launch::Launch;
-use crate::runners::{Handle, Project, Request};
+use crate::runners::{Handle, Project, Request, Traits};
 
 #[derive(Default)]
 pub struct Workspace {
@@ -75,11 +75,12 @@ impl Workspace {
         request.root.join(self.root.strip_prefix(&project.checkout).unwrap_or(&project.folder))
     }
 
-    pub fn guard_lockfile(&self, project: &Project, request: &Request<'_>) -> NewLockfile {
-        NewLockfile(
-            Some(self.root.join("Cargo.lock"))
-                .filter(|path| request.root == project.checkout && !path.exists()),
-        )
+    pub fn traits(&self) -> Traits {
+        Traits {
+            compiles: true,
+            build_caches: self.shared_build_folder.iter().cloned().collect(),
+            ..Traits::default()
+        }
     }
 
     /// For a test of a report in which the class is nextest's name for its program.
@@ -95,15 +96,6 @@ impl Workspace {
             key: target.option.clone(),
             ..Handle::default()
         })
-    }
-}
-
-/// Removes the lockfile that cargo makes in a checkout which had none.
-pub struct NewLockfile(Option<PathBuf>);
-
-impl Drop for NewLockfile {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|path| drop(std::fs::remove_file(path)));
     }
 }
 
