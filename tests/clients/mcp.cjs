@@ -34,7 +34,7 @@ async function main() {
   const { tools } = await writer.listTools();
   assert.deepEqual(
     tools.filter((tool) => !tool.annotations.readOnlyHint).map((tool) => tool.name),
-    ["repair"],
+    ["triage", "repair_preview", "repair", "audit"],
   );
   assert.equal((await reader.listTools()).tools.length, tools.length - 1);
 

@@ -93,7 +93,7 @@ pub static TOOLS: [Tool; 7] = [
         edits: false,
         runs_tests: true,
         command: &["repair", "--dry-run"],
-        description: "Find and verify the edits that would heal the tests that are at fault, and change no file.",
+        description: "Find and verify the edits that would heal the tests that are at fault, and write none of them. It runs the tests.",
         parameters: &[TESTS, AGAINST, INTENT, BUDGET, RUNNER],
     },
     Tool {
@@ -155,7 +155,12 @@ impl Tool {
             JsonObject::from_iter(schema.map(|(key, value)| (key.to_owned(), value))),
         )
         .annotate(
-            ToolAnnotations::new().read_only(!self.edits).destructive(self.edits).open_world(self.runs_tests),
+            // A test can do anything, and may do it anew each time.
+            ToolAnnotations::new()
+                .read_only(!self.runs_tests)
+                .destructive(self.runs_tests)
+                .idempotent(!self.runs_tests)
+                .open_world(self.runs_tests),
         )
     }
 
