@@ -25,6 +25,8 @@ redress:
   needs: [redress-build]
   variables:
     GIT_DEPTH: 0
+    # Keeps the job's token out of .git/config, where the tests could read it.
+    FF_GIT_URLS_WITHOUT_TOKENS: "true"
   script:
     - unset GITLAB_TOKEN
     - .redress-tool/bin/redress triage --install --format json > .redress-tool/run.json

@@ -5,6 +5,8 @@ redress-shard:
   parallel: 4
   variables:
     GIT_DEPTH: 0
+    # Keeps the job's token out of .git/config, where the tests could read it.
+    FF_GIT_URLS_WITHOUT_TOKENS: "true"
   script:
     - unset GITLAB_TOKEN
     - .redress-tool/bin/redress triage --install --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --format json > ".redress-tool/shard-$CI_NODE_INDEX.json"
