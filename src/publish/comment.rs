@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use redress_core::redact::Material;
 
-use super::forge::{self, Comment, Event, Forge, Kind, PullRequest};
+use super::forge::{self, Comment, Event, Forge, Kind, Origin, PullRequest};
 use super::revisions::Revisions;
 use crate::commands::Done;
 use crate::output::console::{add_to_step_summary, say, warn};
@@ -38,8 +38,9 @@ pub struct Arguments {
 pub struct Address {
     pub forge: Box<dyn Forge>,
     pub number: Option<u64>,
-    /// Without a number, the pull request is the open one that has this commit at its head.
+    /// Without a number, the pull request is the only open one that has this commit at its head, from there.
     head: Option<String>,
+    origin: Origin,
     /// The head that CI ran on.
     tested: Option<String>,
 }
@@ -94,16 +95,14 @@ impl Address {
         let (number, head) = (number.or(event.number), event.head.clone().or(head));
         let tested = event.head.filter(|_| event.number.is_none() || number == event.number);
         ensure!(number.is_some() || head.is_some(), "no pull request is known here. Name it with --pr N");
-        Ok(Self { forge, number, head, tested })
+        Ok(Self { forge, number, head, origin: event.origin, tested })
     }
 
     pub fn pull_request(&self) -> Result<PullRequest> {
         if let Some(number) = self.number {
             return self.forge.pull_request(number);
         }
-        let found =
-            self.forge.open_pull_requests()?.into_iter().find(|it| Some(&it.head) == self.head.as_ref());
-        found.context("no open pull request has this commit at its head. Name one with --pr N")
+        self.origin.choose(self.forge.open_pull_requests()?, self.head.as_deref().unwrap_or_default())
     }
 
     /// The comment, unless a green run needed none. The outer error is an interruption.

@@ -9,7 +9,7 @@ use redress_run::git::Repository;
 use serde_json::{Value, json};
 
 use super::api::{Api, denial};
-use super::{Comment, Forge, Kind, PullRequest, Reaction, text, time, words};
+use super::{Comment, Forge, Kind, PullRequest, Reaction, Source, text, time, words};
 use crate::settings::variable;
 
 const KINDS: [Kind; 2] = [Kind::Review, Kind::Ordinary];
@@ -52,6 +52,7 @@ fn pull_request(it: &Value) -> PullRequest {
     PullRequest {
         number: it["number"].as_u64().unwrap_or_default(),
         head: text(&it["head"]["sha"]),
+        source: Source::on_github(&it["head"]["ref"], it["head"].get("repo")),
         base: it["base"]["ref"].as_str().map(str::to_owned),
         words: words(&text(&it["title"]), &text(&it["body"])),
     }

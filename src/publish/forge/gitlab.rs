@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::{Comment, Forge, Kind, PullRequest, Reaction, text, time, words};
+use super::{Comment, Forge, Kind, PullRequest, Reaction, Source, text, time, words};
 use crate::settings::variable;
 
 pub struct GitLab {
@@ -21,6 +21,11 @@ fn pull_request(it: &Value) -> PullRequest {
     PullRequest {
         number: it["iid"].as_u64().unwrap_or_default(),
         head: text(&it["sha"]),
+        source: Source {
+            branch: it["source_branch"].as_str().map(str::to_owned),
+            id: it["source_project_id"].as_u64(),
+            name: None,
+        },
         base: it["target_branch"].as_str().map(str::to_owned),
         words: words(&text(&it["title"]), &text(&it["description"])),
     }

@@ -3,12 +3,15 @@
 mod api;
 mod github;
 mod gitlab;
+mod origin;
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 pub use api::{denial, is_in_doubt};
 use jiff::Timestamp;
+pub use origin::Origin;
+use origin::Source;
 use serde_json::Value;
 
 use crate::settings::variable;
@@ -26,6 +29,7 @@ pub enum Kind {
 pub struct PullRequest {
     pub number: u64,
     pub head: String,
+    source: Source,
     /// The branch that it goes into.
     pub base: Option<String>,
     /// Its title and body.
@@ -88,8 +92,9 @@ pub fn find(checkout: Option<&Path>) -> Result<Box<dyn Forge>> {
 pub struct Event {
     pub number: Option<u64>,
     pub words: Option<String>,
-    /// The pull request's head when its tests started. A fork's run names no more than that.
+    /// The pull request's head when its tests started.
     pub head: Option<String>,
+    pub origin: Origin,
 }
 
 impl Event {
@@ -114,6 +119,7 @@ impl Event {
                 .or(own["head"]["sha"].as_str())
                 .map(str::to_owned)
                 .or_else(gitlab_head),
+            origin: Origin::of(&file),
         }
     }
 }
