@@ -50,12 +50,12 @@ fn a_dry_run_names_the_install_and_what_is_left_out() {
         "{}",
         plan()
     );
-    let steps = ["npm ci", "./deploy.sh", "npm run build", "cargo test"]
+    let steps = ["npm ci", "./notify.sh", "npm run build", "cargo test"]
         .map(|step| format!("      - run: {step}\n"))
         .concat();
     project.write(".github/workflows/ci.yml", &format!("jobs:\n  test:\n    steps:\n{steps}"));
     assert!(
-        plan().contains("with: npm ci\nWould install with: npm run build\n") && !plan().contains("deploy"),
+        plan().contains("with: npm ci\nWould install with: npm run build\n") && !plan().contains("notify"),
         "{}",
         plan()
     );

@@ -1,5 +1,9 @@
 //! Reads how a project runs its tests, from its scripts, Makefile and CI workflows. Nothing is run to find out.
 
+mod deployment;
+mod github;
+mod gitlab;
+mod inheritance;
 mod makefile;
 pub(crate) mod package;
 mod shell;
@@ -10,10 +14,15 @@ use std::path::{Path, PathBuf};
 pub use makefile::has_target;
 use redress_core::pattern;
 pub use shell::Command;
-pub use workflow::{CiJob, jobs as ci_jobs, recipes as workflows};
+pub use workflow::{CiJob, jobs as ci_jobs};
 
 /// The commands of one way to run the tests, in order.
 pub type Recipe = Vec<Command>;
+
+/// One for each CI job that tests a change. None is of a job that deploys, or that may test what is deployed.
+pub fn workflows(root: &Path) -> Vec<Recipe> {
+    [github::recipes(root), gitlab::recipes(root)].concat()
+}
 
 /// How a recipe starts a runner.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -238,5 +247,98 @@ mod tests {
         assert!(in_ci(job("a", "pytest --site=https://shop.example")).is_empty());
         assert!(in_ci(job("a", "STAGE=prod pytest smoke")).is_empty());
         assert!(in_ci(job("a", "pytest --shard ${{ matrix.n }}")).is_empty());
+    }
+
+    #[test]
+    fn a_gitlab_job_that_may_test_a_deployment_is_left_out() {
+        let is_used = |rest: &str, job: &str| {
+            let text = format!("{rest}\ncheck:\n  script: [pytest checks]\n  {job}\n");
+            let included = ".far: {environment: eu}\n.near: {image: python}\n";
+            !found(&[(".gitlab-ci.yml", &text), ("ci/shared.yml", included)], "", &["pytest"]).is_empty()
+        };
+        let stages = "stages: [test, ship, verify]\n";
+        for (rest, job) in [
+            ("", "environment: {name: eu}"),
+            ("", "when: manual"),
+            ("", "rules: [{if: $A, when: manual}]"),
+            ("", "rules: [{if: '$CI_PIPELINE_SOURCE == \"schedule\"'}]"),
+            ("", "only: [tags]"),
+            ("", "stage: deploy"),
+            ("", "stage: unlisted"),
+            ("", "before_script: [./scripts/deploy.sh eu]"),
+            (".a: {environment: eu}\n.b: {extends: .a}\n.c: {image: x}", "extends: [.b, .c]"),
+            (".a: &a {when: manual}\n.b: &b {<<: *a}", "<<: [*b]"),
+            (".a: {rules: [{when: manual}]}", "rules: [!reference [.a, rules]]"),
+            (".a: {rules: [{when: manual}]}", "rules: !reference\n    - .a\n    - rules"),
+            ("default: {before_script: [helm upgrade shop .]}", ""),
+            ("include: [{local: /ci/*.yml}]", "extends: .far"),
+            ("include: [{project: ops/ci, file: a.yml}]", "extends: .theirs"),
+            ("", "rules: !reference [.theirs, rules]"),
+            ("", "needs: [theirs]"),
+            (&format!("{stages}include: [{{template: Theirs.yml}}]"), "stage: verify"),
+            (".a: {extends: .b}\n.b: {extends: .a}", "extends: .a"),
+            ("up: {environment: eu}\nwarm: {needs: [up]}", "needs: [{job: warm}]"),
+            (&format!("{stages}up: {{stage: ship, environment: eu}}"), "stage: verify"),
+            (&format!("{stages}up: {{stage: ship, extends: .theirs}}"), "stage: verify"),
+        ] {
+            assert!(!is_used(rest, job), "{rest} {job}");
+        }
+        for (rest, job) in [
+            ("up: {stage: deploy, environment: eu}\nimage: {stage: build, extends: .theirs}", ""),
+            ("include: [ci/shared.yml, {template: SAST.gitlab-ci.yml}]", "extends: .near"),
+            (".a: {environment: eu}", "extends: .a\n  environment: null"),
+            (
+                ".a: {rules: [{if: $CI_MERGE_REQUEST_IID}, {if: $CI_COMMIT_TAG}]}",
+                "rules: !reference [.a, rules]",
+            ),
+            ("lint: {script: [ruff]}", "needs: [lint]\n  before_script: [npx prisma migrate deploy]"),
+            (&format!("{stages}up: {{stage: ship, script: [make]}}"), "stage: verify"),
+        ] {
+            assert!(is_used(rest, job), "{rest} {job}");
+        }
+    }
+
+    #[test]
+    fn a_gitlab_job_inherits_its_command_and_a_template_runs_none() {
+        let text = ".unused: {script: [pytest other]}\n.run: {script: [pytest unit], variables: {SHOP_A: 1}}\n\
+            .base: {extends: .run}\nunit: {extends: .base, variables: {SHOP_B: 2}}\n";
+        assert_eq!(found(&[(".gitlab-ci.yml", text)], "", &["pytest"]), ["|SHOP_A=1,SHOP_B=2|unit"]);
+    }
+
+    #[test]
+    fn a_github_job_that_may_test_a_deployment_is_left_out() {
+        let is_used = |(on, job, others, caller): (&str, &str, &str, &str)| {
+            let text =
+                format!("on: {on}\njobs:\n  check:\n    steps: [run: pytest]\n    {job}\n  {others}\n");
+            let files = [(".github/workflows/a.yml", text.as_str()), (".github/workflows/b.yml", caller)];
+            !found(&files, "", &["pytest"]).is_empty()
+        };
+        let calling = |needs| {
+            format!(
+                "on: push\njobs:\n  up: {{environment: eu}}\n  call: {{uses: ./.github/workflows/a.yml, needs: [{needs}]}}"
+            )
+        };
+        for case in [
+            ("deployment_status", "", "", ""),
+            ("[schedule, workflow_dispatch, release, workflow_run]", "", "", ""),
+            ("{push: {tags: [v1]}}", "", "", ""),
+            ("push", "environment: eu", "", ""),
+            ("[push, deployment_status]", "if: github.event.deployment_status.state == 'success'", "", ""),
+            ("push", "needs: warm", "warm: {needs: [up]}\n  up: {environment: eu}", ""),
+            ("push", "needs: up", "up: {steps: [run: 'flyctl deploy --app ${{ vars.APP }}']}", ""),
+            ("push", "needs: up", "up: {uses: ops/ci/.github/workflows/up.yml@v1}", ""),
+            ("push", "needs: up", "up: {uses: ./.github/workflows/b.yml}", "jobs: {a: {environment: eu}}"),
+            ("workflow_call", "", "", &calling("up")),
+            ("workflow_call", "", "", ""),
+        ] {
+            assert!(!is_used(case), "{case:?}");
+        }
+        for case in [
+            ("{pull_request: , schedule: []}", "if: github.event_name != 'schedule'", "", ""),
+            ("push", "needs: lint", "lint: {steps: []}\n  up: {environment: eu, needs: check}", ""),
+            ("workflow_call", "", "", &calling("")),
+        ] {
+            assert!(is_used(case), "{case:?}");
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The jobs of GitHub Actions workflows and of `.gitlab-ci.yml`.
+//! Reads the files and scripts of GitHub Actions and GitLab CI.
 
 use std::path::{Path, PathBuf};
 
@@ -34,7 +34,7 @@ pub fn jobs(root: &Path) -> Vec<CiJob> {
                     step["working-directory"].as_str(),
                 )
             });
-            let lines = job["script"].as_vec().map_or(std::slice::from_ref(&job["script"]), Vec::as_slice);
+            let lines = items(&job["script"]);
             let commands = steps.chain(lines.iter().map(|line| (line, None))).flat_map(|(text, folder)| {
                 let outer = context(folder.or(job["defaults"]["run"]["working-directory"].as_str()), &[]);
                 reachable(root, text.as_str().unwrap_or_default(), &outer, MAX_SCRIPT_DEPTH)
@@ -68,60 +68,38 @@ fn reachable(root: &Path, text: &str, outer: &Command, depth: usize) -> Vec<Stri
     lines
 }
 
-fn workflow_files(root: &Path) -> Vec<PathBuf> {
+pub fn workflow_files(root: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(root.join(".github/workflows")).into_iter().flatten().flatten();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     files.sort();
     files
 }
 
-pub fn recipes(root: &Path) -> Vec<Recipe> {
-    let mut recipes = Vec::new();
-    for workflow in workflow_files(root).iter().map(|path| load(path)) {
-        // Such a job deploys, or tests what is deployed.
-        for job in values(&workflow["jobs"]).filter(|job| job["environment"].is_badvalue()) {
-            let steps = job["steps"].as_vec().into_iter().flatten().filter(|step| step["if"].is_badvalue());
-            let commands = |step: &Yaml| {
-                let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]]
-                    .map(|level| level["working-directory"].as_str());
-                let outer = context(
-                    folders.into_iter().flatten().next(),
-                    &[&workflow["env"], &job["env"], &step["env"]],
-                );
-                script(root, &step["run"], &outer)
-            };
-            recipes.push(steps.flat_map(commands).collect());
-        }
+pub fn load(path: &Path) -> Yaml {
+    parse(&text_of(path))
+}
+
+pub fn parse(text: &str) -> Yaml {
+    let alias = pattern!(r"[:,\[-] *\*\w");
+    let text = if alias.find_iter(text).count() <= MAX_ALIASES { text } else { "" };
+    YamlLoader::load_from_str(text).unwrap_or_default().into_iter().next().unwrap_or(Yaml::BadValue)
+}
+
+pub fn entries(map: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {
+    map.as_hash().into_iter().flatten().filter_map(|(key, value)| Some((key.as_str()?, value)))
+}
+
+/// One value stands for a list of one.
+pub fn items(list: &Yaml) -> &[Yaml] {
+    match list {
+        Yaml::Array(items) => items,
+        Yaml::BadValue | Yaml::Null => &[],
+        one => std::slice::from_ref(one),
     }
-    let gitlab = load(&root.join(".gitlab-ci.yml"));
-    for job in values(&gitlab).filter(|job| job["environment"].is_badvalue()) {
-        let outer = context(None, &[&gitlab["variables"], &job["variables"]]);
-        let parts = [&gitlab["default"]["before_script"], &job["before_script"], &job["script"]];
-        let lines = parts
-            .into_iter()
-            .flat_map(|part| part.as_vec().map_or(std::slice::from_ref(part), Vec::as_slice));
-        recipes.push(script(
-            root,
-            &Yaml::String(lines.filter_map(Yaml::as_str).collect::<Vec<_>>().join("\n")),
-            &outer,
-        ));
-    }
-    recipes
 }
 
-fn load(path: &Path) -> Yaml {
-    let text =
-        Some(text_of(path)).filter(|text| pattern!(r"[:,\[-] *\*\w").find_iter(text).count() <= MAX_ALIASES);
-    let documents = YamlLoader::load_from_str(&text.unwrap_or_default()).unwrap_or_default();
-    documents.into_iter().next().unwrap_or(Yaml::BadValue)
-}
-
-fn values(map: &Yaml) -> impl Iterator<Item = &Yaml> {
-    map.as_hash().into_iter().flat_map(|map| map.values())
-}
-
-fn script(root: &Path, text: &Yaml, outer: &Command) -> Recipe {
-    let commands = shell::commands(text.as_str().unwrap_or_default(), outer);
+pub fn script(root: &Path, text: &str, outer: &Command) -> Recipe {
+    let commands = shell::commands(text, outer);
     let mut recipe: Recipe =
         commands.into_iter().flat_map(|command| makefile::expand(root, command)).collect();
     // CI's secrets and remote addresses are not for this machine, and what the user has set comes first.
@@ -149,7 +127,7 @@ fn script(root: &Path, text: &Yaml, outer: &Command) -> Recipe {
     recipe
 }
 
-fn context(folder: Option<&str>, levels: &[&Yaml]) -> Command {
+pub fn context(folder: Option<&str>, levels: &[&Yaml]) -> Command {
     let text = |value: &Yaml| match value {
         Yaml::String(text) | Yaml::Real(text) => Some(text.clone()),
         Yaml::Integer(number) => Some(number.to_string()),

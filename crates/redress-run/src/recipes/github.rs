@@ -1,0 +1,111 @@
+//! The jobs of GitHub Actions that test a change, and nothing that is deployed.
+
+use std::path::Path;
+
+use redress_core::{paths, pattern};
+use yaml_rust2::Yaml;
+
+use super::Recipe;
+use super::deployment::{self, Job};
+use super::workflow::{context, entries, items, load, script, workflow_files};
+
+/// Reusable workflows that call each other deeper than this count as unknown.
+const MAX_CALL_DEPTH: usize = 3;
+
+struct Workflow {
+    file: String,
+    document: Yaml,
+}
+
+pub fn recipes(root: &Path) -> Vec<Recipe> {
+    let read = |path: &std::path::PathBuf| Workflow {
+        file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        document: load(path),
+    };
+    let all: Vec<Workflow> = workflow_files(root).iter().map(read).collect();
+    let mut recipes = Vec::new();
+    for Workflow { document: workflow, .. } in all.iter().filter(|it| it.tests_changes(&all, MAX_CALL_DEPTH))
+    {
+        for job in clear_jobs(workflow, &all) {
+            let steps = items(&job["steps"]).iter().take_while(|step| !deploys(step));
+            let commands = |step: &Yaml| {
+                let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]]
+                    .map(|level| level["working-directory"].as_str());
+                let outer = context(
+                    folders.into_iter().flatten().next(),
+                    &[&workflow["env"], &job["env"], &step["env"]],
+                );
+                script(root, step["run"].as_str().unwrap_or_default(), &outer)
+            };
+            recipes.push(steps.filter(|step| step["if"].is_badvalue()).flat_map(commands).collect());
+        }
+    }
+    recipes
+}
+
+impl Workflow {
+    fn tests_changes(&self, all: &[Self], depth: usize) -> bool {
+        let on = &self.document["on"];
+        let has =
+            |event: &str| !on[event].is_badvalue() || items(on).iter().any(|it| it.as_str() == Some(event));
+        let filters_by = |keys: [&str; 2]| keys.iter().any(|key| !on["push"][*key].is_badvalue());
+        let is_for_tags = filters_by(["tags", "tags-ignore"]) && !filters_by(["branches", "branches-ignore"]);
+        let calls_it = |caller: &Self| {
+            let is_call = |job: &&Yaml| called(job, all).is_some_and(|it| it.file == self.file);
+            entries(&caller.document["jobs"]).any(|(_, job)| is_call(&job))
+                && clear_jobs(&caller.document, all).iter().any(is_call)
+                && caller.tests_changes(all, depth - 1)
+        };
+        on.is_badvalue()
+            || ["pull_request", "pull_request_target", "merge_group"].into_iter().any(has)
+            || has("push") && !is_for_tags
+            || has("workflow_call") && depth > 0 && all.iter().any(calls_it)
+    }
+}
+
+fn clear_jobs<'w>(workflow: &'w Yaml, all: &[Workflow]) -> Vec<&'w Yaml> {
+    let jobs = jobs(workflow, all, MAX_CALL_DEPTH);
+    let paired = entries(&workflow["jobs"]).zip(&jobs);
+    paired.filter(|(_, job)| deployment::is_clear(job, &jobs)).map(|((_, job), _)| job).collect()
+}
+
+fn jobs(workflow: &Yaml, all: &[Workflow], depth: usize) -> Vec<Job> {
+    let job = |(name, job): (&str, &Yaml)| {
+        let is_harmless = |callee: &Workflow| {
+            !callee.document["jobs"].is_badvalue()
+                && depth > 0
+                && jobs(&callee.document, all, depth - 1)
+                    .iter()
+                    .all(|it| !it.is_suspect && !it.has_deploying_step)
+        };
+        Job {
+            name: name.to_owned(),
+            needs: items(&job["needs"]).iter().map(|it| it.as_str().unwrap_or_default().to_owned()).collect(),
+            is_suspect: !job["environment"].is_badvalue()
+                || !job["<<"].is_badvalue()
+                || deployment::is_named(name)
+                || job["if"].as_str().is_some_and(is_apart_from_changes)
+                || !job["uses"].is_badvalue() && !called(job, all).is_some_and(is_harmless),
+            has_deploying_step: items(&job["steps"]).iter().any(deploys),
+        }
+    };
+    entries(&workflow["jobs"]).map(job).collect()
+}
+
+fn called<'w>(job: &Yaml, all: &'w [Workflow]) -> Option<&'w Workflow> {
+    let path = job["uses"].as_str().filter(|path| path.starts_with("./"))?;
+    all.iter().find(|workflow| workflow.file == paths::file_name(path))
+}
+
+fn deploys(step: &Yaml) -> bool {
+    step["run"].as_str().is_some_and(deployment::is_in)
+        || step["uses"].as_str().is_some_and(deployment::is_named)
+}
+
+fn is_apart_from_changes(condition: &str) -> bool {
+    let other_event = pattern!(
+        r"event_name\s*==|event\.(deployment|workflow_run|release|schedule)|(^|[^!])startsWith\(github\.ref,\s*'refs/tags"
+    );
+    let change_event = pattern!(r"==\s*'(push|pull_request|merge_group)|event\.pull_request");
+    other_event.is_match(condition) && !change_event.is_match(condition)
+}
