@@ -170,7 +170,8 @@ impl<'d> Desk<'d> {
             root: tree.root.clone(),
             files: tree.files.iter().cloned().chain([path.to_owned()]).collect(),
         };
-        let draft = Draft { edited: [(path.to_owned(), code.to_owned())].into(), ..Draft::new(&tree) };
+        let mut draft = Draft::new(&tree);
+        draft.edited.insert(path.to_owned(), code.to_owned());
         let findings = audit::read_draft(&draft, &[String::new()], self.rules)?.findings;
         Ok(findings.iter().find(|it| it.at.path == path).map(|it| format!("it trips the rule `{}`", it.rule)))
     }

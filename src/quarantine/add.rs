@@ -12,7 +12,7 @@ use super::{Admission, Entry, Ledger, gate, signature};
 use crate::{results, secrets};
 
 /// Returns what was done.
-pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, draft: &Draft<'_>) -> Result<String> {
+pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, mut draft: Draft<'_>) -> Result<String> {
     let root = &draft.tree.root;
     let parts = pattern!(r"^(.+?)(?:::(.+)|:(\d+))$").captures(&arguments.test);
     let parts = parts
@@ -22,7 +22,7 @@ pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, draft: &Draft<'_
     let path = path.with_context(|| format!("there is no file {} in this repository", &parts[1]))?;
     let separator = if path.ends_with(".py") { "::" } else { " › " };
     let named = Entry { key: arguments.test.clone(), ..Entry::default() };
-    let mut tests = mend::declarations(draft, &path);
+    let mut tests = mend::declarations(&draft, &path);
     tests.retain(|test| match parts.get(3) {
         Some(line) => line.as_str().parse::<usize>().is_ok_and(|line| test.lines.contains(&line)),
         None => named.is_named(&test.titles.join(separator)),
@@ -45,16 +45,18 @@ pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, draft: &Draft<'_
     };
     ledger.admit(&key, &admission);
     ledger.save()?;
-    if let Some(tagged) =
-        mend::set_flaky_tag(draft, &path, *test.lines.start(), true).and_then(|patch| draft.with(&patch))
-    {
+    draft.prove_test_code(&[path.clone()].into());
+    let tagged =
+        mend::set_flaky_tag(&draft, &path, *test.lines.start(), true).and_then(|patch| draft.with(&patch));
+    if let Some(tagged) = &tagged {
         redress_run::edit::replace(
             &root.join(&path),
             draft.text(&path).as_deref().map(str::as_bytes),
             tagged.edited[&path].as_bytes(),
         )?;
     }
-    Ok(format!("Quarantined {key} for `{}`. Edited: {path}, {}", admission.signature, ledger.name))
+    let edited = tagged.map(|_| format!("{path}, ")).unwrap_or_default();
+    Ok(format!("Quarantined {key} for `{}`. Edited: {edited}{}", admission.signature, ledger.name))
 }
 
 fn recorded_signature(arguments: &Add, key: &str) -> Result<String> {

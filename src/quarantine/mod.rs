@@ -41,7 +41,7 @@ pub fn run(folder: &Path, command: Command) -> Result<Done> {
         }
         Command::Review(_) => page.line(PLAIN, "No test is in quarantine."),
         Command::Add(arguments) => {
-            page.line(PLAIN, &add::run(folder, &arguments, &mut ledger, &Draft::new(&Tree::walk(root)))?)
+            page.line(PLAIN, &add::run(folder, &arguments, &mut ledger, Draft::new(&Tree::walk(root)))?)
         }
         Command::List { all, format } => {
             return Ok(Done { output: list(&ledger, all, format)?, ..Done::default() });

@@ -23,12 +23,12 @@ const BATCH_FAILURES: usize = 5;
 const BATCH_PERCENT: usize = 30;
 
 impl Session<'_> {
-    pub fn take_baseline(&mut self) -> Result<()> {
+    /// Whether the suite loads.
+    pub fn take_baseline(&mut self) -> Result<bool> {
         self.rig.enter("baseline");
-        let first = self.load()?;
+        let Some(first) = self.load()? else { return Ok(false) };
         self.first = first.run.clone();
-        self.draft.test_files = self.tests().map(|test| test.path.clone()).collect();
-        self.original.test_files = self.draft.test_files.clone();
+        self.original = self.draft.with_edits_of(&self.original);
         for heal in &mut self.heals {
             let files: Vec<TestId> = std::mem::take(&mut heal.tests);
             let is_whole_suite = files.iter().any(|file| self.cases[file].first.unit == Unit::SetUp);
@@ -65,16 +65,20 @@ impl Session<'_> {
         if tests != Selection::Only(Vec::new()) {
             self.repeat(&tests)?;
         }
-        self.try_new_tests()
+        self.try_new_tests().map(|()| true)
     }
 
-    /// Runs the suite until it loads, following each import that has moved.
-    fn load(&mut self) -> Result<Observed> {
+    /// Runs the suite until it loads, following each import that has moved. `None` if one is the application's.
+    fn load(&mut self) -> Result<Option<Observed>> {
         let experiment = Experiment::FIRST;
         let mut observed = self.rig.run("running the suite, to find what fails", &experiment, QUICK)?;
         for _ in 0..MAX_MOVES {
             let broken: Vec<TestResult> =
                 observed.run.failures().filter(|it| it.unit != Unit::Test).cloned().collect();
+            // A set-up that fails is known only by its stack.
+            let frames = broken.iter().flat_map(|it| &it.failure).flat_map(|it| &it.frames);
+            let loaded = observed.run.results.iter().map(|it| &it.path).chain(frames.map(|it| &it.path));
+            self.draft.prove_test_code(&loaded.cloned().collect());
             let Some(first) = broken.first() else { break };
             let before = self.heals.len();
             for file in &broken {
@@ -85,6 +89,9 @@ impl Session<'_> {
                 heal.into_iter().for_each(|heal| _ = self.adopt(heal));
             }
             if self.heals.len() == before {
+                if self.blame_the_application(&broken) {
+                    return Ok(None);
+                }
                 let message = first.failure.as_ref().map_or("", |it| it.message.trim());
                 bail!(
                     "{} failed before any test could run, and not for a moved import:\n{}",
@@ -101,8 +108,25 @@ impl Session<'_> {
         }
         match &observed.run.cut_short {
             Some(why) => bail!("the suite did not run to its end: {why}"),
-            None => Ok(observed),
+            None => Ok(Some(observed)),
         }
+    }
+
+    /// Whether some of these files do not load for a bug. No heal can be verified then, so none is kept.
+    fn blame_the_application(&mut self, broken: &[TestResult]) -> bool {
+        self.cases.retain(|test, _| broken.iter().any(|file| file.id == *test));
+        for case in self.cases.values_mut() {
+            case.sign_of_bug = mend::lost_by_the_application(
+                &self.draft,
+                &case.first.path,
+                &case.failure,
+                self.clues.change,
+            );
+        }
+        self.first = Run::new(Experiment::FIRST, broken.to_vec(), 0);
+        self.withdraw(|_| true);
+        self.note("The suite does not load, so no test was repaired.".to_owned());
+        self.cases.values().any(|case| case.sign_of_bug.is_some())
     }
 
     /// A file that did not load was, for the report, a failure of each of its tests.
@@ -125,10 +149,8 @@ impl Session<'_> {
     }
 
     pub fn moved(&self, path: &str, failure: &redress_core::outcome::Failure) -> Option<Remedy> {
-        let mut draft = self.draft.clone();
-        draft.test_files.insert(path.to_owned());
-        mend::follow_move(&draft, path, failure, self.clues.change)
-            .filter(|it| mend::weakening(&draft, &it.patch).is_none())
+        mend::follow_move(&self.draft, path, failure, self.clues.change)
+            .filter(|it| mend::weakening(&self.draft, &it.patch).is_none())
     }
 
     /// What triage makes of a run from its messages and the diff alone.

@@ -158,7 +158,7 @@ impl Session<'_> {
             }
             self.case(test).obstacle = Some(if candidates.is_empty() {
                 format!(
-                    "{}, but no locator for it can be written where `{}` is defined",
+                    "{}, but no locator for it can be written where `{}` is defined, or that file is not proved to be test code",
                     drift.why, drift.dead
                 )
             } else {

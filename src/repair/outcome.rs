@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use redress_core::finding::{Confidence, Verdict};
-use redress_core::outcome::{Failure, TestId};
+use redress_core::outcome::{Failure, TestId, Unit};
 use redress_core::pattern;
 use redress_core::redact::Material;
 use redress_core::text::{clip, count, one_line};
@@ -66,6 +66,10 @@ impl Session<'_> {
             } else if !proposals.iter().any(|proposal| proposal.tests.contains(&test.id)) {
                 self.add_red(&test.id, pictures, document);
             }
+        }
+        let unloaded = self.cases.iter().filter(|(_, case)| case.first.unit != Unit::Test && !case.is_green);
+        for file in unloaded.map(|(file, _)| file.clone()).collect::<Vec<_>>() {
+            self.add_red(&file, pictures, document);
         }
         document.design_debt.extend(self.sleeps());
         document.warnings.extend(self.notes.clone().iter().map(|note| self.redact(note)));
@@ -186,7 +190,7 @@ impl Session<'_> {
     }
 
     fn sleeps(&self) -> Vec<String> {
-        let in_file = |path: &String| {
+        let in_file = |path: &str| {
             let sleeps =
                 pattern!(r"\.waitForTimeout\(|\btime\.sleep\(").find_iter(&self.draft.text(path)?).count();
             (sleeps > 0).then(|| {
@@ -196,7 +200,7 @@ impl Session<'_> {
                 )
             })
         };
-        self.draft.test_files.iter().filter_map(in_file).collect()
+        self.test_files().into_iter().filter_map(in_file).collect()
     }
 
     /// The failures as triage would report them, with what the repair found out.

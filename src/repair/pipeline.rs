@@ -24,7 +24,10 @@ fn is_late<T>(result: Result<T>) -> Result<Option<T>> {
 impl Session<'_> {
     /// Afterwards the draft holds only what was verified.
     pub fn repair(&mut self, only_reviews: bool) -> Result<(Vec<Proposal>, Vec<Review>)> {
-        self.take_baseline()?;
+        if !self.take_baseline()? {
+            self.rig.stop_clock();
+            return Ok(Default::default());
+        }
         if only_reviews {
             anyhow::ensure!(
                 self.heals.is_empty(),

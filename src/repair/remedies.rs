@@ -31,7 +31,7 @@ impl Session<'_> {
 
     /// The innermost line of the suite's own in a test's latest failure.
     pub fn failed_at(&self, test: &TestId) -> Option<Location> {
-        self.cases[test].failure.frames.iter().find(|frame| self.draft.is_suite_file(&frame.path)).cloned()
+        self.cases[test].failure.frames.iter().find(|frame| self.draft.is_test_code(&frame.path)).cloned()
     }
 
     pub fn try_quick_heals(&mut self, test: &TestId) -> Result<Option<Heal>> {
@@ -39,6 +39,9 @@ impl Session<'_> {
         if case.has_wrong_page {
             return Ok(None);
         }
+        let lost =
+            mend::lost_by_the_application(&self.draft, &case.first.path, &case.failure, self.clues.change);
+        self.case(test).sign_of_bug = case.sign_of_bug.clone().or(lost);
         let moved = self.moved(&case.first.path, &case.failure);
         let moved = moved.map(|remedy| {
             (remedy.patch.clone(), Heal::new(remedy, Cause::MovedFile, "the file has moved", test))

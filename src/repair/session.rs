@@ -1,6 +1,6 @@
 //! What a repair of one suite knows so far: the failing tests, and the edits made to a draft of the files.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use redress_core::experiment::{Experiment, Run, Selection};
 use redress_core::finding::Finding;
@@ -160,6 +160,10 @@ impl<'a> Session<'a> {
 
     pub fn tests(&self) -> impl Iterator<Item = &TestResult> {
         self.first.results.iter().filter(|result| result.unit == Unit::Test)
+    }
+
+    pub fn test_files(&self) -> BTreeSet<&str> {
+        self.tests().map(|test| test.path.as_str()).collect()
     }
 
     pub fn is_asked_for(&self, test: &TestResult) -> bool {

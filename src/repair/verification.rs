@@ -62,10 +62,10 @@ impl Session<'_> {
         if self.heals.iter().any(|heal| heal.cause == Cause::LeakedState) {
             return Selection::All;
         }
-        let is_affected = |path: &&String| mend::reaches_an_edit(&self.draft, path);
-        let files: BTreeSet<&String> = self.draft.test_files.iter().filter(is_affected).collect();
+        let is_affected = |path: &&str| mend::reaches_an_edit(&self.draft, path);
+        let files: BTreeSet<&str> = self.test_files().into_iter().filter(is_affected).collect();
         self.selection(|test| {
-            self.cases.get(&test.id).map_or(files.contains(&test.path), |case| case.is_green)
+            self.cases.get(&test.id).map_or(files.contains(test.path.as_str()), |case| case.is_green)
         })
     }
 

@@ -118,6 +118,19 @@ fn a_leak_that_the_application_starts_is_a_bug() {
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
+fn an_import_that_the_application_has_lost_is_a_bug() {
+    let project = rotted_python();
+    project.write("shop/test/banner.py", "from shop.tax import rate\n");
+    project.write("tests/test_banner.py", "import shop.test.banner\n\ndef test_shown():\n    pass\n");
+    let before = project.read("tests/test_tax.py");
+    let document = repair(&project, 1, &[]);
+    assert!(document["bugs"][0]["why"].to_string().contains("shop/test/banner.py:1"), "{document:#}");
+    assert_eq!(document["edited_files"], serde_json::json!([]));
+    assert_eq!(project.read("tests/test_tax.py"), before);
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
 fn a_reset_that_breaks_a_neighbour_is_not_kept() {
     let tests = "import pytest\n\n@pytest.fixture(scope='module')\ndef cart():\n    return []\n\n\
         def test_add(cart):\n    cart.append(1)\n    assert cart\n\ndef test_kept(cart):\n    assert cart == [1]\n";

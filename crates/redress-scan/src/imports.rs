@@ -192,3 +192,20 @@ pub fn specifiers(path: &str, text: &str) -> Vec<String> {
     };
     import.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
+
+/// What else Python may load: `b` for `import a, b`, `a.b` for `from a import b`, and pytest's plugins.
+pub fn python_modules(text: &str) -> Vec<String> {
+    let statement = pattern!(
+        r"(?m)(?:^|[:;])\s*(?:from\s+([\w.]+)\s+import|import|pytest_plugins\s*=)\s*(\([^)]*|\[[^\]]*|(?:\\\r?\n|.)*)"
+    );
+    let (comment, name) = (pattern!(r"#.*|\bas\s+\w+"), pattern!(r"[\w.]+"));
+    let mut modules = Vec::new();
+    for found in statement.captures_iter(text) {
+        let package = found.get(1).map_or("", |it| it.as_str());
+        let dot = if package.is_empty() || package.ends_with('.') { "" } else { "." };
+        let names = comment.replace_all(&found[2], "");
+        modules.extend(name.find_iter(&names).map(|it| format!("{package}{dot}{}", it.as_str())));
+        modules.extend(found.get(1).map(|it| it.as_str().to_owned()));
+    }
+    modules
+}

@@ -32,7 +32,7 @@ pub fn add_awaits(draft: &Draft<'_>, test: &Location, is_in_browser: bool) -> Ve
                 let sheet = &library.sheets[index];
                 if is_promise(&library, sheet, at, is_in_browser)
                     && is_dropped(sheet, at)
-                    && draft.is_suite_file(sheet.path)
+                    && draft.is_test_code(sheet.path)
                 {
                     awaiting(sheet, at)
                         .into_iter()

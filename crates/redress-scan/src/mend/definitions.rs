@@ -55,7 +55,7 @@ pub fn respell(
         sites.retain(|it| {
             *is_editable
                 .entry(it.spot.0)
-                .or_insert_with(|| draft.is_suite_file(library.sheets[it.spot.0].path))
+                .or_insert_with(|| draft.is_test_code(library.sheets[it.spot.0].path))
         });
         let writable =
             |site: &Site| options.iter().any(|option| edit(&library, *site, dead, option).is_some());

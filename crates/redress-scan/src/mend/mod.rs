@@ -9,6 +9,8 @@ mod python_leaks;
 mod reach;
 mod strength;
 mod tags;
+mod test_code;
+mod uses;
 mod values;
 mod waits;
 
@@ -21,11 +23,10 @@ use bumpalo::Bump;
 pub use definitions::{Respelling, respell};
 pub use flow::{drop_step, insert_step, swap_steps};
 pub use leaks::isolate;
-pub use moves::follow_move;
+pub use moves::{follow_move, lost_by_the_application};
 pub use reach::reaches_an_edit;
-use redress_core::change::Side;
 use redress_core::patch::{Patch, Texts};
-use redress_core::{paths, pattern};
+use redress_core::paths;
 pub use strength::{SKIP, hollowing, weakening};
 pub use tags::{declarations, set_flaky_tag};
 pub use values::expect_instead;
@@ -41,8 +42,8 @@ pub struct Draft<'t> {
     pub edited: Texts,
     /// The edited files, as they were on disk when first edited.
     pub originals: Texts,
-    /// The files that hold tests, whatever their names.
-    pub test_files: BTreeSet<String>,
+    /// The only files that may be edited.
+    test_code: BTreeSet<String>,
 }
 
 /// A patch, and what it does in a few words.
@@ -54,7 +55,7 @@ pub struct Remedy {
 
 impl<'t> Draft<'t> {
     pub fn new(tree: &'t Tree) -> Self {
-        Self { tree, edited: Texts::new(), originals: Texts::new(), test_files: BTreeSet::new() }
+        Self { tree, edited: Texts::new(), originals: Texts::new(), test_code: BTreeSet::new() }
     }
 
     /// `None` for a file that is not UTF-8, since an edit could not keep its other bytes.
@@ -66,8 +67,9 @@ impl<'t> Draft<'t> {
         })
     }
 
-    /// `None` if the patch does not apply.
+    /// Every edit is made here. `None` if the patch does not apply, or touches a file that is not proved to be test code.
     pub fn with(&self, patch: &Patch) -> Option<Self> {
+        patch.paths().into_iter().all(|path| self.is_test_code(path)).then_some(())?;
         let mut draft = self.clone();
         for path in patch.paths().into_iter().filter(|path| !self.edited.contains_key(*path)) {
             let text = self.text(path)?;
@@ -79,31 +81,19 @@ impl<'t> Draft<'t> {
         Some(draft)
     }
 
-    /// Whether a file belongs to the suite, and so may be edited. Page objects often live outside the tests' folder.
-    pub fn is_suite_file(&self, path: &str) -> bool {
-        if paths::side(path) == Side::Test || self.test_files.contains(path) || is_page_repository(path) {
-            return !pattern!(r"(^|/)(jest|vitest|playwright)\.config\.").is_match(path);
-        }
-        let has_support_name = pattern!(
-            r"(?i)page|locator|selector|fixture|support|helper|\bpoms?\b|screen|constant|playwright"
-        )
-        .is_match(path);
-        let drives_browser = |path: &str| {
-            self.text(path).is_some_and(|text| {
-                pattern!(
-                    r"@playwright/test|\.(locator|getBy(Role|Text|Label|Placeholder|AltText|Title|TestId))\("
-                )
-                .is_match(&text)
-            })
-        };
-        let is_of_suite = |other: &&str| {
-            paths::side(other) == Side::Test || self.test_files.contains(*other) || drives_browser(other)
-        };
-        let serves_only_the_suite = || {
-            let importers = reach::importers(self, path);
-            importers.iter().all(is_of_suite) && importers.iter().any(|other| drives_browser(other))
-        };
-        drives_browser(path) || has_support_name && serves_only_the_suite()
+    /// Opens to edits the test code behind the files that a runner collected tests in, or failed to load.
+    pub fn prove_test_code(&mut self, loaded: &BTreeSet<String>) {
+        let proved = with_deep_stack(|| test_code::prove(self, loaded));
+        self.test_code.extend(proved.unwrap_or_default());
+    }
+
+    pub fn is_test_code(&self, path: &str) -> bool {
+        self.test_code.contains(path)
+    }
+
+    /// The same proof, on another's texts.
+    pub fn with_edits_of(&self, other: &Self) -> Self {
+        Self { edited: other.edited.clone(), originals: other.originals.clone(), ..self.clone() }
     }
 
     /// Runs `work` where parsing is safe. Without room for that, there is no remedy.
@@ -129,6 +119,6 @@ impl<'a> Desk<'a> {
 
     /// Only a file that may be edited.
     fn open(&self, path: &str) -> Option<Sheet<'a>> {
-        self.read(path).filter(|_| self.draft.is_suite_file(path))
+        self.read(path).filter(|_| self.draft.is_test_code(path))
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use redress_core::change::{Change, Status};
-use redress_core::outcome::Failure;
+use redress_core::outcome::{Failure, Location};
+use redress_core::patch::Patch;
 use redress_core::paths::{self, Language};
 use redress_core::pattern;
 use redress_core::regex::{Regex, escape};
@@ -21,22 +22,54 @@ fn renames(change: &Change) -> BTreeMap<&str, &str> {
     change.renames(|_| true).into_iter().map(|(old, new)| (path(new), path(old))).collect()
 }
 
-/// `path` is the file that failed. Every broken path in it, and in the suite's files that it imports, is followed.
+/// `path` is the file that failed. Every broken path in it, and in the test code that it imports, is followed.
 pub fn follow_move(draft: &Draft<'_>, path: &str, failure: &Failure, change: &Change) -> Option<Remedy> {
+    let moves = moves(draft, path, failure, change, true);
+    let what = moves.first().map(|it| format!("follows `{}` to `{}`", it.old, it.new))?;
+    Some(Remedy { what, patch: joined(moves.into_iter().map(|it| it.patch))? })
+}
+
+/// Says where the failure comes from a path that is broken outside the test code.
+pub fn lost_by_the_application(
+    draft: &Draft<'_>,
+    path: &str,
+    failure: &Failure,
+    change: &Change,
+) -> Option<String> {
+    let is_the_cause = |it: &Move| failure.message.contains(it.old.trim_start_matches(['.', '/']));
+    let Move { at, old, new, .. } =
+        moves(draft, path, failure, change, false).into_iter().find(is_the_cause)?;
+    Some(format!("{at} needs `{old}`, which is now `{new}`, and that file is not proved to be test code"))
+}
+
+/// A file's first broken path, and the patch for all of them.
+struct Move {
+    at: Location,
+    old: String,
+    new: String,
+    patch: Option<Patch>,
+}
+
+fn moves(draft: &Draft<'_>, path: &str, failure: &Failure, change: &Change, in_test_code: bool) -> Vec<Move> {
     let said = format!("{}\n{}", failure.headline(), failure.message);
-    pattern!(r"(?i)(find|resolve|load|locate) (module|import|url|package)|No module named|cannot import name|ENOENT|No such file|FileNotFound|has no attribute").find(&said)?;
+    let not_found = pattern!(
+        r"(?i)(find|resolve|load|locate) (module|import|url|package)|No module named|cannot import name|ENOENT|No such file|FileNotFound|has no attribute"
+    );
+    if !not_found.is_match(&said) {
+        return Vec::new();
+    }
     draft.parsing(|desk| {
         let library = Library::around(desk, failure.frames.iter().map(|it| it.path.as_str()).chain([path]));
-        let (mut patches, mut what, renames) = (Vec::new(), None, &renames(change));
-        for sheet in library.sheets.iter().filter(|sheet| draft.is_suite_file(sheet.path)) {
+        let renames = &renames(change);
+        let in_sheet = |sheet: &Sheet<'_>| {
             let mover = Mover { desk, sheet, change, renames };
             let edits = [mover.imports(&said), mover.fixtures(&said)].concat();
-            if let Some((range, new)) = edits.first() {
-                what.get_or_insert(format!("follows `{}` to `{new}`", &sheet.text[range.clone()]));
-                patches.push(sheet.patch(edits));
-            }
-        }
-        Some(Remedy { what: what?, patch: joined(patches)? })
+            let (range, new) = edits.first()?.clone();
+            let at = Location { path: sheet.path.to_owned(), line: sheet.line_at(range.start) };
+            Some(Move { at, old: sheet.text[range].to_owned(), new, patch: sheet.patch(edits) })
+        };
+        let sheets = library.sheets.iter().filter(|sheet| draft.is_test_code(sheet.path) == in_test_code);
+        sheets.filter_map(in_sheet).collect()
     })
 }
 

@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use redress_core::paths;
-use redress_core::pattern;
 
 use super::{Desk, Draft, is_page_repository};
 use crate::imports::{Imported, Imports, specifiers};
@@ -30,19 +29,6 @@ pub fn reaches_an_edit(draft: &Draft<'_>, path: &str) -> bool {
         || draft.parsing(|desk| {
             Library::around(desk, [path]).sheets.iter().any(|it| draft.edited.contains_key(it.path))
         })
-}
-
-pub fn importers<'t>(draft: &Draft<'t>, path: &str) -> Vec<&'t str> {
-    let imports = Imports::new(draft.tree);
-    let is_importer = |other: &&str| {
-        let text = draft.text(other).unwrap_or_default();
-        specifiers(other, &text)
-            .iter()
-            .any(|it| imports.resolve(other, it) == Imported::File(path.to_owned()))
-    };
-    let scripts =
-        draft.tree.under("").filter(|other| pattern!(r"\.([cm]?[jt]sx?|vue|svelte|py)$").is_match(other));
-    scripts.filter(is_importer).collect()
 }
 
 impl<'a> Library<'a> {

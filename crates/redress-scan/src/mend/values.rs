@@ -43,7 +43,7 @@ fn unquoted(printed: &str) -> Option<String> {
 
 /// The remedy, and each old value with its new one.
 pub fn expect_instead(draft: &Draft<'_>, failure: &Failure) -> Option<(Remedy, Vec<(String, String)>)> {
-    let frame: &Location = failure.frames.iter().find(|frame| draft.is_suite_file(&frame.path))?;
+    let frame: &Location = failure.frames.iter().find(|frame| draft.is_test_code(&frame.path))?;
     draft.parsing(|desk| {
         let library = Library::around(desk, failure.frames.iter().map(|it| it.path.as_str()));
         let start = |frame: &Location| {
@@ -52,7 +52,7 @@ pub fn expect_instead(draft: &Draft<'_>, failure: &Failure) -> Option<(Remedy, V
         };
         let own = start(frame)?;
         let reached = library.reached_from(
-            failure.frames.iter().filter(|it| draft.is_suite_file(&it.path)).filter_map(start).collect(),
+            failure.frames.iter().filter(|it| draft.is_test_code(&it.path)).filter_map(start).collect(),
         );
         let subject =
             library.sheets[own.0].inside(own.1).find_map(|at| expectation(&library.sheets[own.0][at]));
@@ -72,7 +72,7 @@ pub fn expect_instead(draft: &Draft<'_>, failure: &Failure) -> Option<(Remedy, V
                 };
                 is_equal
                     && !is_input
-                    && draft.is_suite_file(sheet.path)
+                    && draft.is_test_code(sheet.path)
                     && file.is_none_or(|file| file == *index)
             };
             let nearest = reached

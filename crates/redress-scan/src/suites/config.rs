@@ -11,6 +11,10 @@ use crate::trace::Tracer;
 use crate::trace::value::{Arguments, Value};
 use crate::tree::{self, folder_of, join};
 
+/// The settings that name support files.
+const FOR_EACH_FILE: [&str; 4] = ["setupFiles", "setupFilesAfterEnv", "require", "file"];
+const FOR_THE_SUITE: [&str; 2] = ["globalSetup", "globalTeardown"];
+
 /// Code that runs whichever tests are selected.
 pub enum SetUp<'a> {
     Global(&'a str, TracedTest<'a>),
@@ -106,6 +110,13 @@ impl<'a> Tracer<'a> {
             .collect()
     }
 
+    /// Every file that these settings have the runner load.
+    pub fn support_files(&mut self, config: &str) -> Vec<&'a str> {
+        let settings = self.settings(config);
+        let named = self.files_named(config, settings, &[&FOR_EACH_FILE[..], &FOR_THE_SUITE].concat());
+        named.into_iter().flatten().chain(self.files_in_scripts(config)).collect()
+    }
+
     fn load_support(&mut self, file: Result<&str, &str>) -> Option<usize> {
         let module = file.map(|path| self.load(path));
         match module.map(|module| (module, self.modules[module].source)) {
@@ -129,8 +140,7 @@ impl<'a> Tracer<'a> {
         };
         for config in configs.iter().filter(|config| !config.contains("playwright.") && !is_playwright()) {
             let settings = self.settings(config);
-            let mut files =
-                self.files_named(config, settings, &["setupFiles", "setupFilesAfterEnv", "require", "file"]);
+            let mut files = self.files_named(config, settings, &FOR_EACH_FILE);
             files.extend(self.files_in_scripts(config).into_iter().map(Ok));
             for file in files {
                 let Some(module) = self.load_support(file) else { continue };
@@ -175,7 +185,7 @@ impl<'a> Tracer<'a> {
     pub fn set_ups(&mut self, config: &str) -> Vec<SetUp<'a>> {
         let settings = self.settings(config);
         let mut found = Vec::new();
-        for file in self.files_named(config, settings, &["globalSetup", "globalTeardown"]) {
+        for file in self.files_named(config, settings, &FOR_THE_SUITE) {
             let place = self.site.place;
             let steps = self.steps_of(place, |tracer| {
                 let Some(module) = tracer.load_support(file) else { return };

@@ -8,4 +8,5 @@ mod hostile;
 mod lookalikes;
 mod mending;
 mod suite;
+mod test_code;
 mod tracing;

@@ -13,7 +13,11 @@ pub fn with_draft<T>(files: &[(&str, &str)], work: impl FnOnce(&Draft<'_>) -> T)
         std::fs::create_dir_all(path.parent().expect("its folder")).expect("the folder");
         std::fs::write(path, text).expect("the file");
     }
-    work(&Draft::new(&Tree::walk(&folder.path().canonicalize().expect("its real path"))))
+    let tree = Tree::walk(&folder.path().canonicalize().expect("its real path"));
+    let mut draft = Draft::new(&tree);
+    // The runner has loaded the first file.
+    draft.prove_test_code(&files.iter().take(1).map(|(path, _)| (*path).to_owned()).collect());
+    work(&draft)
 }
 
 fn at(path: &str, line: usize) -> Location {
@@ -39,7 +43,10 @@ const BY_ROLE: &str = r#"internal:role=button[name="Pay"i]"#;
 fn a_locator_is_edited_where_the_failing_line_gets_it() {
     let page = "export class Cart {\n  login = this.page.locator('.submit');\n  pay = this.page.locator(\".submit\");\n}";
     let files = [
-        ("tests/a.spec.ts", "import { Cart } from '../pages/cart';\nawait cart.pay.click();"),
+        (
+            "tests/a.spec.ts",
+            "import { Cart } from '../pages/cart';\ntest('a', ({ page }) => new Cart(page).pay.click());",
+        ),
         ("pages/cart.ts", page),
     ];
     assert_eq!(
@@ -66,7 +73,7 @@ fn a_constant_a_template_and_a_page_repository_keep_their_form() {
     );
     let repository = "{ \"pages\": [{ \"elements\": [\n{ \"selector\": { \"css\": \".submit\" }, \"elementName\": \"login\" },\n{ \"selector\": { \"css\": \".submit\" }, \"elementName\": \"pay\" }\n]}]}";
     let files = [
-        ("tests/a.spec.ts", "\nawait steps.click('Cart', 'pay');"),
+        ("tests/a.spec.ts", "load('data/page-repository.json');\nawait steps.click('Cart', 'pay');"),
         ("data/page-repository.json", repository),
     ];
     assert_eq!(
