@@ -1,6 +1,7 @@
 //! What is known before any test runs: the change, and the suites that cover it.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use redress_core::change::{Change, Side, Statement};
@@ -9,8 +10,10 @@ use redress_core::redact::{Material, Redactor};
 use redress_run::git::{Repository, Snapshot};
 use redress_run::lab::{Lab, Options};
 use redress_run::runners::{self, Detected, Detection};
+use redress_run::turn::Turn;
 use redress_run::workbench::Workbench;
 
+use crate::output::console;
 use crate::secrets;
 use crate::settings::Settings;
 
@@ -97,6 +100,11 @@ impl Survey {
     pub fn open_lab(&self, suite: &Detected, options: &Options) -> redress_run::Result<Lab<'_>> {
         Lab::open(&self.repository, &self.snapshot, &self.workbench, suite, options)
     }
+}
+
+/// Every command that runs tests does this first, and holds the turn to its end.
+pub fn take_turn(root: &Path, budget: Duration) -> redress_run::Result<Turn> {
+    Turn::take(root, budget, |news| console::say("note", news))
 }
 
 /// A test that the change keeps from running cannot fail.

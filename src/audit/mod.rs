@@ -38,7 +38,7 @@ use crate::commands::Done;
 use crate::output::{self, console, encode};
 use crate::secrets;
 use crate::settings::{self, Flags, Settings};
-use crate::survey::Survey;
+use crate::survey::{Survey, take_turn};
 
 const COMMITS_READ: usize = 500;
 
@@ -47,6 +47,10 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         return Ok(Done { output: rule_page(), ..Done::default() });
     }
     let root = settings::root_of(folder);
+    let _turn = match arguments.proves() {
+        true => Some(take_turn(root, proof_settings(folder, root, arguments)?.lab.budget)?),
+        false => None,
+    };
     let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, secrets::redactor());
     let scope = scope(folder, root, arguments)?;
     let mut model = audit::read(&tree, &scope, &settings::audit_rules(folder, root)?)?;
@@ -274,16 +278,7 @@ fn run_proof(
     document: &mut Document,
 ) -> Result<()> {
     ensure!(!model.tests.is_empty(), "--prove needs tests, and none was found");
-    let flags = Flags {
-        against: Some("HEAD".to_owned()),
-        runner: arguments.runner.clone(),
-        budget: arguments.budget,
-        shard: arguments.shard,
-        advisor: arguments.advisor.clone(),
-        runner_arguments: arguments.runner_arguments.clone(),
-        ..Flags::default()
-    };
-    let settings = Settings::for_running(flags, folder, &draft.tree.root)?;
+    let settings = proof_settings(folder, &draft.tree.root, arguments)?;
     let advisor = arguments
         .write_tests
         .then(|| settings.advisor.as_ref().context("--write-tests needs an advisor. Add --advisor NAME"))
@@ -301,6 +296,19 @@ fn run_proof(
     }
     document.proof = Some(prover.summary());
     Ok(())
+}
+
+fn proof_settings(folder: &Path, root: &Path, arguments: &Arguments) -> Result<Settings> {
+    let flags = Flags {
+        against: Some("HEAD".to_owned()),
+        runner: arguments.runner.clone(),
+        budget: arguments.budget,
+        shard: arguments.shard,
+        advisor: arguments.advisor.clone(),
+        runner_arguments: arguments.runner_arguments.clone(),
+        ..Flags::default()
+    };
+    Settings::for_running(flags, folder, root)
 }
 
 fn rule_page() -> String {

@@ -42,7 +42,7 @@ use crate::progress::Progress;
 use crate::quarantine::Ledger;
 use crate::secrets;
 use crate::settings::{Flags, Settings};
-use crate::survey::{Survey, names};
+use crate::survey::{Survey, names, take_turn};
 use crate::triage::formats;
 use crate::triage::report::{Report, Scope};
 
@@ -51,10 +51,11 @@ const KEPT_FILES: usize = 200;
 const MAX_SOURCE_BYTES: usize = 200 << 20;
 
 pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<Done> {
-    let (started, clock, running) = (jiff::Timestamp::now(), Instant::now(), &arguments.running);
     let repository = Repository::discover(folder)?;
     let root = repository.root().to_owned();
     let settings = Settings::for_running(flags(arguments), folder, &root)?;
+    let _turn = take_turn(&root, settings.lab.budget)?;
+    let (started, clock, running) = (jiff::Timestamp::now(), Instant::now(), &arguments.running);
     let (deadline, mut redactor) = (clock + settings.lab.budget, secrets::redactor());
     let mut ledger = Ledger::open(folder, &root)?;
     let survey = Survey::take(repository, folder, &settings, true, &mut redactor)?;

@@ -23,6 +23,7 @@ pub use scan::Document as ScanDocument;
 use crate::commands::Done;
 use crate::secrets;
 use crate::settings::{self, Safety};
+use crate::survey::take_turn;
 
 /// The project that a command works on.
 struct Workspace {
@@ -36,6 +37,10 @@ struct Workspace {
 }
 
 pub fn run(folder: &Path, command: Command) -> Result<Done> {
+    let _turn = match &command {
+        Command::Run(it) if !it.dry_run => Some(take_turn(settings::root_of(folder), it.budget)?),
+        _ => None,
+    };
     let mut workspace = Workspace::open(folder)?;
     match command {
         Command::Scan(arguments) => scan::run(&mut workspace, &arguments),

@@ -13,7 +13,7 @@ pub mod rules;
 use std::path::Path;
 use std::time::Instant;
 
-use crate::survey::Survey;
+use crate::survey::{Survey, take_turn};
 use anyhow::Result;
 pub use arguments::{Arguments, Gate};
 pub use command::{command, outcome};
@@ -38,6 +38,8 @@ use crate::triage::report::{Plan, Report, Scope, SuiteSummary};
 const MAX_NAMED_FIXTURES: usize = 5;
 
 pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result<Report> {
+    let _turn =
+        (!settings.is_untrusted).then(|| take_turn(repository.root(), settings.lab.budget)).transpose()?;
     let (started, clock) = (jiff::Timestamp::now(), Instant::now());
     let deadline = clock + settings.lab.budget;
     let mut redactor = secrets::redactor();

@@ -1,8 +1,13 @@
 //! A full disk, a read-only checkout, two runs at once, and processes that die or live on.
 
+use std::io::{BufRead, BufReader};
 use std::process::{Output, Stdio};
+use std::time::Duration;
 
-use crate::interruption::eventually;
+use nix::sys::signal::Signal;
+use redress_run::turn::Turn;
+
+use crate::interruption::{eventually, stop};
 use crate::project::{Project, stderr, stdout};
 use crate::pytest::{ONE_TEST, with_a_slip};
 use crate::repair::rotted_python;
@@ -105,9 +110,31 @@ fn two_runs_at_once_each_reach_their_end() {
 
     let project = rotted_python();
     let outputs = together(&project, "repair");
-    assert!(outputs.iter().any(|output| output.status.success()), "{outputs:?}");
-    assert!(outputs.iter().all(|output| matches!(output.status.code(), Some(0..=2))), "{outputs:?}");
+    assert!(outputs.iter().all(|output| output.status.success()), "{outputs:?}");
     assert!(project.read("tests/test_tax.py").starts_with("from shop.duties import rate\n\ndef"));
+}
+
+#[test]
+fn whatever_runs_tests_waits_for_its_turn_in_every_worktree() {
+    let project = Project::with(&[("test_a.py", "def test_a():\n    assert True\n")]);
+    project.git(&["worktree", "add", "--detach", "../linked"]);
+    let _turn = Turn::take(&project.outside.join("linked"), Duration::ZERO, |_| {}).unwrap();
+    let start = |command: &str| {
+        let mut redress = project.redress_command();
+        redress.args(command.split(' ')).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap()
+    };
+    let commands =
+        ["triage", "repair --dry-run", "audit --prove", "safety run", "quarantine review --format=json"];
+    for child in commands.map(|command| start(&format!("{command} --budget=1s"))) {
+        assert_refused(&child.wait_with_output().unwrap(), "another redress was still running");
+    }
+    for child in ["triage --dry-run", "triage --no-run-suite", "audit", "safety run --dry-run"].map(start) {
+        assert!(!stderr(&child.wait_with_output().unwrap()).contains("another redress"));
+    }
+    let mut child = start("triage");
+    let said = BufReader::new(child.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    assert!(said.contains("waiting for another redress"), "{said}");
+    assert_eq!(stop(child, Signal::SIGINT), Some(130));
 }
 
 #[test]

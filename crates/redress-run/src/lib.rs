@@ -18,6 +18,7 @@ pub mod runners;
 mod scratch;
 pub mod state;
 pub mod trace_file;
+pub mod turn;
 pub mod workbench;
 
 use std::io;

@@ -75,6 +75,11 @@ impl Repository {
         &self.root
     }
 
+    /// The git directory that all its worktrees share.
+    pub fn common_folder(&self) -> Result<PathBuf> {
+        Ok(self.root.join(self.text(&["rev-parse", "--git-common-dir"])?))
+    }
+
     /// Opens a workbench, and keeps the copy of the index there.
     pub fn open_workbench(&mut self) -> Result<Workbench> {
         let workbench = Workbench::open()?;
