@@ -19,6 +19,7 @@ mod scratch;
 pub mod state;
 pub mod tokens;
 pub mod trace_file;
+pub mod turn;
 pub mod workbench;
 
 use std::io;
