@@ -40,7 +40,7 @@ impl Done {
 
     /// Prints the warnings and the output, once.
     pub fn show(&mut self) -> Result<()> {
-        let mut redactor = secrets::redactor();
+        let mut redactor = std::cell::LazyCell::new(secrets::redactor);
         self.warnings
             .drain(..)
             .for_each(|warning| say("warning", &redactor.redact(&warning, Material::Output)));

@@ -11,7 +11,6 @@ use redress_run::lab::{Lab, Options};
 use redress_run::runners::{self, Detected, Detection};
 use redress_run::workbench::Workbench;
 
-use crate::secrets;
 use crate::settings::Settings;
 
 pub struct Survey {
@@ -35,7 +34,6 @@ impl Survey {
         if settings.is_untrusted {
             repository.distrust()?;
         }
-        secrets::learn_above(folder, repository.root(), redactor);
         settings
             .results
             .iter()
@@ -75,10 +73,6 @@ impl Survey {
         found.chosen.extend(found.others.extract_if(.., |suite| {
             !is_for_one_runner && (is_changed(suite) || !settings.results.is_empty())
         }));
-        found
-            .chosen
-            .iter()
-            .for_each(|suite| secrets::learn(&repository.root().join(&suite.folder), redactor));
         let mut notes = base.notes;
         notes.extend(narrowed_by(&snapshot.change));
         if !found.unknown_commands.is_empty() && settings.runner.is_none() && settings.results.is_empty() {
@@ -91,6 +85,7 @@ impl Survey {
                 names(&found.others)
             ));
         }
+        redactor.redact_each(&mut notes, Material::Output);
         Ok(Self { repository, snapshot, suites: found.chosen, notes, workbench })
     }
 

@@ -101,6 +101,8 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         message: it.message,
         suppressed: it.is_suppressed,
     };
+    warnings.append(&mut document.warnings);
+    redactor.redact_each(&mut warnings, Material::Output);
     let document = Document {
         schema_version: document::SCHEMA_VERSION,
         name: background.name,
@@ -111,7 +113,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         risks,
         shard: arguments.shard.map(String::from),
         head: Repository::discover(folder).and_then(|it| it.head()).unwrap_or_default(),
-        warnings: [warnings, document.warnings].concat(),
+        warnings,
         ..document
     };
     finish(document, arguments.format, arguments.gate)

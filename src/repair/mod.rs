@@ -27,6 +27,7 @@ pub use arguments::{Arguments, Format, Running};
 pub use document::Document;
 use document::{Review, Verdict};
 use redress_core::change::Side;
+use redress_core::redact::Material;
 use redress_core::{paths, pattern};
 use redress_page::Clues;
 use redress_run::git::Repository;
@@ -97,6 +98,7 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
     if !running.dry_run {
         write(&draft, &ledger)?;
     }
+    redactor.redact_each(&mut document.warnings, Material::Output);
     conclude(&mut document, clock);
     let home = (!running.dry_run).then(|| root.join(&survey.suites[0].folder).join("test-results"));
     if let Err(error) = save_summary(&mut document, &root, &records, home.as_deref()) {

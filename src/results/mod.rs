@@ -19,6 +19,8 @@ use crate::commands::Done;
 use crate::secrets;
 
 const MAX_TEXT_BYTES: usize = 32 << 10;
+/// What this cuts lies far inside what is dropped anyway.
+const MAX_REDACTED_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -145,7 +147,8 @@ fn redact_text(text: &str, redactor: &mut Redactor) -> String {
     if text.is_empty() {
         String::new()
     } else {
-        clip_middle(&redactor.redact(text, Material::Output), MAX_TEXT_BYTES)
+        let ends = clip_middle(text, MAX_REDACTED_BYTES);
+        clip_middle(&redactor.redact(&ends, Material::Output), MAX_TEXT_BYTES)
     }
 }
 
@@ -161,9 +164,8 @@ fn redact_problem(problem: Problem, redactor: &mut Redactor) -> Problem {
 }
 
 fn redact_record(mut record: Record, redactor: &mut Redactor) -> Record {
-    for name in [&mut record.id, &mut record.name, &mut record.group] {
-        *name = redactor.redact(name, Material::TestName);
-    }
+    let names = [&mut record.id, &mut record.name, &mut record.group, &mut record.file, &mut record.project];
+    redactor.redact_each(names.into_iter().chain(&mut record.attachments), Material::TestName);
     record.output = redact_text(&record.output, redactor);
     for attempt in &mut record.attempts {
         attempt.problem = attempt.problem.take().map(|problem| redact_problem(problem, redactor));

@@ -54,14 +54,12 @@ impl Workspace {
     /// The repository, or outside one the current folder.
     fn open(folder: &Path) -> Result<Self> {
         let root = settings::root_of(folder);
-        let mut redactor = secrets::redactor();
-        secrets::learn_above(folder, root, &mut redactor);
         let settings = Safety::resolve(folder, root)?;
         Ok(Self {
             folder: folder.to_owned(),
             tree: Tree::walk(root),
             settings,
-            redactor,
+            redactor: secrets::redactor(),
             redacted: Default::default(),
         })
     }

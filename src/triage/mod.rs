@@ -105,6 +105,7 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
     }
     report.findings.iter_mut().filter(|_| !is_saved).for_each(|finding| finding.screenshots.clear());
     report.warnings.extend(fixtures_to_review(&report, &survey.repository, &redactor));
+    redactor.redact_each(&mut report.warnings, Material::Output);
     report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
     if is_refused && !settings.is_untrusted {
         recorder.discard();
@@ -123,7 +124,8 @@ fn infer(survey: &Survey, why: &str, report: &mut Report, redactor: &mut Redacto
     let is_ours = |finding: &Finding| report.shard.is_none_or(|shard| shard.owns(&finding.cause));
     (report.findings, report.deferred) =
         redress_core::judge_predictions(change, predictions).into_iter().partition(is_ours);
-    report.not_run = why
+    report.not_run = redactor
+        .redact(why, Material::Output)
         .lines()
         .next()
         .map(|line| line.trim_end_matches([':', '.']).trim_end_matches(". It said").to_owned());
@@ -155,23 +157,25 @@ pub fn plan(repository: Repository, folder: &Path, settings: &Settings) -> Resul
             Err(Error::Refused(why))
                 if survey.suites.len() > 1 || settings.installs || !settings.results.is_empty() =>
             {
-                (not_run(suite, Some(why)), String::new())
+                (not_run(suite, Some(redactor.redact(&why, Material::Output))), String::new())
             }
             Err(error) => return Err(error.into()),
         });
     }
     let change = &survey.snapshot.change;
     let changed = change.files.iter().map(|file| file.path.clone()).collect();
-    let installs = install_steps(&survey, settings)
+    let mut preparations: Vec<String> = install_steps(&survey, settings)
         .into_iter()
-        .map(|step| format!("Would install with: {}", step.command));
+        .map(|step| format!("Would install with: {}", redactor.redact(&step.command, Material::Output)))
+        .collect();
     let reads = Reported::read(settings)?
         .records
         .map(|records| format!("Would start from the {} in the reports.", count(records.len(), "test")));
+    preparations.extend(reads);
     Ok(Plan {
         scope: Scope::of(change),
         changed,
-        preparations: installs.chain(reads).collect(),
+        preparations,
         suites,
         prompts: settings
             .advisor
@@ -239,7 +243,7 @@ fn fixtures_to_review(report: &Report, repository: &Repository, redactor: &Redac
         .filter(|error| redress_core::redact::has_placeholder(error))
         .collect();
     let values: Vec<&str> =
-        redactor.values_in(&errors).filter(|value| value.len() >= 6 && !value.contains('\n')).collect();
+        redactor.real_values_in(&errors).filter(|value| value.len() >= 6 && !value.contains('\n')).collect();
     let mut files = repository.files_holding(&values);
     files.retain(|path| {
         redress_core::paths::side(path) == redress_core::change::Side::Test || path.contains("fixture")

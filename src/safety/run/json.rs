@@ -146,7 +146,7 @@ impl Request {
             test: sent.test.as_ref().map(|id| redactor.redact(id, Material::TestName)),
             method: sent.method.clone(),
             url: redactor.redact(&sent.url, Material::Output),
-            operation: sent.operation.clone(),
+            operation: sent.operation.as_ref().map(|name| redactor.redact(name, Material::TestName)),
             source: sent.frames.first().map(ToString::to_string),
         }
     }

@@ -17,7 +17,6 @@ use super::{Done, Workspace};
 use crate::output::TextOrJson;
 use crate::output::encode;
 use crate::progress::Progress;
-use crate::secrets;
 use crate::settings::{Flags, Settings};
 
 pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Result<Done> {
@@ -35,7 +34,6 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
     files.sort();
     let start = workspace.folder.strip_prefix(&root).unwrap_or(Path::new(""));
     let suite = only_suite(runners::detect(&root, start, &files, settings.runner.as_deref())?.chosen)?;
-    secrets::learn(&root.join(&suite.folder), &mut workspace.redactor);
 
     let deadline = Instant::now() + arguments.budget;
     let mut progress = Progress::new(deadline);

@@ -1,55 +1,38 @@
 //! Replaces secrets and personal data with placeholders, before anything is stored or shown.
 
+mod keys;
+mod known;
+mod ordinary;
 mod rules;
+mod variables;
+mod view;
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use crate::pattern;
+pub use known::Secrets;
 pub use rules::Material;
-
-/// Shorter values of secret-looking variables are flags and counts, and would blank ordinary words.
-const MIN_SECRET_LENGTH: usize = 6;
+pub use variables::Variable;
 
 /// Gives each distinct value its own numbered placeholder. A number, unlike a hash, cannot be guessed back.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Redactor {
-    known_secrets: Vec<String>,
+    known: Arc<Secrets>,
     placeholders: HashMap<String, String>,
     counts: HashMap<&'static str, usize>,
 }
 
 impl Redactor {
-    /// Also hides the values of the secret-looking variables among these, wherever they appear.
-    pub fn new(environment: impl IntoIterator<Item = (String, String)>) -> Self {
-        let secret_name = pattern!(
-            r"(?i)secret|token|passw|passphrase|credential|(^|_)(key|apikey|pass|pwd|pat|auth|cookie|dsn|salt)($|_)"
-        );
-        let names_a_place =
-            pattern!(r"(?i)^(old)?pwd$|_(file|path|dir|sock|url|host|user|name|type|enabled)$");
-        let known_secrets = environment
-            .into_iter()
-            .filter(|(name, _)| secret_name.is_match(name) && !names_a_place.is_match(name))
-            .flat_map(|(_, value)| value.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>())
-            .filter(|value| value.len() >= MIN_SECRET_LENGTH)
-            .collect();
-        Self { known_secrets, ..Self::default() }
-    }
-
-    /// From now on, also hides the values of the secret-looking variables among these.
-    pub fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
-        self.known_secrets.extend(Self::new(variables).known_secrets);
+    /// Also hides these, wherever they appear.
+    pub fn knowing(known: Arc<Secrets>) -> Self {
+        Self { known, ..Self::default() }
     }
 
     /// The text with the same number of lines, and nothing recognisably private in it.
     pub fn redact(&mut self, text: &str, material: Material) -> String {
         let mut spans = rules::find(text, material);
-        for secret in &self.known_secrets {
-            spans.extend(
-                text.match_indices(secret.as_str()).map(|(start, _)| (start..start + secret.len(), "secret")),
-            );
-            spans.extend(abbreviations(text, secret).map(|span| (span, "secret")));
-        }
+        spans.extend(self.known.find(text, material).into_iter().map(|span| (span, "secret")));
         spans.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
         let mut merged: Vec<(Range<usize>, &'static str)> = Vec::new();
         for (span, kind) in spans {
@@ -84,6 +67,13 @@ impl Redactor {
         redacted
     }
 
+    pub fn redact_each<'t>(&mut self, texts: impl IntoIterator<Item = &'t mut String>, material: Material) {
+        texts
+            .into_iter()
+            .filter(|text| !text.is_empty())
+            .for_each(|text| *text = self.redact(text, material));
+    }
+
     /// Many test names at once, which is much quicker than one at a time.
     pub fn redact_names(&mut self, names: Vec<String>) -> Vec<String> {
         let all = names.join("\n");
@@ -93,10 +83,17 @@ impl Redactor {
         names.iter().map(|name| self.redact(name, Material::TestName)).collect()
     }
 
-    /// The value behind each placeholder in a redacted text.
-    pub fn values_in<'a>(&'a self, redacted: &'a str) -> impl Iterator<Item = &'a str> {
-        let present = move |(_, placeholder): &(&String, &String)| redacted.contains(placeholder.as_str());
-        self.placeholders.iter().filter(present).map(|(value, _)| value.as_str())
+    /// The values behind the placeholders in a redacted text, without those that are plainly made up.
+    pub fn real_values_in<'a>(&'a self, redacted: &'a str) -> impl Iterator<Item = &'a str> {
+        let is_made_up = |value: &str, placeholder: &str| match placeholder.split('-').nth(1) {
+            Some("email") => rules::is_example(value),
+            Some("secret" | "token" | "credentials" | "name") => ordinary::is_wordy(value),
+            _ => false,
+        };
+        self.placeholders
+            .iter()
+            .filter(move |(value, it)| redacted.contains(it.as_str()) && !is_made_up(value, it))
+            .map(|(value, _)| value.as_str())
     }
 
     fn placeholder(&mut self, value: &str, kind: &'static str) -> String {
@@ -109,23 +106,11 @@ impl Redactor {
     }
 }
 
-/// Runners shorten long values to `head...tail` before we see them.
-fn abbreviations<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-    pattern!(r"\.\.\.|…").find_iter(text).flat_map(move |gap| {
-        let lengths = || (MIN_SECRET_LENGTH..secret.len()).rev();
-        let head = lengths()
-            .find(|length| secret.get(..*length).is_some_and(|head| text[..gap.start()].ends_with(head)));
-        let tail = lengths().find(|length| {
-            secret.get(secret.len() - length..).is_some_and(|tail| text[gap.end()..].starts_with(tail))
-        });
-        let head = head.map(|length| gap.start() - length..gap.start());
-        head.into_iter().chain(tail.map(|length| gap.end()..gap.end() + length))
-    })
-}
-
 pub fn has_placeholder(text: &str) -> bool {
     text.contains("[redacted-")
 }
 
+#[cfg(test)]
+mod disguises;
 #[cfg(test)]
 mod tests;

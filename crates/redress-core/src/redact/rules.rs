@@ -1,9 +1,13 @@
 //! The shapes by which private values are recognised.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use redact_secret::{BuiltInRegistry, DefaultPolicy, DetectionSelection, WholeInputLimits};
 use regex::Regex;
 
+use super::keys::{self, keyed};
+use super::ordinary::is_wordy;
 use crate::pattern;
 
 /// What kind of text is being redacted.
@@ -19,14 +23,17 @@ pub enum Material {
 
 type Span = (Range<usize>, &'static str);
 
-/// A key, then a quoted value (group `quoted` or `single`) or a bare one (group `bare`).
-macro_rules! keyed {
-    ($key:literal) => {
-        pattern!(concat!(
-            r"(?i)(?:", $key, r#")\\?["']?\]?[ \t]*(?:=>|===?|[:=])[ \t]*(?:Some\(|b)?"#,
-            r#"(?:\\?"(?<quoted>[^"\n]*[^"\n\\])\\?"|'(?<single>[^'\n]+)'|(?<bare>(?:datetime\.)?date\([\d, ]+\)|[^\s"'`,;&(){}\[\]<>=][^\s"'`,;&(){}\[\]<>]*))"#
-        ))
-    };
+/// Its rule for any assignment takes expressions for values, which `keys` does not.
+static PROVIDERS: LazyLock<BuiltInRegistry> = LazyLock::new(|| {
+    let registry = BuiltInRegistry::with_built_in().expect("the library's own rules are valid");
+    registry.with_detection(&DetectionSelection::exclude(["generic-token"])).expect("it has such a rule")
+});
+
+/// The credentials whose issuers give them a shape.
+fn issued(text: &str) -> Vec<Span> {
+    let unlimited = WholeInputLimits::new(usize::MAX, usize::MAX).unwrap_or_default();
+    let findings = PROVIDERS.scan_with_limits(text, &DefaultPolicy, &unlimited).unwrap_or_default();
+    findings.iter().map(|it| (it.range().start()..it.range().end(), "token")).collect()
 }
 
 pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
@@ -43,6 +50,7 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
         "key",
         always,
     );
+    // The library wants these whole, and runners cut them.
     shaped(
         pattern!(
             r"(?-u:\b)(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_[A-Za-z0-9_]{20,}|glpat-[A-Za-z0-9_-]{16,}|xox[a-z]-[A-Za-z0-9-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,}|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_[A-Za-z0-9]{16,}|sk-[A-Za-z0-9_-]{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-[A-Za-z0-9_-]{30,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)|hooks\.slack\.com/services/[A-Za-z0-9/]+"
@@ -54,7 +62,19 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
     shaped(pattern!(r"(?-u:\b)(?:Bearer|Basic) (?<value>[A-Za-z0-9._~+/=-]{8,})"), "token", &|value| {
         !value.chars().skip(1).all(|c| c.is_ascii_lowercase() || c == '.')
     });
+    let webhook = pattern!(
+        r"https://(?:[a-z0-9.-]*hook[a-z0-9.-]*|[a-z0-9.-]+(?:/[A-Za-z0-9_.-]+){0,4}?/[a-z_-]*hooks?)/(?<value>[A-Za-z0-9_/@=%.-]*[A-Za-z0-9_=-])"
+    );
+    shaped(webhook, "token", &|path| !is_wordy(path));
+    let mysql_password = pattern!(r#"(?:mysql|mariadb)[a-z-]* (?:[^\n]*? )??-p(?<value>[^\s"']{4,})"#);
+    shaped(mysql_password, "secret", always);
+    let curl_password = pattern!(r#"curl (?:[^\n]*? )??(?:-u ?|--user )["']?[^\s:]*:(?<value>[^\s"'$]{4,})"#);
+    shaped(curl_password, "secret", always);
     if material == Material::Output {
+        let whole_line = pattern!(
+            r#"(?m)^(?:E +|export )?[A-Z_]*(?:PASSWORD|_PASS|PASSPHRASE|SECRET)=(?<value>[^\s"'$*\[].*)"#
+        );
+        shaped(whole_line, "secret", always);
         shaped(
             pattern!(
                 r#"(?i)(?:authorization|cookie): *(?:(?:bearer|basic|token|digest) )?(?<value>[^\s"'][^\n"']*)"#
@@ -63,6 +83,7 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
             always,
         );
     }
+    spans.extend(issued(text));
     let before_personal = spans.len();
     let mut shaped = |regex: &Regex, kind: &'static str, accept: &dyn Fn(&str) -> bool| {
         spans.extend(
@@ -79,8 +100,7 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
     );
     shaped(pattern!(r"[\p{L}0-9][\p{L}0-9._%+-]*@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"), "email", &|address| {
         let is_file = pattern!(r"\.(png|jpe?g|svg|webp|[cm]?[jt]sx?|py|rs|json)$").is_match(address);
-        let is_example = pattern!(r"[@.]example\.(com|org|net)$|\.(example|test|invalid)$").is_match(address);
-        !(is_file || is_example && material == Material::TestName)
+        !(is_file || is_example(address) && material == Material::TestName)
     });
     shaped(
         pattern!(
@@ -90,14 +110,12 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
         always,
     );
     // In `user:password@host`, the password and host look like an e-mail address.
-    let credentials: Vec<Range<usize>> =
-        spans[..before_personal].iter().map(|(span, _)| span.clone()).collect();
-    spans.retain(|(span, kind)| {
-        *kind != "email" || !credentials.iter().any(|other| other.contains(&span.start))
-    });
+    let mut is_credential = vec![false; if before_personal > 0 { text.len() } else { 0 }];
+    spans[..before_personal].iter().for_each(|(span, _)| is_credential[span.clone()].fill(true));
+    spans.retain(|(span, kind)| *kind != "email" || is_credential.get(span.start) != Some(&true));
 
     let values = |regex: &Regex, kind: &'static str| {
-        keyed_values(text, regex, material).into_iter().map(move |span| (span, kind))
+        keys::find(text, regex, material).into_iter().map(move |span| (span, kind))
     };
     spans.extend(values(keyed!(r"(?-u:\b)ssn|social[_ -]?security(?:[_ -]?(?:number|no))?"), "ssn"));
     spans
@@ -116,42 +134,13 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
     if !personal.is_empty() {
         spans.extend(names_near(text, material, personal));
     }
-    spans.extend(
-        values(
-            keyed!(
-                r"password|passwd|passphrase|secret|(?:api|access|secret|private|signing|encryption)[_-]?key|(?:access|auth|api|refresh|session|csrf|id|bearer|github|npm)[_-]?token|session[_-]?id|authorization|cookie"
-            ),
-            "secret",
-        )
-        .filter(|(span, _)| !pattern!(r"(?i)^(bearer|basic|token|digest)$").is_match(&text[span.clone()])),
-    );
-    // Parsers have tokens too, so a plain `token` counts only when its value looks generated.
-    spans.extend(values(keyed!("token"), "secret").filter(|(span, _)| {
-        span.len() >= 8
-            && text[span.clone()].contains(|c: char| c.is_ascii_digit())
-            && !text[span.clone()].contains(' ')
-    }));
+    spans.extend(keys::secrets(text, material).into_iter().map(|span| (span, "secret")));
     spans
 }
 
-fn keyed_values(text: &str, regex: &Regex, material: Material) -> Vec<Range<usize>> {
-    let says_nothing = pattern!(
-        r"^(None|null|undefined|[Tt]rue|[Ff]alse|str|string|String|self\..*|this\..*|\$?\{.*\}|\*+|\[redacted-.*)$"
-    );
-    regex
-        .captures_iter(text)
-        .filter_map(|captures| {
-            let bare = captures.name("bare").filter(|value| {
-                let is_expression = text[value.end()..].starts_with(['(', '[']);
-                let is_literal =
-                    value.as_str().starts_with(|c: char| c.is_ascii_digit()) || value.as_str().ends_with(')');
-                !is_expression && (material != Material::Source || is_literal)
-            });
-            captures.name("quoted").or_else(|| captures.name("single")).or(bare)
-        })
-        .filter(|value| !says_nothing.is_match(value.as_str()))
-        .map(|value| value.range())
-        .collect()
+/// At a domain that is reserved for examples, and so nobody's.
+pub(super) fn is_example(address: &str) -> bool {
+    pattern!(r"[@.]example\.(com|org|net)$|\.(example|test|invalid)$").is_match(address)
 }
 
 /// A name is private when the record around it holds personal data.
@@ -161,7 +150,7 @@ fn names_near(text: &str, material: Material, mut personal: Vec<usize>) -> Vec<S
     let key = keyed!(
         r"(?-u:\b)(?:(?:first|last|full|given|family|middle|sur|patient|member|customer|display)[_ -]?)?name"
     );
-    keyed_values(text, key, material)
+    keys::find(text, key, material)
         .into_iter()
         .filter(|span| {
             let nearest = personal.partition_point(|start| start + RECORD_BYTES < span.start);

@@ -159,7 +159,8 @@ fn package(text: &str, evidence: &Evidence) -> Option<String> {
 fn failing_dependency(text: &str, evidence: &Evidence) -> Option<String> {
     let status = pattern!(r"(?i)\b5\d\d:? (Server Error|Internal Server|Bad Gateway|Service Unavailable|Gateway Time)|(status( code)?|HTTP( Error)?):? 5\d\d\b").find(text)?;
     let url = pattern!(r#"https?://[^\s'"]+"#).find(text)?.as_str();
-    let host = target::authority(url)?;
+    // A hidden host may be the application's.
+    let host = target::authority(url).filter(|host| !crate::redact::has_placeholder(host))?;
     let own_hosts = &evidence.suite.own_hosts;
     // With no base URL to compare, a local 500 may well be the application, started by the test.
     let may_be_ours =

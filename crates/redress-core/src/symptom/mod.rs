@@ -133,6 +133,7 @@ mod tests {
         assert_eq!(resource("ModuleNotFoundError", "No module named 'shpo'"), None);
         assert_eq!(resource("AssertionError", "assert 'ok' == 'Connection refused'"), None);
         assert_eq!(resource("Error", "500 Internal Server Error from http://localhost:3000/cart"), None);
+        assert_eq!(resource("Error", "503 Server Error for url: https://[redacted-secret-1]/cart"), None);
         assert_eq!(resource("KeyError", "'TOTAL'"), None);
     }
 

@@ -5,6 +5,7 @@ mod history;
 mod remote;
 mod snapshot;
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -126,6 +127,18 @@ impl Repository {
         let found =
             if values.is_empty() { Vec::new() } else { self.bytes(search, "grep").unwrap_or_default() };
         names(&found).map(|path| path.to_string_lossy().into_owned()).collect()
+    }
+
+    /// Those of these lines that the last commit holds somewhere. An edit that is not committed does not count.
+    pub fn committed_among(&self, values: &[&str]) -> HashSet<String> {
+        let plain = ["--no-line-number", "--no-column", "--no-color", "--no-recurse-submodules"];
+        let search = self.job(["grep", "-ohIF"]).args(plain).args(["-f", "-", "HEAD", "--"]);
+        let search = search.env("GIT_NO_LAZY_FETCH", "1").input(values.join("\n").into_bytes());
+        let found = self.bytes(search, "grep").unwrap_or_default();
+        let found = String::from_utf8_lossy(&found);
+        let longest: HashSet<&str> = found.lines().collect();
+        let is_found = |value: &&&str| longest.iter().any(|line| line.contains(**value));
+        values.iter().filter(is_found).map(|value| (*value).to_owned()).collect()
     }
 
     fn job(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Job {
