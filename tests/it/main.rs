@@ -35,6 +35,7 @@ mod repair;
 mod repair_browser;
 mod results;
 mod safety;
+mod secrets;
 mod server;
 mod setting_up;
 mod shards;
