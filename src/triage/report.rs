@@ -137,7 +137,11 @@ impl Report {
             }
         }
         let failures = evidence.runs.iter().take(1).flat_map(|run| run.failures()).flat_map(|it| &it.failure);
-        self.warnings.extend(failures.filter_map(|it| redress_run::tokens::advice(&format!("{} {}", it.message, it.detail))).next());
+        self.warnings.extend(
+            failures
+                .filter_map(|it| redress_run::tokens::advice(&format!("{} {}", it.message, it.detail)))
+                .next(),
+        );
         if let Some(why) = evidence.suite.not_run.as_ref().filter(|_| has_failures) {
             self.warnings
                 .push(format!("{} judged without experiments, as {why}.", count(summary.failed, "failure")));

@@ -222,15 +222,22 @@ impl Transcript {
         }
         let mut run =
             Run::new(self.experiment.clone(), results, u64::try_from(took.as_millis()).unwrap_or(u64::MAX));
+        let foreign_code = self.foreign_code.as_ref().map(|why| self.clean(why, MAX_MESSAGE_BYTES, redactor));
         (run.cut_short, run.foreign_code, run.coverage) =
-            (cut_short, self.foreign_code, coverage.into_iter().collect());
+            (cut_short, foreign_code, coverage.into_iter().collect());
         run
     }
 
-    fn storable(&self, failure: Failure, redactor: &mut Redactor) -> Failure {
+    fn storable(&self, mut failure: Failure, redactor: &mut Redactor) -> Failure {
         let message = self.clean(&failure.message, MAX_MESSAGE_BYTES, redactor);
         let detail = self.clean(&failure.detail, MAX_DETAIL_BYTES, redactor);
-        Failure { kind: one_line(&failure.kind), message, detail, ..failure }
+        redactor.redact_each(&mut failure.near_names, Material::TestName);
+        Failure {
+            kind: one_line(&redactor.redact(&failure.kind, Material::TestName)),
+            message,
+            detail,
+            ..failure
+        }
     }
 
     /// Redacted before it is shortened, since half a secret is not recognised.

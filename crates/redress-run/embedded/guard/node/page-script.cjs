@@ -2,7 +2,8 @@
 const { describe } = require("./caller.cjs");
 const { ask } = require("./line.cjs");
 
-/** @typedef {{ id: number, maySend: boolean }} Verdict */
+/** @typedef {"send" | "drop" | "block"} Verdict */
+/** @typedef {{ id: number, verdict: Verdict }} Answer */
 
 const BINDING = "__redressGuard";
 
@@ -15,20 +16,20 @@ const BINDING = "__redressGuard";
 function inBrowser(scope, binding) {
   const mark = Symbol.for(binding);
   if (scope[mark] || !scope.WebSocket) return;
-  /** @type {((maySend: boolean) => void)[]} */
+  /** @type {((verdict: Verdict) => void)[]} */
   const waiting = [];
-  /** @type {(verdict: Verdict) => void} */
-  const settle = ({ id, maySend }) => waiting[id]?.(maySend);
+  /** @type {(answer: Answer) => void} */
+  const settle = ({ id, verdict }) => waiting[id]?.(verdict);
   Object.defineProperty(scope, mark, { value: settle });
 
-  /** @type {(url: string) => Promise<boolean>} */
+  /** @type {(url: string) => Promise<Verdict>} */
   const judge = (url) =>
     new Promise((resolve) => {
       // DevTools answers through the mark, and Playwright by a promise.
       scope[binding](JSON.stringify({ id: waiting.push(resolve) - 1, url }))?.then(settle);
     });
 
-  /** @type {WeakMap<object, Promise<boolean> | boolean>} */
+  /** @type {WeakMap<object, Promise<Verdict> | Verdict>} */
   const verdicts = new WeakMap();
   const { prototype } = scope.WebSocket;
   for (const name of ["send", "close"]) {
@@ -37,13 +38,17 @@ function inBrowser(scope, binding) {
         if (name === "send" && socket.readyState === prototype.OPEN && !verdicts.has(socket)) {
           const asked = judge(socket.url);
           verdicts.set(socket, asked);
-          asked.then((maySend) => verdicts.set(socket, maySend));
+          asked.then((verdict) => {
+            verdicts.set(socket, verdict);
+            // So that the page does not wait for a reply.
+            if (verdict === "block") socket.close();
+          });
         }
-        /** @type {(maySend: boolean) => unknown} */
-        const proceed = (maySend) =>
-          (maySend || name === "close") && Reflect.apply(original, socket, parameters);
-        const verdict = verdicts.get(socket) ?? true;
-        if (typeof verdict === "boolean") proceed(verdict);
+        /** @type {(verdict: Verdict) => unknown} */
+        const proceed = (verdict) =>
+          (verdict === "send" || name === "close") && Reflect.apply(original, socket, parameters);
+        const verdict = verdicts.get(socket) ?? "send";
+        if (typeof verdict === "string") proceed(verdict);
         else verdict.then(proceed);
       },
     });
@@ -56,7 +61,7 @@ function inBrowser(scope, binding) {
     Object.defineProperty(scope.WebSocketStream.prototype, "opened", {
       async get() {
         const streams = await opened.get.call(this);
-        if (await judge(this.url)) return streams;
+        if ((await judge(this.url)) === "send") return streams;
         throw new Error(`redress blocked WEBSOCKET ${this.url}`);
       },
     });
@@ -76,12 +81,13 @@ const SCRIPT = `(${inBrowser})(globalThis, "${BINDING}");`;
 
 /**
  * @param {string} question as the script asked it
- * @returns {Verdict}
+ * @returns {Answer}
  */
 function judgeWebSocket(question) {
   const { id, url } = JSON.parse(question);
   const reply = ask("request", { method: "WEBSOCKET", url, headers: {}, body: "", caller: describe() });
-  return { id, maySend: !reply.refusal && !reply.answer_headers };
+  if (reply.refusal) return { id, verdict: "block" };
+  return { id, verdict: reply.answer_headers ? "drop" : "send" };
 }
 
 module.exports = { BINDING, judgeWebSocket, SCRIPT };
