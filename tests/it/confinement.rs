@@ -95,6 +95,21 @@ fn a_mutant_changes_no_file_and_reaches_no_server_until_it_is_declared_disposabl
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
+fn a_suite_whose_database_lies_outside_is_not_mutated() {
+    let project = guarded("DATABASE.execute('drop table notes')");
+    let opening =
+        format!("import sqlite3\nDATABASE = sqlite3.connect({:?})\n", project.outside.join("dev.db"));
+    project.write("setup.py", &format!("{opening}DATABASE.execute('create table notes (id)')"));
+    project.shell("python setup.py");
+    project.edit("notes.py", "from client", &format!("{opening}from client"));
+    let before = std::fs::read(project.outside.join("dev.db")).unwrap();
+    let mutant = first_mutant(&project, 2);
+    assert!(mutant["note"].as_str().unwrap().contains("dev.db"), "{mutant}");
+    assert_eq!(std::fs::read(project.outside.join("dev.db")).unwrap(), before);
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
 fn a_suite_that_can_do_without_a_server_is_still_proved() {
     let (server, project) = (Bystander::start(), guarded("return 1"));
     project.write("address", &server.host);

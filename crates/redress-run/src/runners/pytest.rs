@@ -1,7 +1,6 @@
 //! pytest, driven through a plugin that is loaded with `-p`.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +8,6 @@ use redress_core::outcome::Unit;
 use redress_core::paths::PYTEST_SETTINGS;
 use redress_core::pattern;
 use redress_core::reports::Record;
-use redress_core::traffic::Level;
 
 use super::detect::Folder;
 use super::launch::Launch;
@@ -33,8 +31,7 @@ struct Pytest {
     project: Project,
     launch: Launch,
     shuffles: Cell<bool>,
-    /// A fork has its server's confinement and variables, so there is one for each: by seal, and by hooks.
-    warm: RefCell<HashMap<(bool, bool), Warm>>,
+    warm: RefCell<Warm>,
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
@@ -157,9 +154,7 @@ impl Runner for Pytest {
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let mut servers = self.warm.borrow_mut();
-        let terms = request.guard.as_ref().map(|it| (it.terms.level == Level::Sealed, it.has_hooks()));
-        let warm = servers.entry(terms.unwrap_or_default()).or_default();
+        let mut warm = self.warm.borrow_mut();
         let forked = warm.launch(&self.launch, &self.project, request, |server| self.python(server, request));
         let job = self.job(forked.as_ref().unwrap_or(&self.launch), request);
         let (attempt, plan) = events::run(job, &self.project, request)?;

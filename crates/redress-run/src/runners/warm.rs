@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use redress_core::traffic::Level;
+
 use super::launch::Launch;
 use super::{Project, Request};
 use crate::process::{Job, Running};
@@ -19,6 +21,8 @@ pub struct Warm {
     single: Option<Server>,
     /// It warms up meanwhile, for the next.
     spare: Option<Server>,
+    /// Whether the servers are sealed, and whether they have the guard's hooks. A fork inherits both.
+    terms: Option<(bool, bool)>,
     started: usize,
     /// No server can stand for a fresh pytest here.
     is_unfit: bool,
@@ -43,6 +47,10 @@ impl Warm {
             .arguments
             .strip_prefix(&["-m", "pytest"].map(str::to_owned))
             .filter(|_| is_plain && !self.is_unfit)?;
+        let terms = request.guard.as_ref().map(|it| (it.terms.level == Level::Sealed, it.has_hooks()));
+        if std::mem::replace(&mut self.terms, terms) != terms {
+            (self.shared, self.single, self.spare) = (None, None, None);
+        }
         let with = |words: &[&str], rest: &[String]| Launch {
             arguments: words.iter().map(|word| (*word).to_owned()).chain(rest.to_vec()).collect(),
             ..usual.clone()
