@@ -212,6 +212,10 @@ fn a_runner_without_hooks_cannot_even_connect_to_a_declared_host() {
     let project = Project::with(&[("test.sh", &script), ("redress.toml", &settings)]);
     let refusal = project.refusal(&["triage", "--gate"]);
     assert!(refusal.contains(&format!("blocked CONNECT {} (by bash)", server.host)), "{refusal}");
+    // A proxy on this machine leads anywhere.
+    project.edit("redress.toml", &server.host, "*.shop.example");
+    let project = project.env("HTTPS_PROXY", &format!("http://{}", server.host));
+    assert!(project.refusal(&["triage", "--gate"]).contains("blocked CONNECT"));
     assert!(server.take().is_empty());
 }
 

@@ -213,10 +213,10 @@ impl Hosts {
             Standing::Production
         } else if self.disposable.has(to, lookup) {
             Standing::Disposable
-        } else if to.is_local() {
-            Standing::Local
         } else if self.testing.has(to, lookup) {
             Standing::Testing
+        } else if to.is_local() {
+            Standing::Local
         } else if to.name.is_none() && has_remote_production() {
             Standing::MaybeProduction
         } else {

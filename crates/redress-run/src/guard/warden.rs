@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use redress_confine::{Owner, Peer, Servers, Transport, Write};
 use redress_core::pattern;
-use redress_core::target::{Destination, Standing, testing_line};
+use redress_core::target::{Destination, HostList, Standing, testing_line};
 use redress_core::traffic::{Effect, Level, Request, Verdict};
 
 use super::log::{Action, Caller, Log, Sent};
@@ -26,6 +26,8 @@ pub struct Warden {
     pub wants_hooks: Arc<AtomicBool>,
     /// Other programs' entries.
     pub shared_memory: HashSet<PathBuf>,
+    /// Those of the environment, which lead to any host.
+    proxies: HostList,
     addresses: Mutex<HashMap<String, (Instant, Vec<IpAddr>)>>,
     state: Mutex<State>,
 }
@@ -68,6 +70,8 @@ impl Place {
 impl Warden {
     pub fn new(rules: Rules, work: PathBuf) -> Self {
         let entries = std::fs::read_dir(SHARED_MEMORY).into_iter().flatten().flatten();
+        let names = ["http_proxy", "https_proxy", "all_proxy"].into_iter().flat_map(|it| [it.to_owned(), it.to_uppercase()]);
+        let proxies = HostList::new(&names.filter_map(|name| std::env::var(name).ok()).collect::<Vec<_>>());
         let (servers, wants_hooks, addresses, state) = Default::default();
         Self {
             rules,
@@ -75,6 +79,7 @@ impl Warden {
             servers,
             wants_hooks,
             shared_memory: entries.map(|it| it.path()).collect(),
+            proxies,
             addresses,
             state,
         }
@@ -263,9 +268,19 @@ impl Warden {
         }
     }
 
+    /// Of a connection that the guard cannot see into.
+    fn standing_unseen(&self, place: &Place) -> Standing {
+        match (self.standing(place), place) {
+            (Standing::Local, Place::Host(to)) if self.proxies.has(to, &|name| self.lookup(name)) => {
+                if self.rules.hosts.production.is_empty() { Standing::Unlisted } else { Standing::MaybeProduction }
+            }
+            (standing, _) => standing,
+        }
+    }
+
     /// Whether a connection that the guard cannot see into must be stopped.
     pub fn stops_unseen(&self, level: Level, place: &Place, program: Option<&String>) -> bool {
-        let (standing, policy) = (self.standing(place), &self.rules.policy);
+        let (standing, policy) = (self.standing_unseen(place), &self.rules.policy);
         let is_vouched_for = || {
             self.is_named(place)
                 || program.is_some_and(|name| policy.programs.contains(name))
@@ -284,7 +299,7 @@ impl Warden {
         program: Option<String>,
         caller: &Caller,
     ) -> Verdict {
-        let (level, standing, entry) = (state.terms.level, self.standing(place), place.entry());
+        let (level, standing, entry) = (state.terms.level, self.standing_unseen(place), place.entry());
         let action = match self.stops_unseen(level, place, program.as_ref()) {
             true => Action::Blocked,
             false if !level.records() || standing == Standing::Ours => return Verdict::Send,
