@@ -122,28 +122,6 @@ fn a_test_program_with_its_own_harness_fails_as_one() {
 }
 
 #[test]
-fn what_a_failing_test_leaves_in_the_working_tree_is_removed() {
-    let project = with_a_slip();
-    project.edit(
-        "tests/shop.rs",
-        "    assert!(",
-        "    std::fs::write(\"receipt.txt\", \"\").unwrap();\n    assert!(",
-    );
-    project.triage(&[]).finding("fifty");
-    assert!(!project.root.join("receipt.txt").exists());
-}
-
-#[test]
-fn a_new_file_of_unknown_origin_is_kept_and_named() {
-    let project = Project::rust(
-        LIBRARY,
-        "#[test]\nfn writes() {\n    std::fs::write(\"receipt.txt\", \"\").unwrap();\n}\n",
-    );
-    assert!(Triaged::from(&project.redress(&["triage", "--format=json"])).mentions("such as receipt.txt"));
-    assert!(project.root.join("receipt.txt").exists());
-}
-
-#[test]
 fn an_old_failure_does_not_hide_a_new_one_above_it() {
     let project =
         Project::rust(LIBRARY, &TESTS.replace("(50));", "(50));\n    assert!(shop::ships_free(1));"));

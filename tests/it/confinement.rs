@@ -79,7 +79,9 @@ fn a_mutant_changes_no_file_and_reaches_no_server_until_it_is_declared_disposabl
     assert_eq!(first_mutant(&project, 0)["outcome"], "killed");
     assert_eq!(server.take()[0], "DELETE /notes/1");
 
-    // The refusal is itself a PermissionError, which must not pass for the mutant's survival.
+    // Unchanged code does without its log, which says nothing of another file in that folder.
+    let log = project.outside.join("data/log");
+    project.write("conftest.py", &format!("try:\n    open({log:?}, 'a')\nexcept OSError:\n    pass\n"));
     let notes = project.outside.join("data/notes");
     project.write("../data/notes", "kept");
     project.edit("notes.py", "send('DELETE', '/notes/1')", &format!("open({notes:?}, 'w').write('lost')"));
@@ -118,6 +120,8 @@ fn a_suite_that_can_do_without_a_server_is_still_proved() {
         "from client import send\ntry:\n    send('GET', '/')\nexcept OSError:\n    pass\n",
     );
     assert_eq!(first_mutant(&project, 0)["outcome"], "killed");
+    project.edit("notes.py", "return 1", "send('DELETE', '/notes/1')");
+    assert_eq!(first_mutant(&project, 2)["outcome"], "not_run");
     project.write("conftest.py", "from client import send\nsend('GET', '/')\n");
     let mutant = first_mutant(&project, 2);
     assert!(mutant["note"].as_str().unwrap().contains("[disposable]"), "{mutant}");
@@ -180,12 +184,13 @@ fn no_write_reaches_a_declared_host_however_the_tests_learn_of_it() {
     let server = Bystander::start();
     let project = broken_cart(
         &server,
-        "def test_orders():\n    send('POST', '/orders')\ndef test_total():\n    assert total(2, 3) == 6\n",
+        "def test_total():\n    assert total(2, 3) == 6\ndef test_orders():\n    send('POST', '/orders')\n    globals()['order'] = 1\ndef test_relies_on_it():\n    order\n",
     );
     project.write(
         "redress.toml",
         &format!("[hosts]\nproduction = ['{}']\n", server.host.replace("127.0.0.1", "localhost")),
     );
+    project.write("pytest.ini", "[pytest]\naddopts = -p no:randomly\n");
     let triaged = project.json(1, &["triage", "--gate", "--format=json"]);
     assert_eq!(
         (&triaged["complete"], triaged["classifications"].as_array().unwrap().len()),
@@ -196,6 +201,44 @@ fn no_write_reaches_a_declared_host_however_the_tests_learn_of_it() {
     assert_eq!(project.redress(&["safety", "run", "--target=http://localhost:1"]).status.code(), Some(1));
     assert!(project.refusal(&["repair"]).contains("redress blocked POST"));
     assert!(server.take().is_empty());
+}
+
+#[test]
+#[ignore = "needs pytest and Node.js: run tools/test"]
+fn tls_in_memory_is_not_taken_for_a_connection_to_the_tests_own_server() {
+    let test = "import asyncio, httpx, os, socket
+def test_both():
+    own = socket.create_server(('127.0.0.1', 0))
+    async def both():
+        await asyncio.gather(
+            httpx.AsyncClient(verify=False).post(os.environ['SHOP'] + '/write/order'),
+            asyncio.sleep(0.001), asyncio.open_connection(*own.getsockname()))
+    asyncio.run(both())
+";
+    let project = Project::python(&[("test_shop.py", test)]);
+    let server = crate::server::Server::start(&project);
+    project.write("redress.toml", &format!("[hosts]\nproduction = ['{}']\n", server.https));
+    let project = project.env("SHOP", &server.https);
+    assert!(project.refusal(&["triage"]).contains("blocked POST https://"));
+    assert!(server.take_arrivals().is_empty());
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn the_base_does_not_write_into_the_python_environment() {
+    let cart = "import os\nopen(os.environ['PACKAGE'], 'w').write('old')\nPRICE = 1\n";
+    let project = Project::python(&[
+        ("cart.py", cart),
+        ("test_cart.py", "def test_price():\n    assert __import__('cart').PRICE == 1\n"),
+    ]);
+    project.write(".git/info/exclude", "env\n");
+    project.write("env/pyvenv.cfg", "");
+    project.write("env/package", "kept");
+    project.write("cart.py", "PRICE = 2\n");
+    let package = project.root.join("env/package");
+    let project = project.env("PACKAGE", &package.to_string_lossy());
+    assert!(project.triage(&[]).mentions("redress blocked a write to"));
+    assert_eq!(project.read("env/package"), "kept");
 }
 
 #[test]

@@ -179,13 +179,12 @@ fn the_gate_has_four_severities() {
 }
 
 #[test]
-fn a_host_that_is_let_off_by_its_name_is_named() {
+fn a_host_is_production_until_it_is_listed_whatever_its_name() {
     let project = Project::with(&[("api.js", API), ("a.test.js", &format!("// @not-prod-safe\n{WRITER}"))]);
     let check = || project.redress(&["safety", "check", "--target=https://eu-staging.shop.example"]);
-    assert!(check().status.success() && stderr(&check()).contains("only because of its name"));
-    project.write("redress.toml", "[hosts]\nlabels = false");
     assert_eq!(check().status.code(), Some(1));
-    project.append("redress.toml", "\ntesting = ['*.shop.example']");
+    assert!(stderr(&check()).contains(r#"add `testing = ["eu-staging.shop.example"]`"#));
+    project.write("redress.toml", "[hosts]\ntesting = ['*.shop.example']");
     assert!(check().status.success() && stderr(&check()).is_empty());
 }
 

@@ -86,5 +86,6 @@ pub enum Owner {
     Nobody,
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;

@@ -6,7 +6,7 @@ use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use redress_confine::{Files, Overseer};
@@ -38,8 +38,6 @@ pub struct Job {
 pub(crate) struct Confinement {
     pub overseer: Arc<dyn Overseer>,
     pub files: Files,
-    /// Set when the job is to end at once.
-    pub must_stop: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,7 +156,6 @@ impl Job {
     pub fn watch(&self, is_stuck: &mut dyn FnMut(u64) -> bool) -> Result<Finished> {
         let temporary = self.output_folder();
         let appendable = || appendable(&temporary);
-        let must_stop = || self.confinement.as_ref().is_some_and(|it| it.must_stop.load(Ordering::Relaxed));
         let errors = self
             .errors_file
             .as_ref()
@@ -179,7 +176,7 @@ impl Job {
             let length = output.metadata().map_or(0, |file| file.len());
             if started.elapsed() > self.timeout {
                 break Ending::OutOfTime;
-            } else if is_stuck(dropped + length) || must_stop() {
+            } else if is_stuck(dropped + length) {
                 break Ending::Stuck;
             } else if length > 2 * KEPT_BYTES && !self.is_query {
                 output.set_len(KEPT_BYTES).ok();

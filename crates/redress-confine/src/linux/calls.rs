@@ -144,15 +144,18 @@ pub fn errno(notice: &Notice, overseer: &dyn Overseer) -> Option<Errno> {
         libc::SYS_bind => call.bind(call.peer(second, third)?, overseer),
         number => {
             let (_, places) = file_calls().find(|(call, _)| *call == number)?;
-            places.iter().find_map(|(place, effect)| refusal(overseer.write(&call.write(*place, *effect)?)))
+            places.iter().find_map(|(place, effect)| {
+                refusal(overseer.write(&call.write(*place, *effect)?), Errno::EROFS)
+            })
         }
     }
 }
 
-fn refusal(answer: Answer) -> Option<Errno> {
+/// A denial is never one of permission, since a test may be waiting for just that error from the code that it tests.
+fn refusal(answer: Answer, denial: Errno) -> Option<Errno> {
     match answer {
         Answer::Allow => None,
-        Answer::Deny => Some(Errno::EACCES),
+        Answer::Deny => Some(denial),
         Answer::NobodyThere => Some(Errno::ECONNREFUSED),
     }
 }
@@ -272,7 +275,10 @@ impl Call<'_> {
         let is_datagram =
             [&b"UDP"[..], b"PING", b"RAW"].iter().any(|name| protocol[..length].starts_with(name));
         let transport = if is_datagram { otherwise } else { Transport::Stream };
-        refusal(overseer.connect(&Connection { thread: self.notice.thread, peer, transport }))
+        refusal(
+            overseer.connect(&Connection { thread: self.notice.thread, peer, transport }),
+            Errno::ENETUNREACH,
+        )
     }
 
     fn bind(&self, address: Peer, overseer: &dyn Overseer) -> Option<Errno> {
@@ -280,7 +286,8 @@ impl Call<'_> {
             // Such a call fails, and the socket that is there stays another's.
             Peer::Unix(path) if path.is_absolute() && path.exists() => return None,
             Peer::Unix(path) if path.is_absolute() => {
-                if let Some(error) = refusal(overseer.write(&Write { path: path.clone(), is_update: false }))
+                if let Some(error) =
+                    refusal(overseer.write(&Write { path: path.clone(), is_update: false }), Errno::EROFS)
                 {
                     return Some(error);
                 }

@@ -1,7 +1,6 @@
 //! Answers the system, which asks before a watched process connects or writes.
 
 use std::path::Path;
-use std::sync::atomic::Ordering;
 
 use redress_confine::{Answer, Connection, Overseer, Owner, Peer, Servers, Transport, Write};
 use redress_core::pattern;
@@ -12,6 +11,8 @@ use super::warden::{Place, Warden};
 use super::{Hooks, SHARED_MEMORY};
 
 const DNS_PORT: u16 = 53;
+/// Resolvers, and programs that want their own address, name these ports only to learn a route.
+const ROUTE_PORTS: [u16; 6] = [0, 1, 9, 80, 443, 65535];
 
 impl Overseer for Warden {
     fn servers(&self) -> &Servers {
@@ -21,8 +22,9 @@ impl Overseer for Warden {
     fn write(&self, write: &Write) -> Answer {
         let (mut state, path) = (self.state(), &write.path);
         let is_under = |place: &std::path::PathBuf| path.starts_with(place);
-        let is_ours = [&self.work]
-            .into_iter()
+        let is_ours = self
+            .own
+            .iter()
             .chain(&state.terms.build_caches)
             .chain(&self.rules.disposable_paths)
             .any(is_under);
@@ -49,11 +51,14 @@ impl Overseer for Warden {
         let (level, is_stream) = (state.terms.level, *transport == Transport::Stream);
         let port = match peer {
             Peer::Internet(address) if address.port() == DNS_PORT => return Answer::Allow,
+            Peer::Internet(address)
+                if *transport == Transport::Route && ROUTE_PORTS.contains(&address.port()) =>
+            {
+                return Answer::Allow;
+            }
             Peer::Internet(address) => address.port(),
             Peer::Unix(path)
-                if path.starts_with(&self.work)
-                    || state.line.as_ref() == Some(path)
-                    || resolves_names(path) =>
+                if self.owns(path) || state.line.as_ref() == Some(path) || resolves_names(path) =>
             {
                 return Answer::Allow;
             }
@@ -64,15 +69,18 @@ impl Overseer for Warden {
         };
         let lineage =
             if state.terms.hooks == Hooks::Loaded { redress_confine::lineage(*thread) } else { Vec::new() };
-        let announced =
-            lineage.first().filter(|_| is_stream).and_then(|id| state.announced.get_mut(&(*id, port)));
-        if let Some(count) = announced.filter(|count| **count > 0) {
+        let owner = self.servers.owner(*thread, peer, *transport);
+        let meets_other = owner == Owner::Other && is_stream && port != 0;
+        state.has_met_others |= meets_other;
+        let process = lineage.first().filter(|id| is_stream && !state.distrusted.contains(id));
+        if let Some(count) =
+            process.and_then(|id| state.announced.get_mut(&(*id, port))).filter(|count| **count > 0)
+        {
             *count -= 1;
             return Answer::Allow;
         } else if lineage.iter().any(|id| state.browsers.contains(id)) {
             return Answer::Allow;
         }
-        let owner = self.servers.owner(*thread, peer, *transport);
         let is_ours = owner == Owner::Us;
         let place = match peer {
             Peer::Internet(to) => {
@@ -86,10 +94,7 @@ impl Overseer for Warden {
         if owner == Owner::Nobody && (!is_stream || self.standing(&place) != Standing::Production) {
             // The machine may forward such a port, so it is not simply tried.
             return if is_stream && is_stopped() { Answer::NobodyThere } else { Answer::Allow };
-        } else if *transport == Transport::Route {
-            return if is_stopped() { Answer::Deny } else { Answer::Allow };
-        } else if state.terms.hooks == Hooks::OnDemand && is_stream && !is_ours && port != 0 {
-            self.wants_hooks.store(true, Ordering::Relaxed);
+        } else if state.terms.hooks == Hooks::OnDemand && meets_other {
             return Answer::Deny;
         }
         let caller = lineage.iter().find_map(|id| state.callers.get(id)).cloned().unwrap_or_default();
@@ -108,11 +113,12 @@ fn is_no_file(path: &Path) -> bool {
 
 /// Locks, logs and caches that toolchains and browsers go on without.
 fn is_tool_state(path: &Path) -> bool {
-    pattern!(concat!(
-        r"/(\.lock|\.(package|global)-cache.*|\.rustup|\.npm|\.m2|\.pki|pki/nssdb|\.?cache/(fontconfig|uv)",
-        r"|\.config/(go|chromium|google-chrome))(/|$)"
-    ))
-    .is_match(&path.to_string_lossy())
+    path.ends_with(".lock") && path.with_file_name("pyvenv.cfg").exists()
+        || pattern!(concat!(
+            r"/(\.(package|global)-cache.*|\.rustup|\.npm|\.m2|\.pki|pki/nssdb|dconf|\.?cache/(fontconfig|uv)",
+            r"|\.config/(go|chromium|google-chrome))(/|$)"
+        ))
+        .is_match(&path.to_string_lossy())
 }
 
 /// The C library asks these for hosts and users.

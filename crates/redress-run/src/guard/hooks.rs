@@ -13,7 +13,7 @@ use redress_confine::{Owner, Peer, Transport};
 use redress_core::paths::file_name;
 use redress_core::pattern;
 use redress_core::target::{Destination, Standing};
-use redress_core::traffic::{Message, Request, Verdict, Wire, answer_headers};
+use redress_core::traffic::{Level, Message, Request, Verdict, Wire, answer_headers};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -90,7 +90,9 @@ struct End {
     may_carry_tls: bool,
     name: Option<String>,
     address: Option<String>,
-    port: Option<u16>,
+    /// Several if it is not known which, as for TLS that runs in memory.
+    #[serde(default)]
+    ports: Vec<u16>,
     path: Option<PathBuf>,
 }
 
@@ -173,6 +175,7 @@ fn reply(
             return json!({ "refusal": refusal, "is_unguarded": what.is_some() });
         }
         Question::Unguarded { what, connects_itself } => {
+            state.distrusted.extend((!connects_itself).then_some(process));
             return json!({ "refusal": warden.refuse_unguarded(state, &what, connects_itself) });
         }
         Question::Request { method, url, headers, body } => {
@@ -191,8 +194,10 @@ fn reply(
         }
         Question::Bytes { connection, bytes, to } => {
             if let Some(end) = to {
-                let (wire, peer) =
-                    (Wire::new(end.is_secure, end.may_carry_tls), place_of(end, process, warden));
+                let (wire, peer) = (
+                    Wire::new(end.is_secure, end.may_carry_tls),
+                    place_of(end, process, warden, state.terms.level),
+                );
                 let matters =
                     |it: &Place| state.terms.level.records() || warden.standing(it) != Standing::Ours;
                 let Some(peer) = peer.filter(matters) else {
@@ -220,18 +225,27 @@ fn reply(
 }
 
 /// `None` for one end of a pair of sockets, which leads to no server.
-fn place_of(end: End, process: u32, warden: &Warden) -> Option<Place> {
+fn place_of(end: End, process: u32, warden: &Warden, level: Level) -> Option<Place> {
     if let Some(path) = end.path {
         let path = if path.is_absolute() { redress_confine::resolve(&path) } else { path };
-        let is_ours = path.starts_with(&warden.work)
+        let is_ours = warden.owns(&path)
             || warden.servers.owner(process, &Peer::Unix(path.clone()), Transport::Stream) == Owner::Us;
         return Some(Place::Socket { path, is_ours });
     }
-    let port = end.port?;
-    let (asked, reached) = (Destination::new(&end.name.unwrap_or_default(), port), end.address);
-    let address = reached.and_then(|it| Destination::new(&it, port).address).or(asked.address);
-    let name = asked.name.filter(|name| !name.is_empty());
-    Some(warden.locate(Destination { name, address, ..asked }, process))
+    let at = |port: &u16| {
+        let asked = Destination::new(end.name.as_deref().unwrap_or_default(), *port);
+        let address =
+            end.address.as_ref().and_then(|it| Destination::new(it, *port).address).or(asked.address);
+        warden.locate(
+            Destination { name: asked.name.filter(|name| !name.is_empty()), address, ..asked },
+            process,
+        )
+    };
+    let danger = |place: &Place| {
+        let standing = warden.standing(place);
+        (standing == Standing::Production, level.protects(standing), standing != Standing::Ours)
+    };
+    end.ports.iter().map(at).max_by_key(danger)
 }
 
 /// What a child is, if its requests would go unseen.

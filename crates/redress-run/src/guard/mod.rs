@@ -64,7 +64,8 @@ pub(crate) enum Hooks {
     /// The runner cannot load them.
     #[default]
     Absent,
-    /// They cost time and may disturb a test, so the job is stopped for them only if it turns to another's server.
+    /// They cost time and may disturb a test, so the job runs without. It reaches no server but its own, and is
+    /// repeated with them if it tries.
     OnDemand,
     Loaded,
 }
@@ -88,7 +89,9 @@ pub(crate) struct Loader {
 
 impl Guard {
     pub fn new(project: &Project, rules: &Rules) -> Self {
-        let warden = Arc::new(Warden::new(rules.clone(), project.work.clone()));
+        // A socket's path is limited, and tests make theirs in the temporary folder.
+        let own = [project.work.clone(), project.work.with_file_name("t")];
+        let warden = Arc::new(Warden::new(rules.clone(), own));
         Self { project: project.clone(), warden, line: OnceCell::new() }
     }
 
@@ -101,7 +104,8 @@ impl Guard {
         let (work, is_sealed) = (&self.project.work, terms.level == Level::Sealed);
         let files = match &terms.linked {
             _ if is_sealed => {
-                let own = [work].into_iter().chain(&terms.build_caches).chain(&self.rules().disposable_paths);
+                let own =
+                    self.warden.own.iter().chain(&terms.build_caches).chain(&self.rules().disposable_paths);
                 Files::Sealed(own.cloned().chain(DEVICES.map(PathBuf::from)).collect())
             }
             Some(linked) if !linked.is_empty() => Files::Watched,
@@ -111,13 +115,10 @@ impl Guard {
         let is_free = terms.level == Level::Usual
             && files == Files::Unwatched
             && self.rules().hosts.production.is_empty();
-        let confinement = (is_sealed || !is_free && can_watch().is_ok()).then(|| Confinement {
-            overseer: self.warden.clone(),
-            files,
-            must_stop: Arc::clone(&self.warden.wants_hooks),
-        });
+        let confinement = (is_sealed || !is_free && can_watch().is_ok())
+            .then(|| Confinement { overseer: self.warden.clone(), files });
         let hooks = (terms.hooks == Hooks::Loaded).then(|| self.line()).transpose()?;
-        let temporary = is_sealed.then(|| work.join("tmp"));
+        let temporary = is_sealed.then(|| self.warden.own[1].clone());
         temporary.iter().try_for_each(|folder| std::fs::create_dir_all(folder).at("create", folder))?;
         self.warden.begin(terms.clone(), hooks.clone());
         Ok(Loader { terms, confinement, hooks: hooks.map(|socket| (work.join("guard"), socket)), temporary })
@@ -134,9 +135,9 @@ impl Guard {
         Ok(self.line.get_or_init(|| line).socket.clone())
     }
 
-    /// The last job was stopped, and must be run again with the hooks loaded.
-    pub fn wants_hooks(&self) -> bool {
-        self.warden.wants_hooks.load(std::sync::atomic::Ordering::Relaxed)
+    /// Whether the jobs since the start have turned to a server that they did not start.
+    pub fn has_met_others(&self) -> bool {
+        self.warden.state().has_met_others
     }
 
     pub fn take_log(&self) -> Log {

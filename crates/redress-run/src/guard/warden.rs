@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::net::{IpAddr, ToSocketAddrs};
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use redress_confine::{Owner, Peer, Servers, Transport, Write};
@@ -16,14 +15,13 @@ use super::log::{Action, Caller, Log, Sent};
 use super::{Rules, SHARED_MEMORY, Terms};
 
 /// A name may lead to other addresses each time, so it is looked up again and they add up.
-const LOOKUP_LIFE: Duration = Duration::from_secs(5);
+const LOOKUP_LIFE: Duration = Duration::from_secs(30);
 
 pub struct Warden {
     pub rules: Rules,
-    /// The run's own folder.
-    pub work: PathBuf,
+    /// The suite's private folder, and the temporary one of sealed runs.
+    pub own: [PathBuf; 2],
     pub servers: Servers,
-    pub wants_hooks: Arc<AtomicBool>,
     /// Other programs' entries.
     pub shared_memory: HashSet<PathBuf>,
     /// Those of the environment, which lead to any host.
@@ -46,6 +44,9 @@ pub struct State {
     pub browsers: HashSet<u32>,
     /// The test that each process last said it was running.
     pub callers: HashMap<u32, Caller>,
+    pub has_met_others: bool,
+    /// Processes with a library that writes to hooked sockets behind the hook.
+    pub distrusted: HashSet<u32>,
     /// The browser drivers that were let through.
     drivers: HashSet<String>,
 }
@@ -68,16 +69,17 @@ impl Place {
 }
 
 impl Warden {
-    pub fn new(rules: Rules, work: PathBuf) -> Self {
+    pub fn new(rules: Rules, own: [PathBuf; 2]) -> Self {
         let entries = std::fs::read_dir(SHARED_MEMORY).into_iter().flatten().flatten();
-        let names = ["http_proxy", "https_proxy", "all_proxy"].into_iter().flat_map(|it| [it.to_owned(), it.to_uppercase()]);
+        let names = ["http_proxy", "https_proxy", "all_proxy"]
+            .into_iter()
+            .flat_map(|it| [it.to_owned(), it.to_uppercase()]);
         let proxies = HostList::new(&names.filter_map(|name| std::env::var(name).ok()).collect::<Vec<_>>());
-        let (servers, wants_hooks, addresses, state) = Default::default();
+        let (servers, addresses, state) = Default::default();
         Self {
             rules,
-            work,
+            own,
             servers,
-            wants_hooks,
             shared_memory: entries.map(|it| it.path()).collect(),
             proxies,
             addresses,
@@ -89,14 +91,17 @@ impl Warden {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn owns(&self, path: &Path) -> bool {
+        self.own.iter().any(|folder| path.starts_with(folder))
+    }
+
     pub fn begin(&self, terms: Terms, line: Option<PathBuf>) {
-        self.wants_hooks.store(false, Ordering::Relaxed);
         *self.state() = State { terms, line, ..State::default() };
     }
 
     fn lookup(&self, name: &str) -> Vec<IpAddr> {
         let mut known = self.addresses.lock().unwrap_or_else(PoisonError::into_inner);
-        if known.get(name).is_none_or(|(when, _)| when.elapsed() > LOOKUP_LIFE) {
+        if known.get(name).is_none_or(|(when, all)| when.elapsed() > LOOKUP_LIFE && !all.is_empty()) {
             // Browsers and curl take any such name for this machine, whatever the resolver says.
             let asked = if name.ends_with(".localhost") { "localhost" } else { name };
             let found = (asked, 0).to_socket_addrs().into_iter().flatten().map(|it| it.ip().to_canonical());
@@ -185,7 +190,10 @@ impl Warden {
                 let method =
                     if found.method == "WEBSOCKET" { String::new() } else { format!("{} ", found.method) };
                 let line = format!("urls = [\"{method}{}\"]", request.path());
-                Some(format!("If it only reads, add `{line}` under [safety.reads] in redress.toml"))
+                Some(format!(
+                    "{}If it only reads, add `{line}` under [safety.reads] in redress.toml",
+                    why(level, standing)
+                ))
             }
         };
         let mut sent = Sent::new(action, &found.method, url, caller, &state.terms.root);
@@ -252,8 +260,11 @@ impl Warden {
     /// `connects_itself` says that the system will still show where they go.
     pub fn refuse_unguarded(&self, state: &mut State, what: &str, connects_itself: bool) -> Option<String> {
         let is_watched = super::can_watch().is_ok() || self.rules.hosts.production.is_empty();
-        if self.rules.policy.accepts_unguarded
-            || !state.terms.level.records() && connects_itself && is_watched
+        let is_seen = is_watched && (connects_itself || !state.has_met_others);
+        let policy = &self.rules.policy;
+        if policy.accepts_unguarded
+            || policy.programs.iter().any(|name| name == what)
+            || !state.terms.level.records() && is_seen
         {
             return None;
         }
@@ -272,7 +283,11 @@ impl Warden {
     fn standing_unseen(&self, place: &Place) -> Standing {
         match (self.standing(place), place) {
             (Standing::Local, Place::Host(to)) if self.proxies.has(to, &|name| self.lookup(name)) => {
-                if self.rules.hosts.production.is_empty() { Standing::Unlisted } else { Standing::MaybeProduction }
+                if self.rules.hosts.production.is_empty() {
+                    Standing::Unlisted
+                } else {
+                    Standing::MaybeProduction
+                }
             }
             (standing, _) => standing,
         }
@@ -319,7 +334,8 @@ impl Warden {
                 Place::Host(to),
             ) => Some(testing_line(to)),
             _ => Some(format!(
-                "If it only reads, add {by_name}`connections = [\"{entry}\"]` under [safety.reads] in redress.toml"
+                "{}If it only reads, add {by_name}`connections = [\"{entry}\"]` under [safety.reads] in redress.toml",
+                why(level, standing)
             )),
         };
         let url = match place {
@@ -337,5 +353,14 @@ impl Warden {
             state.log.sent.push(sent);
         }
         if action == Action::Blocked { Verdict::Block(refusal) } else { Verdict::Send }
+    }
+}
+
+/// A run that is not aimed at production gives the user no reason to expect a block.
+fn why(level: Level, standing: Standing) -> &'static str {
+    if standing == Standing::Production && level != Level::Guarded {
+        "That host is listed as production. "
+    } else {
+        ""
     }
 }

@@ -90,6 +90,7 @@ pub struct Lab<'a> {
     pub stops_at_failure: bool,
     /// From now on, every version of the code holds something that nobody wrote.
     pub seals_all: bool,
+    is_on_production: bool,
     /// The hashes of the experiments so far.
     tried: HashSet<u64>,
     /// The latest run's, by the runner's own ids.
@@ -151,6 +152,7 @@ impl<'a> Lab<'a> {
             lessons: Lessons::default(),
             first_outcomes: HashMap::new(),
             seals_all: false,
+            is_on_production: false,
             project,
             kind: suite.kind,
             traits: Traits::default(),
@@ -197,7 +199,7 @@ impl<'a> Lab<'a> {
                 "The target is production, so the guard is on and only cleared tests run. Left out: {}; `redress safety run --dry-run` says why.",
                 guarded.left_out().count()
             ));
-            self.runner = Box::new(guarded);
+            (self.runner, self.is_on_production) = (Box::new(guarded), true);
         }
         if let Some(why) =
             self.traits.provisions.clone().or_else(|| infrastructure::suspected(&self.project.home()))

@@ -1,11 +1,16 @@
 //! Runs an experiment under the guard. What the guard refused a run is remedied, shown not to matter, or voids it.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 use redress_confine::Write;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
-use redress_core::outcome::{Outcome, TestId};
+use redress_core::outcome::{Outcome, TestId, TestResult};
+use redress_core::pattern;
 use redress_core::redact::{Material, Redactor};
+use redress_core::signature;
 use redress_core::target::{Destination, Target, classify};
 use redress_core::traffic::Level;
 
@@ -20,7 +25,8 @@ const MAX_RETRIES: usize = 5;
 /// What earlier runs have shown.
 #[derive(Default)]
 pub struct Lessons {
-    needs_hooks: bool,
+    /// Whether the tests turn to servers that they did not start. `None` until a run with hooks has shown it.
+    needs_hooks: Option<bool>,
     /// The likenesses of refusals that left unchanged code behaving as ever.
     harmless: HashSet<String>,
     /// Each selection that was rehearsed, with why it cannot run sealed.
@@ -45,8 +51,11 @@ impl Refusal {
         let advice = sent.advice.as_ref().map(|advice| format!(". {advice}")).unwrap_or_default();
         // A remote name may lead to another address each time.
         let is_remote = sent.url.contains(':') && classify(&sent.url) != Target::Local;
-        let likeness =
-            if is_remote { Destination::of_url(&sent.url).port.to_string() } else { sent.url.clone() };
+        let likeness = if is_remote {
+            format!("{:?} {}", sent.program, Destination::of_url(&sent.url).port)
+        } else {
+            sent.url.clone()
+        };
         (sent.action == Action::Blocked).then(|| Self {
             why: format!("redress blocked {}{advice}", sent.request()),
             test: sent.test.clone(),
@@ -56,23 +65,51 @@ impl Refusal {
     }
 
     pub fn of_unguarded(what: &str) -> Self {
-        let why = format!("redress refused {what}, whose writes it cannot see");
+        let why = format!(
+            "redress refused {what}, whose writes it cannot see. If it only reads, add `programs = [{what:?}]` under [safety.reads] in redress.toml"
+        );
         Self { why, test: None, likeness: None, write: None }
     }
 
-    pub fn of_write(write: Write) -> Self {
-        let folder = write.path.parent().unwrap_or(&write.path).display().to_string();
+    pub fn of_write(write: Write, checkout: &Path) -> Self {
+        let (path, folder) = (&write.path, write.path.parent().unwrap_or(&write.path));
+        let is_database = write.is_update && may_be_sqlite(path);
+        let is_broad = [
+            Some(checkout.to_owned()),
+            std::env::home_dir(),
+            Some(std::env::temp_dir()),
+            Some("/tmp".into()),
+        ]
+        .into_iter()
+        .flatten()
+        .any(|it| it.starts_with(folder));
+        // A database needs its folder, for the journal.
+        let place =
+            [(folder, !is_broad), (path, path.exists() && !is_database)].into_iter().find(|(_, fits)| *fits);
+        let advice = match place {
+            Some((place, _)) => format!("If what {} holds may be lost, add `paths = [{place:?}]`", place.display()),
+            None => "Have the tests keep it in the project, in $TMPDIR, or in a folder of its own that you add to `paths`".to_owned(),
+        };
+        let varying = pattern!(r"\d{3,}|[0-9a-f-]{8,}|/\.?tmp\w{6,}$");
         Self {
             why: format!(
-                "redress blocked a write to {}. If what that folder holds may be lost, add `paths = [{folder:?}]` under [disposable] in redress.toml",
-                write.path.display()
+                "redress blocked a write to {}. {advice} under [disposable] in redress.toml",
+                path.display()
             ),
             test: None,
             // A database that cannot be written opens all the same, and fails only the code that then writes.
-            likeness: (!write.is_update).then_some(folder),
+            likeness: (!is_database).then(|| varying.replace_all(&path.to_string_lossy(), "*").into_owned()),
             write: Some(write),
         }
     }
+}
+
+/// SQLite takes an empty file for an empty database.
+fn may_be_sqlite(path: &Path) -> bool {
+    const HEADER: &[u8] = b"SQLite format 3";
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(HEADER.len() as u64).read_to_end(&mut start)).is_err()
+        || HEADER.starts_with(&start)
 }
 
 impl Lab<'_> {
@@ -94,7 +131,7 @@ impl Lab<'_> {
         let hooks = match level {
             _ if has_nothing_to_stop || !self.kind.takes_hooks() => Hooks::Absent,
             Level::Sealed => Hooks::Absent,
-            _ if self.lessons.needs_hooks || guard::can_watch().is_err() => Hooks::Loaded,
+            _ if self.lessons.needs_hooks != Some(false) || guard::can_watch().is_err() => Hooks::Loaded,
             _ => Hooks::OnDemand,
         };
         Terms {
@@ -117,23 +154,28 @@ impl Lab<'_> {
             let transcript = Transcript::new(experiment, &self.project.checkout);
             let mut run =
                 transcript.finish(&self.failing, &mut self.handles, bench.redactor, Default::default());
-            void(&mut run, &why, |_, _| true);
+            void(&mut run, &why, |_| true);
             return Ok(Some(run));
         }
         let mut retries = 0;
         loop {
-            let waited = self.longest_wait;
+            let (waited, hooks) = (self.longest_wait, self.terms(experiment).hooks);
             let Some((mut run, mut refusals)) = self.run_once(experiment, bench)? else { return Ok(None) };
-            if self.remedy(&refusals)? {
+            if self.must_change_hooks(hooks, &run) || self.unshare(&refusals)? {
                 self.longest_wait = waited;
                 continue;
             }
             if experiment.code == Code::Copy && self.is_as_at_first(&run) {
                 self.lessons.harmless.extend(refusals.iter().filter_map(|it| it.likeness.clone()));
-            } else if is_sealed && experiment.code != Code::Copy && self.matter(&mut refusals) {
+            } else if is_sealed
+                && experiment.code != Code::Copy
+                && (self.matter(&mut refusals, &run) || self.fails_anew(&run))
+            {
                 self.rehearse(&experiment.tests, bench)?;
             }
-            if self.matter(&mut refusals) && self.bar(&refusals, bench.redactor) {
+            if let Some(why) = self.why_unsealable(&experiment.tests).filter(|_| is_sealed) {
+                void(&mut run, &why, |_| true);
+            } else if self.matter(&mut refusals, &run) && self.bar(&refusals, bench.redactor) {
                 retries += 1;
                 if experiment.tests != Selection::All && retries <= MAX_RETRIES {
                     continue;
@@ -146,15 +188,37 @@ impl Lab<'_> {
 
     fn why_unsealable(&self, tests: &Selection) -> Option<String> {
         let unfit = guard::can_seal().err().map(|why| format!("redress cannot seal a run here, as {why}"));
-        unfit.or_else(|| self.lessons.rehearsed.get(tests).cloned().flatten())
+        let on_production = self.is_on_production.then(|| "no such code runs against production".to_owned());
+        unfit.or(on_production).or_else(|| self.lessons.rehearsed.get(tests).cloned().flatten())
     }
 
-    /// Whether the run must be repeated, now that something has been done about what stopped it.
-    fn remedy(&mut self, refusals: &[Refusal]) -> Result<bool> {
-        if self.guard.wants_hooks() {
-            self.lessons.needs_hooks = true;
-            return Ok(true);
+    /// Whether the run must be repeated with hooks, or without those that it had no use for and may have suffered from.
+    fn must_change_hooks(&mut self, hooks: Hooks, run: &Run) -> bool {
+        let (has_met_others, was_untried) = (self.guard.has_met_others(), self.lessons.needs_hooks.is_none());
+        match hooks {
+            Hooks::Absent => false,
+            _ if guard::can_watch().is_err() || self.is_on_production => false,
+            _ if has_met_others || was_untried => {
+                self.lessons.needs_hooks = Some(has_met_others);
+                let must_be_green =
+                    run.experiment.purpose == Purpose::FirstRun && run.experiment.code == Code::Copy;
+                let is_new = |it: &TestResult| {
+                    must_be_green || self.first_outcomes.get(&it.id).is_some_and(Outcome::is_pass)
+                };
+                if has_met_others { hooks == Hooks::OnDemand } else { run.failures().any(is_new) }
+            }
+            _ => false,
         }
+    }
+
+    /// Whether some test fails that did not, or did in another way.
+    fn fails_anew(&self, run: &Run) -> bool {
+        // The audit has rehearsed its suite, and a mutant is meant to do just that.
+        !self.failing.is_empty() && !self.reproduces(run)
+    }
+
+    /// Whether the scratch tree now has a copy of something that the run was refused a write to.
+    fn unshare(&mut self, refusals: &[Refusal]) -> Result<bool> {
         let writes: Vec<&Write> = refusals.iter().filter_map(|it| it.write.as_ref()).collect();
         let scratch = self.scratch.as_mut().filter(|_| !writes.is_empty());
         scratch
@@ -162,7 +226,7 @@ impl Lab<'_> {
     }
 
     fn is_as_at_first(&self, run: &Run) -> bool {
-        let is_same = |result: &redress_core::outcome::TestResult| match self.first_outcomes.get(&result.id) {
+        let is_same = |result: &TestResult| match self.first_outcomes.get(&result.id) {
             Some(first) => *first == result.outcome,
             // Some tests take their names from the clock.
             None => result.outcome.is_pass(),
@@ -174,7 +238,18 @@ impl Lab<'_> {
     }
 
     /// Drops those that are known to be harmless, and says whether any is left.
-    fn matter(&self, refusals: &mut Vec<Refusal>) -> bool {
+    fn matter(&self, refusals: &mut Vec<Refusal>, run: &Run) -> bool {
+        let denial = pattern!(
+            "(?i)network is unreachable|read-only file system|ENETUNREACH|EROFS|ERR_ADDRESS_UNREACHABLE"
+        );
+        // What unchanged code shrugged off may be fatal to other code.
+        if run
+            .failures()
+            .flat_map(|it| &it.failure)
+            .any(|it| denial.is_match(&it.message) || denial.is_match(&it.detail))
+        {
+            return !refusals.is_empty();
+        }
         refusals.retain(|it| {
             it.likeness.as_ref().is_none_or(|likeness| !self.lessons.harmless.contains(likeness))
         });
@@ -187,7 +262,21 @@ impl Lab<'_> {
             let pictures = (std::mem::take(&mut self.traces), std::mem::take(&mut self.screenshots));
             let rehearsal =
                 Experiment { purpose: Purpose::Rehearsal, code: Code::Copy, tests: tests.clone() };
-            let why = self.run_guarded(&rehearsal, bench)?.and_then(|run| run.blocked);
+            let why =
+                self.run_guarded(&rehearsal, bench)?.and_then(|run| {
+                    let is_new = |it: &&TestResult| {
+                        let first = self.failing.get(&it.id).and_then(|first| first.failure.as_ref());
+                        first
+                            .zip(it.failure.as_ref())
+                            .is_none_or(|(first, now)| !signature::reproduces(first, now))
+                    };
+                    let other = run
+                        .failures()
+                        .find(is_new)
+                        .and_then(|it| Some((&it.id, it.failure.as_ref()?.headline())));
+                    run.blocked.clone().or(other
+                        .map(|(test, how)| format!("sealed, {test} fails on unchanged code with: {how}")))
+                });
             self.lessons.rehearsed.insert(tests.clone(), why);
             (self.traces, self.screenshots) = pictures;
         }
@@ -217,19 +306,26 @@ impl Lab<'_> {
         if let Some(first) = refusals.first() {
             let unowned = refusals.iter().find(|it| self.test_of(it).is_none());
             let why = redactor.redact(&unowned.unwrap_or(first).why, Material::Output);
-            // Tests may share what a blocked one failed to set up. The first run's failures are all tried again.
-            void(run, &why, |_, outcome| unowned.is_some() || !is_first && outcome.is_failure());
+            let senders: HashSet<&TestId> = refusals.iter().filter_map(|it| self.test_of(it)).collect();
+            // Tests may rely on what a blocked one failed to set up. Of the first run, those in other files are tried again.
+            let (mut files, mut doubted) = (HashSet::new(), HashSet::new());
+            for result in &run.results {
+                files.extend(senders.contains(&result.id).then_some(&result.path));
+                let may_rely = result.outcome.is_failure() && (!is_first || files.contains(&result.path));
+                doubted.extend((may_rely || unowned.is_some()).then(|| result.id.clone()));
+            }
+            void(run, &why, |test| doubted.contains(test));
         }
         let barred =
             run.results.iter().filter_map(|it| Some((it.id.clone(), self.lessons.barred.get(&it.id)?)));
         for (test, why) in barred.collect::<Vec<_>>() {
-            void(run, why, |other, _| *other == test);
+            void(run, why, |other| *other == test);
         }
     }
 }
 
-fn void(run: &mut Run, why: &str, is_affected: impl Fn(&TestId, &Outcome) -> bool) {
-    for result in run.results.iter_mut().filter(|it| is_affected(&it.id, &it.outcome)) {
+fn void(run: &mut Run, why: &str, is_affected: impl Fn(&TestId) -> bool) {
+    for result in run.results.iter_mut().filter(|it| is_affected(&it.id)) {
         (result.outcome, result.failure) = (Outcome::NotRun(why.to_owned()), None);
         run.coverage.remove(&result.id);
     }

@@ -13,7 +13,7 @@ use super::builds::Obstacle;
 use super::refusals::Refusal;
 use super::transcript::Transcript;
 use super::{Bench, Lab};
-use crate::guard::{Loader, attribute};
+use crate::guard::{Hooks, Loader, attribute};
 use crate::runners::{Attempt, Request};
 use crate::scratch::Scratch;
 use crate::trace_file::TraceFile;
@@ -58,7 +58,7 @@ impl Lab<'_> {
         let run = transcript.finish(&self.failing, &mut self.handles, bench.redactor, started.elapsed());
         if is_first
             && refusals.is_empty()
-            && !self.guard.wants_hooks()
+            && !self.wants_hooks(&guard)
             && run.results.iter().all(|result| result.outcome == Outcome::Skipped)
         {
             let command = self.command_for(&[], bench.redactor);
@@ -71,6 +71,10 @@ impl Lab<'_> {
             }));
         }
         Ok(Some((run, refusals)))
+    }
+
+    fn wants_hooks(&self, guard: &Loader) -> bool {
+        guard.terms.hooks == Hooks::OnDemand && self.guard.has_met_others()
     }
 
     /// Takes what the guard has refused since it was last asked. On production, the runner has taken its requests.
@@ -86,7 +90,12 @@ impl Lab<'_> {
         };
         refusals.extend(sent.iter().filter_map(|it| Refusal::of_request(it, guard.terms.level)));
         refusals.extend(log.unguarded.iter().map(|what| Refusal::of_unguarded(what)));
-        refusals.extend(self.guard.take_refused_writes().into_iter().map(Refusal::of_write));
+        refusals.extend(
+            self.guard
+                .take_refused_writes()
+                .into_iter()
+                .map(|write| Refusal::of_write(write, &self.project.checkout)),
+        );
     }
 
     /// Until when a run that starts now may go on. `None` if there is no room for its teardown.
@@ -146,7 +155,7 @@ impl Lab<'_> {
         tests = tests.filter(|tests| tests.iter().all(|test| test.unit != Unit::SetUp));
         tests.iter_mut().for_each(|tests| tests.retain(|test| root.join(&test.path).exists()));
         for _ in 0..=MAX_RESTARTS {
-            if tests.as_ref().is_some_and(Vec::is_empty) || self.guard.wants_hooks() {
+            if tests.as_ref().is_some_and(Vec::is_empty) || self.wants_hooks(guard) {
                 break;
             }
             let Some(deadline) = self.window(bench.deadline) else { break };
@@ -175,7 +184,7 @@ impl Lab<'_> {
                 }
                 None => self.runner.run(&mut request)?,
             };
-            if self.guard.wants_hooks() {
+            if self.wants_hooks(guard) {
                 break;
             }
             for handle in attempt

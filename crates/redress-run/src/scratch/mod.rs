@@ -104,8 +104,8 @@ impl<'s> Scratch<'s> {
             scratch.note_link(&link, None);
         }
         if redress_confine::can_watch().is_err() {
-            // No write through a link could be stopped. Python would not use a copy of its environment.
-            scratch.unshare(|shared| !shared.join("pyvenv.cfg").exists())?;
+            // No write through a link could be stopped.
+            scratch.unshare(|_| true)?;
         }
         Ok(scratch)
     }

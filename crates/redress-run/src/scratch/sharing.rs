@@ -15,7 +15,7 @@ const MAX_COPIED_FILES: usize = 500_000;
 /// A file or folder of the user's that a link leads to.
 pub struct Shared {
     pub real: PathBuf,
-    /// What in the tree a copy would replace. `None` if there can be no copy.
+    /// What in the tree a copy would replace. `None` if there is one already, or can be none.
     pub place: Option<PathBuf>,
 }
 
@@ -42,11 +42,12 @@ impl Scratch<'_> {
         let places: std::collections::BTreeSet<PathBuf> = wanted.filter_map(|it| it.place.clone()).collect();
         let mut has_copied = false;
         for place in places {
-            let Some(entries) = listing(&resolve(&self.original(&place))) else {
-                self.shared.iter_mut().for_each(|it| drop(it.place.take_if(|own| *own == place)));
-                continue;
-            };
-            self.shared.retain(|it| it.place.as_ref() != Some(&place));
+            // The original stays out of bounds, since a program may know it by its real path.
+            self.shared.iter_mut().for_each(|it| drop(it.place.take_if(|own| *own == place)));
+            let original = resolve(&self.original(&place));
+            // Python would not use a copy of its environment.
+            let is_of_use = !original.join("pyvenv.cfg").exists();
+            let Some(entries) = is_of_use.then(|| listing(&original)).flatten() else { continue };
             self.unmanaged.remove(&place);
             self.stamps.remove(&place);
             let target = self.root.join(&place);

@@ -32,8 +32,8 @@ function otherEnd(socket) {
   const path = files.get(socket._handle?._parent ?? socket._handle);
   const name = socket._host ?? (socket.servername || undefined);
   // TLS may run over any stream, which has no address.
-  const port = socket.remotePort ?? 443;
-  return { is_secure: Boolean(socket.encrypted), path, name, address: socket.remoteAddress, port };
+  const ports = [socket.remotePort ?? 443];
+  return { is_secure: Boolean(socket.encrypted), path, name, address: socket.remoteAddress, ports };
 }
 
 /**

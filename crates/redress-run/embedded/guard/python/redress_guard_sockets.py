@@ -23,9 +23,9 @@ Send = Callable[[Any], int]
 # Taken now, since a test may put something else in its place.
 SOCKET = socket.socket
 NUMBERS = itertools.count()
-# The name that each address was last found under, and the port that each host was last connected on.
+# The name that each address was last found under, and the ports that each host was connected on.
 NAMES: dict[str, str] = {}
-PORTS: dict[str, int] = {}
+PORTS: dict[str, set[int]] = {}
 LISTENING: set[int] = set()
 has_tls_in_memory = False
 
@@ -36,7 +36,7 @@ def other_end(channel: Any) -> dict[str, Any] | None:
         return None
     name = getattr(channel, "server_hostname", None)
     if isinstance(channel, ssl.SSLObject):
-        return {"is_secure": True, "name": name, "port": PORTS.get(name or "", 443)}
+        return {"is_secure": True, "name": name, "ports": list(PORTS.get(name or "", {443}))}
     if channel.type != socket.SOCK_STREAM:
         return None
     end = {"is_secure": isinstance(channel, ssl.SSLSocket), "may_carry_tls": has_tls_in_memory}
@@ -45,7 +45,7 @@ def other_end(channel: Any) -> dict[str, Any] | None:
         return {**end, "path": os.fsdecode(peer).replace("\0", "@", 1)} if peer else None
     if channel.getsockname()[1] in LISTENING:
         return None
-    return {**end, "name": NAMES.get(peer[0], name), "address": peer[0], "port": peer[1]}
+    return {**end, "name": NAMES.get(peer[0], name), "address": peer[0], "ports": [peer[1]]}
 
 
 class Outlet:
@@ -193,7 +193,8 @@ def on_connect(original: Any, channel: Any, address: Any) -> Any:
     if channel.type == socket.SOCK_STREAM:
         port = address[1] if isinstance(address, tuple) else None
         if port is not None:
-            PORTS[address[0]] = PORTS[NAMES.get(address[0], "")] = port
+            for host in (address[0], NAMES.get(address[0], "")):
+                PORTS.setdefault(host, set()).add(port)
         ask("connecting", port=port)
     return original(channel, address)
 
