@@ -56,7 +56,7 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
     let mut progress = Progress::new(deadline);
     for step in install_steps(&survey, settings) {
         progress.begin("install", &redactor.redact(&step.command, Material::Output));
-        install::run(survey.repository.root(), &step, deadline)?;
+        install::run(survey.repository.root(), &step, deadline, &settings.lab.rules)?;
     }
     let (mut recorder, is_saved) = match Recorder::start(survey.repository.root(), started) {
         Err(error) if error.is_read_only() => {

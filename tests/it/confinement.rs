@@ -242,6 +242,44 @@ fn the_base_does_not_write_into_the_python_environment() {
 }
 
 #[test]
+fn an_install_cannot_reach_a_declared_host() {
+    let server = Bystander::start();
+    let settings = format!("[hosts]\nproduction = ['{}']\n", server.host);
+    let manifest = r#"{"scripts": {"test": "node --test"}}"#;
+    let project = Project::with(&[
+        ("package.json", manifest),
+        ("package-lock.json", "{}"),
+        ("redress.toml", &settings),
+    ]);
+    let script = format!(
+        "bash -c \"printf 'POST /migrate HTTP/1.0\\r\\n\\r\\n' >/dev/tcp/{}\"",
+        server.host.replace(':', "/")
+    );
+    let refusal = project.program("npm", &script).refusal(&["triage", "--install"]);
+    assert!(refusal.contains("during the install, redress blocked CONNECT"), "{refusal}");
+    assert!(server.take().is_empty());
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_rehearsal_leaves_the_application_its_local_server_and_production_does_not() {
+    let server = Bystander::start();
+    let start = format!(
+        "import socket\ndef pytest_runtestloop(session):\n  if not session.config.option.collectonly:\n    socket.create_connection({:?}.split(':')).sendall(b'PING\\r\\n')\n",
+        server.host
+    );
+    let project =
+        Project::python(&[("conftest.py", &start), ("test_a.py", "# @prod-safe\ndef test_a():\n    pass\n")]);
+    assert_eq!(
+        project.json(0, &["safety", "run", "--guard", "--format=json"])["requests"][0]["action"],
+        "allowed"
+    );
+    project.write("redress.toml", "[hosts]\nproduction = ['localhost:1']\n");
+    let output = project.redress(&["safety", "run", "--target=http://localhost:1"]);
+    assert!(!output.status.success() && stdout(&output).contains("blocked CONNECT"), "{}", stdout(&output));
+}
+
+#[test]
 fn a_runner_without_hooks_cannot_even_connect_to_a_declared_host() {
     let server = Bystander::start();
     let script = format!(

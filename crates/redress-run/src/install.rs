@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use crate::guard::{self, Rules};
 use crate::process::Job;
 use crate::recipes::{self, Recipes};
 use crate::runners::{Detected, Project, with_tools};
@@ -105,12 +106,12 @@ pub(crate) fn missing(program: &str, project: &Project, runner: &str) -> Error {
     })
 }
 
-pub fn run(root: &Path, step: &Step, deadline: Instant) -> Result<()> {
+pub fn run(root: &Path, step: &Step, deadline: Instant, rules: &Rules) -> Result<()> {
     let home = root.join(&step.folder);
     let shell = |command: &str| {
         Job::new("sh", &home, deadline.saturating_duration_since(Instant::now())).args(["-c", command])
     };
-    let finish = |job: Job, command: &str| match job.run()? {
+    let finish = |job: Job, command: &str| match guard::run_install(job, rules)? {
         finished if finished.succeeded() => Ok(()),
         finished => {
             Err(Error::Refused(format!("`{command}` {}:\n{}", finished.describe(), finished.last_words())))

@@ -61,6 +61,12 @@ struct Sender {
     key: String,
 }
 
+impl Caller {
+    pub fn is_a_test(&self) -> bool {
+        self.test.is_some()
+    }
+}
+
 impl Log {
     /// Whether the guard made any difference.
     pub fn is_eventful(&self) -> bool {
@@ -92,6 +98,12 @@ impl Sent {
     pub fn request(&self) -> String {
         let detail = self.operation.clone().or(self.program.as_ref().map(|name| format!("by {name}")));
         format!("{} {}{}", self.method, self.url, detail.map(|it| format!(" ({it})")).unwrap_or_default())
+    }
+
+    /// That it was blocked, and what would allow it.
+    pub fn explain(&self) -> String {
+        let advice = self.advice.as_ref().map(|advice| format!(". {advice}")).unwrap_or_default();
+        format!("redress blocked {}{advice}", self.request())
     }
 
     pub(super) fn has_sender_of(&self, other: &Self) -> bool {

@@ -9,6 +9,7 @@ mod gate;
 mod hooks;
 mod log;
 mod runner;
+mod unseen;
 mod warden;
 
 use std::cell::OnceCell;
@@ -26,9 +27,9 @@ use redress_core::traffic::{Level, Policy};
 pub(crate) use runner::{Guarded, blame, unguarded};
 use warden::Warden;
 
-use crate::process::{Confinement, Job};
+use crate::process::{Confinement, Finished, Job};
 use crate::runners::Project;
-use crate::{At, Result};
+use crate::{At, Error, Result};
 
 /// What any program expects to be able to write.
 const DEVICES: [&str; 7] =
@@ -57,6 +58,8 @@ pub(crate) struct Terms {
     pub linked: Option<Vec<PathBuf>>,
     /// The hooks first prove themselves, by trying a write to this address.
     pub canary: Option<SocketAddr>,
+    /// The target is not production, though the run is guarded as if it were.
+    pub is_rehearsal: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,8 +92,7 @@ pub(crate) struct Loader {
 
 impl Guard {
     pub fn new(project: &Project, rules: &Rules) -> Self {
-        // A socket's path is limited, and tests make theirs in the temporary folder.
-        let own = [project.work.clone(), project.work.with_file_name("t")];
+        let own = vec![project.work.clone(), temporary_folder(project)];
         let warden = Arc::new(Warden::new(rules.clone(), own));
         Self { project: project.clone(), warden, line: OnceCell::new() }
     }
@@ -118,7 +120,7 @@ impl Guard {
         let confinement = (is_sealed || !is_free && can_watch().is_ok())
             .then(|| Confinement { overseer: self.warden.clone(), files });
         let hooks = (terms.hooks == Hooks::Loaded).then(|| self.line()).transpose()?;
-        let temporary = is_sealed.then(|| self.warden.own[1].clone());
+        let temporary = is_sealed.then(|| temporary_folder(&self.project));
         temporary.iter().try_for_each(|folder| std::fs::create_dir_all(folder).at("create", folder))?;
         self.warden.begin(terms.clone(), hooks.clone());
         Ok(Loader { terms, confinement, hooks: hooks.map(|socket| (work.join("guard"), socket)), temporary })
@@ -147,6 +149,22 @@ impl Guard {
     pub fn take_refused_writes(&self) -> Vec<Write> {
         std::mem::take(&mut self.warden.state().refused_writes)
     }
+}
+
+/// That of sealed runs. Its name is short, since tests make sockets in it and a socket's path is limited.
+fn temporary_folder(project: &Project) -> PathBuf {
+    project.work.with_file_name("t")
+}
+
+/// Runs an install, which must reach its registries, and keeps it from the hosts that are listed as production.
+pub(crate) fn run_install(job: Job, rules: &Rules) -> Result<Finished> {
+    let policy = Policy { accepts_unguarded: true, ..rules.policy.clone() };
+    let warden = Arc::new(Warden::new(Rules { policy, ..rules.clone() }, Vec::new()));
+    let is_watched = !rules.hosts.production.is_empty() && can_watch().is_ok();
+    let confinement = is_watched.then(|| Confinement { overseer: warden.clone(), files: Files::Unwatched });
+    let finished = job.confined(confinement).run()?;
+    let blocked = warden.state().log.sent.first().map(Sent::explain);
+    blocked.map_or(Ok(finished), |why| Err(Error::Refused(format!("during the install, {why}"))))
 }
 
 impl Loader {

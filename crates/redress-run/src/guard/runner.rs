@@ -215,8 +215,13 @@ impl Guarded {
         };
         let outer_terms = outer.guard.as_ref().map(|it| it.terms.clone()).unwrap_or_default();
         let hooks = if self.has_guard() { Hooks::Loaded } else { Hooks::Absent };
-        request.guard =
-            Some(self.guard.start(Terms { level, root: request.root.to_owned(), hooks, ..outer_terms })?);
+        request.guard = Some(self.guard.start(Terms {
+            level,
+            root: request.root.to_owned(),
+            hooks,
+            is_rehearsal: self.batches.is_none(),
+            ..outer_terms
+        })?);
         let mut attempt = self.inner.run(&mut request)?;
         let log = self.guard.take_log();
         if self.has_guard() && log.armed.is_empty() {

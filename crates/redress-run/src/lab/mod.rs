@@ -2,6 +2,7 @@
 
 mod adopted;
 mod builds;
+mod guarding;
 mod infrastructure;
 mod outing;
 mod past;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 
 pub use adopted::adopt_unrun;
 use builds::Builds;
+use guarding::Lessons;
 pub use infrastructure::Infrastructure;
 pub use outing::{Outing, Plan};
 pub use past::Past;
@@ -26,7 +28,6 @@ use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::redact::{Material, Redactor};
 use redress_core::signature;
 use redress_core::text::count;
-use refusals::Lessons;
 
 use crate::git::{Repository, Snapshot};
 use crate::guard::{Gate, Guard, Rules};
