@@ -37,7 +37,8 @@ macro_rules! keyed_in_any_way {
                 r#"|\\?["']?,?(?:\n[E+-] |\s)+\\?["']?[Vv]alue\\?["']? ?(?:=>|[:=]) ?"#,
                 r#"|\\?["'],\\?["']value\\?["']:"#,
                 r#"|(?<pair>\\?["'],(?:\n[E+-] |\s)*)"#,
-                r#"|(?<list>["']?: ?\[(?:\]string\{)?)"#,
+                r#"|(?<list>["']?(?:: ?| ?=> ?)\[(?:\]string\{)?)"#,
+                r"|(?i-u:%2[27](?:%3A|:)(?:%20|\+)?%2[27])",
                 r"|(?<element>>)|(?<option> +)"
             )
         )
@@ -66,7 +67,11 @@ pub(super) fn secrets(text: &str, material: Material) -> Vec<Range<usize>> {
     );
     let scheme = pattern!(r"(?i-u)^(?:bearer|basic|token|digest)$");
     let certain = find_where(text, always_secret, material, |it| !scheme.is_match(it.text));
-    [certain, find_where(text, often_secret, material, looks_secret)].concat()
+    let name_and_password =
+        pattern!(r#"(?i-u:auth) ?[=:]? ?\(b?["'][^"'\n]*["'], ?b?["'](?<password>[^"'\n]+)["']"#);
+    let basic =
+        name_and_password.captures_iter(text).filter_map(|it| Some(it.name("password")?.range())).collect();
+    [certain, basic, find_where(text, often_secret, material, looks_secret)].concat()
 }
 
 /// Tests pass, parsers have tokens and maps have keys, so the value must bear such a name out.

@@ -60,6 +60,10 @@ fn a_secret_goes_by_any_kind_of_key() {
     for form in [
         r#"[(b"x-api-key", b"@"), (b"accept", b"*/*")]"#,
         "[(b'cookie', b'sid=@')]",
+        r#"{"x-api-key"=>["@"], "accept"=>["*/*"]}"#,
+        r#"{"cookie" => ["a=@"]}"#,
+        "get(url, auth=('admin', '@'))",
+        "?filter=%7B%22password%22%3A%22@%22%7D",
         "[\nE     [\nE       'authorization',\nE       '@'\nE     ]\nE   ]",
         "['Host', 'shop', 'X-Auth-Token', '@', 'Accept', 'json']",
         r#"{name: "authorization", value: "@"}"#,

@@ -27,6 +27,8 @@ pub enum Kind {
 pub struct Operation {
     pub kind: Kind,
     pub fields: Vec<String>,
+    /// The names of the arguments of all those fields.
+    pub arguments: Vec<String>,
 }
 
 impl fmt::Display for Operation {
@@ -58,11 +60,12 @@ fn operations_in_entry(entry: &Value) -> Vec<Operation> {
     let others: Vec<&str> = keys.map(String::as_str).filter(|key| !KEYS.contains(key)).collect();
     let is_persisted = (!others.is_empty() || !entry["extensions"]["persistedQuery"].is_null())
         && others.iter().all(|key| DOCUMENT_IDS.contains(key));
+    let variables = || entry["variables"].as_object().into_iter().flat_map(|it| it.keys().cloned()).collect();
     match (entry["query"].as_str(), entry["operationName"].as_str()) {
         // With other keys, this may be a record that holds a query, such as a saved search.
         (Some(text), _) if others.is_empty() => operations(text),
         (None, Some(name)) if is_persisted => {
-            vec![Operation { kind: Kind::Persisted, fields: vec![name.to_owned()] }]
+            vec![Operation { kind: Kind::Persisted, fields: vec![name.to_owned()], arguments: variables() }]
         }
         _ => Vec::new(),
     }
@@ -82,13 +85,14 @@ fn operations(text: &str) -> Vec<Operation> {
             Some(word) if word.subscription_token().is_some() => Kind::Subscription,
             _ => Kind::Query,
         };
-        Some(Operation { kind, fields: root_fields(operation.selection_set()?, &document) })
+        Some(from_root(kind, operation.selection_set()?, &document))
     };
     document.definitions().filter_map(operation).collect()
 }
 
 /// A fragment that the document lacks is listed as `...name`.
-fn root_fields(root: SelectionSet, document: &Document) -> Vec<String> {
+fn from_root(kind: Kind, root: SelectionSet, document: &Document) -> Operation {
+    let mut arguments = Vec::new();
     let mut fragments = std::collections::HashMap::<String, Vec<SelectionSet>>::new();
     for definition in document.definitions() {
         if let Definition::FragmentDefinition(it) = definition
@@ -101,7 +105,11 @@ fn root_fields(root: SelectionSet, document: &Document) -> Vec<String> {
     while let Some(set) = left.pop() {
         for selection in set.selections() {
             let name = match selection {
-                Selection::Field(field) => field.name().map(|name| name.text().to_string()),
+                Selection::Field(field) => {
+                    let given = field.arguments().into_iter().flat_map(|all| all.arguments());
+                    arguments.extend(given.filter_map(|it| Some(it.name()?.text().to_string())));
+                    field.name().map(|name| name.text().to_string())
+                }
                 Selection::FragmentSpread(spread) => {
                     spread.fragment_name().and_then(|it| it.name()).map(|name| format!("...{}", name.text()))
                 }
@@ -117,5 +125,5 @@ fn root_fields(root: SelectionSet, document: &Document) -> Vec<String> {
             }
         }
     }
-    fields
+    Operation { kind, fields, arguments }
 }

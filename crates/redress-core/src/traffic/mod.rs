@@ -87,6 +87,8 @@ pub struct Assessment {
     pub method: String,
     /// GraphQL's.
     pub operation: Option<String>,
+    /// The root fields of a mutation that is not known to be harmless.
+    pub mutations: Vec<String>,
 }
 
 impl Policy {
@@ -109,20 +111,23 @@ impl Policy {
         } else if is_among(&self.telemetry) {
             Effect::Telemetry
         } else if is_among(&self.reads)
-            || harmful.is_none() && (is_only_graphql || self.allows_sign_in && is_among(&*sign_in::PATHS))
+            || harmful.is_none()
+                && (is_only_graphql
+                    || self.allows_sign_in && methods.iter().all(|it| sign_in::is_request(request, it)))
         {
             Effect::Harmless
         } else {
             Effect::Writes
         };
         let operation = harmful.or(operations.first()).map(Operation::to_string);
-        Some(Assessment { effect, method: methods[0].clone(), operation })
+        let mutations = harmful.map(|it| it.fields.clone()).unwrap_or_default();
+        Some(Assessment { effect, method: methods[0].clone(), operation, mutations })
     }
 
     fn is_harmless(&self, operation: &Operation) -> bool {
         let only_reads = |field: &String| {
             self.mutations.iter().any(|name| name.eq_ignore_ascii_case(field))
-                || self.allows_sign_in && sign_in::is_mutation(field)
+                || self.allows_sign_in && sign_in::is_mutation(field, operation.arguments.iter())
         };
         match operation.kind {
             graphql::Kind::Query => true,

@@ -78,6 +78,20 @@ impl Request {
         values_in(self.url.query().unwrap_or_default(), name)
     }
 
+    /// Those of its query and its body. A body that cannot be read counts as one.
+    pub(super) fn field_names(&self) -> Vec<String> {
+        let of_form =
+            |form: &str| form_urlencoded::parse(form.as_bytes()).map(|(name, _)| name.into_owned()).collect();
+        let in_body: Vec<String> = match self.json() {
+            Value::Object(fields) => fields.into_iter().map(|(name, _)| name).collect(),
+            _ if self.header("content-type").starts_with("multipart/") => {
+                pattern!(r#"; name="([^"]*)""#).captures_iter(&self.body).map(|it| it[1].to_owned()).collect()
+            }
+            _ => of_form(&self.body),
+        };
+        [in_body, of_form(self.url.query().unwrap_or_default())].concat()
+    }
+
     /// An override that names a read is ignored, as the server may ignore it too.
     pub(super) fn write_methods(&self) -> Vec<String> {
         let in_part = pattern!(r#"name="_method"\r\n(?:[^\r\n]+\r\n)*\r\n(\w+)"#);

@@ -188,7 +188,11 @@ impl Warden {
             _ => {
                 let method =
                     if found.method == "WEBSOCKET" { String::new() } else { format!("{} ", found.method) };
-                let line = format!("urls = [\"{method}{}\"]", request.path());
+                // Its path would allow every mutation.
+                let line = match &found.mutations[..] {
+                    [] => format!("urls = [\"{method}{}\"]", request.path()),
+                    fields => format!("mutations = {fields:?}"),
+                };
                 Some(format!(
                     "{}If it only reads, add `{line}` under [safety.reads] in redress.toml",
                     why(level, standing)

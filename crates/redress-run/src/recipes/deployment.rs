@@ -41,7 +41,7 @@ pub fn is_in(script: &str) -> bool {
             [\w./:-]*deploy[\w./:-]*(\s|$)
             | (serverless|sls|cdk|sam|sst|fly|flyctl|netlify|wrangler|firebase|gcloud|eb|cap|kamal)\s.*\bdeploy\b
             | kubectl\s.*\b(apply|rollout|set)\s | helm\s+(upgrade|install)\b | (terraform|tofu)\s.*\bapply\b
-            | pulumi\s+up\b | vercel\b | ansible-playbook\b
+            | pulumi\s+up\b | vercel\b | ansible-playbook\b | (rsync|scp)\s.*\s[\w@.$\{\}-]+: | ssh\s
         )"
     );
     deploying_command.is_match(script)

@@ -50,6 +50,8 @@ impl Workflow {
             |event: &str| !on[event].is_badvalue() || items(on).iter().any(|it| it.as_str() == Some(event));
         let filters_by = |keys: [&str; 2]| keys.iter().any(|key| !on["push"][*key].is_badvalue());
         let is_for_tags = filters_by(["tags", "tags-ignore"]) && !filters_by(["branches", "branches-ignore"]);
+        let is_named_for_deploying = deployment::is_named(&self.file)
+            || self.document["name"].as_str().is_some_and(deployment::is_named);
         let calls_it = |caller: &Self| {
             let is_call = |job: &&Yaml| called(job, all).is_some_and(|it| it.file == self.file);
             entries(&caller.document["jobs"]).any(|(_, job)| is_call(&job))
@@ -58,7 +60,7 @@ impl Workflow {
         };
         on.is_badvalue()
             || ["pull_request", "pull_request_target", "merge_group"].into_iter().any(has)
-            || has("push") && !is_for_tags
+            || has("push") && !is_for_tags && !is_named_for_deploying
             || has("workflow_call") && depth > 0 && all.iter().any(calls_it)
     }
 }
@@ -84,6 +86,8 @@ fn jobs(workflow: &Yaml, all: &[Workflow], depth: usize) -> Vec<Job> {
             is_suspect: !job["environment"].is_badvalue()
                 || !job["<<"].is_badvalue()
                 || deployment::is_named(name)
+                || job["if"].as_bool() == Some(false)
+                || [workflow, job].into_iter().chain(items(&job["steps"])).any(is_given_production)
                 || job["if"].as_str().is_some_and(is_apart_from_changes)
                 || !job["uses"].is_badvalue() && !called(job, all).is_some_and(is_harmless),
             has_deploying_step: items(&job["steps"]).iter().any(deploys),
@@ -102,10 +106,18 @@ fn deploys(step: &Yaml) -> bool {
         || step["uses"].as_str().is_some_and(deployment::is_named)
 }
 
+fn is_given_production(level: &Yaml) -> bool {
+    let stored_for_production =
+        pattern!(r"(?i)\b(secrets|vars)\.(\w+_)?(prod|production|live|staging)(_|\b)");
+    entries(&level["env"])
+        .any(|(_, value)| value.as_str().is_some_and(|it| stored_for_production.is_match(it)))
+}
+
 fn is_apart_from_changes(condition: &str) -> bool {
     let other_event = pattern!(
-        r"event_name\s*==|event\.(deployment|workflow_run|release|schedule)|(^|[^!])startsWith\(github\.ref,\s*'refs/tags"
+        r"event_name\s*==|event\.(deployment|workflow_run|release|schedule)|(^|[^!])startsWith\(github\.ref,\s*'refs/tags|^(\$\{\{\s*)?false\b"
     );
     let change_event = pattern!(r"==\s*'(push|pull_request|merge_group)|event\.pull_request");
-    other_event.is_match(condition) && !change_event.is_match(condition)
+    let after_merging = pattern!(r"^[^|]*github\.ref(_name)?\s*==[^|]*$");
+    other_event.is_match(condition) && !change_event.is_match(condition) || after_merging.is_match(condition)
 }

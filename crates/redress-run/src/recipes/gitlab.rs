@@ -28,6 +28,9 @@ const DEFAULT_STAGE: &str = "test";
 pub fn recipes(root: &Path) -> Vec<Recipe> {
     let pipeline = Pipeline::read(root);
     let (variables, stages) = (pipeline.resolved("variables").unwrap_or(Yaml::Null), stages(&pipeline));
+    if pipeline.resolved("workflow").is_some_and(|it| is_apart_from_changes(&it)) {
+        return Vec::new();
+    }
     let is_job = |(name, _): &(&str, &Yaml)| !name.starts_with('.') && !KEYWORDS.contains(name);
     let (mut jobs, mut definitions, mut first_deployment) = (Vec::new(), Vec::new(), stages.len());
     for (name, written) in entries(&pipeline.document).filter(is_job) {
@@ -117,7 +120,14 @@ fn is_apart_from_changes(definition: &Yaml) -> bool {
         .map(|rule| &rule["if"])
         .chain(items(if has(only, "refs") { &only["refs"] } else { only }))
         .collect();
-    let is_other =
-        |text: &str| other_source.is_match(text) && !(text.contains("||") && change_source.is_match(text));
-    !conditions.is_empty() && conditions.iter().all(|it| it.as_str().is_some_and(is_other))
+    // A variable of the project's own is set by whoever wants the job.
+    let on_request = pattern!(r#"^\s*\$(?<name>\w+)\s*(==\s*["'][^"']+["']\s*)?$"#);
+    let after_merging = pattern!(r"^\s*\$CI_COMMIT_(BRANCH|REF_NAME)\s*==[^|]*$");
+    let is_other = |text: &str| {
+        other_source.is_match(text) && !(text.contains("||") && change_source.is_match(text))
+            || on_request.captures(text).is_some_and(|it| !it["name"].starts_with("CI"))
+            || after_merging.is_match(text)
+    };
+    let is_limited = !conditions.is_empty() || !items(&definition["rules"]).is_empty();
+    is_limited && conditions.iter().all(|it| it.as_str().is_some_and(is_other))
 }

@@ -263,6 +263,11 @@ mod tests {
             ("", "rules: [{if: $A, when: manual}]"),
             ("", "rules: [{if: '$CI_PIPELINE_SOURCE == \"schedule\"'}]"),
             ("", "only: [tags]"),
+            ("", "rules: [{when: never}]"),
+            ("", "rules: [{if: '$RUN_CHECKS == \"true\"'}]"),
+            ("", "rules: [{if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH}]"),
+            ("workflow: {rules: [{if: '$CI_PIPELINE_SOURCE == \"schedule\"'}]}", ""),
+            ("", "before_script: ['rsync -a . web:/srv']"),
             ("", "stage: deploy"),
             ("", "stage: unlisted"),
             ("", "before_script: [./scripts/deploy.sh eu]"),
@@ -323,6 +328,10 @@ mod tests {
             ("[schedule, workflow_dispatch, release, workflow_run]", "", "", ""),
             ("{push: {tags: [v1]}}", "", "", ""),
             ("push", "environment: eu", "", ""),
+            ("push\nname: Deploy", "", "", ""),
+            ("push", "if: false", "", ""),
+            ("push", "if: github.event_name == 'push' && github.ref == 'refs/heads/main'", "", ""),
+            ("push", "env: {SHOP: '${{ secrets.PROD_URL }}'}", "", ""),
             ("[push, deployment_status]", "if: github.event.deployment_status.state == 'success'", "", ""),
             ("push", "needs: warm", "warm: {needs: [up]}\n  up: {environment: eu}", ""),
             ("push", "needs: up", "up: {steps: [run: 'flyctl deploy --app ${{ vars.APP }}']}", ""),
@@ -337,6 +346,7 @@ mod tests {
             ("{pull_request: , schedule: []}", "if: github.event_name != 'schedule'", "", ""),
             ("push", "needs: lint", "lint: {steps: []}\n  up: {environment: eu, needs: check}", ""),
             ("workflow_call", "", "", &calling("")),
+            ("[push, pull_request]\nname: Test and deploy", "", "", ""),
         ] {
             assert!(is_used(case), "{case:?}");
         }

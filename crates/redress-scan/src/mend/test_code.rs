@@ -30,8 +30,11 @@ struct Project<'a> {
 pub fn prove(draft: &Draft<'_>, loaded: &BTreeSet<String>) -> BTreeSet<String> {
     let (uses, support) = (uses::read(draft, loaded), support_files(draft, loaded));
     let tests: Files = uses.keys().map(String::as_str).filter(|it| holds_tests(draft, it, loaded)).collect();
-    let suite_folders =
-        tests.iter().flat_map(|test| folders_above(test).filter(|it| is_named_for_tests(it, test))).collect();
+    let suite_folders = tests
+        .iter()
+        .flat_map(|test| folders_above(test).filter(|it| is_named_for_tests(it, test)))
+        .filter(|it| !is_part_of_a_package(draft, it))
+        .collect();
     let project = Project { draft, uses: &uses, tests, suite_folders };
     let support = support.iter().map(String::as_str).filter(|path| {
         let is_plugin = paths::language(path) == Language::Python && !is_conftest(path);
@@ -82,7 +85,7 @@ fn holds_tests(draft: &Draft<'_>, path: &str, loaded: &BTreeSet<String>) -> bool
     }
     let text = draft.text(path).unwrap_or_default();
     let declares = tree::may_declare_tests(&draft.tree.root.join(path));
-    let checks = pattern!(r"\b(assert|expect|should)").is_match(&text);
+    let checks = has_checks(&text);
     match (is_loaded, has_the_name) {
         (true, true) => true,
         (true, false) => declares && (checks || uses_a_runner(&text)) && !text.contains("import.meta.vitest"),
@@ -90,10 +93,22 @@ fn holds_tests(draft: &Draft<'_>, path: &str, loaded: &BTreeSet<String>) -> bool
     }
 }
 
+fn has_checks(text: &str) -> bool {
+    pattern!(r"\b(assert|expect|should)").is_match(text)
+}
+
 fn is_named_for_tests(folder: &str, test: &str) -> bool {
     let name = paths::file_name(folder);
     let for_tests = pattern!(r"(?i)^(__tests__|(.*[-_.])?(tests?|e2e)|(tests?|e2e)[-_].*|playwright)$");
     for_tests.is_match(name) || matches!(name, "spec" | "specs") && !test.ends_with(".py")
+}
+
+/// Among an application's modules, `spec`, `e2e` or `ab_tests` is as likely a feature.
+fn is_part_of_a_package(draft: &Draft<'_>, folder: &str) -> bool {
+    let parent = folder_of(folder);
+    let is_among_modules = draft.tree.files.contains(&join(parent, "__init__.py")) && !parent.is_empty()
+        || matches!(paths::file_name(parent), "src" | "lib" | "app");
+    is_among_modules && !matches!(paths::file_name(folder), "test" | "tests" | "__tests__")
 }
 
 fn is_conftest(path: &str) -> bool {
@@ -228,13 +243,25 @@ impl<'a> Project<'a> {
         has_a_sign && !self.is_entry_point(path) && !self.is_shipped(path)
     }
 
-    /// A test is named after it, and imports it. One that drives a browser is named after a page.
+    /// A test imports it, and is named after it or tests nothing else. One that drives a browser is named after a page.
     fn is_under_test(&self, path: &str, drivers: &Files<'_>) -> bool {
         let affix = pattern!(r"^test[_-]|[._-](test|spec)s?$");
         let is_namesake =
             |test: &str| affix.replace_all(paths::file_name(stem(test)), "") == paths::file_name(stem(path));
         let mut importers = self.tests.iter().filter(|test| self.imports(test).any(|it| it == path));
-        importers.any(|test| !drivers.contains(test) && is_namesake(test))
+        // Such a name may as well be a part of the application, whose tests lie beside it.
+        let doubtful_folder = self
+            .suite_folder_of(path)
+            .filter(|it| *it != "test" && !matches!(paths::file_name(it), "tests" | "__tests__"));
+        let has_no_other_subject = |test: &str| {
+            let is_elsewhere = |it: &str, folder| {
+                !folders_above(it).any(|above| above == folder) && paths::file_name(it) != "__init__.py"
+            };
+            doubtful_folder.is_some_and(|folder| !self.imports(test).any(|it| is_elsewhere(it, folder)))
+                && has_checks(&self.text(test))
+                && !uses_a_runner(&self.text(path))
+        };
+        importers.any(|test| !drivers.contains(test) && (is_namesake(test) || has_no_other_subject(test)))
     }
 
     fn is_entry_point(&self, path: &str) -> bool {

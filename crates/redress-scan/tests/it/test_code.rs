@@ -108,6 +108,17 @@ fn a_helper_that_the_application_may_use_is_not_test_code() {
 }
 
 #[test]
+fn a_feature_may_have_a_test_folders_name_and_its_tests_beside_it() {
+    for folder in ["app/e2e", "app/ab_tests", "app/test", "e2e"] {
+        let (test, code) = (format!("{folder}/test_a.py"), format!("{folder}/cipher.py"));
+        let checks = "from .cipher import a\ndef test_a():\n    assert a";
+        assert_editable(&[(&test, checks), (&code, "a = 1"), ("app/__init__.py", "")], &test);
+    }
+    let spec = ("src/spec/a.test.js", "import './openapi';\nimport '../cart';");
+    assert_editable(&[spec, ("src/spec/openapi.js", "a();"), ("src/cart.js", "b();")], spec.0);
+}
+
+#[test]
 fn the_runner_loads_application_files_too() {
     assert_editable(&[("shop/cart.py", "'''\n>>> 1\n1\n'''")], "");
     assert_editable(&[("src/cart.ts", "if (import.meta.vitest) {\n  it('a', () => expect(1));\n}")], "");
