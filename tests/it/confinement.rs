@@ -133,8 +133,8 @@ fn a_run_that_writes_through_a_link_gets_a_copy() {
     let places = ["node_modules/client/index.js", "shared/notes", "large.db"];
     let project = guarded(&format!("[open(name, 'r+').write('lost') for name in {places:?}]"));
     project.append(".gitignore", "large.db\n");
-    project.write("../shared/notes", "kept");
-    project.link("shared", &project.outside.join("shared"));
+    project.write("../data/notes", "kept");
+    project.link("shared", &project.outside.join("data"));
     places.iter().for_each(|path| project.write(path, "kept"));
     std::fs::File::options()
         .write(true)
