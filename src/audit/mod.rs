@@ -47,10 +47,8 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         return Ok(Done { output: rule_page(), ..Done::default() });
     }
     let root = settings::root_of(folder);
-    let _turn = match arguments.proves() {
-        true => Some(take_turn(root, proof_settings(folder, root, arguments)?.lab.budget)?),
-        false => None,
-    };
+    let proving = arguments.proves().then(|| proof_settings(folder, root, arguments)).transpose()?;
+    let _turn = proving.as_ref().map(|it| take_turn(root, it.lab.budget)).transpose()?;
     let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, secrets::redactor());
     let scope = scope(folder, root, arguments)?;
     let mut model = audit::read(&tree, &scope, &settings::audit_rules(folder, root)?)?;
@@ -83,10 +81,10 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
     warnings
         .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
     narrow(&mut risks, &mut model, folder, arguments, &mut redactor)?;
-    let mut document = Document::default();
-    if arguments.proves() {
-        run_proof(&mut risks, &model, &draft, folder, arguments, &mut redactor, &mut document)?;
-    }
+    let mut document = match &proving {
+        Some(settings) => run_proof(&mut risks, &model, &draft, folder, arguments, settings, &mut redactor)?,
+        None => Document::default(),
+    };
     risks::sort(&mut risks);
     let mut suite = inventory::take(&papers, &model, &history, &redress_run::ci_jobs(root));
     suite.extend(coverage::note(folder, &risks));
@@ -283,29 +281,27 @@ fn run_proof(
     draft: &Draft<'_>,
     folder: &Path,
     arguments: &Arguments,
+    settings: &Settings,
     redactor: &mut Redactor,
-    document: &mut Document,
-) -> Result<()> {
+) -> Result<Document> {
     ensure!(!model.tests.is_empty(), "--prove needs tests, and none was found");
-    let settings = proof_settings(folder, &draft.tree.root, arguments)?;
     let advisor = arguments
         .write_tests
         .then(|| settings.advisor.as_ref().context("--write-tests needs an advisor. Add --advisor NAME"))
         .transpose()?;
-    let survey = Survey::take(Repository::discover(folder)?, folder, &settings, false, redactor)?;
-    let mut prover = Prover::start(&survey, &settings, redactor)?;
-    document.warnings.extend(prover.warnings());
+    let survey = Survey::take(Repository::discover(folder)?, folder, settings, false, redactor)?;
+    let mut prover = Prover::start(&survey, settings, redactor)?;
+    let mut document = Document { warnings: prover.warnings().collect(), ..Document::default() };
     prover.prove(risks, model, draft, settings.shard)?;
     if let Some(advisor) = advisor {
         let rules = settings::audit_rules(folder, &draft.tree.root)?;
         drafting::Desk { advisor, model, draft, rules: &rules, is_dry_run: arguments.dry_run }.close_gaps(
             risks,
             &mut prover,
-            document,
+            &mut document,
         )?;
     }
-    document.proof = Some(prover.summary());
-    Ok(())
+    Ok(Document { proof: Some(prover.summary()), ..document })
 }
 
 fn proof_settings(folder: &Path, root: &Path, arguments: &Arguments) -> Result<Settings> {

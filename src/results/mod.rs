@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 pub use json::schema;
-use redress_core::redact::{Material, Redactor};
+use redress_core::redact::{MAX_REDACTED_BYTES, Material, Redactor};
 use redress_core::reports::{self, Heading, Passes, Problem, Record, Summary, Totals};
 use redress_core::text::clip_middle;
 use redress_run::report_files::{self, Collector, Unreadable};
@@ -19,8 +19,6 @@ use crate::commands::Done;
 use crate::secrets;
 
 const MAX_TEXT_BYTES: usize = 32 << 10;
-/// What this cuts lies far inside what is dropped anyway.
-const MAX_REDACTED_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

@@ -15,6 +15,9 @@ pub use known::Secrets;
 pub use rules::Material;
 pub use variables::Variable;
 
+/// Of a longer text, callers keep only the ends, since redaction is slower than reading.
+pub const MAX_REDACTED_BYTES: usize = 256 << 10;
+
 /// Gives each distinct value its own numbered placeholder. A number, unlike a hash, cannot be guessed back.
 #[derive(Default)]
 pub struct Redactor {

@@ -22,12 +22,7 @@ impl Overseer for Warden {
     fn write(&self, write: &Write) -> Answer {
         let (mut state, path) = (self.state(), &write.path);
         let is_under = |place: &std::path::PathBuf| path.starts_with(place);
-        let is_ours = self
-            .own
-            .iter()
-            .chain(&state.terms.build_caches)
-            .chain(&self.rules.disposable_paths)
-            .any(is_under);
+        let is_ours = self.writable(&state.terms).any(is_under);
         let is_bytecode = path.iter().any(|part| part == "__pycache__");
         let may_write = match state.terms.level {
             _ if is_ours => true,

@@ -24,7 +24,7 @@ use redress_confine::{Files, Write};
 pub use redress_confine::{can_seal, can_watch};
 use redress_core::target::Hosts;
 use redress_core::traffic::{Level, Policy};
-pub(crate) use runner::{Guarded, blame, unguarded};
+pub(crate) use runner::{Guarded, enforce};
 use warden::Warden;
 
 use crate::process::{Confinement, Finished, Job};
@@ -105,11 +105,9 @@ impl Guard {
     pub fn start(&self, terms: Terms) -> Result<Loader> {
         let (work, is_sealed) = (&self.project.work, terms.level == Level::Sealed);
         let files = match &terms.linked {
-            _ if is_sealed => {
-                let own =
-                    self.warden.own.iter().chain(&terms.build_caches).chain(&self.rules().disposable_paths);
-                Files::Sealed(own.cloned().chain(DEVICES.map(PathBuf::from)).collect())
-            }
+            _ if is_sealed => Files::Sealed(
+                self.warden.writable(&terms).cloned().chain(DEVICES.map(PathBuf::from)).collect(),
+            ),
             Some(linked) if !linked.is_empty() => Files::Watched,
             _ => Files::Unwatched,
         };

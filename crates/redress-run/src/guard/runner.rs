@@ -12,7 +12,9 @@ use redress_core::reports::Record;
 use redress_core::text::count;
 use redress_core::traffic::Level;
 
-use super::{Action, Admission, Candidate, Decision, Gate, Guard, Hooks, Question, Sent, Terms, attribute};
+use super::{
+    Action, Admission, Candidate, Decision, Gate, Guard, Hooks, Log, Question, Sent, Terms, attribute,
+};
 use crate::runners::{Attempt, Handle, Kind, Probe, Report, Request, Runner};
 use crate::{At, Error, Result};
 
@@ -229,19 +231,23 @@ impl Guarded {
                 "the guard was not loaded in the run. The runner said:\n{}",
                 attempt.finished.last_words()
             )));
-        } else if let Some(what) = log.unguarded.first() {
-            return Err(unguarded(what));
         }
-        attribute(log.sent, &mut attempt);
-        blame(&mut attempt);
+        enforce(log, &mut attempt)?;
         Ok(attempt)
     }
 }
 
-pub fn unguarded(what: &str) -> Error {
-    Error::Refused(format!(
-        "a test was stopped from using {what}, for which there is no guard. {SELECTION_ONLY}"
-    ))
+/// Fails each test whose write was blocked, and refuses a run that used what the guard cannot cover.
+pub fn enforce(log: Log, attempt: &mut Attempt) -> Result<()> {
+    if let Some(what) = log.unguarded.first() {
+        return Err(Error::Refused(format!(
+            "a test was stopped from using {what}, for which there is no guard. {SELECTION_ONLY}"
+        )));
+    } else if !log.sent.is_empty() {
+        attribute(log.sent, attempt);
+        blame(attempt);
+    }
+    Ok(())
 }
 
 /// So that a filter on titles never grows too long to be applied.
@@ -256,7 +262,7 @@ fn level_of(decision: &Decision) -> Option<Level> {
 }
 
 /// A blocked write fails its test, whatever the test made of the error.
-pub fn blame(attempt: &mut Attempt) {
+fn blame(attempt: &mut Attempt) {
     let mut blamed: BTreeMap<usize, Vec<&Sent>> = BTreeMap::new();
     for sent in attempt.sent.iter().filter(|sent| sent.action == Action::Blocked) {
         let id = sent.test.clone().unwrap_or_else(|| "set-up".to_owned());

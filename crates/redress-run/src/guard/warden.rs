@@ -19,7 +19,7 @@ const LOOKUP_LIFE: Duration = Duration::from_secs(30);
 pub struct Warden {
     pub rules: Rules,
     /// The suite's private folder, and the temporary one of sealed runs.
-    pub own: Vec<PathBuf>,
+    own: Vec<PathBuf>,
     pub servers: Servers,
     /// Other programs' entries.
     pub shared_memory: HashSet<PathBuf>,
@@ -92,6 +92,11 @@ impl Warden {
 
     pub fn owns(&self, path: &Path) -> bool {
         self.own.iter().any(|folder| path.starts_with(folder))
+    }
+
+    /// What any run may write, sealed or not. The suite's private folder comes first.
+    pub fn writable<'a>(&'a self, terms: &'a Terms) -> impl Iterator<Item = &'a PathBuf> {
+        self.own.iter().chain(&terms.build_caches).chain(&self.rules.disposable_paths)
     }
 
     pub fn begin(&self, terms: Terms, line: Option<PathBuf>) {

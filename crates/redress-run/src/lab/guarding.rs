@@ -32,7 +32,7 @@ pub struct Lessons {
 }
 
 impl Lab<'_> {
-    pub(super) fn level(&self, experiment: &Experiment) -> Level {
+    fn level(&self, experiment: &Experiment) -> Level {
         // A suite that may provision has the user's word for that.
         let provisions = self.infrastructure.is_some() || self.kind.name == "tofu";
         match (experiment.purpose, &experiment.code) {
@@ -43,20 +43,24 @@ impl Lab<'_> {
         }
     }
 
+    fn hooks(&self, level: Level) -> Hooks {
+        let has_nothing_to_stop = level == Level::Usual && self.guard.rules().hosts.production.is_empty();
+        if has_nothing_to_stop || level == Level::Sealed || !self.kind.takes_hooks() {
+            Hooks::Absent
+        } else if self.lessons.needs_hooks != Some(false) || guard::can_watch().is_err() {
+            Hooks::Loaded
+        } else {
+            Hooks::OnDemand
+        }
+    }
+
     pub(super) fn terms(&self, experiment: &Experiment) -> Terms {
         let level = self.level(experiment);
         let scratch = self.scratch.as_ref().filter(|_| !self.is_in_checkout(&experiment.code));
-        let has_nothing_to_stop = level == Level::Usual && self.guard.rules().hosts.production.is_empty();
-        let hooks = match level {
-            _ if has_nothing_to_stop || !self.kind.takes_hooks() => Hooks::Absent,
-            Level::Sealed => Hooks::Absent,
-            _ if self.lessons.needs_hooks != Some(false) || guard::can_watch().is_err() => Hooks::Loaded,
-            _ => Hooks::OnDemand,
-        };
         Terms {
             level,
             root: scratch.map_or(self.project.checkout.as_path(), |it| it.root()).to_owned(),
-            hooks,
+            hooks: self.hooks(level),
             build_caches: self.traits.build_caches.iter().map(|it| redress_confine::resolve(it)).collect(),
             linked: scratch.map(|it| it.linked()),
             ..Terms::default()
@@ -68,8 +72,8 @@ impl Lab<'_> {
         experiment: &Experiment,
         bench: &mut Bench<'_>,
     ) -> Result<Option<Run>> {
-        let is_sealed = self.level(experiment) == Level::Sealed;
-        if let Some(why) = self.why_unsealable(&experiment.tests).filter(|_| is_sealed) {
+        let level = self.level(experiment);
+        if let Some(why) = self.why_unsealable(level, &experiment.tests) {
             let transcript = Transcript::new(experiment, &self.project.checkout);
             let mut run =
                 transcript.finish(&self.failing, &mut self.handles, bench.redactor, Default::default());
@@ -78,7 +82,7 @@ impl Lab<'_> {
         }
         let mut retries = 0;
         loop {
-            let (waited, hooks) = (self.longest_wait, self.terms(experiment).hooks);
+            let (waited, hooks) = (self.longest_wait, self.hooks(level));
             let Some((mut run, mut refusals)) = self.run_once(experiment, bench)? else { return Ok(None) };
             if self.must_change_hooks(hooks, &run) || self.unshare(&refusals)? {
                 self.longest_wait = waited;
@@ -86,13 +90,13 @@ impl Lab<'_> {
             }
             if experiment.code == Code::Copy && self.is_as_at_first(&run) {
                 self.lessons.harmless.extend(refusals.iter().filter_map(|it| it.likeness.clone()));
-            } else if is_sealed
+            } else if level == Level::Sealed
                 && experiment.code != Code::Copy
                 && (self.matter(&mut refusals, &run) || self.fails_anew(&run))
             {
                 self.rehearse(&experiment.tests, bench)?;
             }
-            if let Some(why) = self.why_unsealable(&experiment.tests).filter(|_| is_sealed) {
+            if let Some(why) = self.why_unsealable(level, &experiment.tests) {
                 void(&mut run, &why, |_| true);
             } else if self.matter(&mut refusals, &run) && self.bar(&refusals, bench.redactor) {
                 retries += 1;
@@ -105,7 +109,11 @@ impl Lab<'_> {
         }
     }
 
-    fn why_unsealable(&self, tests: &Selection) -> Option<String> {
+    /// `None` too for a run that is not to be sealed.
+    fn why_unsealable(&self, level: Level, tests: &Selection) -> Option<String> {
+        if level != Level::Sealed {
+            return None;
+        }
         let unfit = guard::can_seal().err().map(|why| format!("redress cannot seal a run here, as {why}"));
         let on_production = self.is_on_production.then(|| "no such code runs against production".to_owned());
         unfit.or(on_production).or_else(|| self.lessons.rehearsed.get(tests).cloned().flatten())
@@ -181,25 +189,22 @@ impl Lab<'_> {
             let pictures = (std::mem::take(&mut self.traces), std::mem::take(&mut self.screenshots));
             let rehearsal =
                 Experiment { purpose: Purpose::Rehearsal, code: Code::Copy, tests: tests.clone() };
-            let why =
-                self.run_guarded(&rehearsal, bench)?.and_then(|run| {
-                    let is_new = |it: &&TestResult| {
-                        let first = self.failing.get(&it.id).and_then(|first| first.failure.as_ref());
-                        first
-                            .zip(it.failure.as_ref())
-                            .is_none_or(|(first, now)| !signature::reproduces(first, now))
-                    };
-                    let other = run
-                        .failures()
-                        .find(is_new)
-                        .and_then(|it| Some((&it.id, it.failure.as_ref()?.headline())));
-                    run.blocked.clone().or(other
-                        .map(|(test, how)| format!("sealed, {test} fails on unchanged code with: {how}")))
-                });
+            let run = self.run_guarded(&rehearsal, bench)?;
+            let why = run.and_then(|run| run.blocked.clone().or_else(|| self.new_failure_in(&run)));
             self.lessons.rehearsed.insert(tests.clone(), why);
             (self.traces, self.screenshots) = pictures;
         }
         Ok(())
+    }
+
+    fn new_failure_in(&self, rehearsal: &Run) -> Option<String> {
+        let is_new = |it: &&TestResult| {
+            let first = self.failing.get(&it.id).and_then(|first| first.failure.as_ref());
+            first.zip(it.failure.as_ref()).is_none_or(|(first, now)| !signature::reproduces(first, now))
+        };
+        let result = rehearsal.failures().find(is_new)?;
+        let how = result.failure.as_ref()?.headline();
+        Some(format!("sealed, {} fails on unchanged code with: {how}", result.id))
     }
 
     fn test_of(&self, refusal: &Refusal) -> Option<&TestId> {

@@ -6,12 +6,11 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use redress_core::experiment::{Experiment, Run};
-
 use redress_core::traffic::Level;
 
 use super::transcript::Transcript;
 use super::{Bench, Options, infrastructure, targets};
-use crate::guard::{Decision, Guard, Guarded, Hooks, Sent, Terms, attribute, blame, unguarded};
+use crate::guard::{Decision, Guard, Guarded, Hooks, Sent, Terms, enforce};
 use crate::runners::{Detected, Project, Request, Runner};
 use crate::workbench::Workbench;
 use crate::{Error, Result};
@@ -106,13 +105,7 @@ impl Outing {
         request.guard = Some(self.guard.start(terms)?);
         let mut attempt = self.runner.run(&mut request)?;
         // A guarded runner has taken the log already.
-        let log = self.guard.take_log();
-        if let Some(what) = log.unguarded.first() {
-            return Err(unguarded(what));
-        } else if !log.sent.is_empty() {
-            attribute(log.sent, &mut attempt);
-            blame(&mut attempt);
-        }
+        enforce(self.guard.take_log(), &mut attempt)?;
         let sent = std::mem::take(&mut attempt.sent);
         let mut transcript = Transcript::new(&Experiment::FIRST, root);
         transcript.add(attempt, root, &self.project.home(), request.patience);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use redress_core::experiment::{Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{Failure, Outcome, TestId, TestResult, Unit};
-use redress_core::redact::{Material, Redactor};
+use redress_core::redact::{MAX_REDACTED_BYTES, Material, Redactor};
 use redress_core::text::{clip, clip_middle, count, one_line, plain};
 
 use super::builds::Obstacle;
@@ -15,8 +15,6 @@ use crate::runners::{Attempt, Handle, Report, read_error};
 
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 const MAX_DETAIL_BYTES: usize = 32 << 10;
-/// Of a longer text only the ends are kept, since redaction is slower than reading.
-const MAX_REDACTED_BYTES: usize = 256 << 10;
 
 pub struct Transcript {
     experiment: Experiment,
