@@ -25,7 +25,7 @@ const INTERRUPTED: u8 = 130;
 
 /// How a command ended.
 #[derive(Default)]
-pub struct Done {
+pub struct CommandOutcome {
     pub output: String,
     pub warnings: Vec<String>,
     /// Why part of the job could not be done.
@@ -34,7 +34,7 @@ pub struct Done {
     pub has_failed: bool,
 }
 
-impl Done {
+impl CommandOutcome {
     pub fn printing(output: String) -> Self {
         Self { output, ..Self::default() }
     }
@@ -62,7 +62,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(code)
 }
 
-fn run(command: Command) -> Result<Done> {
+fn run(command: Command) -> Result<CommandOutcome> {
     if has_work_to_clear_up(&command) {
         redress_run::interrupt::listen().context("cannot listen for Ctrl-C")?;
     }
@@ -75,21 +75,21 @@ fn run(command: Command) -> Result<Done> {
         Command::Repair(arguments) => repair::run(folder, &arguments, false),
         Command::Audit(arguments) => audit::run(folder, &arguments),
         Command::Quarantine(command) => quarantine::run(folder, command),
-        Command::Render(arguments) if arguments.list => render::list(folder).map(Done::printing),
+        Command::Render(arguments) if arguments.list => render::list(folder).map(CommandOutcome::printing),
         Command::Render(arguments) => {
             show(render::load(folder, arguments.run.as_deref())?, &arguments.showing, folder)
         }
         Command::Comment(arguments) => comment::run(&arguments),
         Command::Feedback(arguments) => feedback::run(folder, &arguments),
         Command::Merge(arguments) => merge::run(&arguments),
-        Command::Mcp(arguments) => mcp::serve(folder, &arguments).map(|()| Done::default()),
+        Command::Mcp(arguments) => mcp::serve(folder, &arguments).map(|()| CommandOutcome::default()),
         Command::Init(arguments) => init::run(folder, &arguments),
         Command::Demo(arguments) => show(demo::run(arguments.keep.as_deref())?, &arguments.showing, folder),
-        Command::Schema { document } => schema(document).map(Done::printing),
+        Command::Schema { document } => schema(document).map(CommandOutcome::printing),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "redress", &mut script);
-            Ok(Done::printing(String::from_utf8(script)?))
+            Ok(CommandOutcome::printing(String::from_utf8(script)?))
         }
     }
 }
@@ -118,15 +118,15 @@ fn schema(document: Document) -> Result<String> {
     }
 }
 
-fn show(report: Report, showing: &Showing, folder: &Path) -> Result<Done> {
-    Ok(Done {
+fn show(report: Report, showing: &Showing, folder: &Path) -> Result<CommandOutcome> {
+    Ok(CommandOutcome {
         output: formats::report(&report, showing, settings::root_of(folder))?,
         warnings: report.warnings,
-        ..Done::default()
+        ..CommandOutcome::default()
     })
 }
 
-fn finish(mut done: Done) -> Result<u8> {
+fn finish(mut done: CommandOutcome) -> Result<u8> {
     done.show()?;
     done.errors.iter().for_each(|error| complain(error));
     Ok(match (done.has_failed, done.errors.is_empty()) {

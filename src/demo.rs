@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use redress_run::git::Repository;
 use redress_run::process::Job;
-use redress_run::workbench::Workbench;
+use redress_run::run_dir::RunDir;
 
 use crate::settings::Settings;
 use crate::triage;
@@ -51,9 +51,9 @@ const HISTORY: [Commit; 3] = [
 ];
 
 pub fn run(keep: Option<&Path>) -> Result<Report> {
-    let workbench = Workbench::open()?;
+    let run_dir = RunDir::open()?;
     let folder = match keep {
-        None => workbench.folder("shop")?,
+        None => run_dir.folder("shop")?,
         Some(folder) => {
             let created = std::fs::create_dir(folder).and_then(|()| folder.canonicalize());
             created.with_context(|| format!("cannot create {}", folder.display()))?

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::settings;
 
 const SKILL: &str = include_str!("../templates/SKILL.md");
@@ -25,7 +25,7 @@ pub struct Arguments {
     pub dry_run: bool,
 }
 
-pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
+pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     let root = settings::root_of(folder);
     let files = [
         (true, folder.join(settings::FILE_NAME), include_str!("../templates/redress.toml")),
@@ -65,5 +65,5 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
             .gitlab
             .then_some("Add `include: .gitlab/redress.yml` to .gitlab-ci.yml, and set GITLAB_TOKEN.\n"),
     );
-    Ok(Done::printing(output))
+    Ok(CommandOutcome::printing(output))
 }

@@ -21,7 +21,7 @@ mod results;
 mod safety;
 mod secrets;
 mod settings;
-mod survey;
 mod triage;
+mod workspace;
 
 pub use commands::main;

@@ -9,7 +9,7 @@ use redress_core::finding::{Confidence, Finding, Verdict};
 use redress_core::shard::Shard;
 use serde_json::Value;
 
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::output;
 use crate::triage::Gate;
 use crate::triage::formats::{self, Showing, json};
@@ -29,7 +29,7 @@ pub struct Arguments {
     pub format: String,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Done> {
+pub fn run(arguments: &Arguments) -> Result<CommandOutcome> {
     let parts = in_order(&arguments.runs)?;
     if parts[0].1["risks"].is_array() {
         let gate = arguments.gate.as_deref().map(|name| choice("--gate", name)).transpose()?;

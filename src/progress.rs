@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use redress_core::redact::Redactor;
 use redress_core::text::count;
-use redress_run::lab::Bench;
+use redress_run::executor::RunContext;
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -58,13 +58,13 @@ impl Progress {
     }
 
     /// Gives `work` a bench whose progress is shown here.
-    pub fn with_bench<T>(
+    pub fn with_context<T>(
         &mut self,
         redactor: &mut Redactor,
         deadline: Instant,
-        work: impl FnOnce(&mut Bench<'_>) -> T,
+        work: impl FnOnce(&mut RunContext<'_>) -> T,
     ) -> T {
-        work(&mut Bench { redactor, deadline, progress: &mut |tests| self.tick(tests) })
+        work(&mut RunContext { redactor, deadline, progress: &mut |tests| self.tick(tests) })
     }
 
     fn tick(&mut self, finished_tests: usize) {

@@ -4,7 +4,7 @@
 
 use redress_core::change::Change;
 use redress_core::outcome::Location;
-use redress_page::{Clues, Trace};
+use redress_page::{SourceFacts, Trace};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let [stacks, failing, base] = text.splitn(3, '\0').collect::<Vec<_>>()[..] else { return };
@@ -19,6 +19,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         &failing,
         read(base).as_ref(),
         &frames,
-        &Clues { change: &change, unchanged: &[] },
+        &SourceFacts { change: &change, unchanged: &[] },
     );
 });

@@ -37,7 +37,7 @@ enum Way {
 /// It did answer, but not as asked. Another question may go better.
 #[derive(Debug, thiserror::Error)]
 #[error("its answer does not fit the schema")]
-pub struct Nonsense;
+pub struct InvalidAnswer;
 
 /// A task and the data for it, with the schema of `T` for the answer. The data must be redacted already.
 pub fn prompt<T: JsonSchema>(task: &str, data: &[(&str, &str)]) -> String {
@@ -97,6 +97,6 @@ impl Advisor {
         object
             .filter(|it| it.len() <= MAX_ANSWER_BYTES)
             .and_then(|it| serde_json::from_str(it).ok())
-            .ok_or(Nonsense.into())
+            .ok_or(InvalidAnswer.into())
     }
 }

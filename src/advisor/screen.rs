@@ -15,7 +15,7 @@ pub fn objection(code: &str) -> Option<&'static str> {
         (pattern!(r#"\b(shutil|pathlib|getsource|unlink\w*|rmdir\w*|rimraf)\b|\bos\.(remove|rename)|(^|[^.\w])open\(|['"](node:)?fs(/promises)?['"]"#).is_match(code), "it reads or changes files"),
         (pattern!(r"\b(environ|getenv)\b|process\.env").is_match(code), "it reads the environment"),
         (is_remote, "it names a remote address"),
-        (pattern!(&format!(r"{}|\b(catch|except)\b", redress_scan::mend::SKIP)).is_match(code), "it could pass without passing"),
+        (pattern!(&format!(r"{}|\b(catch|except)\b", redress_scan::edits::SKIP)).is_match(code), "it could pass without passing"),
         (redress_core::redact::has_placeholder(code), "it holds a redacted value"),
         (redress_core::text::plain(code) != code.replace('\r', ""), "it holds control characters"),
     ];

@@ -8,7 +8,7 @@ use redress_core::text::{clip, count, one_line};
 use redress_core::{paths, pattern};
 use redress_run::git::Commit;
 use redress_scan::audit::{Kind, Model, Site};
-use redress_scan::mend::Draft;
+use redress_scan::edits::Draft;
 
 use super::document::{Basis, Degree, Fact, Rating};
 
@@ -16,7 +16,7 @@ use super::document::{Basis, Degree, Fact, Rating};
 const BUSY: usize = 5;
 
 /// The project's files, for looking things up.
-pub struct Papers<'p> {
+pub struct ProjectFiles<'p> {
     pub draft: &'p Draft<'p>,
     /// The audited folder, with its slash.
     pub home: String,
@@ -38,7 +38,7 @@ pub fn is_fix(commit: &Commit) -> bool {
             .is_match(&commit.subject)
 }
 
-impl Papers<'_> {
+impl ProjectFiles<'_> {
     /// For each file with such a name, the first match as `path:line`, and its first group.
     pub fn find(&self, name: &Regex, content: &Regex) -> Vec<(String, String)> {
         let in_file = |path: &str| {
@@ -79,15 +79,15 @@ pub fn listing(topic: &'static str, text: &str, found: Vec<(String, String)>) ->
 }
 
 impl Background {
-    pub fn gather(papers: &Papers<'_>, model: &Model, history: &[Commit]) -> Self {
+    pub fn gather(project: &ProjectFiles<'_>, model: &Model, history: &[Commit]) -> Self {
         let manifests = pattern!(r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|requirements[\w-]*\.txt)$");
         let own = |field: &Regex| {
-            papers.find(pattern!(r"^(package\.json|pyproject\.toml|setup\.cfg)$"), field).into_iter().next()
+            project.find(pattern!(r"^(package\.json|pyproject\.toml|setup\.cfg)$"), field).into_iter().next()
         };
-        let folder = papers.draft.tree.root.join(&papers.home);
+        let folder = project.draft.tree.root.join(&project.home);
         let name = own(pattern!(r#"(?m)^\s*"?name"?\s*[:=]\s*"?([^"\n]+)"#)).map(|(_, name)| name);
         let introduction = || {
-            papers
+            project
                 .find(
                     pattern!(r"(?i)^readme(\.\w+)?$"),
                     pattern!(r"(?m)^([A-Z][^\n|<\[]{0,40} is an? [^.|<\[]{10,})"),
@@ -112,13 +112,13 @@ impl Background {
                 [first.at.to_string()],
             )
         });
-        let deployed = papers.files(pattern!(r"(^|/)(Dockerfile[\w.-]*|(docker-)?compose\.ya?ml|Procfile|fly\.toml|vercel\.json|netlify\.toml|serverless\.ya?ml|Chart\.yaml|app\.yaml)$"));
+        let deployed = project.files(pattern!(r"(^|/)(Dockerfile[\w.-]*|(docker-)?compose\.ya?ml|Procfile|fly\.toml|vercel\.json|netlify\.toml|serverless\.ya?ml|Chart\.yaml|app\.yaml)$"));
         let models =
             pattern!(r"(?i)(models?|entit(y|ies)|schemas?|accounts?|users?)([./].*)?\.(py|ts|js)$|\.prisma$");
         let private = pattern!(
             r"(?mi)^\s+(\w*(?:password|secret|api_?key|ssn|birth|card_?number|iban|phone|email|salary|diagnosis)\w*)\s*(?:[:=]|\s+String)"
         );
-        let duties = papers.find(
+        let duties = project.find(
             pattern!(r"(?i)^([^/]*|docs?/.*)\.(md|rst)$"),
             pattern!(r"\b(GDPR|HIPAA|PCI[- ]DSS|SOC ?2|CCPA|FedRAMP|ISO 27001|WCAG|99\.9+ ?%)"),
         );
@@ -167,7 +167,7 @@ impl Background {
             listing(
                 "Sensitive data",
                 "Its records hold",
-                papers.find(models, private).into_iter().filter(in_application).collect(),
+                project.find(models, private).into_iter().filter(in_application).collect(),
             ),
             listing(
                 "Irreversible actions",
@@ -181,14 +181,14 @@ impl Background {
             name: name.unwrap_or_else(|| folder.file_name().unwrap_or_default().display().to_string()),
             facts: facts.into_iter().flatten().collect(),
             churn,
-            monitor: papers
+            monitor: project
                 .find(
                     manifests,
                     pattern!(r"(?i)\b(sentry|datadog|ddtrace|newrelic|bugsnag|rollbar|opentelemetry)"),
                 )
                 .into_iter()
                 .next(),
-            constraint: papers
+            constraint: project
                 .find(models, pattern!(r"unique\s*[=:]\s*[tT]rue|@@?unique|UniqueConstraint|unique_together"))
                 .into_iter()
                 .next(),

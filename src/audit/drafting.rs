@@ -10,13 +10,13 @@ use redress_core::paths;
 use redress_core::redact::Material;
 use redress_scan::Tree;
 use redress_scan::audit::{self, Model, Site, rules::Rule};
-use redress_scan::mend::Draft;
+use redress_scan::edits::Draft;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::{Document, DraftFate, Drafted, Outcome, Risk, Status};
 use super::prove::{self, Prover};
-use crate::advisor::{self, Advisor, Nonsense};
+use crate::advisor::{self, Advisor, InvalidAnswer};
 
 const MAX_DRAFTS: usize = 5;
 const RUNS: usize = 5;
@@ -32,7 +32,7 @@ struct Answer {
     code: String,
 }
 
-pub struct Desk<'d> {
+pub struct TestDrafter<'d> {
     pub advisor: &'d Advisor,
     pub model: &'d Model,
     pub draft: &'d Draft<'d>,
@@ -50,7 +50,7 @@ struct Brief<'b> {
     path: String,
 }
 
-impl<'d> Desk<'d> {
+impl<'d> TestDrafter<'d> {
     pub fn close_gaps(
         &self,
         risks: &mut [Risk],
@@ -74,7 +74,7 @@ impl<'d> Desk<'d> {
                     redress_run::interrupt::check()?;
                     let why = prover.clock.redactor.redact(&format!("{error:#}"), Material::Output);
                     document.warnings.push(format!("the advisor gave no test for `{}`: {why}", risk.id));
-                    if error.is::<Nonsense>() { continue } else { break }
+                    if error.is::<InvalidAnswer>() { continue } else { break }
                 }
             };
             let (fate, why) = match self.try_out(&brief, &code, prover)? {
@@ -194,7 +194,7 @@ impl<'d> Desk<'d> {
         let (suite, file) = (&mut prover.suites[brief.suite], (brief.path.clone(), code.to_owned()));
         let mut run = |files: &[(String, String)], tests| {
             prover.clock.run(
-                &mut suite.lab,
+                &mut suite.executor,
                 "trying a test that the advisor wrote",
                 Purpose::TrialEdit,
                 &Code::Rewritten(files.iter().cloned().collect()),

@@ -9,11 +9,11 @@ use redress_run::CiJob;
 use redress_run::git::Commit;
 use redress_scan::audit::{Model, Test};
 
-use super::context::{Papers, is_fix, listing};
+use super::context::{ProjectFiles, is_fix, listing};
 use super::document::Fact;
 
-pub fn take(papers: &Papers<'_>, model: &Model, history: &[Commit], jobs: &[CiJob]) -> Vec<Fact> {
-    let tests: Vec<&Test> = model.tests.iter().filter(|it| it.at.path.starts_with(&papers.home)).collect();
+pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs: &[CiJob]) -> Vec<Fact> {
+    let tests: Vec<&Test> = model.tests.iter().filter(|it| it.at.path.starts_with(&project.home)).collect();
     let suite = pattern!(
         r"(^|/)(tests?|specs?|e2e|__tests__|cypress)/.*\.(py|rb|[cm]?[jt]sx?)$|(conftest\.py|[._](test|spec)\.\w+)$"
     );
@@ -26,15 +26,15 @@ pub fn take(papers: &Papers<'_>, model: &Model, history: &[Commit], jobs: &[CiJo
         levels.iter().map(|(level, all)| format!("{} {}", all.len(), level.name())).collect();
     let mut runners = BTreeMap::<&str, Vec<&Test>>::new();
     let mut known = BTreeMap::new();
-    let packages = papers.files(pattern!(r"(^|/)package\.json$"));
-    let packages: Vec<_> = packages.filter_map(|path| Some((path, papers.draft.text(path)?))).collect();
-    let has_django = !papers.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty();
+    let packages = project.files(pattern!(r"(^|/)package\.json$"));
+    let packages: Vec<_> = packages.filter_map(|path| Some((path, project.draft.text(path)?))).collect();
+    let has_django = !project.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty();
     tests.iter().for_each(|test| {
         runners
             .entry(
                 *known
                     .entry(&test.at.path)
-                    .or_insert_with(|| runner_of(&test.at.path, papers, &packages, has_django)),
+                    .or_insert_with(|| runner_of(&test.at.path, project, &packages, has_django)),
             )
             .or_default()
             .push(test)
@@ -56,27 +56,32 @@ pub fn take(papers: &Papers<'_>, model: &Model, history: &[Commit], jobs: &[CiJo
     let facts = [
         (!tests.is_empty()).then(|| Fact::inferred("Tests", format!("{}: {}", count(tests.len(), "test"), by_level.join(", ")), levels.values().map(|all| all[0].at.to_string()))),
         listing("Runners", "Written for", runners.iter().map(|(name, all)| (all[0].at.to_string(), (*name).to_owned())).collect()),
-        listing("Fixtures and data", "Set up with", papers.find(suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend|setUpTestData|def setUp|beforeEach)\b"))),
+        listing("Fixtures and data", "Set up with", project.find(suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend|setUpTestData|def setUp|beforeEach)\b"))),
         listing("Dependency simulation", "Tests replace", mocks.collect()),
-        listing("Isolation", "State is kept apart by", papers.find(suite, pattern!(r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"))),
-        listing("Clocks and randomness", "Controlled with", papers.find(suite, pattern!(r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop|page\.clock|random\.seed|faker\.seed)\b"))),
-        listing("Parallel runs", "Set by", papers.find(settings, pattern!(r"(pytest-xdist|fullyParallel: \w+|workers: [^,\n]+|--runInBand|--parallel|maxWorkers: [^,\n]+)"))),
-        listing("Flakes and retries", "Failures are retried by", papers.find(settings, pattern!(r"(pytest-rerunfailures|--reruns[= ]\d|\bretr(?:y|ies): [^0\s][^,\n]*|rspec-retry)"))),
-        listing("E2E environment", "Browser tests run against", papers.find(settings, pattern!(r"(webServer|base(?:URL|Url): [^,\n]+)"))),
-        listing("Contracts", "An interface is described in", papers.files(pattern!(r"(openapi|swagger)[\w.-]*\.(json|ya?ml)$|\.proto$|(^|/)pacts/")).map(|it| (it.to_owned(), it.to_owned())).collect()),
+        listing("Isolation", "State is kept apart by", project.find(suite, pattern!(r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"))),
+        listing("Clocks and randomness", "Controlled with", project.find(suite, pattern!(r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop|page\.clock|random\.seed|faker\.seed)\b"))),
+        listing("Parallel runs", "Set by", project.find(settings, pattern!(r"(pytest-xdist|fullyParallel: \w+|workers: [^,\n]+|--runInBand|--parallel|maxWorkers: [^,\n]+)"))),
+        listing("Flakes and retries", "Failures are retried by", project.find(settings, pattern!(r"(pytest-rerunfailures|--reruns[= ]\d|\bretr(?:y|ies): [^0\s][^,\n]*|rspec-retry)"))),
+        listing("E2E environment", "Browser tests run against", project.find(settings, pattern!(r"(webServer|base(?:URL|Url): [^,\n]+)"))),
+        listing("Contracts", "An interface is described in", project.files(pattern!(r"(openapi|swagger)[\w.-]*\.(json|ya?ml)$|\.proto$|(^|/)pacts/")).map(|it| (it.to_owned(), it.to_owned())).collect()),
         skipped.first().map(|_| Fact::inferred("Skips", format!("{} always skipped", count(skipped.len(), "test")), skipped.iter().map(|it| it.at.to_string()))),
         fixes.first().map(|latest| Fact::inferred("Regression tests", format!("{} of {} to the code also changed a test", tested.len(), count(fixes.len(), "recent bug fix").replace("fixs", "fixes")), tested.iter().map(|it| it.id.clone()).chain([latest.id.clone()]))),
     ];
     facts
         .into_iter()
         .flatten()
-        .chain(runners.iter().flat_map(|(runner, tests)| placement(runner, tests, jobs, papers)))
+        .chain(runners.iter().flat_map(|(runner, tests)| placement(runner, tests, jobs, project)))
         .collect()
 }
 
 /// `packages` are the paths and texts of the `package.json` files.
-fn runner_of(path: &str, papers: &Papers<'_>, packages: &[(&str, String)], has_django: bool) -> &'static str {
-    let text = papers.draft.text(path).unwrap_or_default();
+fn runner_of(
+    path: &str,
+    project: &ProjectFiles<'_>,
+    packages: &[(&str, String)],
+    has_django: bool,
+) -> &'static str {
+    let text = project.draft.text(path).unwrap_or_default();
     let has = |name: &str| {
         let mut above =
             packages.iter().filter(|(it, _)| path.starts_with(it.trim_end_matches("package.json")));
@@ -100,7 +105,7 @@ fn runner_of(path: &str, papers: &Papers<'_>, packages: &[(&str, String)], has_d
     }
 }
 
-fn placement(runner: &str, tests: &[&Test], jobs: &[CiJob], papers: &Papers<'_>) -> Vec<Fact> {
+fn placement(runner: &str, tests: &[&Test], jobs: &[CiJob], project: &ProjectFiles<'_>) -> Vec<Fact> {
     let starts_it = |command: &&String| {
         let is_install =
             pattern!(r"\b(install|add|merge-reports|show-report|download|upload)\b|^(echo|export|cd|mkdir) ")
@@ -147,7 +152,7 @@ fn placement(runner: &str, tests: &[&Test], jobs: &[CiJob], papers: &Papers<'_>)
     }
     facts.dedup_by(|a, b| a.text.split(" runs ").next() == b.text.split(" runs ").next());
     facts.truncate(4);
-    let has_other_ci = papers.draft.tree.under("").any(|path| {
+    let has_other_ci = project.draft.tree.under("").any(|path| {
         pattern!(r"^(\.circleci/|Jenkinsfile|\.travis\.yml|azure-pipelines|\.buildkite/|bitbucket-pipelines)")
             .is_match(path)
     });

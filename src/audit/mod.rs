@@ -21,7 +21,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 pub use arguments::Arguments;
 use arguments::{Command, Format};
-use context::{Background, Papers};
+use context::{Background, ProjectFiles};
 pub use document::Document;
 use document::{Finding, Priority, Risk};
 use prove::Prover;
@@ -31,24 +31,24 @@ use redress_core::text::count;
 use redress_run::git::{BaseChoice, Repository};
 use redress_scan::Tree;
 use redress_scan::audit::{self, Model, rules};
-use redress_scan::mend::Draft;
+use redress_scan::edits::Draft;
 use risk_file::RiskFile;
 
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::output::{self, console, encode};
 use crate::secrets;
 use crate::settings::{self, Flags, Settings};
-use crate::survey::{Survey, take_turn};
+use crate::workspace::{Workspace, take_turn};
 
 const COMMITS_READ: usize = 500;
 
-pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
+pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     if matches!(arguments.command, Some(Command::Rules)) {
-        return Ok(Done { output: rule_page(), ..Done::default() });
+        return Ok(CommandOutcome { output: rule_page(), ..CommandOutcome::default() });
     }
     let root = settings::root_of(folder);
     let proving = arguments.proves().then(|| proof_settings(folder, root, arguments)).transpose()?;
-    let _turn = proving.as_ref().map(|it| take_turn(root, it.lab.budget)).transpose()?;
+    let _turn = proving.as_ref().map(|it| take_turn(root, it.executor.budget)).transpose()?;
     let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, secrets::redactor());
     let scope = scope(folder, root, arguments)?;
     let mut model = audit::read(&tree, &scope, &settings::audit_rules(folder, root)?)?;
@@ -63,14 +63,18 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         .ok()
         .filter(|it| *it != Path::new(""))
         .map_or(String::new(), |it| format!("{}/", it.display()));
-    let papers = Papers { draft: &draft, home };
+    let project = ProjectFiles { draft: &draft, home };
     let history = Repository::discover(folder).and_then(|it| it.history(COMMITS_READ)).unwrap_or_default();
-    let background = Background::gather(&papers, &model, &history);
+    let background = Background::gather(&project, &model, &history);
     let mut risks = risks::of(&model, &background);
     let mut warnings = file.apply(&mut risks, &model, arguments.places.is_empty());
     risks::sort(&mut risks);
     if matches!(arguments.command, Some(Command::Init)) {
-        return Ok(Done { output: file.add(&risks, &model)?, warnings, ..Done::default() });
+        return Ok(CommandOutcome {
+            output: file.add(&risks, &model)?,
+            warnings,
+            ..CommandOutcome::default()
+        });
     }
     warnings.extend(model.unparsed.first().map(|first| {
         format!(
@@ -86,7 +90,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         None => Document::default(),
     };
     risks::sort(&mut risks);
-    let mut suite = inventory::take(&papers, &model, &history, &redress_run::ci_jobs(root));
+    let mut suite = inventory::take(&project, &model, &history, &redress_run::ci_jobs(root));
     suite.extend(coverage::note(folder, &risks));
     let mut context = background.facts;
     context
@@ -122,7 +126,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
 }
 
 /// Each risk is taken from the shard that ran its mutants.
-pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Result<Done> {
+pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Result<CommandOutcome> {
     let mut parts = parts.into_iter();
     let mut whole = parts.next().context("there is no shard")?;
     let ids = |document: &Document| document.risks.iter().map(|it| it.id.clone()).collect::<BTreeSet<_>>();
@@ -146,7 +150,7 @@ pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Re
     finish(Document { shard: None, ..whole }, format, gate)
 }
 
-fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<Done> {
+fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<CommandOutcome> {
     let gated = || document.risks.iter().filter(|risk| gate.is_some_and(|gate| risk.priority <= gate));
     // A mutant that could not be run must not open the gate.
     let unproved = |risk: &Risk| {
@@ -161,7 +165,7 @@ fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<
         ))
     };
     let errors = gated().find_map(unproved);
-    Ok(Done {
+    Ok(CommandOutcome {
         output: match format {
             Format::Text => text::render(&document),
             Format::Json => encode(&document)?,
@@ -270,9 +274,9 @@ fn narrow(
 
 fn change_since(folder: &Path, name: &str, redactor: &mut Redactor) -> Result<Change> {
     let mut repository = Repository::discover(folder)?;
-    let workbench = repository.open_workbench()?;
+    let run_dir = repository.open_run_dir()?;
     let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
-    Ok(repository.snapshot(&base, &workbench, redactor)?.change)
+    Ok(repository.snapshot(&base, &run_dir, redactor)?.change)
 }
 
 fn run_proof(
@@ -289,17 +293,14 @@ fn run_proof(
         .write_tests
         .then(|| settings.advisor.as_ref().context("--write-tests needs an advisor. Add --advisor NAME"))
         .transpose()?;
-    let survey = Survey::take(Repository::discover(folder)?, folder, settings, false, redactor)?;
-    let mut prover = Prover::start(&survey, settings, redactor)?;
+    let workspace = Workspace::take(Repository::discover(folder)?, folder, settings, false, redactor)?;
+    let mut prover = Prover::start(&workspace, settings, redactor)?;
     let mut document = Document { warnings: prover.warnings().collect(), ..Document::default() };
     prover.prove(risks, model, draft, settings.shard)?;
     if let Some(advisor) = advisor {
         let rules = settings::audit_rules(folder, &draft.tree.root)?;
-        drafting::Desk { advisor, model, draft, rules: &rules, is_dry_run: arguments.dry_run }.close_gaps(
-            risks,
-            &mut prover,
-            &mut document,
-        )?;
+        drafting::TestDrafter { advisor, model, draft, rules: &rules, is_dry_run: arguments.dry_run }
+            .close_gaps(risks, &mut prover, &mut document)?;
     }
     Ok(Document { proof: Some(prover.summary()), ..document })
 }

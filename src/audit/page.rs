@@ -4,7 +4,7 @@ use anyhow::Result;
 use redress_core::text::count;
 
 use super::document::{Document, Finding, Mutant, Outcome, Risk, Status};
-use crate::output::html::{self, Block, Entry, Kind, Region, Sheet, Tile, Tone};
+use crate::output::html::{self, Block, Entry, HtmlReport, Kind, Region, Tile, Tone};
 use crate::output::sentence;
 
 const STATUSES: [Status; 4] = [Status::Unprotected, Status::Unreached, Status::Reached, Status::Protected];
@@ -30,7 +30,7 @@ pub fn render(document: &Document) -> Result<String> {
     let run = document.proof.as_ref().map_or("Nothing was run, so nothing is proved".to_owned(), |it| {
         format!("{} of {}", count(it.runs, "run"), count(it.tests, "test"))
     });
-    html::render(&Sheet {
+    html::render(&HtmlReport {
         job: "audit",
         title: format!(
             "{}: {} among {}",

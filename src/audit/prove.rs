@@ -11,14 +11,14 @@ use redress_core::paths;
 use redress_core::redact::{Material, Redactor};
 use redress_core::shard::Shard;
 use redress_core::text::count;
-use redress_run::lab::Lab;
+use redress_run::executor::Executor;
 use redress_scan::audit::{Model, Site};
-use redress_scan::mend::Draft;
+use redress_scan::edits::Draft;
 
 use super::document::{Mutant, Outcome, Proof, Risk, Status};
 use crate::progress::Progress;
 use crate::settings::Settings;
-use crate::survey::Survey;
+use crate::workspace::Workspace;
 
 /// A suite that takes less is always run whole, since starting the runner is most of its cost.
 const QUICK_MILLIS: u64 = 4000;
@@ -26,7 +26,7 @@ const QUICK_MILLIS: u64 = 4000;
 pub const OUT_OF_TIME: &str = "the time ran out; raise --budget";
 
 pub struct Suite<'a> {
-    pub lab: Lab<'a>,
+    pub executor: Executor<'a>,
     pub baseline: Run,
     /// Why no broken code can be run in it.
     pub obstacle: Option<String>,
@@ -52,18 +52,20 @@ pub struct Clock<'p> {
 type Fate = (Outcome, Option<String>);
 
 impl<'p> Prover<'p> {
-    pub fn start(survey: &'p Survey, settings: &Settings, redactor: &'p mut Redactor) -> Result<Self> {
+    pub fn start(workspace: &'p Workspace, settings: &Settings, redactor: &'p mut Redactor) -> Result<Self> {
         let started = Instant::now();
-        let deadline = started + settings.lab.budget;
+        let deadline = started + settings.executor.budget;
         let mut clock = Clock { redactor, progress: Progress::new(deadline), started, deadline, runs: 0 };
-        let suites =
-            survey.suites.iter().map(|it| clock.take_baseline(survey.open_lab(it, &settings.lab)?, settings));
+        let suites = workspace
+            .suites
+            .iter()
+            .map(|it| clock.take_baseline(workspace.open_executor(it, &settings.executor)?, settings));
         Ok(Self { suites: suites.collect::<Result<_>>()?, clock })
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let skipped = |it: &Suite<'_>| {
-            Some(format!("{}: no mutant was run, as {}.", it.lab.suite().runner, it.obstacle.as_ref()?))
+            Some(format!("{}: no mutant was run, as {}.", it.executor.suite().runner, it.obstacle.as_ref()?))
         };
         self.suites.iter().filter_map(skipped)
     }
@@ -82,7 +84,7 @@ impl<'p> Prover<'p> {
         shard: Option<Shard>,
     ) -> Result<()> {
         let tests = self.summary().tests;
-        self.suites.iter_mut().for_each(|suite| suite.lab.stops_at_failure = true);
+        self.suites.iter_mut().for_each(|suite| suite.executor.stops_at_failure = true);
         for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
             let Some(site) =
                 risk.site.filter(|it| shard.is_none_or(|shard| shard.takes(*it))).map(|it| &model.sites[it])
@@ -124,7 +126,7 @@ impl<'p> Prover<'p> {
             }
             conclude(risk, tests);
         }
-        self.suites.iter_mut().for_each(|suite| suite.lab.stops_at_failure = false);
+        self.suites.iter_mut().for_each(|suite| suite.executor.stops_at_failure = false);
         Ok(())
     }
 }
@@ -154,7 +156,7 @@ impl Clock<'_> {
     /// `None` if the time ran out.
     pub fn run(
         &mut self,
-        lab: &mut Lab<'_>,
+        executor: &mut Executor<'_>,
         doing: &str,
         purpose: Purpose,
         code: &Code,
@@ -163,16 +165,18 @@ impl Clock<'_> {
         if Instant::now() >= self.deadline {
             return Ok(None);
         }
-        self.progress.begin(&lab.suite().runner, doing);
+        self.progress.begin(&executor.suite().runner, doing);
         self.runs += 1;
-        Ok(self.progress.with_bench(self.redactor, self.deadline, |bench| {
-            lab.run(&Experiment { purpose, code: code.clone(), tests }, bench)
+        Ok(self.progress.with_context(self.redactor, self.deadline, |context| {
+            executor.run(&Experiment { purpose, code: code.clone(), tests }, context)
         })?)
     }
 
-    fn take_baseline<'a>(&mut self, mut lab: Lab<'a>, settings: &Settings) -> Result<Suite<'a>> {
-        self.progress.with_bench(self.redactor, self.deadline, |bench| lab.inspect(&settings.lab, bench))?;
-        let suite = lab.suite().clone();
+    fn take_baseline<'a>(&mut self, mut executor: Executor<'a>, settings: &Settings) -> Result<Suite<'a>> {
+        self.progress.with_context(self.redactor, self.deadline, |context| {
+            executor.inspect(&settings.executor, context)
+        })?;
+        let suite = executor.suite().clone();
         if let Some(why) = &suite.runs_other_code {
             bail!("{} would not run the broken code, as {why}", suite.runner);
         }
@@ -181,7 +185,7 @@ impl Clock<'_> {
             "--prove runs broken code, which is not done where the target is deployed, or `trial-edits` is off"
         );
         let baseline = self.run(
-            &mut lab,
+            &mut executor,
             "running the suite, which must be green",
             Purpose::FirstRun,
             &Code::Copy,
@@ -192,7 +196,7 @@ impl Clock<'_> {
         };
         if baseline.blocked.is_some() {
             return Ok(Suite {
-                lab,
+                executor,
                 obstacle: baseline.blocked.clone(),
                 baseline,
                 sound_parts: HashMap::new(),
@@ -208,18 +212,19 @@ impl Clock<'_> {
         }
         // Mutants run sealed, and a test that fails for that alone must not be credited with a kill.
         let doing = Purpose::Rehearsal.describe();
-        let obstacle = match self.run(&mut lab, doing, Purpose::Rehearsal, &Code::Copy, Selection::All)? {
-            None => Some(OUT_OF_TIME.to_owned()),
-            Some(run) if is_green(&run) && passes(&run) >= passes(&baseline) => None,
-            Some(run) => Some(run.blocked.clone().unwrap_or_else(|| {
-                let failure = run
-                    .failures()
-                    .find_map(|it| Some(format!("{}: {}", it.id, it.failure.as_ref()?.headline())));
-                let sign = failure.or(run.cut_short.clone()).unwrap_or("fewer tests pass".to_owned());
-                format!("the suite does not pass a second time, sealed ({sign})")
-            })),
-        };
-        Ok(Suite { lab, baseline, obstacle, sound_parts: HashMap::new() })
+        let obstacle =
+            match self.run(&mut executor, doing, Purpose::Rehearsal, &Code::Copy, Selection::All)? {
+                None => Some(OUT_OF_TIME.to_owned()),
+                Some(run) if is_green(&run) && passes(&run) >= passes(&baseline) => None,
+                Some(run) => Some(run.blocked.clone().unwrap_or_else(|| {
+                    let failure = run
+                        .failures()
+                        .find_map(|it| Some(format!("{}: {}", it.id, it.failure.as_ref()?.headline())));
+                    let sign = failure.or(run.cut_short.clone()).unwrap_or("fewer tests pass".to_owned());
+                    format!("the suite does not pass a second time, sealed ({sign})")
+                })),
+            };
+        Ok(Suite { executor, baseline, obstacle, sound_parts: HashMap::new() })
     }
 
     /// The tests that reach it come first. It survives only the whole of every suite that could run it.
@@ -228,7 +233,7 @@ impl Clock<'_> {
         let mut fate = not_run("no suite here is in its language");
         let mut obstacle = None;
         let runs_it = |suite: &&mut Suite<'_>| {
-            suite.lab.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
+            suite.executor.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
         };
         for suite in suites.iter_mut().filter(runs_it) {
             if let Some(why) = &suite.obstacle {
@@ -238,7 +243,8 @@ impl Clock<'_> {
             let part = self.sound_part(suite, site, model)?;
             for tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
                 let doing = "breaking a risk's code, to see whether a test fails";
-                let Some(run) = self.run(&mut suite.lab, doing, Purpose::TrialEdit, code, tests.clone())?
+                let Some(run) =
+                    self.run(&mut suite.executor, doing, Purpose::TrialEdit, code, tests.clone())?
                 else {
                     return Ok(not_run(OUT_OF_TIME));
                 };
@@ -288,7 +294,7 @@ impl Clock<'_> {
         }
         if !suite.sound_parts.contains_key(&part) {
             let run = self.run(
-                &mut suite.lab,
+                &mut suite.executor,
                 "checking that some tests pass by themselves",
                 Purpose::Rehearsal,
                 &Code::Copy,

@@ -7,7 +7,7 @@ use redress_core::redact::Material;
 
 use super::forge::{self, Comment, Event, Forge, Kind, Origin, PullRequest};
 use super::revisions::Revisions;
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::output::console::{add_to_step_summary, say, warn};
 use crate::secrets;
 use crate::settings;
@@ -45,7 +45,7 @@ pub struct Address {
     tested: Option<String>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Done> {
+pub fn run(arguments: &Arguments) -> Result<CommandOutcome> {
     let mut report = json::read(&arguments.run)?;
     ensure!(
         report.shard.is_none(),
@@ -54,13 +54,13 @@ pub fn run(arguments: &Arguments) -> Result<Done> {
     );
     redact(&mut report);
     if arguments.dry_run {
-        return Ok(Done::printing(comment::body(&report, &Setting::default())));
+        return Ok(CommandOutcome::printing(comment::body(&report, &Setting::default())));
     }
     // The file may be a stranger's, so it has no say in where the comment goes.
     let address = Address::find(arguments.pr, None, None)?;
     let is_shown = address.post(&report, arguments.kind, false)?.is_ok()
         || settings::variable("GITHUB_STEP_SUMMARY").is_some();
-    Ok(Done::printing(if is_shown { String::new() } else { comment::summary(&report) }))
+    Ok(CommandOutcome::printing(if is_shown { String::new() } else { comment::summary(&report) }))
 }
 
 /// This job may know secrets that the one which wrote the file did not.

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use redress_core::pattern;
 use redress_core::redact::Material;
-use redress_scan::mend::{self, Draft};
+use redress_scan::edits::{self, Draft};
 
 use super::arguments::Add;
 use super::{Admission, Entry, Ledger, gate, signature};
@@ -22,7 +22,7 @@ pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, mut draft: Draft
     let path = path.with_context(|| format!("there is no file {} in this repository", &parts[1]))?;
     let separator = if path.ends_with(".py") { "::" } else { " › " };
     let named = Entry { key: arguments.test.clone(), ..Entry::default() };
-    let mut tests = mend::declarations(&draft, &path);
+    let mut tests = edits::declarations(&draft, &path);
     tests.retain(|test| match parts.get(3) {
         Some(line) => line.as_str().parse::<usize>().is_ok_and(|line| test.lines.contains(&line)),
         None => named.is_named(&test.titles.join(separator)),
@@ -47,7 +47,7 @@ pub fn run(folder: &Path, arguments: &Add, ledger: &mut Ledger, mut draft: Draft
     ledger.save()?;
     draft.prove_test_code(&[path.clone()].into());
     let tagged =
-        mend::set_flaky_tag(&draft, &path, *test.lines.start(), true).and_then(|patch| draft.with(&patch));
+        edits::set_flaky_tag(&draft, &path, *test.lines.start(), true).and_then(|patch| draft.with(&patch));
     if let Some(tagged) = &tagged {
         redress_run::edit::replace(
             &root.join(&path),

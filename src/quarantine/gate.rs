@@ -9,7 +9,7 @@ use redress_core::paths::{self, Language};
 use redress_core::pattern;
 use redress_core::reports::{Record, Status};
 use redress_core::text::count;
-use redress_scan::mend::{self, Draft};
+use redress_scan::edits::{self, Draft};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -145,7 +145,7 @@ fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>) -> Option<String> {
     });
     files.find_map(|file| {
         let names = reported.get(file).map_or(&[][..], Vec::as_slice);
-        let titles = mend::declarations(draft, file).into_iter().filter_map(|it| it.titles.last().cloned());
+        let titles = edits::declarations(draft, file).into_iter().filter_map(|it| it.titles.last().cloned());
         let missing =
             titles.into_iter().find(|title| !names.iter().any(|name| name.contains(title.as_str())))?;
         Some(format!("it ends in a failing file, and lacks `{missing}` of {file}. {advice}"))

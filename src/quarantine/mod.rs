@@ -18,10 +18,10 @@ pub use ledger::{Admission, Ledger};
 pub use redress_core::ledger::{Entry, key_of};
 use redress_core::text::count;
 use redress_scan::Tree;
-use redress_scan::mend::Draft;
+use redress_scan::edits::Draft;
 pub use signature::signature;
 
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::output::encode;
 use crate::output::page::{BOLD, PLAIN, Page};
 use crate::{repair, settings};
@@ -30,7 +30,7 @@ pub fn today() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%d").to_string()
 }
 
-pub fn run(folder: &Path, command: Command) -> Result<Done> {
+pub fn run(folder: &Path, command: Command) -> Result<CommandOutcome> {
     let root = settings::root_of(folder);
     let (mut ledger, mut page) = (Ledger::open(folder, root)?, Page::default());
     match command {
@@ -44,7 +44,7 @@ pub fn run(folder: &Path, command: Command) -> Result<Done> {
             page.line(PLAIN, &add::run(folder, &arguments, &mut ledger, Draft::new(&Tree::walk(root)))?)
         }
         Command::List { all, format } => {
-            return Ok(Done { output: list(&ledger, all, format)?, ..Done::default() });
+            return Ok(CommandOutcome { output: list(&ledger, all, format)?, ..CommandOutcome::default() });
         }
         Command::Gate { results, expect, format } => {
             let document = gate::judge(&results, expect, &ledger, &Draft::new(&Tree::walk(root)))?;
@@ -61,10 +61,15 @@ pub fn run(folder: &Path, command: Command) -> Result<Done> {
             );
             let output = if format == TextOrJson::Json { encode(&document)? } else { page.into() };
             let has_failed = !document.passed && document.unreadable.is_empty();
-            return Ok(Done { output, has_failed, errors: document.unreadable, ..Done::default() });
+            return Ok(CommandOutcome {
+                output,
+                has_failed,
+                errors: document.unreadable,
+                ..CommandOutcome::default()
+            });
         }
     }
-    Ok(Done { output: page.into(), ..Done::default() })
+    Ok(CommandOutcome { output: page.into(), ..CommandOutcome::default() })
 }
 
 fn list(ledger: &Ledger, all: bool, format: TextOrJson) -> Result<String> {

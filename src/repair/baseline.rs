@@ -6,10 +6,10 @@ use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::finding::{Finding, Verdict};
 use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_core::text::{clip, count};
-use redress_scan::mend::{self, Remedy};
+use redress_scan::edits::{self, CandidateEdit};
 
 use super::document::Cause;
-use super::rig::{Observed, QUICK, TRACED};
+use super::rig::{QUICK, TRACED, TracedRun};
 use super::session::{Heal, Session};
 use crate::quarantine::key_of;
 
@@ -69,7 +69,7 @@ impl Session<'_> {
     }
 
     /// Runs the suite until it loads, following each import that has moved. `None` if one is the application's.
-    fn load(&mut self) -> Result<Option<Observed>> {
+    fn load(&mut self) -> Result<Option<TracedRun>> {
         let experiment = Experiment::FIRST;
         let mut observed = self.rig.run("running the suite, to find what fails", &experiment, QUICK)?;
         for _ in 0..MAX_MOVES {
@@ -83,9 +83,8 @@ impl Session<'_> {
             let before = self.heals.len();
             for file in &broken {
                 self.note_failure(file, &observed);
-                let remedy = file.failure.as_ref().and_then(|failure| self.moved(&file.path, failure));
-                let heal =
-                    remedy.map(|remedy| Heal::new(remedy, Cause::MovedFile, "the file has moved", &file.id));
+                let edit = file.failure.as_ref().and_then(|failure| self.moved(&file.path, failure));
+                let heal = edit.map(|edit| Heal::new(edit, Cause::MovedFile, "the file has moved", &file.id));
                 heal.into_iter().for_each(|heal| _ = self.adopt(heal));
             }
             if self.heals.len() == before {
@@ -116,11 +115,11 @@ impl Session<'_> {
     fn blame_the_application(&mut self, broken: &[TestResult]) -> bool {
         self.cases.retain(|test, _| broken.iter().any(|file| file.id == *test));
         for case in self.cases.values_mut() {
-            case.sign_of_bug = mend::lost_by_the_application(
+            case.sign_of_bug = edits::lost_by_the_application(
                 &self.draft,
                 &case.first.path,
                 &case.failure,
-                self.clues.change,
+                self.facts.change,
             );
         }
         self.first = Run::new(Experiment::FIRST, broken.to_vec(), 0);
@@ -148,19 +147,19 @@ impl Session<'_> {
         }
     }
 
-    pub fn moved(&self, path: &str, failure: &redress_core::outcome::Failure) -> Option<Remedy> {
-        mend::follow_move(&self.draft, path, failure, self.clues.change)
-            .filter(|it| mend::weakening(&self.draft, &it.patch).is_none())
+    pub fn moved(&self, path: &str, failure: &redress_core::outcome::Failure) -> Option<CandidateEdit> {
+        edits::follow_move(&self.draft, path, failure, self.facts.change)
+            .filter(|it| edits::weakening(&self.draft, &it.patch).is_none())
     }
 
     /// What triage makes of a run from its messages and the diff alone.
     pub fn findings_at_sight(&mut self, run: Run) -> Vec<Finding> {
         let suite = Suite {
             not_run: Some("repair runs its own experiments".to_owned()),
-            ..self.rig.lab.suite().clone()
+            ..self.rig.executor.suite().clone()
         };
-        let context = self.rig.lab.context(&run, self.rig.redactor);
-        redress_core::judge(&Evidence { change: self.clues.change.clone(), suite, context, runs: vec![run] })
+        let context = self.rig.executor.context(&run, self.rig.redactor);
+        redress_core::judge(&Evidence { change: self.facts.change.clone(), suite, context, runs: vec![run] })
     }
 
     fn stop_for_the_environment(&mut self) -> Result<()> {
@@ -267,7 +266,7 @@ impl Session<'_> {
                     && test.outcome.is_pass()
                     && !self.cases.contains_key(&test.id)
                     && self.ledger.quarantined(&key_of(test)).is_none()
-                    && redress_core::is_authored(self.clues.change, test)
+                    && redress_core::is_authored(self.facts.change, test)
             };
             let tests: Vec<&TestId> =
                 self.tests().filter(|test| is_unproved(test)).map(|test| &test.id).collect();
@@ -286,7 +285,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn record(&mut self, observed: &Observed) {
+    fn record(&mut self, observed: &TracedRun) {
         for result in observed.run.results.iter().filter(|it| it.unit == Unit::Test) {
             if result.outcome.is_failure() {
                 self.note_failure(result, observed);

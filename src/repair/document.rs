@@ -25,11 +25,11 @@ pub struct Document {
     pub healed: Vec<Heal>,
     /// Heals that were tried and taken back.
     pub reverted: Vec<Heal>,
-    pub bugs: Vec<Red>,
+    pub bugs: Vec<FailingTest>,
     pub pending: Vec<Proposal>,
     /// Red for a reason that is neither shown to be a bug nor could be healed.
-    pub unresolved: Vec<Red>,
-    pub quarantined: Vec<Red>,
+    pub unresolved: Vec<FailingTest>,
+    pub quarantined: Vec<FailingTest>,
     pub quarantine_review: Vec<Review>,
     /// Weak spots that were noticed and left alone.
     pub design_debt: Vec<String>,
@@ -108,7 +108,7 @@ pub struct Proposal {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Red {
+pub struct FailingTest {
     pub test: String,
     pub path: String,
     pub line: usize,

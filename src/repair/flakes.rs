@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use redress_core::change::Side;
 use redress_core::experiment::{Code, Selection};
 use redress_core::outcome::{TestId, TestResult, Unit};
-use redress_scan::mend;
+use redress_scan::edits;
 
 use super::document::{Cause, Review, Verdict};
 use super::rig::QUICK;
@@ -72,8 +72,8 @@ impl Session<'_> {
 
     fn steady_at_the_base(&mut self, flakes: &[TestId]) -> Result<Vec<TestId>> {
         let is_old = |test: &&TestId| {
-            self.clues.change.touches(Side::Application)
-                && !redress_core::is_authored(self.clues.change, &self.cases[*test].first)
+            self.facts.change.touches(Side::Application)
+                && !redress_core::is_authored(self.facts.change, &self.cases[*test].first)
         };
         let mut steady: Vec<TestId> = flakes.iter().filter(is_old).cloned().collect();
         for _ in 0..RUNS_AT_THE_BASE {
@@ -95,7 +95,7 @@ impl Session<'_> {
     fn set_tag(&mut self, test: &TestId, is_flaky: bool) {
         let patch = self
             .place_in_draft(test)
-            .and_then(|at| mend::set_flaky_tag(&self.draft, &at.path, at.line, is_flaky));
+            .and_then(|at| edits::set_flaky_tag(&self.draft, &at.path, at.line, is_flaky));
         self.draft = patch.and_then(|patch| self.draft.with(&patch)).unwrap_or_else(|| self.draft.clone());
     }
 

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use redress_core::experiment::{Run, Selection};
 use redress_core::outcome::{TestId, TestResult, Unit};
-use redress_scan::mend;
+use redress_scan::edits;
 
-use super::rig::{self, Observed, PATIENT, QUICK, TRACED};
+use super::rig::{self, PATIENT, QUICK, TRACED, TracedRun};
 use super::session::{Effort, Heal, Session};
 use crate::quarantine::signature;
 
@@ -66,7 +66,7 @@ impl Session<'_> {
         for cluster in self.clusters(self.open_cases(effort)) {
             let case = &self.cases[&cluster[0]];
             let is_edited =
-                |path: &str| self.heals[known..].iter().any(|heal| heal.remedy.patch.paths().contains(path));
+                |path: &str| self.heals[known..].iter().any(|heal| heal.edit.patch.paths().contains(path));
             if is_edited(&case.first.path) || case.failure.frames.iter().any(|frame| is_edited(&frame.path)) {
                 continue;
             }
@@ -132,7 +132,7 @@ impl Session<'_> {
 
     /// A test that did not run because one before it failed gets its first chance once that is healed.
     /// Returns whether any such test failed.
-    pub fn admit_late_failures(&mut self, observed: &Observed) -> bool {
+    pub fn admit_late_failures(&mut self, observed: &TracedRun) -> bool {
         let is_late = |it: &&TestResult| {
             it.unit == Unit::Test && !self.first.passed(&it.id) && !self.cases.contains_key(&it.id)
         };
@@ -153,10 +153,10 @@ impl Session<'_> {
         for heal in self.heals.iter_mut().filter(|heal| !heal.tests.contains(test)) {
             let is_used =
                 heal.locator.as_ref().is_some_and(|part| trace.steps.iter().any(|step| step.uses(part)));
-            let is_in_other_tests = heal.remedy.patch.0.iter().all(|splice| {
+            let is_in_other_tests = heal.edit.patch.0.iter().all(|splice| {
                 let own =
                     self.first.result(test).filter(|it| it.path == splice.at.path).and_then(|it| it.line);
-                let tests = mend::declarations(&self.draft, &splice.at.path);
+                let tests = edits::declarations(&self.draft, &splice.at.path);
                 tests.iter().any(|it| {
                     it.lines.contains(&splice.at.line) && own.is_none_or(|line| !it.lines.contains(&line))
                 })
@@ -169,10 +169,8 @@ impl Session<'_> {
 
     /// Whether the patch is new and, unless it is only a proposal, weakens nothing.
     pub fn may_try(&mut self, heal: &Heal) -> bool {
-        let is_sound = heal.doubt.is_some() || mend::weakening(&self.draft, &heal.remedy.patch).is_none();
-        is_sound
-            && self.draft.with(&heal.remedy.patch).is_some()
-            && self.tried.insert(heal.remedy.patch.clone())
+        let is_sound = heal.doubt.is_some() || edits::weakening(&self.draft, &heal.edit.patch).is_none();
+        is_sound && self.draft.with(&heal.edit.patch).is_some() && self.tried.insert(heal.edit.patch.clone())
     }
 
     /// The runs of one test with a patch, if it passed in all of them and broke no test beside it.
@@ -181,7 +179,7 @@ impl Session<'_> {
         patch: &redress_core::patch::Patch,
         test: &TestId,
         tests: &Selection,
-    ) -> Result<Option<Vec<Observed>>> {
+    ) -> Result<Option<Vec<TracedRun>>> {
         let Some(draft) = self.draft.with(patch) else { return Ok(None) };
         let mut runs = Vec::new();
         for _ in 0..if self.cases[test].is_flaky { RUNS_OF_A_FLAKE } else { 1 } {
@@ -207,14 +205,14 @@ impl Session<'_> {
         let mut passes = 0;
         while passes < RUNS_ALONE && !self.cases[test].is_flaky {
             let alone = Selection::Only(vec![test.clone()]);
-            let scrutiny = if passes == 0 { PATIENT } else { QUICK };
+            let trace_options = if passes == 0 { PATIENT } else { QUICK };
             if !self
                 .rig
                 .try_draft(
                     "running a test alone, to see whether order matters",
                     &self.draft,
                     alone,
-                    scrutiny,
+                    trace_options,
                 )?
                 .run
                 .passed(test)

@@ -5,7 +5,7 @@ use redress_core::experiment::{Code, Selection};
 use redress_core::locator::Part;
 use redress_core::outcome::TestId;
 use redress_page::{Diagnosis, Drift, Trace};
-use redress_scan::mend::{self, Remedy, Respelling};
+use redress_scan::edits::{self, CandidateEdit, Respelling};
 
 use super::document::Cause;
 use super::rig::{self, TRACED};
@@ -71,13 +71,13 @@ impl Session<'_> {
         let mut wanted: Vec<TestId> =
             tests.iter().filter(|test| self.cases[*test].base.is_none()).cloned().collect();
         wanted.iter().for_each(|test| self.case(test).base = Some(None));
-        if !self.clues.change.touches(redress_core::change::Side::Application) {
+        if !self.facts.change.touches(redress_core::change::Side::Application) {
             return Ok(());
         }
         // The base's own tests are the next best, as after a move.
         for code in [Code::BaseCode, Code::Base] {
             if wanted.is_empty()
-                || code == Code::Base && !self.clues.change.touches(redress_core::change::Side::Test)
+                || code == Code::Base && !self.facts.change.touches(redress_core::change::Side::Test)
             {
                 break;
             }
@@ -110,7 +110,7 @@ impl Session<'_> {
     fn diagnose(&mut self, test: &TestId) -> Option<Drift> {
         let (failing, base) = self.traces(test)?;
         let diagnosis =
-            redress_page::diagnose(&failing, base.as_ref(), &self.cases[test].failure.frames, self.clues);
+            redress_page::diagnose(&failing, base.as_ref(), &self.cases[test].failure.frames, self.facts);
         let case = self.case(test);
         match diagnosis {
             Diagnosis::WrongPage(why) => (case.sign_of_bug, case.has_wrong_page) = (Some(why), true),
@@ -134,10 +134,10 @@ impl Session<'_> {
                 locator: it.new.last().cloned(),
                 is_reworded: drift.is_reworded,
                 doubt: drift.doubt.clone().or(shared),
-                ..Heal::new(Remedy { what, patch: it.patch }, Cause::Locator, &drift.why, test)
+                ..Heal::new(CandidateEdit { what, patch: it.patch }, Cause::Locator, &drift.why, test)
             }
         };
-        mend::respell(&self.draft, &drift.dead, &drift.options, &drift.uses).into_iter().map(heal).collect()
+        edits::respell(&self.draft, &drift.dead, &drift.options, &drift.uses).into_iter().map(heal).collect()
     }
 
     /// One member proves a spelling. The others share its definition, or have copies that get the same spelling.
@@ -145,7 +145,7 @@ impl Session<'_> {
         let all: Vec<Vec<Heal>> = cluster.iter().map(|(test, drift)| self.candidates(test, drift)).collect();
         let (known, mut proved) = (self.heals.len(), None::<Part>);
         for ((test, drift), candidates) in cluster.iter().zip(all) {
-            let place = |heal: &Heal| heal.remedy.patch.0.iter().map(|it| it.at.clone()).collect::<Vec<_>>();
+            let place = |heal: &Heal| heal.edit.patch.0.iter().map(|it| it.at.clone()).collect::<Vec<_>>();
             let shares = |heal: &&mut Heal| {
                 candidates.iter().any(|own| place(own).iter().all(|at| place(heal).contains(at)))
             };
@@ -180,11 +180,12 @@ impl Session<'_> {
 
     /// The test need not pass: another dead locator, or a bug, may lie behind this one.
     fn gets_further(&mut self, heal: &Heal, test: &TestId, drift: &Drift) -> Result<bool> {
-        let Some(draft) = self.draft.with(&heal.remedy.patch) else { return Ok(false) };
+        let Some(draft) = self.draft.with(&heal.edit.patch) else { return Ok(false) };
         let doing = "trying a new locator on one test";
         let mut observed = self.rig.try_draft(doing, &draft, Selection::Only(vec![test.clone()]), TRACED)?;
         let uses_it = |step: &redress_page::Step| heal.locator.as_ref().is_some_and(|part| step.uses(part));
-        let read = |observed: &rig::Observed| observed.traces.get(test).and_then(|file| rig::read(file).ok());
+        let read =
+            |observed: &rig::TracedRun| observed.traces.get(test).and_then(|file| rig::read(file).ok());
         if !read(&observed).is_some_and(|trace| trace.steps.iter().any(uses_it)) {
             // It may need the tests before it to get that far.
             observed = self.rig.try_draft(doing, &draft, self.files_of([test]), TRACED)?;
@@ -196,7 +197,7 @@ impl Session<'_> {
         let Some(step) = trace.steps.iter().find(|step| uses_it(step)) else { return Ok(false) };
         let is_found = failure.message.contains("Received") && !failure.message.contains("strict mode");
         let is_another_part =
-            || match redress_page::diagnose(&trace, base.as_ref(), &failure.frames, self.clues) {
+            || match redress_page::diagnose(&trace, base.as_ref(), &failure.frames, self.facts) {
                 Diagnosis::Drift(next) => {
                     Some(&next.dead) != heal.locator.as_ref() && next.dead != drift.dead
                 }

@@ -29,60 +29,66 @@ use document::{Review, Verdict};
 use redress_core::change::Side;
 use redress_core::redact::Material;
 use redress_core::{paths, pattern};
-use redress_page::Clues;
+use redress_page::SourceFacts;
 use redress_run::git::Repository;
 use redress_run::{edit, interrupt, state};
 use redress_scan::Tree;
-use redress_scan::mend::{self, Draft};
+use redress_scan::edits::{self, Draft};
 use rig::Rig;
 use session::Session;
 
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::output::encode;
 use crate::progress::Progress;
 use crate::quarantine::Ledger;
 use crate::secrets;
 use crate::settings::{Flags, Settings};
-use crate::survey::{Survey, names, take_turn};
 use crate::triage::formats;
 use crate::triage::report::{Report, Scope};
+use crate::workspace::{Workspace, names, take_turn};
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(30 * 60);
 const KEPT_FILES: usize = 200;
 const MAX_SOURCE_BYTES: usize = 200 << 20;
 
-pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<Done> {
+pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<CommandOutcome> {
     let repository = Repository::discover(folder)?;
     let root = repository.root().to_owned();
     let settings = Settings::for_running(flags(arguments), folder, &root)?;
-    let _turn = take_turn(&root, settings.lab.budget)?;
+    let _turn = take_turn(&root, settings.executor.budget)?;
     let (started, clock, running) = (jiff::Timestamp::now(), Instant::now(), &arguments.running);
-    let (deadline, mut redactor) = (clock + settings.lab.budget, secrets::redactor());
+    let (deadline, mut redactor) = (clock + settings.executor.budget, secrets::redactor());
     let mut ledger = Ledger::open(folder, &root)?;
-    let survey = Survey::take(repository, folder, &settings, true, &mut redactor)?;
+    let workspace = Workspace::take(repository, folder, &settings, true, &mut redactor)?;
     let tree = Tree::walk(&root);
     let original = Draft::new(&tree);
-    let unchanged = application_texts(&original, &survey);
-    let clues = Clues { change: &survey.snapshot.change, unchanged: &unchanged };
+    let unchanged = application_texts(&original, &workspace);
+    let facts = SourceFacts { change: &workspace.snapshot.change, unchanged: &unchanged };
     let mut document = Document {
         schema_version: document::SCHEMA_VERSION,
         dry_run: running.dry_run,
         started: format!("{started:.0}"),
-        scope: Scope::of(clues.change).describe(),
-        warnings: survey.notes.clone(),
+        scope: Scope::of(facts.change).describe(),
+        warnings: workspace.notes.clone(),
         ..Document::default()
     };
     let mut report =
-        Report { started: document.started.clone(), scope: Scope::of(clues.change), ..Report::default() };
+        Report { started: document.started.clone(), scope: Scope::of(facts.change), ..Report::default() };
     let (mut progress, mut draft, mut fixes) = (Progress::new(deadline), original.clone(), Vec::new());
     let records = state::folder(&root, "repairs")?;
-    for suite in &survey.suites {
-        let mut rig =
-            Rig::new(survey.open_lab(suite, &settings.lab)?, &mut redactor, &mut progress, deadline);
-        document.warnings.extend(rig.with_bench(|lab, bench| lab.inspect(&settings.lab, bench))?);
-        let mut session = Session::new(rig, arguments, &clues, &mut ledger, &draft, &settings);
+    for suite in &workspace.suites {
+        let mut rig = Rig::new(
+            workspace.open_executor(suite, &settings.executor)?,
+            &mut redactor,
+            &mut progress,
+            deadline,
+        );
+        document
+            .warnings
+            .extend(rig.with_context(|executor, context| executor.inspect(&settings.executor, context))?);
+        let mut session = Session::new(rig, arguments, &facts, &mut ledger, &draft, &settings);
         let repaired = session.repair(only_reviews);
-        document.warnings.extend(session.rig.lab.new_files_note()?);
+        document.warnings.extend(session.rig.executor.new_files_note()?);
         document.warnings.extend(
             session
                 .rig
@@ -108,7 +114,7 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
     }
     redactor.redact_each(&mut document.warnings, Material::Output);
     conclude(&mut document, clock);
-    let home = (!running.dry_run).then(|| root.join(&survey.suites[0].folder).join("test-results"));
+    let home = (!running.dry_run).then(|| root.join(&workspace.suites[0].folder).join("test-results"));
     if let Err(error) = save_summary(&mut document, &root, &records, home.as_deref()) {
         document.warnings.push(format!("{error:#}"));
     }
@@ -119,7 +125,7 @@ pub fn run(folder: &Path, arguments: &Arguments, only_reviews: bool) -> Result<D
     let unknown = |id: &String| {
         format!("there is no proposal {id}: its test or its diff has changed since it was made")
     };
-    Ok(Done {
+    Ok(CommandOutcome {
         output: match running.format {
             Format::Text => text::render(&document),
             Format::Json => encode(&document)?,
@@ -147,16 +153,16 @@ fn flags(arguments: &Arguments) -> Flags {
 }
 
 /// The unchanged files that could hold a page's ids, classes and words.
-fn application_texts(draft: &Draft<'_>, survey: &Survey) -> Vec<String> {
+fn application_texts(draft: &Draft<'_>, workspace: &Workspace) -> Vec<String> {
     let is_source = |path: &&str| {
         let holds_markup = pattern!(
             r"\.([cm]?[jt]sx?|vue|svelte|astro|html?|s?css|less|py|rb|erb|php|go|rs|java|cs(html)?|hbs|ejs|njk|jinja2?|twig)$"
         );
         holds_markup.is_match(path)
             && paths::side(path) == Side::Application
-            && survey.snapshot.change.file(path).is_none()
+            && workspace.snapshot.change.file(path).is_none()
     };
-    let has_browser = survey.suites.iter().any(|suite| suite.kind.drives_browser());
+    let has_browser = workspace.suites.iter().any(|suite| suite.kind.drives_browser());
     let texts = draft
         .tree
         .under("")
@@ -178,7 +184,7 @@ fn application_texts(draft: &Draft<'_>, survey: &Survey) -> Vec<String> {
 fn entries_without_a_test(ledger: &Ledger, draft: &Draft<'_>) -> Vec<Review> {
     let is_gone = |entry: &&crate::quarantine::Entry| {
         let Some(path) = draft.tree.under("").find(|path| entry.is_in(path)) else { return true };
-        let tests = mend::declarations(draft, path);
+        let tests = edits::declarations(draft, path);
         !tests.is_empty()
             && tests
                 .iter()

@@ -8,7 +8,7 @@ use redress_core::pattern;
 use redress_core::redact::Material;
 use redress_core::text::{clip, count, one_line};
 
-use super::document::{self, Cause, Document, Red};
+use super::document::{self, Cause, Document, FailingTest};
 use super::proposals::Proposal;
 use super::rig;
 use super::session::{Heal, Session};
@@ -41,7 +41,7 @@ impl Session<'_> {
                 ),
                 _ => heal.why.clone(),
             };
-            let what: Vec<&str> = proposal.heals.iter().map(|heal| heal.remedy.what.as_str()).collect();
+            let what: Vec<&str> = proposal.heals.iter().map(|heal| heal.edit.what.as_str()).collect();
             document.outcome.pending += proposal.tests.len();
             document.pending.push(document::Proposal {
                 id: Some(proposal.id.clone()),
@@ -77,7 +77,7 @@ impl Session<'_> {
 
     /// Copies of one locator are one cause.
     fn add_heal(&mut self, heal: &Heal, why: &str, all: &mut Vec<document::Heal>) {
-        let (what, why) = (self.redact(&heal.remedy.what), self.redact(why));
+        let (what, why) = (self.redact(&heal.edit.what), self.redact(why));
         let position =
             all.iter().position(|it| it.what == what && it.approval == heal.approval).unwrap_or_else(|| {
                 let (places, diff, tests) = Default::default();
@@ -93,8 +93,8 @@ impl Session<'_> {
                 all.len() - 1
             });
         let entry = &mut all[position];
-        entry.places.extend(heal.remedy.patch.0.iter().map(|splice| splice.at.to_string()));
-        entry.diff += &self.redact(&heal.remedy.patch.diff());
+        entry.places.extend(heal.edit.patch.0.iter().map(|splice| splice.at.to_string()));
+        entry.diff += &self.redact(&heal.edit.patch.diff());
         entry.tests.extend(
             heal.tests
                 .iter()
@@ -121,7 +121,7 @@ impl Session<'_> {
         let hidden_by =
             self.reverted.iter().find(|(heal, _)| heal.tests.contains(test) && heal.cause == Cause::Locator);
         let hidden_by = hidden_by
-            .map(|(heal, _)| format!(" To get that far it needs {}.", heal.remedy.what))
+            .map(|(heal, _)| format!(" To get that far it needs {}.", heal.edit.what))
             .unwrap_or_default();
         let why = bug
             .clone()
@@ -133,7 +133,7 @@ impl Session<'_> {
             .as_ref()
             .and_then(|it| it.culprit.as_ref())
             .filter(|_| verdict == Some(Verdict::ApplicationBug));
-        let mut red = Red {
+        let mut red = FailingTest {
             test: test.to_string(),
             path: case.first.path.clone(),
             line: case.first.line.unwrap_or(1),
@@ -142,7 +142,7 @@ impl Session<'_> {
             baseline: self.matrix.get(test).cloned().unwrap_or_default(),
             culprit: culprit.map(|it| format!("{}:{}", it.path, it.start_line)),
             screenshot: None,
-            reproduce: self.rig.lab.command_for(
+            reproduce: self.rig.executor.command_for(
                 case.finding.as_ref().map_or(std::slice::from_ref(test), |it| &it.reproduce_with),
                 self.rig.redactor,
             ),
@@ -216,7 +216,7 @@ impl Session<'_> {
             let mut finding =
                 self.cases.get(&at_sight.test).and_then(|case| case.finding.clone()).unwrap_or(at_sight);
             let heal = document.healed.iter().find(|it| it.tests.contains(&name));
-            let red = |list: &[Red]| list.iter().find(|it| it.test == name).map(|it| it.why.clone());
+            let red = |list: &[FailingTest]| list.iter().find(|it| it.test == name).map(|it| it.why.clone());
             let ruling = heal
                 .map(|it| (Verdict::TestBug, Confidence::High, format!("{}: {}.", it.cause.name(), it.why)))
                 .or_else(|| Some((Verdict::Flaky, Confidence::High, red(&document.quarantined)?)))
@@ -232,7 +232,7 @@ impl Session<'_> {
                 (finding.missing_evidence, finding.culprit, finding.in_scope) = (None, None, true);
             }
             finding.reproduce =
-                self.rig.lab.command_for(std::slice::from_ref(&finding.test), self.rig.redactor);
+                self.rig.executor.command_for(std::slice::from_ref(&finding.test), self.rig.redactor);
             for (heals, has_passed) in [(&document.healed, true), (&document.reverted, false)] {
                 let fix = |it: &document::Heal| Fix {
                     test: name.clone(),
@@ -245,7 +245,7 @@ impl Session<'_> {
             }
             report.findings.push(finding);
         }
-        let suite = self.rig.lab.suite();
+        let suite = self.rig.executor.suite();
         let passed = self.tests().filter(|it| it.outcome.is_pass() && !tests.contains(&it.id)).count();
         report.suites.push(SuiteSummary {
             runner: suite.runner.clone(),

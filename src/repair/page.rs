@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use redress_core::text::count;
 
-use super::document::{Document, Heal, Proposal, Red, Review, Verdict};
-use crate::output::html::{self, Block, Entry, Kind, Sheet, Tile, Tone};
+use super::document::{Document, FailingTest, Heal, Proposal, Review, Verdict};
+use crate::output::html::{self, Block, Entry, HtmlReport, Kind, Tile, Tone};
 use crate::output::sentence;
 
 const BUG: Kind = Kind { label: "Bug", tone: Tone::Red };
@@ -37,7 +37,7 @@ pub fn render(document: &Document, root: Option<&Path>) -> Result<String> {
         (healed, tally.healed + tally.healed_on_approval),
     ];
     let edited = if document.dry_run { "This was a dry run. It would edit" } else { "Review and commit" };
-    html::render(&Sheet {
+    html::render(&HtmlReport {
         job: "repair",
         title: sentence(&tally.describe()),
         advice: if document.edited_files.is_empty() {
@@ -54,11 +54,11 @@ pub fn render(document: &Document, root: Option<&Path>) -> Result<String> {
         tiles: tiles.map(|(kind, count)| Tile { kind, count }).into(),
         columns: ["Test or edit"].into_iter().chain(has_runs.then_some("Baseline")).collect(),
         entries,
-        ..Sheet::default()
+        ..HtmlReport::default()
     })
 }
 
-fn red(kind: Kind, test: &Red, root: Option<&Path>) -> Entry {
+fn red(kind: Kind, test: &FailingTest, root: Option<&Path>) -> Entry {
     let blocks = [
         Block::text("Why", &sentence(&test.why)),
         test.culprit.as_ref().and_then(|it| Block::text("Look at", it)),

@@ -8,7 +8,7 @@ use redress_core::outcome::TestId;
 use redress_core::patch::Patch;
 use redress_core::pattern;
 use redress_core::redact::Material;
-use redress_scan::mend;
+use redress_scan::edits;
 
 use super::document::Cause;
 use super::rig::TRACED;
@@ -37,7 +37,7 @@ impl Session<'_> {
         }
         let alone = Selection::Only(vec![test.clone()]);
         if let Some(heal) = self.new_expectation(test).filter(|heal| self.may_try(heal)) {
-            let Some(draft) = self.draft.with(&heal.remedy.patch) else { return Ok(None) };
+            let Some(draft) = self.draft.with(&heal.edit.patch) else { return Ok(None) };
             let run = self
                 .rig
                 .try_draft("trying a new expected value on one test", &draft, alone.clone(), TRACED)?
@@ -62,14 +62,14 @@ impl Session<'_> {
     pub fn passes_sealed(&mut self, heal: &Heal, test: &TestId) -> Result<bool> {
         let was_sealed = std::mem::replace(&mut self.rig.seals_drafts, true);
         let passes =
-            self.passes_with(&heal.remedy.patch, test, &Selection::Only(vec![test.clone()]))?.is_some();
+            self.passes_with(&heal.edit.patch, test, &Selection::Only(vec![test.clone()]))?.is_some();
         self.rig.seals_drafts = passes || was_sealed;
         Ok(passes)
     }
 
     fn new_expectation(&self, test: &TestId) -> Option<Heal> {
         let case = &self.cases[test];
-        let (remedy, values) = mend::expect_instead(&self.draft, &case.failure)?;
+        let (edit, values) = edits::expect_instead(&self.draft, &case.failure)?;
         let own = self.draft.text(&case.first.path).unwrap_or_default();
         let numbers = |text: &str| {
             pattern!(r"\d+").find_iter(text).map(|it| it.as_str().to_owned()).collect::<Vec<_>>()
@@ -82,7 +82,7 @@ impl Session<'_> {
                 && !pattern!(r"(?i)\b(undefined|null|nan|none|true|false|error)\b").is_match(new)
         };
         let is_said = |(_, new): &(String, String)| {
-            self.clues.change.statements.iter().any(|it| redress_core::text::contains_word(&it.text, new))
+            self.facts.change.statements.iter().any(|it| redress_core::text::contains_word(&it.text, new))
         };
         let why = match &case.finding {
             Some(finding) if finding.verdict == Verdict::TestBug => finding.rationale.clone(),
@@ -94,7 +94,7 @@ impl Session<'_> {
         };
         Some(Heal {
             doubt: Some("it changes what the test expects".to_owned()),
-            ..Heal::new(remedy, Cause::ExpectedValue, why, test)
+            ..Heal::new(edit, Cause::ExpectedValue, why, test)
         })
     }
 
@@ -105,15 +105,15 @@ impl Session<'_> {
             return Vec::new();
         };
         let may_click =
-            self.rig.lab.suite().allows_trial_edits && self.clues.change.touches(Side::Application);
+            self.rig.executor.suite().allows_trial_edits && self.facts.change.touches(Side::Application);
         let controls = redress_page::new_controls(&failing, &base, &frames).into_iter().take(if may_click {
             MAX_NEW_STEPS
         } else {
             0
         });
-        let added = controls.filter_map(|control| mend::insert_step(&self.draft, &at, &control));
+        let added = controls.filter_map(|control| edits::insert_step(&self.draft, &at, &control));
         let is_missing = self.cases[test].sign_of_bug.is_some();
-        let others = [mend::swap_steps(&self.draft, &at), mend::drop_step(&self.draft, &at)]
+        let others = [edits::swap_steps(&self.draft, &at), edits::drop_step(&self.draft, &at)]
             .into_iter()
             .flatten()
             .filter(|_| is_missing);
@@ -121,9 +121,9 @@ impl Session<'_> {
             "bug or intended change: {}",
             self.cases[test].sign_of_bug.as_deref().unwrap_or("the page has a control that the base did not")
         );
-        let heal = |remedy| Heal {
+        let heal = |edit| Heal {
             doubt: Some("it changes what the test does".to_owned()),
-            ..Heal::new(remedy, Cause::Flow, &why, test)
+            ..Heal::new(edit, Cause::Flow, &why, test)
         };
         added.chain(others).map(heal).collect()
     }
@@ -141,7 +141,7 @@ impl Session<'_> {
             self.case(&test).is_green = false;
             let heals: Vec<Heal> = aside.iter().filter(|heal| heal.tests.contains(&test)).cloned().collect();
             let Some(after) =
-                heals.iter().try_fold(self.draft.clone(), |draft, heal| draft.with(&heal.remedy.patch))
+                heals.iter().try_fold(self.draft.clone(), |draft, heal| draft.with(&heal.edit.patch))
             else {
                 continue;
             };
@@ -171,7 +171,7 @@ impl Session<'_> {
             .collect();
         for Proposal { id, tests, heals, .. } in approved {
             for heal in heals {
-                match self.heals.iter_mut().find(|known| known.remedy.patch == heal.remedy.patch) {
+                match self.heals.iter_mut().find(|known| known.edit.patch == heal.edit.patch) {
                     Some(known) => known.tests.extend(tests.clone()),
                     None => {
                         _ = self.adopt(Heal {

@@ -6,7 +6,7 @@ use redress_core::experiment::{Code, Selection};
 use redress_core::finding::Verdict;
 use redress_core::outcome::{Location, TestId};
 use redress_core::pattern;
-use redress_scan::mend;
+use redress_scan::edits;
 
 use super::document::Cause;
 use super::rig;
@@ -18,11 +18,11 @@ impl Session<'_> {
     /// Where a test is declared in the draft, in which edits may have moved it.
     pub fn place_in_draft(&self, test: &TestId) -> Option<Location> {
         let result = self.first.result(test)?;
-        let (before, line) = (mend::declarations(&self.original, &result.path), result.line?);
+        let (before, line) = (edits::declarations(&self.original, &result.path), result.line?);
         let position = before.iter().rposition(|it| it.lines.contains(&line));
         let moved = position.and_then(|at| {
             Some(
-                mend::declarations(&self.draft, &result.path).get(at)?.lines.start() + line
+                edits::declarations(&self.draft, &result.path).get(at)?.lines.start() + line
                     - before[at].lines.start(),
             )
         });
@@ -40,15 +40,14 @@ impl Session<'_> {
             return Ok(None);
         }
         let lost =
-            mend::lost_by_the_application(&self.draft, &case.first.path, &case.failure, self.clues.change);
+            edits::lost_by_the_application(&self.draft, &case.first.path, &case.failure, self.facts.change);
         self.case(test).sign_of_bug = case.sign_of_bug.clone().or(lost);
         let moved = self.moved(&case.first.path, &case.failure);
-        let moved = moved.map(|remedy| {
-            (remedy.patch.clone(), Heal::new(remedy, Cause::MovedFile, "the file has moved", test))
-        });
+        let moved = moved
+            .map(|edit| (edit.patch.clone(), Heal::new(edit, Cause::MovedFile, "the file has moved", test)));
         let awaits = self
             .place_in_draft(test)
-            .map(|at| mend::add_awaits(&self.draft, &at, self.is_in_browser()))
+            .map(|at| edits::add_awaits(&self.draft, &at, self.is_in_browser()))
             .unwrap_or_default();
         let awaits = awaits.into_iter().map(|it| {
             (
@@ -57,14 +56,15 @@ impl Session<'_> {
             )
         });
         let failed_at = self.failed_at(test).filter(|_| self.is_in_browser());
-        let wait = failed_at.as_ref().map(|at| mend::wait_for_condition(&self.draft, at)).unwrap_or_default();
+        let wait =
+            failed_at.as_ref().map(|at| edits::wait_for_condition(&self.draft, at)).unwrap_or_default();
         let wait = wait.into_iter().map(|it| {
             let doubt = it.outwaits_an_error.then(|| "what it waits out may be an error".to_owned());
             (
                 it.proof,
                 Heal {
                     doubt,
-                    ..Heal::new(it.remedy, Cause::Timing, "the condition comes true a little later", test)
+                    ..Heal::new(it.edit, Cause::Timing, "the condition comes true a little later", test)
                 },
             )
         });
@@ -89,15 +89,15 @@ impl Session<'_> {
     }
 
     fn try_more_time(&mut self, test: &TestId, at: &Location, millis: u64) -> Result<Option<Heal>> {
-        let remedy = mend::double_timeout(&self.draft, at, millis);
-        let heal = remedy.map(|it| {
+        let edit = edits::double_timeout(&self.draft, at, millis);
+        let heal = edit.map(|it| {
             Heal::new(it, Cause::Timing, format!("the step takes longer than its {millis} ms"), test)
         });
-        let is_first_time = !self.heals_of(test).any(|heal| heal.remedy.what.starts_with("doubled"));
+        let is_first_time = !self.heals_of(test).any(|heal| heal.edit.what.starts_with("doubled"));
         let Some(heal) = heal.filter(|heal| is_first_time && self.may_try(heal)) else { return Ok(None) };
         self.case(test).attempts.push(Cause::Timing);
         let runs = self
-            .passes_with(&heal.remedy.patch, test, &Selection::Only(vec![test.clone()]))?
+            .passes_with(&heal.edit.patch, test, &Selection::Only(vec![test.clone()]))?
             .unwrap_or_default();
         // A pass that did not use the extra time was luck.
         let mut traces = runs.iter().filter_map(|observed| rig::read(observed.traces.get(test)?).ok());
@@ -124,7 +124,7 @@ impl Session<'_> {
         let polluter = case.finding.and_then(|finding| finding.polluter);
         let tests = polluter.as_ref().map_or(Selection::All, |other| self.files_of([other, test]));
         self.case(test).attempts.push(Cause::LeakedState);
-        if (!case.is_flaky || polluter.is_some()) && self.clues.change.touches(Side::Application) {
+        if (!case.is_flaky || polluter.is_some()) && self.facts.change.touches(Side::Application) {
             let base = self.rig.try_base(
                 "running at the base, to see whose leak it is",
                 Code::BaseCode,
@@ -143,11 +143,11 @@ impl Session<'_> {
         let other = polluter.and_then(|other| self.place_in_draft(&other));
         let remedies = self
             .place_in_draft(test)
-            .map(|at| mend::isolate(&self.draft, &at, other.as_ref()))
+            .map(|at| edits::isolate(&self.draft, &at, other.as_ref()))
             .unwrap_or_default();
-        for remedy in remedies.into_iter().take(MAX_ISOLATIONS) {
-            let heal = Heal::new(remedy, Cause::LeakedState, &why, test);
-            if self.may_try(&heal) && self.passes_with(&heal.remedy.patch, test, &tests)?.is_some() {
+        for edit in remedies.into_iter().take(MAX_ISOLATIONS) {
+            let heal = Heal::new(edit, Cause::LeakedState, &why, test);
+            if self.may_try(&heal) && self.passes_with(&heal.edit.patch, test, &tests)?.is_some() {
                 return Ok(Some(heal));
             }
         }

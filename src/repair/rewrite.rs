@@ -5,7 +5,7 @@ use redress_core::outcome::TestId;
 use redress_core::patch::Patch;
 use redress_core::redact::Material;
 use redress_run::state;
-use redress_scan::mend::{self, Remedy};
+use redress_scan::edits::{self, CandidateEdit};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -28,15 +28,15 @@ impl Session<'_> {
         let case = self.cases[test].clone();
         let Some(finding) = case
             .finding
-            .filter(|it| it.rule == "announced-removal" && self.rig.lab.suite().allows_trial_edits)
+            .filter(|it| it.rule == "announced-removal" && self.rig.executor.suite().allows_trial_edits)
         else {
             return Ok(None);
         };
         let (path, text) = (&case.first.path, self.draft.text(&case.first.path).unwrap_or_default());
-        let is_it = |it: &mend::Declaration| {
+        let is_it = |it: &edits::Declaration| {
             it.titles.last().is_some_and(|title| !title.is_empty() && test.0.ends_with(title.as_str()))
         };
-        let mut declarations = mend::declarations(&self.draft, path).into_iter().filter(is_it);
+        let mut declarations = edits::declarations(&self.draft, path).into_iter().filter(is_it);
         let (Some(declared), None) = (declarations.next(), declarations.next()) else { return Ok(None) };
         let lines: Vec<&str> = text.split_inclusive('\n').collect();
         let (before, after) = (declared.lines.start() - 1, *declared.lines.end());
@@ -46,7 +46,7 @@ impl Session<'_> {
         let new: String =
             code.trim_end().trim_start_matches(['\r', '\n']).lines().flat_map(|line| [line, end]).collect();
         let whole = [lines[..before].concat(), new.clone(), lines[after..].concat()].concat();
-        let remedy = Remedy {
+        let edit = CandidateEdit {
             what: "a model's rewrite of the test".to_owned(),
             patch: Patch::between(path, &text, &whole),
         };
@@ -56,11 +56,11 @@ impl Session<'_> {
         );
         let heal = Heal {
             doubt: Some("a model wrote it".to_owned()),
-            ..Heal::new(remedy, Cause::Obsolete, why, test)
+            ..Heal::new(edit, Cause::Obsolete, why, test)
         };
         let objection = match advisor::objection(&new)
             .map(str::to_owned)
-            .or_else(|| mend::hollowing(&self.draft, &heal.remedy.patch))
+            .or_else(|| edits::hollowing(&self.draft, &heal.edit.patch))
         {
             None if self.may_try(&heal) && self.passes_sealed(&heal, test)? => {
                 return Ok(Some(heal));
@@ -79,7 +79,7 @@ impl Session<'_> {
             return Ok(std::fs::read_to_string(kept).ok());
         }
         let Some(advisor) = &self.settings.advisor else { return Ok(None) };
-        let change = self.clues.change;
+        let change = self.facts.change;
         let words: Vec<&str> = change.statements.iter().map(|it| it.text.as_str()).collect();
         let changed = change
             .files

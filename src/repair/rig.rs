@@ -8,25 +8,25 @@ use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::TestId;
 use redress_core::redact::Redactor;
 use redress_page::Trace;
-use redress_run::lab::{Bench, Lab};
-use redress_run::runners::{DeadLocators, Scrutiny};
+use redress_run::executor::{Executor, RunContext};
+use redress_run::runners::{DeadLocators, TraceOptions};
 use redress_run::trace_file::TraceFile;
-use redress_scan::mend::Draft;
+use redress_scan::edits::Draft;
 
 use super::document::Stage;
 use crate::progress::Progress;
 
-pub const QUICK: Scrutiny = Scrutiny { records_traces: false, dead_locators: DeadLocators::Spared };
-pub const TRACED: Scrutiny = Scrutiny { records_traces: true, ..QUICK };
+pub const QUICK: TraceOptions = TraceOptions { records_traces: false, dead_locators: DeadLocators::Spared };
+pub const TRACED: TraceOptions = TraceOptions { records_traces: true, ..QUICK };
 /// Every wait gets its full time.
-pub const PATIENT: Scrutiny = Scrutiny { records_traces: true, dead_locators: DeadLocators::Noted };
+pub const PATIENT: TraceOptions = TraceOptions { records_traces: true, dead_locators: DeadLocators::Noted };
 
 #[derive(Debug, thiserror::Error)]
 #[error("the time ran out; raise --budget")]
 pub struct OutOfTime;
 
 pub struct Rig<'a> {
-    pub lab: Lab<'a>,
+    pub executor: Executor<'a>,
     pub redactor: &'a mut Redactor,
     pub progress: &'a mut Progress,
     pub deadline: Instant,
@@ -39,20 +39,20 @@ pub struct Rig<'a> {
 }
 
 /// A run, with the traces that it recorded.
-pub struct Observed {
+pub struct TracedRun {
     pub run: Run,
     pub traces: HashMap<TestId, TraceFile>,
 }
 
 impl<'a> Rig<'a> {
     pub fn new(
-        lab: Lab<'a>,
+        executor: Executor<'a>,
         redactor: &'a mut Redactor,
         progress: &'a mut Progress,
         deadline: Instant,
     ) -> Self {
         Self {
-            lab,
+            executor,
             redactor,
             progress,
             deadline,
@@ -75,27 +75,34 @@ impl<'a> Rig<'a> {
         self.stages.last_mut().into_iter().for_each(|stage| stage.duration_ms += took.as_millis() as u64);
     }
 
-    pub fn with_bench<T>(&mut self, work: impl FnOnce(&mut Lab<'a>, &mut Bench<'_>) -> T) -> T {
-        self.progress.with_bench(self.redactor, self.deadline, |bench| work(&mut self.lab, bench))
+    pub fn with_context<T>(&mut self, work: impl FnOnce(&mut Executor<'a>, &mut RunContext<'_>) -> T) -> T {
+        self.progress.with_context(self.redactor, self.deadline, |context| work(&mut self.executor, context))
     }
 
-    pub fn run(&mut self, doing: &str, experiment: &Experiment, scrutiny: Scrutiny) -> Result<Observed> {
+    pub fn run(
+        &mut self,
+        doing: &str,
+        experiment: &Experiment,
+        trace_options: TraceOptions,
+    ) -> Result<TracedRun> {
         if Instant::now() >= self.deadline {
             return Err(OutOfTime.into());
         }
-        self.progress.begin(&self.lab.suite().runner, doing);
+        self.progress.begin(&self.executor.suite().runner, doing);
         self.stages.last_mut().into_iter().for_each(|stage| stage.runs += 1);
-        self.lab.scrutiny = scrutiny;
-        let run = self.with_bench(|lab, bench| lab.run(experiment, bench))?.ok_or(OutOfTime)?;
+        self.executor.trace_options = trace_options;
+        let run =
+            self.with_context(|executor, context| executor.run(experiment, context))?.ok_or(OutOfTime)?;
         match &run.blocked {
-            Some(why) if self.lab.seals_all || experiment.is_sealed() => {
+            Some(why) if self.executor.seals_all || experiment.is_sealed() => {
                 self.why_unsealable = Some(why.clone())
             }
             Some(why) => bail!("a repair must run the tests again and again, and {why}"),
             None => {}
         }
-        let traces = run.results.iter().filter_map(|it| Some((it.id.clone(), self.lab.trace_of(&it.id)?)));
-        Ok(Observed { traces: traces.collect(), run })
+        let traces =
+            run.results.iter().filter_map(|it| Some((it.id.clone(), self.executor.trace_of(&it.id)?)));
+        Ok(TracedRun { traces: traces.collect(), run })
     }
 
     /// In the scratch tree, so that no edit reaches the user's files before it is verified.
@@ -104,12 +111,12 @@ impl<'a> Rig<'a> {
         doing: &str,
         draft: &Draft<'_>,
         tests: Selection,
-        scrutiny: Scrutiny,
-    ) -> Result<Observed> {
+        trace_options: TraceOptions,
+    ) -> Result<TracedRun> {
         let code = if draft.edited.is_empty() { Code::Copy } else { Code::Rewritten(draft.edited.clone()) };
-        self.lab.seals_all = self.seals_drafts;
-        let observed = self.run(doing, &Experiment { purpose: Purpose::Rerun, code, tests }, scrutiny);
-        self.lab.seals_all = false;
+        self.executor.seals_all = self.seals_drafts;
+        let observed = self.run(doing, &Experiment { purpose: Purpose::Rerun, code, tests }, trace_options);
+        self.executor.seals_all = false;
         observed
     }
 
@@ -120,12 +127,12 @@ impl<'a> Rig<'a> {
         code: Code,
         tests: Selection,
         records_traces: bool,
-    ) -> Result<Option<Observed>> {
-        if self.lab.suite().runs_other_code.is_some() {
+    ) -> Result<Option<TracedRun>> {
+        if self.executor.suite().runs_other_code.is_some() {
             return Ok(None);
         }
-        let scrutiny = Scrutiny { records_traces, dead_locators: DeadLocators::Ignored };
-        let observed = self.run(doing, &Experiment { purpose: Purpose::Base, code, tests }, scrutiny)?;
+        let trace_options = TraceOptions { records_traces, dead_locators: DeadLocators::Ignored };
+        let observed = self.run(doing, &Experiment { purpose: Purpose::Base, code, tests }, trace_options)?;
         Ok(Some(observed).filter(|it| it.run.foreign_code.is_none()))
     }
 }

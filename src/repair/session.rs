@@ -7,20 +7,20 @@ use redress_core::finding::Finding;
 use redress_core::locator::Part;
 use redress_core::outcome::{Failure, Outcome, TestId, TestResult, Unit};
 use redress_core::patch::Patch;
-use redress_page::Clues;
+use redress_page::SourceFacts;
 use redress_run::trace_file::TraceFile;
-use redress_scan::mend::{Draft, Remedy};
+use redress_scan::edits::{CandidateEdit, Draft};
 
 use super::arguments::Arguments;
 use super::document::Cause;
-use super::rig::{Observed, Rig};
+use super::rig::{Rig, TracedRun};
 use crate::quarantine::{Ledger, key_of};
 use crate::settings::Settings;
 
 pub struct Session<'a> {
     pub rig: Rig<'a>,
     pub arguments: &'a Arguments,
-    pub clues: &'a Clues<'a>,
+    pub facts: &'a SourceFacts<'a>,
     pub settings: &'a Settings,
     pub ledger: &'a mut Ledger,
     /// The files as the user has them.
@@ -77,7 +77,7 @@ pub enum Effort {
 
 #[derive(Clone)]
 pub struct Heal {
-    pub remedy: Remedy,
+    pub edit: CandidateEdit,
     pub cause: Cause,
     pub why: String,
     /// The tests that need it.
@@ -113,9 +113,9 @@ impl Case {
 }
 
 impl Heal {
-    pub fn new(remedy: Remedy, cause: Cause, why: impl Into<String>, test: &TestId) -> Self {
+    pub fn new(edit: CandidateEdit, cause: Cause, why: impl Into<String>, test: &TestId) -> Self {
         Self {
-            remedy,
+            edit,
             cause,
             why: why.into(),
             tests: vec![test.clone()],
@@ -131,7 +131,7 @@ impl<'a> Session<'a> {
     pub fn new(
         rig: Rig<'a>,
         arguments: &'a Arguments,
-        clues: &'a Clues<'a>,
+        facts: &'a SourceFacts<'a>,
         ledger: &'a mut Ledger,
         draft: &Draft<'a>,
         settings: &'a Settings,
@@ -142,7 +142,7 @@ impl<'a> Session<'a> {
         Self {
             rig,
             arguments,
-            clues,
+            facts,
             settings,
             ledger,
             original,
@@ -176,7 +176,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn is_in_browser(&self) -> bool {
-        self.rig.lab.kind().drives_browser()
+        self.rig.executor.kind().drives_browser()
     }
 
     /// Every test of the files that these are in, in suite order.
@@ -219,7 +219,7 @@ impl<'a> Session<'a> {
     }
 
     /// Takes in one test's failure.
-    pub fn note_failure(&mut self, result: &TestResult, observed: &Observed) {
+    pub fn note_failure(&mut self, result: &TestResult, observed: &TracedRun) {
         let case = self.cases.entry(result.id.clone()).or_insert_with(|| Case::open(result));
         let failure = result.failure.clone().unwrap_or_default();
         let gist = |failure: &Failure| {
@@ -244,7 +244,7 @@ impl<'a> Session<'a> {
 
     /// Does nothing if the heal's lines have changed since it was made.
     pub fn adopt(&mut self, heal: Heal) -> bool {
-        let Some(draft) = self.draft.with(&heal.remedy.patch) else { return false };
+        let Some(draft) = self.draft.with(&heal.edit.patch) else { return false };
         self.draft = draft;
         self.heals.push(heal);
         true

@@ -1,6 +1,6 @@
 //! The record of a repair that is left on disk, in Markdown.
 
-use super::document::{Document, Heal, Red};
+use super::document::{Document, FailingTest, Heal};
 use super::text::pattern_of;
 use crate::output::markup::{block, code, prose};
 use crate::output::sentence;
@@ -69,7 +69,7 @@ fn heal(heal: &Heal) -> String {
     )
 }
 
-fn red(test: &Red) -> String {
+fn red(test: &FailingTest) -> String {
     let mut facts = vec![
         format!("- **Error:** {}", code(&test.error)),
         format!("- **Baseline:** {}", pattern_of(&test.baseline)),

@@ -2,7 +2,7 @@
 
 use redress_core::text::count;
 
-use super::document::{Document, Red, Verdict};
+use super::document::{Document, FailingTest, Verdict};
 use crate::output::page::{BOLD, DIM, PLAIN, Page};
 use crate::output::sentence;
 
@@ -95,7 +95,7 @@ fn diff(page: &mut Page, diff: &str, most: usize) {
     }
 }
 
-fn red(page: &mut Page, title: &str, test: &Red) {
+fn red(page: &mut Page, title: &str, test: &FailingTest) {
     page.line(BOLD, &format!("{title}  {}", test.test));
     page.paragraph("  ", &sentence(&test.why));
     page.paragraph("  Error: ", &test.error);

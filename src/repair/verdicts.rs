@@ -5,7 +5,7 @@ use redress_core::evidence::Evidence;
 use redress_core::experiment::{Purpose, Run};
 use redress_core::finding::Verdict;
 use redress_core::outcome::{Outcome, TestId};
-use redress_run::runners::Scrutiny;
+use redress_run::runners::TraceOptions;
 
 use super::session::{Effort, Session};
 
@@ -47,8 +47,8 @@ impl Session<'_> {
             return Ok(());
         }
         let first = self.first_run_of(&tests);
-        let (change, suite) = (self.clues.change.clone(), self.rig.lab.suite().clone());
-        let context = self.rig.lab.context(&first, self.rig.redactor);
+        let (change, suite) = (self.facts.change.clone(), self.rig.executor.suite().clone());
+        let context = self.rig.executor.context(&first, self.rig.redactor);
         let mut evidence = Evidence { change, suite, context, runs: vec![first] };
         // In a browser, the search for a one-token slip costs more than it could change.
         let is_worth_it = |purpose| !matches!(purpose, Purpose::TrialEdit | Purpose::SideEffects);
@@ -58,7 +58,7 @@ impl Session<'_> {
         {
             evidence
                 .runs
-                .push(self.rig.run(experiment.purpose.describe(), &experiment, Scrutiny::default())?.run);
+                .push(self.rig.run(experiment.purpose.describe(), &experiment, TraceOptions::default())?.run);
         }
         for mut finding in redress_core::judge(&evidence) {
             // A person's rule may hold back an edit. It proves no flake and no outdated test.

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use redress_core::experiment::Selection;
 use redress_core::outcome::{TestId, TestResult, Unit};
-use redress_scan::mend;
+use redress_scan::edits;
 
 use super::document::Cause;
-use super::rig::{Observed, QUICK};
+use super::rig::{QUICK, TracedRun};
 use super::session::{Effort, Heal, Session};
 
 pub const RUNS: usize = 5;
@@ -62,14 +62,14 @@ impl Session<'_> {
         if self.heals.iter().any(|heal| heal.cause == Cause::LeakedState) {
             return Selection::All;
         }
-        let is_affected = |path: &&str| mend::reaches_an_edit(&self.draft, path);
+        let is_affected = |path: &&str| edits::reaches_an_edit(&self.draft, path);
         let files: BTreeSet<&str> = self.test_files().into_iter().filter(is_affected).collect();
         self.selection(|test| {
             self.cases.get(&test.id).map_or(files.contains(test.path.as_str()), |case| case.is_green)
         })
     }
 
-    fn look_into(&mut self, test: &TestId, observed: &Observed) -> Result<()> {
+    fn look_into(&mut self, test: &TestId, observed: &TracedRun) -> Result<()> {
         let failure = observed.run.result(test).filter(|it| it.outcome.is_failure());
         if self.cases.contains_key(test) {
             failure.into_iter().for_each(|result| self.note_failure(result, observed));
@@ -107,11 +107,11 @@ impl Session<'_> {
         for index in (0..self.heals.len()).rev() {
             let others = self.heals.iter().enumerate().filter(|(other, _)| *other != index);
             let without = others.fold(self.original.clone(), |draft, (_, heal)| {
-                draft.with(&heal.remedy.patch).unwrap_or(draft)
+                draft.with(&heal.edit.patch).unwrap_or(draft)
             });
             if index == 0 || self.rig.try_draft(doing, &without, files.clone(), QUICK)?.run.passed(test) {
-                let patch = self.heals[index].remedy.patch.clone();
-                self.revert(|heal| heal.remedy.patch == patch, &format!("it broke {test}"));
+                let patch = self.heals[index].edit.patch.clone();
+                self.revert(|heal| heal.edit.patch == patch, &format!("it broke {test}"));
                 break;
             }
         }

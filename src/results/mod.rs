@@ -15,7 +15,7 @@ use redress_core::text::clip_middle;
 use redress_run::report_files::{self, Collector, Unreadable};
 
 use crate::arguments::ResultsArguments;
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::secrets;
 
 const MAX_TEXT_BYTES: usize = 32 << 10;
@@ -82,11 +82,11 @@ impl Collector for Tally {
     }
 }
 
-pub fn run(arguments: &ResultsArguments) -> Result<Done> {
+pub fn run(arguments: &ResultsArguments) -> Result<CommandOutcome> {
     let results =
         read(&arguments.places, arguments.all || matches!(arguments.format, Format::Ctrf | Format::Junit))?;
     let is_empty = results.totals.tests() == 0 && results.unreadable.is_empty();
-    Ok(Done {
+    Ok(CommandOutcome {
         output: if results.files.is_empty() { String::new() } else { render(&results, arguments.format)? },
         warnings: is_empty
             .then(|| "the reports hold no tests, which is not a pass".to_owned())

@@ -20,10 +20,10 @@ use redress_scan::{Hit, Scan, Tree};
 pub use run::Document as RunDocument;
 pub use scan::Document as ScanDocument;
 
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::secrets;
 use crate::settings::{self, Safety};
-use crate::survey::take_turn;
+use crate::workspace::take_turn;
 
 /// The project that a command works on.
 struct Workspace {
@@ -36,7 +36,7 @@ struct Workspace {
     redacted: std::collections::HashMap<String, String>,
 }
 
-pub fn run(folder: &Path, command: Command) -> Result<Done> {
+pub fn run(folder: &Path, command: Command) -> Result<CommandOutcome> {
     let _turn = match &command {
         Command::Run(it) if !it.dry_run => Some(take_turn(settings::root_of(folder), it.budget)?),
         _ => None,

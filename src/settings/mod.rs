@@ -13,8 +13,8 @@ pub use file::FILE_NAME;
 use file::File;
 use redress_core::pattern;
 use redress_core::shard::Shard;
+use redress_run::executor::{Infrastructure, Options};
 use redress_run::git::{BaseChoice, Repository};
-use redress_run::lab::{Infrastructure, Options};
 use redress_run::runners::Template;
 use redress_run::tokens;
 use redress_scan::audit::rules::{self, Rule};
@@ -46,7 +46,7 @@ pub struct Settings {
     pub comment_kind: forge::Kind,
     /// Its title and body.
     pub pull_request_words: Option<String>,
-    pub lab: Options,
+    pub executor: Options,
 }
 
 /// The flags that every job which runs tests may have.
@@ -82,7 +82,7 @@ impl Settings {
         let file = if is_untrusted {
             // An untrusted change could rewrite the file, so the base's is read.
             let mut repository = Repository::discover(root)?;
-            let _workbench = repository.open_workbench()?;
+            let _run_dir = repository.open_run_dir()?;
             repository.distrust()?;
             let commit = repository.find_base(&base(None), !given.dry_run)?.commit;
             commit
@@ -161,7 +161,7 @@ impl Settings {
             shard: flags.shard,
             comment_kind: file.comment.kind,
             intent: flags.intent.iter().map(|text| read_intent(text)).collect::<Result<_>>()?,
-            lab: Options {
+            executor: Options {
                 command,
                 template,
                 infrastructure: infrastructure.transpose()?,
@@ -183,8 +183,8 @@ impl Settings {
     }
 
     pub fn against(base: &str) -> Self {
-        let lab = Options { budget: DEFAULT_BUDGET, ..Options::default() };
-        Self { base: BaseChoice::Against(base.to_owned()), lab, ..Self::default() }
+        let executor = Options { budget: DEFAULT_BUDGET, ..Options::default() };
+        Self { base: BaseChoice::Against(base.to_owned()), executor, ..Self::default() }
     }
 }
 

@@ -7,7 +7,7 @@ use redress_run::git::Repository;
 
 use super::arguments::{Arguments, Gate};
 use super::formats;
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::output::console;
 use crate::publish::comment::Address;
 use crate::publish::feedback;
@@ -15,7 +15,7 @@ use crate::publish::forge::Event;
 use crate::settings::Settings;
 use crate::triage::report::Report;
 
-pub fn command(folder: &Path, arguments: &Arguments) -> Result<Done> {
+pub fn command(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     let repository = Repository::discover(folder)?;
     let root = repository.root().to_owned();
     let (posts, number, event) =
@@ -39,7 +39,7 @@ pub fn command(folder: &Path, arguments: &Arguments) -> Result<Done> {
     if arguments.dry_run {
         let mut plan = super::plan(repository, folder, &settings)?;
         plan.preparations.extend(posts.then(|| "Would post the verdicts on the pull request.".to_owned()));
-        return Ok(Done::printing(formats::plan(&plan, arguments.showing.format)?));
+        return Ok(CommandOutcome::printing(formats::plan(&plan, arguments.showing.format)?));
     }
     let report = super::run(repository, folder, &settings)?;
     let mut done = outcome(&report, formats::report(&report, &arguments.showing, &root)?, arguments.gate);
@@ -67,7 +67,7 @@ pub fn command(folder: &Path, arguments: &Arguments) -> Result<Done> {
 }
 
 /// How a triage ends, on one machine or merged from several.
-pub fn outcome(report: &Report, output: String, gate: Option<Gate>) -> Done {
+pub fn outcome(report: &Report, output: String, gate: Option<Gate>) -> CommandOutcome {
     let has_failed =
         gate.is_some_and(|gate| report.findings.iter().any(|finding| finding.in_scope || gate == Gate::All));
     let reasons: Vec<&str> =
@@ -83,5 +83,10 @@ pub fn outcome(report: &Report, output: String, gate: Option<Gate>) -> Done {
                 .then(|| format!("the result is not complete: {}", reasons.join("; ")))
         }
     };
-    Done { output, warnings: report.warnings.clone(), errors: error.into_iter().collect(), has_failed }
+    CommandOutcome {
+        output,
+        warnings: report.warnings.clone(),
+        errors: error.into_iter().collect(),
+        has_failed,
+    }
 }

@@ -6,20 +6,21 @@ use std::time::Instant;
 use redress_core::Planner;
 use redress_core::evidence::{Context, Evidence, Suite};
 use redress_core::experiment::Run;
+use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
 use redress_core::shard::Shard;
-use redress_run::lab::{self, Lab, Options};
-use redress_run::record::{Entry, Recorder};
+use redress_run::executor::{self, Executor, Options};
+use redress_run::record::Recorder;
 use redress_run::runners::Detected;
 use redress_run::{Error, Result};
 
 use super::reported::Reported;
 use crate::progress::Progress;
-use crate::survey::Survey;
 use crate::triage::report::Report;
+use crate::workspace::Workspace;
 
 pub struct Investigation<'a> {
-    pub survey: &'a Survey,
+    pub workspace: &'a Workspace,
     pub options: &'a Options,
     pub recorder: &'a mut Recorder,
     pub redactor: &'a mut Redactor,
@@ -43,17 +44,18 @@ impl Investigation<'_> {
         if self.reported.records.as_ref().is_some_and(Vec::is_empty) {
             return Ok(());
         }
-        let mut lab = self.survey.open_lab(suite, options)?;
-        report
-            .warnings
-            .extend(self.progress.with_bench(self.redactor, deadline, |bench| lab.inspect(options, bench))?);
-        let adopted = self.reported.records.as_mut().map(|records| lab.adopt(records, self.redactor));
+        let mut executor = self.workspace.open_executor(suite, options)?;
+        report.warnings.extend(
+            self.progress
+                .with_context(self.redactor, deadline, |context| executor.inspect(options, context))?,
+        );
+        let adopted = self.reported.records.as_mut().map(|records| executor.adopt(records, self.redactor));
         if adopted.as_ref().is_some_and(Option::is_none) {
             return Ok(());
         }
-        let mut evidence = self.begin(lab.suite().clone())?;
+        let mut evidence = self.begin(executor.suite().clone())?;
         if let Some(first) = adopted.flatten() {
-            self.note_failures(&lab, &first, &mut evidence)?;
+            self.note_failures(&executor, &first, &mut evidence)?;
             self.append(first, &mut evidence)?;
         }
         let (planner, mut screenshots) = (Planner::default(), HashMap::new());
@@ -61,7 +63,7 @@ impl Investigation<'_> {
             self.progress.begin(runner, experiment.purpose.describe());
             let run = match self
                 .progress
-                .with_bench(self.redactor, deadline, |bench| lab.run(&experiment, bench))
+                .with_context(self.redactor, deadline, |context| executor.run(&experiment, context))
             {
                 Err(Error::Refused(why)) if !evidence.runs.is_empty() => {
                     report
@@ -73,10 +75,12 @@ impl Investigation<'_> {
             };
             let Some(run) = run else { break };
             if evidence.runs.is_empty() {
-                self.note_failures(&lab, &run, &mut evidence)?;
+                self.note_failures(&executor, &run, &mut evidence)?;
                 for result in run.failures() {
-                    let kept =
-                        lab.screenshots_of(&result.id).iter().filter_map(|it| self.recorder.keep_picture(it));
+                    let kept = executor
+                        .screenshots_of(&result.id)
+                        .iter()
+                        .filter_map(|it| self.recorder.keep_picture(it));
                     screenshots.insert(result.id.clone(), kept.collect());
                 }
                 let left = deadline.saturating_duration_since(Instant::now());
@@ -84,9 +88,9 @@ impl Investigation<'_> {
             }
             self.append(run, &mut evidence)?;
         }
-        report.warnings.extend(lab.new_files_note()?);
+        report.warnings.extend(executor.new_files_note()?);
         report.add_suite(&evidence, |finding| {
-            finding.reproduce = lab.command_for(&finding.reproduce_with, self.redactor);
+            finding.reproduce = executor.command_for(&finding.reproduce_with, self.redactor);
             finding.screenshots = screenshots.remove(&finding.test).unwrap_or_default();
         });
         Ok(())
@@ -109,8 +113,12 @@ impl Investigation<'_> {
             not_run: Some(why),
             ..Suite::default()
         })?;
-        let (first, context) =
-            lab::adopt_unrun(self.survey.repository.root(), &self.survey.snapshot, &records, self.redactor);
+        let (first, context) = executor::adopt_unrun(
+            self.workspace.repository.root(),
+            &self.workspace.snapshot,
+            &records,
+            self.redactor,
+        );
         self.note_context(context, &first, &mut evidence)?;
         self.append(first, &mut evidence)?;
         report.add_suite(&evidence, |_| ());
@@ -120,7 +128,7 @@ impl Investigation<'_> {
     fn begin(&mut self, suite: Suite) -> Result<Evidence> {
         let suite = Suite { shard: self.shard, ..suite };
         self.recorder.append(&Entry::Suite(suite.clone()))?;
-        Ok(Evidence { change: self.survey.snapshot.change.clone(), suite, ..Evidence::default() })
+        Ok(Evidence { change: self.workspace.snapshot.change.clone(), suite, ..Evidence::default() })
     }
 
     fn append(&mut self, run: Run, evidence: &mut Evidence) -> Result<()> {
@@ -131,16 +139,16 @@ impl Investigation<'_> {
     }
 
     fn note_context(&mut self, context: Context, first: &Run, evidence: &mut Evidence) -> Result<()> {
-        evidence.context = Context { history: self.reported.past.of(first), ..context };
+        evidence.context = Context { history: self.reported.history.of(first), ..context };
         self.recorder.append(&Entry::Context(evidence.context.clone()))
     }
 
     /// Records what a saved run needs in order to be judged without the repository.
-    fn note_failures(&mut self, lab: &Lab<'_>, first: &Run, evidence: &mut Evidence) -> Result<()> {
-        let context = lab.context(first, self.redactor);
+    fn note_failures(&mut self, executor: &Executor<'_>, first: &Run, evidence: &mut Evidence) -> Result<()> {
+        let context = executor.context(first, self.redactor);
         self.note_context(context, first, evidence)?;
         let commands = first.failures().map(|result| {
-            (result.id.clone(), lab.command_for(std::slice::from_ref(&result.id), self.redactor))
+            (result.id.clone(), executor.command_for(std::slice::from_ref(&result.id), self.redactor))
         });
         self.recorder.append(&Entry::Commands(commands.collect()))
     }

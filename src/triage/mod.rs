@@ -13,19 +13,20 @@ pub mod rules;
 use std::path::Path;
 use std::time::Instant;
 
-use crate::survey::{Survey, take_turn};
+use crate::workspace::{Workspace, take_turn};
 use anyhow::Result;
 pub use arguments::{Arguments, Gate};
 pub use command::{command, outcome};
 use investigation::Investigation;
 use opinions::Consultation;
 use redress_core::finding::Finding;
+use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::count;
 use redress_run::Error;
 use redress_run::git::Repository;
 use redress_run::install::{self, Step};
-use redress_run::record::{Entry, Recorder};
+use redress_run::record::Recorder;
 use redress_run::runners::Detected;
 use reported::Reported;
 
@@ -38,36 +39,37 @@ use crate::triage::report::{Plan, Report, Scope, SuiteSummary};
 const MAX_NAMED_FIXTURES: usize = 5;
 
 pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result<Report> {
-    let _turn =
-        (!settings.is_untrusted).then(|| take_turn(repository.root(), settings.lab.budget)).transpose()?;
+    let _turn = (!settings.is_untrusted)
+        .then(|| take_turn(repository.root(), settings.executor.budget))
+        .transpose()?;
     let (started, clock) = (jiff::Timestamp::now(), Instant::now());
-    let deadline = clock + settings.lab.budget;
+    let deadline = clock + settings.executor.budget;
     let mut redactor = secrets::redactor();
     let reported = Reported::read(settings)?;
-    let survey = Survey::take(repository, folder, settings, true, &mut redactor)?;
+    let workspace = Workspace::take(repository, folder, settings, true, &mut redactor)?;
     let mut report = Report {
         started: format!("{started:.0}"),
-        scope: Scope { head_commit: survey.repository.head()?, ..Scope::of(&survey.snapshot.change) },
+        scope: Scope { head_commit: workspace.repository.head()?, ..Scope::of(&workspace.snapshot.change) },
         shard: settings.shard,
-        warnings: survey.notes.clone(),
+        warnings: workspace.notes.clone(),
         ..Report::default()
     };
     reported.describe(&mut report, &mut redactor);
     let mut progress = Progress::new(deadline);
-    for step in install_steps(&survey, settings) {
+    for step in install_steps(&workspace, settings) {
         progress.begin("install", &redactor.redact(&step.command, Material::Output));
-        install::run(survey.repository.root(), &step, deadline, &settings.lab.rules)?;
+        install::run(workspace.repository.root(), &step, deadline, &settings.executor.rules)?;
     }
-    let (mut recorder, is_saved) = match Recorder::start(survey.repository.root(), started) {
+    let (mut recorder, is_saved) = match Recorder::start(workspace.repository.root(), started) {
         Err(error) if error.is_read_only() => {
             report.warnings.push(format!("This run is not saved for `redress render`: {error}."));
-            (Recorder::start(&survey.workbench.folder("unsaved")?, started)?, false)
+            (Recorder::start(&workspace.run_dir.folder("unsaved")?, started)?, false)
         }
         recorder => (recorder?, true),
     };
     let mut investigation = Investigation {
-        survey: &survey,
-        options: &settings.lab,
+        workspace: &workspace,
+        options: &settings.executor,
         recorder: &mut recorder,
         redactor: &mut redactor,
         progress,
@@ -91,14 +93,14 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
             return Err(anyhow::Error::new(error)
                 .context("triage stopped early; `redress render` shows what it had found"));
         }
-        Err(why) if is_refused => infer(&survey, &why.to_string(), &mut report, &mut redactor)?,
+        Err(why) if is_refused => infer(&workspace, &why.to_string(), &mut report, &mut redactor)?,
         Err(error) => {
             recorder.discard();
             return Err(error.into());
         }
     }
     if let Some(advisor) = &settings.advisor {
-        let (change, root) = (&survey.snapshot.change, survey.repository.root());
+        let (change, root) = (&workspace.snapshot.change, workspace.repository.root());
         Consultation { advisor, change, root, redactor: &mut redactor }.hold(
             &mut report,
             &mut progress,
@@ -106,7 +108,7 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
         )?;
     }
     report.findings.iter_mut().filter(|_| !is_saved).for_each(|finding| finding.screenshots.clear());
-    report.warnings.extend(fixtures_to_review(&report, &survey.repository, &redactor));
+    report.warnings.extend(fixtures_to_review(&report, &workspace.repository, &redactor));
     redactor.redact_each(&mut report.warnings, Material::Output);
     report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
     if is_refused && !settings.is_untrusted {
@@ -118,10 +120,10 @@ pub fn run(repository: Repository, folder: &Path, settings: &Settings) -> Result
 }
 
 /// Predicts the failures from the diff and the code, with nothing run.
-fn infer(survey: &Survey, why: &str, report: &mut Report, redactor: &mut Redactor) -> Result<()> {
-    let change = &survey.snapshot.change;
+fn infer(workspace: &Workspace, why: &str, report: &mut Report, redactor: &mut Redactor) -> Result<()> {
+    let change = &workspace.snapshot.change;
     let mut predictions =
-        redress_scan::forecast(&redress_scan::Tree::walk(survey.repository.root()), change)?;
+        redress_scan::predict(&redress_scan::Tree::walk(workspace.repository.root()), change)?;
     predictions.iter_mut().for_each(|it| it.test.0 = redactor.redact(&it.test.0, Material::TestName));
     let is_ours = |finding: &Finding| report.shard.is_none_or(|shard| shard.owns(&finding.cause));
     (report.findings, report.deferred) =
@@ -136,12 +138,12 @@ fn infer(survey: &Survey, why: &str, report: &mut Report, redactor: &mut Redacto
 }
 
 /// A dry run has no failures of its own, so it goes by the predicted ones and the latest saved run's.
-fn prompts(survey: &Survey, advisor: &Advisor, redactor: &mut Redactor) -> Result<Vec<String>> {
-    let (change, root) = (&survey.snapshot.change, survey.repository.root());
+fn prompts(workspace: &Workspace, advisor: &Advisor, redactor: &mut Redactor) -> Result<Vec<String>> {
+    let (change, root) = (&workspace.snapshot.change, workspace.repository.root());
     let mut report = Report::default();
     match crate::triage::render::load(root, None) {
         Ok(saved) if saved.scope.base_commit == change.base_commit => report = saved,
-        _ => infer(survey, "", &mut report, redactor)?,
+        _ => infer(workspace, "", &mut report, redactor)?,
     }
     let prompts = Consultation { advisor, change, root, redactor }.rehearse(&report);
     let nothing_yet = "for each cause below high: the redacted failure, the test, the culprit hunk and the change's own words.\nAfter a triage, --dry-run shows the very text.";
@@ -151,22 +153,22 @@ fn prompts(survey: &Survey, advisor: &Advisor, redactor: &mut Redactor) -> Resul
 /// What `run` would do. Nothing of the project is run, fetched or written.
 pub fn plan(repository: Repository, folder: &Path, settings: &Settings) -> Result<Plan> {
     let mut redactor = secrets::redactor();
-    let survey = Survey::take(repository, folder, settings, false, &mut redactor)?;
+    let workspace = Workspace::take(repository, folder, settings, false, &mut redactor)?;
     let mut suites = Vec::new();
-    for suite in &survey.suites {
-        suites.push(match survey.open_lab(suite, &settings.lab) {
-            Ok(lab) => (not_run(suite, None), lab.command_for(&[], &mut redactor)),
+    for suite in &workspace.suites {
+        suites.push(match workspace.open_executor(suite, &settings.executor) {
+            Ok(executor) => (not_run(suite, None), executor.command_for(&[], &mut redactor)),
             Err(Error::Refused(why))
-                if survey.suites.len() > 1 || settings.installs || !settings.results.is_empty() =>
+                if workspace.suites.len() > 1 || settings.installs || !settings.results.is_empty() =>
             {
                 (not_run(suite, Some(redactor.redact(&why, Material::Output))), String::new())
             }
             Err(error) => return Err(error.into()),
         });
     }
-    let change = &survey.snapshot.change;
+    let change = &workspace.snapshot.change;
     let changed = change.files.iter().map(|file| file.path.clone()).collect();
-    let mut preparations: Vec<String> = install_steps(&survey, settings)
+    let mut preparations: Vec<String> = install_steps(&workspace, settings)
         .into_iter()
         .map(|step| format!("Would install with: {}", redactor.redact(&step.command, Material::Output)))
         .collect();
@@ -182,10 +184,10 @@ pub fn plan(repository: Repository, folder: &Path, settings: &Settings) -> Resul
         prompts: settings
             .advisor
             .as_ref()
-            .map(|it| prompts(&survey, it, &mut redactor))
+            .map(|it| prompts(&workspace, it, &mut redactor))
             .transpose()?
             .unwrap_or_default(),
-        warnings: survey.notes.clone(),
+        warnings: workspace.notes.clone(),
     })
 }
 
@@ -195,11 +197,11 @@ fn investigate_all(
     report: &mut Report,
     deadline: Instant,
 ) -> redress_run::Result<()> {
-    let survey = investigation.survey;
-    investigation.recorder.append(&Entry::Change(survey.snapshot.change.clone()))?;
+    let workspace = investigation.workspace;
+    investigation.recorder.append(&Entry::Change(workspace.snapshot.change.clone()))?;
     let (mut refusals, starts_from_reports) = (Vec::new(), investigation.reported.records.is_some());
-    for (index, suite) in survey.suites.iter().enumerate() {
-        match investigation.investigate(suite, deadline, survey.suites.len() - index, report) {
+    for (index, suite) in workspace.suites.iter().enumerate() {
+        match investigation.investigate(suite, deadline, workspace.suites.len() - index, report) {
             Err(Error::Refused(why)) if starts_from_reports => refusals.push(why),
             Err(Error::Refused(why)) => {
                 let why = investigation.redactor.redact(&why, Material::Output);
@@ -212,17 +214,17 @@ fn investigate_all(
     if starts_from_reports {
         return investigation.judge_the_rest(refusals.first(), report);
     }
-    if refusals.len() == survey.suites.len() { Err(Error::Refused(refusals.join("\n"))) } else { Ok(()) }
+    if refusals.len() == workspace.suites.len() { Err(Error::Refused(refusals.join("\n"))) } else { Ok(()) }
 }
 
 /// Suites that share a lockfile install it once.
-fn install_steps(survey: &Survey, settings: &Settings) -> Vec<Step> {
+fn install_steps(workspace: &Workspace, settings: &Settings) -> Vec<Step> {
     let mut steps = Vec::new();
-    for step in survey
+    for step in workspace
         .suites
         .iter()
         .filter(|_| settings.installs)
-        .flat_map(|suite| install::steps(survey.repository.root(), suite))
+        .flat_map(|suite| install::steps(workspace.repository.root(), suite))
     {
         if !steps.contains(&step) {
             steps.push(step);

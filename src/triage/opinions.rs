@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::rules;
-use crate::advisor::{self, Advisor, Nonsense};
+use crate::advisor::{self, Advisor, InvalidAnswer};
 use crate::progress::Progress;
 use crate::triage::formats::words;
 use crate::triage::report::Report;
@@ -129,7 +129,7 @@ impl Consultation<'_> {
                         "The advisor ({name}) was of no help, and the verdict without it stands: {}",
                         why.trim_end()
                     ));
-                    if !error.is::<Nonsense>() {
+                    if !error.is::<InvalidAnswer>() {
                         break;
                     }
                 }

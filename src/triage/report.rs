@@ -104,7 +104,7 @@ impl SuiteSummary {
     }
 
     pub fn name(&self) -> String {
-        crate::survey::name(&self.runner, &self.folder)
+        crate::workspace::name(&self.runner, &self.folder)
     }
 
     pub fn counts(&self) -> String {

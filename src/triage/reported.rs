@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use redress_core::redact::{Material, Redactor};
 use redress_core::reports::{Record, Status};
 use redress_core::text::count;
-use redress_run::lab::Past;
+use redress_run::executor::ReportHistory;
 use redress_run::report_files::{self, Unreadable};
 use redress_run::runners::{Records, without_parents};
 
@@ -17,7 +17,7 @@ use crate::triage::report::{Report, SuiteSummary};
 pub struct Reported {
     /// The tests that no suite has taken yet. `None` without `--results`.
     pub records: Option<Vec<Record>>,
-    pub past: Past,
+    pub history: ReportHistory,
     pub is_untrusted: bool,
     unreadable: Vec<Unreadable>,
     unreadable_history: Vec<Unreadable>,
@@ -63,7 +63,7 @@ impl Reported {
                         .to_string(),
                 )
             };
-            self.past.add_run(&records.kept, records.date.or_else(saved).as_deref());
+            self.history.add_run(&records.kept, records.date.or_else(saved).as_deref());
         }
         Ok(())
     }

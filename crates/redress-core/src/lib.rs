@@ -10,14 +10,15 @@ pub mod endpoint;
 pub mod evidence;
 pub mod experiment;
 pub mod finding;
-pub mod forecast;
-mod investigate;
 mod judge;
 pub mod ledger;
 pub mod locator;
 pub mod outcome;
 pub mod patch;
 pub mod paths;
+mod plan;
+pub mod prediction;
+pub mod record;
 pub mod redact;
 pub mod reports;
 pub mod shard;
@@ -27,8 +28,8 @@ pub mod target;
 pub mod text;
 pub mod traffic;
 
-pub use investigate::{Planner, is_authored, plan};
 pub use judge::{MAX_RATIONALE, announcements, judge, judge_predictions};
+pub use plan::{Planner, is_authored, plan};
 #[doc(hidden)]
 pub use regex;
 

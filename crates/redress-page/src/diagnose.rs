@@ -4,11 +4,11 @@ use redress_core::locator::{Part, Words, chain};
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
-use crate::clues::Clues;
 use crate::likeness::{Miss, Pages};
 use crate::options::{Match, names_a_state};
 use crate::page::{Id, Page};
 use crate::select::Scope;
+use crate::source_facts::SourceFacts;
 use crate::trace::{Step, Trace};
 use crate::{doubts, faults, unaided};
 
@@ -51,18 +51,24 @@ struct Scene<'t> {
 }
 
 /// `frames` are the failure's. `base` is a passing run of the same test.
-pub fn diagnose(failing: &Trace, base: Option<&Trace>, frames: &[Location], clues: &Clues<'_>) -> Diagnosis {
+pub fn diagnose(
+    failing: &Trace,
+    base: Option<&Trace>,
+    frames: &[Location],
+    source_facts: &SourceFacts<'_>,
+) -> Diagnosis {
     let fault = faults::in_browser(failing, base);
     if let (Some(fault), Some(_)) = (&fault, base) {
         return Diagnosis::WrongPage(fault.clone());
     }
     let diagnosis = match failing.failed_step(frames) {
-        Some(step) => Scene::of(failing, base, step).map(|scene| scene.diagnose(clues)),
+        Some(step) => Scene::of(failing, base, step).map(|scene| scene.diagnose(source_facts)),
         // `count()` and `isVisible()` do not fail when they find nothing.
         None => {
             let quiet = failing.steps.iter().rev().take_while(|step| !step.is_action());
-            let mut found =
-                quiet.filter_map(|step| Scene::of(failing, base, step)).map(|scene| scene.diagnose(clues));
+            let mut found = quiet
+                .filter_map(|step| Scene::of(failing, base, step))
+                .map(|scene| scene.diagnose(source_facts));
             found.find(|it| !matches!(it, Diagnosis::NotALocator))
         }
     };
@@ -107,13 +113,13 @@ impl<'t> Scene<'t> {
         Some(Self { step, page: failing.page(step)?, before, base })
     }
 
-    fn diagnose(&self, clues: &Clues<'_>) -> Diagnosis {
+    fn diagnose(&self, source_facts: &SourceFacts<'_>) -> Diagnosis {
         let (parts, old_page) = (&self.step.parts, self.before.as_ref().map(|(_, page)| page));
         let Some(index) = self.dead_part().filter(|_| !self.step.checks_absence) else {
             let banner = old_page.and_then(|old| faults::error_banner(&self.page, Some(old)));
             return banner
                 .map(Diagnosis::WrongPage)
-                .or_else(|| self.displaced(clues))
+                .or_else(|| self.displaced(source_facts))
                 .unwrap_or(Diagnosis::NotALocator);
         };
         let Some(scope) = self.page.select(&Scope::Document, &parts[..index]) else {
@@ -136,17 +142,18 @@ impl<'t> Scene<'t> {
                         index,
                         &self.page.select(&Scope::Document, &step.parts[..index])?,
                         (&before, &old, base),
-                        clues,
+                        source_facts,
                     )
                 });
                 diagnosis.unwrap_or(nothing)
             }
             _ if parts[index].key().is_none() => nothing,
             (Some((before, old)), Some(base)) => {
-                self.relearn(index, &scope, (before, old, base), clues).unwrap_or(nothing)
+                self.relearn(index, &scope, (before, old, base), source_facts).unwrap_or(nothing)
             }
-            _ => {
-                unaided::guess(&self.page, &scope, &parts[index], self.step, clues).map_or(nothing, |guess| {
+            _ => unaided::guess(&self.page, &scope, &parts[index], self.step, source_facts).map_or(
+                nothing,
+                |guess| {
                     Diagnosis::Drift(Drift {
                         dead: parts[index].clone(),
                         options: vec![vec![guess.part]],
@@ -155,8 +162,8 @@ impl<'t> Scene<'t> {
                         doubt: guess.doubt,
                         is_reworded: false,
                     })
-                })
-            }
+                },
+            ),
         };
         match (faults::on_page(&self.page, old_page), diagnosis) {
             (Some(fault), Diagnosis::Drift(drift)) if old_page.is_none() => {
@@ -174,14 +181,15 @@ impl<'t> Scene<'t> {
     }
 
     /// The locator finds some other element, while its own lives on under another tag.
-    fn displaced(&self, clues: &Clues<'_>) -> Option<Diagnosis> {
+    fn displaced(&self, source_facts: &SourceFacts<'_>) -> Option<Diagnosis> {
         let ((before, old), index) = (self.before.as_ref()?, self.step.parts.len().checked_sub(1)?);
         let Part::Css(css) = &self.step.parts[index] else { return None };
         let scope = self
             .page
             .select(&Scope::Document, &self.step.parts[..index])
             .filter(|_| self.step.has_failed && !self.step.checks_absence)?;
-        let Diagnosis::Drift(mut drift) = self.relearn(index, &scope, (before, old, self.base?), clues)?
+        let Diagnosis::Drift(mut drift) =
+            self.relearn(index, &scope, (before, old, self.base?), source_facts)?
         else {
             return None;
         };
@@ -233,7 +241,7 @@ impl<'t> Scene<'t> {
         index: usize,
         scope: &Scope,
         (before, old, base): (&Step, &Page, &Trace),
-        clues: &Clues<'_>,
+        source_facts: &SourceFacts<'_>,
     ) -> Option<Diagnosis> {
         let (dead, rest) = (&self.step.parts[index], &self.step.parts[index + 1..]);
         // An earlier heal may have made the start of the chain longer.
@@ -300,7 +308,7 @@ impl<'t> Scene<'t> {
         let has_steady_words = dead.wording().is_some()
             || self.step.is_action() && rest.is_empty() && !is_data(self.page[is].caption());
         let found = Match { old, new: &self.page, was, is, dead, test_id: pages.test_id, has_steady_words };
-        if let Some(sign) = doubts::sign_of_a_bug(&found, clues) {
+        if let Some(sign) = doubts::sign_of_a_bug(&found, source_facts) {
             return Some(Diagnosis::WrongPage(sign));
         }
         let is_a_check = asks_for_a_state(dead)
@@ -344,7 +352,7 @@ impl<'t> Scene<'t> {
                 now if now == described => format!("{described} is still there"),
                 now => format!("{described} is now {now}"),
             },
-            doubt: doubts::doubt(&found, &pages, self.step, clues),
+            doubt: doubts::doubt(&found, &pages, self.step, source_facts),
             is_reworded: is_reworded && self.step.is_action(),
         }))
     }

@@ -3,10 +3,10 @@
 use redress_core::locator::{Part, Words};
 use redress_core::pattern;
 
-use crate::clues::Clues;
 use crate::css::Hook;
 use crate::likeness::{Pages, overlap};
 use crate::options::{Match, names_a_state};
+use crate::source_facts::SourceFacts;
 use crate::trace::Step;
 
 /// Its parent, both neighbours and the words around it are nearly as they were.
@@ -14,7 +14,7 @@ const SAME_PLACE: f64 = 0.7;
 const SIMILAR_WORDS: f64 = 0.4;
 
 /// The element has lost a state that the locator asked for, or shows what no one would write.
-pub fn sign_of_a_bug(found: &Match<'_>, clues: &Clues<'_>) -> Option<String> {
+pub fn sign_of_a_bug(found: &Match<'_>, source_facts: &SourceFacts<'_>) -> Option<String> {
     let (old, new) = (&found.old[found.was], &found.new[found.is]);
     if new.is_hidden && !old.is_hidden {
         return Some(format!("{} is hidden now", old.describe()));
@@ -22,11 +22,13 @@ pub fn sign_of_a_bug(found: &Match<'_>, clues: &Clues<'_>) -> Option<String> {
         return Some(format!("{} now reads \"{}\"", old.describe(), new.caption()));
     }
     let is_renamed = |lost: &Hook| {
-        found.successors(lost).iter().any(|new| !clues.had(&new.value)) && !clues.has(&lost.value)
+        found.successors(lost).iter().any(|new| !source_facts.had(&new.value))
+            && !source_facts.has(&lost.value)
     };
     // A hook that the source still has was not renamed: the application has stopped setting it.
-    let is_unset =
-        |lost: &Hook| !lost.attribute.is_empty() && clues.has(&lost.value) && !clues.removes(&lost.value);
+    let is_unset = |lost: &Hook| {
+        !lost.attribute.is_empty() && source_facts.has(&lost.value) && !source_facts.removes(&lost.value)
+    };
     let is_state = |lost: &Hook| lost.attribute != "id" && names_a_state(&lost.spelt) && !is_renamed(lost);
     let lost = found
         .lost_hooks()
@@ -55,7 +57,12 @@ pub fn reverses(old: &str, new: &str) -> bool {
 }
 
 /// Why a person should look before the locator is changed.
-pub fn doubt(found: &Match<'_>, pages: &Pages<'_>, step: &Step, clues: &Clues<'_>) -> Option<String> {
+pub fn doubt(
+    found: &Match<'_>,
+    pages: &Pages<'_>,
+    step: &Step,
+    source_facts: &SourceFacts<'_>,
+) -> Option<String> {
     let (old, new) = (&found.old[found.was], &found.new[found.is]);
     let (before, after) = (old.caption(), new.caption());
     let letters = |text: &str| text.chars().filter(|c| c.is_alphabetic()).collect::<String>().to_lowercase();
@@ -95,12 +102,15 @@ pub fn doubt(found: &Match<'_>, pages: &Pages<'_>, step: &Step, clues: &Clues<'_
     } else if !is_anchored && before.is_empty() && !is_in_place {
         "it has no name, and is not where it was".to_owned()
     } else if !is_anchored && is_reworded {
-        let is_in_diff = clues.replacements(before).iter().any(|it| it.text == after && it.is_alone);
+        let is_in_diff = source_facts.replacements(before).iter().any(|it| it.text == after && it.is_alone);
         let is_alike =
             overlap(before, after) >= SIMILAR_WORDS && (!is_leaf || old.attributes == new.attributes);
         let is_renamed = |lost: &Hook| {
             let successors = found.successors(lost);
-            clues.replacements(&lost.value).iter().any(|it| successors.iter().any(|new| new.value == it.text))
+            source_facts
+                .replacements(&lost.value)
+                .iter()
+                .any(|it| successors.iter().any(|new| new.value == it.text))
         };
         let is_checked = checks_text && found.lost_hooks().iter().any(is_renamed);
         let is_plausible = is_in_place && (is_in_diff || is_alike || is_checked);

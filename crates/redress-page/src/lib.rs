@@ -5,7 +5,6 @@
 //! Nothing here touches a file or a process, so every conclusion is a candidate for a run to prove.
 
 mod accessible;
-mod clues;
 mod css;
 mod diagnose;
 mod doubts;
@@ -15,9 +14,10 @@ mod options;
 mod page;
 mod select;
 mod snapshots;
+mod source_facts;
 mod trace;
 mod unaided;
 
-pub use clues::Clues;
 pub use diagnose::{Diagnosis, Drift, diagnose, new_controls};
+pub use source_facts::SourceFacts;
 pub use trace::{Step, Trace, Unreadable};

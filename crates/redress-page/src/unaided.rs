@@ -2,12 +2,12 @@
 
 use redress_core::locator::{Part, Words};
 
-use crate::clues::Clues;
 use crate::css::{self, Hook};
 use crate::doubts::{looks_broken, reverses};
 use crate::options::names_a_state;
 use crate::page::Page;
 use crate::select::Scope;
+use crate::source_facts::SourceFacts;
 use crate::trace::Step;
 
 /// How alike two names must be for one to be worth proposing in place of the other.
@@ -20,7 +20,13 @@ pub struct Guess {
 }
 
 /// The one replacement that the evidence leaves, if there is just one.
-pub fn guess(page: &Page, scope: &Scope, dead: &Part, step: &Step, clues: &Clues<'_>) -> Option<Guess> {
+pub fn guess(
+    page: &Page,
+    scope: &Scope,
+    dead: &Part,
+    step: &Step,
+    source_facts: &SourceFacts<'_>,
+) -> Option<Guess> {
     let selects = |guess: &Guess| {
         let found =
             page.select(scope, std::slice::from_ref(&guess.part)).map_or(0, |found| found.elements().len());
@@ -35,10 +41,10 @@ pub fn guess(page: &Page, scope: &Scope, dead: &Part, step: &Step, clues: &Clues
             .then(|| guesses.into_iter().next())
             .flatten()
     };
-    only(from_diff(dead, step, clues)).or_else(|| only(from_page(page, dead, step)))
+    only(from_diff(dead, step, source_facts)).or_else(|| only(from_page(page, dead, step)))
 }
 
-fn from_diff(dead: &Part, step: &Step, clues: &Clues<'_>) -> Vec<Guess> {
+fn from_diff(dead: &Part, step: &Step, source_facts: &SourceFacts<'_>) -> Vec<Guess> {
     let hooks = match dead {
         Part::Css(text) => css::hooks_in(text),
         _ => dead.key().map(|key| Hook::new("key", key)).into_iter().collect(),
@@ -46,16 +52,16 @@ fn from_diff(dead: &Part, step: &Step, clues: &Clues<'_>) -> Vec<Guess> {
     let mut guesses = Vec::new();
     for hook in hooks.iter().filter(|hook| !hook.attribute.is_empty()) {
         let old = hook.value.as_str();
-        for new in clues
+        for new in source_facts
             .replacements(old)
             .into_iter()
             .filter(|new| !looks_broken(&new.text) || dead.wording().is_none())
         {
             let doubt = if dead.wording().is_some() && (step.asserts_presence() || reverses(old, &new.text)) {
                 Some(format!("the test relies on these words, and the page now says \"{}\"", new.text))
-            } else if names_a_state(old) && dead.wording().is_none() && clues.has(old) {
+            } else if names_a_state(old) && dead.wording().is_none() && source_facts.has(old) {
                 Some(format!("`{old}` names a state, and the application still uses it"))
-            } else if clues.had(&new.text) {
+            } else if source_facts.had(&new.text) {
                 Some(format!("the application had `{}` before, perhaps on another element", new.text))
             } else {
                 (!new.is_alone)

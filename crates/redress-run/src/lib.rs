@@ -2,25 +2,24 @@
 //!
 //! It runs the experiments that `redress_core` asks for and never decides a verdict.
 
-mod context;
 pub mod edit;
+pub mod executor;
 pub mod git;
 pub mod guard;
 pub mod install;
 pub mod interrupt;
-pub mod lab;
 mod platform;
 pub mod process;
 mod recipes;
 pub mod record;
 pub mod report_files;
+pub mod run_dir;
 pub mod runners;
 mod scratch;
 pub mod state;
 pub mod tokens;
 pub mod trace_file;
 pub mod turn;
-pub mod workbench;
 
 use std::io;
 use std::path::{Path, PathBuf};

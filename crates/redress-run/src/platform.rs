@@ -85,9 +85,9 @@ impl Drop for Watchdog {
 }
 
 /// Runs a command when it is released, or when redress dies. Ctrl-C does not reach it.
-pub struct Guardian(Child);
+pub struct TeardownProcess(Child);
 
-impl Guardian {
+impl TeardownProcess {
     pub fn start(command: &str, folder: &Path, variables: &[(String, String)]) -> io::Result<Self> {
         // If redress died, the watchdog needs its three seconds to stop the run first.
         let script = r#"trap '' HUP; read -r _ || sleep 4; exec /bin/sh -c "$1" </dev/null"#;

@@ -2,40 +2,20 @@
 //!
 //! `evidence.jsonl` grows a line at a time, so a killed run still reads. `report.json` is written last.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use redress_core::change::Change;
-use redress_core::evidence::{Context, Evidence, Suite};
-use redress_core::experiment::Run;
-use redress_core::outcome::TestId;
+use redress_core::record::{self, Entry, FORMAT_VERSION, Recorded};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{At, Error, Result};
 
-/// Raise it when an older release could misread a saved run, and keep reading every earlier one.
-pub const FORMAT_VERSION: u32 = 1;
 const KEPT_RUNS: usize = 20;
 const MAX_PICTURES: usize = 100;
 const EVIDENCE: &str = "evidence.jsonl";
 const REPORT: &str = "report.json";
-
-/// A line of the evidence file. Contexts, commands and runs belong to the suite before them.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Entry {
-    FormatVersion(u32),
-    Started(String),
-    Change(Change),
-    Suite(Suite),
-    Context(Context),
-    /// For each failing test, the command that runs it.
-    Commands(BTreeMap<TestId, String>),
-    Run(Box<Run>),
-}
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -115,56 +95,19 @@ pub fn read_report<T: DeserializeOwned>(folder: &Path) -> Result<Option<T>> {
         return Ok(None);
     }
     let bytes = fs::read(&path).at("read", &path)?;
-    let outline: Versioned<serde::de::IgnoredAny> =
-        serde_json::from_slice(&bytes).map_err(|error| damaged(&path, &error))?;
-    check_version(&path, outline.format_version)?;
-    let whole: Versioned<T> = serde_json::from_slice(&bytes).map_err(|error| damaged(&path, &error))?;
-    Ok(Some(whole.report))
-}
-
-#[derive(Default)]
-pub struct Recorded {
-    pub started: String,
-    pub change: Change,
-    pub suites: Vec<(Evidence, BTreeMap<TestId, String>)>,
+    let read = || {
+        let outline: Versioned<serde::de::IgnoredAny> = serde_json::from_slice(&bytes)?;
+        record::check_version(outline.format_version)?;
+        Ok(Some(serde_json::from_slice::<Versioned<T>>(&bytes)?.report))
+    };
+    read().map_err(|why| unreadable(&path, &why))
 }
 
 pub fn read_evidence(folder: &Path) -> Result<Recorded> {
     let path = folder.join(EVIDENCE);
-    let bytes = fs::read(&path).at("read", &path)?;
-    let mut recorded = Recorded::default();
-    // A last line without its end was being written when the run was killed.
-    for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
-        match (
-            serde_json::from_slice(line).map_err(|error| damaged(&path, &error))?,
-            recorded.suites.last_mut(),
-        ) {
-            (Entry::FormatVersion(version), _) => check_version(&path, version)?,
-            (Entry::Started(started), _) => recorded.started = started,
-            (Entry::Change(change), _) => recorded.change = change,
-            (Entry::Suite(suite), _) => {
-                let evidence = Evidence { change: recorded.change.clone(), suite, ..Evidence::default() };
-                recorded.suites.push((evidence, BTreeMap::new()));
-            }
-            (Entry::Context(context), Some((evidence, _))) => evidence.context = context,
-            (Entry::Commands(found), Some((_, commands))) => *commands = found,
-            (Entry::Run(run), Some((evidence, _))) => evidence.runs.push(*run),
-            (_, None) => return Err(damaged(&path, &"a run comes before its suite")),
-        }
-    }
-    Ok(recorded)
+    record::read(&fs::read(&path).at("read", &path)?).map_err(|why| unreadable(&path, &why))
 }
 
-fn check_version(path: &Path, version: u32) -> Result<()> {
-    if version <= FORMAT_VERSION {
-        return Ok(());
-    }
-    let path = path.display();
-    Err(Error::Refused(format!(
-        "{path} has format version {version}, and this redress reads up to {FORMAT_VERSION}. Upgrade redress"
-    )))
-}
-
-fn damaged(path: &Path, why: &dyn std::fmt::Display) -> Error {
-    Error::Refused(format!("{} is damaged: {why}. Run `redress triage` again", path.display()))
+fn unreadable(path: &Path, why: &record::Error) -> Error {
+    Error::Refused(format!("{} {why}", path.display()))
 }

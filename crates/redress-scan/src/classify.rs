@@ -8,7 +8,7 @@ use redress_core::outcome::Location;
 
 use crate::annotation::{self, Annotation};
 use crate::apis::Kind;
-use crate::effects::{Declared, Effect, Judge, Judgement, words};
+use crate::effects::{Declared, Effect, EffectClassifier, Judgement, words};
 use crate::source::Place;
 use crate::suites::{TracedFile, TracedTest};
 use crate::trace::heap::Heap;
@@ -23,7 +23,7 @@ const MAX_UNKNOWNS: usize = 5;
 type Api<'a> = [&'a str; 3];
 
 struct Findings<'j, 'a> {
-    judge: Judge<'j, 'a>,
+    judge: EffectClassifier<'j, 'a>,
     reads: FxHashSet<Api<'a>>,
 }
 
@@ -102,13 +102,15 @@ impl<'a> Findings<'_, 'a> {
 }
 
 pub fn set_up<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedTest<'a>) -> Vec<Hit> {
-    Findings { judge: Judge::new(heap, declared, &[]), reads: FxHashSet::default() }
+    Findings { judge: EffectClassifier::new(heap, declared, &[]), reads: FxHashSet::default() }
         .hits(&traced.steps, |_| true)
 }
 
 pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -> File {
-    let mut findings =
-        Findings { judge: Judge::new(heap, declared, &traced.mocked), reads: FxHashSet::default() };
+    let mut findings = Findings {
+        judge: EffectClassifier::new(heap, declared, &traced.mocked),
+        reads: FxHashSet::default(),
+    };
     // Modules call all sorts of libraries to set themselves up. Only a write among that is held against the tests.
     let mut shared = findings.hits(&traced.load_steps, |it| it.effect == Effect::Write && !it.is_wiring);
     findings.reads.clear();

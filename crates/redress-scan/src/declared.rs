@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use redress_core::pattern;
 
-use crate::sheet::{At, Sheet, string};
 use crate::syntax::{Expr, Node};
+use crate::syntax_index::{At, SyntaxIndex, string};
 
 #[derive(Clone, Debug)]
 pub struct Declaration {
@@ -19,7 +19,7 @@ fn is_function(expr: &Expr<'_>) -> bool {
 }
 
 /// The title of the test or group that a node declares, and whether it is a test.
-pub fn declared<'a>(sheet: &Sheet<'a>, at: At) -> Option<(&'a str, bool)> {
+pub fn declared<'a>(sheet: &SyntaxIndex<'a>, at: At) -> Option<(&'a str, bool)> {
     match sheet[at].node {
         Node::Function(it) if sheet.is_python() && it.name.starts_with("test") => {
             let is_nested = sheet.function_around(sheet.parent(at)?).is_some();
@@ -38,19 +38,19 @@ pub fn declared<'a>(sheet: &Sheet<'a>, at: At) -> Option<(&'a str, bool)> {
 }
 
 /// The function of a declaration.
-pub fn body(sheet: &Sheet<'_>, at: At) -> Option<At> {
+pub fn body(sheet: &SyntaxIndex<'_>, at: At) -> Option<At> {
     let start = if matches!(sheet[at].node, Node::Call(..)) { sheet.inside(at + 1).end } else { at };
     (start..sheet.inside(at).end).find(|it| matches!(sheet[*it].node, Node::Function(_) | Node::Class(_)))
 }
 
 /// A declaration up to its function: decorators, modifiers, title and options.
-pub fn heading<'a>(sheet: &Sheet<'a>, at: At) -> &'a str {
+pub fn heading<'a>(sheet: &SyntaxIndex<'a>, at: At) -> &'a str {
     let whole = if sheet.is_python() { sheet.parent(at).unwrap_or(at) } else { at };
     let end = body(sheet, at).map_or(0, |it| sheet.range(&sheet[it]).start);
     sheet.text.get(sheet.range(&sheet[whole]).start..end).unwrap_or_default()
 }
 
-pub fn tests(sheet: &Sheet<'_>) -> Vec<(At, Declaration)> {
+pub fn tests(sheet: &SyntaxIndex<'_>) -> Vec<(At, Declaration)> {
     let declaration = |at: At| {
         let mut titles: Vec<String> = sheet
             .outward(at)

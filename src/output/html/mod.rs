@@ -11,7 +11,7 @@ use minijinja::{Environment, context};
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
-pub struct Sheet {
+pub struct HtmlReport {
     pub job: &'static str,
     pub title: String,
     pub advice: String,
@@ -70,11 +70,12 @@ pub struct Entry {
     pub blocks: Vec<Block>,
 }
 
-pub fn render(sheet: &Sheet) -> Result<String> {
+pub fn render(report_page: &HtmlReport) -> Result<String> {
     let mut templates = Environment::new();
     templates.add_template("page.html", include_str!("page.html"))?;
     let (style, script) = (include_str!("page.css"), include_str!("page.js"));
-    let page =
-        templates.get_template("page.html")?.render(context! { sheet => Serde(sheet), style, script })?;
+    let page = templates
+        .get_template("page.html")?
+        .render(context! { report_page => Serde(report_page), style, script })?;
     Ok(super::inert::html(&page) + "\n")
 }

@@ -16,7 +16,7 @@ pub use submit::submit;
 
 use super::forge::{self, Comment, Forge};
 use super::revisions::Revisions;
-use crate::commands::Done;
+use crate::commands::CommandOutcome;
 use crate::output::encode;
 use crate::secrets;
 use crate::settings;
@@ -51,7 +51,7 @@ fn parse_date(text: &str) -> Result<Timestamp, String> {
         .map_err(|_| format!("`{text}` is not a date. Write it like 2026-01-31"))
 }
 
-pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
+pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     let since = arguments.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_SPAN);
     let (mut votes, mut warnings) = answers::read(settings::root_of(folder), since)?;
     let mut errors = Vec::new();
@@ -68,7 +68,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<Done> {
         Format::Json => encode(&document)?,
         Format::Tsv => document.tsv(),
     };
-    Ok(Done { output, warnings, errors, has_failed: false })
+    Ok(CommandOutcome { output, warnings, errors, has_failed: false })
 }
 
 fn gather(forge: &dyn Forge, since: Timestamp) -> Result<Vec<Vote>> {

@@ -13,7 +13,7 @@ use crate::output::encode;
 use crate::output::notes::{self, Level, Note, Rule};
 use crate::output::page::{BOLD, DIM, Page};
 use crate::safety::arguments::Format;
-use crate::safety::{Done, Workspace};
+use crate::safety::{CommandOutcome, Workspace};
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -137,7 +137,7 @@ impl Document {
         mut self,
         workspace: &mut Workspace,
         format: Option<Format>,
-    ) -> Result<Done> {
+    ) -> Result<CommandOutcome> {
         self.valid = self.gaps.is_empty();
         for gap in self.gaps.iter_mut().chain(&mut self.warnings) {
             let question = gap.question.as_mut().map(|question| &mut question.text);
@@ -155,7 +155,7 @@ impl Document {
                 Format::Sarif => notes::sarif(&self.notes())?,
                 Format::Github => notes::github(&self.notes()),
             };
-        Ok(Done { output, has_failed: !self.valid, ..Done::default() })
+        Ok(CommandOutcome { output, has_failed: !self.valid, ..CommandOutcome::default() })
     }
 
     fn all(&self) -> impl Iterator<Item = (&Gap, Level)> {

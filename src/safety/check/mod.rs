@@ -13,9 +13,9 @@ use redress_run::guard::Admission;
 use redress_scan::{Annotation, Class, File, Test};
 
 use super::manifest::{self, Manifest};
-use super::{Done, Workspace, arguments, chain, clearance, describe, scan};
+use super::{CommandOutcome, Workspace, arguments, chain, clearance, describe, scan};
 
-pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<Done> {
+pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<CommandOutcome> {
     let target = workspace.settings.target(arguments.target.as_deref())?;
     let is_production =
         target.as_ref().is_some_and(|url| workspace.settings.rules.hosts.classify(url) == Target::Production);
@@ -52,12 +52,12 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<Do
         if is_production { &mut document.gaps } else { &mut document.warnings }.push(gap);
     }
     document.gaps.extend(manifests.iter().flat_map(manifest::check::exception_gaps));
-    Ok(Done { warnings, ..document.finish(workspace, arguments.format)? })
+    Ok(CommandOutcome { warnings, ..document.finish(workspace, arguments.format)? })
 }
 
 fn changed_paths(workspace: &Workspace, name: &str) -> Result<BTreeSet<String>> {
     let mut repository = workspace.repository()?;
-    let _workbench = repository.open_workbench()?;
+    let _run_dir = repository.open_run_dir()?;
     let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
     Ok(match base.commit {
         Some(commit) => repository

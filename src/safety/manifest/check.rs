@@ -4,12 +4,12 @@ use anyhow::{Result, ensure};
 
 use super::{FILE_NAME, Manifest, Verdict};
 use crate::safety::check::{Document, Gap, Severity};
-use crate::safety::{Done, Workspace, arguments};
+use crate::safety::{CommandOutcome, Workspace, arguments};
 
 pub(in crate::safety) fn run(
     workspace: &mut Workspace,
     arguments: &arguments::ManifestCheck,
-) -> Result<Done> {
+) -> Result<CommandOutcome> {
     let mut manifests = super::chosen(workspace, arguments.folder.as_deref())?;
     manifests.retain(|manifest| manifest.bytes.is_some());
     ensure!(
@@ -66,7 +66,7 @@ pub(in crate::safety) fn run(
         .collect();
     let mut document = Document::new(checked);
     document.gaps = gaps;
-    Ok(Done { warnings, ..document.finish(workspace, arguments.format)? })
+    Ok(CommandOutcome { warnings, ..document.finish(workspace, arguments.format)? })
 }
 
 pub fn exception_gaps(manifest: &Manifest) -> impl Iterator<Item = Gap> {

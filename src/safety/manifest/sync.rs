@@ -9,14 +9,17 @@ use serde_json::Value;
 use super::splice::{self, Change};
 use super::{FILE_NAME, Manifest, SCHEMA_VERSION, Verdict};
 use crate::output::page::{BOLD, PLAIN, Page};
-use crate::safety::{Done, Workspace, arguments};
+use crate::safety::{CommandOutcome, Workspace, arguments};
 
-pub(in crate::safety) fn run(workspace: &mut Workspace, arguments: &arguments::Sync) -> Result<Done> {
+pub(in crate::safety) fn run(
+    workspace: &mut Workspace,
+    arguments: &arguments::Sync,
+) -> Result<CommandOutcome> {
     let mut manifests = super::chosen(workspace, arguments.folder.as_deref())?;
     if manifests.is_empty() {
         manifests.push(Manifest::new(&folder_of_tests(workspace)?.join(FILE_NAME).to_string_lossy()));
     }
-    let (mut page, mut done) = (Page::default(), Done::default());
+    let (mut page, mut done) = (Page::default(), CommandOutcome::default());
     for manifest in &manifests {
         let (changes, told) = changes(manifest, workspace)?;
         if !arguments.dry_run && (!changes.is_empty() || manifest.bytes.is_none()) {
@@ -37,7 +40,7 @@ pub(in crate::safety) fn run(workspace: &mut Workspace, arguments: &arguments::S
         told.iter().for_each(|line| page.line(PLAIN, &format!("  {line}")));
         done.errors.extend(manifest.incomplete_exceptions().map(|(_, why)| why));
     }
-    Ok(Done { output: page.into(), has_failed: !done.errors.is_empty(), ..done })
+    Ok(CommandOutcome { output: page.into(), has_failed: !done.errors.is_empty(), ..done })
 }
 
 /// The innermost folder that holds every test below the current one.

@@ -4,8 +4,8 @@ use redress_core::experiment::Run;
 use redress_core::outcome::Outcome;
 use redress_core::redact::{Material, Redactor};
 use redress_core::traffic::Level;
+use redress_run::executor::Plan;
 use redress_run::guard::{Action, Admission, Sent};
-use redress_run::lab::Plan;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -11,11 +11,11 @@ use anyhow::{Result, ensure};
 pub use json::Document;
 use redress_core::redact::Material;
 use redress_core::traffic::Level;
-use redress_run::lab::Outing;
+use redress_run::executor::TargetRun;
 use redress_run::runners::{self, Detected};
 
 use super::arguments;
-use super::{Done, Workspace};
+use super::{CommandOutcome, Workspace};
 use crate::output::TextOrJson;
 use crate::output::encode;
 use crate::progress::Progress;
@@ -23,7 +23,7 @@ use crate::settings::{Flags, Settings};
 
 const MAX_ADVICE: usize = 5;
 
-pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Result<Done> {
+pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Result<CommandOutcome> {
     let root = workspace.tree.root.clone();
     let flags = Flags {
         runner: arguments.runner.clone(),
@@ -33,7 +33,7 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
         ..Flags::default()
     };
     let mut settings = Settings::for_running(flags, &workspace.folder, &root)?;
-    settings.lab.rules.policy.accepts_unguarded = arguments.selection_only;
+    settings.executor.rules.policy.accepts_unguarded = arguments.selection_only;
     let mut files: Vec<PathBuf> = workspace.tree.files.iter().map(PathBuf::from).collect();
     files.sort();
     let start = workspace.folder.strip_prefix(&root).unwrap_or(Path::new(""));
@@ -44,14 +44,14 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
     progress
         .begin(suite.kind.name, if arguments.dry_run { "listing the tests" } else { "running the tests" });
     let watch = arguments.guard.then_some(Level::Guarded).or(arguments.observe.then_some(Level::Observed));
-    let (outing, ran) = progress.with_bench(&mut workspace.redactor, deadline, |bench| {
-        let outing = Outing::prepare(&root, &files, &suite, &settings.lab, watch, bench)?;
-        (!arguments.dry_run).then(|| outing.run(bench)).transpose().map(|ran| (outing, ran))
+    let (target_run, ran) = progress.with_context(&mut workspace.redactor, deadline, |context| {
+        let target_run = TargetRun::prepare(&root, &files, &suite, &settings.executor, watch, context)?;
+        (!arguments.dry_run).then(|| target_run.run(context)).transpose().map(|ran| (target_run, ran))
     })?;
     drop(progress);
 
-    let document = Document::of(&mut workspace.redactor, suite.kind.name, &outing.plan, ran.as_ref());
-    let mut warnings = outing.plan.cautions.clone();
+    let document = Document::of(&mut workspace.redactor, suite.kind.name, &target_run.plan, ran.as_ref());
+    let mut warnings = target_run.plan.cautions.clone();
     let blocked = ran.iter().flat_map(|(_, sent)| sent);
     let advice =
         blocked.filter_map(|it| Some((it.advice.as_ref()?, it.request()))).collect::<BTreeMap<_, _>>();
@@ -67,7 +67,7 @@ pub(super) fn run(workspace: &mut Workspace, arguments: &arguments::Run) -> Resu
     }
     let output =
         if arguments.format == TextOrJson::Json { encode(&document)? } else { text::render(&document) };
-    Ok(Done {
+    Ok(CommandOutcome {
         output,
         warnings,
         errors: document.incomplete.iter().cloned().collect(),
@@ -80,7 +80,7 @@ fn only_suite(mut suites: Vec<Detected>) -> Result<Detected> {
     if suites.iter().filter(|suite| suite.kind.drives_browser()).count() == 1 {
         suites.retain(|suite| suite.kind.drives_browser());
     }
-    let names = crate::survey::names(&suites);
+    let names = crate::workspace::names(&suites);
     ensure!(
         suites.len() == 1,
         "there are several suites: {names}. Choose one with --runner, or run redress in its folder"

@@ -11,7 +11,7 @@ pub use json::Document;
 use redress_scan::{Annotation, Class, Effect, File};
 
 use super::arguments::{self, Format};
-use super::{Done, Workspace, annotate, describe};
+use super::{CommandOutcome, Workspace, annotate, describe};
 use crate::output::notes::{self, Level, Note, Rule};
 use crate::output::{console, encode};
 
@@ -23,14 +23,14 @@ const WRITES: Rule = Rule {
 const AMBIGUOUS: Rule =
     Rule { name: "ambiguous", description: "The test is shown neither to write nor only to read." };
 
-pub fn run(workspace: &mut Workspace, arguments: &arguments::Scan) -> Result<Done> {
+pub fn run(workspace: &mut Workspace, arguments: &arguments::Scan) -> Result<CommandOutcome> {
     ensure!(
         !arguments.interactive || std::io::stdin().is_terminal(),
         "--interactive needs a terminal. Without it, each ambiguous file's question is in the report"
     );
     let started = jiff::Timestamp::now();
     let scan = workspace.scan(&arguments.places)?;
-    let mut done = Done::default();
+    let mut done = CommandOutcome::default();
     let mut written = Vec::new();
     for file in &scan.files {
         redress_run::interrupt::check()?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use redress_core::finding::{Finding, Verdict, Version};
 use redress_core::text::count;
 
-use crate::output::html::{self, Block, Entry, Kind, Sheet, Tile, Tone};
+use crate::output::html::{self, Block, Entry, HtmlReport, Kind, Tile, Tone};
 use crate::triage::formats::words;
 use crate::triage::report::{Report, VERDICTS};
 
@@ -44,7 +44,7 @@ pub fn render(report: &Report, root: Option<&Path>) -> Result<String> {
         .iter()
         .map(|it| format!("{}: {}, {}", it.name(), it.counts(), count(it.experiments, "experiment")));
     let mode = if report.not_run.is_some() { "Inferred, not observed" } else { "Observed" };
-    html::render(&Sheet {
+    html::render(&HtmlReport {
         job: "triage",
         title: title(report),
         advice: words::recommendation(report),
@@ -65,7 +65,7 @@ pub fn render(report: &Report, root: Option<&Path>) -> Result<String> {
         tags: ("Show", vec!["change", "pre-existing", "high", "medium", "low"]),
         columns: ["Test"].into_iter().chain(headings).collect(),
         entries: groups.iter().map(|group| entry(group, &versions, root)).collect(),
-        ..Sheet::default()
+        ..HtmlReport::default()
     })
 }
 

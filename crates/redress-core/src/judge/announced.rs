@@ -8,7 +8,7 @@ use super::rewording::{Rewording, Role, swaps_in};
 use crate::change::{Change, Hunk, Side};
 use crate::code::outline;
 use crate::code::tokens::{Kind, Token, tokens};
-use crate::investigate::Case;
+use crate::plan::Case;
 use crate::text::contains_word;
 use crate::{diff, paths, pattern};
 

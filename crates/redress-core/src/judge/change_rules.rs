@@ -10,9 +10,9 @@ use crate::change::{Side, Status};
 use crate::code::tokens::{Kind, resembles, tokens};
 use crate::finding::Confidence::{High, Medium};
 use crate::finding::Verdict::{ApplicationBug, TestBug};
-use crate::investigate::{Case, Seen};
 use crate::outcome::Unit;
 use crate::paths;
+use crate::plan::{Case, Observed};
 use crate::symptom::Symptom;
 
 pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Ruling {
@@ -31,7 +31,7 @@ pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Ruling {
 
 fn pre_existing(court: &Court<'_>, case: &Case<'_>) -> Ruling {
     let how =
-        if case.base == (Seen::Fails { same_way: true }) { "too" } else { "too, though in another way" };
+        if case.base == (Observed::Fails { same_way: true }) { "too" } else { "too, though in another way" };
     let is_crash = case.symptom != Symptom::Mismatch
         && !case.failure.frames.is_empty()
         && case.raised_in_test(court.evidence).is_none();
@@ -57,7 +57,7 @@ fn removed_name(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
     let is_the_tests_use = case.raised_in_test(court.evidence).is_some();
     if !is_the_tests_use
         || case.is_authored()
-        || case.base != Seen::Passes && court.evidence.suite.not_run.is_none()
+        || case.base != Observed::Passes && court.evidence.suite.not_run.is_none()
         || !was_in_application(court, name)
     {
         return None;
@@ -71,7 +71,7 @@ fn removed_name(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
             Ruling::new(
                 "announced-removal",
                 TestBug,
-                if case.base == Seen::Passes { High } else { Medium },
+                if case.base == Observed::Passes { High } else { Medium },
                 rationale,
             )
             .quoting(sentence),
@@ -196,12 +196,12 @@ fn only_tests_moved(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
         !run.coverage.get(case.id()).is_some_and(|files| files.iter().any(ran))
     });
     let code_is_aside = !change.touches(Side::Application) || reaches_no_change;
-    if case.base_code != (Seen::Fails { same_way: true }) || !code_is_aside || case.repair.is_some() {
+    if case.base_code != (Observed::Fails { same_way: true }) || !code_is_aside || case.repair.is_some() {
         return None;
     }
     let missing = "Is the new expectation right? If it is, the test has found an older bug.";
     let is_crash = case.symptom != Symptom::Mismatch && case.raised_in_test(court.evidence).is_none();
-    Some(if case.base_tests == Seen::Passes && !is_crash {
+    Some(if case.base_tests == Observed::Passes && !is_crash {
         Ruling::low(
             "only-test-moved",
             TestBug,
@@ -270,7 +270,7 @@ fn signs_of_a_slip(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
 
 fn test_stands(case: &Case<'_>) -> Ruling {
     let now = crate::text::clip(&case.failure.gist(), 140);
-    if !case.revert.is_empty() || case.base == Seen::Passes {
+    if !case.revert.is_empty() || case.base == Observed::Passes {
         let rationale = "The change altered this behaviour, and nothing says that it meant to. The test stands: fix the application, unless this was intended.";
         let question = format!(
             "Did you mean this? The test passed before and now gets \"{now}\". If so, say it in the commit message or with --intent."
@@ -278,7 +278,7 @@ fn test_stands(case: &Case<'_>) -> Ruling {
         return Ruling::low("unexplained-change", ApplicationBug, rationale, question);
     }
     let missing = match (&case.distrust, &case.base) {
-        (Some(why), _) | (None, Seen::Unknown(Some(why))) => {
+        (Some(why), _) | (None, Observed::Unknown(Some(why))) => {
             format!("A run at the base, which was not possible: {why}.")
         }
         _ => "A run at the base.".to_owned(),

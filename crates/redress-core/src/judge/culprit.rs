@@ -6,9 +6,9 @@ use crate::change::{Hunk, Side};
 use crate::code::outline;
 use crate::evidence::Evidence;
 use crate::finding::{Culprit, Excerpt, Verdict};
-use crate::investigate::suspects::{self, Suspect};
-use crate::investigate::{Behaviour, Case};
 use crate::outcome::Location;
+use crate::plan::suspects::{self, Suspect};
+use crate::plan::{Behaviour, Case};
 use crate::symptom::Symptom;
 
 /// More than a screenful points at nothing.

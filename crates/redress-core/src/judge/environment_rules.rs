@@ -5,9 +5,9 @@ use crate::change::Side;
 use crate::code::tokens::resembles;
 use crate::finding::Confidence::{High, Medium};
 use crate::finding::Verdict::{ApplicationBug, Environment, TestBug};
-use crate::investigate::{Case, Seen};
 use crate::outcome::Unit;
-use crate::symptom::{Lack, Resource, Symptom};
+use crate::plan::{Case, Observed};
+use crate::symptom::{MissingResource, Resource, Symptom};
 use crate::text::contains_word;
 use crate::{paths, pattern};
 
@@ -49,7 +49,10 @@ pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
         );
         return Some(Ruling::new("environment-error-from-change", ApplicationBug, confidence, rationale));
     }
-    if case.base == Seen::Passes && case.base_tests == Seen::Passes && lack.resource == Resource::Service {
+    if case.base == Observed::Passes
+        && case.base_tests == Observed::Passes
+        && lack.resource == Resource::Service
+    {
         let rationale =
             format!("Since the test was edited, {problem}; the base's version of it passes on the new code.");
         return Some(Ruling::low(
@@ -75,8 +78,8 @@ pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
         .frames
         .iter()
         .any(|frame| change.hunk_at(frame).is_some_and(|hunk| hunk.side == Side::Application));
-    let fails_without_change =
-        case.base == Seen::Fails { same_way: true } || case.base_code == Seen::Fails { same_way: true };
+    let fails_without_change = case.base == Observed::Fails { same_way: true }
+        || case.base_code == Observed::Fails { same_way: true };
     let is_the_tests_own_need = case.raised_in_test(court.evidence).is_some() && !through_change;
     let rationale = |why: &str| format!("It fails because {problem}{why}. {remedy}.");
     Some(if fails_without_change || !change.touches(Side::Application) && change.base_commit.is_some() {
@@ -101,7 +104,7 @@ pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
 }
 
 /// A variable that the test sets, under nearly the name that the code missed.
-fn misspelt_variable(court: &Court<'_>, case: &Case<'_>, lack: &Lack) -> Option<String> {
+fn misspelt_variable(court: &Court<'_>, case: &Case<'_>, lack: &MissingResource) -> Option<String> {
     let name = lack
         .name
         .as_deref()
@@ -114,7 +117,7 @@ fn misspelt_variable(court: &Court<'_>, case: &Case<'_>, lack: &Lack) -> Option<
 /// A build or set-up step that broke before any test ran, and that no experiment pins on the change.
 fn broken_set_up(case: &Case<'_>) -> Option<Ruling> {
     let is_unexplained =
-        case.result.unit == Unit::SetUp && case.symptom == Symptom::Mismatch && case.base != Seen::Passes;
+        case.result.unit == Unit::SetUp && case.symptom == Symptom::Mismatch && case.base != Observed::Passes;
     let rationale = format!(
         "The suite's set-up failed before any test ran: {}. Fix that step.",
         super::brief(&case.failure.headline())

@@ -4,9 +4,9 @@ use super::{Court, Ruling, brief};
 use crate::change::Side;
 use crate::finding::Confidence::{High, Medium};
 use crate::finding::Verdict::{ApplicationBug, Environment, Flaky};
-use crate::investigate::{Behaviour, Case, Relation, Seen};
 use crate::outcome::TestId;
 use crate::pattern;
+use crate::plan::{Behaviour, Case, Observed, Relation};
 use crate::symptom::Symptom;
 
 pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
@@ -38,7 +38,7 @@ fn order(case: &Case<'_>, others: &[TestId], relation: Relation) -> Ruling {
             format!("It passes only after {other}, which no longer runs before it. Give it its own set-up.");
         return Ruling::new("needs-another-test", Flaky, Medium, rationale);
     }
-    if (case.is_new_pollution() || case.may_leak_through_change) && case.base_code == Seen::Passes {
+    if (case.is_new_pollution() || case.may_leak_through_change) && case.base_code == Observed::Passes {
         let rationale = format!(
             "It now fails after {other}; on the base's code the same two tests pass. The change lets state leak: fix the application."
         );

@@ -10,7 +10,7 @@ use crate::change::{Hunk, Side, Status};
 use crate::code::outline;
 use crate::code::tokens::{Kind, Token, tokens};
 use crate::finding::Verdict::TestBug;
-use crate::investigate::{Behaviour, Case};
+use crate::plan::{Behaviour, Case};
 use crate::symptom::{Symptom, is_assertion};
 use crate::text::{clip, contains_word};
 use crate::{paths, pattern};

@@ -18,9 +18,9 @@ pub use predictions::judge_predictions;
 use crate::change::Side;
 use crate::evidence::Evidence;
 use crate::finding::{Category, Confidence, Finding, Verdict};
-use crate::investigate::{Behaviour, Case, Relation, Seen, investigate};
 use crate::outcome::{Location, Unit};
 use crate::pattern;
+use crate::plan::{Behaviour, Case, Observed, Relation, investigate};
 use crate::symptom::Symptom;
 use crate::text::{clip, one_line};
 
@@ -154,10 +154,10 @@ fn finding(
 
 fn is_in_scope(evidence: &Evidence, case: &Case<'_>) -> bool {
     match case.base {
-        Seen::Fails { .. } => false,
-        Seen::Passes => true,
+        Observed::Fails { .. } => false,
+        Observed::Passes => true,
         // With no base run we cannot tell what the test reaches, only whether anything could have been.
-        Seen::Unknown(_) => {
+        Observed::Unknown(_) => {
             evidence.change.base_commit.is_none()
                 || evidence.change.hunks().any(|hunk| hunk.side != Side::Docs)
         }

@@ -7,8 +7,8 @@ use super::intent::Sentence;
 use crate::evidence::{Evidence, History};
 use crate::experiment::Code;
 use crate::finding::{Observation, Version};
-use crate::investigate::{Behaviour, Case, Relation, Seen};
 use crate::outcome::TestId;
+use crate::plan::{Behaviour, Case, Observed, Relation};
 use crate::text::{clip, count, one_line};
 
 /// A run that did not reach the test, or ran other code than it should, is left out.
@@ -67,7 +67,7 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
         );
     } else {
         let is_new_test =
-            case.base == Seen::Unknown(Some(crate::experiment::Selection::NOT_FOUND.to_owned()));
+            case.base == Observed::Unknown(Some(crate::experiment::Selection::NOT_FOUND.to_owned()));
         let absent = is_new_test.then(|| "does not exist at the base".to_owned());
         if let Some(result) = absent.or_else(|| phrase(&case.base, "at the base")) {
             note("base", result);
@@ -78,7 +78,7 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
             .into_iter()
             .for_each(|result| note("new-tests-on-base", result));
     }
-    if case.base_tests == Seen::Passes {
+    if case.base_tests == Observed::Passes {
         note("base-tests-on-change", "the base's version of it passes on the new code".to_owned());
     }
     if let Some(hunk) = case.revert.first() {
@@ -118,11 +118,11 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
     found
 }
 
-fn phrase(seen: &Seen, place: &str) -> Option<String> {
+fn phrase(seen: &Observed, place: &str) -> Option<String> {
     match seen {
-        Seen::Passes => Some(format!("passes {place}")),
-        Seen::Fails { same_way: true } => Some(format!("fails the same way {place}")),
-        Seen::Fails { same_way: false } => Some(format!("fails in another way {place}")),
-        Seen::Unknown(why) => why.as_ref().map(|why| format!("no result {place} ({})", clip(why, 160))),
+        Observed::Passes => Some(format!("passes {place}")),
+        Observed::Fails { same_way: true } => Some(format!("fails the same way {place}")),
+        Observed::Fails { same_way: false } => Some(format!("fails in another way {place}")),
+        Observed::Unknown(why) => why.as_ref().map(|why| format!("no result {place} ({})", clip(why, 160))),
     }
 }

@@ -7,15 +7,15 @@ use crate::evidence::Evidence;
 use crate::finding::Confidence::Medium;
 use crate::finding::Verdict::{ApplicationBug, TestBug};
 use crate::finding::{Category, Culprit, Finding, Observation};
-use crate::forecast::{Omen, Prediction};
 use crate::outcome::Location;
 use crate::pattern;
+use crate::prediction::{PredictedBreak, Prediction};
 use crate::text::clip;
 
 pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<Finding> {
     let (intent, evidence) = (Intent::of(change), Evidence { change: change.clone(), ..Evidence::default() });
-    let finding = |Prediction { test, at, omen, source }: Prediction| {
-        let (facts, ruling) = (facts(&omen, source.as_ref()), rule(&intent, &omen, source.is_some()));
+    let finding = |Prediction { test, at, breakage, source }: Prediction| {
+        let (facts, ruling) = (facts(&breakage, source.as_ref()), rule(&intent, &breakage, source.is_some()));
         let culprit = source.map(|at| suspect(change, &at));
         let said = ruling.quote.iter().map(|it| Observation {
             kind: "intent".to_owned(),
@@ -26,9 +26,9 @@ pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<F
             runner: "none".to_owned(),
             verdict: ruling.verdict,
             confidence: ruling.confidence,
-            category: match omen {
-                Omen::Locator { .. } => Category::BrowserFlow,
-                Omen::Syntax | Omen::UnknownName(_) => Category::Other,
+            category: match breakage {
+                PredictedBreak::Locator { .. } => Category::BrowserFlow,
+                PredictedBreak::Syntax | PredictedBreak::UnknownName(_) => Category::Other,
                 _ => Category::Behavioural,
             },
             in_scope: true,
@@ -71,28 +71,30 @@ fn suspect(change: &Change, at: &Location) -> Culprit {
     }
 }
 
-fn facts(omen: &Omen, source: Option<&Location>) -> String {
+fn facts(breakage: &PredictedBreak, source: Option<&Location>) -> String {
     let fate = |new: &Option<String>| {
         new.as_ref().map_or("removed".to_owned(), |new| format!("made \"{}\"", clip(new, 50)))
     };
-    match omen {
-        Omen::RemovedName(name) => format!("the test uses `{name}`, which the change removed"),
-        Omen::BrokenImport(name) => {
+    match breakage {
+        PredictedBreak::RemovedName(name) => format!("the test uses `{name}`, which the change removed"),
+        PredictedBreak::BrokenImport(name) => {
             format!("the application still imports `{name}`, which the change removed")
         }
-        Omen::UnknownName(name) => format!("the test imports `{name}`, which the project does not have"),
-        Omen::Literal { old, new } => {
+        PredictedBreak::UnknownName(name) => {
+            format!("the test imports `{name}`, which the project does not have")
+        }
+        PredictedBreak::Literal { old, new } => {
             format!("the test expects \"{}\", which the change {}", clip(old, 50), fate(new))
         }
-        Omen::Locator { old, new } => {
+        PredictedBreak::Locator { old, new } => {
             format!("the test finds an element by \"{}\", which the change {}", clip(old, 50), fate(new))
         }
-        Omen::Syntax => source
+        PredictedBreak::Syntax => source
             .map_or("the test's file does not parse".to_owned(), |at| format!("{} does not parse", at.path)),
     }
 }
 
-fn rule(intent: &Intent, omen: &Omen, is_in_application: bool) -> Ruling {
+fn rule(intent: &Intent, breakage: &PredictedBreak, is_in_application: bool) -> Ruling {
     let unannounced = |rule, verdict| {
         let missing = "A run of the test. If this was meant, say so in the commit message or with --intent.";
         let lean = if verdict == TestBug {
@@ -112,35 +114,35 @@ fn rule(intent: &Intent, omen: &Omen, is_in_application: bool) -> Ruling {
         .quoting(sentence)
     };
     let unless_refactor = if intent.claims_no_change() { ApplicationBug } else { TestBug };
-    match omen {
-        Omen::Syntax if is_in_application => Ruling::low(
+    match breakage {
+        PredictedBreak::Syntax if is_in_application => Ruling::low(
             "predicted-syntax",
             ApplicationBug,
             "Fix the application.",
             "A run, since the syntax may only be newer than redress.",
         ),
-        Omen::Syntax => Ruling::new("predicted-syntax", TestBug, Medium, "Fix the test."),
-        Omen::BrokenImport(_) => {
+        PredictedBreak::Syntax => Ruling::new("predicted-syntax", TestBug, Medium, "Fix the test."),
+        PredictedBreak::BrokenImport(_) => {
             Ruling::new("predicted-broken-import", ApplicationBug, Medium, "Fix the application.")
         }
-        Omen::UnknownName(_) => Ruling::low(
+        PredictedBreak::UnknownName(_) => Ruling::low(
             "predicted-unknown-name",
             TestBug,
             "It is misspelt, or was never written.",
             "Should the application have this name?",
         ),
-        Omen::RemovedName(name) => intent.announcing_removal(name).map_or_else(
+        PredictedBreak::RemovedName(name) => intent.announcing_removal(name).map_or_else(
             || unannounced("predicted-removal", unless_refactor),
             |it| announced("predicted-announced-removal", it),
         ),
-        Omen::Literal { old, new: Some(new) } | Omen::Locator { old, new: Some(new) } => {
+        PredictedBreak::Literal { old, new: Some(new) } | PredictedBreak::Locator { old, new: Some(new) } => {
             let [from, to] = [old, new].map(|it| format!(r#"["'`$€£]*{}["'`%]*"#, regex::escape(it)));
             let swap = regex::Regex::new(&format!(
                 r"(?i)(^|\s)({from}( \w+)? (to|with|->|→|is now|becomes) {to}|{to} instead of {from})($|\W)"
             ));
             let names_both =
                 |it: &&super::intent::Sentence| swap.as_ref().is_ok_and(|swap| swap.is_match(&it.text));
-            let is_wording = matches!(omen, Omen::Locator { .. })
+            let is_wording = matches!(breakage, PredictedBreak::Locator { .. })
                 || [old, new].iter().all(|it| pattern!(r"^\p{Lu}\p{Ll}\D*$").is_match(it));
             let lean = if is_wording && !crate::code::tokens::resembles(old, new) {
                 unless_refactor
@@ -152,6 +154,8 @@ fn rule(intent: &Intent, omen: &Omen, is_in_application: bool) -> Ruling {
                 |it| announced("predicted-announced-change", it),
             )
         }
-        Omen::Literal { .. } | Omen::Locator { .. } => unannounced("predicted-loss", ApplicationBug),
+        PredictedBreak::Literal { .. } | PredictedBreak::Locator { .. } => {
+            unannounced("predicted-loss", ApplicationBug)
+        }
     }
 }

@@ -4,9 +4,9 @@ use crate::change::{Hunk, Side};
 use crate::code::tokens::{Kind, resembles, tokens};
 use crate::diff::differences;
 use crate::evidence::Evidence;
-use crate::investigate::Case;
 use crate::paths::{self, Language};
 use crate::pattern;
+use crate::plan::Case;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -4,7 +4,7 @@ use super::{Court, Ruling, brief};
 use crate::change::Side;
 use crate::finding::Confidence::{self, High, Medium};
 use crate::finding::Verdict::{ApplicationBug, TestBug};
-use crate::investigate::{Case, Seen};
+use crate::plan::{Case, Observed};
 use crate::symptom::Symptom;
 use crate::text::contains_word;
 
@@ -43,7 +43,7 @@ pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
             let rationale =
                 format!("The test reaches for `{name}` at {at}, which does not exist: {headline}.");
             let code_is_unchanged =
-                !change.touches(Side::Application) && case.base_code == Seen::Fails { same_way: true };
+                !change.touches(Side::Application) && case.base_code == Observed::Fails { same_way: true };
             let missing = format!("Whether the application is meant to provide `{name}`.");
             Some(if code_is_unchanged && case.is_authored() {
                 Ruling::new(

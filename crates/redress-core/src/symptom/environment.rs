@@ -29,12 +29,12 @@ impl Resource {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lack {
+pub struct MissingResource {
     pub resource: Resource,
     pub name: Option<String>,
 }
 
-impl Lack {
+impl MissingResource {
     /// What is wrong, and what to do about it.
     pub fn describe(&self) -> (String, &'static str) {
         let named = |noun: &str| match &self.name {
@@ -62,9 +62,9 @@ fn first_group(regex: &Regex, text: &str) -> Option<Option<String>> {
     Some(captures.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned()))
 }
 
-pub(super) fn lack(failure: &Failure, evidence: &Evidence) -> Option<Lack> {
+pub(super) fn lack(failure: &Failure, evidence: &Evidence) -> Option<MissingResource> {
     let source_line = failure.frames.first().and_then(|frame| evidence.line(frame)).unwrap_or_default();
-    let lack = |resource: Resource| move |name: Option<String>| Lack { resource, name };
+    let lack = |resource: Resource| move |name: Option<String>| MissingResource { resource, name };
     if let Some(name) = variable(failure, source_line) {
         return Some(lack(Resource::Variable)(name));
     }

@@ -2,7 +2,7 @@
 
 mod environment;
 
-pub use environment::{Lack, Resource};
+pub use environment::{MissingResource, Resource};
 
 use crate::evidence::Evidence;
 use crate::outcome::Failure;
@@ -10,7 +10,7 @@ use crate::pattern;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Symptom {
-    Environment(Lack),
+    Environment(MissingResource),
     /// The code does not parse or compile.
     Syntax,
     /// A name, attribute, module or fixture that does not exist.

@@ -3,7 +3,7 @@
 use redress_core::change::Change;
 use redress_core::outcome::Location;
 use redress_core::{diff, locator};
-use redress_page::{Clues, Diagnosis, Trace};
+use redress_page::{Diagnosis, SourceFacts, Trace};
 use scraper::{ElementRef, Html};
 use serde_json::{Value, json};
 
@@ -55,8 +55,12 @@ pub fn verdict_on(failing: &[Value], base: Option<&[Value]>, before: &str, after
     let (failing, base) =
         (read(failing).expect("a trace"), base.map(|events| read(events).expect("a trace")));
     let frames = [Location { path: "a.spec.ts".to_owned(), line: 3 }];
-    match redress_page::diagnose(&failing, base.as_ref(), &frames, &Clues { change: &change, unchanged: &[] })
-    {
+    match redress_page::diagnose(
+        &failing,
+        base.as_ref(),
+        &frames,
+        &SourceFacts { change: &change, unchanged: &[] },
+    ) {
         Diagnosis::Drift(drift) => {
             let best = drift.options.first().map(|option| locator::chain(option, '\'')).unwrap_or_default();
             drift.doubt.map_or(format!("heal {best}"), |doubt| format!("ask {best}: {doubt}"))

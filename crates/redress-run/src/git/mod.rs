@@ -15,7 +15,7 @@ pub use history::Commit;
 pub use snapshot::Snapshot;
 
 use crate::process::Job;
-use crate::workbench::Workbench;
+use crate::run_dir::RunDir;
 use crate::{At, Error, Result, platform};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
@@ -82,10 +82,10 @@ impl Repository {
     }
 
     /// Opens a workbench, and keeps the copy of the index there.
-    pub fn open_workbench(&mut self) -> Result<Workbench> {
-        let workbench = Workbench::open()?;
-        self.shield_index(&workbench.folder("git")?)?;
-        Ok(workbench)
+    pub fn open_run_dir(&mut self) -> Result<RunDir> {
+        let run_dir = RunDir::open()?;
+        self.shield_index(&run_dir.folder("git")?)?;
+        Ok(run_dir)
     }
 
     /// From now on, git works on a copy of the index, kept in this folder.

@@ -9,8 +9,8 @@ use redress_core::redact::{Material, Redactor};
 use redress_core::{diff, paths};
 
 use super::{Base, Repository};
+use crate::run_dir::RunDir;
 use crate::scratch::copy_entry;
-use crate::workbench::Workbench;
 use crate::{At, Result, platform};
 
 /// Larger files are swapped whole and never read.
@@ -43,7 +43,7 @@ pub struct Snapshot {
 }
 
 impl Repository {
-    pub fn snapshot(&self, base: &Base, workbench: &Workbench, redactor: &mut Redactor) -> Result<Snapshot> {
+    pub fn snapshot(&self, base: &Base, run_dir: &RunDir, redactor: &mut Redactor) -> Result<Snapshot> {
         let untracked = self.untracked(&[])?;
         let files: BTreeSet<PathBuf> =
             self.paths(&["ls-files", "-z"])?.into_iter().chain(untracked).collect();
@@ -56,11 +56,11 @@ impl Repository {
             files: files.into_iter().collect(),
             moved_submodules: Vec::new(),
             renamed_from: HashMap::new(),
-            base_folder: workbench.folder("base")?,
-            head_folder: workbench.folder("head")?,
+            base_folder: run_dir.folder("base")?,
+            head_folder: run_dir.folder("head")?,
         };
         let Some(commit) = &base.commit else { return Ok(snapshot) };
-        let changed = self.changed_since(commit, Path::new(""), &mut snapshot, &workbench.folder("git")?)?;
+        let changed = self.changed_since(commit, Path::new(""), &mut snapshot, &run_dir.folder("git")?)?;
         for path in &changed {
             if is_file_or_link(&self.root.join(path)) {
                 copy_entry(&self.root.join(path), &snapshot.head_folder.join(path))?;

@@ -6,7 +6,7 @@ use redress_core::reports::{self, Record};
 
 use super::launch::Launch;
 use super::reported::{self, Written};
-use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, node};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node};
 use crate::{Error, Result};
 
 pub const KIND: Kind = Kind { name: "custom", words: &["custom"], claims: |_| Claim::None, open };
@@ -96,14 +96,14 @@ fn writing_to(mut launch: Launch, path: &str) -> Launch {
 }
 
 impl Runner for Custom {
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
         let applies = pattern!(
             r"\b((terraform|tofu|terragrunt) (apply|test)|pulumi up|cloudformation (deploy|create-stack)|(cdk|sam) deploy|kitchen test|taskcat)\b"
         );
         let provisions =
             applies.find(&self.launch.line([])).map(|found| format!("its command has `{}`", found.as_str()));
         // The command is taken to build what it tests.
-        Ok(Traits { compiles: true, provisions, ..Traits::default() })
+        Ok(Capabilities { compiles: true, provisions, ..Capabilities::default() })
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

@@ -10,7 +10,7 @@ use redress_core::reports::{self, Record};
 
 use super::launch::Launch;
 use super::reported::{self, Written, without_parents};
-use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, node};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node};
 use crate::process::{Job, find_program};
 use crate::{Error, Result, install, text_of};
 
@@ -119,13 +119,13 @@ impl Go {
 }
 
 impl Runner for Go {
-    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
+    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Capabilities> {
         let question = Job::new("go", &self.project.home(), request.timeout).query().args(["env", "GOCACHE"]);
         let cache = question.env("GOTOOLCHAIN", "local").run().ok().map(|it| PathBuf::from(it.text().trim()));
-        Ok(Traits {
+        Ok(Capabilities {
             compiles: true,
             build_caches: cache.into_iter().filter(|it| it.is_absolute()).collect(),
-            ..Traits::default()
+            ..Capabilities::default()
         })
     }
 

@@ -8,7 +8,7 @@ use redress_core::reports::Record;
 use redress_core::text::plain;
 
 use super::launch::Launch;
-use super::{Attempt, Claim, Handle, Kind, Project, Report, Request, Runner, Traits, reported, stack};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Report, Request, Runner, reported, stack};
 use crate::process::find_program;
 use crate::{Error, Result, install, platform};
 
@@ -106,8 +106,8 @@ fn compile_errors(output: &str, root: &std::path::Path) -> Vec<Report> {
 }
 
 impl Runner for Maven {
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
-        Ok(Traits { compiles: true, ..Traits::default() })
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
+        Ok(Capabilities { compiles: true, ..Capabilities::default() })
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

@@ -125,8 +125,8 @@ pub(crate) struct Project {
 
 pub(crate) trait Runner {
     /// Learns what the suite would talk to, without running a test.
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
-        Ok(Traits { resumes: true, ..Traits::default() })
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
+        Ok(Capabilities { resumes: true, ..Capabilities::default() })
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt>;
@@ -151,7 +151,7 @@ pub(crate) trait Runner {
 }
 
 #[derive(Default)]
-pub(crate) struct Traits {
+pub(crate) struct Capabilities {
     pub traces_lines: bool,
     /// Whether the runner compiles the sources and their dependencies itself.
     pub compiles: bool,
@@ -217,14 +217,14 @@ pub(crate) struct Request<'a> {
     pub timeout: Duration,
     /// Puts the runner under the guard.
     pub guard: Option<Loader>,
-    pub scrutiny: Scrutiny,
+    pub trace_options: TraceOptions,
     /// Told how many tests have finished.
     pub progress: &'a mut dyn FnMut(usize),
 }
 
 /// How closely a browser test is watched. Other runners ignore it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Scrutiny {
+pub struct TraceOptions {
     pub records_traces: bool,
     pub dead_locators: DeadLocators,
 }
@@ -284,7 +284,7 @@ impl<'a> Request<'a> {
             stops_at_failure: false,
             has_teardown: false,
             guard: None,
-            scrutiny: Scrutiny::default(),
+            trace_options: TraceOptions::default(),
             patience: timeout,
             timeout,
             progress,

@@ -6,7 +6,7 @@ use redress_core::reports::Record;
 
 use super::detect::Folder;
 use super::launch::Launch;
-use super::{Attempt, Claim, Handle, Kind, Probe, Project, Request, Runner, Traits, events, node};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Probe, Project, Request, Runner, events, node};
 use crate::process::find_program;
 use crate::{Error, Result};
 
@@ -75,8 +75,8 @@ impl NodeTest {
 }
 
 impl Runner for NodeTest {
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
-        Ok(Traits::default())
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
+        Ok(Capabilities::default())
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

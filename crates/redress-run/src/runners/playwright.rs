@@ -12,8 +12,8 @@ use redress_core::target::{self, Target};
 use super::events::Plan;
 use super::launch::Launch;
 use super::{
-    Attempt, DeadLocators, Handle, Kind, Probe, Project, Request, Runner, Scrutiny, Traits, events, node,
-    ports,
+    Attempt, Capabilities, DeadLocators, Handle, Kind, Probe, Project, Request, Runner, TraceOptions, events,
+    node, ports,
 };
 use crate::process::Job;
 use crate::{Error, Result, text_of};
@@ -91,16 +91,16 @@ impl Playwright {
             .collect()
     }
 
-    fn with_scrutiny(&self, job: Job, scrutiny: Scrutiny) -> Job {
-        let job = job.args(scrutiny.records_traces.then_some("--trace=on"));
-        if scrutiny.dead_locators == DeadLocators::Ignored {
+    fn with_scrutiny(&self, job: Job, trace_options: TraceOptions) -> Job {
+        let job = job.args(trace_options.records_traces.then_some("--trace=on"));
+        if trace_options.dead_locators == DeadLocators::Ignored {
             return job;
         }
         job.preload(&self.project.work.join("dead-locators.cjs"))
             .env("REDRESS_LOCATORS", self.project.work.join("locators.txt"))
             .env(
                 "REDRESS_SPARES_DEAD",
-                if scrutiny.dead_locators == DeadLocators::Spared { "1" } else { "0" },
+                if trace_options.dead_locators == DeadLocators::Spared { "1" } else { "0" },
             )
     }
 
@@ -149,7 +149,7 @@ fn outside_server(plan: &Plan) -> Option<u16> {
 }
 
 impl Runner for Playwright {
-    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
+    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Capabilities> {
         let job = self.job(&self.launch, request).args(["--list"]);
         // Without a plan the configuration does not load, and no test will run either.
         let plan = events::run(job, &self.project, request)?.1.unwrap_or_default();
@@ -171,7 +171,7 @@ impl Runner for Playwright {
         let rewrite =
             (!moved.is_empty()).then(|| Box::new(move |text: &str| ports::rewrite(text, &moved)) as _);
         let base_urls = if plan.base_urls.is_empty() { plan.servers } else { plan.base_urls };
-        Ok(Traits { base_urls, runs_other_code, rewrite, ..Traits::default() })
+        Ok(Capabilities { base_urls, runs_other_code, rewrite, ..Capabilities::default() })
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
@@ -194,10 +194,10 @@ impl Runner for Playwright {
         if is_moved {
             job = self.with_moved_ports(job);
         }
-        let job = self.with_scrutiny(job, request.scrutiny);
+        let job = self.with_scrutiny(job, request.trace_options);
         request.patience = request.patience.max(self.least_patience);
         let (mut attempt, plan) = events::run(job, &self.project, request)?;
-        if request.scrutiny.records_traces {
+        if request.trace_options.records_traces {
             self.keep_traces(&mut attempt);
         }
         let used = plan.map(|plan| local_ports(&[plan.servers, plan.base_urls].concat())).unwrap_or_default();

@@ -12,7 +12,7 @@ use redress_core::reports::Record;
 use super::detect::Folder;
 use super::launch::Launch;
 use super::warm::{self, Warm};
-use super::{Attempt, Claim, Handle, Kind, Probe, Project, Request, Runner, Traits, events, reported};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Probe, Project, Request, Runner, events, reported};
 use crate::process::{Ending, Job, find_program};
 use crate::{Error, Result, install, platform};
 
@@ -138,18 +138,18 @@ impl Pytest {
 }
 
 impl Runner for Pytest {
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
         // Where pytest-base-url, and so pytest-playwright, takes its URL from.
         let settings = PYTEST_SETTINGS.map(|name| self.project.home().join(name));
         let sources = [self.launch.arguments.join(" "), std::env::var("PYTEST_BASE_URL").unwrap_or_default()];
         let option = pattern!(r#"(?m)(?:--base-url[= ]+|^base_url\s*=\s*|\A)["']?(https?://[^\s"']+)"#);
         let mut texts = sources.into_iter().chain(settings.into_iter().map(crate::text_of));
         let url = texts.find_map(|text| option.captures(&text).map(|found| found[1].to_owned()));
-        Ok(Traits {
+        Ok(Capabilities {
             traces_lines: true,
             resumes: true,
             base_urls: url.into_iter().collect(),
-            ..Traits::default()
+            ..Capabilities::default()
         })
     }
 

@@ -6,7 +6,7 @@ use redress_core::reports::Record;
 
 use super::detect::Folder;
 use super::launch::Launch;
-use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, node, reported};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node, reported};
 use crate::process::find_program;
 use crate::{Result, install};
 
@@ -76,8 +76,8 @@ impl Rspec {
 }
 
 impl Runner for Rspec {
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
-        Ok(Traits::default())
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
+        Ok(Capabilities::default())
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::detect::Folder;
 use super::files::declaration;
 use super::launch::Launch;
-use super::{Attempt, Claim, Handle, Kind, Project, Report, Request, Runner, Traits, reported, stack};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Report, Request, Runner, reported, stack};
 use crate::process::find_program;
 use crate::{Error, Result, text_of};
 
@@ -243,13 +243,16 @@ impl Tofu {
 }
 
 impl Runner for Tofu {
-    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Traits> {
+    fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
         let home = self.project.home();
         let applying = test_files(&home)
             .into_iter()
             .find(|file| !provisions_nothing(&home, file))
             .filter(|_| self.project.may_provision);
-        Ok(Traits { provisions: applying.map(|file| format!("{file} applies")), ..Traits::default() })
+        Ok(Capabilities {
+            provisions: applying.map(|file| format!("{file} applies")),
+            ..Capabilities::default()
+        })
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

@@ -7,8 +7,8 @@ use redress_core::{paths, pattern};
 
 use crate::Tree;
 use crate::imports::{Imported, Imports, specifiers};
-use crate::sheet::{At, Sheet, string};
 use crate::syntax::{Node, STATIC};
+use crate::syntax_index::{At, SyntaxIndex, string};
 
 /// A method with more namesakes than this is followed only into imported files.
 const MAX_NAMESAKES: usize = 3;
@@ -28,7 +28,7 @@ pub struct Vertex<'a> {
 }
 
 pub struct Graph<'a> {
-    pub sheets: &'a [Sheet<'a>],
+    pub sheets: &'a [SyntaxIndex<'a>],
     pub is_test_file: Vec<bool>,
     pub nodes: Vec<Vertex<'a>>,
     /// For each node of each sheet, the vertex that it is in.
@@ -40,12 +40,12 @@ pub struct Graph<'a> {
 }
 
 /// The name under which `cy` offers this function.
-fn cypress_command<'a>(sheet: &Sheet<'a>, at: At) -> Option<&'a str> {
+fn cypress_command<'a>(sheet: &SyntaxIndex<'a>, at: At) -> Option<&'a str> {
     let Node::Call(callee, [name, ..]) = sheet[sheet.parent(at)?].node else { return None };
     string(name).filter(|_| sheet.source(callee) == "Cypress.Commands.add")
 }
 
-fn name_of<'a>(sheet: &Sheet<'a>, at: At) -> &'a str {
+fn name_of<'a>(sheet: &SyntaxIndex<'a>, at: At) -> &'a str {
     let own = match sheet[at].node {
         Node::Function(it) => cypress_command(sheet, at).unwrap_or(it.name),
         Node::Class(it) => it.name,
@@ -65,7 +65,7 @@ fn name_of<'a>(sheet: &Sheet<'a>, at: At) -> &'a str {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(tree: &Tree, sheets: &'a [Sheet<'a>]) -> Self {
+    pub fn new(tree: &Tree, sheets: &'a [SyntaxIndex<'a>]) -> Self {
         let is_test_file = sheets
             .iter()
             .map(|it| {
@@ -165,7 +165,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn add_vertices(&mut self, file: usize, sheet: &Sheet<'a>) {
+    fn add_vertices(&mut self, file: usize, sheet: &SyntaxIndex<'a>) {
         let vertex = |at, name, outer| Vertex {
             file,
             at,
@@ -366,10 +366,10 @@ fn closure_of<I: Iterator<Item = Id>>(mut waiting: Vec<Id>, next: impl Fn(Id) ->
 }
 
 /// For each sheet, those that it imports, also through index files.
-fn imported(tree: &Tree, sheets: &[Sheet<'_>]) -> Vec<HashSet<usize>> {
+fn imported(tree: &Tree, sheets: &[SyntaxIndex<'_>]) -> Vec<HashSet<usize>> {
     let (imports, positions) =
         (Imports::new(tree), sheets.iter().map(|it| it.path).zip(0..).collect::<HashMap<_, usize>>());
-    let direct = |sheet: &Sheet<'_>| {
+    let direct = |sheet: &SyntaxIndex<'_>| {
         // Python's `from package import module`.
         let modules = sheet.all().filter_map(|at| match sheet[at].node {
             Node::Import(it) if sheet.is_python() => Some(format!(

@@ -4,8 +4,8 @@ use redress_core::pattern;
 
 use super::kind::{Kind, words};
 use super::{Found, Mutant, brief};
-use crate::sheet::{At, Sheet};
 use crate::syntax::{Expr, Node};
+use crate::syntax_index::{At, SyntaxIndex};
 
 const MAX_CLAUSES: usize = 3;
 
@@ -17,7 +17,7 @@ enum Refusal {
     Quiet,
 }
 
-pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+pub fn at(sheet: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     match sheet[at].node {
         Node::If([condition, then, otherwise]) if !sheet.source(condition).starts_with("switch") => {
             branch(sheet, at, condition, then, otherwise)
@@ -27,7 +27,7 @@ pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
     }
 }
 
-fn constant(sheet: &Sheet<'_>, value: bool) -> &'static str {
+fn constant(sheet: &SyntaxIndex<'_>, value: bool) -> &'static str {
     [["false", "true"], ["False", "True"]][usize::from(sheet.is_python())][usize::from(value)]
 }
 
@@ -40,7 +40,7 @@ fn statements<'a>(body: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
 }
 
 /// How a branch refuses, and the code that does it.
-fn refusal<'a>(sheet: &Sheet<'a>, body: &'a Expr<'a>) -> Option<(Refusal, &'a str)> {
+fn refusal<'a>(sheet: &SyntaxIndex<'a>, body: &'a Expr<'a>) -> Option<(Refusal, &'a str)> {
     let plain = pattern!(
         r"^abort\(|\b(status|code|sendStatus|status_code|statusCode)\s*[(=:]\s*(4\d\d|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden|bad_?request|not_?found|deny|reject|fail|auth_error\w*)\(|\bnext\((new |err|create)|\berror\(.*\b4\d\d\b"
     );
@@ -62,7 +62,7 @@ fn refusal<'a>(sheet: &Sheet<'a>, body: &'a Expr<'a>) -> Option<(Refusal, &'a st
 }
 
 /// What the names of the function, its class and its file say that it is about.
-fn setting(sheet: &Sheet<'_>, at: At) -> Option<Kind> {
+fn setting(sheet: &SyntaxIndex<'_>, at: At) -> Option<Kind> {
     let names = sheet.outward(at).filter_map(|it| match sheet[it].node {
         Node::Function(function) => Some(function.name),
         Node::Class(class) => Some(class.name),
@@ -82,7 +82,7 @@ fn setting(sheet: &Sheet<'_>, at: At) -> Option<Kind> {
 }
 
 fn branch<'a>(
-    sheet: &Sheet<'a>,
+    sheet: &SyntaxIndex<'a>,
     at: At,
     condition: &'a Expr<'a>,
     then: &'a Expr<'a>,
@@ -166,7 +166,7 @@ fn branch<'a>(
 
 /// Where any one of several conditions refuses, each needs a test of its own.
 fn without_each_clause<'s>(
-    sheet: &'s Sheet<'_>,
+    sheet: &'s SyntaxIndex<'_>,
     condition: &Expr<'_>,
     refuses_when: bool,
 ) -> impl Iterator<Item = Mutant> + 's {
@@ -196,7 +196,7 @@ fn without_each_clause<'s>(
         })
 }
 
-fn boundary(sheet: &Sheet<'_>, condition: &Expr<'_>) -> Option<Mutant> {
+fn boundary(sheet: &SyntaxIndex<'_>, condition: &Expr<'_>) -> Option<Mutant> {
     let operator = pattern!(r" ([<>]=?) ").captures(sheet.source(condition))?.get(1)?;
     let other = if operator.len() == 1 {
         format!("{}=", operator.as_str())
@@ -213,7 +213,7 @@ fn boundary(sheet: &Sheet<'_>, condition: &Expr<'_>) -> Option<Mutant> {
 }
 
 /// The answer of a function such as `has_permission` or `verifySignature`.
-fn predicate(sheet: &Sheet<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
+fn predicate(sheet: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
     let (code, (_, function)) = (sheet.source(value), sheet.function_around(at)?);
     let compares_secrets = matches!(value.node, Node::Call(..) | Node::Await(_)) && pattern!(r"^(compare_digest|timingSafeEqual|constant_time_compare|check_password(_hash)?|checkpw|compareSync|safe_str_cmp)$").is_match(value.name());
     let is_decision = matches!(value.node, Node::Equal(_) | Node::And(_) | Node::Or(_))

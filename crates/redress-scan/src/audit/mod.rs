@@ -23,8 +23,8 @@ use redress_core::text::{clip, one_line};
 pub use routes::Entry;
 pub use tests::{Level, Test};
 
-use crate::mend::Draft;
-use crate::sheet::{At, Sheet};
+use crate::edits::Draft;
+use crate::syntax_index::{At, SyntaxIndex};
 use crate::{Error, Tree, with_deep_stack};
 
 #[derive(Default)]
@@ -101,7 +101,7 @@ impl Mutant {
             .concat()
     }
 
-    fn new(sheet: &Sheet<'_>, bytes: Range<usize>, text: &str, what: impl Into<String>) -> Self {
+    fn new(sheet: &SyntaxIndex<'_>, bytes: Range<usize>, text: &str, what: impl Into<String>) -> Self {
         Self { line: sheet.line_at(bytes.start), what: what.into(), bytes, text: text.to_owned() }
     }
 }
@@ -130,7 +130,7 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
                 Language::Ruby => paths::side(path) == Side::Test,
                 _ => false,
             };
-            match is_read.then(|| Sheet::parse(&arena, path, &draft.text(path)?)) {
+            match is_read.then(|| SyntaxIndex::parse(&arena, path, &draft.text(path)?)) {
                 Some(Some(sheet)) => sheets.push(sheet),
                 Some(None) if inside(path).is_some() => model.unparsed.push(path.to_owned()),
                 _ => {}
@@ -163,7 +163,7 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
     })
 }
 
-fn sites_in(sheet: &Sheet<'_>) -> Vec<Found> {
+fn sites_in(sheet: &SyntaxIndex<'_>) -> Vec<Found> {
     // What a browser checks, a user can skip.
     let runs_in_browser = pattern!(
         r#"['"]use client['"]|from ['"](react|vue|svelte|@tanstack/react-\w+|@angular/core)['"]|\b(document|window|localStorage)\.|return \(?\s*<[A-Za-z>]"#

@@ -5,10 +5,10 @@ use redress_core::pattern;
 use super::kind::{Kind, words};
 use super::shields::skipping;
 use super::{Found, Mutant, brief};
-use crate::sheet::{At, Sheet, string};
 use crate::syntax::Node;
+use crate::syntax_index::{At, SyntaxIndex, string};
 
-pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+pub fn at(sheet: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let (kind, claim) = effect(sheet, at).or_else(|| assignment(sheet, at))?;
     sheet.function_around(at)?;
     let code = sheet.source(&sheet[at]);
@@ -31,7 +31,7 @@ pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
     })
 }
 
-fn effect(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
+fn effect(sheet: &SyntaxIndex<'_>, at: At) -> Option<(Kind, &'static str)> {
     if let Node::Enter(context) = sheet[at].node {
         return matches!(context.name(), "atomic")
             .then_some((Kind::Transaction, "does all or nothing, inside"));
@@ -52,7 +52,7 @@ fn effect(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
     })
 }
 
-fn assignment(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
+fn assignment(sheet: &SyntaxIndex<'_>, at: At) -> Option<(Kind, &'static str)> {
     let Node::Bind(_, [target, value]) = sheet[at].node else { return None };
     let Node::Member(owner, name) = target.node else { return None };
     let is_set_up =
@@ -73,7 +73,7 @@ fn assignment(sheet: &Sheet<'_>, at: At) -> Option<(Kind, &'static str)> {
 }
 
 /// One that loses data. There is no mutant, since tests seldom run migrations on real rows.
-pub fn migration(sheet: &Sheet<'_>) -> Option<Found> {
+pub fn migration(sheet: &SyntaxIndex<'_>) -> Option<Found> {
     let is_loss = |at: &At| {
         let is_undoing = sheet.function_around(*at).is_some_and(|(_, it)| it.name.starts_with("down"));
         matches!(sheet[*at].node, Node::Call(..))

@@ -4,8 +4,8 @@ use redress_core::outcome::Location;
 use redress_core::pattern;
 
 use super::graph::{Graph, Id};
-use crate::sheet::{At, Sheet, string};
 use crate::syntax::{Expr, Node};
+use crate::syntax_index::{At, SyntaxIndex, string};
 
 const VERBS: [&str; 5] = ["get", "post", "put", "patch", "delete"];
 
@@ -38,7 +38,7 @@ pub fn find(graph: &Graph<'_>) -> Vec<(Entry, Vec<Id>)> {
 struct Reader<'r, 'a> {
     graph: &'r Graph<'a>,
     file: usize,
-    sheet: &'r Sheet<'a>,
+    sheet: &'r SyntaxIndex<'a>,
 }
 
 fn first_string<'a>(call: &Expr<'a>) -> Option<&'a str> {

@@ -4,10 +4,10 @@ use redress_core::pattern;
 
 use super::kind::{Kind, compares_owners, words};
 use super::{Found, Mutant, brief};
-use crate::sheet::{At, Sheet};
 use crate::syntax::{Expr, Node};
+use crate::syntax_index::{At, SyntaxIndex};
 
-pub fn at(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+pub fn at(sheet: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let parent = sheet.parent(at).map(|it| sheet[it].node);
     let is_it = |all: &[Expr<'_>]| all.iter().any(|it| it.span == sheet[at].span);
     match parent {
@@ -44,7 +44,7 @@ fn shield(code: &str) -> Option<Kind> {
     })
 }
 
-fn found(sheet: &Sheet<'_>, at: At, kind: Kind, claim: String, mutant: Mutant) -> Found {
+fn found(sheet: &SyntaxIndex<'_>, at: At, kind: Kind, claim: String, mutant: Mutant) -> Found {
     Found {
         at,
         kind,
@@ -56,7 +56,7 @@ fn found(sheet: &Sheet<'_>, at: At, kind: Kind, claim: String, mutant: Mutant) -
     }
 }
 
-fn decorator(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+fn decorator(sheet: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let (code, range) = (sheet.source(&sheet[at]), sheet.range(&sheet[at]));
     let kind = shield(if sheet[at].name() == "UseGuards" { code } else { sheet[at].name() })?;
     let is_alone = sheet.text[sheet.lines_of(&sheet[at])].trim() == format!("@{code}");
@@ -70,7 +70,7 @@ fn decorator(sheet: &Sheet<'_>, at: At) -> Option<Found> {
     ))
 }
 
-fn middleware(sheet: &Sheet<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found> {
+fn middleware(sheet: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found> {
     let (code, range) = (sheet.source(&sheet[at]), sheet.range(&sheet[at]));
     let is_handler = arguments.len() > 1 && arguments.last()?.span == sheet[at].span;
     let is_on_router =
@@ -96,7 +96,7 @@ fn middleware(sheet: &Sheet<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found
 }
 
 /// FastAPI's `dependencies`, Django REST's `permission_classes` and Fastify's hooks.
-fn declaration(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+fn declaration(sheet: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let (name, value) = match sheet[at].node {
         Node::Keyword(name, value) => (name, value),
         Node::Bind(_, [target, value]) => (target.name(), value),
@@ -118,7 +118,7 @@ fn declaration(sheet: &Sheet<'_>, at: At) -> Option<Found> {
 }
 
 /// A statement such as `check_permission(user)`, whose only effect is to throw.
-fn throwing_call(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+fn throwing_call(sheet: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let name = sheet.bare_call(at)?.name();
     pattern!(r"^_*(check|assert|ensure|require|verify|validate|authori[sz]e|enforce|protect)([A-Z_]|$)")
         .find(name)?;
@@ -128,7 +128,7 @@ fn throwing_call(sheet: &Sheet<'_>, at: At) -> Option<Found> {
     Some(found(sheet, at, kind, claim, skipping(sheet, at, "the call was removed")))
 }
 
-pub fn skipping(sheet: &Sheet<'_>, statement: At, what: &str) -> Mutant {
+pub fn skipping(sheet: &SyntaxIndex<'_>, statement: At, what: &str) -> Mutant {
     Mutant::new(
         sheet,
         sheet.range(&sheet[statement]),
@@ -138,7 +138,7 @@ pub fn skipping(sheet: &Sheet<'_>, statement: At, what: &str) -> Mutant {
 }
 
 /// A query, or a search of a list, that keeps to one owner's records.
-fn filter(sheet: &Sheet<'_>, at: At) -> Option<Found> {
+fn filter(sheet: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let (expr, call) =
         (&sheet[at], sheet.outward(at).skip(1).take(6).find(|it| matches!(sheet[*it].node, Node::Call(..)))?);
     let query = sheet[call].name();

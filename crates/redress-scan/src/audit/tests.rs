@@ -8,8 +8,8 @@ use redress_core::pattern;
 use super::graph::{Graph, Id};
 use super::routes::Entry;
 use crate::declared;
-use crate::sheet::{At, Sheet, string};
 use crate::syntax::Node;
+use crate::syntax_index::{At, SyntaxIndex, string};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -106,7 +106,7 @@ pub fn find(graph: &mut Graph<'_>, entries: &[Entry], handlers: &[Vec<Id>]) -> (
     declarations.into_iter().map(test).unzip()
 }
 
-fn is_hook(sheet: &Sheet<'_>, at: At) -> bool {
+fn is_hook(sheet: &SyntaxIndex<'_>, at: At) -> bool {
     let Node::Function(function) = sheet[at].node else { return false };
     let is_automatic = function.decorators.iter().any(|it| sheet.source(it).contains("autouse"));
     let mut callers =
@@ -116,7 +116,7 @@ fn is_hook(sheet: &Sheet<'_>, at: At) -> bool {
         || callers.any(|it| pattern!(r"^before(Each|All)?$").is_match(sheet[it].name()))
 }
 
-fn level(sheet: &Sheet<'_>, code: &str, has_requests: bool) -> Level {
+fn level(sheet: &SyntaxIndex<'_>, code: &str, has_requests: bool) -> Level {
     let table = [
         (Level::Visual, pattern!(r"toHaveScreenshot|matchImageSnapshot|percySnapshot")),
         (Level::Accessibility, pattern!(r"AxeBuilder|toHaveNoViolations|checkA11y|be_axe_clean")),
@@ -148,7 +148,7 @@ fn level(sheet: &Sheet<'_>, code: &str, has_requests: bool) -> Level {
 }
 
 /// What a call replaces.
-fn mock(sheet: &Sheet<'_>, at: At) -> Option<String> {
+fn mock(sheet: &SyntaxIndex<'_>, at: At) -> Option<String> {
     let Node::Call(callee, arguments) = sheet[at].node else { return None };
     pattern!(r"^((jest|vi)\.(mock|doMock|spyOn)|(mock\.|mocker\.)?patch(\.object)?|monkeypatch\.setattr|sinon\.stub)$").find(sheet.source(callee))?;
     // A spy lets the call through, unless it is told what to answer.
@@ -158,7 +158,7 @@ fn mock(sheet: &Sheet<'_>, at: At) -> Option<String> {
 }
 
 /// A string that looks like a path, with `*` for each computed part.
-fn url(sheet: &Sheet<'_>, at: At) -> Option<String> {
+fn url(sheet: &SyntaxIndex<'_>, at: At) -> Option<String> {
     let text = match sheet[at].node {
         Node::Template(parts) => parts.iter().map(|it| string(it).unwrap_or("*")).collect(),
         Node::Text(text) if !matches!(sheet[sheet.parent(at)?].node, Node::Template(_)) => text.to_owned(),
@@ -172,7 +172,7 @@ fn url(sheet: &Sheet<'_>, at: At) -> Option<String> {
 }
 
 /// The verb of the call that takes the URL. One that is kept in a variable may meet any.
-fn verbs_for<'a>(sheet: &Sheet<'a>, at: At) -> Vec<&'a str> {
+fn verbs_for<'a>(sheet: &SyntaxIndex<'a>, at: At) -> Vec<&'a str> {
     let call = sheet
         .outward(at)
         .skip(1)

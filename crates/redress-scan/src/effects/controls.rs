@@ -6,7 +6,7 @@ use redress_core::text::{clip, one_line};
 
 use super::action::Action;
 use super::label::{Label, Role};
-use super::sense::{self, Sense};
+use super::sense::{self, ControlKind};
 use super::words::{self, WORDS, has_phrase};
 use super::{Declared, Judgement};
 
@@ -70,11 +70,11 @@ impl Form<'_> {
             .callers
             .iter()
             .filter_map(|name| sense::of(name, true))
-            .find(|it| matches!(it, Sense::SignIn | Sense::Create | Sense::Commit));
+            .find(|it| matches!(it, ControlKind::SignIn | ControlKind::Create | ControlKind::Commit));
         let is_elsewhere = self.is_for_a_record || pages.not_for_signing_in.is_in(&self.page);
         let is_other =
             controls.sign_up.is_in(&[&self.page[..], &control.all_words(), &control.around].join(" "))
-                || purpose.map_or(is_elsewhere && !is_named, |purpose| purpose != Sense::SignIn)
+                || purpose.map_or(is_elsewhere && !is_named, |purpose| purpose != ControlKind::SignIn)
                 || fields.iter().any(|field| pages.new_credentials.is_in(field));
         let has_password = fields.iter().any(|field| pages.credentials.is_in(field));
         let are_credentials =
@@ -119,7 +119,7 @@ fn is_sent_later(following: &[&Action]) -> bool {
         .any(|action| match action {
             Action::Click(label) => {
                 !matches!(label.role, Role::Passive | Role::Link)
-                    && !matches!(label.sense(), Some(Sense::Passive | Sense::Open))
+                    && !matches!(label.sense(), Some(ControlKind::Passive | ControlKind::Open))
             }
             other => matches!(other, Action::Submit(_) | Action::Fill { presses_enter: true, .. }),
         })
@@ -137,54 +137,56 @@ pub fn click(label: &Label, form: &mut Form<'_>, following: &[&Action], declared
     }
     let sense = label
         .sense()
-        .filter(|sense| label.role != Role::Submit || *sense != Sense::Passive)
-        .or((label.role == Role::Submit).then_some(Sense::Submit));
+        .filter(|sense| label.role != Role::Submit || *sense != ControlKind::Passive)
+        .or((label.role == Role::Submit).then_some(ControlKind::Submit));
     let writes = |why: &str| Judgement::write(format!("clicks {}{why}", label.quoted()));
     let unknown = || Judgement::unknown(format!("clicks {}, whose effect is not known", label.quoted()));
     let (is_link, is_button, is_filled) =
         (label.role == Role::Link, matches!(label.role, Role::Button | Role::Submit), form.is_filled());
-    let confirms = label.own.contains("confirm") || sense == Some(Sense::Agree);
+    let confirms = label.own.contains("confirm") || sense == Some(ControlKind::Agree);
     let is_local = || {
         sense::is_about_cookies(&label.context())
             || form.page.split(' ').rev().take(2).any(|word| word == "cookie")
             || matches!(&form.page[..], "cookies" | "help cookies")
     };
-    form.is_for_a_record |= matches!(sense, Some(Sense::Create | Sense::Open));
+    form.is_for_a_record |= matches!(sense, Some(ControlKind::Create | ControlKind::Open));
     let judgement = match sense {
         _ if label.role == Role::Passive && !WORDS.controls.commit.starts(&label.own) => {
             return Judgement::read();
         }
-        Some(Sense::SignIn | Sense::Search) => Judgement::read(),
-        Some(Sense::Dismiss) => return Judgement::read(),
+        Some(ControlKind::SignIn | ControlKind::Search) => Judgement::read(),
+        Some(ControlKind::Dismiss) => return Judgement::read(),
         _ if is_local() => Judgement::read(),
-        Some(Sense::Submit | Sense::Agree | Sense::Advance) | None if form.is_sign_in(label) => {
+        Some(ControlKind::Submit | ControlKind::Agree | ControlKind::Advance) | None
+            if form.is_sign_in(label) =>
+        {
             Judgement::read()
         }
-        Some(Sense::Submit | Sense::Advance)
+        Some(ControlKind::Submit | ControlKind::Advance)
             if !confirms && (form.is_search() || !is_filled && label.is_search()) =>
         {
             Judgement::read()
         }
         None if !is_filled && (label.is_search() || form.is_search() && !is_button) => Judgement::read(),
-        Some(Sense::Commit)
+        Some(ControlKind::Commit)
             if is_link && !WORDS.controls.commit.is_in(&label.context()) && !announces_success(following) =>
         {
             unknown()
         }
-        Some(Sense::Commit) => writes(""),
-        Some(Sense::Submit) if is_link && label.own == "submit" && !is_filled => unknown(),
-        Some(Sense::Submit | Sense::Create) if is_link && form.typed.is_empty() && !confirms => {
+        Some(ControlKind::Commit) => writes(""),
+        Some(ControlKind::Submit) if is_link && label.own == "submit" && !is_filled => unknown(),
+        Some(ControlKind::Submit | ControlKind::Create) if is_link && form.typed.is_empty() && !confirms => {
             Judgement::read()
         }
-        Some(Sense::Create) if !is_filled && only_leads_to_sign_up(label) => Judgement::read(),
-        Some(Sense::Submit) => writes(""),
-        Some(Sense::Create) if is_filled => writes(" on a filled form"),
-        Some(Sense::Passive | Sense::Open) if is_link || !is_filled => return Judgement::read(),
+        Some(ControlKind::Create) if !is_filled && only_leads_to_sign_up(label) => Judgement::read(),
+        Some(ControlKind::Submit) => writes(""),
+        Some(ControlKind::Create) if is_filled => writes(" on a filled form"),
+        Some(ControlKind::Passive | ControlKind::Open) if is_link || !is_filled => return Judgement::read(),
         None if is_link => Judgement::read(),
         _ if announces_success(following) => writes(" and then expects a notice of success"),
-        Some(Sense::Passive) if !is_button || is_sent_later(following) => return Judgement::read(),
-        Some(Sense::Create) if opens_form(following) => return Judgement::read(),
-        Some(Sense::Advance)
+        Some(ControlKind::Passive) if !is_button || is_sent_later(following) => return Judgement::read(),
+        Some(ControlKind::Create) if opens_form(following) => return Judgement::read(),
+        Some(ControlKind::Advance)
             if !is_filled && (is_link || matches!(words::first(&label.own), "next" | "go")) =>
         {
             Judgement::read()
@@ -213,7 +215,10 @@ pub fn submit(label: &Label, form: &mut Form<'_>, following: &[&Action], declare
             return click(label, form, following, declared);
         }
         None if announces_success(following)
-            || matches!(label.sense(), Some(Sense::Commit | Sense::Create | Sense::Open))
+            || matches!(
+                label.sense(),
+                Some(ControlKind::Commit | ControlKind::Create | ControlKind::Open)
+            )
             || form.typed.len() > 1 =>
         {
             Judgement::write(format!("submits a form from {}", label.quoted()))

@@ -76,14 +76,14 @@ impl Judgement {
 }
 
 /// The actions of one file's steps. Its tests share those of their fixtures.
-pub struct Judge<'j, 'a> {
+pub struct EffectClassifier<'j, 'a> {
     heap: &'j Heap<'a>,
     declared: &'j Declared,
     mocked_packages: &'j [&'a str],
     actions: FxHashMap<usize, Action>,
 }
 
-impl<'j, 'a> Judge<'j, 'a> {
+impl<'j, 'a> EffectClassifier<'j, 'a> {
     pub fn new(heap: &'j Heap<'a>, declared: &'j Declared, mocked_packages: &'j [&'a str]) -> Self {
         Self { heap, declared, mocked_packages, actions: FxHashMap::default() }
     }

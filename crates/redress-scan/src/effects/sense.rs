@@ -4,7 +4,7 @@ use super::label::{Label, Role};
 use super::words::{self, WORDS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sense {
+pub enum ControlKind {
     SignIn,
     Commit,
     /// It commits a filled form, and else may only open one.
@@ -22,7 +22,7 @@ pub enum Sense {
 }
 
 /// On a button, a first word is a verb and a noun says nothing. Elsewhere "Order history" names a place.
-pub fn of(words: &str, is_button: bool) -> Option<Sense> {
+pub fn of(words: &str, is_button: bool) -> Option<ControlKind> {
     let table = &WORDS.controls;
     let (first, last, count) = (words::first(words), words::last(words), words.split(' ').count());
     let is_container = table.containers.has(last);
@@ -35,39 +35,39 @@ pub fn of(words: &str, is_button: bool) -> Option<Sense> {
         table.commit.starts(words) || table.create.starts(words) || table.commit_first.has(first);
     Some(match first {
         "" => return None,
-        _ if is_about_cookies(words) => Sense::Dismiss,
-        _ if table.sign_up.is_in(words) && !names_place => Sense::Create,
-        _ if table.sign_in.is_in(words) && !commits => Sense::SignIn,
-        _ if table.search.is_in(words) && !table.keeps.is_in(words) => Sense::Search,
+        _ if is_about_cookies(words) => ControlKind::Dismiss,
+        _ if table.sign_up.is_in(words) && !names_place => ControlKind::Create,
+        _ if table.sign_in.is_in(words) && !commits => ControlKind::SignIn,
+        _ if table.search.is_in(words) && !table.keeps.is_in(words) => ControlKind::Search,
         "view" | "show" | "hide" | "see" | "download" | "back" | "no" | "how" | "learn" | "read"
-        | "preview" => Sense::Dismiss,
+        | "preview" => ControlKind::Dismiss,
         // "Cancel order" is not "Cancel".
         _ if ends
             && !table.surfaces.is_in(words)
             && (table.records.is_in(words) || words.starts_with("yes")) =>
         {
-            Sense::Commit
+            ControlKind::Commit
         }
-        "cancel" | "close" if !words.split(' ').all(is_surface) => Sense::Commit,
+        "cancel" | "close" if !words.split(' ').all(is_surface) => ControlKind::Commit,
         _ if table.dismiss.is_in(words)
             && (last == "cancel" || !commits && !acts_first && !table.submit.is_in(words)) =>
         {
-            Sense::Dismiss
+            ControlKind::Dismiss
         }
-        _ if commits && (!names_place || table.commit.starts(words)) => Sense::Commit,
-        _ if table.reactions.is_in(words) && !table.places.has(last) => Sense::Commit,
-        _ if table.submit.is_in(words) && (!names_place || table.submit.starts(words)) => Sense::Submit,
-        _ if table.commit_first.has(first) && !names_place => Sense::Commit,
-        _ if table.create.is_in(words) && (!names_place || table.create.starts(words)) => Sense::Create,
-        _ if table.agree.has(first) => Sense::Agree,
+        _ if commits && (!names_place || table.commit.starts(words)) => ControlKind::Commit,
+        _ if table.reactions.is_in(words) && !table.places.has(last) => ControlKind::Commit,
+        _ if table.submit.is_in(words) && (!names_place || table.submit.starts(words)) => ControlKind::Submit,
+        _ if table.commit_first.has(first) && !names_place => ControlKind::Commit,
+        _ if table.create.is_in(words) && (!names_place || table.create.starts(words)) => ControlKind::Create,
+        _ if table.agree.has(first) => ControlKind::Agree,
         // "Clear filters" and "Copy link" are harmless. "Clear cart" and "Copy project" are not.
-        _ if table.verbs.has(first) && !words.split(' ').skip(1).all(is_surface) => Sense::Act,
-        _ if table.open.is_in(words) => Sense::Open,
-        _ if table.advance.is_in(words) && !table.passive.is_in(words) => Sense::Advance,
+        _ if table.verbs.has(first) && !words.split(' ').skip(1).all(is_surface) => ControlKind::Act,
+        _ if table.open.is_in(words) => ControlKind::Open,
+        _ if table.advance.is_in(words) && !table.passive.is_in(words) => ControlKind::Advance,
         _ if table.passive.starts(words) || table.passive.is_in(last) || is_container && !is_button => {
-            Sense::Passive
+            ControlKind::Passive
         }
-        _ if is_verb(first) => Sense::Act,
+        _ if is_verb(first) => ControlKind::Act,
         _ => return None,
     })
 }
@@ -91,18 +91,18 @@ fn is_verb(word: &str) -> bool {
 }
 
 /// A function's name may list several steps, as `findAndEdit` does.
-fn of_function(name: &str) -> Option<Sense> {
+fn of_function(name: &str) -> Option<ControlKind> {
     let table = &WORDS.controls;
     match words::first(name) {
         "open" | "go" | "goto" | "navigate" | "visit" | "expand" | "verify" | "assert" => {
-            Some(Sense::Passive)
+            Some(ControlKind::Passive)
         }
         // The wrapper of a driver's own look-up.
         "find" if !name.contains(' ') || name.contains("element") => None,
         _ if table.search.is_in(name)
             && name.split(' ').any(|word| table.open.is_in(word) || table.create.is_in(word)) =>
         {
-            Some(Sense::Act)
+            Some(ControlKind::Act)
         }
         _ => of(name, true),
     }
@@ -110,44 +110,44 @@ fn of_function(name: &str) -> Option<Sense> {
 
 impl Label {
     /// Its own words count most, but any of its names may show that it commits.
-    pub fn sense(&self) -> Option<Sense> {
+    pub fn sense(&self) -> Option<ControlKind> {
         let is_button = matches!(self.role, Role::Button | Role::Submit);
         let own = of(&self.own, is_button)
-            .filter(|sense| !(self.is_borrowed && is_button && *sense == Sense::Passive));
+            .filter(|sense| !(self.is_borrowed && is_button && *sense == ControlKind::Passive));
         let (named, by_caller) = (of(&self.names, is_button), self.function());
         let is_worded = !self.is_borrowed && !self.own.is_empty() && self.is_visible;
-        let commits = |sense: &Sense| matches!(sense, Sense::Commit | Sense::Submit);
+        let commits = |sense: &ControlKind| matches!(sense, ControlKind::Commit | ControlKind::Submit);
         match (own, named) {
             _ if self.role == Role::Passive => own,
-            (Some(Sense::Passive), _) if !is_worded => {
+            (Some(ControlKind::Passive), _) if !is_worded => {
                 named.filter(commits).or(by_caller.filter(commits)).or(own)
             }
             (
-                None | Some(Sense::Submit | Sense::Agree | Sense::Advance),
-                Some(Sense::SignIn | Sense::Search | Sense::Commit),
+                None | Some(ControlKind::Submit | ControlKind::Agree | ControlKind::Advance),
+                Some(ControlKind::SignIn | ControlKind::Search | ControlKind::Commit),
             ) => named,
             (None, None) if is_worded => by_caller.filter(|sense| {
-                *sense == Sense::Commit && self.role != Role::Link || is_button && *sense != Sense::SignIn
+                *sense == ControlKind::Commit && self.role != Role::Link
+                    || is_button && *sense != ControlKind::SignIn
             }),
-            (None, None) => by_caller.filter(|sense| *sense != Sense::SignIn),
+            (None, None) => by_caller.filter(|sense| *sense != ControlKind::SignIn),
             _ => own.or(named),
         }
     }
 
     /// That of the function which makes the action.
-    pub fn function(&self) -> Option<Sense> {
+    pub fn function(&self) -> Option<ControlKind> {
         self.callers.first().and_then(|name| of_function(name))
     }
 
     pub fn is_search(&self) -> bool {
         let table = &WORDS.controls;
         let words = [&self.own[..], &self.names, &self.around].join(" ");
-        let by_function =
-            || {
-                self.callers.iter().take(2).find_map(|name| {
-                    of_function(name).filter(|it| *it != Sense::Act || name.contains(" and "))
-                }) == Some(Sense::Search)
-            };
+        let by_function = || {
+            self.callers.iter().take(2).find_map(|name| {
+                of_function(name).filter(|it| *it != ControlKind::Act || name.contains(" and "))
+            }) == Some(ControlKind::Search)
+        };
         table.search.is_in(&words) || self.own == "q" || by_function()
     }
 

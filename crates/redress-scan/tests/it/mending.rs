@@ -4,7 +4,7 @@ use redress_core::locator;
 use redress_core::outcome::{Failure, Location};
 use redress_core::patch::Patch;
 use redress_scan::Tree;
-use redress_scan::mend::{self, Draft};
+use redress_scan::edits::{self, Draft};
 
 pub fn with_draft<T>(files: &[(&str, &str)], work: impl FnOnce(&Draft<'_>) -> T) -> T {
     let folder = tempfile::tempdir().expect("a folder");
@@ -32,7 +32,7 @@ fn added(patch: &Patch) -> String {
 fn respelt(files: &[(&str, &str)], dead: &str, options: &[&str]) -> String {
     let options: Vec<_> = options.iter().map(|option| locator::parse(option)).collect();
     let found = with_draft(files, |draft| {
-        mend::respell(draft, &locator::parse(dead)[0], &options, &[vec![at("tests/a.spec.ts", 2)]])
+        edits::respell(draft, &locator::parse(dead)[0], &options, &[vec![at("tests/a.spec.ts", 2)]])
     });
     found.first().map(|it| added(&it.patch)).unwrap_or_default()
 }
@@ -98,7 +98,7 @@ fn application_code_and_expected_values_are_not_definitions() {
 fn only_a_promise_that_nothing_waits_for_is_awaited() {
     let test = "test('a', ({ page }) => {\n  const answer = page.waitForResponse('/a');\n  expect(page.title().length).toBe(1);\n  return answer;\n});";
     let found = with_draft(&[("tests/a.spec.ts", test)], |draft| {
-        mend::add_awaits(draft, &at("tests/a.spec.ts", 1), true)
+        edits::add_awaits(draft, &at("tests/a.spec.ts", 1), true)
     });
     assert_eq!(
         added(&found[0].patch),
@@ -113,8 +113,8 @@ fn a_sleep_goes_only_before_a_check_that_waits_for_something() {
             "\u{feff}test('a', async () => {{\r\n  await page.waitForTimeout(9);\r\n  {check};\r\n}});\r\n"
         );
         with_draft(&[("tests/a.spec.ts", &test)], |draft| {
-            let patch = mend::wait_for_condition(draft, &at("tests/a.spec.ts", 3)).remove(0).remedy.patch;
-            assert_eq!(mend::weakening(draft, &patch), None);
+            let patch = edits::wait_for_condition(draft, &at("tests/a.spec.ts", 3)).remove(0).edit.patch;
+            assert_eq!(edits::weakening(draft, &patch), None);
             draft.with(&patch).expect("it applies").edited["tests/a.spec.ts"].clone()
         })
     };
@@ -134,7 +134,7 @@ fn every_way_to_weaken_a_test_is_caught() {
     let test = "test('a', async () => {\n  await a.click();\n  await expect(a).toHaveText('x');\n});\n";
     let weakening = |old: &str, new: &str| {
         with_draft(&[("a.spec.ts", test)], |draft| {
-            mend::weakening(draft, &Patch::between("a.spec.ts", test, &test.replace(old, new)))
+            edits::weakening(draft, &Patch::between("a.spec.ts", test, &test.replace(old, new)))
         })
     };
     for (old, new) in [
@@ -171,7 +171,7 @@ fn the_flaky_tag_comes_off_as_it_went_on() {
     ] {
         with_draft(&[(path, text)], |draft| {
             let set = |draft: &Draft<'_>, is_flaky| {
-                mend::set_flaky_tag(draft, path, draft.text(path)?.lines().count(), is_flaky)
+                edits::set_flaky_tag(draft, path, draft.text(path)?.lines().count(), is_flaky)
             };
             let on = draft.with(&set(draft, true).expect("a tag")).expect("it applies");
             assert!(on.edited[path].contains(tagged), "{}", on.edited[path]);
@@ -192,7 +192,7 @@ fn a_moved_fixture_is_followed_only_to_its_one_namesake() {
     };
     let test = ("tests/a.test.js", "read(join(__dirname, 'data/a.csv'));");
     let followed = |files: &[(&str, &str)]| {
-        with_draft(files, |draft| mend::follow_move(draft, test.0, &failure, &Default::default()))
+        with_draft(files, |draft| edits::follow_move(draft, test.0, &failure, &Default::default()))
     };
     assert_eq!(
         added(&followed(&[test, ("fixtures/a.csv", "")]).expect("a remedy").patch),

@@ -176,10 +176,10 @@ impl<'de> Visitor<'de> for Place<'_, '_, '_, '_> {
 fn parse<E: de::Error>(raw: &RawValue) -> Result<Value, E> {
     serde_json::from_str(raw.get()).or_else(|_| {
         let escape = pattern!(r"(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.");
-        let mend = |found: &regex::Captures<'_>| {
+        let edits = |found: &regex::Captures<'_>| {
             if found.get(1).is_some() { "\u{fffd}" } else { &found[0] }.to_owned()
         };
-        serde_json::from_str(&escape.replace_all(raw.get(), mend)).map_err(E::custom)
+        serde_json::from_str(&escape.replace_all(raw.get(), edits)).map_err(E::custom)
     })
 }
 

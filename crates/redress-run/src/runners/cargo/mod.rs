@@ -16,7 +16,7 @@ use redress_core::text::plain;
 use workspace::Workspace;
 
 use super::launch::Launch;
-use super::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, reported};
+use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, reported};
 use crate::process::{Ending, Finished, Job, find_program};
 use crate::{Error, Result};
 
@@ -82,10 +82,10 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
 }
 
 impl Runner for Cargo {
-    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
+    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Capabilities> {
         self.workspace = Workspace::read(&self.project, request.timeout)?;
         self.workspace.include_members(&mut self.launch);
-        Ok(self.workspace.traits())
+        Ok(self.workspace.capabilities())
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

@@ -8,7 +8,7 @@ use super::workspace::Workspace;
 use super::{OPTIONS_WITH_VALUES, in_tree};
 use crate::process::find_program;
 use crate::runners::launch::Launch;
-use crate::runners::{Attempt, Claim, Handle, Kind, Project, Request, Runner, Traits, node, reported};
+use crate::runners::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node, reported};
 use crate::{Error, Result};
 
 pub const KIND: Kind = Kind {
@@ -87,10 +87,10 @@ impl Nextest {
 }
 
 impl Runner for Nextest {
-    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Traits> {
+    fn inspect(&mut self, request: &mut Request<'_>) -> Result<Capabilities> {
         self.workspace = Workspace::read(&self.project, request.timeout)?;
         self.workspace.include_members(&mut self.launch);
-        Ok(self.workspace.traits())
+        Ok(self.workspace.capabilities())
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {

@@ -14,7 +14,7 @@ use super::sources::Sources;
 use crate::Result;
 use crate::process::Job;
 use crate::runners::launch::Launch;
-use crate::runners::{Handle, Project, Request, Traits};
+use crate::runners::{Capabilities, Handle, Project, Request};
 
 #[derive(Default)]
 pub struct Workspace {
@@ -75,11 +75,11 @@ impl Workspace {
         request.root.join(self.root.strip_prefix(&project.checkout).unwrap_or(&project.folder))
     }
 
-    pub fn traits(&self) -> Traits {
-        Traits {
+    pub fn capabilities(&self) -> Capabilities {
+        Capabilities {
             compiles: true,
             build_caches: self.shared_build_folder.iter().cloned().collect(),
-            ..Traits::default()
+            ..Capabilities::default()
         }
     }
 

@@ -4,7 +4,7 @@ use redress_core::pattern;
 
 use super::{Rule, Subject};
 use crate::audit::{Level, brief};
-use crate::sheet::{At, BROWSER_MATCHERS, expectation};
+use crate::syntax_index::{At, BROWSER_MATCHERS, expectation};
 use crate::syntax::Node;
 
 pub(super) const RULE: Rule = Rule {

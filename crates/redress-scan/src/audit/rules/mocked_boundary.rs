@@ -2,7 +2,7 @@
 
 use super::{Rule, Subject};
 use crate::audit::Kind;
-use crate::sheet::At;
+use crate::syntax_index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "mocked-boundary",

@@ -7,8 +7,8 @@ use redress_core::pattern;
 
 use super::graph::{Graph, Id};
 use super::{Model, Test};
-use crate::sheet::{At, Sheet, expectation};
 use crate::syntax::Node;
+use crate::syntax_index::{At, SyntaxIndex, expectation};
 
 macro_rules! rules {
     ($($module:ident),* $(,)?) => {
@@ -61,7 +61,7 @@ struct Subject<'s, 'a> {
     model: &'s Model,
     position: usize,
     test: &'s Test,
-    sheet: &'s Sheet<'a>,
+    sheet: &'s SyntaxIndex<'a>,
     id: Id,
     /// Its function, or the helper of it that is looked at.
     body: At,
@@ -156,7 +156,7 @@ pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model, nodes: &[
     findings
 }
 
-fn is_ignored(sheet: &Sheet<'_>, line: usize, rule: &str) -> bool {
+fn is_ignored(sheet: &SyntaxIndex<'_>, line: usize, rule: &str) -> bool {
     let near = sheet.text.lines().skip(line.saturating_sub(2)).take(2.min(line));
     near.filter_map(|text| pattern!(r"(?:#|//|/\*)\s*redress-ignore:? +([\w, -]+)").captures(text))
         .any(|it| it[1].split([',', ' ']).any(|name| name == rule))

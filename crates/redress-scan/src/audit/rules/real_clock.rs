@@ -4,7 +4,7 @@ use redress_core::pattern;
 
 use super::{Rule, Subject};
 use crate::audit::brief;
-use crate::sheet::At;
+use crate::syntax_index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "real-clock",

@@ -3,7 +3,7 @@
 use super::{Rule, Subject};
 use crate::audit::kind::words;
 use crate::audit::{Level, Test};
-use crate::sheet::At;
+use crate::syntax_index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "repeated-end-to-end",

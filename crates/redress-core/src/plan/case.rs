@@ -1,0 +1,283 @@
+//! What is known about one failing test.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use crate::change::{Change, Hunk, Side, Status};
+use crate::code::outline;
+use crate::code::tokens::essence;
+use crate::evidence::Evidence;
+use crate::experiment::{LineEdit, Run};
+use crate::judge::rewording::Rewording;
+use crate::outcome::{Failure, Location, Outcome, TestId, TestResult, Unit};
+use crate::paths;
+use crate::signature::{same_failure, signature};
+use crate::symptom::{self, Symptom};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Authorship {
+    Untouched,
+    Edited,
+    Added,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub passed: usize,
+    pub failed: usize,
+}
+
+impl Tally {
+    pub fn of<'e>(runs: impl IntoIterator<Item = &'e Run>, test: &TestId) -> Self {
+        runs.into_iter().fold(Self::default(), |tally, run| Self {
+            passed: tally.passed + usize::from(run.passed(test)),
+            failed: tally.failed + usize::from(run.failed(test)),
+        })
+    }
+
+    pub fn runs(self) -> usize {
+        self.passed + self.failed
+    }
+
+    pub fn is_mixed(self) -> bool {
+        self.passed > 0 && self.failed > 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    PollutedBy,
+    Needs,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Behaviour {
+    /// It has failed every time, be that only once.
+    Steady,
+    /// It has passed too, and the reason is not known yet.
+    Unsteady,
+    Intermittent,
+    OrderDependent {
+        others: Vec<TestId>,
+        relation: Relation,
+    },
+    /// It fails in the working tree and passes in a copy of it.
+    OnlyInCheckout,
+}
+
+/// What a test does on another version of the code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Observed {
+    Passes,
+    Fails {
+        same_way: bool,
+    },
+    /// It was not tried, is not there, or the result cannot be trusted.
+    Unknown(Option<String>),
+}
+
+impl Observed {
+    pub fn fails(&self) -> bool {
+        matches!(self, Self::Fails { .. })
+    }
+}
+
+/// A one-token edit that makes the test pass and no other fail.
+#[derive(Clone, Debug)]
+pub struct FixingEdit {
+    pub edit: LineEdit,
+    /// Then it says no more than a revert: a deliberate edit can be undone too.
+    pub restores_base: bool,
+    /// The repair also fixes a test that the change wrote.
+    pub fixes_authored: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Case<'e> {
+    pub result: &'e TestResult,
+    pub failure: &'e Failure,
+    pub signature: String,
+    pub symptom: Symptom,
+    pub authorship: Authorship,
+    /// The test's lines in its file, from 0.
+    pub body: Range<usize>,
+    pub behaviour: Behaviour,
+    /// Runs of the unchanged code.
+    pub head: Tally,
+    /// Runs on the base's code, for a test that is not steady.
+    pub baseline: Tally,
+    /// Why experiments in the scratch tree say nothing about this test.
+    pub distrust: Option<String>,
+    /// The scratch tree runs this test, whatever the outcome.
+    pub runs_in_copy: bool,
+    /// Tests that must run first for this one to stand a chance.
+    pub companions: Vec<TestId>,
+    /// It is polluted, and is not shown to be so without the change's code.
+    pub may_leak_through_change: bool,
+    pub base: Observed,
+    pub base_code: Observed,
+    pub base_tests: Observed,
+    /// The run that traced changed lines.
+    pub trace: Option<&'e Run>,
+    /// The smallest set of hunks known to make the test pass when undone.
+    pub revert: Vec<Hunk>,
+    /// Tests written by the change that the revert breaks.
+    pub revert_breaks: Vec<TestId>,
+    /// The revert breaks other tests, so it is no fix.
+    pub revert_is_crude: bool,
+    pub repair: Option<FixingEdit>,
+    pub trials: usize,
+    /// A name in the test, and the one with which the test passes.
+    pub typo: Option<(String, String)>,
+    pub rewording: Option<Rewording>,
+    /// The test passes once it uses the new words.
+    pub passes_reworded: bool,
+}
+
+impl<'e> Case<'e> {
+    pub fn open(evidence: &'e Evidence, result: &'e TestResult) -> Self {
+        static UNEXPLAINED: LazyLock<Failure> = LazyLock::new(Failure::default);
+        let failure = result.failure.as_ref().unwrap_or(&UNEXPLAINED);
+        let lines: Vec<&str> = evidence.source(&result.path).unwrap_or_default().lines().collect();
+        let body = match (result.unit, result.line) {
+            (Unit::Test, Some(line)) => outline::block(&lines, line.saturating_sub(1)),
+            (Unit::Test, None) => 0..0,
+            _ => failure
+                .frames
+                .iter()
+                .find(|frame| frame.path == result.path)
+                .map_or(0..0, |frame| frame.line.saturating_sub(1)..frame.line),
+        };
+        Self {
+            result,
+            failure,
+            signature: signature(failure),
+            symptom: symptom::diagnose(failure, evidence),
+            authorship: authorship(&evidence.change, &result.path, &body),
+            body,
+            behaviour: Behaviour::Steady,
+            head: Tally { passed: 0, failed: 1 },
+            baseline: Tally::default(),
+            distrust: evidence.suite.not_run.clone().or_else(|| evidence.suite.runs_other_code.clone()),
+            runs_in_copy: false,
+            companions: Vec::new(),
+            may_leak_through_change: false,
+            base: Observed::Unknown(None),
+            base_code: Observed::Unknown(None),
+            base_tests: Observed::Unknown(None),
+            trace: None,
+            revert: Vec::new(),
+            revert_breaks: Vec::new(),
+            revert_is_crude: false,
+            repair: None,
+            trials: 0,
+            typo: None,
+            rewording: None,
+            passes_reworded: false,
+        }
+    }
+
+    pub fn id(&self) -> &'e TestId {
+        &self.result.id
+    }
+
+    pub fn selection(&self) -> Vec<TestId> {
+        self.companions.iter().chain([self.id()]).cloned().collect()
+    }
+
+    pub fn is_authored(&self) -> bool {
+        self.authorship != Authorship::Untouched
+    }
+
+    /// A steady failure that the scratch tree reproduces and the base does not have.
+    pub fn is_open(&self) -> bool {
+        self.behaviour == Behaviour::Steady
+            && self.runs_in_copy
+            && self.distrust.is_none()
+            && !self.base.fails()
+    }
+
+    /// Whether the change's lines are worth searching for this failure.
+    pub fn needs_culprit(&self) -> bool {
+        let lacks_anyway = matches!(self.symptom, Symptom::Environment(_)) && !self.passes_on_old_code();
+        self.is_open() && self.typo.is_none() && !lacks_anyway
+    }
+
+    pub fn passes_on_old_code(&self) -> bool {
+        self.base_code == Observed::Passes
+            || self.base == Observed::Passes && !self.is_authored() && !self.base_code.fails()
+    }
+
+    /// Where the error was raised, if that is in test code.
+    pub fn raised_in_test(&self, evidence: &Evidence) -> Option<Location> {
+        match self.failure.frames.first() {
+            Some(frame) => (frame.path == self.result.path
+                && self.body.contains(&frame.line.saturating_sub(1))
+                && self.result.unit == Unit::Test
+                || evidence.side_of(frame) == Side::Test)
+                .then(|| frame.clone()),
+            None => (paths::side(&self.result.path) == Side::Test)
+                .then(|| Location { path: self.result.path.clone(), line: self.result.line.unwrap_or(1) }),
+        }
+    }
+
+    pub fn body_text(&self, evidence: &Evidence) -> String {
+        crate::change::lines_in(evidence.source(&self.result.path).unwrap_or_default(), &self.body).join("\n")
+    }
+
+    pub fn observed_in(&self, run: Option<&Run>) -> Observed {
+        let Some(run) = run else { return Observed::Unknown(None) };
+        let Some(result) = run.result(self.id()) else { return Observed::Unknown(run.cut_short.clone()) };
+        match &result.outcome {
+            // A pass differs from the control, which shows that the scratch tree's code had a say.
+            Outcome::Passed => Observed::Passes,
+            Outcome::Failed | Outcome::TimedOut if run.foreign_code.is_some() => {
+                Observed::Unknown(run.foreign_code.clone())
+            }
+            Outcome::Failed | Outcome::TimedOut => Observed::Fails {
+                same_way: result.failure.as_ref().is_some_and(|failure| same_failure(self.failure, failure)),
+            },
+            Outcome::Skipped => Observed::Unknown(Some("skipped".to_owned())),
+            Outcome::NotRun(why) => Observed::Unknown(Some(why.clone())),
+        }
+    }
+}
+
+/// Whether the change wrote or edited the test itself.
+pub fn is_authored(change: &Change, result: &TestResult) -> bool {
+    let (Some(file), Some(line)) = (change.file(&result.path), result.line) else {
+        return false;
+    };
+    let lines: Vec<&str> = file.new_text.lines().collect();
+    let body = outline::block(&lines, line.saturating_sub(1));
+    file.hunks.iter().any(|hunk| hunk.new.start < body.end && body.start < hunk.new.end)
+        && authorship(change, &result.path, &body) != Authorship::Untouched
+}
+
+/// Whether the change wrote these lines of a test file. Reformatting does not count.
+fn authorship(change: &Change, path: &str, body: &Range<usize>) -> Authorship {
+    let Some(file) = change.file(path) else { return Authorship::Untouched };
+    let language = paths::language(path);
+    let inside = |hunk: &&Hunk| hunk.new.start < body.end && body.start < hunk.new.end;
+    let hunks: Vec<&Hunk> = file.hunks.iter().filter(inside).collect();
+    let old: String =
+        hunks.iter().flat_map(|hunk| change.old_lines(hunk)).flat_map(|line| [line, "\n"]).collect();
+    let new: String =
+        hunks.iter().flat_map(|hunk| change.new_lines(hunk)).flat_map(|line| [line, "\n"]).collect();
+    let text = crate::change::lines_in(&file.new_text, body).join("\n");
+    if file.status == Status::Added {
+        // A test that only moved here from a deleted file was not written by the change.
+        let moved = !text.is_empty() && change.files.iter().any(|other| other.old_text.contains(&text));
+        return if moved { Authorship::Untouched } else { Authorship::Added };
+    }
+    if essence(&old, language) == essence(&new, language) || file.old_text.contains(&text) {
+        Authorship::Untouched
+    } else if hunks
+        .iter()
+        .any(|hunk| hunk.old.is_empty() && hunk.new.start <= body.start && body.end <= hunk.new.end)
+    {
+        Authorship::Added
+    } else {
+        Authorship::Edited
+    }
+}

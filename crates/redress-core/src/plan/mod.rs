@@ -1,0 +1,90 @@
+//! Decides which experiment comes next, and gathers what the experiments so far have shown.
+//!
+//! The investigation is written as if it could run experiments itself. Each one is looked up in
+//! the evidence; the first that is missing ends the pass as its `Err`, and is the plan. The next
+//! pass replays the same decisions and gets one step further.
+
+mod case;
+mod chance;
+mod dependencies;
+mod lookup;
+mod memo;
+mod minimize;
+mod order;
+mod origin;
+mod reverts;
+mod steadiness;
+pub(crate) mod suspects;
+mod test_edits;
+mod trials;
+
+pub use case::is_authored;
+use std::rc::Rc;
+
+pub(crate) use case::{Authorship, Behaviour, Case, Observed, Relation, Tally};
+use lookup::{Lookup, Step};
+use memo::Memo;
+
+use crate::evidence::Evidence;
+use crate::experiment::Experiment;
+use crate::judge::rewording;
+
+/// The next experiment, or `None` when no other would change a verdict.
+pub fn plan(evidence: &Evidence) -> Option<Experiment> {
+    Planner::default().plan(evidence)
+}
+
+/// Plans as [`plan`] does, and sooner. It serves one investigation, whose evidence only grows.
+#[derive(Default)]
+pub struct Planner(Rc<Memo>);
+
+impl Planner {
+    pub fn plan(&self, evidence: &Evidence) -> Option<Experiment> {
+        replay(evidence, Rc::clone(&self.0)).1
+    }
+}
+
+/// A case for each failure of the first run, filled in as far as the evidence goes.
+pub(crate) fn investigate(evidence: &Evidence) -> (Vec<Case<'_>>, Option<Experiment>) {
+    replay(evidence, Rc::default())
+}
+
+fn replay(evidence: &Evidence, memo: Rc<Memo>) -> (Vec<Case<'_>>, Option<Experiment>) {
+    let Some(first) = evidence.runs.first() else {
+        return (Vec::new(), Some(Experiment::FIRST));
+    };
+    let lookup = Lookup::new(evidence, first, memo);
+    let mut cases: Vec<Case<'_>> = first.failures().map(|result| Case::open(evidence, result)).collect();
+    if evidence.suite.not_run.is_some() {
+        cases
+            .iter_mut()
+            .filter(|case| !case.is_authored())
+            .for_each(|case| case.rewording = rewording::shown_by_message(evidence, case));
+        return (cases, None);
+    }
+    let next = proceed(&lookup, &mut cases).err();
+    (cases, next.map(|experiment| *experiment))
+}
+
+/// Cheapest and most telling first, since the budget may end at any step.
+fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    steadiness::rerun(lookup, cases)?;
+    origin::run_at_base(lookup, cases)?;
+    steadiness::confirm(lookup, cases)?;
+    // Other shards' failures stay in the runs that all share, since one failure is evidence about another.
+    cases.sort_by_cached_key(|case| lookup.evidence.defers(case.id()));
+    let own = ..cases.partition_point(|case| !lookup.evidence.defers(case.id()));
+    if own.end == 0 {
+        return Ok(());
+    }
+    order::explain(lookup, &mut cases[own])?;
+    origin::confirm_pre_existing(lookup, &mut cases[own])?;
+    chance::measure(lookup, &mut cases[own])?;
+    origin::cross_sides(lookup, cases)?;
+    test_edits::correct_typos(lookup, cases)?;
+    suspects::trace(lookup, cases)?;
+    reverts::find_culprits(lookup, &mut cases[own])?;
+    test_edits::follow_rewordings(lookup, &mut cases[own])?;
+    trials::find_slips(lookup, cases)?;
+    reverts::weigh_side_effects(lookup, &mut cases[own])
+}

@@ -1,0 +1,179 @@
+//! For a test that has both passed and failed: does the order of the tests decide which?
+
+use super::minimize::{minimize, single};
+use super::steadiness::{self, stage};
+use super::{Behaviour, Case, Lookup, Observed, Relation, Step, Tally, is_authored};
+use crate::change::Side;
+use crate::experiment::{Code, Purpose, Run, Selection};
+use crate::outcome::{Outcome, TestId, TestResult, Unit};
+
+const MAX_BISECT_RUNS: usize = 40;
+/// Runs that must agree before an order is blamed, since chance can mimic one.
+const CONFIRMATIONS: usize = 3;
+
+pub fn explain<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    for index in 0..cases.len() {
+        if cases[index].behaviour != Behaviour::Unsteady {
+            continue;
+        }
+        let case = &cases[index];
+        let is_chance = case.result.unit != Unit::Test
+            || steadiness::tally(lookup, &stage(case), case).failed > usize::from(!case.runs_in_copy);
+        let depends_on_order = !is_chance || batch_only(lookup, case);
+        let in_order = if depends_on_order {
+            let everything = Selection::Only(ran(lookup.first).map(|result| result.id.clone()).collect());
+            lookup.exactly(Purpose::Order, &stage(case), everything, 0)?.failed(case.id())
+        } else {
+            false
+        };
+        match if in_order { find_polluters(lookup, case)? } else { None } {
+            Some(polluters) => blame(lookup, cases, index, &polluters)?,
+            None => cases[index].behaviour = chance_or_checkout(lookup, cases, index)?,
+        }
+    }
+    Ok(())
+}
+
+/// It fails after the other failing tests, and has only ever passed by itself.
+fn batch_only(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
+    let alone = Tally::of(lookup.runs(Purpose::Alone, &stage(case), case.id()), case.id());
+    alone.failed == 0 && alone.passed == case.head.passed
+}
+
+fn ran(run: &Run) -> impl Iterator<Item = &TestResult> {
+    run.results.iter().filter(|result| {
+        result.unit == Unit::Test && !matches!(result.outcome, Outcome::Skipped | Outcome::NotRun(_))
+    })
+}
+
+/// The other tests of a run, likeliest first: earlier before later, then new, then in the same file, then near.
+pub fn other_tests(lookup: &Lookup<'_>, run: &Run, case: &Case<'_>) -> Vec<TestId> {
+    let own = run.position(case.id()).unwrap_or_default();
+    let mut others: Vec<&TestResult> = ran(run).filter(|result| result.id != *case.id()).collect();
+    others.sort_by_cached_key(|result| {
+        let position = run.position(&result.id).unwrap_or_default();
+        (
+            position > own,
+            !is_authored(&lookup.evidence.change, result),
+            result.path != case.result.path,
+            own.abs_diff(position),
+        )
+    });
+    others.into_iter().map(|result| result.id.clone()).collect()
+}
+
+/// These tests, in the order in which `run` had them.
+pub fn in_order<'t>(run: &Run, tests: impl IntoIterator<Item = &'t TestId>) -> Selection {
+    let mut tests: Vec<TestId> = tests.into_iter().cloned().collect();
+    tests.sort_by_key(|test| run.position(test));
+    Selection::Only(tests)
+}
+
+fn find_polluters<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Vec<TestId>>> {
+    let fails_with = |others: &[TestId], nth: usize| -> Step<bool> {
+        let tests = in_order(lookup.first, others.iter().chain([case.id()]));
+        Ok(lookup.exactly(Purpose::Order, &stage(case), tests, nth)?.failed(case.id()))
+    };
+    let others = other_tests(lookup, lookup.first, case);
+    let polluters = match single(&others, |others| fails_with(others, 0))? {
+        Some(polluter) => vec![polluter.clone()],
+        None => minimize(&others, MAX_BISECT_RUNS, |others| fails_with(others, 0))?,
+    };
+    for nth in 0..lookup.affordable(15, 1, CONFIRMATIONS) {
+        let alone =
+            lookup.exactly(Purpose::Alone, &stage(case), Selection::Only(vec![case.id().clone()]), nth)?;
+        if polluters.is_empty() || !alone.passed(case.id()) || !fails_with(&polluters, nth + 1)? {
+            return Ok(None);
+        }
+    }
+    Ok(Some(polluters))
+}
+
+/// Records the polluters for this case and for every other that they bring down.
+fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters: &[TestId]) -> Step<()> {
+    let behaviour = Behaviour::OrderDependent { others: polluters.to_vec(), relation: Relation::PollutedBy };
+    cases[lead].behaviour = behaviour.clone();
+    let code = stage(&cases[lead]);
+    let signature = cases[lead].signature.clone();
+    let may_share = |case: &Case<'e>| {
+        let fails_only_in_suite = case.behaviour == Behaviour::Unsteady && case.head.failed == 1;
+        let fails_after_polluter = polluters.iter().any(|test| lookup.first.failed(test))
+            && case.signature == signature
+            && matches!(case.behaviour, Behaviour::Steady | Behaviour::Unsteady);
+        (fails_only_in_suite || fails_after_polluter) && !polluters.contains(case.id())
+    };
+    let mut victims = vec![lead];
+    let others: Vec<usize> = (0..cases.len()).filter(|index| may_share(&cases[*index])).collect();
+    if !others.is_empty() {
+        let tests = || others.iter().map(|index| cases[*index].id());
+        let without = lookup.exactly(Purpose::Order, &code, in_order(lookup.first, tests()), 0)?;
+        let with = lookup.exactly(
+            Purpose::Order,
+            &code,
+            in_order(lookup.first, polluters.iter().chain(tests())),
+            0,
+        )?;
+        victims.extend(
+            others
+                .iter()
+                .filter(|index| without.passed(cases[**index].id()) && with.failed(cases[**index].id())),
+        );
+    }
+    for index in &victims {
+        cases[*index].behaviour = behaviour.clone();
+    }
+    if cases[lead].runs_in_copy && lookup.evidence.change.base_commit.is_some() {
+        let tests =
+            in_order(lookup.first, polluters.iter().chain(victims.iter().map(|index| cases[*index].id())));
+        let at_base = lookup.exactly(Purpose::Base, &Code::Base, tests, 0)?;
+        let polluters_ran = polluters.iter().all(|test| at_base.passed(test) || at_base.failed(test));
+        // New tests may only be the first to use code that leaks, so the base's code gets the same tests.
+        let is_in_doubt = (!polluters_ran || cases[lead].is_authored())
+            && lookup.evidence.change.touches(Side::Application);
+        let on_old_code = is_in_doubt
+            .then(|| lookup.exactly(Purpose::Sides, &Code::BaseCode, at_base.experiment.tests.clone(), 0))
+            .transpose()?;
+        let is_old = |test: &TestId| {
+            lookup.first.result(test).is_some_and(|result| !is_authored(&lookup.evidence.change, result))
+        };
+        for case in
+            cases.iter_mut().enumerate().filter(|(index, _)| victims.contains(index)).map(|(_, case)| case)
+        {
+            case.base = case.observed_in(Some(at_base));
+            if let Some(run) = on_old_code {
+                let is_fair = polluters.iter().all(|test| run.passed(test));
+                case.base_code = if is_fair {
+                    case.observed_in(Some(run))
+                } else {
+                    Observed::Unknown(Some("the other test needs the change's code".to_owned()))
+                };
+                case.may_leak_through_change = case.base_code != Observed::Fails { same_way: true };
+            }
+            // The same tests got along at the base, so the search for a culprit goes on with both.
+            if polluters_ran
+                && polluters.iter().all(is_old)
+                && !case.is_authored()
+                && case.base == Observed::Passes
+            {
+                case.companions = polluters.to_vec();
+            }
+        }
+    }
+    Ok(())
+}
+
+fn chance_or_checkout<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>], index: usize) -> Step<Behaviour> {
+    let splits = |case: &&Case<'e>| {
+        steadiness::tally(lookup, &Code::Checkout, case).passed == 0
+            && steadiness::tally(lookup, &Code::Copy, case).failed == 0
+    };
+    if !splits(&&cases[index]) {
+        return Ok(Behaviour::Intermittent);
+    }
+    let undecided = || cases.iter().filter(|case| case.behaviour == Behaviour::Unsteady).filter(splits);
+    for times in 1..=lookup.affordable(15, 1, 4) {
+        lookup.require(Purpose::Rerun, &Code::Checkout, undecided(), times + 1)?;
+        lookup.require(Purpose::Rerun, &Code::Copy, undecided(), times)?;
+    }
+    Ok(Behaviour::OnlyInCheckout)
+}

@@ -1,0 +1,123 @@
+//! Finds the smallest part of the change whose undoing makes a failing test pass.
+
+use super::minimize::minimize;
+use super::{Case, Lookup, Observed, Step, is_authored, suspects};
+use crate::change::{Hunk, Side};
+use crate::experiment::{Code, Purpose};
+use crate::outcome::TestResult;
+use crate::symptom::{Symptom, diagnose};
+
+const MAX_FILE_RUNS: usize = 16;
+const MAX_HUNK_RUNS: usize = 40;
+const MAX_LINE_RUNS: usize = 24;
+
+/// The same hunks in any order are the same code.
+fn reverted(hunks: &[Hunk]) -> Code {
+    let mut hunks = hunks.to_vec();
+    hunks.sort_by(|a, b| (&a.path, a.new.start, a.old.start).cmp(&(&b.path, b.new.start, b.old.start)));
+    Code::Reverted(hunks)
+}
+
+/// The hunks that are known to hold the cause, because the test passes without them.
+fn search_space(lookup: &Lookup<'_>, case: &Case<'_>) -> Vec<Hunk> {
+    let hunks = lookup.evidence.change.hunks();
+    if !(case.needs_culprit() || case.is_new_pollution()) {
+        Vec::new()
+    } else if case.base_code == Observed::Passes {
+        hunks.filter(|hunk| hunk.side != Side::Test).cloned().collect()
+    } else if case.base == Observed::Passes
+        && case.base_tests == Observed::Passes
+        && !lookup.evidence.change.touches(Side::Application)
+    {
+        hunks.filter(|hunk| hunk.side == Side::Test).cloned().collect()
+    } else if case.base == Observed::Passes && !case.is_authored() {
+        // The new tests do not load on the old code, so they must be able to go back with it.
+        hunks.cloned().collect()
+    } else {
+        Vec::new()
+    }
+}
+
+pub fn find_culprits<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    let mut waiting: Vec<usize> =
+        (0..cases.len()).filter(|index| !search_space(lookup, &cases[*index]).is_empty()).collect();
+    while let Some(&lead) = waiting.first() {
+        let revert = search(lookup, &cases[lead])?;
+        let code = reverted(&revert);
+        cases[lead].revert = revert.clone();
+        // One run tells which other failures have this cause, and repeats the lead's pass.
+        lookup.require(Purpose::SideEffects, &code, waiting.iter().map(|index| &cases[*index]), 1)?;
+        waiting.retain(|index| {
+            let case = &mut cases[*index];
+            let is_fixed = lookup
+                .runs(Purpose::SideEffects, &code, case.id())
+                .first()
+                .is_some_and(|run| run.passed(case.id()));
+            case.revert = if is_fixed { revert.clone() } else { Vec::new() };
+            !is_fixed && *index != lead
+        });
+    }
+    Ok(())
+}
+
+/// Files first, because a file's hunks lean on each other; then hunks; then lines.
+fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Vec<Hunk>> {
+    let fixes = |hunks: &[Hunk]| lookup.passes(Purpose::Revert, &reverted(hunks), case);
+    let suspects = lookup.suspects(case);
+    let mut hunks = search_space(lookup, case);
+    suspects::rank_hunks(&mut hunks, &suspects, case);
+    if hunks.len() > 1 && fixes(&hunks[..1])? {
+        hunks.truncate(1);
+    }
+    let mut files: Vec<&str> = Vec::new();
+    for hunk in &hunks {
+        if !files.contains(&hunk.path.as_str()) {
+            files.push(&hunk.path);
+        }
+    }
+    let hunks_of = |files: &[&str]| -> Vec<Hunk> {
+        hunks.iter().filter(|hunk| files.contains(&hunk.path.as_str())).cloned().collect()
+    };
+    let files = minimize(&files, MAX_FILE_RUNS, |files| fixes(&hunks_of(files)))?;
+    let hunks = minimize(&hunks_of(&files), MAX_HUNK_RUNS, fixes)?;
+    let mut pieces: Vec<Hunk> = hunks.iter().flat_map(|hunk| lookup.pieces(hunk)).collect();
+    if pieces.len() == hunks.len() {
+        return Ok(hunks);
+    }
+    suspects::rank_hunks(&mut pieces, &suspects, case);
+    minimize(&pieces, MAX_LINE_RUNS, fixes)
+}
+
+/// Where nothing else decides, asks whether the change's own tests depend on the culprit.
+pub fn weigh_side_effects<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    if !lookup.evidence.change.touches(Side::Test) {
+        return Ok(());
+    }
+    let is_undecided = |case: &Case<'e>| {
+        let has_repair = case.repair.as_ref().is_some_and(|repair| !repair.restores_base);
+        !case.revert.is_empty() && !case.is_authored() && !has_repair && case.symptom == Symptom::Mismatch
+    };
+    for case in cases.iter_mut().filter(|case| is_undecided(case)) {
+        let run =
+            lookup.exactly(Purpose::SideEffects, &reverted(&case.revert), lookup.suite_around(&[]), 0)?;
+        let broken: Vec<&TestResult> =
+            run.failures().filter(|result| lookup.first.passed(&result.id)).collect();
+        // A test that crashes only shows that the revert left the code in pieces, not that it wants other behaviour.
+        let disagrees = |result: &TestResult| {
+            result
+                .failure
+                .as_ref()
+                .is_some_and(|failure| diagnose(failure, lookup.evidence) == Symptom::Mismatch)
+        };
+        let is_new = |result: &TestResult| {
+            lookup.first.result(&result.id).is_some_and(|result| is_authored(&lookup.evidence.change, result))
+        };
+        case.revert_is_crude = !broken.is_empty();
+        case.revert_breaks = broken
+            .iter()
+            .filter(|result| is_new(result) && disagrees(result))
+            .map(|result| result.id.clone())
+            .collect();
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! Reruns on unchanged code: does the test fail every time, and in the scratch tree too?
+
+use std::collections::HashSet;
+
+use super::{Behaviour, Case, Lookup, Observed, Step, Tally};
+use crate::experiment::{Code, Purpose, Selection};
+use crate::outcome::{Outcome, Unit};
+use crate::signature::reproduces;
+use crate::symptom::Symptom;
+use crate::text::clip;
+
+/// Distinct failures that are also run alone, in case one failing test brings down the others.
+const MAX_ALONE: usize = 3;
+
+/// One rerun in the working tree, then the control in the scratch tree.
+pub fn rerun<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    for case in cases.iter_mut() {
+        assess(lookup, case);
+    }
+    // A hang costs its whole deadline, so the control alone repeats it.
+    let quick = cases.iter().filter(|case| {
+        case.result.outcome != Outcome::TimedOut || lookup.evidence.suite.runs_other_code.is_some()
+    });
+    lookup.require(Purpose::Rerun, &Code::Checkout, quick, 1)?;
+    if lookup.evidence.suite.runs_other_code.is_none() {
+        lookup.require(Purpose::Control, &Code::Copy, cases.iter(), 1)?;
+    }
+    Ok(())
+}
+
+/// A coin lands the same way three times in a row too often, so cheap tests are run some more.
+pub fn confirm<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
+    let doubtful = |case: &&Case<'e>| {
+        case.behaviour == Behaviour::Steady
+            && case.result.unit == Unit::Test
+            && !case.symptom.is_deterministic()
+    };
+    let mut signatures = HashSet::new();
+    let leads = cases.iter().filter(doubtful).filter(|case| signatures.insert(&case.signature));
+    let after_others = leads.filter(|case| case.id() != cases[0].id() && !case.base.fails());
+    for case in after_others.take(lookup.affordable(10, 0, MAX_ALONE)) {
+        lookup.exactly(Purpose::Alone, &stage(case), Selection::Only(case.selection()), 0)?;
+    }
+    repeat(lookup, cases.iter().filter(doubtful), lookup.affordable(8, 0, 4))
+}
+
+/// Reruns the cases on unchanged code until each has had `times` more runs.
+pub fn repeat<'c, 'e: 'c>(
+    lookup: &Lookup<'e>,
+    cases: impl Iterator<Item = &'c Case<'e>>,
+    times: usize,
+) -> Step<()> {
+    let (in_copy, in_checkout): (Vec<_>, Vec<_>) = cases.partition(|case| case.runs_in_copy);
+    lookup.require(Purpose::Rerun, &Code::Copy, in_copy, times)?;
+    lookup.require(Purpose::Rerun, &Code::Checkout, in_checkout, times + 1)
+}
+
+/// Where to run unchanged code. The copy is restored after each run, so it is preferred.
+pub fn stage(case: &Case<'_>) -> Code {
+    if case.runs_in_copy { Code::Copy } else { Code::Checkout }
+}
+
+pub fn tally(lookup: &Lookup<'_>, code: &Code, case: &Case<'_>) -> Tally {
+    Tally::of(lookup.on(code).filter(|run| run.experiment.purpose.is_plain()), case.id())
+}
+
+/// A report tells a failure in other words than a live run, so later runs are compared with the first one here.
+/// But a failure here for want of something is not the report's failure.
+fn take_live_failure<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
+    let reruns = lookup.runs(Purpose::Rerun, &Code::Checkout, case.id());
+    let Some(live) =
+        reruns.first().and_then(|run| run.result(case.id())).filter(|result| result.outcome.is_failure())
+    else {
+        return;
+    };
+    let live = Case::open(lookup.evidence, live);
+    let is_want = |case: &Case<'e>| matches!(case.symptom, Symptom::Environment(_));
+    if is_want(&live) == is_want(case) {
+        *case = live;
+    } else {
+        case.distrust =
+            Some(format!("here it fails in another way: {}", clip(&live.failure.headline(), 100)));
+    }
+}
+
+fn assess<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
+    if lookup.evidence.suite.is_from_reports {
+        take_live_failure(lookup, case);
+    }
+    let (checkout, copy) = (tally(lookup, &Code::Checkout, case), tally(lookup, &Code::Copy, case));
+    case.head = Tally { passed: checkout.passed + copy.passed, failed: checkout.failed + copy.failed };
+    if case.head.passed > 0 {
+        case.behaviour = Behaviour::Unsteady;
+    }
+    let Some(control) = lookup.runs(Purpose::Control, &Code::Copy, case.id()).first().copied() else {
+        return;
+    };
+    let result = control.result(case.id());
+    // A copy that lacks something fails too, but for a reason of its own.
+    let is_other_failure = result.and_then(|result| result.failure.as_ref()).is_some_and(|failure| {
+        !reproduces(case.failure, failure) && case.result.outcome != Outcome::TimedOut
+    });
+    case.runs_in_copy = control.passed(case.id()) || control.failed(case.id()) && !is_other_failure;
+    if !case.runs_in_copy && case.distrust.is_none() {
+        let why = match case.observed_in(Some(control)) {
+            Observed::Unknown(Some(why)) => why,
+            _ => "it fails there in another way".to_owned(),
+        };
+        let does_not_reproduce =
+            format!("the failure does not reproduce in a copy of the working tree: {why}");
+        case.distrust = Some(if control.blocked.is_some() { why } else { does_not_reproduce });
+    }
+}

@@ -1,0 +1,73 @@
+//! The evidence file of a saved run: one JSON entry a line, so that a killed run still reads.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::change::Change;
+use crate::evidence::{Context, Evidence, Suite};
+use crate::experiment::Run;
+use crate::outcome::TestId;
+
+/// Raise it when an older release could misread a saved run, and keep reading every earlier one.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Contexts, commands and runs belong to the suite before them.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    FormatVersion(u32),
+    Started(String),
+    Change(Change),
+    Suite(Suite),
+    Context(Context),
+    /// For each failing test, the command that runs it.
+    Commands(BTreeMap<TestId, String>),
+    Run(Box<Run>),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("has format version {0}, and this redress reads up to {FORMAT_VERSION}. Upgrade redress")]
+    TooNew(u32),
+    #[error("is damaged: {0}. Run `redress triage` again")]
+    Damaged(String),
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(cause: serde_json::Error) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+#[derive(Default)]
+pub struct Recorded {
+    pub started: String,
+    pub change: Change,
+    pub suites: Vec<(Evidence, BTreeMap<TestId, String>)>,
+}
+
+pub fn check_version(version: u32) -> Result<(), Error> {
+    if version <= FORMAT_VERSION { Ok(()) } else { Err(Error::TooNew(version)) }
+}
+
+pub fn read(bytes: &[u8]) -> Result<Recorded, Error> {
+    let mut recorded = Recorded::default();
+    // A last line without its end was being written when the run was killed.
+    for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
+        match (serde_json::from_slice(line)?, recorded.suites.last_mut()) {
+            (Entry::FormatVersion(version), _) => check_version(version)?,
+            (Entry::Started(started), _) => recorded.started = started,
+            (Entry::Change(change), _) => recorded.change = change,
+            (Entry::Suite(suite), _) => {
+                let evidence = Evidence { change: recorded.change.clone(), suite, ..Evidence::default() };
+                recorded.suites.push((evidence, BTreeMap::new()));
+            }
+            (Entry::Context(context), Some((evidence, _))) => evidence.context = context,
+            (Entry::Commands(found), Some((_, commands))) => *commands = found,
+            (Entry::Run(run), Some((evidence, _))) => evidence.runs.push(*run),
+            (_, None) => return Err(Error::Damaged("a run comes before its suite".to_owned())),
+        }
+    }
+    Ok(recorded)
+}

@@ -1,0 +1,84 @@
+//! What the application's source and its diff say about a name or a text.
+
+use redress_core::change::{Change, Side};
+
+pub struct SourceFacts<'c> {
+    pub change: &'c Change,
+    /// The application's text files that the change does not touch.
+    pub unchanged: &'c [String],
+}
+
+/// What a changed line has in place of a text.
+pub struct Replacement {
+    pub text: String,
+    /// Nothing else on the line changed.
+    pub is_alone: bool,
+}
+
+/// As a whole name, where a hyphen is part of a name.
+fn times_in(text: &str, name: &str) -> usize {
+    let is_inside = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    let stands_alone = |(start, _): (usize, &str)| {
+        !text[..start].ends_with(is_inside) && !text[start + name.len()..].starts_with(is_inside)
+    };
+    if name.is_empty() { 0 } else { text.match_indices(name).filter(|found| stands_alone(*found)).count() }
+}
+
+fn mentions(text: &str, name: &str) -> bool {
+    times_in(text, name) > 0
+}
+
+impl SourceFacts<'_> {
+    fn any_file(&self, name: &str, is_at_base: bool) -> bool {
+        let changed = self
+            .change
+            .files
+            .iter()
+            .filter(|file| file.hunks.iter().any(|hunk| hunk.side == Side::Application));
+        let changed = changed.map(|file| if is_at_base { &file.old_text } else { &file.new_text });
+        changed.chain(self.unchanged).any(|text| mentions(text, name))
+    }
+
+    pub(crate) fn had(&self, name: &str) -> bool {
+        self.any_file(name, true)
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.any_file(name, false)
+    }
+
+    pub(crate) fn removes(&self, name: &str) -> bool {
+        let times = |lines: Vec<&str>| lines.iter().map(|line| times_in(line, name)).sum::<usize>();
+        let mut hunks = self.change.hunks_on(Side::Application);
+        hunks.any(|hunk| times(self.change.old_lines(hunk)) > times(self.change.new_lines(hunk)))
+    }
+
+    /// From each line that had the text, and the line of the same shape that took its place.
+    pub(crate) fn replacements(&self, old: &str) -> Vec<Replacement> {
+        let mut found = Vec::new();
+        for hunk in self.change.hunks_on(Side::Application) {
+            let (before, after) = (self.change.old_lines(hunk), self.change.new_lines(hunk));
+            for line in before.iter().filter(|line| mentions(line, old)) {
+                let others = after.iter().filter(|other| !before.contains(other));
+                found.extend(others.filter_map(|other| replacement(line, other, old)));
+            }
+        }
+        found
+    }
+}
+
+fn replacement(before: &str, after: &str, old: &str) -> Option<Replacement> {
+    let pieces = |line: &'_ str| {
+        line.split(['"', '\'', '`', '<', '>']).map(|piece| piece.trim().to_owned()).collect::<Vec<_>>()
+    };
+    let (before, after) = (pieces(before), pieces(after));
+    let differing: Vec<(&String, &String)> = before.iter().zip(&after).filter(|(a, b)| a != b).collect();
+    let is_same_shape = before.len() == after.len() && differing.len() * 2 <= before.len();
+    let (was, is) = differing
+        .iter()
+        .find(|(was, is)| mentions(was, old) && !mentions(is, old))
+        .filter(|_| is_same_shape)?;
+    let (start, end) = was.split_once(old)?;
+    let text = is.strip_prefix(start)?.strip_suffix(end).filter(|text| !text.is_empty())?;
+    Some(Replacement { text: text.to_owned(), is_alone: differing.iter().all(|(was, _)| mentions(was, old)) })
+}

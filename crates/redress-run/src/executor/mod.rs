@@ -1,0 +1,292 @@
+//! Carries out experiments on one suite: makes the version of the code, runs the tests, records what came of it.
+
+mod adopted;
+mod builds;
+mod guarding;
+mod history;
+mod infrastructure;
+mod refusals;
+mod running;
+mod sources;
+mod target_run;
+mod targets;
+mod transcript;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+pub use adopted::adopt_unrun;
+use builds::Builds;
+use guarding::Lessons;
+pub use history::ReportHistory;
+pub use infrastructure::Infrastructure;
+use redress_core::evidence::{Context, Suite};
+use redress_core::experiment::{Experiment, Purpose, Run};
+use redress_core::outcome::{Outcome, TestId, TestResult};
+use redress_core::redact::{Material, Redactor};
+use redress_core::signature;
+use redress_core::text::count;
+pub use target_run::{Plan, TargetRun};
+
+use crate::git::{Repository, Snapshot};
+use crate::guard::{Gate, Guard, Rules};
+use crate::run_dir::RunDir;
+use crate::runners::{
+    Capabilities, Detected, Files, Handle, Kind, Project, Request, Runner, Template, TraceOptions, quote,
+};
+use crate::scratch::Scratch;
+use crate::trace_file::TraceFile;
+use crate::{Error, Result};
+
+const MAX_NAMED_FILES: usize = 10;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Replaces the runner's usual command.
+    pub command: Option<Vec<String>>,
+    pub arguments: Vec<String>,
+    /// A shell command that builds a version of the code before its tests run.
+    pub prepare: Option<String>,
+    pub target: Option<String>,
+    /// The variable that hands the target over, if not the usual one.
+    pub target_variable: Option<String>,
+    /// Says which tests may run on production. Without one, none may.
+    pub gate: Option<Rc<dyn Gate>>,
+    pub rules: Rules,
+    pub template: Template,
+    pub infrastructure: Option<Infrastructure>,
+    pub forbids_trial_edits: bool,
+    pub budget: Duration,
+}
+
+pub struct Executor<'a> {
+    repository: &'a Repository,
+    snapshot: &'a Snapshot,
+    project: Project,
+    kind: &'static Kind,
+    runner: Box<dyn Runner>,
+    guard: Rc<Guard>,
+    lessons: Lessons,
+    capabilities: Capabilities,
+    suite: Suite,
+    builds: Builds,
+    /// Made when the first experiment needs it.
+    scratch: Option<Scratch<'a>>,
+    handles: HashMap<TestId, Handle>,
+    /// The ids of a report's tests, by their likeness to those of a live run.
+    aliases: HashMap<String, String>,
+    /// Present if the suite provisions real resources.
+    infrastructure: Option<Infrastructure>,
+    /// The first run's failures.
+    failing: HashMap<TestId, TestResult>,
+    first_outcomes: HashMap<TestId, Outcome>,
+    /// The patience for the first run, when nothing is known of how long tests take.
+    first_patience: Duration,
+    /// `None` until something has run here.
+    longest_wait: Option<Duration>,
+    /// Applies to every run from now on.
+    pub trace_options: TraceOptions,
+    /// From now on, a search's run may end at its first failure.
+    pub stops_at_failure: bool,
+    /// From now on, every version of the code holds something that nobody wrote.
+    pub seals_all: bool,
+    is_on_production: bool,
+    /// The hashes of the experiments so far.
+    tried: HashSet<u64>,
+    /// The latest run's, by the runner's own ids.
+    traces: HashMap<String, TraceFile>,
+    screenshots: HashMap<String, Vec<PathBuf>>,
+}
+
+/// What a run needs from whoever leads the investigation.
+pub struct RunContext<'a> {
+    pub redactor: &'a mut Redactor,
+    pub deadline: Instant,
+    /// Called often, with the number of tests that have finished.
+    pub progress: &'a mut dyn FnMut(usize),
+}
+
+impl Options {
+    pub fn target_variable(&self) -> &str {
+        self.target_variable.as_deref().unwrap_or("BASE_URL")
+    }
+
+    fn project(&self, root: &Path, files: &[PathBuf], run_dir: &RunDir, suite: &Detected) -> Result<Project> {
+        let target = self.target.iter().map(|url| (self.target_variable().to_owned(), url.clone()));
+        Ok(Project {
+            files: Rc::new(Files::new(root, files)),
+            template: self.template.clone(),
+            may_provision: self.infrastructure.is_some(),
+            checkout: root.to_owned(),
+            folder: suite.folder.clone(),
+            command: self.command.clone(),
+            invocation: suite.invocation.clone(),
+            arguments: self.arguments.clone(),
+            variables: target.chain(self.infrastructure.iter().flat_map(Infrastructure::variables)).collect(),
+            work: run_dir.new_folder(suite.kind.name)?,
+        })
+    }
+}
+
+impl<'a> Executor<'a> {
+    /// Finds the runner. Nothing of the project is run yet.
+    pub fn open(
+        repository: &'a Repository,
+        snapshot: &'a Snapshot,
+        run_dir: &RunDir,
+        suite: &Detected,
+        options: &Options,
+    ) -> Result<Self> {
+        let project = options.project(repository.root(), &snapshot.files, run_dir, suite)?;
+        Ok(Self {
+            repository,
+            snapshot,
+            runner: (suite.kind.open)(project.clone())?,
+            guard: Rc::new(Guard::new(&project, &options.rules)),
+            lessons: Lessons::default(),
+            first_outcomes: HashMap::new(),
+            seals_all: false,
+            is_on_production: false,
+            project,
+            kind: suite.kind,
+            capabilities: Capabilities::default(),
+            suite: Suite {
+                runner: suite.kind.name.to_owned(),
+                folder: suite.folder.display().to_string(),
+                ..Suite::default()
+            },
+            builds: Builds::new(
+                options.prepare.as_ref().map_or(suite.invocation.builds.as_slice(), std::slice::from_ref),
+                &suite.folder,
+            ),
+            scratch: None,
+            handles: HashMap::new(),
+            failing: HashMap::new(),
+            first_patience: if options.infrastructure.is_some() {
+                options.budget
+            } else {
+                options.budget / 3
+            },
+            longest_wait: None,
+            trace_options: TraceOptions::default(),
+            stops_at_failure: false,
+            tried: HashSet::new(),
+            traces: HashMap::new(),
+            screenshots: HashMap::new(),
+            aliases: HashMap::new(),
+            infrastructure: None,
+        })
+    }
+
+    /// Learns what the suite talks to, and refuses one that must not run. Returns what the user should know of that.
+    pub fn inspect(&mut self, options: &Options, context: &mut RunContext<'_>) -> Result<Vec<String>> {
+        let timeout = context.deadline.saturating_duration_since(Instant::now());
+        let mut request = Request::new(self.repository.root(), timeout, context.progress);
+        let targets::Inspection { capabilities, production, mut cautions } =
+            targets::inspect(self.runner.as_mut(), self.kind, &self.guard, options, &mut request)?;
+        self.capabilities = capabilities;
+        targets::describe(&mut self.suite, &self.capabilities, options);
+        if let Some(url) = production {
+            let inspected = std::mem::replace(&mut self.runner, (self.kind.open)(self.project.clone())?);
+            let guarded = targets::restrict(inspected, self.kind, &self.guard, options, &url, &mut request)?;
+            cautions.push(format!(
+                "The target is production, so the guard is on and only cleared tests run. Left out: {}; `redress safety run --dry-run` says why.",
+                guarded.left_out().count()
+            ));
+            (self.runner, self.is_on_production) = (Box::new(guarded), true);
+        }
+        if let Some(why) =
+            self.capabilities.provisions.clone().or_else(|| infrastructure::suspected(&self.project.home()))
+        {
+            let declared = options.infrastructure.clone().ok_or_else(|| infrastructure::refusal(&why))?;
+            if declared.window(context.deadline).is_none() {
+                let needed = (declared.apply_time + declared.teardown_time).as_secs();
+                return Err(Error::Refused(format!(
+                    "an apply and its teardown need {needed}s, which is more than is left. Raise --budget"
+                )));
+            }
+            (self.infrastructure, self.suite.allows_trial_edits) = (Some(declared), false);
+        }
+        Ok(cautions)
+    }
+
+    pub fn kind(&self) -> &'static Kind {
+        self.kind
+    }
+
+    pub fn suite(&self) -> &Suite {
+        &self.suite
+    }
+
+    /// `None` if the time ran out. The first run is kept however far it got.
+    pub fn run(&mut self, experiment: &Experiment, context: &mut RunContext<'_>) -> Result<Option<Run>> {
+        let is_first_here = self.longest_wait.is_none();
+        let mut run = self.run_guarded(experiment, context)?;
+        while let (Purpose::Control, Some(control)) = (experiment.purpose, &run)
+            && control.blocked.is_none()
+            && !self.reproduces(control)
+            && let Some(scratch) = &mut self.scratch
+            && self.builds.try_harder(scratch)?
+        {
+            run = self.run_guarded(experiment, context)?;
+        }
+        if let Some(first) = run.as_ref().filter(|_| is_first_here) {
+            self.failing.extend(first.failures().map(|result| (result.id.clone(), result.clone())));
+            self.first_outcomes.extend(first.results.iter().map(|it| (it.id.clone(), it.outcome.clone())));
+        }
+        Ok(run)
+    }
+
+    /// A test's trace from the latest run, if that recorded any.
+    pub fn trace_of(&self, test: &TestId) -> Option<TraceFile> {
+        self.traces.get(&self.handles.get(test)?.id).cloned()
+    }
+
+    /// The pictures that the runner took of a test in the latest run.
+    pub fn screenshots_of(&self, test: &TestId) -> &[PathBuf] {
+        self.handles.get(test).and_then(|it| self.screenshots.get(&it.id)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Names the files that have appeared in the working tree and that git does not ignore. They are kept.
+    pub fn new_files_note(&self) -> Result<Option<String>> {
+        let mut appeared = self.repository.untracked(&[])?;
+        appeared.retain(|path| self.snapshot.files.binary_search(path).is_err());
+        let names: Vec<String> =
+            appeared.iter().take(MAX_NAMED_FILES).map(|it| it.display().to_string()).collect();
+        let more = if appeared.len() > names.len() { ", …" } else { "" };
+        Ok((!names.is_empty()).then(|| {
+            let files = count(appeared.len(), "new file");
+            format!(
+                "{files} appeared while {} ran: {}{more}. Its tests may have left them.",
+                self.kind.name,
+                names.join(", ")
+            )
+        }))
+    }
+
+    pub fn context(&self, first: &Run, redactor: &mut Redactor) -> Context {
+        sources::gather(self.repository.root(), self.snapshot, first, redactor)
+    }
+
+    /// A shell command that runs these tests, or with none the suite, from the repository's root.
+    pub fn command_for(&self, tests: &[TestId], redactor: &mut Redactor) -> String {
+        let handles: Vec<&Handle> = tests.iter().filter_map(|test| self.handles.get(test)).collect();
+        let command = redactor.redact(&self.runner.command_for(&handles), Material::TestName);
+        if self.suite.folder.is_empty() {
+            command
+        } else {
+            format!("cd {} && {command}", quote(&self.suite.folder))
+        }
+    }
+
+    fn reproduces(&self, control: &Run) -> bool {
+        self.failing.values().all(|first| {
+            control.result(&first.id).is_none_or(|again| match (&first.failure, &again.failure) {
+                (Some(first), Some(again)) => signature::reproduces(first, again),
+                _ => again.outcome.is_pass(),
+            })
+        })
+    }
+}

@@ -1,0 +1,264 @@
+//! One experiment, from making its version of the code to its last restart.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use redress_core::change::Side;
+use redress_core::experiment::{Code, Experiment, Lines, Purpose, Run, Selection};
+use redress_core::outcome::{Outcome, Unit};
+
+use super::adopted::likeness;
+use super::builds::Obstacle;
+use super::refusals::Refusal;
+use super::transcript::Transcript;
+use super::{Executor, RunContext};
+use crate::guard::{Hooks, Loader, attribute};
+use crate::runners::{Attempt, Request};
+use crate::scratch::Scratch;
+use crate::trace_file::TraceFile;
+use crate::{Error, Result};
+
+/// How often a run is taken up again after a test crashed or hung the runner.
+const MAX_RESTARTS: usize = 20;
+
+impl Executor<'_> {
+    pub(super) fn run_once(
+        &mut self,
+        experiment: &Experiment,
+        context: &mut RunContext<'_>,
+    ) -> Result<Option<(Run, Vec<Refusal>)>> {
+        let started = Instant::now();
+        if self.window(context.deadline).is_none() {
+            return Ok(None);
+        }
+        self.traces.clear();
+        self.screenshots.clear();
+        let mut transcript = Transcript::new(experiment, &self.project.checkout);
+        let mut obstacle = self.stage(&experiment.code)?;
+        let guard = self.guard.start(self.terms(experiment))?;
+        if obstacle.is_none() && !self.is_in_checkout(&experiment.code) {
+            obstacle = self.builds.build(&guard, context)?;
+        }
+        let mut refusals = Vec::new();
+        self.note_refusals(&guard, None, &mut refusals);
+        match obstacle {
+            Some(obstacle) => transcript.never_ran(obstacle),
+            None => self.attempt(experiment, &guard, &mut transcript, &mut refusals, context)?,
+        }
+        self.longest_wait.get_or_insert_default();
+        let is_first = experiment.purpose == Purpose::FirstRun;
+        if !is_first && Instant::now() >= context.deadline {
+            return Ok(None);
+        }
+        if experiment.code != Code::Checkout {
+            transcript.foreign_code =
+                transcript.foreign_code.take().or_else(|| self.unchanging_code(&experiment.code));
+        }
+        let run = transcript.finish(&self.failing, &mut self.handles, context.redactor, started.elapsed());
+        if is_first
+            && refusals.is_empty()
+            && !self.wants_hooks(&guard)
+            && run.results.iter().all(|result| result.outcome == Outcome::Skipped)
+        {
+            let command = self.command_for(&[], context.redactor);
+            return Err(Error::Refused(match (&run.cut_short, run.results.len()) {
+                (Some(why), _) => format!("`{command}` reported no test: {why}"),
+                (None, 0) => {
+                    format!("`{command}` found no test. Check the folder, and any filter after `--`")
+                }
+                (None, _) => format!("`{command}` skipped every test. Check any filter after `--`"),
+            }));
+        }
+        Ok(Some((run, refusals)))
+    }
+
+    fn wants_hooks(&self, guard: &Loader) -> bool {
+        guard.terms.hooks == Hooks::OnDemand && self.guard.has_met_others()
+    }
+
+    /// Takes what the guard has refused since it was last asked. On production, the runner has taken its requests.
+    fn note_refusals(&self, guard: &Loader, attempt: Option<&mut Attempt>, refusals: &mut Vec<Refusal>) {
+        let log = self.guard.take_log();
+        let sent = match attempt {
+            Some(attempt) => {
+                let known = attempt.sent.len();
+                attribute(log.sent, attempt);
+                attempt.sent.split_off(known)
+            }
+            None => log.sent,
+        };
+        refusals.extend(sent.iter().filter_map(|it| Refusal::of_request(it, guard.terms.level)));
+        refusals.extend(log.unguarded.iter().map(|what| Refusal::of_unguarded(what)));
+        refusals.extend(
+            self.guard
+                .take_refused_writes()
+                .into_iter()
+                .map(|write| Refusal::of_write(write, &self.project.checkout)),
+        );
+    }
+
+    /// Until when a run that starts now may go on. `None` if there is no room for its teardown.
+    fn window(&self, deadline: Instant) -> Option<Instant> {
+        self.infrastructure.as_ref().map_or(Some(deadline), |declared| declared.window(deadline))
+    }
+
+    /// The working tree's build output may be stale, and is not ours to rebuild.
+    pub(super) fn is_in_checkout(&self, code: &Code) -> bool {
+        *code == Code::Checkout && !self.builds.is_declared()
+    }
+
+    /// Makes the version of the code ready. `Some` says why it cannot be run.
+    fn stage(&mut self, code: &Code) -> Result<Option<Obstacle>> {
+        if self.is_in_checkout(code) {
+            return Ok(None);
+        }
+        let scratch = match &mut self.scratch {
+            Some(scratch) => scratch,
+            none => {
+                let parent = self.project.work.join("tree");
+                none.insert(Scratch::create(
+                    self.repository,
+                    self.snapshot,
+                    &parent,
+                    self.capabilities.rewrite.take(),
+                )?)
+            }
+        };
+        scratch.is_built = self.builds.is_active();
+        let why = "a file changed while redress was running".to_owned();
+        Ok((!scratch.become_version(code)?).then_some(Obstacle { why, failure: None }))
+    }
+
+    fn attempt(
+        &mut self,
+        experiment: &Experiment,
+        guard: &Loader,
+        transcript: &mut Transcript,
+        refusals: &mut Vec<Refusal>,
+        context: &mut RunContext<'_>,
+    ) -> Result<()> {
+        let root = guard.terms.root.as_path();
+        let mut tests = match &experiment.tests {
+            Selection::All => None,
+            Selection::Only(tests) => {
+                let allowed = tests.iter().filter(|test| !self.lessons.barred.contains_key(test));
+                Some(allowed.filter_map(|test| self.handles.get(test)).collect::<Vec<_>>())
+            }
+        };
+        let is_search = !experiment.purpose.is_plain() && experiment.purpose != Purpose::Base;
+        let is_repeat = !self.tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(experiment));
+        // Runs that are counted, or that repeat an earlier one, must each have their own luck.
+        // But a baseline in the scratch tree must share it with the runs that are compared to it.
+        let shares_luck = is_search && !is_repeat || experiment.purpose == Purpose::FirstRun;
+        // Set-up cannot be run by itself.
+        tests = tests.filter(|tests| tests.iter().all(|test| test.unit != Unit::SetUp));
+        tests.iter_mut().for_each(|tests| tests.retain(|test| root.join(&test.path).exists()));
+        for _ in 0..=MAX_RESTARTS {
+            if tests.as_ref().is_some_and(Vec::is_empty) || self.wants_hooks(guard) {
+                break;
+            }
+            let Some(deadline) = self.window(context.deadline) else { break };
+            let mut request =
+                Request::new(root, deadline.saturating_duration_since(Instant::now()), context.progress);
+            request.tests = tests.clone();
+            request.guard = Some(guard.clone());
+            request.done = transcript.done();
+            let done = request.done.len();
+            request.failing = self.failing.keys().filter_map(|test| self.handles.get(test)).collect();
+            request.changed = self.snapshot.change.files.iter().map(|file| file.path.as_str()).collect();
+            request.trace =
+                if experiment.purpose == Purpose::Coverage { self.changed_lines() } else { Lines::new() };
+            request.is_ordered = experiment.purpose == Purpose::Order;
+            request.shares_luck = shares_luck;
+            request.is_terse = is_search;
+            request.stops_at_failure = self.stops_at_failure && is_search;
+            request.patience = self.patience(experiment.purpose);
+            request.trace_options = self.trace_options;
+            request.has_teardown = self.infrastructure.is_some();
+            let mut attempt = match &self.infrastructure {
+                Some(declared) => {
+                    declared.around(&self.project.home_in(root), &self.project.variables, || {
+                        self.runner.run(&mut request)
+                    })?
+                }
+                None => self.runner.run(&mut request)?,
+            };
+            if self.wants_hooks(guard) {
+                break;
+            }
+            for handle in attempt
+                .reports
+                .iter_mut()
+                .map(|report| &mut report.handle)
+                .chain(&mut attempt.running)
+                .filter(|_| !self.aliases.is_empty())
+            {
+                self.aliases.get(&likeness(&handle.id)).into_iter().for_each(|id| handle.id.clone_from(id));
+            }
+            self.note_refusals(guard, Some(&mut attempt), refusals);
+            self.traces.extend(attempt.reports.iter().filter_map(|report| {
+                Some((
+                    report.handle.id.clone(),
+                    TraceFile { path: report.trace.clone()?, root: root.to_owned() },
+                ))
+            }));
+            let pictured = attempt.reports.iter().filter(|report| !report.screenshots.is_empty());
+            self.screenshots
+                .extend(pictured.map(|report| (report.handle.id.clone(), report.screenshots.clone())));
+            self.longest_wait = self.longest_wait.max(Some(attempt.longest_wait));
+            let was_stopped_by_a_test =
+                transcript.add(attempt, root, &self.project.home_in(root), request.patience);
+            let can_resume = tests.is_some() || self.capabilities.resumes;
+            if !was_stopped_by_a_test || !can_resume || transcript.done().len() == done {
+                break;
+            }
+            tests.iter_mut().for_each(|tests| tests.retain(|test| !transcript.has_result(&test.id)));
+        }
+        Ok(())
+    }
+
+    /// Code that nobody wrote is the likeliest to loop, so it is given up on soonest.
+    fn patience(&self, purpose: Purpose) -> Duration {
+        let has_hang = self.failing.values().any(|result| result.outcome == Outcome::TimedOut);
+        let Some(longest_wait) = self.longest_wait.filter(|_| self.infrastructure.is_none()) else {
+            return self.first_patience;
+        };
+        let least = match purpose {
+            Purpose::FirstRun => return self.first_patience,
+            // A test that is merely slow at the base must not pass for one that hangs there too.
+            Purpose::Base if has_hang => return self.first_patience,
+            Purpose::Revert | Purpose::TrialEdit => Duration::from_secs(3),
+            Purpose::Control if !has_hang => Duration::from_secs(120),
+            _ => Duration::from_secs(20),
+        };
+        (least + 5 * longest_wait).min(self.first_patience)
+    }
+
+    fn changed_lines(&self) -> Lines {
+        let mut lines = Lines::new();
+        for hunk in self.snapshot.change.hunks_on(Side::Application) {
+            lines.entry(hunk.path.clone()).or_default().extend(hunk.span().0..=hunk.span().1);
+        }
+        lines
+    }
+
+    /// Why part of the code stays as it is in the working tree, whichever version is asked for.
+    fn unchanging_code(&self, code: &Code) -> Option<String> {
+        let is_compiled = redress_core::pattern!(r"\.(c|cc|cpp|h|pyx|rs|go)$");
+        let native = self.snapshot.change.hunks_on(Side::Application).find(|hunk| {
+            is_compiled.is_match(&hunk.path) && Path::new(&hunk.path).starts_with(&self.project.folder)
+        });
+        let unbuilt = native.filter(|_| !self.capabilities.compiles && !self.builds.is_active());
+        let submodule = self
+            .snapshot
+            .moved_submodules
+            .first()
+            .map(|path| format!("the submodule {path} cannot be taken back"));
+        let why = self.builds.stale_output().or(submodule);
+        why.or(
+            unbuilt.map(|hunk| format!("{} is not compiled again; set `prepare` in redress.toml", hunk.path))
+        )
+        .filter(|_| *code != Code::Copy)
+    }
+}

@@ -1,0 +1,122 @@
+//! One run of a suite against a target, in the working tree, under the rules for that target.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Instant;
+
+use redress_core::experiment::{Experiment, Run};
+use redress_core::traffic::Level;
+
+use super::transcript::Transcript;
+use super::{Options, RunContext, infrastructure, targets};
+use crate::guard::{Decision, Guard, Guarded, Hooks, Sent, Terms, enforce};
+use crate::run_dir::RunDir;
+use crate::runners::{Detected, Project, Request, Runner};
+use crate::{Error, Result};
+
+/// How the suite is about to run.
+pub struct Plan {
+    pub target: Option<String>,
+    pub is_production: bool,
+    /// `None` if writes are stopped only on their way to a remote host that is not listed.
+    pub level: Option<Level>,
+    /// On production, one for each test.
+    pub decisions: Vec<Decision>,
+    pub cautions: Vec<String>,
+}
+
+pub struct TargetRun {
+    project: Project,
+    runner: Box<dyn Runner>,
+    guard: Rc<Guard>,
+    hooks: Hooks,
+    pub plan: Plan,
+    _run_dir: RunDir,
+}
+
+impl TargetRun {
+    /// Runs no test. `files` are the project's, sorted. `watch` is the guard that was asked for off production.
+    pub fn prepare(
+        root: &Path,
+        files: &[PathBuf],
+        suite: &Detected,
+        options: &Options,
+        watch: Option<Level>,
+        context: &mut RunContext<'_>,
+    ) -> Result<Self> {
+        let run_dir = RunDir::open()?;
+        let project = options.project(root, files, &run_dir, suite)?;
+        let mut runner = (suite.kind.open)(project.clone())?;
+        let mut request =
+            Request::new(root, context.deadline.saturating_duration_since(Instant::now()), context.progress);
+        let guard = Rc::new(Guard::new(&project, &options.rules));
+        let aimed = targets::inspect(runner.as_mut(), suite.kind, &guard, options, &mut request)?;
+        if let Some(why) =
+            aimed.capabilities.provisions.or_else(|| infrastructure::suspected(&project.home()))
+        {
+            return Err(Error::Refused(format!(
+                "the suite may create real resources ({why}), which only triage can take down again"
+            )));
+        }
+        let target = options.target.clone().or(aimed.production.clone()).or(aimed
+            .capabilities
+            .base_urls
+            .first()
+            .cloned());
+        if target.is_none() && watch != Some(Level::Guarded) {
+            return Err(Error::Refused(format!(
+                "the suite's target cannot be told from its settings or from {variable}, and it may be production. \
+                 Name it with --target, which is handed over as {variable}",
+                variable = options.target_variable()
+            )));
+        }
+        let mut plan = Plan {
+            target,
+            is_production: aimed.production.is_some(),
+            level: watch,
+            decisions: Vec::new(),
+            cautions: aimed.cautions,
+        };
+        match (aimed.production, watch) {
+            (Some(_), Some(Level::Observed)) => {
+                return Err(Error::Refused(
+                    "--observe lets writes through, and the target counts as production. Choose another"
+                        .to_owned(),
+                ));
+            }
+            (Some(url), _) => {
+                let guarded = targets::restrict(runner, suite.kind, &guard, options, &url, &mut request)?;
+                (plan.level, plan.decisions) =
+                    (guarded.has_guard().then_some(Level::Guarded), guarded.decisions.clone());
+                runner = Box::new(guarded);
+            }
+            (None, Some(level)) => {
+                let guarded = Guarded::arm(runner, suite.kind, Rc::clone(&guard), level, &mut request)?;
+                plan.level = guarded.has_guard().then_some(level);
+                runner = Box::new(guarded);
+            }
+            (None, None) => {}
+        }
+        let hooks = if suite.kind.takes_hooks() { Hooks::Loaded } else { Hooks::Absent };
+        Ok(Self { project, runner, guard, hooks, plan, _run_dir: run_dir })
+    }
+
+    pub fn run(&self, context: &mut RunContext<'_>) -> Result<(Run, Vec<Sent>)> {
+        let (root, started) = (&self.project.checkout, Instant::now());
+        let mut request =
+            Request::new(root, context.deadline.saturating_duration_since(started), context.progress);
+        let terms = Terms { level: Level::Listed, root: root.clone(), hooks: self.hooks, ..Terms::default() };
+        request.guard = Some(self.guard.start(terms)?);
+        let mut attempt = self.runner.run(&mut request)?;
+        // A guarded runner has taken the log already.
+        enforce(self.guard.take_log(), &mut attempt)?;
+        let sent = std::mem::take(&mut attempt.sent);
+        let mut transcript = Transcript::new(&Experiment::FIRST, root);
+        transcript.add(attempt, root, &self.project.home(), request.patience);
+        Ok((
+            transcript.finish(&HashMap::new(), &mut HashMap::new(), context.redactor, started.elapsed()),
+            sent,
+        ))
+    }
+}

@@ -1,0 +1,296 @@
+//! Finds where a locator is defined, which a trace does not say, and writes another in its place.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use redress_core::locator::{self, Part, Words};
+use redress_core::outcome::Location;
+use redress_core::patch::Patch;
+use redress_core::pattern;
+
+use super::Draft;
+use super::reach::{Library, Spot};
+use crate::syntax::{Expr, Node};
+use crate::syntax_index::{At, Edit, SyntaxIndex, expectation, joined, string};
+
+/// Each costs a run.
+const MAX_PLACES: usize = 2;
+const MAX_SPELLINGS: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Respelling {
+    pub patch: Patch,
+    pub new: Vec<Part>,
+    /// The constant that it edits is also some assertion's expected value.
+    pub is_expected_value: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    /// The whole call, with nothing but literals in it.
+    Call,
+    /// A string that is the whole key.
+    Key,
+    /// A string, or a template's fixed part, that is some of the key.
+    Piece,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Site {
+    spot: Spot,
+    form: Form,
+}
+
+/// Ways to replace the dead part, likeliest first. `uses` are the stacks of the steps that use it, the failing one first.
+pub fn respell(
+    draft: &Draft<'_>,
+    dead: &Part,
+    options: &[Vec<Part>],
+    uses: &[Vec<Location>],
+) -> Vec<Respelling> {
+    draft.parsing(|desk| {
+        let library = Library::around(desk, uses.iter().flatten().map(|frame| frame.path.as_str()));
+        let mut sites = sites(&library, dead);
+        let mut is_editable = BTreeMap::new();
+        sites.retain(|it| {
+            *is_editable
+                .entry(it.spot.0)
+                .or_insert_with(|| draft.is_test_code(library.sheets[it.spot.0].path))
+        });
+        let writable =
+            |site: &Site| options.iter().any(|option| edit(&library, *site, dead, option).is_some());
+        sites.retain(writable);
+        let mut nearest = uses.iter().map(|stack| nearest(&library, &sites, stack));
+        let first = nearest.next().unwrap_or_default();
+        let others: Vec<Site> =
+            nearest.filter(|found| found.len() == 1).flatten().filter(|it| !first.contains(it)).collect();
+        first
+            .iter()
+            .take(MAX_PLACES)
+            .flat_map(|site| spellings(&library, *site, &others, dead, options))
+            .collect()
+    })
+}
+
+fn spellings(
+    library: &Library<'_>,
+    site: Site,
+    others: &[Site],
+    dead: &Part,
+    options: &[Vec<Part>],
+) -> Vec<Respelling> {
+    let mut found: Vec<(Respelling, &str)> = Vec::new();
+    for option in options {
+        let Some(first) = edit(library, site, dead, option) else { continue };
+        let mut edits: BTreeMap<usize, Vec<Edit>> = BTreeMap::from([(site.spot.0, vec![first])]);
+        for other in others {
+            let fitting =
+                [option].into_iter().chain(options).find_map(|option| edit(library, *other, dead, option));
+            edits.entry(other.spot.0).or_default().extend(fitting);
+        }
+        let Some(patch) = joined(edits.into_iter().map(|(index, edits)| library.sheets[index].patch(edits)))
+        else {
+            continue;
+        };
+        // Another spelling of the same kind would fail for the same reason.
+        let kind = option.last().map_or("", Part::method);
+        let has_room = found.len() + 1 < MAX_SPELLINGS || kind == "locator";
+        if has_room && found.iter().all(|(known, other)| known.patch != patch && *other != kind) {
+            let is_expected_value = site.form != Form::Call && is_expected(library, site.spot);
+            found.push((Respelling { patch, new: option.clone(), is_expected_value }, kind));
+        }
+    }
+    found.into_iter().map(|(respelling, _)| respelling).collect()
+}
+
+/// The sites that a stack leads to in the fewest steps. One that nothing leads to counts only if there is no other.
+fn nearest(library: &Library<'_>, sites: &[Site], stack: &[Location]) -> Vec<Site> {
+    let start = |frame: &Location| {
+        let index = library.position(&frame.path)?;
+        Some((index, library.sheets[index].statement_on(frame.line)?))
+    };
+    let reached = library.reached_from(stack.iter().filter_map(start).collect());
+    let rank = |site: &Site| {
+        let file = stack.iter().position(|frame| frame.path == library.sheets[site.spot.0].path);
+        let is_in_other_function = stack.iter().filter_map(start).all(|(index, at)| {
+            let (sheet, own) = (&library.sheets[site.spot.0], site.spot.1);
+            index != site.spot.0
+                || sheet
+                    .function_around(own)
+                    .is_none_or(|(around, _)| !sheet.outward(at).any(|it| it == around))
+        });
+        Some((
+            site.form == Form::Piece,
+            *reached.get(&site.spot)?,
+            file.unwrap_or(usize::MAX),
+            is_in_other_function,
+            site.form,
+        ))
+    };
+    match sites.iter().filter_map(rank).min() {
+        Some(best) => sites.iter().filter(|site| rank(site) == Some(best)).copied().collect(),
+        None => sites.iter().filter(|site| sites.len() == 1 && site.form != Form::Piece).copied().collect(),
+    }
+}
+
+fn sites(library: &Library<'_>, dead: &Part) -> Vec<Site> {
+    let key = dead.key().unwrap_or_default();
+    let mut sites = Vec::new();
+    for (index, sheet) in library.sheets.iter().enumerate() {
+        let mut taken = 0..0;
+        for at in sheet.all() {
+            let form = match sheet[at].node {
+                _ if taken.contains(&at) => continue,
+                Node::Call(callee, arguments) if is_call_of(dead, callee, arguments) => {
+                    // What it is called on may hold the same part again.
+                    taken = sheet.inside(at + 1).end..sheet.inside(at).end;
+                    Form::Call
+                }
+                Node::Text(text) if !may_define(sheet, at, dead) || text.len() < 2 => continue,
+                Node::Text(text)
+                    if text == key || text.split(">>").any(|part| locator::parse(part) == [dead.clone()]) =>
+                {
+                    Form::Key
+                }
+                Node::Text(text) if key.contains(text) => Form::Piece,
+                _ => continue,
+            };
+            sites.push(Site { spot: (index, at), form });
+        }
+    }
+    sites
+}
+
+fn is_call_of(dead: &Part, callee: &Expr<'_>, arguments: &[Expr<'_>]) -> bool {
+    let is_words = |expr: &Expr<'_>, words: &Words| match (expr.node, words) {
+        (Node::Regex(source), Words::Pattern(spelt)) => spelt.starts_with(&format!("/{source}/")),
+        _ => string(expr).is_some_and(|text| text.trim() == words.as_str().trim()),
+    };
+    let fields = match arguments {
+        [_] => &[],
+        [_, Expr { node: Node::Record(fields), .. }] if dead.method() != "locator" => *fields,
+        _ => return false,
+    };
+    let name = fields
+        .iter()
+        .find_map(|it| if let Node::Keyword("name", name) = it.node { Some(name) } else { None });
+    let is_it = match dead {
+        Part::Role { role, name: words, .. } => {
+            string(&arguments[0]) == Some(role)
+                && words.as_ref().map_or(name.is_none(), |words| name.is_some_and(|it| is_words(it, words)))
+        }
+        Part::TestId { id: words, .. }
+        | Part::Label(words)
+        | Part::Text(words)
+        | Part::Attribute(_, words) => is_words(&arguments[0], words),
+        _ => false,
+    };
+    let is_selector = callee.name() == "locator"
+        && string(&arguments[0]).is_some_and(|text| {
+            locator::parse(text) == [dead.clone()] || dead.key() == Some(&format!("xpath={text}"))
+        });
+    matches!(callee.node, Node::Member(..))
+        && (is_it && callee.name() == dead.method() || is_selector && arguments.len() == 1)
+}
+
+/// A title, a typed value or an expected one may read like a locator, and is none.
+fn may_define(sheet: &SyntaxIndex<'_>, at: At, dead: &Part) -> bool {
+    let holder = sheet.outward(at).find(|it| matches!(sheet[*it].node, Node::Call(..) | Node::Function(_)));
+    let Some(Node::Call(callee, arguments)) = holder.map(|it| sheet[it].node) else { return true };
+    if callee.name() == "filter" {
+        return dead.method() == "filter";
+    }
+    let is_typed = pattern!(r"^(fill|type|press\w*|selectOption)$").is_match(callee.name());
+    let is_page_call =
+        arguments.len() > 1 && sheet.range(&arguments[0]).contains(&sheet.range(&sheet[at]).start);
+    !pattern!(r"^(to[A-Z]\w*|test|it|describe|step|goto|require|log)$").is_match(callee.name())
+        && (!is_typed || is_page_call)
+}
+
+fn is_expected(library: &Library<'_>, (index, at): Spot) -> bool {
+    let own = &library.sheets[index];
+    let name = own.parent(at).map_or("", |parent| match own[parent].node {
+        Node::Bind(_, [target, _]) => target.name(),
+        _ => own[parent].name(),
+    });
+    let uses_it = |sheet: &SyntaxIndex<'_>, expr: &Expr<'_>| {
+        redress_core::text::contains_word(sheet.source(expr), name)
+    };
+    !name.is_empty()
+        && library.sheets.iter().any(|sheet| {
+            sheet
+                .all()
+                .filter_map(|at| expectation(&sheet[at]))
+                .any(|it| it.expected.iter().any(|expr| uses_it(sheet, expr)))
+        })
+}
+
+/// `None` if the site cannot say that.
+fn edit(
+    library: &Library<'_>,
+    Site { spot: (index, at), form }: Site,
+    dead: &Part,
+    option: &[Part],
+) -> Option<Edit> {
+    let sheet = &library.sheets[index];
+    let (expr, old) = (&sheet[at], dead.key()?);
+    if let Node::Call(callee, arguments) = expr.node {
+        let quote = sheet
+            .source(&arguments[0])
+            .chars()
+            .next()
+            .filter(|c| matches!(c, '"' | '\''))
+            .unwrap_or(sheet.quote());
+        return Some((
+            sheet.range(callee).end - callee.name().len()..sheet.range(expr).end,
+            locator::chain(option, quote),
+        ));
+    }
+    let (Node::Text(text), [new]) = (expr.node, option) else { return None };
+    let same_kind = new.key().filter(|key| dead.with_key(key) == *new).map(str::to_owned);
+    let is_selector = matches!(dead, Part::Css(_) | Part::Other(_)) && form == Form::Key;
+    let new = same_kind.or_else(|| new.selector().filter(|_| is_selector))?;
+    let rewritten = if form == Form::Key {
+        text.replacen(old, &new, 1)
+    } else {
+        let (changed, replacement) = difference(old, &new);
+        let start = old
+            .match_indices(text)
+            .map(|(start, _)| start)
+            .find(|start| *start <= changed.start && changed.end <= start + text.len())?;
+        let is_whole_word = !old[..start].ends_with(char::is_alphanumeric)
+            && !old[start + text.len()..].starts_with(char::is_alphanumeric);
+        let is_in_template = sheet
+            .parent(at)
+            .is_some_and(|parent| matches!(sheet[parent].node, Node::Template(_) | Node::Add(_)));
+        // A bare name is put into a selector by other code, which stays as it is.
+        let stays_a_name =
+            !pattern!(r"^[\w-]+$").is_match(text) || pattern!(r"^[\w -]+$").is_match(replacement);
+        (is_in_template || is_whole_word && stays_a_name).then_some(())?;
+        format!("{}{replacement}{}", &old[start..changed.start], &old[changed.end..start + text.len()])
+    };
+    let range = sheet.range(expr);
+    let is_quasi = sheet.parent(at).is_some_and(|parent| matches!(sheet[parent].node, Node::Template(_)));
+    match sheet.source(expr).chars().next()? {
+        _ if rewritten == text => None,
+        _ if is_quasi => {
+            let start = range.start + sheet.text[range.start..].find(&locator::escaped(text, '`'))?;
+            Some((start..start + locator::escaped(text, '`').len(), locator::escaped(&rewritten, '`')))
+        }
+        // The other quote spares the reader some backslashes.
+        '"' if !sheet.path.ends_with(".json") && !rewritten.contains('\'') => {
+            Some((range, locator::literal(&rewritten.replace('"', "'"), '"')))
+        }
+        quote => Some((range, locator::literal(&rewritten, quote))),
+    }
+}
+
+/// The bytes of `old` that differ, and what `new` has there.
+fn difference<'n>(old: &str, new: &'n str) -> (Range<usize>, &'n str) {
+    let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| {
+        pairs.take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum::<usize>()
+    };
+    let start = shared(&mut old.chars().zip(new.chars()));
+    let end = shared(&mut old[start..].chars().rev().zip(new[start..].chars().rev()));
+    (start..old.len() - end, &new[start..new.len() - end])
+}
