@@ -70,12 +70,12 @@ pub struct Entry {
     pub blocks: Vec<Block>,
 }
 
-pub fn render(report_page: &HtmlReport) -> Result<String> {
+pub fn render(report: &HtmlReport) -> Result<String> {
     let mut templates = Environment::new();
     templates.add_template("page.html", include_str!("page.html"))?;
     let (style, script) = (include_str!("page.css"), include_str!("page.js"));
     let page = templates
         .get_template("page.html")?
-        .render(context! { report_page => Serde(report_page), style, script })?;
+        .render(context! { sheet => Serde(report), style, script })?;
     Ok(super::inert::html(&page) + "\n")
 }
