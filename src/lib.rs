@@ -4,24 +4,20 @@
 //! Its interface is the command line and the JSON that it prints.
 
 mod advisor;
-mod arguments;
-mod audit;
-mod commands;
-mod demo;
+mod clearance;
+mod cli;
+mod engine;
+mod environment;
 mod http;
-mod init;
 mod input;
-mod merge;
+mod jobs;
+mod ledger;
+mod mcp;
 mod output;
-mod progress;
 mod publish;
-mod quarantine;
-mod repair;
-mod results;
-mod safety;
+mod reports;
 mod secrets;
 mod settings;
-mod triage;
-mod workspace;
+mod verdicts;
 
-pub use commands::main;
+pub use cli::main;

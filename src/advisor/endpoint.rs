@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::settings::variable;
+use crate::environment::variable;
 
 pub fn borrowed_key(url: &str) -> Option<&'static str> {
     let is_borrowed = url.starts_with("https://api.openai.com/") && variable("REDRESS_ADVISOR_KEY").is_none();

@@ -13,6 +13,10 @@ use schemars::JsonSchema;
 pub use screen::objection;
 use serde::de::DeserializeOwned;
 
+use crate::environment::variable;
+use crate::settings::File;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_PART_BYTES: usize = 8000;
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 
@@ -56,7 +60,19 @@ impl Advisor {
         if let Way::Endpoint(url) = &self.way { endpoint::borrowed_key(url) } else { None }
     }
 
-    pub fn new(name: &str, model: Option<String>, timeout: Duration) -> Result<Self> {
+    /// Only the flag or the file turns it on. A variable just says which.
+    pub fn chosen(flag: &Flag, file: &File) -> Result<Option<Self>> {
+        if flag.advisor.is_none() && file.advisor.is_none() {
+            return Ok(None);
+        }
+        let table = file.advisor.clone().unwrap_or_default();
+        let named = flag.advisor.clone().filter(|name| !name.is_empty());
+        let name = named.or(table.tool).or_else(|| variable("AI_REVIEW_TOOL")).unwrap_or_default();
+        let timeout = table.timeout.map_or(Ok(DEFAULT_TIMEOUT), |text| file.duration("timeout", &text))?;
+        Self::new(&name, variable("REDRESS_ADVISOR_MODEL").or(table.model), timeout).map(Some)
+    }
+
+    fn new(name: &str, model: Option<String>, timeout: Duration) -> Result<Self> {
         let way = match programs::ALL.iter().find(|program| program.name == name) {
             Some(program) => Way::Program(program),
             None if name.starts_with("http://") || name.starts_with("https://") => {

@@ -37,7 +37,7 @@ pub fn ask(question: &str) -> Option<String> {
 
 /// Whether there is a step summary, and it took the text.
 pub fn add_to_step_summary(markdown: &str) -> bool {
-    let Some(file) = crate::settings::variable("GITHUB_STEP_SUMMARY") else { return false };
+    let Some(file) = crate::environment::variable("GITHUB_STEP_SUMMARY") else { return false };
     if std::fs::read_to_string(&file).is_ok_and(|text| text.contains(markdown)) {
         return true;
     }

@@ -7,11 +7,13 @@ pub mod html;
 pub mod inert;
 pub mod markup;
 pub mod notes;
+mod outcome;
 pub mod page;
 
 pub use encoding::{decode, encode, schema_of};
 pub use frame::FrameLine;
 pub use inert::inert;
+pub use outcome::CommandOutcome;
 
 /// For a command whose result is shown in no other way.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -34,4 +36,8 @@ pub fn url_path(path: &str) -> String {
 pub fn sentence(text: &str) -> String {
     let mut letters = text.trim_end_matches('.').chars();
     letters.next().map_or(String::new(), |first| format!("{}{}.", first.to_uppercase(), letters.as_str()))
+}
+
+pub fn suite_name(runner: &str, folder: &str) -> String {
+    if folder.is_empty() { runner.to_owned() } else { format!("{runner} in {folder}") }
 }

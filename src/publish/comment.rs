@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use redress_core::redact::Material;
 
-use super::forge::{self, Comment, Event, Forge, Kind, Origin, PullRequest};
+use super::forge::{self, Comment, CommentKind, Event, Forge, Origin, PullRequest};
 use super::revisions::Revisions;
-use crate::commands::CommandOutcome;
+use crate::environment;
+use crate::output::CommandOutcome;
 use crate::output::console::{add_to_step_summary, say, warn};
 use crate::secrets;
-use crate::settings;
-use crate::triage::formats::comment::{self, FIRST_LINE, Setting};
-use crate::triage::formats::json;
-use crate::triage::report::Report;
+use crate::verdicts::formats::comment::{self, FIRST_LINE, Setting};
+use crate::verdicts::formats::json;
+use crate::verdicts::report::Report;
 
 /// The author of what the token of GitHub Actions posts.
 const ACTIONS: &str = "github-actions[bot]";
@@ -28,7 +28,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     pub pr: Option<u64>,
     #[arg(long, value_enum, default_value_t)]
-    pub kind: Kind,
+    pub kind: CommentKind,
     /// Print the comment, and post nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -59,7 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<CommandOutcome> {
     // The file may be a stranger's, so it has no say in where the comment goes.
     let address = Address::find(arguments.pr, None, None)?;
     let is_shown = address.post(&report, arguments.kind, false)?.is_ok()
-        || settings::variable("GITHUB_STEP_SUMMARY").is_some();
+        || environment::variable("GITHUB_STEP_SUMMARY").is_some();
     Ok(CommandOutcome::printing(if is_shown { String::new() } else { comment::summary(&report) }))
 }
 
@@ -109,7 +109,7 @@ impl Address {
     pub fn post(
         &self,
         report: &Report,
-        kind: Kind,
+        kind: CommentKind,
         is_answered: bool,
     ) -> Result<Result<Option<Comment>, NotPosted>> {
         // The second attempt lists the comments again, and so finds one that the first did make.
@@ -143,7 +143,7 @@ impl Address {
         Ok(Err(NotPosted))
     }
 
-    fn upsert(&self, report: &Report, kind: Kind, is_answered: bool) -> Result<Option<Comment>> {
+    fn upsert(&self, report: &Report, kind: CommentKind, is_answered: bool) -> Result<Option<Comment>> {
         let (on, own_name) = (self.pull_request()?, self.forge.own_name()?);
         // Anyone can start a comment with the same line.
         let is_ours = |it: &Comment| {

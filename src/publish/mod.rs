@@ -3,5 +3,4 @@
 pub mod comment;
 pub mod feedback;
 pub mod forge;
-pub mod mcp;
 mod revisions;

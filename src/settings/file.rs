@@ -34,7 +34,17 @@ pub struct File {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CommentTable {
-    pub kind: crate::publish::forge::Kind,
+    pub kind: CommentKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommentKind {
+    /// On a changed file, with a thread for replies. GitHub only
+    #[default]
+    Review,
+    /// In the conversation, where it never has to be resolved
+    Ordinary,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

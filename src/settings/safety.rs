@@ -30,11 +30,11 @@ impl Safety {
         Self::of(&File::nearest(folder, root)?)
     }
 
-    pub(super) fn of(file: &File) -> Result<Self> {
+    pub fn of(file: &File) -> Result<Self> {
         let table = &file.safety;
         let endpoints = |key: &str, texts: &[String]| {
             let parsed: Result<Vec<_>, _> = texts.iter().map(|text| Endpoint::parse(text)).collect();
-            parsed.with_context(|| format!("cannot use `{key}` in {}", file.path.display()))
+            parsed.with_context(|| file.cannot_use(key))
         };
         let (reads, writes) = (&table.reads, &table.writes);
         let declared = Declared {

@@ -11,7 +11,7 @@ use crate::output::inert;
 use crate::output::page::{BOLD, PLAIN, Page};
 use crate::publish::forge::Comment;
 use crate::publish::revisions::Class;
-use crate::triage::formats::words;
+use crate::verdicts::formats::words;
 
 /// Keys may be added within a version. None is removed or changes its meaning.
 const SCHEMA_VERSION: u32 = 1;

@@ -16,11 +16,11 @@ pub use submit::submit;
 
 use super::forge::{self, Comment, Forge};
 use super::revisions::Revisions;
-use crate::commands::CommandOutcome;
+use crate::environment;
+use crate::output::CommandOutcome;
 use crate::output::encode;
 use crate::secrets;
-use crate::settings;
-use crate::triage::formats::comment::FIRST_LINE;
+use crate::verdicts::formats::comment::FIRST_LINE;
 
 const DEFAULT_SPAN: SignedDuration = SignedDuration::from_hours(30 * 24);
 const MAX_REASON: usize = 300;
@@ -53,7 +53,7 @@ fn parse_date(text: &str) -> Result<Timestamp, String> {
 
 pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     let since = arguments.since.unwrap_or_else(|| Timestamp::now() - DEFAULT_SPAN);
-    let (mut votes, mut warnings) = answers::read(settings::root_of(folder), since)?;
+    let (mut votes, mut warnings) = answers::read(environment::root_of(folder), since)?;
     let mut errors = Vec::new();
     match forge::find(Some(folder)).map(|forge| gather(forge.as_ref(), since)) {
         Ok(Ok(gathered)) => votes.extend(gathered),

@@ -10,12 +10,12 @@ use serde_json::Value;
 
 use super::answers;
 use super::document::Vote;
+use crate::environment::variable;
 use crate::output::console::{ask, can_ask, say, warn};
 use crate::publish::forge::Comment;
 use crate::publish::revisions::class_of;
-use crate::settings::variable;
-use crate::triage::formats::words;
-use crate::triage::report::Report;
+use crate::verdicts::formats::words;
+use crate::verdicts::report::Report;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 

@@ -9,29 +9,29 @@ use redress_run::git::Repository;
 use serde_json::{Value, json};
 
 use super::api::{Api, denial};
-use super::{Comment, Forge, Kind, PullRequest, Reaction, Source, text, time, words};
-use crate::settings::variable;
+use super::{Comment, CommentKind, Forge, PullRequest, Reaction, Source, text, time, words};
+use crate::environment::variable;
 
-const KINDS: [Kind; 2] = [Kind::Review, Kind::Ordinary];
+const KINDS: [CommentKind; 2] = [CommentKind::Review, CommentKind::Ordinary];
 
 pub struct GitHub {
     api: Api,
     repository: String,
 }
 
-fn collection(kind: Kind) -> &'static str {
-    if kind == Kind::Review { "pulls" } else { "issues" }
+fn collection(kind: CommentKind) -> &'static str {
+    if kind == CommentKind::Review { "pulls" } else { "issues" }
 }
 
-fn comment(kind: Kind, it: &Value) -> Comment {
-    let parent = text(&it[if kind == Kind::Review { "pull_request_url" } else { "issue_url" }]);
+fn comment(kind: CommentKind, it: &Value) -> Comment {
+    let parent = text(&it[if kind == CommentKind::Review { "pull_request_url" } else { "issue_url" }]);
     let id = it["id"].as_u64().unwrap_or_default();
     let is_by_bot = it["user"]["type"] == "Bot";
     Comment {
         id,
         pull_request: parent.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default(),
         kind,
-        thread: if kind == Kind::Review {
+        thread: if kind == CommentKind::Review {
             it["in_reply_to_id"].as_u64().unwrap_or(id).to_string()
         } else {
             parent
@@ -162,9 +162,9 @@ impl Forge for GitHub {
             .collect())
     }
 
-    fn create(&self, on: &PullRequest, body: &str, kind: Kind, paths: &[&str]) -> Result<Comment> {
-        match (kind == Kind::Review).then(|| self.create_on_file(on, body, paths)) {
-            Some(Ok(Some(made))) => return Ok(comment(Kind::Review, &made)),
+    fn create(&self, on: &PullRequest, body: &str, kind: CommentKind, paths: &[&str]) -> Result<Comment> {
+        match (kind == CommentKind::Review).then(|| self.create_on_file(on, body, paths)) {
+            Some(Ok(Some(made))) => return Ok(comment(CommentKind::Review, &made)),
             Some(Err(error)) if denial(&error).is_none() => return Err(error),
             _ => {}
         }
@@ -173,7 +173,7 @@ impl Forge for GitHub {
             &self.path(format_args!("issues/{}/comments", on.number)),
             &json!({ "body": body }),
         )?;
-        Ok(comment(Kind::Ordinary, &made))
+        Ok(comment(CommentKind::Ordinary, &made))
     }
 
     fn update(&self, comment: &Comment, body: &str) -> Result<()> {

@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::{Comment, Forge, Kind, PullRequest, Reaction, Source, text, time, words};
-use crate::settings::variable;
+use super::{Comment, CommentKind, Forge, PullRequest, Reaction, Source, text, time, words};
+use crate::environment::variable;
 
 pub struct GitLab {
     api: Api,
@@ -63,7 +63,7 @@ impl GitLab {
         Comment {
             id,
             pull_request,
-            kind: Kind::Ordinary,
+            kind: CommentKind::Ordinary,
             thread: text(thread),
             author: text(&note["author"]["username"]),
             is_by_bot: false,
@@ -137,7 +137,7 @@ impl Forge for GitLab {
             .collect())
     }
 
-    fn create(&self, on: &PullRequest, body: &str, _: Kind, _: &[&str]) -> Result<Comment> {
+    fn create(&self, on: &PullRequest, body: &str, _: CommentKind, _: &[&str]) -> Result<Comment> {
         let note = self.api.write(
             "POST",
             &self.path(format_args!("/{}/notes", on.number)),

@@ -14,17 +14,8 @@ pub use origin::Origin;
 use origin::Source;
 use serde_json::Value;
 
-use crate::settings::variable;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// On a changed file, with a thread for replies. GitHub only
-    #[default]
-    Review,
-    /// In the conversation, where it never has to be resolved
-    Ordinary,
-}
+use crate::environment::variable;
+pub use crate::settings::CommentKind;
 
 pub struct PullRequest {
     pub number: u64,
@@ -40,7 +31,7 @@ pub struct PullRequest {
 pub struct Comment {
     pub id: u64,
     pub pull_request: u64,
-    pub kind: Kind,
+    pub kind: CommentKind,
     /// Equal for a comment and those that may answer it.
     pub thread: String,
     pub author: String,
@@ -74,7 +65,7 @@ pub trait Forge {
     fn comments_since(&self, since: Timestamp) -> Result<Vec<Comment>>;
     fn reactions(&self, comment: &Comment) -> Result<Vec<Reaction>>;
     /// A review comment goes on the first of `paths` that was changed, else on any changed file.
-    fn create(&self, on: &PullRequest, body: &str, kind: Kind, paths: &[&str]) -> Result<Comment>;
+    fn create(&self, on: &PullRequest, body: &str, kind: CommentKind, paths: &[&str]) -> Result<Comment>;
     fn update(&self, comment: &Comment, body: &str) -> Result<()>;
 }
 

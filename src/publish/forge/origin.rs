@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::PullRequest;
-use crate::settings::variable;
+use crate::environment::variable;
 
 /// A branch, and the id and name of its repository, as far as they are known.
 #[derive(Default)]

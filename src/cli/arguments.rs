@@ -1,0 +1,99 @@
+//! The command line's grammar and help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use super::{init, merge, quarantine, triage};
+use crate::jobs::{audit, repair, results, safety};
+use crate::verdicts::formats::Showing;
+use crate::{mcp, publish};
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 a gate failed, 2 the job could not be done, 130 interrupted.";
+
+/// Finds out why tests fail, by experiment.
+#[derive(Parser)]
+#[command(name = "redress", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the tests, and say of each failure whether the application, the test, flakiness or the environment is at fault
+    #[command(after_help = EXIT_CODES)]
+    Triage(Box<triage::Arguments>),
+    /// Heal the tests that are at fault, verify each heal, and leave red what caught a bug
+    #[command(after_help = EXIT_CODES)]
+    Repair(Box<repair::Arguments>),
+    /// Keep flaky tests running without letting them block, or hide a new failure
+    #[command(subcommand, after_help = EXIT_CODES)]
+    Quarantine(quarantine::Command),
+    /// Read test reports: totals, failures by cause, and flaky tests
+    Results(results::Arguments),
+    /// Keep tests that write data away from production
+    #[command(subcommand, after_help = EXIT_CODES)]
+    Safety(safety::arguments::Command),
+    /// Show which risks in the code no test protects, and prove it by breaking them
+    #[command(after_help = EXIT_CODES)]
+    Audit(Box<audit::Arguments>),
+    /// Print a saved run again, in any format, without running anything
+    Render(RenderArguments),
+    /// Post a triage's JSON as the one comment on a pull request
+    Comment(publish::comment::Arguments),
+    /// Show how often people agreed with the verdicts
+    Feedback(publish::feedback::Arguments),
+    /// Put the shards of a triage or an audit together
+    #[command(after_help = EXIT_CODES)]
+    Merge(merge::Arguments),
+    /// Serve the jobs to agents, over standard input and output
+    Mcp(mcp::Arguments),
+    /// Write a commented redress.toml and, on request, a CI job and the agent skill
+    Init(init::Arguments),
+    /// Print a shell's completions
+    Completions {
+        #[arg(value_enum)]
+        shell: clap_complete::Shell,
+    },
+    /// Unpack a small broken project and triage it
+    Demo(DemoArguments),
+    /// Print the JSON Schema of a command's `--format json`
+    Schema {
+        #[arg(value_enum, default_value_t = Document::Triage)]
+        document: Document,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Document {
+    Triage,
+    Results,
+    SafetyScan,
+    SafetyCheck,
+    SafetyRun,
+    Repair,
+    QuarantineGate,
+    Audit,
+    Feedback,
+}
+
+#[derive(Args)]
+pub struct RenderArguments {
+    /// A run's id, folder or JSON [default: the latest]
+    pub run: Option<PathBuf>,
+    /// List the saved runs, oldest first
+    #[arg(long, conflicts_with_all = ["run", "format"])]
+    pub list: bool,
+    #[command(flatten)]
+    pub showing: Showing,
+}
+
+#[derive(Args)]
+pub struct DemoArguments {
+    /// Unpack into this new folder and keep it
+    #[arg(long, value_name = "FOLDER")]
+    pub keep: Option<PathBuf>,
+    #[command(flatten)]
+    pub showing: Showing,
+}

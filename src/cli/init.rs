@@ -1,0 +1,69 @@
+//! `redress init`: writes the settings and, on request, a CI job and the agent skill. It never overwrites.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::output::CommandOutcome;
+use crate::{environment, settings};
+
+const SKILL: &str = include_str!("../../templates/SKILL.md");
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Also write workflows for GitHub Actions
+    #[arg(long)]
+    pub github: bool,
+    /// Also write a job for GitLab CI to include
+    #[arg(long)]
+    pub gitlab: bool,
+    /// Also write the skill for Claude Code, Codex and Copilot
+    #[arg(long)]
+    pub skill: bool,
+    /// Show the files, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
+    let root = environment::root_of(folder);
+    let files = [
+        (true, folder.join(settings::FILE_NAME), include_str!("../../templates/redress.toml")),
+        (
+            arguments.github,
+            root.join(".github/workflows/redress.yml"),
+            include_str!("../../templates/github-triage.yml"),
+        ),
+        (
+            arguments.github,
+            root.join(".github/workflows/redress-comment.yml"),
+            include_str!("../../templates/github-comment.yml"),
+        ),
+        (arguments.gitlab, root.join(".gitlab/redress.yml"), include_str!("../../templates/gitlab.yml")),
+        (arguments.skill, root.join(".claude/skills/redress/SKILL.md"), SKILL),
+        (arguments.skill, root.join(".agents/skills/redress/SKILL.md"), SKILL),
+    ];
+    let mut output = String::new();
+    for (_, path, text) in files.into_iter().filter(|(is_wanted, ..)| *is_wanted) {
+        let name = path.strip_prefix(root).unwrap_or(&path).display();
+        output += &if path.symlink_metadata().is_ok() {
+            format!("Kept {name}, which is there already.\n")
+        } else if arguments.dry_run {
+            format!("Would write {name}:\n\n{text}\n")
+        } else {
+            std::fs::create_dir_all(path.with_file_name(""))
+                .with_context(|| format!("cannot create the folder of {name}"))?;
+            redress_run::edit::replace(&path, None, text.as_bytes())?;
+            format!("Wrote {name}.\n")
+        };
+    }
+    if arguments.github || arguments.gitlab {
+        output += "Set the CI variable REDRESS_GIT to the git URL that redress is to be built from.\n";
+    }
+    output.extend(
+        arguments
+            .gitlab
+            .then_some("Add `include: .gitlab/redress.yml` to .gitlab-ci.yml, and set GITLAB_TOKEN.\n"),
+    );
+    Ok(CommandOutcome::printing(output))
+}

@@ -1,0 +1,122 @@
+//! What is known before any test runs: the change, and the suites that cover it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use redress_core::change::{Change, Side, Statement};
+use redress_core::pattern;
+use redress_core::redact::{Material, Redactor};
+use redress_run::executor::{self, Executor};
+use redress_run::git::{Repository, Snapshot};
+use redress_run::run_dir::RunDir;
+use redress_run::runners::{self, Detected, Detection};
+use redress_run::turn::Turn;
+
+use super::Options;
+use crate::output::{console, suite_name};
+
+pub struct Workspace {
+    pub repository: Repository,
+    pub snapshot: Snapshot,
+    pub suites: Vec<Detected>,
+    /// What the user should know about how these were chosen.
+    pub notes: Vec<String>,
+    pub run_dir: RunDir,
+}
+
+impl Workspace {
+    pub fn take(
+        mut repository: Repository,
+        folder: &Path,
+        options: &Options,
+        may_fetch: bool,
+        redactor: &mut Redactor,
+    ) -> Result<Self> {
+        let run_dir = repository.open_run_dir()?;
+        if options.is_untrusted {
+            repository.distrust()?;
+        }
+        let base = repository.find_base(&options.base, may_fetch)?;
+        let mut snapshot = repository.snapshot(&base, &run_dir, redactor)?;
+        for Statement { origin, text } in &options.intent {
+            let text = redactor.redact(text, Material::Output);
+            snapshot.change.statements.push(Statement { origin: origin.clone(), text });
+        }
+        let start = folder.strip_prefix(repository.root()).unwrap_or(Path::new(""));
+        let detect = || runners::detect(repository.root(), start, &snapshot.files, options.runner.as_deref());
+        let mut found = if options.is_untrusted {
+            Detection::default()
+        } else if options.starts_from_reports && options.runner.is_none() {
+            // Reports can be judged without their runner.
+            detect().unwrap_or_default()
+        } else {
+            detect()?
+        };
+        let is_for_one_runner = options.executor.command.is_some() || !options.executor.arguments.is_empty();
+        ensure!(
+            !is_for_one_runner
+                || found.chosen.iter().all(|suite| suite.kind.name == found.chosen[0].kind.name),
+            "a command or arguments were given, but there are several suites: {}. Choose one with --runner",
+            names(&found.chosen)
+        );
+        let is_changed = |suite: &Detected| {
+            snapshot.change.files.iter().any(|file| Path::new(&file.path).starts_with(&suite.folder))
+        };
+        found.chosen.extend(found.others.extract_if(.., |suite| {
+            !is_for_one_runner && (is_changed(suite) || options.starts_from_reports)
+        }));
+        let mut notes = base.notes;
+        notes.extend(narrowed_by(&snapshot.change));
+        if !found.unknown_commands.is_empty() && options.runner.is_none() && !options.starts_from_reports {
+            let commands = redactor.redact(&found.unknown_commands.join("`, `"), Material::Output);
+            notes.push(format!("Not run, though the project's test command does: `{commands}`."));
+        }
+        if !found.others.is_empty() {
+            notes.push(format!(
+                "Not run: {}. Run redress in such a folder to triage its suite.",
+                names(&found.others)
+            ));
+        }
+        redactor.redact_each(&mut notes, Material::Output);
+        Ok(Self { repository, snapshot, suites: found.chosen, notes, run_dir })
+    }
+
+    pub fn open_executor(
+        &self,
+        suite: &Detected,
+        options: &executor::Options,
+    ) -> redress_run::Result<Executor<'_>> {
+        Executor::open(&self.repository, &self.snapshot, &self.run_dir, suite, options)
+    }
+}
+
+/// Every command that runs tests does this first, and holds the turn to its end.
+pub fn take_turn(root: &Path, budget: Duration) -> redress_run::Result<Turn> {
+    Turn::take(root, budget, |news| console::say("note", news))
+}
+
+/// A test that the change keeps from running cannot fail.
+fn narrowed_by(change: &Change) -> Option<String> {
+    let marker =
+        pattern!(r"\b(it|test|describe)\.(only|skip)\b|\b[fx](it|describe)\(|\bmark\.skip\b|#\[ignore\b");
+    change.hunks_on(Side::Test).find_map(|hunk| {
+        let is_old = change.old_lines(hunk).iter().any(|line| marker.is_match(line));
+        let lines = change.new_lines(hunk);
+        let (found, line) = lines
+            .iter()
+            .zip(hunk.span().0..)
+            .find_map(|(text, line)| Some((marker.find(text)?, line)))
+            .filter(|_| !is_old)?;
+        Some(format!(
+            "The change adds `{}` at {}:{line}, so some tests may not run.",
+            found.as_str(),
+            hunk.path
+        ))
+    })
+}
+
+pub fn names(suites: &[Detected]) -> String {
+    let name = |suite: &Detected| suite_name(suite.kind.name, &suite.folder.to_string_lossy());
+    suites.iter().map(name).collect::<Vec<_>>().join(", ")
+}

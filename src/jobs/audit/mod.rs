@@ -1,0 +1,326 @@
+//! The audit job: for each risk in the code, would a test fail if it broke?
+
+mod advice;
+mod arguments;
+mod context;
+mod coverage;
+mod document;
+mod drafting;
+mod inventory;
+mod notes;
+mod page;
+mod prove;
+mod risk_file;
+mod risks;
+mod strategy;
+mod text;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+pub use arguments::Arguments;
+use arguments::{Command, Format};
+use context::{Background, ProjectFiles};
+pub use document::Document;
+use document::{Finding, Priority, Risk};
+use prove::Prover;
+use redress_core::change::Change;
+use redress_core::redact::{Material, Redactor};
+use redress_core::text::count;
+use redress_run::git::{BaseChoice, Repository};
+use redress_scan::Tree;
+use redress_scan::audit::{self, Model, rules};
+use redress_scan::edits::Draft;
+use risk_file::RiskFile;
+
+use crate::advisor::Advisor;
+use crate::engine::{Workspace, take_turn};
+use crate::output::CommandOutcome;
+use crate::output::{self, console, encode};
+use crate::secrets;
+use crate::{engine, environment, settings};
+
+const COMMITS_READ: usize = 500;
+
+pub struct ProofOptions {
+    pub engine: engine::Options,
+    pub advisor: Option<Advisor>,
+}
+
+pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>) -> Result<CommandOutcome> {
+    if matches!(arguments.command, Some(Command::Rules)) {
+        return Ok(CommandOutcome { output: rule_page(), ..CommandOutcome::default() });
+    }
+    let root = environment::root_of(folder);
+    let _turn = proving.map(|it| take_turn(root, it.engine.executor.budget)).transpose()?;
+    let (tree, file, mut redactor) = (Tree::walk(root), RiskFile::open(folder, root)?, secrets::redactor());
+    let scope = scope(folder, root, arguments)?;
+    let mut model = audit::read(&tree, &scope, &settings::audit_rules(folder, root)?)?;
+    ensure!(
+        model.files + model.tests.len() + model.unparsed.len() > 0,
+        "there is no TypeScript, JavaScript or Python here, and no Ruby test, so there is nothing to audit"
+    );
+    redact(&mut model, &mut redactor);
+    let draft = Draft::new(&tree);
+    let home = folder
+        .strip_prefix(root)
+        .ok()
+        .filter(|it| *it != Path::new(""))
+        .map_or(String::new(), |it| format!("{}/", it.display()));
+    let project = ProjectFiles { draft: &draft, home };
+    let history = Repository::discover(folder).and_then(|it| it.history(COMMITS_READ)).unwrap_or_default();
+    let background = Background::gather(&project, &model, &history);
+    let mut risks = risks::of(&model, &background);
+    let mut warnings = file.apply(&mut risks, &model, arguments.places.is_empty());
+    risks::sort(&mut risks);
+    if matches!(arguments.command, Some(Command::Init)) {
+        return Ok(CommandOutcome {
+            output: file.add(&risks, &model)?,
+            warnings,
+            ..CommandOutcome::default()
+        });
+    }
+    warnings.extend(model.unparsed.first().map(|first| {
+        format!(
+            "{} could not be parsed and was left out, such as {first}",
+            count(model.unparsed.len(), "file")
+        )
+    }));
+    warnings
+        .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
+    narrow(&mut risks, &mut model, folder, arguments, &mut redactor)?;
+    let mut document = match proving {
+        Some(options) => run_proof(&mut risks, &model, &draft, folder, arguments, options, &mut redactor)?,
+        None => Document::default(),
+    };
+    risks::sort(&mut risks);
+    let mut suite = inventory::take(&project, &model, &history, &redress_run::ci_jobs(root));
+    suite.extend(coverage::note(folder, &risks));
+    let mut context = background.facts;
+    context
+        .iter_mut()
+        .chain(&mut suite)
+        .for_each(|fact| fact.text = redactor.redact(&fact.text, Material::Source));
+    risks
+        .iter_mut()
+        .for_each(|risk| risk.likelihood.reason = redactor.redact(&risk.likelihood.reason, Material::Source));
+    let finding = |it: rules::Finding| Finding {
+        rule: it.rule.to_owned(),
+        path: it.at.path,
+        line: it.at.line,
+        message: it.message,
+        suppressed: it.is_suppressed,
+    };
+    warnings.append(&mut document.warnings);
+    redactor.redact_each(&mut warnings, Material::Output);
+    let document = Document {
+        schema_version: document::SCHEMA_VERSION,
+        name: background.name,
+        scope: file.scope().map_or_else(|| describe_scope(&scope, &model, arguments), str::to_owned),
+        findings: model.findings.into_iter().map(finding).collect(),
+        context,
+        suite,
+        risks,
+        shard: arguments.shard.map(String::from),
+        head: Repository::discover(folder).and_then(|it| it.head()).unwrap_or_default(),
+        warnings,
+        ..document
+    };
+    finish(document, arguments.format, arguments.gate)
+}
+
+/// Each risk is taken from the shard that ran its mutants.
+pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Result<CommandOutcome> {
+    let mut parts = parts.into_iter();
+    let mut whole = parts.next().context("there is no shard")?;
+    let ids = |document: &Document| document.risks.iter().map(|it| it.id.clone()).collect::<BTreeSet<_>>();
+    for part in parts {
+        ensure!(ids(&part) == ids(&whole), "the shards have different risks, so they are not of one audit");
+        let mut proved: HashMap<String, Risk> = part
+            .risks
+            .into_iter()
+            .filter(|it| !it.mutants.is_empty())
+            .map(|it| (it.id.clone(), it))
+            .collect();
+        for risk in &mut whole.risks {
+            proved.remove(&risk.id).into_iter().for_each(|better| *risk = better);
+        }
+        if let Some((sum, part)) = whole.proof.as_mut().zip(part.proof) {
+            (sum.runs, sum.duration_ms) =
+                (sum.runs.saturating_add(part.runs), sum.duration_ms.max(part.duration_ms));
+        }
+    }
+    risks::sort(&mut whole.risks);
+    finish(Document { shard: None, ..whole }, format, gate)
+}
+
+fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<CommandOutcome> {
+    let gated = || document.risks.iter().filter(|risk| gate.is_some_and(|gate| risk.priority <= gate));
+    // A mutant that could not be run must not open the gate.
+    let unproved = |risk: &Risk| {
+        let skipped = risk.mutants.iter().find(|it| it.outcome == document::Outcome::NotRun)?;
+        if risk.status == document::Status::Protected && skipped.note.as_deref() != Some(prove::OUT_OF_TIME) {
+            return None;
+        }
+        Some(format!(
+            "`{}` was not proved, as {}",
+            risk.id,
+            skipped.note.as_deref().unwrap_or("a mutant was not run")
+        ))
+    };
+    let errors = gated().find_map(unproved);
+    Ok(CommandOutcome {
+        output: match format {
+            Format::Text => text::render(&document),
+            Format::Json => encode(&document)?,
+            Format::Markdown => strategy::render(&document),
+            Format::Sarif => output::notes::sarif(&notes::of(&document))?,
+            Format::Html => page::render(&document)?,
+            Format::Github => {
+                console::add_to_step_summary(&strategy::render(&document));
+                output::notes::github(&notes::of(&document))
+            }
+        },
+        has_failed: gated().any(Risk::is_open),
+        errors: errors.into_iter().collect(),
+        warnings: document.warnings.clone(),
+    })
+}
+
+/// Relative to the root.
+fn scope(folder: &Path, root: &Path, arguments: &Arguments) -> Result<Vec<String>> {
+    let inside = |place: &Path| {
+        let real =
+            folder.join(place).canonicalize().with_context(|| format!("cannot read {}", place.display()))?;
+        Ok(real
+            .strip_prefix(root)
+            .with_context(|| format!("{} is outside this repository", place.display()))?
+            .display()
+            .to_string())
+    };
+    if arguments.places.is_empty() {
+        Ok(vec![inside(folder)?])
+    } else {
+        arguments.places.iter().map(|place| inside(place)).collect()
+    }
+}
+
+fn describe_scope(scope: &[String], model: &Model, arguments: &Arguments) -> String {
+    let places = if scope == [""] { String::new() } else { format!(" under {}", scope.join(", ")) };
+    let changed =
+        arguments.changed.as_ref().map_or(String::new(), |name| format!(", as far as changed since {name}"));
+    format!("{}{places}{changed}", count(model.files, "source file"))
+}
+
+fn redact(model: &mut Model, redactor: &mut Redactor) {
+    let sites = model.sites.iter_mut().flat_map(|site| {
+        [&mut site.code, &mut site.invariant]
+            .into_iter()
+            .chain(site.mutants.iter_mut().map(|it| &mut it.what))
+    });
+    let texts = sites
+        .chain(model.findings.iter_mut().map(|it| &mut it.message))
+        .chain(model.tests.iter_mut().map(|it| &mut it.title));
+    texts.for_each(|text| *text = redactor.redact(text, Material::Source));
+}
+
+/// Applies `--risk` and `--changed`.
+fn narrow(
+    risks: &mut Vec<Risk>,
+    model: &mut Model,
+    folder: &Path,
+    arguments: &Arguments,
+    redactor: &mut Redactor,
+) -> Result<()> {
+    for id in &arguments.risk {
+        let nearest =
+            risks.iter().min_by_key(|risk| strsim::levenshtein(&risk.id, id)).map(|risk| risk.id.as_str());
+        ensure!(
+            nearest == Some(id),
+            "there is no risk `{id}`{}",
+            nearest.map_or(String::new(), |it| format!(". Did you mean `{it}`?"))
+        );
+    }
+    if !arguments.risk.is_empty() {
+        risks.retain(|risk| arguments.risk.contains(&risk.id));
+        model.findings.clear();
+    }
+    if let Some(name) = &arguments.changed {
+        let change = change_since(folder, name, redactor)?;
+        let lines: HashMap<&str, Vec<(usize, usize)>> = change
+            .files
+            .iter()
+            .map(|file| {
+                (
+                    file.path.as_str(),
+                    file.hunks
+                        .iter()
+                        .map(|it| if it.whole_file { (1, usize::MAX) } else { it.span() })
+                        .collect(),
+                )
+            })
+            .collect();
+        // An edited test may have stopped protecting what it reaches.
+        let is_touched = |site: &audit::Site| {
+            let is_edited = lines.get(site.at.path.as_str()).into_iter().flatten().any(|(first, last)| {
+                first <= site.function_lines.end() && *last >= site.at.line.min(*site.function_lines.start())
+            });
+            is_edited
+                || site.reached_by.iter().any(|it| lines.contains_key(model.tests[it.test].at.path.as_str()))
+        };
+        risks.retain(|risk| {
+            change.base_commit.is_none() || risk.site.is_some_and(|it| is_touched(&model.sites[it]))
+        });
+        model.findings.retain(|it| change.base_commit.is_none() || lines.contains_key(it.at.path.as_str()));
+    }
+    Ok(())
+}
+
+fn change_since(folder: &Path, name: &str, redactor: &mut Redactor) -> Result<Change> {
+    let mut repository = Repository::discover(folder)?;
+    let run_dir = repository.open_run_dir()?;
+    let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
+    Ok(repository.snapshot(&base, &run_dir, redactor)?.change)
+}
+
+fn run_proof(
+    risks: &mut [Risk],
+    model: &Model,
+    draft: &Draft<'_>,
+    folder: &Path,
+    arguments: &Arguments,
+    options: &ProofOptions,
+    redactor: &mut Redactor,
+) -> Result<Document> {
+    ensure!(!model.tests.is_empty(), "--prove needs tests, and none was found");
+    let advisor = arguments
+        .write_tests
+        .then(|| options.advisor.as_ref().context("--write-tests needs an advisor. Add --advisor NAME"))
+        .transpose()?;
+    let workspace = Workspace::take(Repository::discover(folder)?, folder, &options.engine, false, redactor)?;
+    let mut prover = Prover::start(&workspace, &options.engine, redactor)?;
+    let mut document = Document { warnings: prover.warnings().collect(), ..Document::default() };
+    prover.prove(risks, model, draft, arguments.shard)?;
+    if let Some(advisor) = advisor {
+        let rules = settings::audit_rules(folder, &draft.tree.root)?;
+        drafting::TestDrafter { advisor, model, draft, rules: &rules, is_dry_run: arguments.dry_run }
+            .close_gaps(risks, &mut prover, &mut document)?;
+    }
+    Ok(Document { proof: Some(prover.summary()), ..document })
+}
+
+fn rule_page() -> String {
+    let row = |rule: &rules::Rule| {
+        format!(
+            "| `{}` | {} | {} |\n",
+            rule.name,
+            if rule.is_on_by_default { "on" } else { "off" },
+            rule.description
+        )
+    };
+    format!(
+        "# Rules for false confidence\n\n`redress audit rules` prints this page. A rule that is often wrong is off, until `[audit] enable` in `redress.toml`\nnames it. The comment `redress-ignore: RULE`, on or above a line or its test, suppresses a finding.\n\n| Rule | Default | Finds |\n|---|---|---|\n{}",
+        rules::ALL.iter().map(row).collect::<String>()
+    )
+}

@@ -1,0 +1,199 @@
+//! Quarantines the tests that nothing made steady, and reviews those that are in quarantine.
+
+use anyhow::{Result, ensure};
+use redress_core::change::Side;
+use redress_core::experiment::{Code, Selection};
+use redress_core::outcome::{TestId, TestResult, Unit};
+use redress_scan::edits;
+
+use super::document::{Cause, Review, Verdict};
+use super::rig::QUICK;
+use super::session::Session;
+use crate::ledger::{Admission, Entry, key_of, signature, today};
+
+/// A test that fails half the time passes this many by luck once in a thousand tries.
+const RUNS_AT_THE_BASE: usize = 10;
+
+impl Session<'_> {
+    pub fn quarantine_flakes(&mut self) -> Result<()> {
+        let is_new_flake = |test: &&TestResult| {
+            let is_flake = self
+                .cases
+                .get(&test.id)
+                .is_some_and(|case| case.is_flaky && !case.is_green && !case.has_wrong_page);
+            is_flake && self.is_asked_for(test) && self.ledger.quarantined(&key_of(test)).is_none()
+        };
+        let mut flakes: Vec<TestId> = self.tests().filter(is_new_flake).map(|test| test.id.clone()).collect();
+        for test in self.steady_at_the_base(&flakes)? {
+            flakes.retain(|other| *other != test);
+            self.case(&test).sign_of_bug = Some(format!(
+                "it fails at times, yet it is unchanged and passed {RUNS_AT_THE_BASE} runs in a row at the base"
+            ));
+        }
+        for test in &flakes {
+            let case = &self.cases[test];
+            let runs = self.matrix.get(test).cloned().unwrap_or_default();
+            let mut attempts: Vec<&str> = case
+                .attempts
+                .iter()
+                .map(|it| if *it == Cause::LeakedState { "isolation" } else { "timing" })
+                .collect();
+            attempts.dedup();
+            let admission = Admission {
+                shape: if case
+                    .first
+                    .failure
+                    .as_ref()
+                    .is_none_or(|first| signature(first) == signature(&case.failure))
+                {
+                    "flaky-consistent"
+                } else {
+                    "flaky-chaotic"
+                }
+                .to_owned(),
+                attempts: if attempts.is_empty() {
+                    "none applied".to_owned()
+                } else {
+                    format!("{} — none made it steady", attempts.join(", "))
+                },
+                signature: signature(&case.failure),
+                notes: format!(
+                    "Passed {} of {} baseline runs, and was seen both to pass and to fail on the same code.",
+                    runs.iter().filter(|it| **it).count(),
+                    runs.len()
+                ),
+                ..Admission::default()
+            };
+            self.ledger.admit(&key_of(&case.first), &admission);
+            self.set_tag(test, true);
+        }
+        Ok(())
+    }
+
+    fn steady_at_the_base(&mut self, flakes: &[TestId]) -> Result<Vec<TestId>> {
+        let is_old = |test: &&TestId| {
+            self.facts.change.touches(Side::Application)
+                && !redress_core::is_authored(self.facts.change, &self.cases[*test].first)
+        };
+        let mut steady: Vec<TestId> = flakes.iter().filter(is_old).cloned().collect();
+        for _ in 0..RUNS_AT_THE_BASE {
+            if steady.is_empty() {
+                break;
+            }
+            let files = self.files_of(&steady);
+            let observed = self.rig.try_base(
+                "repeating at the base, to see whether the change made it flaky",
+                Code::Base,
+                files,
+                false,
+            )?;
+            steady.retain(|test| observed.as_ref().is_some_and(|it| it.run.passed(test)));
+        }
+        Ok(steady)
+    }
+
+    fn set_tag(&mut self, test: &TestId, is_flaky: bool) {
+        let patch = self
+            .place_in_draft(test)
+            .and_then(|at| edits::set_flaky_tag(&self.draft, &at.path, at.line, is_flaky));
+        self.draft = patch.and_then(|patch| self.draft.with(&patch)).unwrap_or_else(|| self.draft.clone());
+    }
+
+    pub fn review_quarantine(&mut self) -> Result<Vec<Review>> {
+        self.rig.enter("review the quarantine");
+        let held: Vec<TestResult> = self
+            .tests()
+            .filter(|it| self.is_asked_for(it) && self.ledger.quarantined(&key_of(it)).is_some())
+            .cloned()
+            .collect();
+        let has_passed = |test: &&TestResult| {
+            self.matrix.get(&test.id).is_some_and(|runs| runs.len() >= 3 && !runs.contains(&false))
+                && !self.cases.contains_key(&test.id)
+        };
+        let mut steady: Vec<TestId> = held.iter().filter(has_passed).map(|test| test.id.clone()).collect();
+        let (wanted, mut fell) = (usize::from(self.arguments.running.release_runs), Vec::new());
+        for number in 1..=wanted {
+            if steady.is_empty() {
+                break;
+            }
+            let observed = self.rig.try_draft(
+                "running the suite, to see whether a quarantined test is steady",
+                &self.draft,
+                Selection::All,
+                QUICK,
+            )?;
+            for test in steady.extract_if(.., |test| !observed.run.passed(test)) {
+                observed
+                    .run
+                    .failures()
+                    .filter(|it| it.id == test)
+                    .for_each(|it| self.note_failure(it, &observed));
+                fell.push((test, number));
+            }
+        }
+        let mut reviews: Vec<Review> = Vec::new();
+        // One entry may stand for a test in several browsers.
+        let mut entries: Vec<(Entry, Vec<&TestResult>)> = Vec::new();
+        for (test, entry) in held.iter().filter_map(|it| Some((it, self.ledger.quarantined(&key_of(it))?))) {
+            match entries.iter_mut().find(|(other, _)| other.key == entry.key) {
+                Some((_, namesakes)) => namesakes.push(test),
+                None => entries.push((entry.clone(), vec![test])),
+            }
+        }
+        for (entry, namesakes) in entries {
+            let (test, key) = (namesakes[0], key_of(namesakes[0]));
+            let runs: Vec<bool> =
+                namesakes.iter().flat_map(|it| self.matrix.get(&it.id)).flatten().copied().collect();
+            let (failed, all) = (runs.iter().filter(|it| !**it).count(), runs.len());
+            let (verdict, note) = if namesakes.iter().all(|it| steady.contains(&it.id)) {
+                self.ledger.release(
+                    &key,
+                    &format!("{} — {all}/{all} baseline + {wanted}/{wanted} suite-order green", today()),
+                );
+                self.set_tag(&test.id, false);
+                let luck = 100.0 * 0.9_f64.powf((all + wanted) as f64);
+                (
+                    Verdict::Released,
+                    format!(
+                        "passed {} runs; a test that fails one time in ten does that in {luck:.0}% of tries, and --release-runs asks for more",
+                        all + wanted
+                    ),
+                )
+            } else {
+                let seen = match fell.iter().find(|(it, _)| *it == test.id) {
+                    _ if all == 0 => "did not run".to_owned(),
+                    Some((_, number)) => format!(
+                        "{all}/{all} in baseline, then failed run {number} of {wanted} in suite order"
+                    ),
+                    None => format!("still flaking {failed}/{all} in baseline"),
+                };
+                self.ledger.observe(&key, &seen);
+                match self.ledger.quarantined(&key).and_then(crate::ledger::question) {
+                    Some(question) => (Verdict::Stale, format!("{seen}. {question}")),
+                    None => (Verdict::Kept, seen),
+                }
+            };
+            reviews.push(Review { test: entry.key, verdict, note });
+        }
+        Ok(reviews)
+    }
+
+    /// A tag may rename a test, so this goes by their number.
+    pub fn check_tags(&mut self) -> Result<()> {
+        let run = self
+            .rig
+            .try_draft(
+                "running the suite, to see that tagged tests still run",
+                &self.draft,
+                Selection::All,
+                QUICK,
+            )?
+            .run;
+        let ran = run.results.iter().filter(|it| it.unit == Unit::Test).count();
+        ensure!(
+            run.cut_short.is_none() && ran >= self.tests().count(),
+            "the suite does not run whole with the `@flaky` tags changed, so nothing was written"
+        );
+        Ok(())
+    }
+}

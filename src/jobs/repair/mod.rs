@@ -1,0 +1,250 @@
+//! The repair job: bring a suite back to a verified green, without hiding a bug.
+
+mod arguments;
+mod baseline;
+mod document;
+mod flakes;
+mod healing;
+mod locators;
+mod outcome;
+mod page;
+mod pipeline;
+mod proposals;
+mod remedies;
+mod rewrite;
+mod rig;
+mod session;
+mod summary;
+mod text;
+mod verdicts;
+mod verification;
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+pub use arguments::{Arguments, Format, Running};
+pub use document::Document;
+use document::{Review, Verdict};
+use redress_core::change::Side;
+use redress_core::redact::Material;
+use redress_core::{paths, pattern};
+use redress_page::SourceFacts;
+use redress_run::git::Repository;
+use redress_run::{edit, interrupt, state};
+use redress_scan::Tree;
+use redress_scan::edits::{self, Draft};
+use rig::Rig;
+use session::Session;
+
+use crate::advisor::Advisor;
+use crate::engine;
+use crate::engine::Progress;
+use crate::engine::{Workspace, names, take_turn};
+use crate::ledger::Ledger;
+use crate::output::CommandOutcome;
+use crate::output::encode;
+use crate::secrets;
+use crate::verdicts::formats;
+use crate::verdicts::report::{Report, Scope};
+use crate::verdicts::rules::Rule;
+
+const KEPT_FILES: usize = 200;
+const MAX_SOURCE_BYTES: usize = 200 << 20;
+
+pub struct Options {
+    pub engine: engine::Options,
+    pub rules: Vec<Rule>,
+    pub advisor: Option<Advisor>,
+}
+
+pub fn run(
+    folder: &Path,
+    arguments: &Arguments,
+    options: &Options,
+    only_reviews: bool,
+) -> Result<CommandOutcome> {
+    let repository = Repository::discover(folder)?;
+    let root = repository.root().to_owned();
+    let _turn = take_turn(&root, options.engine.executor.budget)?;
+    let (started, clock, running) = (jiff::Timestamp::now(), Instant::now(), &arguments.running);
+    let (deadline, mut redactor) = (clock + options.engine.executor.budget, secrets::redactor());
+    let mut ledger = Ledger::open(folder, &root)?;
+    let workspace = Workspace::take(repository, folder, &options.engine, true, &mut redactor)?;
+    let tree = Tree::walk(&root);
+    let original = Draft::new(&tree);
+    let unchanged = application_texts(&original, &workspace);
+    let facts = SourceFacts { change: &workspace.snapshot.change, unchanged: &unchanged };
+    let mut document = Document {
+        schema_version: document::SCHEMA_VERSION,
+        dry_run: running.dry_run,
+        started: format!("{started:.0}"),
+        scope: Scope::of(facts.change).describe(),
+        warnings: workspace.notes.clone(),
+        ..Document::default()
+    };
+    let mut report =
+        Report { started: document.started.clone(), scope: Scope::of(facts.change), ..Report::default() };
+    let (mut progress, mut draft, mut fixes) = (Progress::new(deadline), original.clone(), Vec::new());
+    let records = state::folder(&root, "repairs")?;
+    for suite in &workspace.suites {
+        let mut rig = Rig::new(
+            workspace.open_executor(suite, &options.engine.executor)?,
+            &mut redactor,
+            &mut progress,
+            deadline,
+        );
+        document.warnings.extend(
+            rig.with_context(|executor, context| executor.inspect(&options.engine.executor, context))?,
+        );
+        let mut session = Session::new(rig, arguments, &facts, &mut ledger, &draft, options);
+        let repaired = session.repair(only_reviews);
+        document.warnings.extend(session.rig.executor.new_files_note()?);
+        document.warnings.extend(
+            session
+                .rig
+                .why_unsealable
+                .take()
+                .map(|why| format!("A new step or a rewrite was not tried, as {why}.")),
+        );
+        let (proposals, reviews) = repaired?;
+        session.describe(&proposals, &records, &mut document);
+        session.add_to_report(&document, &mut report, &mut fixes);
+        document.quarantine_review.extend(reviews);
+        let (name, tests) = (names(std::slice::from_ref(suite)), session.tests().count());
+        let mode = if session.is_batch { "batch" } else { "single" };
+        document.suites.push(document::Suite { name, tests, mode, stages: session.rig.stages });
+        (draft.edited, draft.originals) = (session.draft.edited, session.draft.originals);
+    }
+    drop(progress);
+    document.quarantine_review.extend(entries_without_a_test(&ledger, &draft));
+    document.edited_files =
+        draft.edited.keys().cloned().chain(ledger.is_changed().then(|| ledger.name.clone())).collect();
+    if !running.dry_run {
+        write(&draft, &ledger)?;
+    }
+    redactor.redact_each(&mut document.warnings, Material::Output);
+    conclude(&mut document, clock);
+    let home = (!running.dry_run).then(|| root.join(&workspace.suites[0].folder).join("test-results"));
+    if let Err(error) = save_summary(&mut document, &root, &records, home.as_deref()) {
+        document.warnings.push(format!("{error:#}"));
+    }
+    (report.millis, report.warnings) = (document.duration_ms, document.warnings.clone());
+    let is_used = |id: &&String| {
+        document.healed.iter().chain(&document.reverted).any(|heal| heal.approval.as_ref() == Some(id))
+    };
+    let unknown = |id: &String| {
+        format!("there is no proposal {id}: its test or its diff has changed since it was made")
+    };
+    Ok(CommandOutcome {
+        output: match running.format {
+            Format::Text => text::render(&document),
+            Format::Json => encode(&document)?,
+            Format::Html => page::render(&document, arguments.screenshots.then_some(&root))?,
+            Format::Report => formats::report_with_fixes(&report, &fixes),
+        },
+        errors: arguments.approve.iter().filter(|id| !is_used(id)).map(unknown).collect(),
+        has_failed: !document.green,
+        warnings: document.warnings,
+    })
+}
+
+/// The unchanged files that could hold a page's ids, classes and words.
+fn application_texts(draft: &Draft<'_>, workspace: &Workspace) -> Vec<String> {
+    let is_source = |path: &&str| {
+        let holds_markup = pattern!(
+            r"\.([cm]?[jt]sx?|vue|svelte|astro|html?|s?css|less|py|rb|erb|php|go|rs|java|cs(html)?|hbs|ejs|njk|jinja2?|twig)$"
+        );
+        holds_markup.is_match(path)
+            && paths::side(path) == Side::Application
+            && workspace.snapshot.change.file(path).is_none()
+    };
+    let has_browser = workspace.suites.iter().any(|suite| suite.kind.drives_browser());
+    let texts = draft
+        .tree
+        .under("")
+        .filter(|_| has_browser)
+        .filter(is_source)
+        .filter_map(|path| Some((path, draft.text(path)?)));
+    let is_of_suite = |(path, text): &(&str, String)| {
+        text.contains("@playwright/test")
+            || pattern!(r"(?i)locators?|selectors?|page-?objects?").is_match(path)
+    };
+    let mut bytes = 0;
+    let fits = |text: &String| {
+        bytes += text.len();
+        bytes <= MAX_SOURCE_BYTES
+    };
+    texts.filter(|it| !is_of_suite(it)).map(|(_, text)| text).take_while(fits).collect()
+}
+
+fn entries_without_a_test(ledger: &Ledger, draft: &Draft<'_>) -> Vec<Review> {
+    let is_gone = |entry: &&crate::ledger::Entry| {
+        let Some(path) = draft.tree.under("").find(|path| entry.is_in(path)) else { return true };
+        let tests = edits::declarations(draft, path);
+        !tests.is_empty()
+            && tests
+                .iter()
+                .all(|it| !it.titles.contains(&String::new()) && !entry.is_named(&it.titles.join(" › ")))
+    };
+    let note = "there is no such test any more; set the entry's Status to `retired`, or correct its name";
+    ledger
+        .entries()
+        .iter()
+        .filter(|it| it.is_held())
+        .filter(is_gone)
+        .map(|it| Review { test: it.key.clone(), verdict: Verdict::Stale, note: note.to_owned() })
+        .collect()
+}
+
+/// Each edit is verified by now. None is written if one of the files was edited meanwhile.
+fn write(draft: &Draft<'_>, ledger: &Ledger) -> Result<()> {
+    interrupt::check()?;
+    let root = &draft.tree.root;
+    let as_read = |path: &String| {
+        let bytes = draft
+            .originals
+            .get(path)
+            .cloned()
+            .filter(|text| std::fs::read(root.join(path)).is_ok_and(|now| now == text.as_bytes()));
+        bytes.with_context(|| format!("{path} changed while redress was running, so nothing was written"))
+    };
+    let before: Vec<String> = draft.edited.keys().map(as_read).collect::<Result<_>>()?;
+    ledger.save()?;
+    for ((path, new), old) in draft.edited.iter().zip(before) {
+        edit::replace(&root.join(path), Some(old.as_bytes()), new.as_bytes())?;
+    }
+    Ok(())
+}
+
+fn conclude(document: &mut Document, clock: Instant) {
+    let with = |verdict| document.quarantine_review.iter().filter(|it| it.verdict == verdict).count();
+    (document.outcome.released, document.outcome.stale) = (with(Verdict::Released), with(Verdict::Stale));
+    for heal in
+        document.healed.iter().filter(|heal| heal.cause == document::Cause::Locator && heal.places.len() > 2)
+    {
+        document.design_debt.push(format!(
+            "One locator is written out in {} places, starting at {}. A page object would hold it once.",
+            heal.places.len(),
+            heal.places[0]
+        ));
+    }
+    let tally = &document.outcome;
+    let is_unwritten = document.dry_run && !(document.healed.is_empty() && document.edited_files.is_empty());
+    document.green = tally.bugs + tally.pending + tally.unresolved == 0 && !is_unwritten;
+    document.duration_ms = clock.elapsed().as_millis() as u64;
+}
+
+/// Playwright empties its output folder, so there is a copy among the records.
+fn save_summary(document: &mut Document, root: &Path, records: &Path, home: Option<&Path>) -> Result<()> {
+    let name = format!("repair-session-{}.md", document.started.replace(':', ""));
+    state::prune(records, KEPT_FILES);
+    for folder in [records].into_iter().chain(home) {
+        let file = folder.join(&name);
+        let written =
+            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, summary::render(document)));
+        written.with_context(|| format!("cannot write {}", file.display()))?;
+        document.summary_file = Some(file.strip_prefix(root).unwrap_or(&file).display().to_string());
+    }
+    Ok(())
+}

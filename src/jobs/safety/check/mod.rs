@@ -1,0 +1,158 @@
+//! `redress safety check`: the gate for CI and pre-commit.
+
+mod document;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+pub use document::{Document, Gap, Severity};
+use redress_core::paths;
+use redress_core::target::Target;
+use redress_run::git::BaseChoice;
+use redress_run::guard::Admission;
+use redress_scan::{Annotation, Class, File, Test};
+
+use super::manifest::check::exception_gaps;
+use super::{CommandOutcome, Workspace, arguments, chain, clearance, describe, scan};
+use crate::clearance::manifest::{self, Manifest};
+
+pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<CommandOutcome> {
+    let target = workspace.settings.target(arguments.target.as_deref())?;
+    let is_production =
+        target.as_ref().is_some_and(|url| workspace.settings.rules.hosts.classify(url) == Target::Production);
+    let changed = arguments.changed.as_deref().map(|name| changed_paths(workspace, name)).transpose()?;
+    let mut scan = workspace.scan(&arguments.places)?;
+    let advice = target.and_then(|url| workspace.settings.rules.hosts.advice(&url));
+    let mut warnings: Vec<String> =
+        advice.map(|advice| format!("the target counts as production. {advice}")).into_iter().collect();
+    if scan.files.is_empty() {
+        warnings.push("no test file was found, so nothing was checked".to_owned());
+    }
+    if let Some(changed) = changed {
+        let has_deletions = changed.iter().any(|path| !workspace.tree.root.join(path).exists());
+        let applies_to_all = changed.iter().any(|path| is_setting(paths::file_name(path)));
+        // What a deleted helper served is no longer known to have used it.
+        let is_touched = |file: &File| {
+            [&file.path].into_iter().chain(&file.uses).any(|path| changed.contains(path))
+                || has_deletions && file.class == Class::Ambiguous
+        };
+        scan.files.retain(|file| applies_to_all || is_touched(file));
+    }
+    let manifests = manifest::read_all(&workspace.tree)?;
+    let mut document = Document::new(scan.files.len());
+    for file in &scan.files {
+        check_annotations(file, &mut document);
+        document.gaps.extend(is_production.then(|| uncleared(file, &manifests)).flatten());
+    }
+    for (set_up, why) in
+        scan.set_ups.iter().filter_map(|set_up| Some((set_up, clearance::objection(set_up)?)))
+    {
+        let remediation =
+            "Move the write into the tests that need it, or leave the set-up out of production runs.";
+        let gap = Gap::new(Severity::ProdDeploymentRunsUnsafeTest, &set_up.path, why, remediation);
+        if is_production { &mut document.gaps } else { &mut document.warnings }.push(gap);
+    }
+    document.gaps.extend(manifests.iter().flat_map(exception_gaps));
+    Ok(CommandOutcome { warnings, ..document.finish(workspace, arguments.format)? })
+}
+
+fn changed_paths(workspace: &Workspace, name: &str) -> Result<BTreeSet<String>> {
+    let mut repository = workspace.repository()?;
+    let _run_dir = repository.open_run_dir()?;
+    let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
+    Ok(match base.commit {
+        Some(commit) => repository
+            .changed_paths(&commit)?
+            .iter()
+            .map(|path| path.to_string_lossy().into_owned())
+            .collect(),
+        None => workspace.tree.files.clone(),
+    })
+}
+
+/// A file that can change the verdict of a test that does not import it.
+fn is_setting(name: &str) -> bool {
+    [crate::settings::FILE_NAME, manifest::FILE_NAME, ".rspec"].contains(&name)
+        || name.starts_with("tsconfig")
+}
+
+fn check_annotations(file: &File, document: &mut Document) {
+    let tests = clearance::tests_of(file);
+    let with =
+        |annotation: Option<Annotation>| tests.iter().filter(move |test| test.annotation == annotation);
+    let bare: Vec<&Test> = with(None).collect();
+    if let Some(class) = bare.iter().map(|test| test.class).max() {
+        let write =
+            bare.iter().flat_map(|test| &test.hits).find(|hit| hit.effect == redress_scan::Effect::Write);
+        let found = match (class, write) {
+            (_, Some(write)) => format!("it {}", describe(write)),
+            (Class::Ambiguous, _) => scan::doubt(file),
+            _ => "it only reads".to_owned(),
+        };
+        let remediation = match class.annotation() {
+            Some(annotation) if file.awaits_annotation() => {
+                format!("Add @{} to it, or run `redress safety scan --write-annotations`.", annotation.name())
+            }
+            Some(annotation) => format!("Tag these tests @{}.", annotation.name()),
+            None => "Look at that call, then add @prod-safe or @not-prod-safe.".to_owned(),
+        };
+        let gap = Gap::new(
+            Severity::UnclassifiedTest,
+            &file.path,
+            format!("It has no annotation, and {found}"),
+            &remediation,
+        )
+        .about(&bare);
+        // In doubt, the suggestion is the one that can do no harm.
+        let gap = gap.suggesting(
+            class.annotation().unwrap_or(Annotation::Unsafe),
+            (class == Class::Ambiguous).then(|| scan::question(file)),
+        );
+        document.gaps.push(gap);
+    }
+    let belied: Vec<&Test> = with(Some(Annotation::Safe)).filter(|test| test.is_belied()).collect();
+    if let Some(write) = belied.iter().flat_map(|test| &test.hits).find(|hit| hit.is_unwaived_write()) {
+        let remediation = "Remove the write or annotate the test @not-prod-safe. If the call is harmless, put `redress-allow-write: REASON` in a comment on it.";
+        let gap = Gap::new(
+            Severity::MutationInProdSafeTest,
+            &file.path,
+            format!("It is annotated @prod-safe, and {}", describe(write)),
+            remediation,
+        );
+        document.gaps.push(Gap { chain: chain(write), ..gap.about(&belied) });
+        let evidence = "It is annotated @prod-safe, and the scan finds it not-prod-safe".to_owned();
+        document.gaps.push(
+            Gap::new(
+                Severity::ClassificationMismatch,
+                &file.path,
+                evidence,
+                "Annotate it @not-prod-safe, or remove the write.",
+            )
+            .about(&belied),
+        );
+    }
+    let is_reader = |test: &&Test| {
+        test.class == Class::Safe && (file.comment != Some(Annotation::Unsafe) || file.class == Class::Safe)
+    };
+    let readers: Vec<&Test> = with(Some(Annotation::Unsafe)).filter(is_reader).collect();
+    if !readers.is_empty() {
+        let evidence = "It is annotated @not-prod-safe, and the scan finds only reads".to_owned();
+        let remediation = "If it does only read, annotate it @prod-safe.";
+        document.warnings.push(
+            Gap::new(Severity::ClassificationMismatch, &file.path, evidence, remediation).about(&readers),
+        );
+    }
+}
+
+fn uncleared(file: &File, manifests: &[Manifest]) -> Option<Gap> {
+    let tests = clearance::tests_of(file);
+    let refused = tests.iter().filter_map(|test| match clearance::admit(file, test, manifests) {
+        Admission::LeftOut(why) => Some((test, why)),
+        _ => None,
+    });
+    let (refused, reasons): (Vec<&Test>, Vec<String>) = refused.unzip();
+    let evidence = format!("The target is production, and {}", reasons.first()?);
+    let remediation =
+        "Run the suite with `redress safety run`, which leaves it out, or clear it for production.";
+    Some(Gap::new(Severity::ProdDeploymentRunsUnsafeTest, &file.path, evidence, remediation).about(&refused))
+}

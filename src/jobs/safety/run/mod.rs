@@ -1,0 +1,84 @@
+//! `redress safety run`: one run of the suite against a target.
+
+mod json;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+pub use json::Document;
+use redress_core::redact::Material;
+use redress_core::traffic::Level;
+use redress_run::executor::TargetRun;
+use redress_run::runners::{self, Detected};
+
+use super::arguments;
+use super::{CommandOutcome, Workspace};
+use crate::engine;
+use crate::engine::Progress;
+use crate::output::TextOrJson;
+use crate::output::encode;
+
+const MAX_ADVICE: usize = 5;
+
+pub fn run(
+    workspace: &mut Workspace,
+    arguments: &arguments::Run,
+    options: &engine::Options,
+) -> Result<CommandOutcome> {
+    let root = workspace.tree.root.clone();
+    let mut files: Vec<PathBuf> = workspace.tree.files.iter().map(PathBuf::from).collect();
+    files.sort();
+    let start = workspace.folder.strip_prefix(&root).unwrap_or(Path::new(""));
+    let suite = only_suite(runners::detect(&root, start, &files, options.runner.as_deref())?.chosen)?;
+
+    let deadline = Instant::now() + arguments.budget;
+    let mut progress = Progress::new(deadline);
+    progress
+        .begin(suite.kind.name, if arguments.dry_run { "listing the tests" } else { "running the tests" });
+    let watch = arguments.guard.then_some(Level::Guarded).or(arguments.observe.then_some(Level::Observed));
+    let (target_run, ran) = progress.with_context(&mut workspace.redactor, deadline, |context| {
+        let target_run = TargetRun::prepare(&root, &files, &suite, &options.executor, watch, context)?;
+        (!arguments.dry_run).then(|| target_run.run(context)).transpose().map(|ran| (target_run, ran))
+    })?;
+    drop(progress);
+
+    let document = Document::of(&mut workspace.redactor, suite.kind.name, &target_run.plan, ran.as_ref());
+    let mut warnings = target_run.plan.cautions.clone();
+    let blocked = ran.iter().flat_map(|(_, sent)| sent);
+    let advice =
+        blocked.filter_map(|it| Some((it.advice.as_ref()?, it.request()))).collect::<BTreeMap<_, _>>();
+    for (advice, request) in advice.into_iter().take(MAX_ADVICE) {
+        warnings
+            .push(workspace.redactor.redact(&format!("{request} was blocked. {advice}"), Material::Output));
+    }
+    if arguments.selection_only {
+        warnings.push(
+            "--selection-only: where the guard does not reach, nothing stops a write that the scan missed"
+                .to_owned(),
+        );
+    }
+    let output =
+        if arguments.format == TextOrJson::Json { encode(&document)? } else { text::render(&document) };
+    Ok(CommandOutcome {
+        output,
+        warnings,
+        errors: document.incomplete.iter().cloned().collect(),
+        has_failed: document.has_failures(),
+    })
+}
+
+/// Of several, the one that drives a browser is the one that has a target.
+fn only_suite(mut suites: Vec<Detected>) -> Result<Detected> {
+    if suites.iter().filter(|suite| suite.kind.drives_browser()).count() == 1 {
+        suites.retain(|suite| suite.kind.drives_browser());
+    }
+    let names = crate::engine::names(&suites);
+    ensure!(
+        suites.len() == 1,
+        "there are several suites: {names}. Choose one with --runner, or run redress in its folder"
+    );
+    Ok(suites.remove(0))
+}

@@ -1,0 +1,273 @@
+//! The triage job: find the change and the suites, investigate each, and report.
+
+mod investigation;
+mod opinions;
+mod reported;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use investigation::Investigation;
+use opinions::Consultation;
+use redress_core::finding::Finding;
+use redress_core::record::Entry;
+use redress_core::redact::{Material, Redactor};
+use redress_core::shard::Shard;
+use redress_core::text::count;
+use redress_run::Error;
+use redress_run::git::Repository;
+use redress_run::install::{self, Step};
+use redress_run::record::Recorder;
+use redress_run::runners::Detected;
+use reported::Reported;
+
+use crate::advisor::Advisor;
+use crate::engine::{self, Progress, Workspace, take_turn};
+use crate::secrets;
+use crate::verdicts::report::{Plan, Report, Scope, SuiteSummary};
+use crate::verdicts::rules::{self, Rule};
+
+const MAX_NAMED_FIXTURES: usize = 5;
+
+#[derive(Default)]
+pub struct Options {
+    pub engine: engine::Options,
+    /// The reports that stand for the first run.
+    pub results: Vec<PathBuf>,
+    /// A folder of earlier reports.
+    pub history: Option<PathBuf>,
+    pub installs: bool,
+    pub rules: Vec<Rule>,
+    pub advisor: Option<Advisor>,
+    pub shard: Option<Shard>,
+}
+
+impl Options {
+    /// The reports are no part of the change.
+    fn exclude_reports(&self, repository: &mut Repository, folder: &Path) {
+        self.results.iter().chain(&self.history).for_each(|place| repository.exclude(&folder.join(place)));
+    }
+}
+
+pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Result<Report> {
+    let _turn = (!options.engine.is_untrusted)
+        .then(|| take_turn(repository.root(), options.engine.executor.budget))
+        .transpose()?;
+    let (started, clock) = (jiff::Timestamp::now(), Instant::now());
+    let deadline = clock + options.engine.executor.budget;
+    let mut redactor = secrets::redactor();
+    let reported = Reported::read(options)?;
+    options.exclude_reports(&mut repository, folder);
+    let workspace = Workspace::take(repository, folder, &options.engine, true, &mut redactor)?;
+    let mut report = Report {
+        started: format!("{started:.0}"),
+        scope: Scope { head_commit: workspace.repository.head()?, ..Scope::of(&workspace.snapshot.change) },
+        shard: options.shard,
+        warnings: workspace.notes.clone(),
+        ..Report::default()
+    };
+    reported.describe(&mut report, &mut redactor);
+    let mut progress = Progress::new(deadline);
+    for step in install_steps(&workspace, options) {
+        progress.begin("install", &redactor.redact(&step.command, Material::Output));
+        install::run(workspace.repository.root(), &step, deadline, &options.engine.executor.rules)?;
+    }
+    let (mut recorder, is_saved) = match Recorder::start(workspace.repository.root(), started) {
+        Err(error) if error.is_read_only() => {
+            report.warnings.push(format!("This run is not saved for `redress render`: {error}."));
+            (Recorder::start(&workspace.run_dir.folder("unsaved")?, started)?, false)
+        }
+        recorder => (recorder?, true),
+    };
+    let mut investigation = Investigation {
+        workspace: &workspace,
+        options: &options.engine.executor,
+        recorder: &mut recorder,
+        redactor: &mut redactor,
+        progress,
+        reported,
+        has_results: false,
+        shard: options.shard,
+    };
+    let ended = match options.engine.is_untrusted && options.results.is_empty() {
+        true => Err(Error::Refused("running the repository's code is forbidden".to_owned())),
+        false => investigate_all(&mut investigation, &mut report, deadline),
+    };
+    let Investigation { has_results, mut progress, .. } = investigation;
+    let is_refused = matches!(ended, Err(Error::Refused(_) | Error::Spawn { .. }));
+    match ended {
+        Ok(()) => report
+            .findings
+            .iter_mut()
+            .chain(&mut report.deferred)
+            .for_each(|it| rules::apply(&options.rules, it)),
+        Err(error) if has_results => {
+            return Err(anyhow::Error::new(error)
+                .context("triage stopped early; `redress render` shows what it had found"));
+        }
+        Err(why) if is_refused => infer(&workspace, &why.to_string(), &mut report, &mut redactor)?,
+        Err(error) => {
+            recorder.discard();
+            return Err(error.into());
+        }
+    }
+    if let Some(advisor) = &options.advisor {
+        let (change, root) = (&workspace.snapshot.change, workspace.repository.root());
+        Consultation { advisor, change, root, redactor: &mut redactor }.hold(
+            &mut report,
+            &mut progress,
+            deadline,
+        )?;
+    }
+    report.findings.iter_mut().filter(|_| !is_saved).for_each(|finding| finding.screenshots.clear());
+    report.warnings.extend(fixtures_to_review(&report, &workspace.repository, &redactor));
+    redactor.redact_each(&mut report.warnings, Material::Output);
+    report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
+    if is_refused && !options.engine.is_untrusted {
+        recorder.discard();
+    } else {
+        recorder.finish(&report)?;
+    }
+    Ok(report)
+}
+
+/// Predicts the failures from the diff and the code, with nothing run.
+fn infer(workspace: &Workspace, why: &str, report: &mut Report, redactor: &mut Redactor) -> Result<()> {
+    let change = &workspace.snapshot.change;
+    let mut predictions =
+        redress_scan::predict(&redress_scan::Tree::walk(workspace.repository.root()), change)?;
+    predictions.iter_mut().for_each(|it| it.test.0 = redactor.redact(&it.test.0, Material::TestName));
+    let is_ours = |finding: &Finding| report.shard.is_none_or(|shard| shard.owns(&finding.cause));
+    (report.findings, report.deferred) =
+        redress_core::judge_predictions(change, predictions).into_iter().partition(is_ours);
+    report.not_run = redactor
+        .redact(why, Material::Output)
+        .lines()
+        .next()
+        .map(|line| line.trim_end_matches([':', '.']).trim_end_matches(". It said").to_owned());
+    report.sort();
+    Ok(())
+}
+
+/// A dry run has no failures of its own, so it goes by the predicted ones and the latest saved run's.
+fn prompts(workspace: &Workspace, advisor: &Advisor, redactor: &mut Redactor) -> Result<Vec<String>> {
+    let (change, root) = (&workspace.snapshot.change, workspace.repository.root());
+    let mut report = Report::default();
+    match crate::verdicts::saved::load(root, None) {
+        Ok(saved) if saved.scope.base_commit == change.base_commit => report = saved,
+        _ => infer(workspace, "", &mut report, redactor)?,
+    }
+    let prompts = Consultation { advisor, change, root, redactor }.rehearse(&report);
+    let nothing_yet = "for each cause below high: the redacted failure, the test, the culprit hunk and the change's own words.\nAfter a triage, --dry-run shows the very text.";
+    Ok(if prompts.is_empty() { vec![advisor.rehearse(nothing_yet)] } else { prompts })
+}
+
+/// What `run` would do. Nothing of the project is run, fetched or written.
+pub fn plan(mut repository: Repository, folder: &Path, options: &Options) -> Result<Plan> {
+    let mut redactor = secrets::redactor();
+    options.exclude_reports(&mut repository, folder);
+    let workspace = Workspace::take(repository, folder, &options.engine, false, &mut redactor)?;
+    let mut suites = Vec::new();
+    for suite in &workspace.suites {
+        suites.push(match workspace.open_executor(suite, &options.engine.executor) {
+            Ok(executor) => (not_run(suite, None), executor.command_for(&[], &mut redactor)),
+            Err(Error::Refused(why))
+                if workspace.suites.len() > 1 || options.installs || !options.results.is_empty() =>
+            {
+                (not_run(suite, Some(redactor.redact(&why, Material::Output))), String::new())
+            }
+            Err(error) => return Err(error.into()),
+        });
+    }
+    let change = &workspace.snapshot.change;
+    let changed = change.files.iter().map(|file| file.path.clone()).collect();
+    let mut preparations: Vec<String> = install_steps(&workspace, options)
+        .into_iter()
+        .map(|step| format!("Would install with: {}", redactor.redact(&step.command, Material::Output)))
+        .collect();
+    let reads = Reported::read(options)?
+        .records
+        .map(|records| format!("Would start from the {} in the reports.", count(records.len(), "test")));
+    preparations.extend(reads);
+    Ok(Plan {
+        scope: Scope::of(change),
+        changed,
+        preparations,
+        suites,
+        prompts: options
+            .advisor
+            .as_ref()
+            .map(|it| prompts(&workspace, it, &mut redactor))
+            .transpose()?
+            .unwrap_or_default(),
+        warnings: workspace.notes.clone(),
+    })
+}
+
+/// One suite that cannot run does not stop the others, as long as one can.
+fn investigate_all(
+    investigation: &mut Investigation<'_>,
+    report: &mut Report,
+    deadline: Instant,
+) -> redress_run::Result<()> {
+    let workspace = investigation.workspace;
+    investigation.recorder.append(&Entry::Change(workspace.snapshot.change.clone()))?;
+    let (mut refusals, starts_from_reports) = (Vec::new(), investigation.reported.records.is_some());
+    for (index, suite) in workspace.suites.iter().enumerate() {
+        match investigation.investigate(suite, deadline, workspace.suites.len() - index, report) {
+            Err(Error::Refused(why)) if starts_from_reports => refusals.push(why),
+            Err(Error::Refused(why)) => {
+                let why = investigation.redactor.redact(&why, Material::Output);
+                report.suites.push(not_run(suite, Some(why.clone())));
+                refusals.push(why);
+            }
+            ended => ended?,
+        }
+    }
+    if starts_from_reports {
+        return investigation.judge_the_rest(refusals.first(), report);
+    }
+    if refusals.len() == workspace.suites.len() { Err(Error::Refused(refusals.join("\n"))) } else { Ok(()) }
+}
+
+/// Suites that share a lockfile install it once.
+fn install_steps(workspace: &Workspace, options: &Options) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for step in workspace
+        .suites
+        .iter()
+        .filter(|_| options.installs)
+        .flat_map(|suite| install::steps(workspace.repository.root(), suite))
+    {
+        if !steps.contains(&step) {
+            steps.push(step);
+        }
+    }
+    steps
+}
+
+fn not_run(suite: &Detected, why: Option<String>) -> SuiteSummary {
+    let (runner, folder) = (suite.kind.name.to_owned(), suite.folder.display().to_string());
+    SuiteSummary { runner, folder, incomplete: why, ..SuiteSummary::default() }
+}
+
+/// Private-looking values that the failures showed, and that a committed file holds.
+fn fixtures_to_review(report: &Report, repository: &Repository, redactor: &Redactor) -> Option<String> {
+    let errors: String = report
+        .findings
+        .iter()
+        .map(|finding| finding.error.as_str())
+        .filter(|error| redress_core::redact::has_placeholder(error))
+        .collect();
+    let values: Vec<&str> =
+        redactor.real_values_in(&errors).filter(|value| value.len() >= 6 && !value.contains('\n')).collect();
+    let mut files = repository.files_holding(&values);
+    files.retain(|path| {
+        redress_core::paths::side(path) == redress_core::change::Side::Test || path.contains("fixture")
+    });
+    files.truncate(MAX_NAMED_FIXTURES);
+    (!files.is_empty()).then(|| {
+        format!("Redacted values come from committed fixtures, which need review: {}.", files.join(", "))
+    })
+}

@@ -1,0 +1,201 @@
+//! The quarantine's ledger: Markdown that people edit too. Lines are added to it, and only a status is ever replaced.
+
+mod entry;
+mod signature;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+pub use entry::{explains, question};
+pub use redress_core::ledger::{Entry, key_of};
+use redress_core::ledger::{FORMAT_VERSION, parse};
+use redress_core::pattern;
+use redress_core::text::one_line;
+pub use signature::{LEAST_QUOTE, signature};
+
+use crate::output::markup::code;
+
+const MAX_MEBIBYTES: u64 = 16;
+const INTRODUCTION: &str = "Tests that fail at times. They keep running, and `redress quarantine gate` lets only their recorded failures through.\nAdd notes, an `Owner` or an `Expires` date as you like.";
+
+#[derive(Clone)]
+pub struct Ledger {
+    path: PathBuf,
+    /// Relative to the repository.
+    pub name: String,
+    /// `None` if there is no file yet.
+    saved: Option<String>,
+    text: String,
+    entries: Vec<Entry>,
+}
+
+/// What is known of a test when it is quarantined.
+#[derive(Default)]
+pub struct Admission {
+    pub shape: String,
+    pub attempts: String,
+    pub signature: String,
+    pub notes: String,
+    pub owner: Option<String>,
+    pub expires: Option<String>,
+}
+
+pub fn today() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%d").to_string()
+}
+
+impl Ledger {
+    pub fn open(folder: &Path, root: &Path) -> Result<Self> {
+        let path = crate::settings::ledger_path(folder, root)?;
+        let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
+        let read = || {
+            let text = String::from_utf8(crate::input::read(&path, MAX_MEBIBYTES)?)
+                .ok()
+                .filter(|text| !text.contains('\0'));
+            text.context("it is not valid text. Save it as UTF-8")
+        };
+        let saved = path.exists().then(read).transpose().with_context(|| format!("cannot read {name}"))?;
+        let text = saved.clone().unwrap_or_default();
+        let entries = parse(&text).with_context(|| format!("cannot use {name}, which was left as it is"))?;
+        Ok(Self { path, name, saved, text, entries })
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn quarantined(&self, key: &str) -> Option<&Entry> {
+        self.entries.iter().rfind(|entry| entry.is_held() && entry.is_for(key))
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.text != self.saved.as_deref().unwrap_or_default()
+    }
+
+    pub fn save(&self) -> Result<()> {
+        if self.is_changed() {
+            self.path
+                .parent()
+                .map(std::fs::create_dir_all)
+                .transpose()
+                .with_context(|| format!("cannot create {}", self.name))?;
+            redress_run::edit::replace(
+                &self.path,
+                self.saved.as_deref().map(str::as_bytes),
+                self.text.as_bytes(),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// A test that was released before gets a new entry, and keeps its old one.
+    pub fn admit(&mut self, key: &str, known: &Admission) {
+        if self.quarantined(key).is_some() {
+            return;
+        }
+        let mut lines = String::new();
+        if self.text.trim().is_empty() {
+            lines = format!(
+                "# Flake quarantine\n\n<!-- redress ledger, format {FORMAT_VERSION} -->\n\n{INTRODUCTION}\n"
+            );
+        }
+        lines += &format!("\n### {}\n", code(key));
+        let fields = [
+            ("Quarantined", Some(today())),
+            ("Failure-shape", Some(known.shape.clone())),
+            ("Heal attempts", Some(known.attempts.clone())),
+            ("Error signature", Some(known.signature.replace('<', "\\<"))),
+            ("Diagnostic notes", Some(known.notes.clone())),
+            ("Owner", known.owner.clone()),
+            ("Expires", known.expires.clone()),
+            ("Observations", Some(String::new())),
+            ("Status", Some("quarantined".to_owned())),
+        ];
+        lines.extend(fields.into_iter().filter_map(|(name, value)| {
+            Some(format!("- **{name}:** {}", one_line(&value?)).trim_end().to_owned() + "\n")
+        }));
+        let end = self.text.split_inclusive('\n').count();
+        self.splice(end..end, &lines);
+    }
+
+    /// The same thing seen twice in a day is noted once.
+    pub fn observe(&mut self, key: &str, seen: &str) {
+        let observation = format!("{}: {seen}", today());
+        let Some(entry) = self.quarantined(key).filter(|entry| !entry.observations.contains(&observation))
+        else {
+            return;
+        };
+        let (at, heading) = match (entry.field("observations"), entry.field("status")) {
+            (Some(field), _) => (field.lines.end, ""),
+            (None, status) => (status.map_or(entry.lines.end, |it| it.lines.start), "- **Observations:**\n"),
+        };
+        self.splice(at..at, &format!("{heading}  - {observation}\n"));
+    }
+
+    pub fn release(&mut self, key: &str, proof: &str) {
+        let Some(line) =
+            self.quarantined(key).and_then(|entry| entry.field("status")).map(|it| it.lines.start)
+        else {
+            return;
+        };
+        let old = self.text.lines().nth(line).unwrap_or_default();
+        let new = pattern!(r"(?i)quarantined")
+            .replace(old, redress_core::regex::NoExpand(&format!("unquarantined ({proof})")))
+            .into_owned();
+        self.splice(line..line + 1, &format!("{new}\n"));
+    }
+
+    fn splice(&mut self, range: std::ops::Range<usize>, new: &str) {
+        let end = redress_core::text::line_end(&self.text);
+        let lines: Vec<&str> = self.text.split_inclusive('\n').collect();
+        let before = lines[..range.start].concat();
+        let gap =
+            if before.trim_start_matches('\u{feff}').is_empty() || before.ends_with('\n') { "" } else { end };
+        self.text = format!("{before}{gap}{}{}", new.replace('\n', end), lines[range.end..].concat());
+        self.entries = parse(&self.text).unwrap_or_default();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const KEY: &str = "tests/a.spec.ts::finds `it` › by title";
+
+    fn ledger(text: &str) -> Ledger {
+        Ledger {
+            path: PathBuf::new(),
+            name: String::new(),
+            saved: None,
+            text: text.to_owned(),
+            entries: parse(text).unwrap(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_people_wrote_is_kept(
+            notes in prop::collection::vec(r"(Ask Ops|- \*\*Owner:\*\* web|  - 2026-01-01: slow|#### Why|> quoted|\| a \| b \||<!-- x -->|)", 0..6),
+            place in 0..8_usize,
+            is_crlf: bool,
+        ) {
+            let mut fresh = ledger("");
+            fresh.admit(KEY, &Admission::default());
+            let mut lines: Vec<&str> = fresh.text.lines().collect();
+            let at = lines.len() - place.min(7);
+            lines.splice(at..at, notes.iter().map(String::as_str));
+            let mut edited = ledger(&lines.join(if is_crlf { "\r\n" } else { "\n" }));
+            edited.observe(KEY, "still flaking 1/3 in baseline");
+            prop_assert!(edited.quarantined(KEY).unwrap().observations.last().unwrap().ends_with("1/3 in baseline"));
+            edited.release(KEY, "proof");
+            prop_assert!(edited.quarantined(KEY).is_none());
+            let kept = edited.text.replace("unquarantined (proof)", "quarantined");
+            prop_assert_eq!(kept.lines().filter(|line| !line.contains("1/3")).collect::<Vec<_>>().join("\n").trim_end().to_owned(), lines.join("\n").trim_end().to_owned());
+            prop_assert_eq!(edited.text.matches("\r\n").count(), if is_crlf { edited.text.matches('\n').count() } else { 0 });
+        }
+    }
+}

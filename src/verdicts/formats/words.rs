@@ -1,0 +1,190 @@
+//! Names and sentences that the formats share.
+
+use redress_core::finding::{Category, Confidence, Finding, Verdict, Version};
+use redress_core::text::{clip, count};
+
+use crate::output::FrameLine;
+use crate::verdicts::report::{Report, VERDICTS};
+
+const MAX_SUMMARY: usize = 200;
+/// A longer frame leaves out the base's lines.
+const MAX_FRAME_LINES: usize = 24;
+
+pub const CATEGORIES: [Category; 4] =
+    [Category::Visual, Category::Behavioural, Category::BrowserFlow, Category::Other];
+pub const CONFIDENCES: [Confidence; 3] = [Confidence::High, Confidence::Medium, Confidence::Low];
+/// With its key in JSON, and its heading.
+pub const VERSIONS: [(Version, &str, &str); 6] = [
+    (Version::Unchanged, "unchanged", "As it is"),
+    (Version::Base, "base", "Base"),
+    (Version::BaseTests, "base_tests", "Old tests"),
+    (Version::BaseCode, "base_code", "Old code"),
+    (Version::Reverted, "reverted", "Reverts"),
+    (Version::Edited, "edited", "Trial edits"),
+];
+
+/// The one of `all` that has this name.
+pub fn named<T: Copy>(all: &[T], name_of: fn(T) -> &'static str, name: &str) -> Result<T, String> {
+    all.iter().copied().find(|it| name_of(*it) == name).ok_or_else(|| {
+        format!(
+            "`{}` is none of {}",
+            clip(name, 40),
+            all.iter().map(|it| name_of(*it)).collect::<Vec<_>>().join(", ")
+        )
+    })
+}
+
+pub fn scope(finding: &Finding) -> &'static str {
+    if finding.in_scope { "change" } else { "pre-existing" }
+}
+
+pub fn opinion(finding: &Finding) -> Option<String> {
+    finding
+        .opinion
+        .as_ref()
+        .map(|it| format!("A model ({}) thinks {}: {}", it.advisor, verdict(it.verdict), it.reason))
+}
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::ApplicationBug => "APPLICATION_BUG",
+        Verdict::TestBug => "TEST_BUG",
+        Verdict::Flaky => "FLAKY_FAILURE",
+        Verdict::Environment => "ENVIRONMENT_ISSUE",
+    }
+}
+
+pub fn category(category: Category) -> &'static str {
+    match category {
+        Category::Visual => "visual-drift",
+        Category::Behavioural => "behavioral-drift",
+        Category::BrowserFlow => "e2e-form-flow-drift",
+        Category::Other => "other",
+    }
+}
+
+pub fn confidence(confidence: Confidence) -> &'static str {
+    match confidence {
+        Confidence::Low => "low",
+        Confidence::Medium => "medium",
+        Confidence::High => "high",
+    }
+}
+
+pub fn advice(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::ApplicationBug => "fix the application and keep the assertion",
+        Verdict::TestBug => "bring the test up to date",
+        Verdict::Flaky => "confirm by rerun, then deflake",
+        Verdict::Environment => "fix the environment",
+    }
+}
+
+pub fn tally(report: &Report, verdict: Verdict) -> usize {
+    report.findings.iter().filter(|finding| finding.verdict == verdict).count()
+}
+
+/// The culprit's lines, else the failing line.
+pub fn place(finding: &Finding) -> String {
+    match &finding.culprit {
+        Some(culprit) if culprit.start_line == culprit.end_line => {
+            format!("{}:{}", culprit.path, culprit.start_line)
+        }
+        Some(culprit) => format!("{}:{}-{}", culprit.path, culprit.start_line, culprit.end_line),
+        None => finding.at.to_string(),
+    }
+}
+
+pub fn summary(report: &Report) -> String {
+    let (noun, incomplete) = match (&report.not_run, report.shard) {
+        (Some(why), _) => {
+            ("predicted failure", format!("; nothing was run, as {}", why.trim_end_matches('.')))
+        }
+        _ if !report.is_complete() => ("failure", "; not every test ran".to_owned()),
+        (_, Some(shard)) => {
+            ("failure", format!("; shard {shard} left {} to the others", report.deferred.len()))
+        }
+        _ => ("failure", String::new()),
+    };
+    if report.findings.is_empty() && report.not_run.is_none() && report.deferred.is_empty() {
+        let passed = report.suites.iter().map(|suite| suite.passed).sum();
+        return format!("{} passed and none failed{incomplete}.", count(passed, "test"));
+    } else if report.findings.is_empty() {
+        return clip(&format!("No {noun}{incomplete}."), MAX_SUMMARY);
+    }
+    let nouns = ["application bug", "test bug", "flaky failure", "environment issue"];
+    let counts = VERDICTS.iter().zip(nouns).map(|(verdict, noun)| (tally(report, *verdict), noun));
+    let counts: Vec<String> =
+        counts.filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect();
+    let pre_existing = match report.findings.iter().filter(|finding| !finding.in_scope).count() {
+        0 => String::new(),
+        number => format!("; {number} pre-existing"),
+    };
+    clip(
+        &format!("{}: {}{pre_existing}{incomplete}.", count(report.findings.len(), noun), counts.join(", ")),
+        MAX_SUMMARY,
+    )
+}
+
+/// What to do first.
+pub fn recommendation(report: &Report) -> String {
+    let ours = || report.findings.iter().filter(|finding| finding.in_scope);
+    let sure = |verdict: Verdict| {
+        ours().find(|finding| finding.verdict == verdict && finding.confidence > Confidence::Low)
+    };
+    let questions = report
+        .by_cause()
+        .iter()
+        .filter(|group| group[0].in_scope && group[0].confidence == Confidence::Low)
+        .count();
+    if report.not_run.is_some() {
+        "Run the tests before you act: most failures cannot be foretold from a diff.".to_owned()
+    } else if !report.deferred.is_empty() {
+        "This is one shard's part. `redress merge` puts the parts together.".to_owned()
+    } else if let Some(bug) = sure(Verdict::ApplicationBug) {
+        format!("Fix the application first, starting at {}.", place(bug))
+    } else if questions > 0 {
+        let these = if questions == 1 {
+            "the open question".to_owned()
+        } else {
+            format!("the {questions} open questions")
+        };
+        format!("Settle {these} above before you change a test: a real bug is not ruled out.")
+    } else if ours().next().is_some() {
+        let mut steps: Vec<&str> =
+            VERDICTS.into_iter().filter(|verdict| sure(*verdict).is_some()).map(advice).collect();
+        steps.reverse();
+        format!("No failure points at the application: {}.", steps.join("; "))
+    } else if !report.is_complete() {
+        "Get the rest of the suite to run before you trust this result.".to_owned()
+    } else if report.findings.is_empty() {
+        "Nothing to triage.".to_owned()
+    } else {
+        "This change caused none of these failures. Deal with them separately.".to_owned()
+    }
+}
+
+/// The code around the culprit, with what the base had in its place; else around the failing line.
+pub fn frame(finding: &Finding) -> Vec<FrameLine> {
+    let Some(excerpt) = &finding.excerpt else { return Vec::new() };
+    let marked = finding
+        .culprit
+        .as_ref()
+        .map_or(finding.at.line..=finding.at.line, |culprit| culprit.start_line..=culprit.end_line);
+    let mut lines = Vec::new();
+    for (text, number) in excerpt.lines.iter().zip(excerpt.first_line..) {
+        if number == *marked.start() {
+            let replaced = finding.culprit.iter().flat_map(|culprit| &culprit.replaced);
+            lines.extend(replaced.map(|text| FrameLine { mark: '-', number: None, text: text.clone() }));
+        }
+        lines.push(FrameLine {
+            mark: if marked.contains(&number) { '>' } else { ' ' },
+            number: Some(number),
+            text: text.clone(),
+        });
+    }
+    if lines.len() > MAX_FRAME_LINES {
+        lines.retain(|line| line.mark != '-');
+    }
+    lines
+}

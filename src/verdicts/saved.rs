@@ -1,0 +1,66 @@
+//! Reads a saved run back as a report.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use redress_run::git::Repository;
+use redress_run::record;
+
+use super::formats;
+use crate::verdicts::report::{Report, Scope};
+
+/// `run` is a run's folder, id or JSON. Without one, the latest that has any results.
+pub fn load(folder: &Path, run: Option<&Path>) -> Result<Report> {
+    if let Some(run) = run.filter(|run| record::is_run(run)) {
+        return read(run);
+    } else if let Some(file) = run.filter(|run| run.is_file()) {
+        return formats::json::read(file);
+    }
+    let runs = saved_runs(folder)?;
+    if let Some(id) = run {
+        let found = runs.iter().find(|run| run.file_name() == Some(id.as_os_str()));
+        return read(found.with_context(|| {
+            format!("there is no saved run `{}`. See `redress render --list`", id.display())
+        })?);
+    }
+    for run in runs.iter().rev() {
+        let report = read(run)?;
+        if report.not_run.is_some() || report.suites.iter().any(|suite| suite.passed + suite.failed > 0) {
+            return Ok(report);
+        }
+    }
+    anyhow::bail!("there is no saved run in this repository. Run `redress triage` first")
+}
+
+pub fn list(folder: &Path) -> Result<String> {
+    let line = |run: &PathBuf| {
+        let summary =
+            read(run).map_or_else(|_| "cannot be read".to_owned(), |report| formats::summary(&report));
+        format!("{}  {summary}\n", run.file_name().unwrap_or_default().display())
+    };
+    Ok(saved_runs(folder)?.iter().map(line).collect())
+}
+
+fn saved_runs(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(record::list(Repository::discover(folder)?.root()))
+}
+
+/// A run that was stopped has no report, so its evidence is judged as far as it goes.
+fn read(run: &Path) -> Result<Report> {
+    if let Some(report) = record::read_report(run)? {
+        return Ok(report);
+    }
+    let recorded = record::read_evidence(run)?;
+    let mut report =
+        Report { started: recorded.started, scope: Scope::of(&recorded.change), ..Report::default() };
+    report
+        .warnings
+        .push("This run did not finish. These are the verdicts on what it had recorded.".to_owned());
+    for (evidence, commands) in &recorded.suites {
+        report.millis += evidence.runs.iter().map(|run| run.millis).sum::<u64>();
+        report.add_suite(evidence, |finding| {
+            finding.reproduce = commands.get(&finding.test).cloned().unwrap_or_default()
+        });
+    }
+    Ok(report)
+}
