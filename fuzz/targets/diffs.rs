@@ -3,7 +3,7 @@
 #![no_main]
 
 use redress_core::change::Change;
-use redress_core::code::slips::{Hints, undo_candidates};
+use redress_core::slips::{Hints, undo_candidates};
 use redress_core::code::{outline, tokens};
 use redress_core::patch::Patch;
 use redress_core::{diff, paths};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use redress_core::paths;
-use redress_scan::{Test, Tree};
+use redress_scan::{ClassifiedTest, Tree};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -60,9 +60,9 @@ pub fn governing<'m>(manifests: &'m [Manifest], file: &str) -> Option<&'m Manife
     manifests.iter().find(|it| it.entries.iter().any(|entry| entry.file == file)).or_else(around)
 }
 
-pub fn is_named(test: &Test, name: &str) -> bool {
+pub fn is_named(test: &ClassifiedTest, name: &str) -> bool {
     let is_its_own = |titles: &[String]| {
-        Test { titles: titles.to_vec(), hits: Vec::new(), browser: None, ..*test }
+        ClassifiedTest { titles: titles.to_vec(), hits: Vec::new(), browser: None, ..*test }
             .could_be(&[name.to_owned()])
     };
     name == test.name()
@@ -119,7 +119,7 @@ impl Manifest {
     }
 
     fn resolve(&self, written: &str) -> String {
-        redress_scan::join_paths(&self.base, written)
+        redress_core::paths::join(&self.base, written)
     }
 
     fn exception(&self, stored: &Value) -> Exception {
@@ -145,7 +145,7 @@ impl Manifest {
         Exception { file, test_name: text("/test_name").map(str::to_owned), lacks }
     }
 
-    pub fn entry_for(&self, file: &str, test: &Test) -> Option<&Entry> {
+    pub fn entry_for(&self, file: &str, test: &ClassifiedTest) -> Option<&Entry> {
         let lists = |entry: &&Entry| {
             let names = entry.test_names.as_deref().unwrap_or_default();
             entry.file == file && (names.is_empty() || names.iter().any(|name| is_named(test, name)))
@@ -153,7 +153,7 @@ impl Manifest {
         self.entries.iter().filter(lists).min_by_key(|entry| entry.is_for_production())
     }
 
-    pub fn excepts(&self, file: &str, test: &Test) -> bool {
+    pub fn excepts(&self, file: &str, test: &ClassifiedTest) -> bool {
         // In full: a title that is worked out at run time may stand for tests that nobody has let in.
         let is_it = |name: &String| *name == test.name() || test.titles.last() == Some(name);
         self.exceptions

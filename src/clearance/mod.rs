@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use manifest::Manifest;
 use redress_core::paths::{self, Language};
 use redress_run::guard::{Admission, Candidate, Decision, Gate, Question};
-use redress_scan::{Annotation, Class, Declared, File, Hit, Scan, SetUp, Test, Tree};
+use redress_scan::{Annotation, Class, ClassifiedTest, Declared, File, Hit, Scan, SetUp, Tree};
 
 /// Libraries whose browsers the guard cannot reach.
 const UNGUARDED: [&str; 11] = [
@@ -30,7 +30,7 @@ pub struct Clearance {
     declared: Declared,
 }
 
-pub fn admit(file: &File, test: &Test, manifests: &[Manifest]) -> Admission {
+pub fn admit(file: &File, test: &ClassifiedTest, manifests: &[Manifest]) -> Admission {
     let manifest = manifest::governing(manifests, &file.path);
     let listing = manifest.map(|manifest| (manifest, manifest.entry_for(&file.path, test)));
     let why = match (listing, test.annotation, test.hits.iter().find(|hit| hit.is_unwaived_write())) {
@@ -58,9 +58,9 @@ pub fn objection(set_up: &SetUp) -> Option<String> {
 }
 
 /// Stands for the tests of a file that the scan could not tell apart: it has all their hits, and only the file's own annotation.
-pub fn any_test(file: &File) -> Test {
+pub fn any_test(file: &File) -> ClassifiedTest {
     let is_denied = file.tests.iter().any(|test| test.annotation == Some(Annotation::Unsafe));
-    Test {
+    ClassifiedTest {
         titles: Vec::new(),
         line: 1,
         class: file.class,
@@ -71,7 +71,7 @@ pub fn any_test(file: &File) -> Test {
 }
 
 /// Its tests, or one that stands for those that were not found.
-pub fn tests_of(file: &File) -> Vec<Test> {
+pub fn tests_of(file: &File) -> Vec<ClassifiedTest> {
     if file.tests.is_empty() { vec![any_test(file)] } else { file.tests.clone() }
 }
 
@@ -116,7 +116,7 @@ impl Gate for Clearance {
         {
             return Err(why);
         }
-        let decide = |file: &File, test: Candidate, matches: &[&Test]| {
+        let decide = |file: &File, test: Candidate, matches: &[&ClassifiedTest]| {
             let admissions = matches.iter().map(|it| admit(file, it, &manifests));
             // Of namesakes, the least trusted decides.
             let rank = |it: &Admission| {
@@ -135,12 +135,12 @@ impl Gate for Clearance {
             let files = scan.files.iter().filter(|file| is_run_by(file, question.runner));
             let decisions = files.flat_map(|file| {
                 let tests = tests_of(file);
-                let candidate = |test: &Test| Candidate {
+                let candidate = |test: &ClassifiedTest| Candidate {
                     path: file.path.clone(),
                     titles: test.titles.clone(),
                     line: Some(test.line),
                 };
-                let namesakes = |test: &Test| {
+                let namesakes = |test: &ClassifiedTest| {
                     tests.iter().filter(|other| other.could_be(&test.titles)).collect::<Vec<_>>()
                 };
                 tests.iter().map(|test| decide(file, candidate(test), &namesakes(test))).collect::<Vec<_>>()
@@ -151,8 +151,9 @@ impl Gate for Clearance {
             scan.files.iter().map(|file| (file.path.as_str(), file)).collect();
         let decisions = listed.into_iter().map(|test| match files.get(test.path.as_str()) {
             Some(file) => {
-                let by_title: Vec<&Test> = file.tests.iter().filter(|it| it.could_be(&test.titles)).collect();
-                let by_line: Vec<&Test> =
+                let by_title: Vec<&ClassifiedTest> =
+                    file.tests.iter().filter(|it| it.could_be(&test.titles)).collect();
+                let by_line: Vec<&ClassifiedTest> =
                     by_title.iter().copied().filter(|it| Some(it.line) == test.line).collect();
                 decide(file, test, if by_line.is_empty() { &by_title } else { &by_line })
             }

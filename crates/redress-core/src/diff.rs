@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag};
 
-use crate::change::{Change, ChangedFile, Hunk, Side, Status};
-use crate::code::outline::inline_tests;
-use crate::paths;
+use crate::change::{Change, ChangedFile, Hunk, Status};
+use crate::roles::{self, Sides};
 
 /// Past this many line pairs, aligning a hunk's lines costs more than it tells.
 const MAX_ALIGNED_PAIRS: usize = 40_000;
@@ -18,14 +17,12 @@ pub fn text_file(path: &str, old: Option<&str>, new: Option<&str>) -> ChangedFil
     let old_lines: Vec<&str> = old_text.split_inclusive('\n').collect();
     let new_lines: Vec<&str> = new_text.split_inclusive('\n').collect();
     if file.status == Status::Modified && old != new {
-        let (old_tests, new_tests) = (inline_tests(path, old_text), inline_tests(path, new_text));
+        let (old_sides, new_sides) = (Sides::of(path, old_text), Sides::of(path, new_text));
         file.hunks = differences(&old_lines, &new_lines)
             .into_iter()
-            .flat_map(|(old, new)| split_at_tests(old, new, &new_tests))
+            .flat_map(|(old, new)| split_at_tests(old, new, &new_sides.inline_tests))
             .map(|(old, new)| {
-                let (tests, lines) = if new.is_empty() { (&old_tests, &old) } else { (&new_tests, &new) };
-                let is_test = tests.iter().any(|region| region.contains(&lines.start));
-                let side = if is_test { Side::Test } else { paths::side(path) };
+                let side = if new.is_empty() { old_sides.at(old.start) } else { new_sides.at(new.start) };
                 Hunk { path: path.to_owned(), side, old, new, whole_file: false }
             })
             .collect();
@@ -46,7 +43,7 @@ pub fn opaque_file(path: &str, at_base: bool, at_head: bool) -> ChangedFile {
         _ => Status::Modified,
     };
     let hunk =
-        Hunk { path: path.to_owned(), side: paths::side(path), old: 0..0, new: 0..0, whole_file: true };
+        Hunk { path: path.to_owned(), side: roles::side(path), old: 0..0, new: 0..0, whole_file: true };
     ChangedFile {
         path: path.to_owned(),
         status,
@@ -174,6 +171,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::change::Side;
 
     fn source() -> impl Strategy<Value = String> {
         let line =

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, Side};
-use crate::code::outline::inline_tests;
+
 use crate::experiment::Run;
 use crate::outcome::{Location, TestId};
-use crate::paths;
+use crate::roles::Sides;
 use crate::shard::Shard;
 use crate::signature::signature;
 
@@ -78,12 +78,8 @@ impl Evidence {
     }
 
     pub fn side_of(&self, location: &Location) -> Side {
-        let regions = inline_tests(&location.path, self.source(&location.path).unwrap_or_default());
-        if regions.iter().any(|region| region.contains(&location.line.saturating_sub(1))) {
-            Side::Test
-        } else {
-            paths::side(&location.path)
-        }
+        Sides::of(&location.path, self.source(&location.path).unwrap_or_default())
+            .at(location.line.saturating_sub(1))
     }
 
     /// Whether a failure is another shard's. Those with one signature, raised in one file, stay together.

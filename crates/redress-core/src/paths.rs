@@ -1,6 +1,5 @@
-//! What a file is, going by its path.
+//! Paths in a repository, which have `/` between their parts, and what kind of file one names.
 
-use crate::change::Side;
 use crate::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,22 +33,39 @@ pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-pub fn side(path: &str) -> Side {
-    let test_folder =
-        pattern!(r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|testdata|[^/]+-snapshots)/");
-    let test_file = pattern!(
-        r"^(test_.*\.py|.*_tests?\.(py|rs|go|rb)|.*_spec\.rb|.*Tests?\.(java|kt|cs|php)|.*\.(tf|tofu)test\.hcl|.*\.(feature|cy\.\w+)|conftest\.py|tests?\.(py|rs|[cm]?[jt]s)|.*\.(test|spec|e2e)\.\w+|.*\.snap|pytest\.ini|(jest|vitest|playwright)\.(config|setup)\.\w+|setupTests\.\w+)$"
-    );
-    let prose_file = pattern!(
-        r"(?i)\.(md|rst|adoc)$|(^|/)(changes|changelog|history|news|readme|authors|license)(\.txt)?$|^docs?/.*\.(txt|mdx)$"
-    );
-    if test_folder.is_match(path) || test_file.is_match(file_name(path)) {
-        Side::Test
-    } else if prose_file.is_match(path) {
-        Side::Docs
-    } else {
-        Side::Application
+/// `shop/cart` for `shop/cart.py` and `shop/cart/index.ts`.
+pub fn stem(path: &str) -> &str {
+    let ending = pattern!(r"(/(index|__init__))?\.([cm]?[jt]sx?|py)$");
+    ending.find(path).map_or(path, |end| &path[..end.start()])
+}
+
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// From the file's own folder up to the root.
+pub fn folders_above(file: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(folder_of(file)), |folder| (!folder.is_empty()).then(|| folder_of(folder)))
+}
+
+/// With `.` and `..` worked out.
+pub fn join(folder: &str, path: &str) -> String {
+    let mut parts: Vec<&str> = if folder.is_empty() { Vec::new() } else { folder.split('/').collect() };
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
     }
+    parts.join("/")
+}
+
+/// It may import a file in JavaScript, Python or Ruby.
+pub fn may_import(path: &str) -> bool {
+    let component = pattern!(r"\.(vue|svelte|astro|mdx)$");
+    matches!(language(path), Language::Python | Language::JavaScript | Language::Ruby)
+        || component.is_match(path)
 }
 
 /// Files whose content never enters the evidence.
@@ -76,20 +92,6 @@ pub fn is_lockfile(path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn sides() {
-        for path in
-            ["tests/a.py", "src/a.test.ts", "pkg/test_a.py", "e2e/pages/login.ts", "src/cart/tests.rs"]
-        {
-            assert_eq!(side(path), Side::Test, "{path}");
-        }
-        for path in ["src/contest.py", "src/testing.py", "latest/a.js", "src/history.js", "requirements.txt"]
-        {
-            assert_eq!(side(path), Side::Application, "{path}");
-        }
-        assert_eq!(side("CHANGELOG"), Side::Docs);
-    }
 
     #[test]
     fn credential_files() {

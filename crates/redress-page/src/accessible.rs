@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use redress_core::pattern;
 use redress_core::text::one_line;
 
-use crate::page::{Element, Id};
+use crate::element::{Element, Id};
 
 const NAMED_BY_CONTENT: &str = "button link heading cell columnheader rowheader row tab menuitem menuitemcheckbox \
     menuitemradio option checkbox radio switch treeitem tooltip gridcell";

@@ -4,7 +4,8 @@ use redress_core::locator::literal;
 use redress_core::pattern;
 use scraper::Selector;
 
-use crate::page::{Element, HIDDEN, Id, Page, TEXT};
+use crate::element::{Element, Id};
+use crate::page::{HIDDEN, Page, TEXT};
 
 /// `None` if only a browser can evaluate it. Below an element, the whole selector must match inside it.
 pub fn matcher<'p>(

@@ -4,9 +4,10 @@ use redress_core::locator::{Part, Words, chain};
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
+use crate::element::Id;
 use crate::likeness::{Miss, Pages};
 use crate::options::{Match, names_a_state};
-use crate::page::{Id, Page};
+use crate::page::Page;
 use crate::select::Scope;
 use crate::source_facts::SourceFacts;
 use crate::trace::{Step, Trace};
@@ -42,7 +43,7 @@ pub struct Drift {
 }
 
 /// A step on the page where it gave up.
-struct Scene<'t> {
+struct StepOnPage<'t> {
     step: &'t Step,
     page: Page,
     /// The same step at the base.
@@ -62,12 +63,12 @@ pub fn diagnose(
         return Diagnosis::WrongPage(fault.clone());
     }
     let diagnosis = match failing.failed_step(frames) {
-        Some(step) => Scene::of(failing, base, step).map(|scene| scene.diagnose(source_facts)),
+        Some(step) => StepOnPage::of(failing, base, step).map(|scene| scene.diagnose(source_facts)),
         // `count()` and `isVisible()` do not fail when they find nothing.
         None => {
             let quiet = failing.steps.iter().rev().take_while(|step| !step.is_action());
             let mut found = quiet
-                .filter_map(|step| Scene::of(failing, base, step))
+                .filter_map(|step| StepOnPage::of(failing, base, step))
                 .map(|scene| scene.diagnose(source_facts));
             found.find(|it| !matches!(it, Diagnosis::NotALocator))
         }
@@ -91,7 +92,7 @@ pub fn new_controls(failing: &Trace, base: &Trace, frames: &[Location]) -> Vec<P
         controls.retain(|it| !old.elements.iter().any(|old| !old.is_hidden && old.name == it.name));
     }
     controls.sort_by_key(|it| doubts::reverses("", &it.name));
-    let part = |it: &&crate::page::Element| Part::Role {
+    let part = |it: &&crate::element::Element| Part::Role {
         role: it.role.clone(),
         name: Some(Words::Exact(it.name.clone())),
         states: String::new(),
@@ -99,7 +100,7 @@ pub fn new_controls(failing: &Trace, base: &Trace, frames: &[Location]) -> Vec<P
     controls.iter().map(part).collect()
 }
 
-impl<'t> Scene<'t> {
+impl<'t> StepOnPage<'t> {
     fn of(failing: &'t Trace, base: Option<&'t Trace>, step: &'t Step) -> Option<Self> {
         let earlier = || failing.steps.iter().take_while(|other| !std::ptr::eq(*other, step));
         let same = |is_like: &dyn Fn(&Step) -> bool| {
@@ -134,7 +135,7 @@ impl<'t> Scene<'t> {
 
                 let diagnosis = inside(self.step).zip(inside(before)).and_then(|(step, before)| {
                     let (scene, old) = (
-                        Scene { step: &step, page: self.page.clone(), before: None, base: self.base },
+                        StepOnPage { step: &step, page: self.page.clone(), before: None, base: self.base },
                         old.without_marks(),
                     );
                     let index = scene.dead_part()?;

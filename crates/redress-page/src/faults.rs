@@ -3,8 +3,9 @@
 use redress_core::pattern;
 use redress_core::text::clip;
 
+use crate::element::Element;
 use crate::likeness::overlap;
-use crate::page::{Element, Page};
+use crate::page::Page;
 use crate::trace::{Trace, route};
 
 /// Below this, a page at another address is another page.

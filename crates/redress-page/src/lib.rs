@@ -8,6 +8,7 @@ mod accessible;
 mod css;
 mod diagnose;
 mod doubts;
+mod element;
 mod faults;
 mod likeness;
 mod options;

@@ -1,8 +1,11 @@
 //! Finds an element of the base's page on the changed page, or says why it is not there.
 
-use redress_core::pattern;
+use std::collections::HashSet;
 
-use crate::page::{Element, Id, Page};
+use redress_core::{pattern, words};
+
+use crate::element::{Element, Id};
+use crate::page::Page;
 
 const MAX_CANDIDATES: usize = 8;
 /// For what sets an element apart from the wrappers around it, which have its text and its place.
@@ -46,11 +49,8 @@ pub fn overlap(a: &str, b: &str) -> f64 {
     if a == b {
         return 1.0;
     }
-    let words = |text: &str| {
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        words.take(200).map(str::to_lowercase).collect::<std::collections::HashSet<_>>()
-    };
-    let (a, b) = (words(a), words(b));
+    let (a, b) = (words::split_with_numbers(a), words::split_with_numbers(b));
+    let [a, b] = [&a, &b].map(|all| all.split_whitespace().take(200).collect::<HashSet<_>>());
     0.9 * 2.0 * a.intersection(&b).count() as f64 / (a.len() + b.len()).max(1) as f64
 }
 

@@ -4,7 +4,8 @@ use redress_core::locator::{Part, Words};
 use redress_core::pattern;
 
 use crate::css::{self, Hook};
-use crate::page::{Element, Id, Page};
+use crate::element::{Element, Id};
+use crate::page::Page;
 
 const MAX_NAME: usize = 60;
 const MAX_RENAMINGS: usize = 64;

@@ -4,40 +4,15 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use html5ever::{Attribute, LocalName, QualName, ns};
-use redress_core::text::{clip, one_line};
+use redress_core::text::one_line;
 use scraper::{ElementRef, Html, Node};
 
 use crate::accessible;
+use crate::element::{Element, Id};
 
-/// More of an element's text than this tells no two elements apart.
-const MAX_TEXT: usize = 2000;
 /// Attributes through which CSS can ask what only Playwright's own pseudo-classes can.
 pub const TEXT: &str = "redress-text";
 pub const HIDDEN: &str = "redress-hidden";
-
-/// An element's position in document order.
-pub type Id = usize;
-
-#[derive(Clone, Debug, Default)]
-pub struct Element {
-    pub tag: String,
-    pub attributes: Vec<(String, String)>,
-    pub parent: Option<Id>,
-    pub children: Vec<Id>,
-    /// Just past its last descendant.
-    pub end: Id,
-    /// The `iframe` that it is in.
-    pub frame: Option<Id>,
-    pub text: String,
-    pub role: String,
-    pub name: String,
-    /// The text of its `label` elements, or its ARIA label.
-    pub label: String,
-    /// As far as the markup tells. Style sheets are not applied.
-    pub is_hidden: bool,
-    /// Playwright acted on it, or checked it.
-    pub is_target: bool,
-}
 
 #[derive(Clone)]
 pub struct Page {
@@ -48,36 +23,6 @@ pub struct Page {
     /// The same elements, for the CSS engine.
     mirror: Html,
     nodes: Vec<ego_tree::NodeId>,
-}
-
-impl Element {
-    pub fn attribute(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
-    }
-
-    pub fn classes(&self) -> impl Iterator<Item = &str> {
-        self.attribute("class").unwrap_or_default().split_whitespace()
-    }
-
-    /// What a person would call it.
-    pub fn caption(&self) -> &str {
-        if self.name.is_empty() { &self.text } else { &self.name }
-    }
-
-    /// `the button "Save"`.
-    pub fn describe(&self) -> String {
-        let kind = if self.role.is_empty() { format!("<{}>", self.tag) } else { self.role.clone() };
-        match self.caption() {
-            "" => format!("the {kind}"),
-            caption => format!("the {kind} \"{}\"", clip(caption, 40)),
-        }
-    }
-
-    pub(crate) fn add_text(&mut self, text: &str) {
-        if self.text.len() < MAX_TEXT {
-            self.text += text;
-        }
-    }
 }
 
 impl Page {

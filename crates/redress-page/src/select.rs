@@ -4,7 +4,8 @@ use redress_core::locator::{Part, Words};
 use redress_core::pattern;
 
 use crate::css;
-use crate::page::{Element, Id, Page};
+use crate::element::{Element, Id};
+use crate::page::Page;
 
 /// What the next part searches below.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::page::{Element, Id, Page};
+use crate::element::{Element, Id};
+use crate::page::Page;
 
 /// References can repeat a subtree without end, so a page is given up on past these.
 const MAX_NODES: usize = 500_000;

@@ -1,6 +1,8 @@
 //! What the application's source and its diff say about a name or a text.
 
 use redress_core::change::{Change, Side};
+use redress_core::code::pieces::{Within, pieces};
+use redress_core::paths::{self, Language};
 
 pub struct SourceFacts<'c> {
     pub change: &'c Change,
@@ -60,20 +62,21 @@ impl SourceFacts<'_> {
             let (before, after) = (self.change.old_lines(hunk), self.change.new_lines(hunk));
             for line in before.iter().filter(|line| mentions(line, old)) {
                 let others = after.iter().filter(|other| !before.contains(other));
-                found.extend(others.filter_map(|other| replacement(line, other, old)));
+                found.extend(
+                    others.filter_map(|other| replacement([line, other], paths::language(&hunk.path), old)),
+                );
             }
         }
         found
     }
 }
 
-fn replacement(before: &str, after: &str, old: &str) -> Option<Replacement> {
-    let pieces = |line: &'_ str| {
-        line.split(['"', '\'', '`', '<', '>']).map(|piece| piece.trim().to_owned()).collect::<Vec<_>>()
-    };
-    let (before, after) = (pieces(before), pieces(after));
-    let differing: Vec<(&String, &String)> = before.iter().zip(&after).filter(|(a, b)| a != b).collect();
-    let is_same_shape = before.len() == after.len() && differing.len() * 2 <= before.len();
+fn replacement(lines: [&str; 2], language: Language, old: &str) -> Option<Replacement> {
+    let [before, after] = lines.map(|line| pieces(line, language));
+    let pairs = before.iter().zip(&after).filter(|(a, b)| a.text != b.text && a.within != Within::Comment);
+    let differing: Vec<(&str, &str)> = pairs.map(|(a, b)| (a.text, b.text)).collect();
+    let marks = before.iter().filter(|it| it.text.starts_with(['"', '\'', '`', '<', '>'])).count();
+    let is_same_shape = before.len() == after.len() && differing.len() * 2 <= marks + 1;
     let (was, is) = differing
         .iter()
         .find(|(was, is)| mentions(was, old) && !mentions(is, old))

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use redress_core::change::Side;
 use redress_core::regex::Regex;
 use redress_core::text::{clip, count, one_line};
-use redress_core::{paths, pattern};
+use redress_core::{pattern, roles};
 use redress_run::git::Commit;
-use redress_scan::audit::{Kind, Model, Site};
+use redress_scan::audit::{Model, RiskKind, RiskSite};
 use redress_scan::edits::Draft;
 
 use super::document::{Basis, Degree, Fact, Rating};
@@ -41,6 +41,10 @@ pub fn is_fix(commit: &Commit) -> bool {
 impl ProjectFiles<'_> {
     /// For each file with such a name, the first match as `path:line`, and its first group.
     pub fn find(&self, name: &Regex, content: &Regex) -> Vec<(String, String)> {
+        self.find_in(&self.files(name).collect::<Vec<_>>(), content)
+    }
+
+    pub fn find_in(&self, paths: &[&str], content: &Regex) -> Vec<(String, String)> {
         let in_file = |path: &str| {
             let text = self.draft.text(path)?;
             let found = content.captures(&text)?;
@@ -50,7 +54,7 @@ impl ProjectFiles<'_> {
                 one_line(group.as_str()),
             ))
         };
-        self.files(name).filter_map(in_file).collect()
+        paths.iter().copied().filter_map(in_file).collect()
     }
 
     /// The shallowest first.
@@ -122,10 +126,9 @@ impl Background {
             pattern!(r"(?i)^([^/]*|docs?/.*)\.(md|rst)$"),
             pattern!(r"\b(GDPR|HIPAA|PCI[- ]DSS|SOC ?2|CCPA|FedRAMP|ISO 27001|WCAG|99\.9+ ?%)"),
         );
-        let irreversible = model
-            .sites
-            .iter()
-            .filter(|it| matches!(it.kind, Kind::Deletion | Kind::Money | Kind::Message) && !it.is_certain);
+        let irreversible = model.sites.iter().filter(|it| {
+            matches!(it.kind, RiskKind::Deletion | RiskKind::Money | RiskKind::Message) && !it.is_certain
+        });
         let mut churn: HashMap<String, (usize, Vec<String>)> = HashMap::new();
         for commit in history {
             for path in &commit.paths {
@@ -141,7 +144,7 @@ impl Background {
                 && model
                     .sites
                     .iter()
-                    .any(|site| site.kind <= Kind::Deletion && commit.paths.contains(&site.at.path))
+                    .any(|site| site.kind <= RiskKind::Deletion && commit.paths.contains(&site.at.path))
         };
         let incidents: Vec<&Commit> = history.iter().filter(is_incident).collect();
         let incidents = incidents.first().map(|latest| {
@@ -154,7 +157,7 @@ impl Background {
             Fact::inferred("Past incidents", text, incidents.iter().map(|it| it.id.clone()))
         });
         let in_application = |(at, _): &(String, String)| {
-            paths::side(at.rsplit_once(':').map_or("", |(path, _)| path)) == Side::Application
+            roles::side(at.rsplit_once(':').map_or("", |(path, _)| path)) == Side::Application
         };
         let facts = [
             purpose,
@@ -211,13 +214,13 @@ impl Background {
         Rating { degree, reason }
     }
 
-    pub fn controls(&self, site: &Site) -> Vec<String> {
+    pub fn controls(&self, site: &RiskSite) -> Vec<String> {
         let transaction =
             site.is_in_transaction.then(|| format!("`{}` uses a transaction ({})", site.function, site.at));
         let constraint = self
             .constraint
             .as_ref()
-            .filter(|_| site.kind == Kind::Duplicate)
+            .filter(|_| site.kind == RiskKind::Duplicate)
             .map(|(at, _)| format!("a unique constraint, which may or may not cover this ({at})"));
         let monitor = self
             .monitor

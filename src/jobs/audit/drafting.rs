@@ -8,8 +8,9 @@ use redress_core::experiment::{Code, Purpose, Selection};
 use redress_core::outcome::{TestId, Unit};
 use redress_core::paths;
 use redress_core::redact::Material;
+use redress_core::roles;
 use redress_scan::Tree;
-use redress_scan::audit::{self, Model, Site, rules::Rule};
+use redress_scan::audit::{self, Model, RiskSite, rules::Rule};
 use redress_scan::edits::Draft;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,7 +43,7 @@ pub struct TestDrafter<'d> {
 
 /// One gap, and where its test would go.
 struct Brief<'b> {
-    site: &'b Site,
+    site: &'b RiskSite,
     /// The site's file, with the surviving mutant.
     broken: String,
     suite: usize,
@@ -120,16 +121,7 @@ impl<'d> TestDrafter<'d> {
         let (suite, example) = files
             .filter(|(_, path)| paths::language(path) == paths::language(&site.at.path))
             .max_by_key(|(_, path)| reaching.get(path))?;
-        let name = paths::file_name(example);
-        let name = match name.split_once('.')? {
-            (stem, "py") if stem.ends_with("_test") => format!("{}_test.py", risk.id.replace('-', "_")),
-            (_, "py") => format!("test_{}.py", risk.id.replace('-', "_")),
-            _ => format!(
-                "{}{}",
-                risk.id,
-                redress_core::pattern!(r"(\.(test|spec|e2e|e2e-spec))?\.\w+$").find(name)?.as_str()
-            ),
-        };
+        let name = roles::test_file_name(&risk.id, example)?;
         let path = Path::new(example).with_file_name(name.replace('/', "-")).display().to_string();
         let broken = survivor.applied_to(&self.draft.text(&site.at.path)?);
         (!self.draft.tree.root.join(&path).exists()).then(|| Brief {
@@ -238,7 +230,7 @@ impl<'d> TestDrafter<'d> {
 }
 
 /// The gap is closed only if the survivor was the risk's last mutant. The later ones were never run.
-fn credit(risk: &mut Risk, killer: &TestId, site: &Site, tests: usize) {
+fn credit(risk: &mut Risk, killer: &TestId, site: &RiskSite, tests: usize) {
     if let Some(survivor) = risk.mutants.last_mut() {
         (survivor.outcome, survivor.killed_by) = (Outcome::Killed, Some(killer.to_string()));
     }

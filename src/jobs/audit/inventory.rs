@@ -3,28 +3,30 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use redress_core::change::Side;
+use redress_core::roles;
 use redress_core::text::count;
 use redress_core::{paths, pattern};
 use redress_run::CiJob;
 use redress_run::git::Commit;
-use redress_scan::audit::{Model, Test};
+use redress_scan::audit::{Model, TestProfile};
 
 use super::context::{ProjectFiles, is_fix, listing};
 use super::document::Fact;
 
 pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs: &[CiJob]) -> Vec<Fact> {
-    let tests: Vec<&Test> = model.tests.iter().filter(|it| it.at.path.starts_with(&project.home)).collect();
-    let suite = pattern!(
-        r"(^|/)(tests?|specs?|e2e|__tests__|cypress)/.*\.(py|rb|[cm]?[jt]sx?)$|(conftest\.py|[._](test|spec)\.\w+)$"
-    );
+    let tests: Vec<&TestProfile> =
+        model.tests.iter().filter(|it| it.at.path.starts_with(&project.home)).collect();
+    let scripts = project.files(pattern!(r"\.(py|rb|[cm]?[jt]sx?)$"));
+    let suite: Vec<&str> =
+        scripts.filter(|it| roles::Strength::of_path(it) >= roles::Strength::BrowserLibrary).collect();
     let settings = pattern!(
         r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini|Gemfile|requirements[\w-]*\.txt|(jest|vitest|playwright|cypress)\.config\.\w+)$"
     );
-    let mut levels = BTreeMap::<_, Vec<&Test>>::new();
+    let mut levels = BTreeMap::<_, Vec<&TestProfile>>::new();
     tests.iter().for_each(|test| levels.entry(test.level).or_default().push(test));
     let by_level: Vec<String> =
         levels.iter().map(|(level, all)| format!("{} {}", all.len(), level.name())).collect();
-    let mut runners = BTreeMap::<&str, Vec<&Test>>::new();
+    let mut runners = BTreeMap::<&str, Vec<&TestProfile>>::new();
     let mut known = BTreeMap::new();
     let packages = project.files(pattern!(r"(^|/)package\.json$"));
     let packages: Vec<_> = packages.filter_map(|path| Some((path, project.draft.text(path)?))).collect();
@@ -39,7 +41,7 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
             .or_default()
             .push(test)
     });
-    let skipped: Vec<&&Test> = tests.iter().filter(|it| it.is_skipped).collect();
+    let skipped: Vec<&&TestProfile> = tests.iter().filter(|it| it.is_skipped).collect();
     let mocks =
         tests.iter().flat_map(|test| test.mocks.iter().map(|mock| (test.at.to_string(), mock.clone())));
     let fixes: Vec<&Commit> = history
@@ -47,19 +49,19 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
         .filter(|it| {
             is_fix(it)
                 && it.paths.iter().any(|path| {
-                    paths::side(path) == Side::Application && paths::language(path) != paths::Language::Other
+                    roles::side(path) == Side::Application && paths::language(path) != paths::Language::Other
                 })
         })
         .collect();
     let tested: Vec<&&Commit> =
-        fixes.iter().filter(|it| it.paths.iter().any(|path| paths::side(path) == Side::Test)).collect();
+        fixes.iter().filter(|it| it.paths.iter().any(|path| roles::side(path) == Side::Test)).collect();
     let facts = [
         (!tests.is_empty()).then(|| Fact::inferred("Tests", format!("{}: {}", count(tests.len(), "test"), by_level.join(", ")), levels.values().map(|all| all[0].at.to_string()))),
         listing("Runners", "Written for", runners.iter().map(|(name, all)| (all[0].at.to_string(), (*name).to_owned())).collect()),
-        listing("Fixtures and data", "Set up with", project.find(suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend|setUpTestData|def setUp|beforeEach)\b"))),
+        listing("Fixtures and data", "Set up with", project.find_in(&suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend|setUpTestData|def setUp|beforeEach)\b"))),
         listing("Dependency simulation", "Tests replace", mocks.collect()),
-        listing("Isolation", "State is kept apart by", project.find(suite, pattern!(r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"))),
-        listing("Clocks and randomness", "Controlled with", project.find(suite, pattern!(r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop|page\.clock|random\.seed|faker\.seed)\b"))),
+        listing("Isolation", "State is kept apart by", project.find_in(&suite, pattern!(r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"))),
+        listing("Clocks and randomness", "Controlled with", project.find_in(&suite, pattern!(r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop|page\.clock|random\.seed|faker\.seed)\b"))),
         listing("Parallel runs", "Set by", project.find(settings, pattern!(r"(pytest-xdist|fullyParallel: \w+|workers: [^,\n]+|--runInBand|--parallel|maxWorkers: [^,\n]+)"))),
         listing("Flakes and retries", "Failures are retried by", project.find(settings, pattern!(r"(pytest-rerunfailures|--reruns[= ]\d|\bretr(?:y|ies): [^0\s][^,\n]*|rspec-retry)"))),
         listing("E2E environment", "Browser tests run against", project.find(settings, pattern!(r"(webServer|base(?:URL|Url): [^,\n]+)"))),
@@ -105,7 +107,7 @@ fn runner_of(
     }
 }
 
-fn placement(runner: &str, tests: &[&Test], jobs: &[CiJob], project: &ProjectFiles<'_>) -> Vec<Fact> {
+fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &ProjectFiles<'_>) -> Vec<Fact> {
     let starts_it = |command: &&String| {
         let is_install =
             pattern!(r"\b(install|add|merge-reports|show-report|download|upload)\b|^(echo|export|cd|mkdir) ")

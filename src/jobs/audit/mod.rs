@@ -262,7 +262,7 @@ fn narrow(
             })
             .collect();
         // An edited test may have stopped protecting what it reaches.
-        let is_touched = |site: &audit::Site| {
+        let is_touched = |site: &audit::RiskSite| {
             let is_edited = lines.get(site.at.path.as_str()).into_iter().flatten().any(|(first, last)| {
                 first <= site.function_lines.end() && *last >= site.at.line.min(*site.function_lines.start())
             });

@@ -12,7 +12,7 @@ use redress_core::redact::{Material, Redactor};
 use redress_core::shard::Shard;
 use redress_core::text::count;
 use redress_run::executor::Executor;
-use redress_scan::audit::{Model, Site};
+use redress_scan::audit::{Model, RiskSite};
 use redress_scan::edits::Draft;
 
 use super::document::{Mutant, Outcome, Proof, Risk, Status};
@@ -228,7 +228,13 @@ impl Clock<'_> {
     }
 
     /// The tests that reach it come first. It survives only the whole of every suite that could run it.
-    fn fate(&mut self, code: &Code, site: &Site, model: &Model, suites: &mut [Suite<'_>]) -> Result<Fate> {
+    fn fate(
+        &mut self,
+        code: &Code,
+        site: &RiskSite,
+        model: &Model,
+        suites: &mut [Suite<'_>],
+    ) -> Result<Fate> {
         let not_run = |why: &str| (Outcome::NotRun, Some(why.to_owned()));
         let mut fate = not_run("no suite here is in its language");
         let mut obstacle = None;
@@ -279,7 +285,7 @@ impl Clock<'_> {
     fn sound_part(
         &mut self,
         suite: &mut Suite<'_>,
-        site: &Site,
+        site: &RiskSite,
         model: &Model,
     ) -> Result<Option<Vec<TestId>>> {
         let is_near = |path: &str| site.reached_by.iter().any(|it| model.tests[it.test].at.path == path);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use redress_core::pattern;
 use redress_core::text::count;
-use redress_scan::audit::{Kind, Level, Model, Site};
+use redress_scan::audit::{Level, Model, RiskKind, RiskSite};
 
 use super::advice;
 use super::context::Background;
@@ -15,10 +15,10 @@ const RISKS_A_TURN: usize = 3;
 const MAX_ENTRIES: usize = 2;
 
 pub fn of(model: &Model, background: &Background) -> Vec<Risk> {
-    let name_of = |site: &Site| (site.kind, site.function.to_ascii_lowercase());
+    let name_of = |site: &RiskSite| (site.kind, site.function.to_ascii_lowercase());
     let (mut taken, mut namesakes) = (HashSet::new(), HashMap::<_, usize>::new());
     model.sites.iter().for_each(|site| *namesakes.entry(name_of(site)).or_default() += 1);
-    let risk = |(position, site): (usize, &Site)| {
+    let risk = |(position, site): (usize, &RiskSite)| {
         let slug = pattern!(r"[^a-z\d]+")
             .replace_all(&site.function.to_lowercase(), "-")
             .trim_matches('-')
@@ -58,9 +58,9 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
     let way_in =
         if is_by_request { format!("request {}", entries[0]) } else { format!("call `{}`", site.function) };
     let level = match site.kind {
-        Kind::Transaction => "fault injection",
-        Kind::Migration => "manual",
-        Kind::Write | Kind::Deletion | Kind::Cache => "integration",
+        RiskKind::Transaction => "fault injection",
+        RiskKind::Migration => "manual",
+        RiskKind::Write | RiskKind::Deletion | RiskKind::Cache => "integration",
         _ if is_by_request || site.invariant.contains("keeps to records") && !site.code.contains("===") => {
             "integration"
         }
@@ -112,19 +112,19 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
     }
 }
 
-fn priority(site: &Site) -> Priority {
+fn priority(site: &RiskSite) -> Priority {
     match site.kind {
-        Kind::Duplicate
+        RiskKind::Duplicate
             if site.is_certain
                 && pattern!(r"(?i)pay|paid|charg|order|refund|idempot|replay").is_match(&site.invariant) =>
         {
             Priority::P0
         }
-        Kind::Duplicate => Priority::P1,
-        kind if kind <= Kind::Expiry && site.is_certain => Priority::P0,
-        kind if kind <= Kind::Limit => Priority::P1,
-        Kind::Input if !site.is_certain => Priority::P3,
-        Kind::Cache => Priority::P3,
+        RiskKind::Duplicate => Priority::P1,
+        kind if kind <= RiskKind::Expiry && site.is_certain => Priority::P0,
+        kind if kind <= RiskKind::Limit => Priority::P1,
+        RiskKind::Input if !site.is_certain => Priority::P3,
+        RiskKind::Cache => Priority::P3,
         _ => Priority::P2,
     }
 }
@@ -138,7 +138,7 @@ pub fn stage(priority: Priority, level: &str) -> String {
     stage.to_owned()
 }
 
-fn protection(tests: &[&redress_scan::audit::Reach], model: &Model, site: &Site) -> String {
+fn protection(tests: &[&redress_scan::audit::Reach], model: &Model, site: &RiskSite) -> String {
     let (replaced, real): (Vec<&redress_scan::audit::Reach>, Vec<_>) =
         tests.iter().partition(|it| it.is_replaced);
     let Some(first) = real.first() else {
@@ -182,7 +182,7 @@ pub fn sort(risks: &mut [Risk]) {
     risks.sort_by_cached_key(|risk| {
         let place = risk.locations.first().map(|it| (it.path.clone(), it.line));
         (
-            Kind::ALL.iter().position(|kind| kind.name() == risk.kind),
+            RiskKind::ALL.iter().position(|kind| kind.name() == risk.kind),
             std::cmp::Reverse(risk.likelihood.degree),
             place,
             risk.id.clone(),

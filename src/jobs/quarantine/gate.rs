@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use redress_core::outcome::Failure;
 use redress_core::paths::{self, Language};
-use redress_core::pattern;
 use redress_core::reports::{Record, Status};
 use redress_core::text::count;
+use redress_core::{pattern, roles};
 use redress_scan::edits::{self, Draft};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -135,13 +135,10 @@ fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>) -> Option<String> {
     }
     let shared = |other: &str| path.split('/').zip(other.split('/')).take_while(|(a, b)| a == b).count();
     let depth = reported.keys().map(|other| shared(other)).min()?.min(path.matches('/').count());
-    let kind = |path: &str| {
-        pattern!(r"\.(spec|test|e2e)\.|(^|/)test_|_test\.py")
-            .find(path)
-            .map(|it| it.as_str().trim_start_matches('/').to_owned())
-    };
     let mut files = draft.tree.under("").filter(|other| {
-        shared(other) >= depth && kind(other) == kind(path) && paths::language(other) == paths::language(path)
+        shared(other) >= depth
+            && roles::test_affix(other) == roles::test_affix(path)
+            && paths::language(other) == paths::language(path)
     });
     files.find_map(|file| {
         let names = reported.get(file).map_or(&[][..], Vec::as_slice);

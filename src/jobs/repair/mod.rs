@@ -28,7 +28,7 @@ pub use document::Document;
 use document::{Review, Verdict};
 use redress_core::change::Side;
 use redress_core::redact::Material;
-use redress_core::{paths, pattern};
+use redress_core::{pattern, roles};
 use redress_page::SourceFacts;
 use redress_run::git::Repository;
 use redress_run::{edit, interrupt, state};
@@ -156,7 +156,7 @@ fn application_texts(draft: &Draft<'_>, workspace: &Workspace) -> Vec<String> {
             r"\.([cm]?[jt]sx?|vue|svelte|astro|html?|s?css|less|py|rb|erb|php|go|rs|java|cs(html)?|hbs|ejs|njk|jinja2?|twig)$"
         );
         holds_markup.is_match(path)
-            && paths::side(path) == Side::Application
+            && roles::side(path) == Side::Application
             && workspace.snapshot.change.file(path).is_none()
     };
     let has_browser = workspace.suites.iter().any(|suite| suite.kind.drives_browser());

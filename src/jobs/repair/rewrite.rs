@@ -84,7 +84,7 @@ impl Session<'_> {
         let changed = change
             .files
             .iter()
-            .filter(|it| redress_core::paths::side(&it.path) == redress_core::change::Side::Application);
+            .filter(|it| redress_core::roles::side(&it.path) == redress_core::change::Side::Application);
         let diff: String =
             changed.map(|it| redress_core::diff::unified(&it.path, &it.old_text, &it.new_text)).collect();
         let [old, file] = [old, file].map(|text| self.rig.redactor.redact(text, Material::Source));

@@ -13,6 +13,7 @@ use opinions::Consultation;
 use redress_core::finding::Finding;
 use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
+use redress_core::roles;
 use redress_core::shard::Shard;
 use redress_core::text::count;
 use redress_run::Error;
@@ -263,9 +264,7 @@ fn fixtures_to_review(report: &Report, repository: &Repository, redactor: &Redac
     let values: Vec<&str> =
         redactor.real_values_in(&errors).filter(|value| value.len() >= 6 && !value.contains('\n')).collect();
     let mut files = repository.files_holding(&values);
-    files.retain(|path| {
-        redress_core::paths::side(path) == redress_core::change::Side::Test || path.contains("fixture")
-    });
+    files.retain(|path| roles::Strength::of_path(path) >= roles::Strength::Hint);
     files.truncate(MAX_NAMED_FIXTURES);
     (!files.is_empty()).then(|| {
         format!("Redacted values come from committed fixtures, which need review: {}.", files.join(", "))

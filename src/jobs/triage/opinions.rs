@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use redress_core::change::{Change, Side};
-use redress_core::code::outline;
+use redress_core::code::{declarers, outline};
 use redress_core::finding::{Confidence, Finding, Opinion, Verdict};
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::{clip, one_line};
@@ -82,13 +82,9 @@ impl Consultation<'_> {
         let text = file.and_then(|file| crate::input::read_text(&file).ok()).unwrap_or_default();
         let text = self.redactor.redact(&text, Material::Source);
         let lines: Vec<&str> = text.lines().collect();
-        let starts_test = |at: &usize| {
-            redress_core::pattern!(r"^\s*(async |pub )?(def|fn|func|it|test|scenario|void|public void)\b")
-                .is_match(lines[*at])
-        };
         let start = (0..finding.at.line.min(lines.len()))
             .rev()
-            .find(starts_test)
+            .find(|at| declarers::may_start_a_test(lines[*at]))
             .unwrap_or(finding.at.line.saturating_sub(1).min(lines.len()));
         let test = format!("{}\n{}", finding.test, lines[outline::block(&lines, start)].join("\n"));
         let hunk: Vec<String> = words::frame(finding)

@@ -74,8 +74,7 @@ pub fn render(report: &HtmlReport) -> Result<String> {
     let mut templates = Environment::new();
     templates.add_template("page.html", include_str!("page.html"))?;
     let (style, script) = (include_str!("page.css"), include_str!("page.js"));
-    let page = templates
-        .get_template("page.html")?
-        .render(context! { sheet => Serde(report), style, script })?;
+    let page =
+        templates.get_template("page.html")?.render(context! { sheet => Serde(report), style, script })?;
     Ok(super::inert::html(&page) + "\n")
 }

@@ -1,5 +1,6 @@
-//! A light reading of source code: enough to find words, blocks and likely slips in any of our languages.
+//! Source code as tokens, in any language, and what can be read from those without parsing.
 
+pub mod declarers;
 pub mod outline;
-pub mod slips;
+pub mod pieces;
 pub mod tokens;

@@ -1,8 +1,9 @@
-//! Finds blocks by indentation, which formatted code in every language obeys.
+//! Finds declarations by their tokens, and blocks by indentation, which formatted code in every language obeys.
 
 use std::ops::Range;
 
-use crate::paths::{self, Language};
+use super::tokens::{Kind, Token, tokens};
+use crate::paths::Language;
 use crate::pattern;
 
 fn indentation(line: &str) -> usize {
@@ -40,26 +41,62 @@ pub fn block(lines: &[&str], start: usize) -> Range<usize> {
     start - attributes..end
 }
 
-/// The `#[cfg(test)]` items of a Rust file.
-pub fn inline_tests(path: &str, text: &str) -> Vec<Range<usize>> {
-    if paths::language(path) != Language::Rust || !text.contains("#[cfg(test)]") && !text.contains("#[test]")
-    {
-        return Vec::new();
+/// The tokens of a line in any language, up to its comment.
+fn code_on(line: &str) -> Vec<&str> {
+    let is_comment = |(position, token): &(usize, Token<'_>)| {
+        let may_open_one = token.text == "#" || token.text == "*" && *position == 0;
+        token.kind == Kind::Prose || may_open_one && line[token.end()..].starts_with(' ')
+    };
+    let all = tokens(line, Language::Braces).into_iter().enumerate();
+    all.take_while(|it| !is_comment(it)).map(|(_, token)| token.text).collect()
+}
+
+fn is_name(token: &str) -> bool {
+    token.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '$')
+}
+
+/// The name that a line declares with one of these keywords.
+pub fn name_after<'a>(line: &'a str, keywords: &[&str]) -> Option<&'a str> {
+    let code = keywords.iter().any(|keyword| line.contains(keyword)).then(|| code_on(line))?;
+    let declared = |at: usize| match code[at..] {
+        ["func", "(", ..] => code[at..].iter().skip_while(|it| **it != ")").nth(1).copied(),
+        [_, "self", ".", name, ..]
+        | [_, "r", "#", name, ..]
+        | ["function", "*", name, ..]
+        | [_, name, ..] => Some(name),
+        _ => None,
+    };
+    (0..code.len()).filter(|at| keywords.contains(&code[*at])).filter_map(declared).find(|it| is_name(it))
+}
+
+fn constant_name<'a>(code: &[&'a str]) -> Option<&'a str> {
+    match *code {
+        ["export" | "pub", "const" | "let" | "var" | "static", name, ..]
+        | ["const" | "let" | "var" | "static", name, ..]
+        | [name, "=", ..] => Some(name),
+        [name, ":", ..] if code.contains(&"=") => Some(name),
+        _ => None,
     }
-    let lines: Vec<&str> = text.lines().collect();
-    let starts = (0..lines.len()).filter(|index| {
-        lines[*index].trim().starts_with("#[cfg(test)]") || lines[*index].starts_with("#[test]")
-    });
-    starts.map(|start| block(&lines, start)).collect()
+}
+
+/// Without a keyword, as in `async total(items): number {`.
+fn method_name<'a>(code: &[&'a str]) -> Option<&'a str> {
+    let (heading, rest) = code.split_at(code.iter().position(|it| *it == "(")?);
+    let (parameters, ending) = rest[1..].split_at(rest[1..].iter().position(|it| *it == ")")?);
+    let is_method = heading.iter().all(|it| is_name(it) || it.starts_with(['<', '>', '[', ']']))
+        && !parameters.contains(&"(")
+        && matches!(ending, [_, "{"] | [_, ":" | "throws", .., "{"]);
+    heading
+        .last()
+        .copied()
+        .filter(|name| is_method && !["if", "for", "while", "switch", "catch"].contains(name))
 }
 
 /// The name that a line declares as a function, class or top-level constant.
-pub fn declared_name(line: &str) -> Option<&str> {
-    let declaration = pattern!(
-        r"\b(?:def|class|fn|func(?: \([^)]*\))?|function\*?|struct|enum|trait)\s+(?:self\.)?([\w$]+)|^(?:export |pub )?(?:const|let|var|static)\s+([\w$]+)|^([A-Za-z_]\w*)\s*(?::[^=]+)?=[^=]|^\s+(?:[\w<>\[\]]+\s+)*([\w$]+)\s*\([^()]*\)\s*(?:(?::|throws )[^{]+)?\{\s*$"
-    );
-    let name = declaration.captures(line)?.iter().skip(1).flatten().next()?.as_str();
-    (!matches!(name, "if" | "for" | "while" | "switch" | "catch")).then_some(name)
+fn declared_name(line: &str) -> Option<&str> {
+    let without_keyword = if indentation(line) == 0 { constant_name } else { method_name };
+    name_after(line, &["def", "class", "fn", "func", "function", "struct", "enum", "trait"])
+        .or_else(|| without_keyword(&code_on(line)).filter(|it| is_name(it)))
 }
 
 /// The declarations that hold a line, innermost first: their names and first lines, from 0.
@@ -95,6 +132,22 @@ mod tests {
         let lines: Vec<&str> =
             "describe('a', () => {\n  it('b', () => {\n    x;\n  });\n});\nit('c')".lines().collect();
         assert_eq!(block(&lines, 1), 1..4);
+    }
+
+    #[test]
+    fn declarations_are_read_from_code_alone() {
+        for line in [
+            "func (c *Cart) a() int {",
+            "  def self.a",
+            "a: int = 1",
+            "export const a = 1",
+            "  async a(b): C[] {",
+        ] {
+            assert_eq!(declared_name(line), Some("a"), "{line}");
+        }
+        for line in ["# the class a", " * function a", "b() // fn a", "b('def a')", "  if (a) {", "a == 1"] {
+            assert_eq!(declared_name(line), None, "{line}");
+        }
     }
 
     #[test]

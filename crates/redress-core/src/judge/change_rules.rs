@@ -13,6 +13,7 @@ use crate::finding::Verdict::{ApplicationBug, TestBug};
 use crate::outcome::Unit;
 use crate::paths;
 use crate::plan::{Case, Observed};
+use crate::roles;
 use crate::symptom::Symptom;
 
 pub(super) fn rule(court: &Court<'_>, case: &Case<'_>) -> Ruling {
@@ -87,7 +88,7 @@ fn removed_name(court: &Court<'_>, case: &Case<'_>) -> Option<Ruling> {
             .files
             .iter()
             .filter(|file| {
-                paths::side(&file.path) == Side::Application
+                roles::side(&file.path) == Side::Application
                     && paths::language(&file.path) != paths::Language::Rust
             })
             .any(|file| {

@@ -112,10 +112,10 @@ fn items(text: &str) -> impl Iterator<Item = String> {
 pub fn stems(text: &str) -> BTreeSet<String> {
     const FILLER: &str = "the and for with that this from are was not now when has have into but its use used using can will also only \
         self test tests assert def return const let pub static none true false expect equal error fix fixed add added issue all any than then";
-    let words = pattern!(r"\p{Lu}+\p{Ll}*|\p{Ll}+").find_iter(text).map(|word| word.as_str().to_lowercase());
-    words
-        .filter(|word| word.len() > 2 && !FILLER.split_whitespace().any(|filler| filler == word))
-        .map(|word| pattern!(r"^(...+?)(?:ing|ed|es|s|e)$").replace(&word, "$1").into_owned())
+    crate::words::split(text)
+        .split(' ')
+        .filter(|word| word.len() > 2 && !FILLER.split_whitespace().any(|filler| filler == *word))
+        .map(|word| pattern!(r"^(...+?)(?:ing|ed|es|s|e)$").replace(word, "$1").into_owned())
         .collect()
 }
 

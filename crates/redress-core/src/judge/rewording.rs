@@ -1,7 +1,8 @@
 //! Recognises a culprit that only swaps one literal for another.
 
 use crate::change::{Hunk, Side};
-use crate::code::tokens::{Kind, resembles, tokens};
+use crate::code::pieces::{Piece, Within, pieces};
+use crate::code::tokens::resembles;
 use crate::diff::differences;
 use crate::evidence::Evidence;
 use crate::paths::{self, Language};
@@ -79,28 +80,17 @@ pub fn swaps_in(evidence: &Evidence, hunk: &Hunk) -> Option<Vec<Rewording>> {
 }
 
 fn swaps_on_line(old: &str, new: &str, language: Language, is_error: bool) -> Option<Vec<Rewording>> {
-    let parts = |line| -> Vec<regex::Match<'_>> {
-        pattern!(r#"(?:\w'\w\w?\b|[^"'`<>{}$])+|."#).find_iter(line).collect()
-    };
-    let (old_parts, new_parts) = (parts(old), parts(new));
-    let old_texts: Vec<&str> = old_parts.iter().map(|part| part.as_str().trim()).collect();
-    let new_texts: Vec<&str> = new_parts.iter().map(|part| part.as_str().trim()).collect();
+    let [old_pieces, new_pieces] = [old, new].map(|line| pieces(line, language));
+    let [old_texts, new_texts] =
+        [&old_pieces, &new_pieces].map(|all| all.iter().map(|it| it.text).collect::<Vec<_>>());
     let mut found = Vec::new();
     for (from, to) in differences(&old_texts, &new_texts) {
         if from.len() != 1 || to.len() != 1 {
             return None;
         }
-        let (was, now, part) = (old_texts[from.start], new_texts[to.start], new_parts[to.start]);
-        let (before, after) = (&new[..part.start()], &new[part.end()..]);
-        let is_bare_text = new.trim() == now && pattern!(r"^\p{Lu}[\p{L} ,.!?'’-]*$").is_match(now);
-        let is_markup = matches!(language, Language::JavaScript | Language::Other) && is_bare_text
-            || before.ends_with('>') && after.starts_with(['<', '{', '$'])
-            || before.ends_with('}') && after.starts_with('<');
-        let is_interpolated = before.ends_with('{') && after.starts_with('}');
-        let in_string = tokens(new, language).iter().any(|token| {
-            token.kind == Kind::String && token.start < part.start() && part.end() < token.end()
-        });
-        if !(is_markup || in_string) || is_interpolated || was.is_empty() || now.is_empty() {
+        let (was, Piece { text: now, before, within }) = (old_texts[from.start], new_pieces[to.start]);
+        let is_markup = within == Within::Markup;
+        if !(is_markup || within == Within::String) || was.is_empty() || now.is_empty() {
             return None;
         }
         let reads_as_words = |text: &str| {

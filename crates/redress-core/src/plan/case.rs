@@ -11,6 +11,7 @@ use crate::experiment::{LineEdit, Run};
 use crate::judge::rewording::Rewording;
 use crate::outcome::{Failure, Location, Outcome, TestId, TestResult, Unit};
 use crate::paths;
+use crate::roles;
 use crate::signature::{same_failure, signature};
 use crate::symptom::{self, Symptom};
 
@@ -216,7 +217,7 @@ impl<'e> Case<'e> {
                 && self.result.unit == Unit::Test
                 || evidence.side_of(frame) == Side::Test)
                 .then(|| frame.clone()),
-            None => (paths::side(&self.result.path) == Side::Test)
+            None => (roles::side(&self.result.path) == Side::Test)
                 .then(|| Location { path: self.result.path.clone(), line: self.result.line.unwrap_or(1) }),
         }
     }

@@ -7,6 +7,7 @@ use super::Case;
 use crate::change::{ChangedFile, Side, lines_in};
 use crate::evidence::Evidence;
 use crate::outcome::Failure;
+use crate::roles;
 use crate::symptom::{self, Resource, Symptom};
 use crate::text::contains_word;
 use crate::{paths, pattern};
@@ -25,7 +26,7 @@ pub fn doubt(evidence: &Evidence, case: &Case<'_>, at_base: &Failure) -> Option<
     let files = &evidence.change.files;
     let is_about_dependencies =
         |file: &ChangedFile| paths::is_manifest(&file.path) || paths::is_lockfile(&file.path);
-    let is_prose = |file: &&ChangedFile| paths::side(&file.path) == Side::Docs;
+    let is_prose = |file: &&ChangedFile| roles::side(&file.path) == Side::Docs;
     let moved: Vec<&str> =
         files.iter().filter(|file| paths::is_manifest(&file.path)).flat_map(moved_packages).collect();
     let is_only_an_upgrade = files.iter().filter(|file| !is_prose(file)).all(is_about_dependencies)

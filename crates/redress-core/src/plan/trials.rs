@@ -6,12 +6,12 @@ use super::case::FixingEdit;
 use super::suspects::Suspect;
 use super::{Case, Lookup, Step};
 use crate::change::Hunk;
-use crate::code::slips::{Hints, is_hazardous, undo_candidates};
 use crate::code::tokens::{Kind, essence, tokens};
 use crate::experiment::{Code, LineEdit, Purpose, Run};
 use crate::outcome::{TestResult, Unit};
 use crate::paths::{self, Language};
 use crate::redact::has_placeholder;
+use crate::slips::{Hints, is_hazardous, undo_candidates};
 use crate::symptom::Symptom;
 
 const MAX_TRIALS: usize = 30;

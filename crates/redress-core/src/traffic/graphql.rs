@@ -1,42 +1,13 @@
-//! The GraphQL operations in a request, and the fields at the root of each.
+//! Finds the GraphQL operations in a request.
 
-use std::collections::HashSet;
-use std::fmt;
-
-use apollo_parser::Parser;
-use apollo_parser::cst::{Definition, Document, Selection, SelectionSet};
 use serde_json::Value;
 
 use super::Request;
+use crate::graphql::{self, Kind, Operation};
 use crate::pattern;
 
 const KEYS: [&str; 4] = ["query", "variables", "operationName", "extensions"];
 const DOCUMENT_IDS: [&str; 4] = ["id", "documentId", "doc_id", "queryId"];
-const MAX_NESTING: usize = 100;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Query,
-    Mutation,
-    Subscription,
-    /// The server holds its text, so only its name is known.
-    Persisted,
-}
-
-#[derive(Clone, Debug)]
-pub struct Operation {
-    pub kind: Kind,
-    pub fields: Vec<String>,
-    /// The names of the arguments of all those fields.
-    pub arguments: Vec<String>,
-}
-
-impl fmt::Display for Operation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = format!("{:?}", self.kind).to_lowercase();
-        formatter.write_str(format!("{kind} {}", self.fields.join(", ")).trim_end())
-    }
-}
 
 pub fn mutations_in_url(request: &Request) -> Vec<Operation> {
     let texts = request.parameters("query");
@@ -73,57 +44,6 @@ fn operations_in_entry(entry: &Value) -> Vec<Operation> {
 
 /// None if the text is not a document that can be executed.
 fn operations(text: &str) -> Vec<Operation> {
-    let tree = Parser::new(text).recursion_limit(MAX_NESTING).parse();
-    let document = tree.document();
-    if tree.errors().len() > 0 || !document.definitions().all(|it| it.is_executable_definition()) {
-        return Vec::new();
-    }
-    let operation = |definition| {
-        let Definition::OperationDefinition(operation) = definition else { return None };
-        let kind = match operation.operation_type() {
-            Some(word) if word.mutation_token().is_some() => Kind::Mutation,
-            Some(word) if word.subscription_token().is_some() => Kind::Subscription,
-            _ => Kind::Query,
-        };
-        Some(from_root(kind, operation.selection_set()?, &document))
-    };
-    document.definitions().filter_map(operation).collect()
-}
-
-/// A fragment that the document lacks is listed as `...name`.
-fn from_root(kind: Kind, root: SelectionSet, document: &Document) -> Operation {
-    let mut arguments = Vec::new();
-    let mut fragments = std::collections::HashMap::<String, Vec<SelectionSet>>::new();
-    for definition in document.definitions() {
-        if let Definition::FragmentDefinition(it) = definition
-            && let Some(name) = it.fragment_name().and_then(|name| name.name())
-        {
-            fragments.entry(format!("...{}", name.text())).or_default().extend(it.selection_set());
-        }
-    }
-    let (mut fields, mut seen, mut left) = (Vec::new(), HashSet::from(["__typename".to_owned()]), vec![root]);
-    while let Some(set) = left.pop() {
-        for selection in set.selections() {
-            let name = match selection {
-                Selection::Field(field) => {
-                    let given = field.arguments().into_iter().flat_map(|all| all.arguments());
-                    arguments.extend(given.filter_map(|it| Some(it.name()?.text().to_string())));
-                    field.name().map(|name| name.text().to_string())
-                }
-                Selection::FragmentSpread(spread) => {
-                    spread.fragment_name().and_then(|it| it.name()).map(|name| format!("...{}", name.text()))
-                }
-                Selection::InlineFragment(inline) => {
-                    left.extend(inline.selection_set());
-                    None
-                }
-            };
-            let Some(name) = name.filter(|name| seen.insert(name.clone())) else { continue };
-            match fragments.remove(&name) {
-                Some(sets) => left.extend(sets),
-                None => fields.push(name),
-            }
-        }
-    }
-    Operation { kind, fields, arguments }
+    let document = graphql::read(text);
+    if document.is_valid { document.operations } else { Vec::new() }
 }

@@ -5,11 +5,11 @@ mod request;
 mod sign_in;
 mod wire;
 
-use graphql::Operation;
 pub use request::Request;
 pub use wire::{Cleared, Message, Verdict, Wire, answer_headers};
 
 use crate::endpoint::Endpoint;
+use crate::graphql::{Kind, Operation};
 use crate::target::{HostList, Standing};
 
 /// What the user has declared of requests.
@@ -130,9 +130,9 @@ impl Policy {
                 || self.allows_sign_in && sign_in::is_mutation(field, operation.arguments.iter())
         };
         match operation.kind {
-            graphql::Kind::Query => true,
-            graphql::Kind::Subscription => false,
-            graphql::Kind::Mutation | graphql::Kind::Persisted => operation.fields.iter().all(only_reads),
+            Kind::Query => true,
+            Kind::Subscription => false,
+            Kind::Mutation | Kind::Persisted => operation.fields.iter().all(only_reads),
         }
     }
 }

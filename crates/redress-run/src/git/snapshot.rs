@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use redress_core::change::{Change, ChangedFile, Side};
 use redress_core::redact::{Material, Redactor};
+use redress_core::roles;
 use redress_core::{diff, paths};
 
 use super::{Base, Repository};
@@ -164,7 +165,7 @@ impl Repository {
 /// Gives a renamed source file the hunks of its edits, so that a slip in it can be reverted by itself.
 /// Git is not asked, since it does not pair untracked files.
 fn pair_renames(snapshot: &mut Snapshot) -> Result<()> {
-    let pairs = snapshot.change.renames(|file| paths::side(&file.path) == Side::Application);
+    let pairs = snapshot.change.renames(|file| roles::side(&file.path) == Side::Application);
     let files = &mut snapshot.change.files;
     for (old, new) in pairs {
         let read = |path: PathBuf| {

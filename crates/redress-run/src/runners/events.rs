@@ -9,11 +9,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use redress_core::code::declarers::line_of_test;
 use redress_core::experiment::Lines;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
 use serde::Deserialize;
 
-use super::files::declaration;
 use super::{Attempt, Handle, Probe, Project, Report, Request, stack};
 use crate::process::Job;
 use crate::{At, Error, Result, text_of};
@@ -223,7 +223,7 @@ impl<'a> Listener<'a> {
                 .texts
                 .entry(handle.path.clone())
                 .or_insert_with(|| text_of(self.root.join(&handle.path)));
-            handle.line = declaration(text, title);
+            handle.line = line_of_test(text, title);
         }
         let outcome = told.outcome.unwrap_or(Outcome::Skipped);
         let failure = outcome.is_failure().then(|| {

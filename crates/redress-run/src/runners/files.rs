@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use redress_core::code::declarers::line_of_test;
 use redress_core::paths::file_name;
-use redress_core::text::contains_word;
 
 use crate::text_of;
 
@@ -49,20 +49,8 @@ impl Files {
     pub fn line_of(&self, path: &str, name: &str) -> Option<usize> {
         let mut texts = self.texts.borrow_mut();
         let text = texts.entry(path.to_owned()).or_insert_with(|| text_of(self.root.join(path)));
-        declaration(text, name)
+        line_of_test(text, name)
     }
-}
-
-/// The first line that has the name as a whole string, or declares a function with it.
-pub fn declaration(text: &str, name: &str) -> Option<usize> {
-    let declares = |line: &str| {
-        let is_function = redress_core::pattern!(r"\b(def|func|fn|fun|void|Task)\b").is_match(line)
-            && contains_word(line.split('(').next().unwrap_or(line), name);
-        is_function || ['"', '\'', '`'].iter().any(|quote| line.contains(&format!("{quote}{name}{quote}")))
-    };
-    text.lines()
-        .position(|line| !name.is_empty() && line.contains(name) && declares(line))
-        .map(|index| index + 1)
 }
 
 #[cfg(test)]

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use redress_core::outcome::Unit;
-use redress_core::pattern;
 use redress_core::reports::{self, Record};
+use redress_core::{pattern, roles};
 
 use super::launch::Launch;
 use super::reported::{self, Written, without_parents};
@@ -65,7 +65,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
         .map(|found| found[1].to_owned())
         .unwrap_or_default();
     let mut functions = BTreeMap::new();
-    for path in project.files.ending_in("_test.go") {
+    for path in project.files.ending_in(roles::GO_TEST_ENDING) {
         let Some(folder) =
             Path::new(path).parent().and_then(|folder| folder.strip_prefix(&project.folder).ok())
         else {

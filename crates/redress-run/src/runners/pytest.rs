@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use redress_core::outcome::Unit;
 use redress_core::paths::PYTEST_SETTINGS;
-use redress_core::pattern;
 use redress_core::reports::Record;
+use redress_core::{pattern, roles};
 
 use super::detect::Folder;
 use super::launch::Launch;
@@ -41,7 +41,7 @@ fn claims(folder: &Folder<'_>) -> Claim {
         .any(|name| name.contains("pytest") && folder.has(name) || section.is_match(&folder.text(name)));
     let is_project =
         ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"].iter().any(|name| folder.has(name));
-    let has_tests = || folder.holds(pattern!(r"^(test_.*|.*_test)\.py$"));
+    let has_tests = || folder.holds(roles::pytest_files());
     if is_configured || is_project && has_tests() {
         Claim::Configured
     } else if (folder.is_root() || folder.has("requirements.txt")) && has_tests() {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use redress_core::change::Side;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
 use redress_core::reports::{Heading, Problem, Record, Status};
+use redress_core::roles;
 use redress_core::{paths, pattern};
 
 use super::{Attempt, Files, Handle, Report, Request};
@@ -67,7 +68,7 @@ pub(crate) fn handle(record: &Record, files: &Files, near: &str) -> Handle {
         CLASS_FILES.iter().find_map(|extension| files.find(&format!("{class}.{extension}"), near))
     };
     let frames = record.problem().map(|problem| frames(problem, files, near)).unwrap_or_default();
-    let in_test = frames.iter().rfind(|frame| paths::side(&frame.path) == Side::Test).or(frames.last());
+    let in_test = frames.iter().rfind(|frame| roles::side(&frame.path) == Side::Test).or(frames.last());
     let path = [&record.file, &record.group].into_iter().find_map(|path| files.find(path, near));
     let path = path
         .or_else(|| by_class(&class))

@@ -1,8 +1,8 @@
 //! RSpec, read from its JSON formatter.
 
 use redress_core::outcome::Unit;
-use redress_core::pattern;
 use redress_core::reports::Record;
+use redress_core::{pattern, roles};
 
 use super::detect::Folder;
 use super::launch::Launch;
@@ -24,7 +24,7 @@ struct Rspec {
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
-    let has_specs = || folder.holds(pattern!(r"_spec\.rb$"));
+    let has_specs = || folder.holds(roles::rspec_files());
     if folder.has(".rspec") || folder.has("Gemfile") && has_specs() {
         Claim::Configured
     } else if folder.is_root() && has_specs() {

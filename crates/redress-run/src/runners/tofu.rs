@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use redress_core::code::declarers::line_of_test;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
-use redress_core::pattern;
+use redress_core::{pattern, roles};
 use serde_json::Value;
 
 use super::detect::Folder;
-use super::files::declaration;
+
 use super::launch::Launch;
 use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Report, Request, Runner, reported, stack};
 use crate::process::find_program;
@@ -22,7 +23,7 @@ struct Tofu {
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
-    match (folder.has_like(pattern!(r"\.(tf|tofu)$")), || folder.holds(pattern!(r"\.(tf|tofu)test\.hcl$"))) {
+    match (folder.has_like(pattern!(r"\.(tf|tofu)$")), || folder.holds(roles::tofu_files())) {
         (false, _) => Claim::None,
         (true, has_tests) if has_tests() => Claim::Configured,
         (true, _) => Claim::Hint,
@@ -223,7 +224,7 @@ impl Tofu {
                     && event["@testrun"] == name
                     && event["diagnostic"]["severity"] == "error"
             });
-            let line = declaration(&text_of(self.project.home_in(request.root).join(file)), name);
+            let line = line_of_test(&text_of(self.project.home_in(request.root).join(file)), name);
             let path = self.project.folder.join(file).display().to_string();
             let handle = Handle {
                 id: format!("{file} › {name}"),

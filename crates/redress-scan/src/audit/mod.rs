@@ -1,37 +1,36 @@
 //! What an audit reads from the code: the lines that guard something, the tests that reach them, and tests that prove little.
 
-pub(crate) mod graph;
-mod guards;
-mod kind;
+mod checks;
+mod middleware;
 mod operations;
-pub(crate) mod routes;
+mod risk_kind;
 pub mod rules;
-mod shields;
-pub(crate) mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 
 use bumpalo::Bump;
-use graph::{Graph, Id};
-pub use kind::Kind;
 use redress_core::change::Side;
 use redress_core::outcome::Location;
 use redress_core::paths::{self, Language};
-use redress_core::pattern;
 use redress_core::text::{clip, one_line};
-pub use routes::Entry;
-pub use tests::{Level, Test};
+use redress_core::{pattern, roles};
+pub use risk_kind::RiskKind;
 
-use crate::edits::Draft;
-use crate::syntax_index::{At, SyntaxIndex};
-use crate::{Error, Tree, with_deep_stack};
+use crate::error::Error;
+pub use crate::graph::routes::Entry;
+pub use crate::graph::test_profiles::{Level, TestProfile};
+use crate::graph::{Graph, Id, routes, test_profiles};
+use crate::project::draft::Draft;
+use crate::project::tree::Tree;
+use crate::syntax::index::{At, SyntaxIndex};
+use crate::syntax::with_deep_stack;
 
 #[derive(Default)]
 pub struct Model {
-    pub sites: Vec<Site>,
+    pub sites: Vec<RiskSite>,
     pub entries: Vec<Entry>,
-    pub tests: Vec<Test>,
+    pub tests: Vec<TestProfile>,
     pub findings: Vec<rules::Finding>,
     /// Source files of the application that were read.
     pub files: usize,
@@ -40,8 +39,8 @@ pub struct Model {
 
 /// A line that enforces something, or does something that matters.
 #[derive(Clone, Debug)]
-pub struct Site {
-    pub kind: Kind,
+pub struct RiskSite {
+    pub kind: RiskKind,
     /// The line itself shows its kind. Otherwise only the names around it do.
     pub is_certain: bool,
     pub at: Location,
@@ -81,7 +80,7 @@ pub struct Reach {
 /// A site, before it is placed in the graph.
 struct Found {
     at: At,
-    kind: Kind,
+    kind: RiskKind,
     is_certain: bool,
     code: String,
     /// To follow the function's name.
@@ -101,8 +100,8 @@ impl Mutant {
             .concat()
     }
 
-    fn new(sheet: &SyntaxIndex<'_>, bytes: Range<usize>, text: &str, what: impl Into<String>) -> Self {
-        Self { line: sheet.line_at(bytes.start), what: what.into(), bytes, text: text.to_owned() }
+    fn new(ast: &SyntaxIndex<'_>, bytes: Range<usize>, text: &str, what: impl Into<String>) -> Self {
+        Self { line: ast.line_at(bytes.start), what: what.into(), bytes, text: text.to_owned() }
     }
 }
 
@@ -123,85 +122,80 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
         let is_aside = |path: &str| {
             pattern!(r"(^|/)(examples?|docs?|scripts|bench(marks?)?|vendor|dist|build|static|public|generated|\.\w+)/|\.(min|gen|d|config|stories)\.\w+$").is_match(&inside(path).unwrap_or(path.to_owned()))
         };
-        let mut sheets = Vec::new();
+        let mut asts = Vec::new();
         for path in tree.under("").filter(|path| !is_aside(path)) {
             let is_read = match paths::language(path) {
                 Language::JavaScript | Language::Python => true,
-                Language::Ruby => paths::side(path) == Side::Test,
+                Language::Ruby => roles::side(path) == Side::Test,
                 _ => false,
             };
             match is_read.then(|| SyntaxIndex::parse(&arena, path, &draft.text(path)?)) {
-                Some(Some(sheet)) => sheets.push(sheet),
+                Some(Some(ast)) => asts.push(ast),
                 Some(None) if inside(path).is_some() => model.unparsed.push(path.to_owned()),
                 _ => {}
             }
         }
-        let mut graph = Graph::new(tree, &sheets);
-        let (entries, handlers): (Vec<Entry>, Vec<Vec<Id>>) = routes::find(&graph).into_iter().unzip();
-        let (tests, nodes) = tests::find(&mut graph, &entries, &handlers);
-        (model.entries, model.tests) = (entries, tests);
+        let mut graph = Graph::new(tree, &asts);
+        model.entries = routes::find(&graph);
+        model.tests = test_profiles::find(&mut graph, &model.entries);
         let mut reach = Reaches {
             graph: &graph,
-            handlers,
-            tests: nodes.iter().copied().zip(0..).collect(),
+            tests: model.tests.iter().map(|test| test.function).zip(0..).collect(),
             known: HashMap::new(),
         };
-        for (file, sheet) in sheets
+        for (file, ast) in asts
             .iter()
             .enumerate()
-            .filter(|(file, sheet)| !graph.is_test_file[*file] && inside(sheet.path).is_some())
+            .filter(|(file, ast)| !graph.is_test_file[*file] && inside(ast.path).is_some())
         {
             model.files += 1;
-            for found in sites_in(sheet) {
+            for found in sites_in(ast) {
                 let site = reach.place(file, found, &model);
                 model.sites.push(site);
             }
         }
-        model.findings = rules::apply(rules, &graph, &model, &nodes);
+        model.findings = rules::apply(rules, &graph, &model);
         model.findings.retain(|finding| inside(&finding.at.path).is_some());
         model
     })
 }
 
-fn sites_in(sheet: &SyntaxIndex<'_>) -> Vec<Found> {
+fn sites_in(ast: &SyntaxIndex<'_>) -> Vec<Found> {
     // What a browser checks, a user can skip.
     let runs_in_browser = pattern!(
         r#"['"]use client['"]|from ['"](react|vue|svelte|@tanstack/react-\w+|@angular/core)['"]|\b(document|window|localStorage)\.|return \(?\s*<[A-Za-z>]"#
     );
-    if !sheet.is_python()
-        && runs_in_browser.is_match(sheet.text)
-        && !pattern!(r#"['"]use server['"]"#).is_match(sheet.text)
+    if !ast.is_python()
+        && runs_in_browser.is_match(ast.text)
+        && !pattern!(r#"['"]use server['"]"#).is_match(ast.text)
     {
         return Vec::new();
-    } else if pattern!(r"(^|/)(migrations?|versions)/").is_match(sheet.path) {
-        return operations::migration(sheet).into_iter().collect();
+    } else if pattern!(r"(^|/)(migrations?|versions)/").is_match(ast.path) {
+        return operations::migration(ast).into_iter().collect();
     }
     let find =
-        |at| guards::at(sheet, at).or_else(|| shields::at(sheet, at)).or_else(|| operations::at(sheet, at));
+        |at| checks::at(ast, at).or_else(|| middleware::at(ast, at)).or_else(|| operations::at(ast, at));
     let mut seen = HashSet::new();
-    sheet.all().filter_map(find).filter(|found| seen.insert((sheet.line_of(found.at), found.kind))).collect()
+    ast.all().filter_map(find).filter(|found| seen.insert((ast.line_of(found.at), found.kind))).collect()
 }
 
 struct Reaches<'g, 'a> {
     graph: &'g Graph<'a>,
-    handlers: Vec<Vec<Id>>,
+
     tests: HashMap<Id, usize>,
     /// For each function, its callers: without requests, and with them.
     known: HashMap<Id, [BTreeSet<Id>; 2]>,
 }
 
 impl Reaches<'_, '_> {
-    fn place(&mut self, file: usize, found: Found, model: &Model) -> Site {
-        let (graph, sheet) = (self.graph, &self.graph.sheets[file]);
+    fn place(&mut self, file: usize, found: Found, model: &Model) -> RiskSite {
+        let (graph, ast) = (self.graph, &self.graph.asts[file]);
         let mut node = graph.owner(file, found.at);
         // What stands among a route's arguments belongs to its handler.
-        let mut calls = sheet
-            .outward(found.at)
-            .take(4)
-            .map(|it| Location { path: sheet.path.to_owned(), line: sheet.line_of(it) });
+        let mut calls = ast.outward(found.at).take(4).map(|it| ast.location(it));
         let route = calls.find_map(|place| model.entries.iter().position(|entry| entry.at == place));
         if let Some(handler) =
-            route.and_then(|it| self.handlers[it].last()).filter(|_| graph.nodes[node].at.is_none())
+            route.and_then(|it| model.entries[it].handlers.last()).filter(|_| graph.nodes[node].at.is_none())
         {
             node = *handler;
         }
@@ -209,12 +203,12 @@ impl Reaches<'_, '_> {
             .known
             .entry(node)
             .or_insert_with(|| [false, true].map(|requests| graph.callers_of(node, requests)));
-        let line = sheet.line_of(found.at);
-        let serves = |entry: &usize| self.handlers[*entry].iter().any(|it| callers.contains(it));
-        let mut entries: Vec<usize> = (0..self.handlers.len()).filter(serves).collect();
+        let line = ast.line_of(found.at);
+        let serves = |entry: &usize| model.entries[*entry].handlers.iter().any(|it| callers.contains(it));
+        let mut entries: Vec<usize> = (0..model.entries.len()).filter(serves).collect();
         // A handler that other code seems to call is still, above all, its own route's.
-        if entries.iter().any(|it| self.handlers[*it].last() == Some(&node)) {
-            entries.retain(|it| self.handlers[*it].contains(&node));
+        if entries.iter().any(|it| model.entries[*it].handlers.last() == Some(&node)) {
+            entries.retain(|it| model.entries[*it].handlers.contains(&node));
         }
         let own = graph
             .title(node)
@@ -222,14 +216,14 @@ impl Reaches<'_, '_> {
         let function = own
             .clone()
             .or_else(|| entries.first().map(|it| model.entries[*it].name.clone()))
-            .unwrap_or_else(|| paths::file_name(sheet.path).to_owned());
+            .unwrap_or_else(|| paths::file_name(ast.path).to_owned());
         let body = graph.source(node);
         let reach = |(id, test): (&Id, usize)| {
             let mocks = &model.tests[test].mocks;
             let last = |mock: &'_ String| mock.rsplit(['.', '/']).next().unwrap_or_default().to_owned();
             let is_module = |mock: &String| {
                 mock.contains('/')
-                    && sheet.path.rsplit_once('.').is_some_and(|(stem, _)| {
+                    && ast.path.rsplit_once('.').is_some_and(|(stem, _)| {
                         stem.ends_with(mock.trim_start_matches(['.', '/', '@', '~']))
                     })
             };
@@ -248,11 +242,11 @@ impl Reaches<'_, '_> {
         let around = graph.nodes[node]
             .at
             .filter(|_| graph.nodes[node].file == file)
-            .map_or(line..=line, |at| sheet.line_of(at)..=sheet.line_at(sheet.range(&sheet[at]).end));
-        Site {
+            .map_or(line..=line, |at| ast.line_of(at)..=ast.line_at(ast.bytes(at).end));
+        RiskSite {
             kind: found.kind,
             is_certain: found.is_certain,
-            at: Location { path: sheet.path.to_owned(), line },
+            at: Location { path: ast.path.to_owned(), line },
             function_lines: around,
             invariant: format!("`{function}` {}", found.claim),
             function,

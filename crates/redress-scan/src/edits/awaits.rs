@@ -2,44 +2,45 @@
 
 use std::collections::BTreeMap;
 
+use redress_core::code::declarers::Declares;
 use redress_core::outcome::Location;
 use redress_core::pattern;
 use redress_core::regex::{Regex, escape};
 
 use super::reach::Library;
 use super::{CandidateEdit, Draft};
+use crate::project::declared::declared_by;
 use crate::syntax::Node;
-use crate::syntax_index::{At, BROWSER_MATCHERS, Edit, SyntaxIndex, expectation, insert, joined};
+use crate::syntax::index::{At, BROWSER_MATCHERS, Edit, SyntaxIndex, expectation, insert, joined};
 
 /// Methods of Playwright's pages and locators.
 const BROWSER_CALLS: &str = r"^(goto|reload|go(Back|Forward)|click|dblclick|tap|hover|fill|type|press|pressSequentially|check|uncheck|setChecked|selectOption|setInputFiles|dragTo|count|textContent|innerText|innerHTML|inputValue|getAttribute|allTextContents|allInnerTexts|is(Visible|Hidden|Checked|Enabled|Disabled|Editable)|title|evaluate|waitFor\w*|route|json|newPage|newContext)$";
 
 /// The test at `test`, and then also the suite's functions that it calls.
 pub fn add_awaits(draft: &Draft<'_>, test: &Location, is_in_browser: bool) -> Vec<CandidateEdit> {
-    let found = draft.parsing(|desk| {
-        let library = Library::around(desk, [test.path.as_str()]);
-        let (index, sheet) = (library.position(&test.path)?, library.sheets.first()?);
-        let hooks = sheet.all().filter(
-            |at| matches!(sheet[*at].node, Node::Call(callee, _) if callee.name().starts_with("before")),
-        );
-        let starts = [sheet.statement_on(test.line)?].into_iter().chain(hooks);
+    let found = draft.parsing(|parser| {
+        let library = Library::around(parser, [test.path.as_str()]);
+        let ((index, own), ast) = (library.statement_at(test)?, library.asts.first()?);
+        let hooks =
+            ast.all().filter(|at| !ast.is_python() && declared_by(ast, *at) == Some(Declares::Before));
+        let starts = [own].into_iter().chain(hooks);
         let reached = library.reached_from(starts.map(|at| (index, at)).collect());
         let within = |most_steps: usize| {
             let mut edits: BTreeMap<usize, Vec<Edit>> = BTreeMap::new();
             for (index, at) in
                 reached.iter().filter(|(_, steps)| **steps <= most_steps).map(|(spot, _)| *spot)
             {
-                let sheet = &library.sheets[index];
-                if is_promise(&library, sheet, at, is_in_browser)
-                    && is_dropped(sheet, at)
-                    && draft.is_test_code(sheet.path)
+                let ast = &library.asts[index];
+                if is_promise(&library, ast, at, is_in_browser)
+                    && is_dropped(ast, at)
+                    && draft.is_test_code(ast.path)
                 {
-                    awaiting(sheet, at)
+                    awaiting(ast, at)
                         .into_iter()
                         .for_each(|more| edits.entry(index).or_default().extend(more));
                 }
             }
-            joined(edits.into_iter().map(|(index, edits)| library.sheets[index].patch(edits)))
+            joined(edits.into_iter().map(|(index, edits)| library.asts[index].patch(edits)))
         };
         let mut patches: Vec<_> = [0, usize::MAX].into_iter().filter_map(within).collect();
         patches.dedup();
@@ -52,32 +53,30 @@ pub fn add_awaits(draft: &Draft<'_>, test: &Location, is_in_browser: bool) -> Ve
         .collect()
 }
 
-fn is_async(sheet: &SyntaxIndex<'_>, function: At) -> bool {
-    let start = sheet.range(&sheet[function]).start;
+fn is_async(ast: &SyntaxIndex<'_>, function: At) -> bool {
+    let start = ast.bytes(function).start;
     // A method's own span starts at its parameters.
-    let heading = sheet.text[..start].rsplit(['\n', '{', ',', '(']).next().unwrap_or_default();
-    sheet.text[start..].starts_with("async") || pattern!(r"\basync\s+[\w#]+$").is_match(heading)
+    let heading = ast.text[..start].rsplit(['\n', '{', ',', '(']).next().unwrap_or_default();
+    ast.text[start..].starts_with("async") || pattern!(r"\basync\s+[\w#]+$").is_match(heading)
 }
 
-fn is_promise(library: &Library<'_>, sheet: &SyntaxIndex<'_>, at: At, is_in_browser: bool) -> bool {
-    let Node::Call(callee, _) = sheet[at].node else { return false };
-    if let Some(it) = expectation(&sheet[at]) {
+fn is_promise(library: &Library<'_>, ast: &SyntaxIndex<'_>, at: At, is_in_browser: bool) -> bool {
+    let Node::Call(callee, _) = ast[at].node else { return false };
+    if let Some(it) = expectation(&ast[at]) {
         let is_polled = it.opener.name() == "poll"
             || it.modifiers.iter().any(|word| matches!(*word, "resolves" | "rejects"));
         return is_polled || is_in_browser && pattern!(BROWSER_MATCHERS).is_match(it.matcher);
     }
     let is_async_function = |(index, binding): &(usize, At)| {
-        let sheet = &library.sheets[*index];
-        let function =
-            sheet.inside(*binding).take(3).find(|it| matches!(sheet[*it].node, Node::Function(_)))?;
+        let ast = &library.asts[*index];
+        let function = ast.inside(*binding).take(3).find(|it| ast.is_function(*it))?;
         Some(
-            is_async(sheet, function)
-                || pattern!(r"^[^{]*\bPromise\b|return (new )?Promise\b")
-                    .is_match(sheet.source(&sheet[function])),
+            is_async(ast, function)
+                || pattern!(r"^[^{]*\bPromise\b|return (new )?Promise\b").is_match(ast.code(function)),
         )
     };
     let own: Vec<bool> = library.bound_to(callee.name()).iter().filter_map(is_async_function).collect();
-    let is_request = pattern!(r"\brequest\.(get|post|put|patch|delete)$|^fetch$|^(userEvent|user)\.\w+$|\bfindBy\w+$|^waitFor$|^asyncio\.sleep$").is_match(sheet.source(callee));
+    let is_request = pattern!(r"\brequest\.(get|post|put|patch|delete)$|^fetch$|^(userEvent|user)\.\w+$|\bfindBy\w+$|^waitFor$|^asyncio\.sleep$").is_match(ast.source(callee));
     let is_browser_call = is_in_browser
         && matches!(callee.node, Node::Member(..))
         && pattern!(BROWSER_CALLS).is_match(callee.name());
@@ -89,23 +88,21 @@ fn is_promise(library: &Library<'_>, sheet: &SyntaxIndex<'_>, at: At, is_in_brow
 }
 
 /// Whether nothing waits for the promise, now or later.
-fn is_dropped(sheet: &SyntaxIndex<'_>, at: At) -> bool {
-    let Some(parent) = sheet.parent(at) else { return false };
+fn is_dropped(ast: &SyntaxIndex<'_>, at: At) -> bool {
+    let Some(parent) = ast.parent(at) else { return false };
     let is_resolved = |subject: At| {
-        sheet
-            .outward(subject)
+        ast.outward(subject)
             .take(5)
-            .filter_map(|it| expectation(&sheet[it]))
+            .filter_map(|it| expectation(&ast[it]))
             .any(|it| it.modifiers.iter().any(|word| *word != "not"))
     };
-    match sheet[parent].node {
+    match ast[parent].node {
         Node::Function(_) | Node::Block(_) | Node::Sequence(_) | Node::Equal(_) | Node::Not(_) => true,
         Node::Member(_, name) => !matches!(name, "then" | "catch" | "finally"),
         Node::Index(_) => true,
         Node::Call(callee, _) => callee.name() == "assert" || callee.name() == "expect" && !is_resolved(at),
         Node::Bind(_, [target, _]) => {
-            let scope =
-                sheet.function_around(at).map_or(sheet.text, |(function, _)| sheet.source(&sheet[function]));
+            let scope = ast.function_around(at).map_or(ast.text, |(function, _)| ast.code(function));
             let name = escape(target.name());
             let later = format!(
                 r"\b(await|return)\s+\(?{name}\b|\b{name}\.(then|catch)|(all|race|allSettled|gather|create_task)\([^)]*\b{name}\b|\({name}\)\s*\.re(solves|jects)"
@@ -117,18 +114,16 @@ fn is_dropped(sheet: &SyntaxIndex<'_>, at: At) -> bool {
 }
 
 /// A test's own callback can be made `async`. Any other function has callers that would not wait for it.
-fn awaiting(sheet: &SyntaxIndex<'_>, at: At) -> Option<Vec<Edit>> {
-    let (function, _) = sheet.function_around(at)?;
-    let range = sheet.range(&sheet[at]);
-    let mut edits = match sheet[sheet.parent(at)?].node {
+fn awaiting(ast: &SyntaxIndex<'_>, at: At) -> Option<Vec<Edit>> {
+    let (function, _) = ast.function_around(at)?;
+    let range = ast.bytes(at);
+    let mut edits = match ast[ast.parent(at)?].node {
         Node::Member(..) | Node::Index(_) => vec![insert(range.start, "(await "), insert(range.end, ")")],
         _ => vec![insert(range.start, "await ")],
     };
-    if !is_async(sheet, function) {
-        let caller = sheet[sheet.parent(function)?].name();
-        let is_callback = !sheet.is_python()
-            && pattern!(r"^(it|test|only|each|(before|after)(Each|All))$").is_match(caller);
-        edits.push(is_callback.then(|| insert(sheet.range(&sheet[function]).start, "async "))?);
+    if !is_async(ast, function) {
+        let is_callback = declared_by(ast, ast.parent(function)?).is_some_and(|it| it != Declares::Group);
+        edits.push(is_callback.then(|| insert(ast.bytes(function).start, "async "))?);
     }
     Some(edits)
 }

@@ -9,9 +9,9 @@ use redress_core::patch::Patch;
 use redress_core::pattern;
 
 use super::Draft;
-use super::reach::{Library, Spot};
+use super::reach::Library;
+use crate::syntax::index::{At, Edit, Spot, SyntaxIndex, expectation, joined, string};
 use crate::syntax::{Expr, Node};
-use crate::syntax_index::{At, Edit, SyntaxIndex, expectation, joined, string};
 
 /// Each costs a run.
 const MAX_PLACES: usize = 2;
@@ -36,7 +36,7 @@ enum Form {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Site {
+struct Definition {
     spot: Spot,
     form: Form,
 }
@@ -48,21 +48,16 @@ pub fn respell(
     options: &[Vec<Part>],
     uses: &[Vec<Location>],
 ) -> Vec<Respelling> {
-    draft.parsing(|desk| {
-        let library = Library::around(desk, uses.iter().flatten().map(|frame| frame.path.as_str()));
+    draft.parsing(|parser| {
+        let library = Library::around(parser, uses.iter().flatten().map(|frame| frame.path.as_str()));
         let mut sites = sites(&library, dead);
-        let mut is_editable = BTreeMap::new();
-        sites.retain(|it| {
-            *is_editable
-                .entry(it.spot.0)
-                .or_insert_with(|| draft.is_test_code(library.sheets[it.spot.0].path))
-        });
+        sites.retain(|it| draft.is_test_code(library.asts[it.spot.0].path));
         let writable =
-            |site: &Site| options.iter().any(|option| edit(&library, *site, dead, option).is_some());
+            |site: &Definition| options.iter().any(|option| edit(&library, *site, dead, option).is_some());
         sites.retain(writable);
         let mut nearest = uses.iter().map(|stack| nearest(&library, &sites, stack));
         let first = nearest.next().unwrap_or_default();
-        let others: Vec<Site> =
+        let others: Vec<Definition> =
             nearest.filter(|found| found.len() == 1).flatten().filter(|it| !first.contains(it)).collect();
         first
             .iter()
@@ -74,8 +69,8 @@ pub fn respell(
 
 fn spellings(
     library: &Library<'_>,
-    site: Site,
-    others: &[Site],
+    site: Definition,
+    others: &[Definition],
     dead: &Part,
     options: &[Vec<Part>],
 ) -> Vec<Respelling> {
@@ -88,7 +83,7 @@ fn spellings(
                 [option].into_iter().chain(options).find_map(|option| edit(library, *other, dead, option));
             edits.entry(other.spot.0).or_default().extend(fitting);
         }
-        let Some(patch) = joined(edits.into_iter().map(|(index, edits)| library.sheets[index].patch(edits)))
+        let Some(patch) = joined(edits.into_iter().map(|(index, edits)| library.asts[index].patch(edits)))
         else {
             continue;
         };
@@ -104,20 +99,15 @@ fn spellings(
 }
 
 /// The sites that a stack leads to in the fewest steps. One that nothing leads to counts only if there is no other.
-fn nearest(library: &Library<'_>, sites: &[Site], stack: &[Location]) -> Vec<Site> {
-    let start = |frame: &Location| {
-        let index = library.position(&frame.path)?;
-        Some((index, library.sheets[index].statement_on(frame.line)?))
-    };
-    let reached = library.reached_from(stack.iter().filter_map(start).collect());
-    let rank = |site: &Site| {
-        let file = stack.iter().position(|frame| frame.path == library.sheets[site.spot.0].path);
-        let is_in_other_function = stack.iter().filter_map(start).all(|(index, at)| {
-            let (sheet, own) = (&library.sheets[site.spot.0], site.spot.1);
+fn nearest(library: &Library<'_>, sites: &[Definition], stack: &[Location]) -> Vec<Definition> {
+    let starts: Vec<Spot> = stack.iter().filter_map(|frame| library.statement_at(frame)).collect();
+    let reached = library.reached_from(starts.clone());
+    let rank = |site: &Definition| {
+        let file = stack.iter().position(|frame| frame.path == library.asts[site.spot.0].path);
+        let is_in_other_function = starts.iter().all(|&(index, at)| {
+            let (ast, own) = (&library.asts[site.spot.0], site.spot.1);
             index != site.spot.0
-                || sheet
-                    .function_around(own)
-                    .is_none_or(|(around, _)| !sheet.outward(at).any(|it| it == around))
+                || ast.function_around(own).is_none_or(|(around, _)| !ast.outward(at).any(|it| it == around))
         });
         Some((
             site.form == Form::Piece,
@@ -133,20 +123,20 @@ fn nearest(library: &Library<'_>, sites: &[Site], stack: &[Location]) -> Vec<Sit
     }
 }
 
-fn sites(library: &Library<'_>, dead: &Part) -> Vec<Site> {
+fn sites(library: &Library<'_>, dead: &Part) -> Vec<Definition> {
     let key = dead.key().unwrap_or_default();
     let mut sites = Vec::new();
-    for (index, sheet) in library.sheets.iter().enumerate() {
+    for (index, ast) in library.asts.iter().enumerate() {
         let mut taken = 0..0;
-        for at in sheet.all() {
-            let form = match sheet[at].node {
+        for at in ast.all() {
+            let form = match ast[at].node {
                 _ if taken.contains(&at) => continue,
                 Node::Call(callee, arguments) if is_call_of(dead, callee, arguments) => {
                     // What it is called on may hold the same part again.
-                    taken = sheet.inside(at + 1).end..sheet.inside(at).end;
+                    taken = ast.inside(at + 1).end..ast.inside(at).end;
                     Form::Call
                 }
-                Node::Text(text) if !may_define(sheet, at, dead) || text.len() < 2 => continue,
+                Node::Text(text) if !may_define(ast, at, dead) || text.len() < 2 => continue,
                 Node::Text(text)
                     if text == key || text.split(">>").any(|part| locator::parse(part) == [dead.clone()]) =>
                 {
@@ -155,7 +145,7 @@ fn sites(library: &Library<'_>, dead: &Part) -> Vec<Site> {
                 Node::Text(text) if key.contains(text) => Form::Piece,
                 _ => continue,
             };
-            sites.push(Site { spot: (index, at), form });
+            sites.push(Definition { spot: (index, at), form });
         }
     }
     sites
@@ -166,14 +156,13 @@ fn is_call_of(dead: &Part, callee: &Expr<'_>, arguments: &[Expr<'_>]) -> bool {
         (Node::Regex(source), Words::Pattern(spelt)) => spelt.starts_with(&format!("/{source}/")),
         _ => string(expr).is_some_and(|text| text.trim() == words.as_str().trim()),
     };
-    let fields = match arguments {
-        [_] => &[],
-        [_, Expr { node: Node::Record(fields), .. }] if dead.method() != "locator" => *fields,
+    let name = match arguments {
+        [_] => None,
+        [_, options @ Expr { node: Node::Record(_), .. }] if dead.method() != "locator" => {
+            options.field("name")
+        }
         _ => return false,
     };
-    let name = fields
-        .iter()
-        .find_map(|it| if let Node::Keyword("name", name) = it.node { Some(name) } else { None });
     let is_it = match dead {
         Part::Role { role, name: words, .. } => {
             string(&arguments[0]) == Some(role)
@@ -194,56 +183,48 @@ fn is_call_of(dead: &Part, callee: &Expr<'_>, arguments: &[Expr<'_>]) -> bool {
 }
 
 /// A title, a typed value or an expected one may read like a locator, and is none.
-fn may_define(sheet: &SyntaxIndex<'_>, at: At, dead: &Part) -> bool {
-    let holder = sheet.outward(at).find(|it| matches!(sheet[*it].node, Node::Call(..) | Node::Function(_)));
-    let Some(Node::Call(callee, arguments)) = holder.map(|it| sheet[it].node) else { return true };
+fn may_define(ast: &SyntaxIndex<'_>, at: At, dead: &Part) -> bool {
+    let holder = ast.outward(at).find(|it| matches!(ast[*it].node, Node::Call(..) | Node::Function(_)));
+    let Some(Node::Call(callee, arguments)) = holder.map(|it| ast[it].node) else { return true };
     if callee.name() == "filter" {
         return dead.method() == "filter";
     }
     let is_typed = pattern!(r"^(fill|type|press\w*|selectOption)$").is_match(callee.name());
-    let is_page_call =
-        arguments.len() > 1 && sheet.range(&arguments[0]).contains(&sheet.range(&sheet[at]).start);
+    let is_page_call = arguments.len() > 1 && ast.range(&arguments[0]).contains(&ast.bytes(at).start);
     !pattern!(r"^(to[A-Z]\w*|test|it|describe|step|goto|require|log)$").is_match(callee.name())
         && (!is_typed || is_page_call)
 }
 
 fn is_expected(library: &Library<'_>, (index, at): Spot) -> bool {
-    let own = &library.sheets[index];
+    let own = &library.asts[index];
     let name = own.parent(at).map_or("", |parent| match own[parent].node {
         Node::Bind(_, [target, _]) => target.name(),
         _ => own[parent].name(),
     });
-    let uses_it = |sheet: &SyntaxIndex<'_>, expr: &Expr<'_>| {
-        redress_core::text::contains_word(sheet.source(expr), name)
-    };
+    let uses_it =
+        |ast: &SyntaxIndex<'_>, expr: &Expr<'_>| redress_core::text::contains_word(ast.source(expr), name);
     !name.is_empty()
-        && library.sheets.iter().any(|sheet| {
-            sheet
-                .all()
-                .filter_map(|at| expectation(&sheet[at]))
-                .any(|it| it.expected.iter().any(|expr| uses_it(sheet, expr)))
+        && library.asts.iter().any(|ast| {
+            ast.all()
+                .filter_map(|at| expectation(&ast[at]))
+                .any(|it| it.expected.iter().any(|expr| uses_it(ast, expr)))
         })
 }
 
 /// `None` if the site cannot say that.
 fn edit(
     library: &Library<'_>,
-    Site { spot: (index, at), form }: Site,
+    Definition { spot: (index, at), form }: Definition,
     dead: &Part,
     option: &[Part],
 ) -> Option<Edit> {
-    let sheet = &library.sheets[index];
-    let (expr, old) = (&sheet[at], dead.key()?);
+    let ast = &library.asts[index];
+    let (expr, old) = (&ast[at], dead.key()?);
     if let Node::Call(callee, arguments) = expr.node {
-        let quote = sheet
-            .source(&arguments[0])
-            .chars()
-            .next()
-            .filter(|c| matches!(c, '"' | '\''))
-            .unwrap_or(sheet.quote());
+        let quote = ast.source(&arguments[0]).chars().next().filter(|c| "\"'".contains(*c));
         return Some((
-            sheet.range(callee).end - callee.name().len()..sheet.range(expr).end,
-            locator::chain(option, quote),
+            ast.range(callee).end - callee.name().len()..ast.range(expr).end,
+            locator::chain(option, quote.unwrap_or(ast.quote())),
         ));
     }
     let (Node::Text(text), [new]) = (expr.node, option) else { return None };
@@ -260,25 +241,24 @@ fn edit(
             .find(|start| *start <= changed.start && changed.end <= start + text.len())?;
         let is_whole_word = !old[..start].ends_with(char::is_alphanumeric)
             && !old[start + text.len()..].starts_with(char::is_alphanumeric);
-        let is_in_template = sheet
-            .parent(at)
-            .is_some_and(|parent| matches!(sheet[parent].node, Node::Template(_) | Node::Add(_)));
+        let is_in_template =
+            ast.parent(at).is_some_and(|parent| matches!(ast[parent].node, Node::Template(_) | Node::Add(_)));
         // A bare name is put into a selector by other code, which stays as it is.
         let stays_a_name =
             !pattern!(r"^[\w-]+$").is_match(text) || pattern!(r"^[\w -]+$").is_match(replacement);
         (is_in_template || is_whole_word && stays_a_name).then_some(())?;
         format!("{}{replacement}{}", &old[start..changed.start], &old[changed.end..start + text.len()])
     };
-    let range = sheet.range(expr);
-    let is_quasi = sheet.parent(at).is_some_and(|parent| matches!(sheet[parent].node, Node::Template(_)));
-    match sheet.source(expr).chars().next()? {
+    let range = ast.range(expr);
+    let is_quasi = ast.parent(at).is_some_and(|parent| matches!(ast[parent].node, Node::Template(_)));
+    match ast.source(expr).chars().next()? {
         _ if rewritten == text => None,
         _ if is_quasi => {
-            let start = range.start + sheet.text[range.start..].find(&locator::escaped(text, '`'))?;
+            let start = range.start + ast.text[range.start..].find(&locator::escaped(text, '`'))?;
             Some((start..start + locator::escaped(text, '`').len(), locator::escaped(&rewritten, '`')))
         }
         // The other quote spares the reader some backslashes.
-        '"' if !sheet.path.ends_with(".json") && !rewritten.contains('\'') => {
+        '"' if !ast.path.ends_with(".json") && !rewritten.contains('\'') => {
             Some((range, locator::literal(&rewritten.replace('"', "'"), '"')))
         }
         quote => Some((range, locator::literal(&rewritten, quote))),

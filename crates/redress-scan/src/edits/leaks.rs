@@ -1,12 +1,14 @@
 //! Gives each test its own state, where tests share some.
 
+use redress_core::code::declarers::Declares;
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
 use super::reach::Library;
 use super::{CandidateEdit, Draft, python_leaks};
+use crate::project::declared::declared_by;
+use crate::syntax::index::{At, Edit, SyntaxIndex, insert};
 use crate::syntax::{Binding, Node};
-use crate::syntax_index::{At, Edit, SyntaxIndex, insert};
 
 /// What a file does that outlives a test, and the call on `jest` or `vi` that undoes it.
 const UNDOING: [(&str, &str); 5] = [
@@ -19,93 +21,93 @@ const UNDOING: [(&str, &str); 5] = [
 
 /// Likeliest first. `polluter` is the test after which the victim fails, if that is known.
 pub fn isolate(draft: &Draft<'_>, victim: &Location, polluter: Option<&Location>) -> Vec<CandidateEdit> {
-    draft.parsing(|desk| {
-        let Some(sheet) = desk.open(&victim.path) else { return Vec::new() };
-        if sheet.is_python() {
-            return python_leaks::isolate(desk, &sheet, victim, polluter);
+    draft.parsing(|parser| {
+        let Some(ast) = parser.open(&victim.path) else { return Vec::new() };
+        if ast.is_python() {
+            return python_leaks::isolate(parser, &ast, victim, polluter);
         }
-        let library = Library::around(desk, [victim.path.as_str()]);
-        let other = polluter.filter(|it| it.path != victim.path).and_then(|it| desk.open(&it.path));
-        let mut remedies: Vec<CandidateEdit> = hooks_for_each_test(&sheet).into_iter().collect();
-        for sheet in [&sheet].into_iter().chain(&other) {
-            remedies.extend(
-                fresh_variables(sheet)
-                    .into_iter()
-                    .chain(undoing_mocks(sheet))
-                    .chain(restoring_variables(sheet)),
+        let library = Library::around(parser, [victim.path.as_str()]);
+        let other = polluter.filter(|it| it.path != victim.path).and_then(|it| parser.open(&it.path));
+        let mut candidates: Vec<CandidateEdit> = hooks_for_each_test(&ast).into_iter().collect();
+        for ast in [&ast].into_iter().chain(&other) {
+            candidates.extend(
+                fresh_variables(ast).into_iter().chain(undoing_mocks(ast)).chain(restoring_variables(ast)),
             );
         }
-        remedies.extend(calling_resets(&library, &sheet));
-        remedies
+        candidates.extend(calling_resets(&library, &ast));
+        candidates
     })
 }
 
-fn hooks_for_each_test(sheet: &SyntaxIndex<'_>) -> Option<CandidateEdit> {
+fn hooks_for_each_test(ast: &SyntaxIndex<'_>) -> Option<CandidateEdit> {
     let renamed = |at: At| {
-        let Node::Call(callee, _) = sheet[at].node else { return None };
+        let Node::Call(callee, _) = ast[at].node else { return None };
         let new = ["before", "after"].into_iter().find(|when| callee.name() == format!("{when}All"))?;
-        let end = sheet.range(callee).end;
+        let end = ast.range(callee).end;
         Some(((end - "All".len()..end, "Each".to_owned()), format!("{new}Each")))
     };
-    let (mut edits, names): (Vec<Edit>, Vec<String>) = sheet.all().filter_map(renamed).unzip();
-    edits.extend(names.iter().filter_map(|name| importing(sheet, name)));
+    let (mut edits, names): (Vec<Edit>, Vec<String>) = ast.all().filter_map(renamed).unzip();
+    edits.extend(names.iter().filter_map(|name| importing(ast, name)));
     Some(CandidateEdit {
         what: "runs the shared set-up for each test".to_owned(),
-        patch: sheet.patch(edits).filter(|_| !names.is_empty())?,
+        patch: ast.patch(edits).filter(|_| !names.is_empty())?,
     })
 }
 
 /// Where the file names what it takes from its runner, one more name.
-fn importing(sheet: &SyntaxIndex<'_>, name: &str) -> Option<Edit> {
+fn importing(ast: &SyntaxIndex<'_>, name: &str) -> Option<Edit> {
     let import =
         pattern!(r#"\{\s*([^}]*)\}\s*(?:from\s*|=\s*require\()['"](vitest|@jest/globals|node:test)['"]"#);
-    let names = import.captures(sheet.text)?.get(1)?;
+    let names = import.captures(ast.text)?.get(1)?;
     (!redress_core::text::contains_word(names.as_str(), name))
         .then(|| insert(names.start(), format!("{name}, ")))
 }
 
+/// Or the first group of tests.
+fn first_test(ast: &SyntaxIndex<'_>) -> Option<At> {
+    let is_test = |at: &At| matches!(declared_by(ast, *at), Some(Declares::Test | Declares::Group));
+    ast.all().filter(|at| ast.parent(*at).is_none()).find(is_test)
+}
+
 /// Adds a hook after the statement, or without one before the file's first test.
 fn with_hook(
-    sheet: &SyntaxIndex<'_>,
+    ast: &SyntaxIndex<'_>,
     after: Option<At>,
     hook: &str,
     body: &str,
     mut edits: Vec<Edit>,
     what: String,
 ) -> Option<CandidateEdit> {
-    let is_test = |at: &At| {
-        sheet.parent(*at).is_none() && pattern!(r"^(describe|it|test)\b").is_match(sheet.source(&sheet[*at]))
-    };
-    let anchor = &sheet[after.or_else(|| sheet.all().find(is_test))?];
-    let (indent, end) = (sheet.indent(anchor), sheet.terminator());
+    let anchor = &ast[after.or_else(|| first_test(ast))?];
+    let (indent, end) = (ast.indent(anchor), ast.terminator());
     let step = pattern!(r"(?m)^(\t| {2,4})\S")
-        .captures(sheet.text)
+        .captures(ast.text)
         .and_then(|it| it.get(1))
         .map_or("  ", |it| it.as_str());
-    let owner = if sheet.text.contains("@playwright/test") || sheet.text.contains("test.describe") {
+    let owner = if ast.text.contains("@playwright/test") || ast.text.contains("test.describe") {
         "test."
     } else {
         ""
     };
     let kind = if body.contains("await ") { "async " } else { "" };
     let code = format!("{indent}{owner}{hook}({kind}() => {{\n{indent}{step}{body}{end}\n{indent}}}){end}\n");
-    let lines = sheet.lines_of(anchor);
+    let lines = ast.lines_of(anchor);
     edits.push(if after.is_some() { insert(lines.end, code) } else { insert(lines.start, code + "\n") });
-    edits.extend(importing(sheet, hook));
-    Some(CandidateEdit { what, patch: sheet.patch(edits)? })
+    edits.extend(importing(ast, hook));
+    Some(CandidateEdit { what, patch: ast.patch(edits)? })
 }
 
 /// Variables of the file or of a `describe`, made once for all its tests.
-fn fresh_variables(sheet: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
+fn fresh_variables(ast: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
     let is_shared = |at: &At| {
-        let owner = sheet.function_around(*at).and_then(|(function, _)| sheet.parent(function));
-        sheet.is_statement(*at)
-            && owner.is_none_or(|call| sheet[call].name() == "describe")
-            && sheet.stands_alone(&sheet[*at])
+        let owner = ast.function_around(*at).and_then(|(function, _)| ast.parent(function));
+        ast.is_statement(*at)
+            && owner.is_none_or(|call| declared_by(ast, call) == Some(Declares::Group))
+            && ast.stands_alone(&ast[*at])
     };
     let edit = |at: At| {
         let Node::Bind(binding @ (Binding::Constant | Binding::Innermost | Binding::Local), [target, value]) =
-            sheet[at].node
+            ast[at].node
         else {
             return None;
         };
@@ -116,15 +118,14 @@ fn fresh_variables(sheet: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
             _ => false,
         };
         let Node::Name(name) = target.node else { return None };
-        let start = sheet.range(&sheet[at]).start;
+        let start = ast.bytes(at).start;
         // It keeps its first value, which its type is inferred from and which other declarations may use.
-        let unlocked = sheet.text[start..]
-            .starts_with("const")
-            .then(|| (start..start + "const".len(), "let".to_owned()));
-        let body = format!("{name} = {}", sheet.source(value));
+        let unlocked =
+            ast.text[start..].starts_with("const").then(|| (start..start + "const".len(), "let".to_owned()));
+        let body = format!("{name} = {}", ast.source(value));
         is_state.then(|| {
             with_hook(
-                sheet,
+                ast,
                 Some(at),
                 "beforeEach",
                 &body,
@@ -133,16 +134,15 @@ fn fresh_variables(sheet: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
             )
         })?
     };
-    sheet.all().filter(is_shared).filter_map(edit).collect()
+    ast.all().filter(is_shared).filter_map(edit).collect()
 }
 
-fn undoing_mocks(sheet: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
-    let owner = if pattern!(r"\bvi\.").is_match(sheet.text) { "vi" } else { "jest" };
-    let needed =
-        UNDOING.iter().filter(|(done, undo)| sheet.text.contains(done) && !sheet.text.contains(undo));
+fn undoing_mocks(ast: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
+    let owner = if pattern!(r"\bvi\.").is_match(ast.text) { "vi" } else { "jest" };
+    let needed = UNDOING.iter().filter(|(done, undo)| ast.text.contains(done) && !ast.text.contains(undo));
     let edit = |(_, undo): &(&str, &str)| {
         with_hook(
-            sheet,
+            ast,
             None,
             "afterEach",
             &format!("{owner}.{undo}()"),
@@ -153,18 +153,16 @@ fn undoing_mocks(sheet: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
     needed.filter_map(edit).collect()
 }
 
-fn restoring_variables(sheet: &SyntaxIndex<'_>) -> Option<CandidateEdit> {
-    let is_set = |at: At| matches!(sheet[at].node, Node::Bind(_, [target, _]) if sheet.source(target).starts_with("process.env"));
-    sheet.all().find(|at| is_set(*at) && sheet.function_around(*at).is_some())?;
-    let first = sheet.all().find(|at| {
-        sheet.parent(*at).is_none() && pattern!(r"^(describe|it|test)\b").is_match(sheet.source(&sheet[*at]))
-    })?;
+fn restoring_variables(ast: &SyntaxIndex<'_>) -> Option<CandidateEdit> {
+    let is_set = |at: At| matches!(ast[at].node, Node::Bind(_, [target, _]) if ast.source(target).starts_with("process.env"));
+    ast.all().find(|at| is_set(*at) && ast.function_around(*at).is_some())?;
+    let first = first_test(ast)?;
     let saved = insert(
-        sheet.lines_of(&sheet[first]).start,
-        format!("const originalEnv = {{ ...process.env }}{}\n", sheet.terminator()),
+        ast.lines_of(&ast[first]).start,
+        format!("const originalEnv = {{ ...process.env }}{}\n", ast.terminator()),
     );
     with_hook(
-        sheet,
+        ast,
         None,
         "afterEach",
         "process.env = { ...originalEnv }",
@@ -174,12 +172,12 @@ fn restoring_variables(sheet: &SyntaxIndex<'_>) -> Option<CandidateEdit> {
 }
 
 /// A function without parameters that the file can already call, and whose name says that it starts afresh.
-fn calling_resets(library: &Library<'_>, sheet: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
-    let imported: Vec<&str> = sheet
+fn calling_resets(library: &Library<'_>, ast: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
+    let imported: Vec<&str> = ast
         .all()
-        .filter_map(|at| match sheet[at].node {
+        .filter_map(|at| match ast[at].node {
             Node::Import(import) => import.local,
-            Node::Bind(_, [target, value]) if value.name() == "require" => Some(sheet.source(target)),
+            Node::Bind(_, [target, value]) if value.name() == "require" => Some(ast.source(target)),
             _ => None,
         })
         .flat_map(|names| names.split(|c: char| !c.is_alphanumeric() && c != '_'))
@@ -191,10 +189,9 @@ fn calling_resets(library: &Library<'_>, sheet: &SyntaxIndex<'_>) -> Vec<Candida
     for method in ["reset", "clear"] {
         let is_owner = |name: &&&str| {
             let is_collection = |(index, at): &(usize, At)| {
-                pattern!(r"new (Map|Set)\b")
-                    .is_match(library.sheets[*index].source(&library.sheets[*index][*at]))
+                pattern!(r"new (Map|Set)\b").is_match(library.asts[*index].code(*at))
             };
-            let is_used_as_object = sheet.text.contains(&format!("{name}."))
+            let is_used_as_object = ast.text.contains(&format!("{name}."))
                 && !["test", "expect", "vi", "jest", "describe", "it"].contains(name);
             is_used_as_object
                 && (!library.bound_to(method).is_empty()
@@ -204,7 +201,7 @@ fn calling_resets(library: &Library<'_>, sheet: &SyntaxIndex<'_>) -> Vec<Candida
     }
     let edit = |call: String| {
         with_hook(
-            sheet,
+            ast,
             None,
             "beforeEach",
             &format!("await {call}"),

@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 use redress_core::change::{Change, Status};
 use redress_core::outcome::{Failure, Location};
 use redress_core::patch::Patch;
-use redress_core::paths::{self, Language};
+use redress_core::paths::{self, Language, folder_of, join, stem};
 use redress_core::pattern;
 use redress_core::regex::{Regex, escape};
 
 use super::reach::Library;
 use super::{CandidateEdit, Draft, DraftParser};
-use crate::imports::{Imported, Imports, specifiers};
+use crate::project::imports::{Imported, Imports, specifiers};
 use crate::syntax::Node;
-use crate::syntax_index::{Edit, SyntaxIndex, joined};
-use crate::tree::{folder_of, join, stem};
+use crate::syntax::index::{Edit, SyntaxIndex, joined};
 
 /// The old path of each moved file, by its new one.
 fn renames(change: &Change) -> BTreeMap<&str, &str> {
@@ -63,24 +62,24 @@ fn moves(draft: &Draft<'_>, path: &str, failure: &Failure, change: &Change, in_t
     if !not_found.is_match(&said) {
         return Vec::new();
     }
-    draft.parsing(|desk| {
-        let library = Library::around(desk, failure.frames.iter().map(|it| it.path.as_str()).chain([path]));
+    draft.parsing(|parser| {
+        let library = Library::around(parser, failure.frames.iter().map(|it| it.path.as_str()).chain([path]));
         let renames = &renames(change);
-        let in_sheet = |sheet: &SyntaxIndex<'_>| {
-            let mover = Mover { desk, sheet, change, renames };
+        let in_file = |ast: &SyntaxIndex<'_>| {
+            let mover = Mover { parser, ast, change, renames };
             let edits = [mover.imports(&said), mover.fixtures(&said)].concat();
             let (range, new) = edits.first()?.clone();
-            let at = Location { path: sheet.path.to_owned(), line: sheet.line_at(range.start) };
-            Some(Move { at, old: sheet.text[range].to_owned(), new, patch: sheet.patch(edits) })
+            let at = Location { path: ast.path.to_owned(), line: ast.line_at(range.start) };
+            Some(Move { at, old: ast.text[range].to_owned(), new, patch: ast.patch(edits) })
         };
-        let sheets = library.sheets.iter().filter(|sheet| draft.is_test_code(sheet.path) == in_test_code);
-        sheets.filter_map(in_sheet).collect()
+        let asts = library.asts.iter().filter(|ast| draft.is_test_code(ast.path) == in_test_code);
+        asts.filter_map(in_file).collect()
     })
 }
 
 struct Mover<'m, 'a> {
-    desk: &'m DraftParser<'a>,
-    sheet: &'m SyntaxIndex<'a>,
+    parser: &'m DraftParser<'a>,
+    ast: &'m SyntaxIndex<'a>,
     change: &'m Change,
     renames: &'m BTreeMap<&'m str, &'m str>,
 }
@@ -106,13 +105,13 @@ impl Mover<'_, '_> {
             self.change.files.iter().any(|file| file.status == Status::Deleted && is_namesake(&file.path));
         let is_added = |path: &str| self.change.file(path).is_some_and(|file| file.status == Status::Added);
         let namesakes = self
-            .desk
+            .parser
             .draft
             .tree
             .under("")
             .filter(|path| is_namesake(path) && (!is_deleted || is_added(path)));
         let only = |mut found: Vec<_>| {
-            found.retain(|path: &&str| *path != self.sheet.path && is_it(path));
+            found.retain(|path: &&str| *path != self.ast.path && is_it(path));
             (found.len() == 1).then(|| found[0])
         };
         only(moved.map(|(new, _)| *new).collect()).or_else(|| only(namesakes.collect()))
@@ -123,19 +122,19 @@ impl Mover<'_, '_> {
             return Vec::new();
         };
         spelt
-            .captures_iter(self.sheet.text)
+            .captures_iter(self.ast.text)
             .filter_map(|it| Some((it.get(1)?.range(), new.to_owned())))
             .collect()
     }
 
     fn imports(&self, said: &str) -> Vec<Edit> {
-        let (imports, own) = (Imports::new(self.desk.draft.tree), self.sheet.path);
-        let mut specifiers = specifiers(own, self.sheet.text);
+        let (imports, own) = (Imports::new(self.parser.draft.tree), self.ast.path);
+        let mut specifiers = specifiers(own, self.ast.text);
         specifiers.sort();
         specifiers.dedup();
         let edits = |old: &String| {
             let resolved = imports.resolve(own, old);
-            if self.sheet.is_python() {
+            if self.ast.is_python() {
                 return self.python_import(old, &resolved, said, &imports);
             }
             let tail = old.trim_start_matches(['.', '/', '@', '~', '#']);
@@ -165,10 +164,10 @@ impl Mover<'_, '_> {
             let mut names = (0..parts.len()).rev().map(|start| parts[start..].join("."));
             let is_packaged = |name: &String| {
                 name.contains('.')
-                    || !self.desk.draft.tree.files.contains(&join(folder_of(path), "__init__.py"))
+                    || !self.parser.draft.tree.files.contains(&join(folder_of(path), "__init__.py"))
             };
             names.find(|name| {
-                is_packaged(name) && imports.resolve(self.sheet.path, name) == Imported::File(path.to_owned())
+                is_packaged(name) && imports.resolve(self.ast.path, name) == Imported::File(path.to_owned())
             })
         };
         let lost = pattern!(r"cannot import name '(\w+)' from '([\w.]+)'")
@@ -197,24 +196,25 @@ impl Mover<'_, '_> {
     fn home_of(&self, name: &str) -> Option<&str> {
         let definition = Regex::new(&format!(r"(?m)^((async )?def|class) {name}\b|^{name}\s*[:=]")).ok()?;
         let defines = |path: &&str| {
-            path.ends_with(".py") && self.desk.draft.text(path).is_some_and(|text| definition.is_match(&text))
+            path.ends_with(".py")
+                && self.parser.draft.text(path).is_some_and(|text| definition.is_match(&text))
         };
-        let homes: Vec<&str> = self.desk.draft.tree.under("").filter(defines).collect();
+        let homes: Vec<&str> = self.parser.draft.tree.under("").filter(defines).collect();
         (homes.len() == 1).then(|| homes[0])
     }
 
     /// Takes one name of a `from` line from another module.
     fn importing_from(&self, old: &str, name: &str, new: &str) -> Option<Vec<Edit>> {
-        let sheet = self.sheet;
-        let is_it = |at: &usize| matches!(sheet[*at].node, Node::Import(it) if it.specifier == old && it.member == Some(name));
-        let statement = &sheet[sheet.parent(sheet.all().find(is_it)?)?];
-        let (_, names) = sheet.source(statement).split_once(" import")?;
+        let ast = self.ast;
+        let is_it = |at: &usize| matches!(ast[*at].node, Node::Import(it) if it.specifier == old && it.member == Some(name));
+        let statement = &ast[ast.parent(ast.all().find(is_it)?)?];
+        let (_, names) = ast.source(statement).split_once(" import")?;
         let names = names.split([',', '(', ')']).map(str::trim).filter(|it| !it.is_empty());
         let (moved, kept): (Vec<&str>, Vec<&str>) = names.partition(|it| it.split(' ').next() == Some(name));
         let kept = (!kept.is_empty())
-            .then(|| format!("from {old} import {}\n{}", kept.join(", "), sheet.indent(statement)));
+            .then(|| format!("from {old} import {}\n{}", kept.join(", "), ast.indent(statement)));
         Some(vec![(
-            sheet.range(statement),
+            ast.range(statement),
             format!("{}from {new} import {}", kept.unwrap_or_default(), moved.join(", ")),
         )])
     }
@@ -225,9 +225,9 @@ impl Mover<'_, '_> {
         else {
             return Vec::new();
         };
-        let (sheet, missing) = (self.sheet, &missing[1]);
+        let (ast, missing) = (self.ast, &missing[1]);
         let edit = |at: usize| {
-            let Node::Text(written) = sheet[at].node else { return None };
+            let Node::Text(written) = ast[at].node else { return None };
             let tail = written.trim_start_matches(['.', '/']);
             let is_it = written.contains('.')
                 && !tail.is_empty()
@@ -236,14 +236,14 @@ impl Mover<'_, '_> {
                 self.destination(missing, |path| is_it && paths::file_name(path) == paths::file_name(tail))?;
             // The string is taken to start where it did, which its own `../` say.
             let above = missing.strip_suffix(tail)?.trim_end_matches('/');
-            let start = crate::tree::folders_above(sheet.path)
+            let start = paths::folders_above(ast.path)
                 .find(|folder| !written.starts_with("..") || join(folder, written) == missing);
             let start = if written.starts_with("..") { start? } else { above };
             let new = relative(start, path);
             let new = if written.starts_with("./") { &new } else { new.trim_start_matches("./") };
-            let offset = sheet.range(&sheet[at]).start + sheet.source(&sheet[at]).find(written)?;
+            let offset = ast.bytes(at).start + ast.code(at).find(written)?;
             Some((offset..offset + written.len(), new.to_owned()))
         };
-        sheet.all().filter_map(edit).collect()
+        ast.all().filter_map(edit).collect()
     }
 }

@@ -2,63 +2,60 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use redress_core::paths;
+use redress_core::outcome::Location;
+use redress_core::roles::{is_conftest, is_page_repository};
 
-use super::{Draft, DraftParser, is_page_repository};
-use crate::imports::{Imported, Imports, specifiers};
+use super::{Draft, DraftParser};
+use crate::project::imports::Imports;
 use crate::syntax::Node;
-use crate::syntax_index::{At, SyntaxIndex, string};
+use crate::syntax::index::{At, Spot, SyntaxIndex, string};
 
 const MAX_FILES: usize = 400;
 const MAX_STEPS: usize = 4;
 
 /// Some files, and all that they import.
 pub struct Library<'a> {
-    pub sheets: Vec<SyntaxIndex<'a>>,
+    pub asts: Vec<SyntaxIndex<'a>>,
     /// What each name is bound to, in any of them.
     bindings: HashMap<&'a str, Vec<Spot>>,
 }
 
-/// A sheet of a library, and a node of it.
-pub type Spot = (usize, At);
-
 /// Whether the tests of a file may run code that the draft has edited.
 pub fn reaches_an_edit(draft: &Draft<'_>, path: &str) -> bool {
-    let is_for_all = draft.edited.keys().any(|edited| paths::file_name(edited) == "conftest.py");
+    let is_for_all = draft.edited.keys().any(|edited| is_conftest(edited));
     is_for_all
-        || draft.parsing(|desk| {
-            Library::around(desk, [path]).sheets.iter().any(|it| draft.edited.contains_key(it.path))
+        || draft.parsing(|parser| {
+            Library::around(parser, [path]).asts.iter().any(|it| draft.edited.contains_key(it.path))
         })
 }
 
 impl<'a> Library<'a> {
-    pub fn around<'p>(desk: &DraftParser<'a>, paths: impl IntoIterator<Item = &'p str>) -> Self {
-        let imports = Imports::new(desk.draft.tree);
+    pub fn around<'p>(parser: &DraftParser<'a>, paths: impl IntoIterator<Item = &'p str>) -> Self {
+        let imports = Imports::new(parser.draft.tree);
         let mut waiting: Vec<String> = paths.into_iter().map(str::to_owned).collect();
-        waiting.extend(desk.draft.tree.under("").filter(|path| is_page_repository(path)).map(str::to_owned));
-        let (mut sheets, mut seen, mut next) = (Vec::new(), HashSet::new(), 0);
-        while let Some(path) = waiting.get(next).cloned().filter(|_| sheets.len() < MAX_FILES) {
+        waiting
+            .extend(parser.draft.tree.under("").filter(|path| is_page_repository(path)).map(str::to_owned));
+        let (mut asts, mut seen, mut next) = (Vec::new(), HashSet::new(), 0);
+        while let Some(path) = waiting.get(next).cloned().filter(|_| asts.len() < MAX_FILES) {
             next += 1;
-            let Some(sheet) = seen.insert(path.clone()).then(|| desk.read(&path)).flatten() else { continue };
-            let found =
-                specifiers(&path, sheet.text).into_iter().map(|specifier| imports.resolve(&path, &specifier));
-            waiting
-                .extend(found.filter_map(|it| if let Imported::File(path) = it { Some(path) } else { None }));
-            sheets.push(sheet);
+            let Some(ast) = seen.insert(path.clone()).then(|| parser.read(&path)).flatten() else { continue };
+            waiting.extend(imports.files_of(&path, ast.text));
+            asts.push(ast);
         }
         let mut bindings: HashMap<&str, Vec<Spot>> = HashMap::new();
-        for (index, sheet) in sheets.iter().enumerate() {
-            for at in sheet.all() {
-                names_of(sheet, at)
+        for (index, ast) in asts.iter().enumerate() {
+            for at in ast.all() {
+                names_of(ast, at)
                     .into_iter()
                     .for_each(|name| bindings.entry(name).or_default().push((index, at)));
             }
         }
-        Self { sheets, bindings }
+        Self { asts, bindings }
     }
 
-    pub fn position(&self, path: &str) -> Option<usize> {
-        self.sheets.iter().position(|sheet| sheet.path == path)
+    pub fn statement_at(&self, place: &Location) -> Option<Spot> {
+        let index = self.asts.iter().position(|ast| ast.path == place.path)?;
+        Some((index, self.asts[index].statement_on(place.line)?))
     }
 
     pub fn bound_to(&self, name: &str) -> &[Spot] {
@@ -71,13 +68,13 @@ impl<'a> Library<'a> {
         for steps in 0..=MAX_STEPS {
             let mut names = BTreeSet::new();
             for (index, start) in std::mem::take(&mut front) {
-                let sheet = &self.sheets[index];
+                let ast = &self.asts[index];
                 for at in
-                    sheet.inside(start).filter(|at| *reached.entry((index, *at)).or_insert(steps) == steps)
+                    ast.inside(start).filter(|at| *reached.entry((index, *at)).or_insert(steps) == steps)
                 {
-                    names.extend(match sheet[at].node {
+                    names.extend(match ast[at].node {
                         // What a member is taken from holds all its other members too.
-                        Node::Name(_) | Node::Member(..) if is_container(self, sheet, at) => None,
+                        Node::Name(_) | Node::Member(..) if is_container(self, ast, at) => None,
                         Node::Name(name) | Node::Member(_, name) | Node::Text(name) => Some(name),
                         _ => None,
                     });
@@ -90,30 +87,25 @@ impl<'a> Library<'a> {
     }
 }
 
-fn is_container(library: &Library<'_>, sheet: &SyntaxIndex<'_>, at: At) -> bool {
-    let member = sheet.parent(at).map(|parent| sheet[parent].node);
+fn is_container(library: &Library<'_>, ast: &SyntaxIndex<'_>, at: At) -> bool {
+    let member = ast.parent(at).map(|parent| ast[parent].node);
     matches!(member, Some(Node::Member(_, name)) if !library.bound_to(name).is_empty())
 }
 
-fn names_of<'a>(sheet: &SyntaxIndex<'a>, at: At) -> Vec<&'a str> {
-    match sheet[at].node {
+fn names_of<'a>(ast: &SyntaxIndex<'a>, at: At) -> Vec<&'a str> {
+    match ast[at].node {
         Node::Bind(_, [_, value]) if matches!(value.node, Node::Class(_)) => Vec::new(),
         Node::Bind(_, [target, _]) => vec![target.name().trim_start_matches(crate::syntax::STATIC)],
-        Node::Keyword(name, _) if !is_argument(sheet, at) => vec![name],
+        Node::Keyword(name, _) if !is_argument(ast, at) => vec![name],
         // An entry of a page repository goes by the name that it gives itself.
-        Node::Record(fields) => {
-            let named = fields.iter().filter_map(|it| {
-                if let Node::Keyword("elementName", name) = it.node { string(name) } else { None }
-            });
-            named.collect()
-        }
+        Node::Record(_) => ast[at].field("elementName").and_then(string).into_iter().collect(),
         _ => Vec::new(),
     }
 }
 
 /// A field of a locator's options, or of a function's parameters, defines nothing.
-fn is_argument(sheet: &SyntaxIndex<'_>, field: At) -> bool {
-    sheet.outward(field).nth(2).is_some_and(|holder| match sheet[holder].node {
+fn is_argument(ast: &SyntaxIndex<'_>, field: At) -> bool {
+    ast.outward(field).nth(2).is_some_and(|holder| match ast[holder].node {
         Node::Call(callee, _) => !matches!(callee.name(), "freeze" | "extend"),
         Node::Function(_) => true,
         _ => false,

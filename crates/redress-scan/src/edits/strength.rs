@@ -6,7 +6,7 @@ use redress_core::pattern;
 use super::waits::WAITING;
 use super::{Draft, tags};
 use crate::syntax::Node;
-use crate::syntax_index::{At, SyntaxIndex, expectation};
+use crate::syntax::index::{At, SyntaxIndex, expectation};
 
 /// A pattern for every way to keep a test from running, or from counting.
 pub const SKIP: &str =
@@ -27,11 +27,11 @@ pub fn weakening(draft: &Draft<'_>, patch: &Patch) -> Option<String> {
 
 /// The same for a rewrite, which may assert other things but not fewer.
 pub fn hollowing(draft: &Draft<'_>, patch: &Patch) -> Option<String> {
-    let firm_claims = |sheet: &SyntaxIndex<'_>| {
+    let firm_claims = |ast: &SyntaxIndex<'_>| {
         let is_firm = |(demand, conditions): &(String, usize)| {
             *conditions == 0 && !pattern!(r"^true |^assert(True|\d+)$").is_match(demand)
         };
-        sheet.all().filter_map(|at| claim(sheet, at)).filter(is_firm).count()
+        ast.all().filter_map(|at| claim(ast, at)).filter(is_firm).count()
     };
     check(draft, patch, |old, new| {
         new_escape(old, new)
@@ -50,9 +50,9 @@ fn check(
             return Some("it removes a test".to_owned());
         }
         let texts = [draft, &after].map(|it| it.text(path).unwrap_or_default());
-        let verdict = draft.parsing(|desk| {
+        let verdict = draft.parsing(|parser| {
             let [Some(old), Some(new)] =
-                texts.each_ref().map(|text| SyntaxIndex::parse(desk.arena, path, text))
+                texts.each_ref().map(|text| SyntaxIndex::parse(parser.arena, path, text))
             else {
                 return None;
             };
@@ -65,7 +65,7 @@ fn check(
 
 fn new_escape(old: &SyntaxIndex<'_>, new: &SyntaxIndex<'_>) -> Option<String> {
     let without_strings =
-        |sheet: &SyntaxIndex<'_>| pattern!(r#"'[^'\n]*'|"[^"\n]*""#).replace_all(sheet.text, "").into_owned();
+        |ast: &SyntaxIndex<'_>| pattern!(r#"'[^'\n]*'|"[^"\n]*""#).replace_all(ast.text, "").into_owned();
     let (before, after) = (without_strings(old), without_strings(new));
     for (escape, name) in ESCAPES {
         let escape = redress_core::regex::Regex::new(escape).ok()?;
@@ -82,7 +82,7 @@ fn lost_claim(old: &SyntaxIndex<'_>, new: &SyntaxIndex<'_>) -> Option<String> {
         let Some(position) = left.iter().position(|claim| *claim == wanted) else {
             return Some(format!(
                 "it removes, loosens or makes conditional `{}`",
-                redress_core::text::one_line(old.source(&old[at]))
+                redress_core::text::one_line(old.code(at))
             ));
         };
         left.remove(position);
@@ -91,25 +91,22 @@ fn lost_claim(old: &SyntaxIndex<'_>, new: &SyntaxIndex<'_>) -> Option<String> {
 }
 
 /// What an assertion demands, however it is spelt, and under how many conditions.
-fn claim(sheet: &SyntaxIndex<'_>, at: At) -> Option<(String, usize)> {
-    let conditions = sheet
+fn claim(ast: &SyntaxIndex<'_>, at: At) -> Option<(String, usize)> {
+    let conditions = ast
         .outward(at)
         .filter(|it| {
-            matches!(
-                sheet[*it].node,
-                Node::If(_) | Node::Maybe(_) | Node::Loop(_) | Node::And(_) | Node::Or(_)
-            )
+            matches!(ast[*it].node, Node::If(_) | Node::Maybe(_) | Node::Loop(_) | Node::And(_) | Node::Or(_))
         })
         .count();
-    let Some(check) = expectation(&sheet[at]) else {
-        let Node::Call(callee, _) = sheet[at].node else { return None };
-        let bare = pattern!(r"\bawait\b|[\s()]").replace_all(sheet.source(&sheet[at]), "");
-        return (sheet.source(callee).contains("assert") || callee.name() == "raises")
+    let Some(check) = expectation(&ast[at]) else {
+        let Node::Call(callee, _) = ast[at].node else { return None };
+        let bare = pattern!(r"\bawait\b|[\s()]").replace_all(ast.code(at), "");
+        return (ast.source(callee).contains("assert") || callee.name() == "raises")
             .then(|| (bare.into_owned(), conditions));
     };
     let is_timeout = |text: &&str| pattern!(r"^\{\s*timeout:[^,]*,?\s*\}$").is_match(text);
     let expected: Vec<&str> =
-        check.expected.iter().map(|it| sheet.source(it)).filter(|it| !is_timeout(it)).collect();
+        check.expected.iter().map(|it| ast.source(it)).filter(|it| !is_timeout(it)).collect();
     let expected =
         pattern!(r",\s*timeout:[^,}]*|timeout:[^,}]*,|\s").replace_all(&expected.join(","), "").into_owned();
     let waits = WAITING.iter().find(|(_, matcher)| *matcher == check.matcher);

@@ -1,322 +1,56 @@
-//! Proves which files are test code. Any other counts as the application's.
-//!
-//! That only tests import a file proves nothing, since the same holds for a library and for an entry point. Nor does
-//! a folder's name, which can only count against a file.
+//! Gathers what the proof of test code rests on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use redress_core::paths::{self, Language};
-use redress_core::pattern;
+use bumpalo::Bump;
+use redress_core::paths::folder_of;
+use redress_core::roles::{self, ProjectFacts};
 
-use super::uses::{self, Uses, is_runner_config};
-use super::{Draft, is_page_repository};
-use crate::imports::{Imported, Imports};
-use crate::pytest_settings::PytestSettings;
-use crate::tree::{self, Candidate, folder_of, folders_above, join, stem};
-use crate::{Declared, with_tracer};
+use super::Draft;
+use crate::project::uses;
 
-type Files<'a> = BTreeSet<&'a str>;
+use crate::project::pytest_settings::PytestSettings;
+use crate::syntax::with_deep_stack;
+use crate::trace::Tracer;
 
-struct Project<'a> {
-    draft: &'a Draft<'a>,
-    uses: &'a BTreeMap<String, Uses>,
-    /// With those that this run did not collect.
-    tests: Files<'a>,
-    /// Those that hold tests, and are named as such folders are.
-    suite_folders: Files<'a>,
-}
-
-/// `loaded` are the files that the runner collected tests in, or failed to load.
-pub fn prove(draft: &Draft<'_>, loaded: &BTreeSet<String>) -> BTreeSet<String> {
-    let (uses, support) = (uses::read(draft, loaded), support_files(draft, loaded));
-    let tests: Files = uses.keys().map(String::as_str).filter(|it| holds_tests(draft, it, loaded)).collect();
-    let suite_folders = tests
-        .iter()
-        .flat_map(|test| folders_above(test).filter(|it| is_named_for_tests(it, test)))
-        .filter(|it| !is_part_of_a_package(draft, it))
-        .collect();
-    let project = Project { draft, uses: &uses, tests, suite_folders };
-    let support = support.iter().map(String::as_str).filter(|path| {
-        let is_plugin = paths::language(path) == Language::Python && !is_conftest(path);
-        !project.is_entry_point(path) && (!is_plugin || project.is_helper(path, &Files::new()))
-    });
-    let collected = loaded.iter().map(String::as_str).filter(|path| project.tests.contains(path));
-    let starts: Files = collected.chain(support).collect();
-    let of_tests = project.side_of_the_tests(&starts);
-    let is_no_link = |path: &&str| {
-        let file = draft.tree.root.join(path);
-        file.canonicalize().is_ok_and(|real| real == file)
-    };
-    let proved = project.reached(starts, |path| of_tests.contains(path));
-    proved.into_iter().filter(|path| !is_runner_config(path)).filter(is_no_link).map(str::to_owned).collect()
+impl Draft<'_> {
+    /// Opens to edits the test code behind the files that a runner collected tests in, or failed to load.
+    pub fn prove_test_code(&mut self, loaded: &BTreeSet<String>) {
+        let Ok(support) = with_deep_stack(|| support_files(self, loaded)) else { return };
+        let mut proved = self.test_code.clone();
+        proved.prove(&ProjectFacts {
+            files: &self.tree.files,
+            text: &|path| self.text(path).unwrap_or_default(),
+            is_link: &|path| {
+                let file = self.tree.root.join(path);
+                !file.canonicalize().is_ok_and(|real| real == file)
+            },
+            uses: &uses::read(self, loaded),
+            loaded,
+            support: &support,
+        });
+        self.test_code = proved;
+    }
 }
 
 /// What the runner loads for these files of its own accord.
 fn support_files(draft: &Draft<'_>, loaded: &BTreeSet<String>) -> BTreeSet<String> {
-    let (mut found, imports) = (BTreeSet::new(), Imports::new(draft.tree));
+    let mut found = BTreeSet::new();
     let by_folder: BTreeMap<_, _> =
         loaded.iter().map(|it| ((folder_of(it), it.ends_with(".py")), it)).collect();
-    with_tracer(draft.tree, &Declared::default(), |tracer| {
-        let mut configs = BTreeSet::new();
-        for ((_, is_python), path) in by_folder {
-            if !is_python {
-                configs.extend(tracer.configs_of(path));
-                continue;
-            }
-            found.extend(folders_above(path).map(|folder| join(folder, "conftest.py")));
-            for plugin in PytestSettings::around(draft.tree, path).plugins {
-                if let Imported::File(file) = imports.resolve(path, &plugin) {
-                    found.insert(file);
-                }
-            }
+    let arena = Bump::new();
+    let mut tracer = Tracer::new(&arena, draft.tree, &[]);
+    let mut configs = BTreeSet::new();
+    for ((_, is_python), path) in by_folder {
+        if !is_python {
+            configs.extend(tracer.configs_of(path));
+            continue;
         }
-        found.extend(configs.iter().flat_map(|config| tracer.support_files(config)).map(str::to_owned));
-    });
+        found.extend(roles::conftests_of(path));
+        let plugins = PytestSettings::around(draft.tree, path).plugins;
+        found.extend(plugins.iter().filter_map(|plugin| tracer.imports.resolve(path, plugin).file()));
+    }
+    found.extend(configs.iter().flat_map(|config| tracer.support_files(config)).map(str::to_owned));
     found.retain(|path| draft.tree.files.contains(path));
     found
-}
-
-/// A runner also loads application files: for their doctests, their inline tests, or the folder that they are in.
-fn holds_tests(draft: &Draft<'_>, path: &str, loaded: &BTreeSet<String>) -> bool {
-    let (is_loaded, candidate) = (loaded.contains(path), tree::candidate(path));
-    let has_the_name = candidate == Some(Candidate::ByName);
-    if !is_loaded && candidate.is_none() {
-        return false;
-    }
-    let text = draft.text(path).unwrap_or_default();
-    let declares = tree::may_declare_tests(&draft.tree.root.join(path));
-    let checks = has_checks(&text);
-    match (is_loaded, has_the_name) {
-        (true, true) => true,
-        (true, false) => declares && (checks || uses_a_runner(&text)) && !text.contains("import.meta.vitest"),
-        (false, _) => declares && (has_the_name || checks),
-    }
-}
-
-fn has_checks(text: &str) -> bool {
-    pattern!(r"\b(assert|expect|should)").is_match(text)
-}
-
-fn is_named_for_tests(folder: &str, test: &str) -> bool {
-    let name = paths::file_name(folder);
-    let for_tests = pattern!(r"(?i)^(__tests__|(.*[-_.])?(tests?|e2e)|(tests?|e2e)[-_].*|playwright)$");
-    for_tests.is_match(name) || matches!(name, "spec" | "specs") && !test.ends_with(".py")
-}
-
-/// Among an application's modules, `spec`, `e2e` or `ab_tests` is as likely a feature.
-fn is_part_of_a_package(draft: &Draft<'_>, folder: &str) -> bool {
-    let parent = folder_of(folder);
-    let is_among_modules = draft.tree.files.contains(&join(parent, "__init__.py")) && !parent.is_empty()
-        || matches!(paths::file_name(parent), "src" | "lib" | "app");
-    is_among_modules && !matches!(paths::file_name(folder), "test" | "tests" | "__tests__")
-}
-
-fn is_conftest(path: &str) -> bool {
-    paths::file_name(path) == "conftest.py"
-}
-
-fn uses_a_runner(text: &str) -> bool {
-    let runner_import = pattern!(
-        r#"(?m)^(import|from) (pytest|unittest)\b|(from|require\(|import\()\s*['"](@playwright/test|playwright/test|vitest|@jest/globals|node:test|@testing-library/[\w/-]+)['"]"#
-    );
-    runner_import.is_match(text)
-}
-
-/// A scraper finds elements too.
-fn starts_a_browser(text: &str) -> bool {
-    let starting = pattern!(r"\.(launch\w*|connectOverCDP|connect_over_cdp)\(");
-    starting.is_match(text)
-}
-
-fn drives_a_tests_page(text: &str) -> bool {
-    let finding = pattern!(r"\.locator\(|[pP]age\.(getBy[A-Z]\w+|get_by_\w+|click|fill|goto)\(");
-    text.contains("@playwright/test") || finding.is_match(text) && !starts_a_browser(text)
-}
-
-impl<'a> Project<'a> {
-    fn text(&self, path: &str) -> String {
-        self.draft.text(path).unwrap_or_default()
-    }
-
-    fn imports(&self, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.uses.get(path).into_iter().flat_map(|it| &it.imports).map(String::as_str)
-    }
-
-    fn names(&self, path: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.uses.get(path).into_iter().flat_map(|it| &it.names).map(String::as_str)
-    }
-
-    fn reached(&self, starts: Files<'a>, may_pass: impl Fn(&str) -> bool) -> Files<'a> {
-        let (mut reached, mut waiting) = (Files::new(), Vec::from_iter(starts));
-        while let Some(path) = waiting.pop() {
-            if may_pass(path) && reached.insert(path) {
-                waiting
-                    .extend(self.imports(path).chain(self.names(path).filter(|it| is_page_repository(it))));
-            }
-        }
-        reached
-    }
-
-    /// What shows itself to be of the tests, less all that the rest of the project uses.
-    fn side_of_the_tests(&self, starts: &Files<'a>) -> Files<'a> {
-        let all = || self.uses.keys().map(String::as_str);
-        let is_loaded_unasked = |path: &&str| {
-            is_conftest(path)
-                || is_runner_config(path)
-                || paths::file_name(path) == "__init__.py" && self.suite_folder_of(path).is_some()
-        };
-        let roots: Files = all().filter(is_loaded_unasked).chain(starts | &self.tests).collect();
-        let reached = self.reached(roots.clone(), |_| true);
-        let drivers = self.drivers();
-        let is_of_tests = |path: &&str| match reached.contains(path) {
-            true => self.is_helper(path, &drivers),
-            // One that nothing uses any more is no reason to distrust what it imports.
-            false => {
-                uses::is_code(path)
-                    && self.is_written_for_tests(path)
-                    && !self.is_entry_point(path)
-                    && !self.is_shipped(path)
-            }
-        };
-        let mut side: Files = all().filter(is_of_tests).chain(roots.iter().copied()).collect();
-        // A runner's settings name the application that they start.
-        let mut waiting: Vec<&str> = all().filter(|it| !side.contains(it) || is_runner_config(it)).collect();
-        while let Some(user) = waiting.pop() {
-            let is_config = is_runner_config(user);
-            let imported: Vec<&str> = self.imports(user).filter(|_| !is_config).collect();
-            let entered: Files =
-                imported.iter().map(|it| folder_of(it)).filter(|it| !user.starts_with(it)).collect();
-            let is_neighbour = |it: &&str| entered.contains(folder_of(it)) && !self.is_written_for_tests(it);
-            let neighbours: Vec<&str> = side.iter().copied().filter(is_neighbour).collect();
-            let named = self.names(user).filter(|it| !(is_config && is_page_repository(it)));
-            // Commands and settings name test files too.
-            let doubted = named.chain(neighbours).filter(|it| !roots.contains(it));
-            waiting.extend(imported.into_iter().chain(doubted).filter(|it| side.remove(it)));
-        }
-        side
-    }
-
-    /// The tests that get a browser's page, their page objects, and what extends or gathers those.
-    fn drivers(&self) -> Files<'a> {
-        let page_fixture = pattern!(r"@playwright/test|\(\s*\{[^}]*\bpage\b|def test\w*\([^)]*\bpage\b");
-        let gets_a_page =
-            |test: &&str| self.imports(test).chain([*test]).any(|it| page_fixture.is_match(&self.text(it)));
-        let tests: Files = self.tests.iter().copied().filter(gets_a_page).collect();
-        let helpers = &self.reached(tests.clone(), |_| true) - &tests;
-        let (mut drivers, mut rest): (Files, Files) =
-            helpers.into_iter().partition(|it| drives_a_tests_page(&self.text(it)));
-        rest.retain(|it| self.imports(it).next().is_some() && !starts_a_browser(&self.text(it)));
-        while let Some(next) = rest.iter().copied().find(|path| {
-            self.imports(path).all(|it| drivers.contains(it))
-                || self.imports(path).any(|it| drivers.contains(it) && folder_of(it) == folder_of(path))
-        }) {
-            rest.remove(next);
-            drivers.insert(next);
-        }
-        &drivers | &tests
-    }
-
-    fn suite_folder_of<'p>(&self, path: &'p str) -> Option<&'p str> {
-        folders_above(path).find(|folder| self.suite_folders.contains(folder))
-    }
-
-    fn is_written_for_tests(&self, path: &str) -> bool {
-        let text = self.text(path);
-        uses_a_runner(&text) || drives_a_tests_page(&text)
-    }
-
-    /// Going by the file and its place alone.
-    fn is_helper(&self, path: &str, drivers: &Files<'_>) -> bool {
-        let holds_selectors = || {
-            let for_selectors = pattern!(r"(?i)locator|selector|test-?ids?\b");
-            let is_for = |user: &&str| {
-                self.imports(user).any(|it| it == path)
-                    && (for_selectors.is_match(path)
-                        || !self.tests.contains(user) && folder_of(user) == folder_of(path))
-            };
-            self.imports(path).next().is_none() && drivers.iter().any(is_for)
-        };
-        let has_a_sign = is_page_repository(path)
-            || drivers.contains(path)
-            || (self.suite_folder_of(path).is_some() || uses_a_runner(&self.text(path)) || holds_selectors())
-                && !self.is_under_test(path, drivers);
-        has_a_sign && !self.is_entry_point(path) && !self.is_shipped(path)
-    }
-
-    /// A test imports it, and is named after it or tests nothing else. One that drives a browser is named after a page.
-    fn is_under_test(&self, path: &str, drivers: &Files<'_>) -> bool {
-        let affix = pattern!(r"^test[_-]|[._-](test|spec)s?$");
-        let is_namesake =
-            |test: &str| affix.replace_all(paths::file_name(stem(test)), "") == paths::file_name(stem(path));
-        let mut importers = self.tests.iter().filter(|test| self.imports(test).any(|it| it == path));
-        // Such a name may as well be a part of the application, whose tests lie beside it.
-        let doubtful_folder = self
-            .suite_folder_of(path)
-            .filter(|it| *it != "test" && !matches!(paths::file_name(it), "tests" | "__tests__"));
-        let has_no_other_subject = |test: &str| {
-            let is_elsewhere = |it: &str, folder| {
-                !folders_above(it).any(|above| above == folder) && paths::file_name(it) != "__init__.py"
-            };
-            doubtful_folder.is_some_and(|folder| !self.imports(test).any(|it| is_elsewhere(it, folder)))
-                && has_checks(&self.text(test))
-                && !uses_a_runner(&self.text(path))
-        };
-        importers.any(|test| !drivers.contains(test) && (is_namesake(test) || has_no_other_subject(test)))
-    }
-
-    fn is_entry_point(&self, path: &str) -> bool {
-        let starting = pattern!(
-            r#"(?m)\A#!|^if __name__ *==|require\.main *===?|import\.meta\.main|^[^\s/#].*\.(listen|serve_forever)\(|^\w+ *= *(Flask|FastAPI|Starlette|Celery|express|fastify)\("#
-        );
-        starting.is_match(&self.text(path))
-    }
-
-    /// It is part of a package, as a library's helpers for its users' tests are.
-    fn is_shipped(&self, path: &str) -> bool {
-        let is_python = paths::language(path) == Language::Python;
-        let manifests: &[&str] =
-            if is_python { &["pyproject.toml", "setup.cfg", "setup.py"] } else { &["package.json"] };
-        let manifest =
-            self.draft.tree.nearest(path, &Vec::from_iter(manifests.iter().map(|it| it.to_string())));
-        let home = folder_of(manifest.as_deref().unwrap_or_default());
-        let top = stem(path[home.len()..].trim_start_matches('/').split('/').next().unwrap_or_default());
-        let suite_folder = self.suite_folder_of(path);
-        if suite_folder.is_some_and(|folder| folder.len() > join(home, top).len()) {
-            return false;
-        }
-        let mut shipped = manifest.as_ref().map(|it| self.shipped_by(it)).unwrap_or_default();
-        if !shipped.is_empty() {
-            shipped.extend(["src", "lib"].map(str::to_owned));
-        }
-        let is_beside_the_application = || {
-            let (folder, tree) = (folder_of(path), self.draft.tree);
-            let is_plain = |it: &str| {
-                it.ends_with(".py")
-                    && stem(it) != folder
-                    && !self.tests.contains(it)
-                    && !self.is_written_for_tests(it)
-            };
-            tree.files.contains(&join(folder, "__init__.py"))
-                && tree.under(folder).any(|it| folder_of(it) == folder && is_plain(it))
-        };
-        shipped.iter().any(|it| it == top)
-            || is_python && suite_folder.is_none() && is_beside_the_application()
-    }
-
-    /// The folders and modules at the top of a package that its manifest offers to others.
-    fn shipped_by(&self, manifest: &str) -> Vec<String> {
-        let text = self.text(manifest);
-        if !manifest.ends_with(".json") {
-            let name = pattern!(r#"(?m)(?:^\s*|\()name *= *['"]?([\w.-]+)"#);
-            return name.captures_iter(&text).map(|it| it[1].to_lowercase().replace('-', "_")).collect();
-        }
-        let fields: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-        let entries = ["main", "module", "exports", "bin"].map(|key| fields[key].to_string()).concat();
-        let top = pattern!(r#""(?:\./)?(\w[^"/]*)[^"]*"(:?)"#);
-        // `npm init` names this one whether or not it is there.
-        let is_real = |it: &&str| *it != "index.js" || self.uses.contains_key(&join(folder_of(manifest), it));
-        let values =
-            top.captures_iter(&entries).map(|it| it.extract().1).filter(|[_, colon]| colon.is_empty());
-        values.map(|[top, _]| top).filter(is_real).map(|top| stem(top).to_owned()).collect()
-    }
 }

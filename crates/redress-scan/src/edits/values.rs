@@ -7,7 +7,7 @@ use redress_core::pattern;
 use super::reach::Library;
 use super::{CandidateEdit, Draft};
 use crate::syntax::Node;
-use crate::syntax_index::{expectation, string};
+use crate::syntax::index::{expectation, string};
 
 /// Pairs of an expected and a received value, as the runner printed them.
 fn mismatches(failure: &Failure) -> Vec<(String, String)> {
@@ -47,35 +47,31 @@ pub fn expect_instead(
     failure: &Failure,
 ) -> Option<(CandidateEdit, Vec<(String, String)>)> {
     let frame: &Location = failure.frames.iter().find(|frame| draft.is_test_code(&frame.path))?;
-    draft.parsing(|desk| {
-        let library = Library::around(desk, failure.frames.iter().map(|it| it.path.as_str()));
-        let start = |frame: &Location| {
-            let index = library.position(&frame.path)?;
-            Some((index, library.sheets[index].statement_on(frame.line)?))
-        };
+    draft.parsing(|parser| {
+        let library = Library::around(parser, failure.frames.iter().map(|it| it.path.as_str()));
+        let start = |frame: &Location| library.statement_at(frame);
         let own = start(frame)?;
         let reached = library.reached_from(
             failure.frames.iter().filter(|it| draft.is_test_code(&it.path)).filter_map(start).collect(),
         );
-        let subject =
-            library.sheets[own.0].inside(own.1).find_map(|at| expectation(&library.sheets[own.0][at]));
-        let subject = subject.map(|it| library.sheets[own.0].range(it.subject));
+        let subject = library.asts[own.0].inside(own.1).find_map(|at| expectation(&library.asts[own.0][at]));
+        let subject = subject.map(|it| library.asts[own.0].range(it.subject));
         let (mut edits, mut said, mut values, mut file) = (Vec::new(), Vec::new(), Vec::new(), None);
         for (expected, received) in mismatches(failure) {
             let is_it = |(index, at): &(usize, usize)| {
-                let (sheet, expr) = (&library.sheets[*index], &library.sheets[*index][*at]);
-                let is_input = *index == own.0
-                    && subject.as_ref().is_some_and(|it| it.contains(&sheet.range(expr).start));
-                let is_quoted = sheet.source(expr).starts_with(['"', '\'', '`']);
+                let (ast, expr) = (&library.asts[*index], &library.asts[*index][*at]);
+                let is_input =
+                    *index == own.0 && subject.as_ref().is_some_and(|it| it.contains(&ast.range(expr).start));
+                let is_quoted = ast.source(expr).starts_with(['"', '\'', '`']);
                 let is_equal = match expr.node {
-                    Node::Number(_) | Node::Bool(_) => sheet.source(expr) == expected,
+                    Node::Number(_) | Node::Bool(_) => ast.source(expr) == expected,
                     _ => {
                         is_quoted && string(expr).is_some() && string(expr) == unquoted(&expected).as_deref()
                     }
                 };
                 is_equal
                     && !is_input
-                    && draft.is_test_code(sheet.path)
+                    && draft.is_test_code(ast.path)
                     && file.is_none_or(|file| file == *index)
             };
             let nearest = reached
@@ -83,28 +79,23 @@ pub fn expect_instead(
                 .filter(|(spot, _)| is_it(spot))
                 .min_by_key(|(spot, steps)| (**steps, std::cmp::Reverse(**spot)));
             let Some(((index, at), _)) = nearest else { continue };
-            let (sheet, text) = (&library.sheets[*index], unquoted(&received));
-            let quote = sheet
-                .source(&sheet[*at])
-                .chars()
-                .next()
-                .filter(|c| "\"'`".contains(*c))
-                .unwrap_or(sheet.quote());
+            let (ast, text) = (&library.asts[*index], unquoted(&received));
+            let quote = ast.code(*at).chars().next().filter(|c| "\"'`".contains(*c)).unwrap_or(ast.quote());
             edits.push((
-                sheet.range(&sheet[*at]),
+                ast.bytes(*at),
                 text.as_ref().map_or(received.clone(), |text| locator::literal(text, quote)),
             ));
             said.push(format!("{received} in place of {expected}"));
             values.push((unquoted(&expected).unwrap_or(expected), text.unwrap_or(received)));
             file = Some(*index);
-            if sheet.is_python() {
+            if ast.is_python() {
                 break;
             }
         }
         Some((
             CandidateEdit {
                 what: format!("expect {}", said.join(", and ")),
-                patch: library.sheets[file?].patch(edits)?,
+                patch: library.asts[file?].patch(edits)?,
             },
             values,
         ))

@@ -4,8 +4,8 @@ use redress_core::outcome::Location;
 use redress_core::patch::Patch;
 
 use super::{CandidateEdit, Draft};
+use crate::syntax::index::{At, Edit, Expectation, SyntaxIndex, expectation, insert};
 use crate::syntax::{Expr, Node};
-use crate::syntax_index::{At, Edit, Expectation, SyntaxIndex, expectation, insert};
 
 pub struct Wait {
     /// It keeps any sleep before the check. If it passes, the condition comes true late, and not early by accident.
@@ -34,69 +34,65 @@ pub fn wait_for_condition(draft: &Draft<'_>, failed_at: &Location) -> Vec<Wait> 
 }
 
 fn wait(draft: &Draft<'_>, failed_at: &Location, polls: bool) -> Option<Wait> {
-    draft.parsing(|desk| {
-        let sheet = desk.open(&failed_at.path)?;
-        let statement = sheet.statement_on(failed_at.line)?;
+    draft.parsing(|parser| {
+        let ast = parser.open(&failed_at.path)?;
+        let statement = ast.statement_on(failed_at.line)?;
         let check =
-            expectation(&sheet[statement]).filter(|it| it.modifiers.iter().all(|word| *word == "not"))?;
+            expectation(&ast[statement]).filter(|it| it.modifiers.iter().all(|word| *word == "not"))?;
         let earlier: Vec<At> =
-            sheet.neighbours(statement).into_iter().take_while(|at| *at != statement).collect();
+            ast.neighbours(statement).into_iter().take_while(|at| *at != statement).collect();
         let (reading, declaration) = match check.subject.node {
             Node::Name(name) => {
-                let (at, value) = declaration_of(&sheet, &earlier, name)?;
+                let (at, value) = declaration_of(&ast, &earlier, name)?;
                 (value, Some(at))
             }
             _ => (check.subject, None),
         };
-        let is_reading = sheet.source(reading).contains("await ") || reading.name() == "url";
-        let mut edits = vec![(
-            sheet.range(&sheet[statement]),
-            waiting(&sheet, &check, reading, polls).filter(|_| is_reading)?,
-        )];
-        edits.extend(declaration.map(|at| (sheet.lines_of(&sheet[at]), String::new())));
-        let proof = sheet.patch(edits.clone())?;
+        let is_reading = ast.source(reading).contains("await ") || reading.name() == "url";
+        let mut edits =
+            vec![(ast.bytes(statement), waiting(&ast, &check, reading, polls).filter(|_| is_reading)?)];
+        edits.extend(declaration.map(|at| (ast.lines_of(&ast[at]), String::new())));
+        let proof = ast.patch(edits.clone())?;
         let before = earlier.iter().rev().find(|at| Some(**at) != declaration);
         // A check for nothing would pass at once without its sleep.
         let is_for_nothing = !check.modifiers.is_empty()
             || check.matcher.contains("Fals")
-            || check.expected.iter().any(|it| ["0", "false", "[]"].contains(&sheet.source(it)));
+            || check.expected.iter().any(|it| ["0", "false", "[]"].contains(&ast.source(it)));
         let is_last = |at: At| {
-            sheet
-                .neighbours(at)
+            ast.neighbours(at)
                 .iter()
                 .skip_while(|it| **it != statement)
                 .nth(1)
-                .is_none_or(|next| sheet.source(&sheet[*next]).starts_with("await "))
+                .is_none_or(|next| ast.code(*next).starts_with("await "))
         };
-        let sleep = before.filter(|at| is_sleep(&sheet, **at) && !is_for_nothing && is_last(statement));
-        edits.extend(sleep.map(|at| (sheet.lines_of(&sheet[*at]), String::new())));
+        let sleep = before.filter(|at| is_sleep(&ast, **at) && !is_for_nothing && is_last(statement));
+        edits.extend(sleep.map(|at| (ast.lines_of(&ast[*at]), String::new())));
         let what = if sleep.is_some() {
             "waits for the condition, in place of a fixed sleep"
         } else {
             "waits for the condition, where it looked once"
         };
         let outwaits_an_error = is_for_nothing
-            && redress_core::pattern!(r"(?i)err|alert|toast|warn|invalid|fail")
-                .is_match(sheet.source(reading));
+            && redress_core::pattern!(r"(?i)err|alert|toast|warn|invalid|fail").is_match(ast.source(reading));
         Some(Wait {
             proof,
             outwaits_an_error,
-            edit: CandidateEdit { what: what.to_owned(), patch: sheet.patch(edits)? },
+            edit: CandidateEdit { what: what.to_owned(), patch: ast.patch(edits)? },
         })
     })
 }
 
 /// The statement just before, if it holds a value that only the check uses.
-fn declaration_of<'a>(sheet: &SyntaxIndex<'a>, earlier: &[At], name: &str) -> Option<(At, &'a Expr<'a>)> {
+fn declaration_of<'a>(ast: &SyntaxIndex<'a>, earlier: &[At], name: &str) -> Option<(At, &'a Expr<'a>)> {
     let at = *earlier.last()?;
-    let Node::Bind(_, [target, value]) = sheet[at].node else { return None };
-    let is_private = sheet.mentions(sheet.function_around(at)?.0, name) == 2;
-    (target.name() == name && is_private && sheet.stands_alone(&sheet[at])).then_some((at, value))
+    let Node::Bind(_, [target, value]) = ast[at].node else { return None };
+    let is_private = ast.mentions(ast.function_around(at)?.0, name) == 2;
+    (target.name() == name && is_private && ast.stands_alone(&ast[at])).then_some((at, value))
 }
 
-fn is_sleep(sheet: &SyntaxIndex<'_>, at: At) -> bool {
-    let text = sheet.source(&sheet[at]);
-    sheet.stands_alone(&sheet[at])
+fn is_sleep(ast: &SyntaxIndex<'_>, at: At) -> bool {
+    let text = ast.code(at);
+    ast.stands_alone(&ast[at])
         && redress_core::pattern!(
             r"^await (\S+\.waitForTimeout|sleep|delay)\(|^await new Promise\(.*setTimeout"
         )
@@ -104,13 +100,13 @@ fn is_sleep(sheet: &SyntaxIndex<'_>, at: At) -> bool {
 }
 
 fn waiting(
-    sheet: &SyntaxIndex<'_>,
+    ast: &SyntaxIndex<'_>,
     check: &Expectation<'_>,
     reading: &Expr<'_>,
     polls: bool,
 ) -> Option<String> {
     let call = if let Node::Await(call) = reading.node { call } else { reading };
-    let expected: Vec<&str> = check.expected.iter().map(|it| sheet.source(it)).collect();
+    let expected: Vec<&str> = check.expected.iter().map(|it| ast.source(it)).collect();
     let expected = expected.join(", ");
     let not = if check.modifiers.is_empty() { "" } else { ".not" };
     if let (Node::Call(Expr { node: Node::Member(owner, method), .. }, []), "") = (call.node, not)
@@ -124,42 +120,40 @@ fn waiting(
             let expected = if is_flag { "" } else { &expected };
             return Some(format!(
                 "await {}({}).{matcher}({expected})",
-                sheet.source(check.opener),
-                sheet.source(owner)
+                ast.source(check.opener),
+                ast.source(owner)
             ));
         }
     }
     // Polling runs it again and again, which only a reading can bear.
     let is_repeatable = !redress_core::pattern!(r"\.(click|fill|press|check|post|put|patch|delete|goto)\(")
-        .is_match(sheet.source(call));
-    let prefix = if sheet.source(call).contains("await ") { "async " } else { "" };
+        .is_match(ast.source(call));
+    let prefix = if ast.source(call).contains("await ") { "async " } else { "" };
     (is_repeatable && check.opener.name() == "expect").then(|| {
-        format!("await expect.poll({prefix}() => {}){not}.{}({expected})", sheet.source(call), check.matcher)
+        format!("await expect.poll({prefix}() => {}){not}.{}({expected})", ast.source(call), check.matcher)
     })
 }
 
 /// `millis` is the time that the step had.
 pub fn double_timeout(draft: &Draft<'_>, failed_at: &Location, millis: u64) -> Option<CandidateEdit> {
-    draft.parsing(|desk| {
-        let sheet = desk.open(&failed_at.path)?;
-        let Node::Await(call) = sheet[sheet.statement_on(failed_at.line)?].node else { return None };
+    draft.parsing(|parser| {
+        let ast = parser.open(&failed_at.path)?;
+        let Node::Await(call) = ast[ast.statement_on(failed_at.line)?].node else { return None };
         let Node::Call(_, arguments) = call.node else { return None };
         let doubled = millis * 2;
         let edit: Edit = match arguments.last().map(|last| (last, last.node)) {
-            Some((_, Node::Record(fields))) if !fields.is_empty() && !call.name().starts_with("select") => {
-                match fields.iter().find_map(|it| {
-                    if let Node::Keyword("timeout", value) = it.node { Some(value) } else { None }
-                }) {
-                    Some(value) => (sheet.range(value), doubled.to_string()),
-                    None => insert(sheet.range(fields.last()?).end, format!(", timeout: {doubled}")),
+            Some((options, Node::Record([.., last]))) if !call.name().starts_with("select") => {
+                match options.field("timeout") {
+                    Some(value) => (ast.range(value), doubled.to_string()),
+                    None => insert(ast.range(last).end, format!(", timeout: {doubled}")),
                 }
             }
-            Some((last, _)) => insert(sheet.range(last).end, format!(", {{ timeout: {doubled} }}")),
-            None => insert(sheet.range(call).end - 1, format!("{{ timeout: {doubled} }}")),
+            Some((last, _)) => insert(ast.range(last).end, format!(", {{ timeout: {doubled} }}")),
+            None => insert(ast.range(call).end - 1, format!("{{ timeout: {doubled} }}")),
         };
         Some(CandidateEdit {
             what: format!("doubled the step's timeout to {doubled} ms"),
-            patch: sheet.patch(vec![edit])?,
+            patch: ast.patch(vec![edit])?,
         })
     })
 }

@@ -7,18 +7,19 @@ use redress_core::code::tokens::{Kind, tokens};
 use redress_core::outcome::Location;
 use redress_core::paths::{self, Language};
 use redress_core::prediction::PredictedBreak;
+use redress_core::roles;
 use redress_core::text::contains_word;
 use redress_core::{diff, pattern};
 
-use super::{Scene, Sign, Spot, Test};
+use super::{ChangedProject, CollectedTest, Sign, Spot};
 use crate::syntax::Node;
-use crate::syntax_index::{At, SyntaxIndex};
+use crate::syntax::index::{At, SyntaxIndex};
 
 /// Shorter texts are everywhere.
 const MIN_LENGTH: usize = 4;
 
-pub struct Lost<'s, 'a> {
-    scene: &'s Scene<'s, 'a>,
+pub struct LostLiterals<'s, 'a> {
+    project: &'s ChangedProject<'s, 'a>,
     /// For each literal of the suite, the removed one that it rests on.
     resting: HashMap<Spot, Loss<'s>>,
     /// Those that are kept under a name, as in a page object.
@@ -80,9 +81,9 @@ fn is_number(text: &str) -> bool {
     text.parse::<f64>().is_ok()
 }
 
-fn losses<'s>(scene: &'s Scene<'s, '_>) -> Vec<Loss<'s>> {
-    let (change, mut found) = (scene.change, Vec::new());
-    for file in scene.application_files().filter(|it| {
+fn losses<'s>(project: &'s ChangedProject<'s, '_>) -> Vec<Loss<'s>> {
+    let (change, mut found) = (project.change, Vec::new());
+    for file in project.application_files().filter(|it| {
         !paths::is_manifest(&it.path)
             && !paths::is_lockfile(&it.path)
             && !pattern!(r"(^|/)(\.|(examples?|docs?)/)|\.(s?css|less|toml|cfg|ini)$").is_match(&it.path)
@@ -116,9 +117,9 @@ fn losses<'s>(scene: &'s Scene<'s, '_>) -> Vec<Loss<'s>> {
 }
 
 /// A literal of a test, and the ids, classes and values in it if it is a selector.
-fn needs(sheet: &SyntaxIndex<'_>, at: At) -> Vec<String> {
-    match sheet[at].node {
-        Node::Number(_) => vec![sheet.source(&sheet[at]).to_owned()],
+fn needs(ast: &SyntaxIndex<'_>, at: At) -> Vec<String> {
+    match ast[at].node {
+        Node::Number(_) => vec![ast.code(at).to_owned()],
         Node::Text(text) | Node::Regex(text) => {
             let parts = pattern!(r#"[#.]([A-Za-z][\w-]+)|(?:text=|[=(]["'])([^"'\]]+)"#)
                 .captures_iter(text)
@@ -136,9 +137,9 @@ fn needs(sheet: &SyntaxIndex<'_>, at: At) -> Vec<String> {
 }
 
 /// The name under which a literal outside any test or method is kept.
-fn holder<'a>(sheet: &SyntaxIndex<'a>, at: At) -> Option<&'a str> {
-    let is_set_up = sheet.function_around(at).is_none_or(|(_, it)| crate::syntax::is_constructor(it.name));
-    sheet.outward(at).filter(|_| is_set_up).find_map(|it| match sheet[it].node {
+fn holder<'a>(ast: &SyntaxIndex<'a>, at: At) -> Option<&'a str> {
+    let is_set_up = ast.function_around(at).is_none_or(|(_, it)| crate::syntax::is_constructor(it.name));
+    ast.outward(at).filter(|_| is_set_up).find_map(|it| match ast[it].node {
         Node::Keyword(name, _) if !matches!(name, "name" | "hasText" | "has_text") => Some(name),
         Node::Bind(_, [target, _]) => Some(target.name().trim_start_matches(crate::syntax::STATIC)),
         _ => None,
@@ -146,21 +147,21 @@ fn holder<'a>(sheet: &SyntaxIndex<'a>, at: At) -> Option<&'a str> {
 }
 
 /// Whether the statement looks for the literal, and if so whether as a locator. `None` if it wants it absent.
-fn is_sought_as_locator(sheet: &SyntaxIndex<'_>, at: At) -> Option<bool> {
-    let statement = sheet.outward(at).find(|it| sheet.is_statement(*it))?;
+fn is_sought_as_locator(ast: &SyntaxIndex<'_>, at: At) -> Option<bool> {
+    let statement = ast.outward(at).find(|it| ast.is_statement(*it))?;
     let denies = pattern!(
         r"\.not\b|\bnot in\b|!=|assertNot|not_to_|toBeHidden|to_be_hidden|(toHaveCount|to_have_count)\(0\)|['\x22]not\."
     );
-    if matches!(sheet[statement].node, Node::Bind(_, [target, _]) if pattern!(r"(?i)^(expected|want)").is_match(target.name()))
+    if matches!(ast[statement].node, Node::Bind(_, [target, _]) if pattern!(r"(?i)^(expected|want)").is_match(target.name()))
     {
         return Some(false);
     }
-    let mut calls = sheet
+    let mut calls = ast
         .outward(at)
         .take_while(|it| *it >= statement)
-        .filter(|it| matches!(sheet[*it].node, Node::Call(..)))
-        .map(|it| sheet[it].name());
-    let nearest = calls.next().filter(|_| !denies.is_match(sheet.source(&sheet[statement])))?;
+        .filter(|it| ast.is_call(*it))
+        .map(|it| ast[it].name());
+    let nearest = calls.next().filter(|_| !denies.is_match(ast.code(statement)))?;
     let locates = pattern!(
         r"^(locator|(get|find)(All)?By\w+|get_by_\w+|filter|contains|get|waitForSelector|find_elements?)$"
     )
@@ -171,18 +172,18 @@ fn is_sought_as_locator(sheet: &SyntaxIndex<'_>, at: At) -> Option<bool> {
     .then_some(locates)
 }
 
-impl<'s, 'a> Lost<'s, 'a> {
-    pub fn in_scene(scene: &'s Scene<'s, 'a>) -> Self {
-        let (graph, losses) = (scene.graph, losses(scene));
+impl<'s, 'a> LostLiterals<'s, 'a> {
+    pub fn of(project: &'s ChangedProject<'s, 'a>) -> Self {
+        let (graph, losses) = (project.graph, losses(project));
         let is_source = |path: &&str| {
-            paths::side(path) == Side::Application
-                && scene.position(path).is_none_or(|it| !graph.is_test_file[it])
+            roles::side(path) == Side::Application
+                && project.position(path).is_none_or(|it| !graph.is_test_file[it])
                 && !paths::is_lockfile(path)
                 && !pattern!(r"\.(patch|diff|log|map|s?css|less)$").is_match(path)
         };
-        let read = |path| Some((path, scene.draft.text(path)?));
+        let read = |path| Some((path, project.draft.text(path)?));
         let sources = std::cell::LazyCell::new(|| {
-            scene.draft.tree.under("").filter(is_source).filter_map(read).collect::<Vec<_>>()
+            project.draft.tree.under("").filter(is_source).filter_map(read).collect::<Vec<_>>()
         });
         let mut known = HashMap::<String, Option<Loss<'s>>>::new();
         let loss_of = |needed: &str| {
@@ -206,49 +207,42 @@ impl<'s, 'a> Lost<'s, 'a> {
             losses.iter().find(rests_on).cloned()
         };
         let (mut resting, mut named) = (HashMap::new(), Vec::new());
-        for (file, sheet) in graph
-            .sheets
-            .iter()
-            .enumerate()
-            .filter(|(file, _)| graph.is_test_file[*file] && !losses.is_empty())
+        for (file, ast) in
+            graph.asts.iter().enumerate().filter(|(file, _)| graph.is_test_file[*file] && !losses.is_empty())
         {
-            for at in sheet.all() {
-                if let Some(loss) = needs(sheet, at)
+            for at in ast.all() {
+                if let Some(loss) = needs(ast, at)
                     .into_iter()
                     .find_map(|it| known.entry(it).or_insert_with_key(|it| loss_of(it)).clone())
                 {
                     resting.insert((file, at), loss);
-                    named.extend(holder(sheet, at).map(|name| (name, (file, at))));
+                    named.extend(holder(ast, at).map(|name| (name, (file, at))));
                 }
             }
         }
         // A page object's field may take its selector from a constant.
         let constants: HashMap<&str, Spot> = named.iter().copied().collect();
-        for sheet in graph
-            .sheets
-            .iter()
-            .zip(&graph.is_test_file)
-            .filter(|(_, is_test)| **is_test)
-            .map(|(sheet, _)| sheet)
+        for ast in
+            graph.asts.iter().zip(&graph.is_test_file).filter(|(_, is_test)| **is_test).map(|(ast, _)| ast)
         {
-            let uses = sheet.all().filter_map(|at| Some((at, *constants.get(sheet[at].name())?)));
-            named.extend(uses.filter_map(|(at, spot)| Some((holder(sheet, at)?, spot))));
+            let uses = ast.all().filter_map(|at| Some((at, *constants.get(ast[at].name())?)));
+            named.extend(uses.filter_map(|(at, spot)| Some((holder(ast, at)?, spot))));
         }
         let files: BTreeSet<&str> = resting.values().map(|loss| loss.file.path.as_str()).collect();
         let users = files
             .into_iter()
-            .filter_map(|path| Some((path, graph.users_of(scene.position(path)?))))
+            .filter_map(|path| Some((path, graph.users_of(project.position(path)?))))
             .collect();
-        Self { scene, resting, named, users }
+        Self { project, resting, named, users }
     }
 
-    pub fn expected_by(&self, test: &Test) -> Option<Sign> {
-        let graph = self.scene.graph;
+    pub fn expected_by(&self, test: &CollectedTest) -> Option<Sign> {
+        let graph = self.project.graph;
         let written = test
             .code
             .iter()
             .filter(|spot| self.resting.contains_key(spot))
-            .filter_map(|spot| Some((*spot, is_sought_as_locator(&graph.sheets[spot.0], spot.1)?)));
+            .filter_map(|spot| Some((*spot, is_sought_as_locator(&graph.asts[spot.0], spot.1)?)));
         let kept = self
             .named
             .iter()
@@ -260,7 +254,7 @@ impl<'s, 'a> Lost<'s, 'a> {
             // What a test supplies itself, it gets back whatever the application says.
             let is_own_data = test.code.iter().any(|other| {
                 self.resting.get(other).is_some_and(|it| it.old == loss.old)
-                    && is_sought_as_locator(&graph.sheets[other.0], other.1).is_none()
+                    && is_sought_as_locator(&graph.asts[other.0], other.1).is_none()
                     && !test.is_in_browser
             });
             let applies = if is_number(&loss.old) {
@@ -269,7 +263,7 @@ impl<'s, 'a> Lost<'s, 'a> {
                 test.is_in_browser || reaches != Some(false)
             } && !is_own_data;
             let (old, new) = (loss.old.clone(), loss.new.clone());
-            let breakage = if is_locator && (test.is_in_browser || !graph.sheets[spot.0].is_python()) {
+            let breakage = if is_locator && (test.is_in_browser || !graph.asts[spot.0].is_python()) {
                 PredictedBreak::Locator { old, new }
             } else {
                 PredictedBreak::Literal { old, new }

@@ -2,16 +2,22 @@
 //!
 //! Statements are expressions, and so are the targets of assignments. No parser's own types leave this module.
 
+pub mod index;
 mod javascript;
 mod python;
 mod ruby;
 mod sitter;
+pub mod source;
 
 use std::cell::Cell;
 
 use bumpalo::Bump;
 use redress_core::paths::{self, Language};
 
+use crate::error::Error;
+
+/// Enough for the parsers on the deepest file that the size limit lets through. It is reserved, and seldom used.
+const STACK_BYTES: usize = 1 << 30;
 /// Deeper code is refused, so that nothing that walks a tree can exhaust the stack.
 const MAX_DEPTH: usize = 1000;
 
@@ -169,6 +175,24 @@ pub fn parse<'a>(arena: &'a Bump, path: &str, text: &'a str) -> Result<Parsed<'a
     if builder.is_too_deep.get() { Err(Unparsed::TooDeep) } else { parsed }
 }
 
+/// Whether a text parses as the file at this path would.
+pub fn parses(path: &str, text: &str) -> Result<bool, Error> {
+    with_deep_stack(|| {
+        text.len() as u64 <= source::MAX_SOURCE_BYTES && parse(&Bump::new(), path, text).is_ok()
+    })
+}
+
+/// Every parse, and every walk of a tree, happens inside this.
+pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Error> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work)
+            .map_err(Error::Stack)?;
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 /// What the front ends share.
 struct Builder<'a> {
     arena: &'a Bump,
@@ -246,6 +270,14 @@ impl Span {
 }
 
 impl<'a> Expr<'a> {
+    /// The value that a record gives a name.
+    pub fn field(&self, name: &str) -> Option<&'a Expr<'a>> {
+        let Node::Record(fields) = self.node else { return None };
+        fields.iter().find_map(|it| {
+            if let Node::Keyword(key, value) = it.node { (key == name).then_some(value) } else { None }
+        })
+    }
+
     /// The last name in it, as `save` in `form.save` or `form.save()[0]`.
     pub fn name(&self) -> &'a str {
         match self.node {

@@ -2,10 +2,10 @@
 
 use redress_core::paths::Language;
 
+use super::apis::{APIS, Api};
 use super::heap::{Id, Shape};
 use super::value::{Arguments, Foreign, Text, Value};
 use super::{Frame, Tracer};
-use crate::apis::{APIS, Kind};
 use crate::syntax::{Binding, Expr, Node};
 
 impl<'a> Tracer<'a> {
@@ -45,20 +45,12 @@ impl<'a> Tracer<'a> {
 
     pub fn global(&mut self, language: Language, name: &'a str) -> Value<'a> {
         let arena = self.arena;
-        let fresh = || {
-            &*arena.alloc(Foreign {
-                kind: APIS.global(language, name),
-                parent: None,
-                name,
-                arguments: None,
-                alias: "",
-            })
-        };
+        let fresh = || &*arena.alloc(Foreign::named(APIS.global(language, name), name));
         let known = *self.globals.entry((language, name)).or_insert_with(fresh);
         let everywhere =
             ["globalThis", "global"].iter().filter_map(|holder| self.globals.get(&(language, holder)));
         let assigned =
-            everywhere.filter(|_| known.kind == Kind::Unknown).find_map(|holder| self.overlaid(holder, name));
+            everywhere.filter(|_| known.kind == Api::Unknown).find_map(|holder| self.overlaid(holder, name));
         assigned.unwrap_or(Value::Foreign(known))
     }
 
@@ -116,12 +108,8 @@ impl<'a> Tracer<'a> {
                         Node::Spread(target) => (target, given),
                         _ => continue,
                     };
-                    self.bind(
-                        frame,
-                        binding,
-                        target,
-                        Some(field).filter(|field| !matches!(field, Value::Nothing)),
-                    );
+                    let field = Some(field).filter(|field| !matches!(field, Value::Nothing));
+                    self.bind(frame, binding, target, field);
                 }
             }
             // A field that a Python class only declares.
@@ -181,7 +169,7 @@ impl<'a> Tracer<'a> {
         match value {
             Value::Text(text) if text.name.is_empty() => Value::Text(self.keep(Text { name, ..*text })),
             Value::Foreign(foreign)
-                if foreign.alias.is_empty() && foreign.arguments.is_some() && foreign.kind != Kind::Test =>
+                if foreign.alias.is_empty() && foreign.arguments.is_some() && foreign.kind != Api::Test =>
             {
                 Value::Foreign(self.keep(Foreign { alias: name, ..*foreign }))
             }

@@ -3,9 +3,9 @@
 use redress_core::paths::Language;
 
 use super::Tracer;
+use super::apis::{APIS, Api};
 use super::heap::Shape;
 use super::value::{Arguments, Closure, Foreign, Value};
-use crate::apis::{APIS, Kind};
 
 impl<'a> Tracer<'a> {
     /// A method that the receiver has from its language. `None` if it is not one.
@@ -18,7 +18,7 @@ impl<'a> Tracer<'a> {
         let is_script = self.language() == Language::JavaScript;
         let shape = receiver.id().map(|id| self.heap[id].shape);
         match (receiver, name) {
-            (Value::Foreign(Foreign { kind: Kind::Cypress, .. }), _) => None,
+            (Value::Foreign(Foreign { kind: Api::Cypress, .. }), _) => None,
             // A promise is taken for its value.
             (_, "then" | "catch" | "finally") if is_script => {
                 let given = self.arguments(&[if name == "then" { receiver } else { Value::Data }]);
@@ -29,7 +29,7 @@ impl<'a> Tracer<'a> {
             (Value::Function(closure), "bind" | "call" | "apply") if is_script => {
                 let this = if closure.function.borrows_this { closure.this } else { Some(arguments.get(0)) };
                 let given = if name == "bind" { arguments.after_first().values } else { closure.given };
-                let function = Value::Function(self.keep(Closure { this, given, ..*closure }));
+                let function = self.function(Closure { this, given, ..*closure });
                 Some(self.call_indirectly(function, name, arguments))
             }
             (Value::Foreign(Foreign { arguments: None, parent: Some(_), .. }), "bind" | "call" | "apply")
@@ -76,14 +76,13 @@ impl<'a> Tracer<'a> {
             ("Object", view @ ("keys" | "values" | "entries")) => self.view(first, view),
             ("Object", "assign") => {
                 for other in arguments.after_first().values {
-                    match (first, other.id()) {
-                        (Value::Object(id), _) => self.merge(id, Value::Either(self.keep([*other]))),
-                        (_, Some(other)) => self.heap[other]
-                            .fields()
-                            .to_vec()
+                    match first {
+                        Value::Object(id) => self.merge(id, Value::Either(self.keep([*other]))),
+                        _ => self
+                            .heap
+                            .fields_of(*other)
                             .into_iter()
                             .for_each(|(name, it)| self.set_member(first, name, it)),
-                        _ => {}
                     }
                 }
                 first
@@ -123,7 +122,7 @@ impl<'a> Tracer<'a> {
                 Value::Function(closure) if arguments.keywords.is_empty() => {
                     let given =
                         self.arguments(&[closure.given, arguments.after_first().values].concat()).values;
-                    Value::Function(self.keep(Closure { given, ..*closure }))
+                    self.function(Closure { given, ..*closure })
                 }
                 _ => {
                     self.call(first, Arguments { rest: Some(Value::Data), ..arguments.after_first() });

@@ -2,11 +2,11 @@
 
 use redress_core::paths::Language;
 
+use super::apis::Api;
 use super::heap::Shape;
-use super::value::{Arguments, Closure, Site, Value};
+use super::value::{Arguments, CallSite, Closure, Foreign, Value};
 use super::{Frame, Tracer};
-use crate::apis::Kind;
-use crate::source::Place;
+use crate::syntax::source::Place;
 use crate::syntax::{BLOCK, Binding, Expr, Node, Span};
 
 const MAX_CALL_DEPTH: usize = 64;
@@ -30,7 +30,8 @@ impl<'a> Tracer<'a> {
             _ => (call.span.start, ""),
         };
         let place = Place { source: frame.source, span: Span { start, end: call.span.end } };
-        self.site = self.keep(Site { place, start: call.span.start, name, receiver, caller: frame.caller });
+        self.site =
+            self.keep(CallSite { place, start: call.span.start, name, receiver, caller: frame.caller });
     }
 
     pub(super) fn evaluate_call(
@@ -78,10 +79,8 @@ impl<'a> Tracer<'a> {
 
     pub(super) fn note_if_watched(&mut self) {
         let site = self.site;
-        if self.watched.iter().any(|name| site.is_call_of(name))
-            && let Value::Foreign(call) = self.outside(Kind::Inert, site.name)
-        {
-            self.step(Kind::Inert, call);
+        if self.watched.iter().any(|name| site.is_call_of(name)) {
+            self.step(Api::Inert, self.keep(Foreign::named(Api::Inert, site.name)));
         }
     }
 
@@ -96,7 +95,7 @@ impl<'a> Tracer<'a> {
             let value = self.evaluate(frame, argument);
             match argument.node {
                 Node::Keyword(name, _) => keywords.push((name, value)),
-                Node::Spread(_) if value.id().is_some_and(|id| self.heap[id].shape == Shape::List) => {
+                Node::Spread(_) if self.heap.is(value, Shape::List) => {
                     let list = value.id().map(|id| &self.heap[id]);
                     values.extend(list.iter().flat_map(|list| &list.items));
                     if list.is_some_and(|list| list.is_shuffled) {
@@ -109,12 +108,8 @@ impl<'a> Tracer<'a> {
                 }
                 Node::SpreadKeywords(_) => {
                     for one in value.alternatives().iter().filter(|one| !one.is_absent()) {
-                        keywords.extend(
-                            one.id()
-                                .iter()
-                                .flat_map(|id| self.heap[*id].fields())
-                                .map(|(name, it)| (*name, self.loosen(*it))),
-                        );
+                        let fields = self.heap.fields_of(*one).into_iter();
+                        keywords.extend(fields.map(|(name, it)| (name, self.loosen(it))));
                         rest = rest.or(one.id().map_or(Some(*one), |id| self.heap[id].fallback));
                     }
                 }
@@ -142,9 +137,10 @@ impl<'a> Tracer<'a> {
             return self.send(receiver, name, arguments);
         }
         let method = match self.member(receiver, name) {
-            absent if absent.is_absent() => self
-                .outside(if matches!(receiver, Value::Nothing) { Kind::Inert } else { Kind::Unknown }, name),
-            Value::Data => self.outside(Kind::Inert, name),
+            absent if absent.is_absent() => {
+                self.outside(if matches!(receiver, Value::Nothing) { Api::Inert } else { Api::Unknown }, name)
+            }
+            Value::Data => self.outside(Api::Inert, name),
             method => method,
         };
         self.site = site;
@@ -174,8 +170,8 @@ impl<'a> Tracer<'a> {
             }
             Value::Nothing => Value::Unset,
             Value::Unset if site.name == BLOCK => Value::Unset,
-            Value::Unset | Value::Object(_) => self.call(self.outside(Kind::Unknown, site.name), arguments),
-            _ => self.call(self.outside(Kind::Inert, site.name), arguments),
+            Value::Unset | Value::Object(_) => self.call_outside(Api::Unknown, site.name, arguments),
+            _ => self.call_outside(Api::Inert, site.name, arguments),
         };
         self.site = site;
         result
@@ -224,7 +220,7 @@ impl<'a> Tracer<'a> {
         for decorator in closure.marks.iter().filter(|mark| mark.closure().is_some()) {
             let wrapper = self.call(*decorator, self.arguments(&[Value::Data, Value::Data, Value::Data]));
             if let Some(wrapper) = wrapper.closure() {
-                self.call(Value::Function(self.keep(Closure { this: closure.this, ..*wrapper })), arguments);
+                self.call(self.function(Closure { this: closure.this, ..*wrapper }), arguments);
             }
         }
         self.site = site;

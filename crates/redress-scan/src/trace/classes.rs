@@ -2,10 +2,10 @@
 
 use redress_core::paths::Language;
 
+use super::apis::Api;
 use super::heap::{Id, Shape};
 use super::value::{Arguments, Closure, Foreign, Value};
 use super::{Frame, Tracer};
-use crate::apis::Kind;
 use crate::syntax::{Class, FIELDS, STATIC};
 
 /// The field that holds the values of a class's decorators.
@@ -86,7 +86,7 @@ impl<'a> Tracer<'a> {
     pub(super) fn foreign_base(&self, id: Id) -> Option<&'a Foreign<'a>> {
         self.lineage(id)
             .filter_map(Value::foreign)
-            .find(|base| base.kind != Kind::Inert && base.owner() != "abc")
+            .find(|base| base.kind != Api::Inert && base.owner() != "abc")
     }
 
     pub fn bound(&self, closure: &'a Closure<'a>, this: Value<'a>) -> Value<'a> {
@@ -95,7 +95,7 @@ impl<'a> Tracer<'a> {
         if closure.function.borrows_this || closure.this.is_some() {
             return Value::Function(closure);
         } else if closure.source.language != Language::Python {
-            return Value::Function(self.keep(Closure { this: Some(this), ..*closure }));
+            return self.function(Closure { this: Some(this), ..*closure });
         }
         let receiver = match this.id().map(|id| &self.heap[id]) {
             _ if is_marked("staticmethod") || closure.home != Some(closure.scope) => None,
@@ -182,7 +182,7 @@ impl<'a> Tracer<'a> {
         let mut entered = manager;
         for name in ["__enter__", "__aenter__", "__exit__", "__aexit__"] {
             if let Some(method) = manager.id().and_then(|id| self.own_member(id, name)) {
-                let result = self.call(method, Arguments { rest: Some(Value::Data), ..Arguments::default() });
+                let result = self.call(method, Arguments::any(Value::Data));
                 entered = if name.contains("enter") { result } else { entered };
             }
         }
@@ -196,7 +196,7 @@ impl<'a> Tracer<'a> {
             Value::Object(id) if self.heap[id].shape == Shape::Instance => {
                 Some(self.lineage(id).any(|it| it.id() == Some(class)))
             }
-            Value::Foreign(foreign) if matches!(foreign.kind, Kind::Unknown | Kind::Lost) => None,
+            Value::Foreign(foreign) if foreign.is_unseen() => None,
             Value::Either(_) | Value::Unset => None,
             _ => Some(false),
         }

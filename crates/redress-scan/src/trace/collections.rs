@@ -1,9 +1,9 @@
 //! Lists, sets, maps and records, and their built-in methods.
 
 use super::Tracer;
+use super::apis::Api;
 use super::heap::{Id, Shape};
 use super::value::{Arguments, Value};
-use crate::apis::Kind;
 
 /// Longer lists are followed through one item that may be any of theirs.
 const MAX_UNROLLED: usize = 100;
@@ -74,7 +74,7 @@ impl<'a> Tracer<'a> {
     pub(super) fn view(&mut self, value: Value<'a>, view: &str) -> Value<'a> {
         let Value::Object(id) = value else {
             return if matches!(value, Value::Module(_) | Value::Either(_)) {
-                self.outside(Kind::Unknown, "values")
+                self.outside(Api::Unknown, "values")
             } else {
                 value
             };
@@ -136,7 +136,7 @@ impl<'a> Tracer<'a> {
     fn visit(&mut self, items: &[Value<'a>], name: &str, arguments: Arguments<'a>) -> Vec<Value<'a>> {
         let is_callable = |value: &Value<'a>| {
             let is_method = |one: &Value<'a>| {
-                one.foreign().is_some_and(|it| it.arguments.is_none() && it.kind >= Kind::Browser)
+                one.foreign().is_some_and(|it| it.arguments.is_none() && it.kind >= Api::Browser)
             };
             value.alternatives().iter().any(|one| one.closure().is_some() || is_method(one))
         };

@@ -2,10 +2,10 @@
 
 use redress_core::paths::Language;
 
+use super::apis::Api;
 use super::heap::Shape;
 use super::value::{Closure, Value};
 use super::{Frame, Tracer};
-use crate::apis::Kind;
 use crate::syntax::{Binding, Expr, Function, Node};
 
 impl<'a> Tracer<'a> {
@@ -44,7 +44,7 @@ impl<'a> Tracer<'a> {
             Node::Class(class) => self.define_class(frame, class),
 
             Node::Name(name) => self.read_name(frame, name, expression),
-            Node::This | Node::Super => frame.this.unwrap_or_else(|| self.outside(Kind::Unknown, "this")),
+            Node::This | Node::Super => frame.this.unwrap_or_else(|| self.outside(Api::Unknown, "this")),
             Node::Member(&Expr { node: Node::Super, .. }, name) => self.inherited(frame, name),
             Node::Member(object, name) => {
                 let object = self.evaluate(frame, object);
@@ -208,7 +208,7 @@ impl<'a> Tracer<'a> {
     fn close_over(&mut self, frame: &mut Frame<'a>, function: &'a Function<'a>) -> Value<'a> {
         let marks = self.evaluate_arguments(frame, function.decorators).values;
         let in_class = Some(frame.scope).filter(|scope| self.heap[*scope].shape == Shape::Class);
-        Value::Function(self.keep(Closure {
+        self.function(Closure {
             function,
             source: frame.source,
             scope: frame.scope,
@@ -216,7 +216,7 @@ impl<'a> Tracer<'a> {
             home: in_class.or(frame.home),
             marks,
             given: &[],
-        }))
+        })
     }
 
     fn build_record(&mut self, frame: &mut Frame<'a>, entries: &'a [Expr<'a>]) -> Value<'a> {

@@ -1,9 +1,9 @@
 //! Calls into code that is not the project's: each is a step, and its callbacks are run.
 
 use super::Tracer;
+use super::apis::{APIS, Api};
 use super::heap::Shape;
 use super::value::{Arguments, Foreign, Value};
-use crate::apis::{APIS, Kind};
 use crate::syntax::BLOCK;
 
 /// Whatever seems to have these methods is more than data, however it was reached.
@@ -13,17 +13,17 @@ const NEVER_INERT: [&str; 8] =
 impl<'a> Tracer<'a> {
     pub(super) fn call_foreign(&mut self, callee: &'a Foreign<'a>, arguments: Arguments<'a>) -> Value<'a> {
         let mut kind = callee.kind;
-        let is_harmless = matches!(kind, Kind::Inert | Kind::Toolkit);
+        let is_harmless = matches!(kind, Api::Inert | Api::Toolkit);
         if is_harmless
             && callee.arguments.is_none()
             && let Some(result) = self.call_built_in(callee, arguments)
         {
             return result;
         } else if is_harmless && NEVER_INERT.contains(&callee.name) {
-            kind = Kind::Unknown;
+            kind = Api::Unknown;
         }
         let call = self.called(callee, kind, arguments);
-        if matches!(kind, Kind::Assertion | Kind::Test)
+        if matches!(kind, Api::Assertion | Api::Test)
             && let Some(result) = self.call_matcher(call, arguments)
         {
             return result;
@@ -31,12 +31,12 @@ impl<'a> Tracer<'a> {
         if let Some(result) = self.call_runner(kind, call, arguments) {
             return result;
         }
-        if !matches!(kind, Kind::Inert | Kind::Toolkit | Kind::Test) {
+        if !matches!(kind, Api::Inert | Api::Toolkit | Api::Test) {
             self.step(kind, call);
         }
         let given = match call.name {
             "route" | "intercept" | "routeWebSocket" => {
-                Value::Foreign(self.keep(Foreign { kind: Kind::Route, ..*call }))
+                Value::Foreign(self.keep(Foreign { kind: Api::Route, ..*call }))
             }
             "evaluate" | "evaluateAll" | "evaluateHandle" => {
                 let receiver = callee.parent.map_or(Value::Data, Value::Foreign);
@@ -62,12 +62,12 @@ impl<'a> Tracer<'a> {
         }
         // What a wrapper such as `retry` or `waitFor` returns is what its callback did.
         let passed =
-            results.into_iter().find(|result| self.is_live(*result)).filter(|_| kind != Kind::Assertion);
+            results.into_iter().find(|result| self.is_live(*result)).filter(|_| kind != Api::Assertion);
         passed.unwrap_or(Value::Foreign(call))
     }
 
     /// The link for a call of `callee`.
-    fn called(&mut self, callee: &'a Foreign<'a>, kind: Kind, arguments: Arguments<'a>) -> &'a Foreign<'a> {
+    fn called(&mut self, callee: &'a Foreign<'a>, kind: Api, arguments: Arguments<'a>) -> &'a Foreign<'a> {
         let mut values = arguments.values;
         if !arguments.keywords.is_empty()
             || arguments.rest.is_some_and(|rest| !values.iter().any(|value| value.is(rest)))
@@ -77,18 +77,18 @@ impl<'a> Tracer<'a> {
             let record = self.record(&named, arguments.rest);
             values = self.arguments(&[values, &[record]].concat()).values;
         }
-        if kind == Kind::Http {
+        if kind == Api::Http {
             // Options may be changed and used again.
             let copies: Vec<Value<'a>> = values.iter().map(|value| self.copy(*value)).collect();
             values = self.arguments(&copies).values;
         }
         let mut result = APIS.result(kind, callee.name);
         // A harmless function may return what it was given.
-        if result == Kind::Inert
-            && kind != Kind::Shell
+        if result == Api::Inert
+            && kind != Api::Shell
             && let Some(live) = arguments.all().find(|value| self.is_live(*value))
         {
-            result = live.foreign().map_or(Kind::Unknown, |live| live.kind);
+            result = live.foreign().map_or(Api::Unknown, |live| live.kind);
         }
         let parent = if callee.arguments.is_some() { Some(callee) } else { callee.parent };
         let name = match callee.name {
@@ -112,7 +112,7 @@ impl<'a> Tracer<'a> {
         let is_live = |value: &Value<'a>| match value {
             Value::Foreign(foreign) => matches!(
                 foreign.kind,
-                Kind::Browser | Kind::Cypress | Kind::Http | Kind::Store | Kind::Unknown | Kind::Lost
+                Api::Browser | Api::Cypress | Api::Http | Api::Store | Api::Unknown | Api::Lost
             ),
             Value::Object(id) => self.heap[*id].shape == Shape::Instance,
             _ => false,
@@ -125,7 +125,7 @@ impl<'a> Tracer<'a> {
     fn find_callbacks(
         &mut self,
         value: Value<'a>,
-        kind: Kind,
+        kind: Api,
         may_descend: bool,
         found: &mut dyn FnMut(&mut Self, Value<'a>),
     ) {
@@ -136,17 +136,17 @@ impl<'a> Tracer<'a> {
             }
             // As in `pool.submit(requests.post, url)`.
             Value::Foreign(method)
-                if kind != Kind::Assertion
+                if kind != Api::Assertion
                     && method.arguments.is_none()
-                    && method.kind != Kind::Inert
+                    && method.kind != Api::Inert
                     && matches!(method.name, "post" | "put" | "patch" | "delete" | "click")
                     && method.parent.is_some() =>
             {
-                self.call(value, Arguments { rest: Some(Value::Data), ..Arguments::default() });
+                self.call(value, Arguments::any(Value::Data));
             }
             Value::Object(id)
                 if may_descend
-                    && kind != Kind::Assertion
+                    && kind != Api::Assertion
                     && matches!(self.heap[id].shape, Shape::Record | Shape::List) =>
             {
                 for inner in self.values(id).into_iter().filter(|inner| inner.closure().is_some()) {

@@ -135,6 +135,19 @@ impl<'a> Heap<'a> {
         self.change(id).set(name, value);
     }
 
+    pub fn is(&self, value: Value<'a>, shape: Shape) -> bool {
+        value.id().is_some_and(|id| self[id].shape == shape)
+    }
+
+    /// A field of a record, if it is one and has it.
+    pub fn field(&self, record: Value<'a>, name: &str) -> Option<Value<'a>> {
+        self[record.id()?].get(name)
+    }
+
+    pub fn fields_of(&self, record: Value<'a>) -> Vec<(&'a str, Value<'a>)> {
+        record.id().map(|id| self[id].fields.clone()).unwrap_or_default()
+    }
+
     pub fn is_shared(&self, id: Id) -> bool {
         self[id].life == Life::Module
     }

@@ -3,9 +3,9 @@
 use redress_core::paths::Language;
 
 use super::Tracer;
+use super::apis::{APIS, Api};
 use super::heap::{Id, Shape};
 use super::value::{Arguments, Foreign, Value};
-use crate::apis::{APIS, Kind};
 
 /// The name of a member whose real name is computed.
 pub const COMPUTED: &str = "[]";
@@ -29,7 +29,7 @@ impl<'a> Tracer<'a> {
 
     /// Something whose origin was not found, and of which only the name is known.
     pub fn unknown(&self, name: &'a str) -> Value<'a> {
-        self.outside(APIS.lookalikes.of(name.trim_start_matches(['_', '@'])).unwrap_or(Kind::Unknown), name)
+        self.outside(APIS.lookalikes.of(name.trim_start_matches(['_', '@'])).unwrap_or(Api::Unknown), name)
     }
 
     fn object_member(&mut self, id: Id, name: &'a str) -> Value<'a> {
@@ -119,10 +119,10 @@ impl<'a> Tracer<'a> {
                     .for_each(|one| self.perhaps(|tracer| tracer.set_member(*one, name, value)));
             }
             Value::Foreign(foreign) => {
-                let is_record = foreign.kind == Kind::Store
+                let is_record = foreign.kind == Api::Store
                     && foreign.chain().any(|link| link.arguments.is_some())
                     && value.closure().is_none();
-                if is_record && !name.starts_with("auto") || foreign.kind == Kind::Http && name == "method" {
+                if is_record && !name.starts_with("auto") || foreign.kind == Api::Http && name == "method" {
                     self.lose("it sets a field of something that may be sent or stored");
                 }
                 // An event handler, such as `socket.onopen`.
@@ -142,7 +142,7 @@ impl<'a> Tracer<'a> {
 
     fn set_field(&mut self, id: Id, name: &'a str, value: Value<'a>) {
         if self.heap[id].shape == Shape::Instance {
-            let setter = self.arena.alloc_str(&[name.trim_start_matches('@'), "="].concat());
+            let setter = self.keep_text(&[name.trim_start_matches('@'), "="].concat());
             let is_inside = self.stack.last().is_some_and(|function| function.name == setter);
             if !is_inside && let Some(setter) = self.own_member(id, setter) {
                 self.call(setter, self.arguments(&[value]));
@@ -185,7 +185,7 @@ impl<'a> Tracer<'a> {
                 self.loosen(any)
             }
             (Value::Object(_) | Value::Module(_), _) => {
-                self.outside(Kind::Lost, "a member whose name is computed")
+                self.outside(Api::Lost, "a member whose name is computed")
             }
             (Value::Foreign(foreign), _) => self.foreign_member(foreign, COMPUTED),
             _ => Value::Data,

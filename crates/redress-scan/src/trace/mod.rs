@@ -3,6 +3,7 @@
 //! It is an interpreter over partly known values. It takes both sides of a branch unless the condition is certain,
 //! enters every function that it can find, and runs any callback that is handed to code that it cannot see.
 
+pub mod apis;
 mod bindings;
 mod builtins;
 mod calls;
@@ -14,6 +15,7 @@ pub mod heap;
 pub mod members;
 pub mod modules;
 mod ruby;
+pub mod suites;
 mod texts;
 pub mod value;
 
@@ -22,14 +24,14 @@ use heap::{Heap, Id, Shape};
 use modules::Modules;
 use redress_core::paths::Language;
 use rustc_hash::FxHashMap;
-use value::{Arguments, Foreign, Site, Step, Text, Value};
+use value::{Arguments, CallSite, Closure, Foreign, Step, Text, Value};
 
-use crate::apis::Kind;
-use crate::imports::Imports;
-use crate::source::{Place, Source};
-use crate::suites::Registry;
+use crate::project::imports::Imports;
+use crate::project::tree::Tree;
 use crate::syntax::Function;
-use crate::tree::Tree;
+use crate::syntax::source::{Place, Source};
+use apis::Api;
+use suites::Registry;
 
 /// How many expressions one test or module may take to follow.
 pub const FUEL: u32 = 400_000;
@@ -48,7 +50,7 @@ pub struct Tracer<'a> {
     /// Functions that are to be steps themselves, though their code is followed too.
     pub watched: &'a [String],
     /// The call that is being made.
-    pub site: &'a Site<'a>,
+    pub site: &'a CallSite<'a>,
     stack: Vec<&'a Function<'a>>,
     globals: FxHashMap<(Language, &'a str), &'a Foreign<'a>>,
     /// What the project has assigned to members of foreign values, by their addresses.
@@ -65,7 +67,7 @@ pub struct Frame<'a> {
     pub this: Option<Value<'a>>,
     home: Option<Id>,
     /// The call that entered it.
-    caller: Option<&'a Site<'a>>,
+    caller: Option<&'a CallSite<'a>>,
     function: Option<(&'a Function<'a>, Arguments<'a>)>,
     returned: Option<Value<'a>>,
     /// It has certainly returned or thrown.
@@ -75,16 +77,18 @@ pub struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    fn new(source: &'a Source<'a>, scope: Id, caller: Option<&'a Site<'a>>) -> Self {
+    fn new(source: &'a Source<'a>, scope: Id, caller: Option<&'a CallSite<'a>>) -> Self {
         let (this, home, function, returned) = Default::default();
         Self { source, scope, this, home, caller, function, returned, has_left: false, is_looping: false }
     }
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(arena: &'a Bump, tree: &'a Tree, watched: &'a [String], start: &'a Source<'a>) -> Self {
+    pub fn new(arena: &'a Bump, tree: &'a Tree, watched: &'a [String]) -> Self {
+        let start = Source::read(arena, &tree.root, "");
         let (heap, modules, registry, steps, stack, globals, overlays) = Default::default();
-        let site = arena.alloc(Site { place: start.start(), start: 0, name: "", receiver: "", caller: None });
+        let site =
+            arena.alloc(CallSite { place: start.start(), start: 0, name: "", receiver: "", caller: None });
         let imports = Imports::new(tree);
         Self {
             arena,
@@ -115,7 +119,7 @@ impl<'a> Tracer<'a> {
 
     /// From here on, calls come from the runner itself, which starts the code at this place.
     pub fn start_at(&mut self, place: Place<'a>, name: &'a str) {
-        self.site = self.keep(Site { place, start: place.span.start, name, receiver: "", caller: None });
+        self.site = self.keep(CallSite { place, start: place.span.start, name, receiver: "", caller: None });
     }
 
     pub fn language(&self) -> Language {
@@ -124,6 +128,14 @@ impl<'a> Tracer<'a> {
 
     pub fn keep<T>(&self, value: T) -> &'a T {
         self.arena.alloc(value)
+    }
+
+    pub fn keep_text(&self, text: &str) -> &'a str {
+        self.arena.alloc_str(text)
+    }
+
+    pub fn function(&self, closure: Closure<'a>) -> Value<'a> {
+        Value::Function(self.keep(closure))
     }
 
     pub fn arguments(&self, values: &[Value<'a>]) -> Arguments<'a> {
@@ -148,20 +160,27 @@ impl<'a> Tracer<'a> {
         Value::Object(id)
     }
 
-    pub fn outside(&self, kind: Kind, name: &'a str) -> Value<'a> {
-        Value::Foreign(self.keep(Foreign { kind, parent: None, name, arguments: None, alias: "" }))
+    pub fn outside(&self, kind: Api, name: &'a str) -> Value<'a> {
+        Value::Foreign(self.keep(Foreign::named(kind, name)))
+    }
+
+    /// Stands for the project's own code, which could not be found or read.
+    pub fn lost(&self, why: &str) -> Value<'a> {
+        self.outside(Api::Lost, self.keep_text(why))
+    }
+
+    pub fn call_outside(&mut self, kind: Api, name: &'a str, arguments: Arguments<'a>) -> Value<'a> {
+        self.call(self.outside(kind, name), arguments)
     }
 
     /// Notes a call that leaves the project, at the current site.
-    pub fn step(&mut self, kind: Kind, call: &'a Foreign<'a>) {
+    pub fn step(&mut self, kind: Api, call: &'a Foreign<'a>) {
         self.steps.push(Step { kind, call, site: self.site, is_certain: self.branch == 0 });
     }
 
     /// Notes that something could not be followed.
     pub fn lose(&mut self, why: &str) {
-        let name = self.arena.alloc_str(why);
-        let call = self.keep(Foreign { kind: Kind::Lost, parent: None, name, arguments: None, alias: "" });
-        self.step(Kind::Lost, call);
+        self.step(Api::Lost, self.keep(Foreign::named(Api::Lost, self.keep_text(why))));
     }
 
     /// Follows code that may not run, so that its assignments add to what a name may be.
@@ -198,7 +217,7 @@ impl<'a> Tracer<'a> {
                 if all[..count].iter().any(|other| other.is(one)) {
                     continue;
                 } else if count == MAX_ALTERNATIVES {
-                    return Some(self.outside(Kind::Unknown, ""));
+                    return Some(self.outside(Api::Unknown, ""));
                 }
                 all[count] = one;
                 count += 1;

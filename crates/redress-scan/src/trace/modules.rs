@@ -1,17 +1,16 @@
 //! Modules: each is followed once, when something of it is first used, and shared by all test files.
 
-use redress_core::paths::{self, Language};
+use redress_core::paths::{self, Language, folder_of, join};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::apis::{APIS, Api};
 use super::heap::{Id, Life, Shape};
+use super::suites::Entry;
 use super::value::{Link, Step, Value};
 use super::{FUEL, Frame, Tracer};
-use crate::apis::{APIS, Kind};
-use crate::imports::Imported;
-use crate::source::Source;
-use crate::suites::Entry;
+use crate::project::imports::Imported;
+use crate::syntax::source::Source;
 use crate::syntax::{Expr, Import};
-use crate::tree::{folder_of, join};
 
 /// Of modules that load one another, or that pass a name on to one another.
 const MAX_IMPORT_DEPTH: usize = 200;
@@ -176,7 +175,7 @@ impl<'a> Tracer<'a> {
         if found != Imported::Package {
             return self.imported(found, specifier);
         }
-        let root = self.outside(known.unwrap_or(Kind::Unknown), package.trim_start_matches("node:"));
+        let root = self.outside(known.unwrap_or(Api::Unknown), package.trim_start_matches("node:"));
         specifier
             .split('.')
             .skip(1)
@@ -185,7 +184,6 @@ impl<'a> Tracer<'a> {
     }
 
     fn imported(&mut self, found: Imported, specifier: &str) -> Value<'a> {
-        let lost = |tracer: &Self, why: String| tracer.outside(Kind::Lost, tracer.arena.alloc_str(&why));
         match found {
             Imported::File(path) if path.ends_with(".graphql") || path.ends_with(".gql") => {
                 self.text(Source::read(self.arena, &self.tree.root, &path).text)
@@ -200,18 +198,18 @@ impl<'a> Tracer<'a> {
             Imported::File(path) => {
                 let module = self.load(&path);
                 match self.modules[module].source.problem {
-                    Some(why) => lost(self, format!("{path} cannot be followed: {why}")),
+                    Some(why) => self.lost(&format!("{path} cannot be followed: {why}")),
                     None => Value::Module(module),
                 }
             }
             Imported::Folder(folder) => Value::Module(self.load(&join(&folder, "__init__.py"))),
-            Imported::Package | Imported::Missing => lost(self, format!("`{specifier}` was not found")),
+            Imported::Package | Imported::Missing => self.lost(&format!("`{specifier}` was not found")),
         }
     }
 
     pub(super) fn require(&mut self, specifier: Value<'a>) -> Value<'a> {
         let Some(specifier) = specifier.literal() else {
-            return self.outside(Kind::Lost, "a module's name is computed");
+            return self.outside(Api::Lost, "a module's name is computed");
         };
         match self.import_module(self.site.place.source, specifier) {
             Value::Module(module) => self.common_exports(module).unwrap_or(Value::Module(module)),
@@ -245,7 +243,7 @@ impl<'a> Tracer<'a> {
             Some(local) => self.heap.set(frame.scope, local, link),
             None => {
                 self.enter_site(frame, at, at);
-                if let Some(lost) = self.follow(link).foreign().filter(|module| module.kind == Kind::Lost) {
+                if let Some(lost) = self.follow(link).foreign().filter(|module| module.kind == Api::Lost) {
                     self.lose(lost.name);
                 }
             }
@@ -281,7 +279,7 @@ impl<'a> Tracer<'a> {
         let Value::Link(link) = value else { return value };
         let module = self.import_module(link.from, link.specifier);
         match (module, link.member) {
-            (Value::Foreign(package), Some("default")) if package.kind != Kind::Toolkit => module,
+            (Value::Foreign(package), Some("default")) if package.kind != Api::Toolkit => module,
             (Value::Text(_), _) => module,
             (_, Some(member)) => self.member(module, member),
             (_, None) => module,
@@ -293,7 +291,7 @@ impl<'a> Tracer<'a> {
         let module = Some(frame)
             .filter(|frame| frame.source.language == Language::Python)
             .and_then(|frame| self.module_of(frame))?;
-        let is_built_in = APIS.global(Language::Python, name) != Kind::Unknown;
+        let is_built_in = APIS.global(Language::Python, name) != Api::Unknown;
         self.in_wildcards(module, name, false)
             .or_else(|| self.in_wildcards(module, name, true).filter(|_| !is_built_in))
     }
@@ -349,7 +347,7 @@ impl<'a> Tracer<'a> {
             .or_else(|| self.exported(module, name, true));
         found.unwrap_or_else(|| {
             let why = format!("{} has no `{name}` that could be found", self.modules[module].source.path);
-            self.outside(Kind::Lost, self.arena.alloc_str(&why))
+            self.lost(&why)
         })
     }
 }

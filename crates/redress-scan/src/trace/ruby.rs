@@ -1,13 +1,12 @@
 //! Ruby's own ways: every member is a call, and methods and constants are found without imports.
 
-use redress_core::paths::{self, Language};
+use redress_core::paths::{self, Language, folder_of, join};
+use redress_core::roles;
 
+use super::apis::{APIS, Api};
 use super::heap::{Id, Shape};
 use super::value::{Arguments, Closure, Foreign, Value};
 use super::{Frame, Tracer};
-use crate::apis::{APIS, Kind};
-use crate::syntax::BLOCK;
-use crate::tree::{folder_of, join};
 
 impl<'a> Tracer<'a> {
     pub(super) fn ruby_constant(&mut self, frame: &Frame<'a>, name: &'a str) -> Value<'a> {
@@ -16,7 +15,7 @@ impl<'a> Tracer<'a> {
             return found;
         }
         let global = self.global(Language::Ruby, name);
-        let is_unknown = global.foreign().is_some_and(|global| global.kind == Kind::Unknown);
+        let is_unknown = global.foreign().is_some_and(|global| global.kind == Api::Unknown);
         is_unknown.then(|| self.autoload(name)).flatten().unwrap_or(global)
     }
 
@@ -27,7 +26,7 @@ impl<'a> Tracer<'a> {
 
     /// Loads the file that is named after a constant, as Rails would. Models are left to the rules for unknown code.
     fn autoload(&mut self, name: &'a str) -> Option<Value<'a>> {
-        let file = format!("{}.rb", crate::effects::words::split(name).replace(' ', "_"));
+        let file = format!("{}.rb", redress_core::words::split(name).replace(' ', "_"));
         let is_helper = |path: &&str| {
             paths::file_name(path) == file && !path.split('/').any(|part| part == "app" || part == "vendor")
         };
@@ -38,8 +37,8 @@ impl<'a> Tracer<'a> {
 
     pub(super) fn send(&mut self, receiver: Value<'a>, name: &'a str, arguments: Arguments<'a>) -> Value<'a> {
         let site = self.site;
-        let block = arguments.keyword(BLOCK).unwrap_or(Value::Nothing);
-        let field: &'a str = self.arena.alloc_str(&["@", name].concat());
+        let block = arguments.block();
+        let field: &'a str = self.keep_text(&["@", name].concat());
         if let Some(found) =
             receiver.id().and_then(|id| self.find_member(id, name).or_else(|| self.find_member(id, field)))
         {
@@ -47,11 +46,11 @@ impl<'a> Tracer<'a> {
         }
         match (receiver, name) {
             (_, "send" | "public_send" | "__send__" | "try")
-                if receiver.foreign().is_none_or(|it| it.kind != Kind::Store) =>
+                if receiver.foreign().is_none_or(|it| it.kind != Api::Store) =>
             {
                 return self.for_each(arguments.get(0).alternatives(), |tracer, name| match name.literal() {
                     Some(name) => tracer.call_method(receiver, name, arguments.after_first()),
-                    None => tracer.call(tracer.outside(Kind::Unknown, site.name), arguments),
+                    None => tracer.call_outside(Api::Unknown, site.name, arguments),
                 });
             }
             (_, "tap" | "then" | "yield_self") => {
@@ -73,17 +72,17 @@ impl<'a> Tracer<'a> {
                 return self.call(method, arguments);
             }
             (Value::Object(_), _) => {}
-            (Value::Unset, _) => return self.call(self.outside(Kind::Unknown, name), arguments),
-            _ => return self.call(self.outside(Kind::Inert, name), arguments),
+            (Value::Unset, _) => return self.call_outside(Api::Unknown, name, arguments),
+            _ => return self.call_outside(Api::Inert, name, arguments),
         }
         if let Some(result) = receiver.id().and_then(|id| self.call_ruby_keyword(id, name, arguments)) {
             return result;
         } else if let Some(found) = self.in_ruby_program(name) {
             return self.invoke(found, receiver, arguments);
         }
-        let is_library = |base: &&Foreign<'a>| matches!(base.kind, Kind::Http | Kind::Store | Kind::Mock);
+        let is_library = |base: &&Foreign<'a>| matches!(base.kind, Api::Http | Api::Store | Api::Mock);
         let method = match receiver.id().and_then(|id| self.foreign_base(id)).filter(is_library) {
-            Some(base) if APIS.global(Language::Ruby, name) != Kind::Inert => self.foreign_member(base, name),
+            Some(base) if APIS.global(Language::Ruby, name) != Api::Inert => self.foreign_member(base, name),
             _ => self.global(Language::Ruby, name),
         };
         self.call(method, arguments)
@@ -97,7 +96,7 @@ impl<'a> Tracer<'a> {
             Value::Either(all) => self.for_each(all, |tracer, one| tracer.invoke(one, receiver, arguments)),
             // A section of a page object, which takes a block.
             Value::Object(id) if self.heap[id].shape == Shape::Instance => {
-                self.call(arguments.keyword(BLOCK).unwrap_or(Value::Nothing), self.arguments(&[found]));
+                self.call(arguments.block(), self.arguments(&[found]));
                 found
             }
             value => value,
@@ -106,9 +105,8 @@ impl<'a> Tracer<'a> {
 
     /// Runs a block with another `self`.
     pub fn run_block(&mut self, block: Value<'a>, this: Value<'a>, values: &[Value<'a>]) -> Value<'a> {
-        let block = block
-            .closure()
-            .map_or(block, |block| Value::Function(self.keep(Closure { this: Some(this), ..*block })));
+        let block =
+            block.closure().map_or(block, |block| self.function(Closure { this: Some(this), ..*block }));
         self.call(block, Arguments { rest: Some(Value::Data), ..self.arguments(values) })
     }
 
@@ -124,16 +122,13 @@ impl<'a> Tracer<'a> {
 
     /// The methods that act as keywords: loading, mixing in, and declaring members.
     fn call_ruby_keyword(&mut self, id: Id, name: &'a str, arguments: Arguments<'a>) -> Option<Value<'a>> {
-        let (first, block) = (arguments.get(0), arguments.keyword(BLOCK).unwrap_or(Value::Nothing));
+        let (first, block) = (arguments.get(0), arguments.block());
         let is_class = self.heap[id].shape == Shape::Class;
         match name {
             "require" | "require_relative" => {
                 let start = if name == "require_relative" { "./" } else { "" };
                 for path in first.alternatives().iter().filter_map(|path| path.literal()) {
-                    self.import_module(
-                        self.site.place.source,
-                        self.arena.alloc_str(&format!("{start}{path}")),
-                    );
+                    self.import_module(self.site.place.source, self.keep_text(&format!("{start}{path}")));
                 }
             }
             "require_all" | "require_rel" => {
@@ -151,7 +146,7 @@ impl<'a> Tracer<'a> {
             "define_method" if is_class => self.define_method(id, first.literal()?, block),
             "attr_reader" | "attr_accessor" | "attr_writer" => {
                 for name in arguments.values.iter().filter_map(|name| name.literal()) {
-                    self.heap.set(id, self.arena.alloc_str(&["@", name].concat()), Value::Unset);
+                    self.heap.set(id, self.keep_text(&["@", name].concat()), Value::Unset);
                 }
             }
             // SitePrism's page objects.
@@ -162,11 +157,9 @@ impl<'a> Tracer<'a> {
                         let arguments =
                             Some(self.arguments(&arguments.after_first().all().collect::<Vec<_>>()).values);
                         Value::Foreign(self.keep(Foreign {
-                            kind: Kind::Browser,
-                            parent: None,
-                            name: "find",
                             arguments,
                             alias,
+                            ..Foreign::named(Api::Browser, "find")
                         }))
                     }
                     (class, _) => {
@@ -183,13 +176,9 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn load_ruby_folder(&mut self, folder: &str) {
-        for path in
-            self.tree.under(folder).filter(|path| path.ends_with(".rb") && !path.ends_with("_spec.rb"))
-        {
-            let module = self.load(path);
-            if let Some(why) = self.modules[module].source.problem {
-                self.lose(&format!("{path} cannot be followed: {why}"));
-            }
+        let is_helper = |path: &&str| path.ends_with(".rb") && !roles::rspec_files().is_match(path);
+        for path in self.tree.under(folder).filter(is_helper) {
+            self.load_support(Ok(path));
         }
     }
 }

@@ -23,7 +23,7 @@ impl<'a> Tracer<'a> {
         if text.len() > MAX_TEXT_BYTES {
             return Value::Data;
         }
-        Value::Text(self.keep(Text { text: self.arena.alloc_str(text), name: "", is_exact, is_regex: false }))
+        Value::Text(self.keep(Text { text: self.keep_text(text), name: "", is_exact, is_regex: false }))
     }
 
     /// A text as it is, and anything else as a hole that is named as well as can be.
@@ -72,7 +72,7 @@ impl<'a> Tracer<'a> {
     }
 
     pub(super) fn add(&mut self, left: Value<'a>, right: Value<'a>) -> Value<'a> {
-        let is_list = |value: Value<'a>| value.id().is_some_and(|id| self.heap[id].shape == Shape::List);
+        let is_list = |value: Value<'a>| self.heap.is(value, Shape::List);
         if [left, right].iter().flat_map(Value::alternatives).any(|side| side.text().is_some()) {
             self.concatenate(&[left, right], "")
         } else if is_list(left) || is_list(right) {

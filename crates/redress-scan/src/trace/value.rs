@@ -1,9 +1,11 @@
 //! What the tracer knows of a value.
 
+use redress_core::paths::Language;
+
+use super::apis::Api;
 use super::heap::Id;
-use crate::apis::Kind;
-use crate::source::{Place, Source};
-use crate::syntax::Function;
+use crate::syntax::source::{Place, Source};
+use crate::syntax::{BLOCK, Function};
 
 /// Around the name of an unknown part of a text.
 pub const HOLE: [char; 2] = ['‹', '›'];
@@ -57,7 +59,7 @@ pub struct Closure<'a> {
 /// A value from outside the project, as the chain of members and calls that led to it.
 #[derive(Clone, Copy)]
 pub struct Foreign<'a> {
-    pub kind: Kind,
+    pub kind: Api,
     pub parent: Option<&'a Foreign<'a>>,
     pub name: &'a str,
     /// Present if this link is a call. Keywords come as one record, after the others.
@@ -82,7 +84,7 @@ pub struct Arguments<'a> {
 
 /// A call, with the calls that led to it.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
+pub struct CallSite<'a> {
     /// From the called name to the end of the call.
     pub place: Place<'a>,
     /// Where the call's whole expression starts.
@@ -90,15 +92,15 @@ pub struct Site<'a> {
     pub name: &'a str,
     /// The last name in what it is called on.
     pub receiver: &'a str,
-    pub caller: Option<&'a Site<'a>>,
+    pub caller: Option<&'a CallSite<'a>>,
 }
 
 /// A call that leaves the project's code.
 #[derive(Clone, Copy)]
 pub struct Step<'a> {
-    pub kind: Kind,
+    pub kind: Api,
     pub call: &'a Foreign<'a>,
-    pub site: &'a Site<'a>,
+    pub site: &'a CallSite<'a>,
     /// It is under no condition.
     pub is_certain: bool,
 }
@@ -174,6 +176,15 @@ fn are_alike<'a>(a: &[Value<'a>], b: &[Value<'a>]) -> bool {
 }
 
 impl<'a> Foreign<'a> {
+    pub fn named(kind: Api, name: &'a str) -> Self {
+        Self { kind, parent: None, name, arguments: None, alias: "" }
+    }
+
+    /// It may be any code.
+    pub fn is_unseen(&self) -> bool {
+        matches!(self.kind, Api::Unknown | Api::Lost)
+    }
+
     /// One member of one thing, or the same call of it. Nothing tells two inert results of one function apart.
     fn is(&self, other: &Self) -> bool {
         let has_same_parent = self.parent.map(std::ptr::from_ref) == other.parent.map(std::ptr::from_ref);
@@ -181,7 +192,7 @@ impl<'a> Foreign<'a> {
         std::ptr::eq(self, other)
             || (self.kind, self.name, self.arguments.is_some())
                 == (other.kind, other.name, other.arguments.is_some())
-                && (self.kind == Kind::Inert
+                && (self.kind == Api::Inert
                     || has_same_parent && is_plain(self) && are_alike(self.values(), other.values()))
     }
 
@@ -208,6 +219,16 @@ impl<'a> Foreign<'a> {
 }
 
 impl<'a> Arguments<'a> {
+    /// Each argument may be this.
+    pub fn any(value: Value<'a>) -> Self {
+        Self { rest: Some(value), ..Self::default() }
+    }
+
+    /// Ruby's.
+    pub fn block(&self) -> Value<'a> {
+        self.keyword(BLOCK).unwrap_or(Value::Nothing)
+    }
+
     pub fn get(&self, index: usize) -> Value<'a> {
         self.values.get(index).copied().or(self.rest).unwrap_or(Value::Nothing)
     }
@@ -225,7 +246,7 @@ impl<'a> Arguments<'a> {
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> CallSite<'a> {
     /// `name` is a function's, or `receiver.method`.
     pub fn is_call_of(&self, name: &str) -> bool {
         name.rsplit_once('.').map_or(name == self.name, |parts| parts == (self.receiver, self.name))
@@ -237,8 +258,14 @@ impl<'a> Site<'a> {
     }
 
     /// From this call outwards.
-    pub fn chain(&'a self) -> impl Iterator<Item = &'a Site<'a>> {
+    pub fn chain(&'a self) -> impl Iterator<Item = &'a CallSite<'a>> {
         std::iter::successors(Some(self), |site| site.caller)
+    }
+}
+
+impl Step<'_> {
+    pub fn language(&self) -> Language {
+        self.site.place.source.language
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anstyle::AnsiColor;
 use anyhow::Result;
 use redress_core::text::count;
-use redress_scan::{Annotation, Test};
+use redress_scan::{Annotation, ClassifiedTest};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -110,7 +110,7 @@ impl Gap {
         }
     }
 
-    pub fn about(self, tests: &[&Test]) -> Self {
+    pub fn about(self, tests: &[&ClassifiedTest]) -> Self {
         let names = tests.iter().map(|test| test.name()).filter(|name| !name.is_empty());
         Self { line: tests.first().map_or(1, |test| test.line), tests: names.collect(), ..self }
     }

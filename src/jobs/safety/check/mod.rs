@@ -10,7 +10,7 @@ use redress_core::paths;
 use redress_core::target::Target;
 use redress_run::git::BaseChoice;
 use redress_run::guard::Admission;
-use redress_scan::{Annotation, Class, File, Test};
+use redress_scan::{Annotation, Class, ClassifiedTest, File};
 
 use super::manifest::check::exception_gaps;
 use super::{CommandOutcome, Workspace, arguments, chain, clearance, describe, scan};
@@ -80,7 +80,7 @@ fn check_annotations(file: &File, document: &mut Document) {
     let tests = clearance::tests_of(file);
     let with =
         |annotation: Option<Annotation>| tests.iter().filter(move |test| test.annotation == annotation);
-    let bare: Vec<&Test> = with(None).collect();
+    let bare: Vec<&ClassifiedTest> = with(None).collect();
     if let Some(class) = bare.iter().map(|test| test.class).max() {
         let write =
             bare.iter().flat_map(|test| &test.hits).find(|hit| hit.effect == redress_scan::Effect::Write);
@@ -110,7 +110,7 @@ fn check_annotations(file: &File, document: &mut Document) {
         );
         document.gaps.push(gap);
     }
-    let belied: Vec<&Test> = with(Some(Annotation::Safe)).filter(|test| test.is_belied()).collect();
+    let belied: Vec<&ClassifiedTest> = with(Some(Annotation::Safe)).filter(|test| test.is_belied()).collect();
     if let Some(write) = belied.iter().flat_map(|test| &test.hits).find(|hit| hit.is_unwaived_write()) {
         let remediation = "Remove the write or annotate the test @not-prod-safe. If the call is harmless, put `redress-allow-write: REASON` in a comment on it.";
         let gap = Gap::new(
@@ -131,10 +131,10 @@ fn check_annotations(file: &File, document: &mut Document) {
             .about(&belied),
         );
     }
-    let is_reader = |test: &&Test| {
+    let is_reader = |test: &&ClassifiedTest| {
         test.class == Class::Safe && (file.comment != Some(Annotation::Unsafe) || file.class == Class::Safe)
     };
-    let readers: Vec<&Test> = with(Some(Annotation::Unsafe)).filter(is_reader).collect();
+    let readers: Vec<&ClassifiedTest> = with(Some(Annotation::Unsafe)).filter(is_reader).collect();
     if !readers.is_empty() {
         let evidence = "It is annotated @not-prod-safe, and the scan finds only reads".to_owned();
         let remediation = "If it does only read, annotate it @prod-safe.";
@@ -150,7 +150,7 @@ fn uncleared(file: &File, manifests: &[Manifest]) -> Option<Gap> {
         Admission::LeftOut(why) => Some((test, why)),
         _ => None,
     });
-    let (refused, reasons): (Vec<&Test>, Vec<String>) = refused.unzip();
+    let (refused, reasons): (Vec<&ClassifiedTest>, Vec<String>) = refused.unzip();
     let evidence = format!("The target is production, and {}", reasons.first()?);
     let remediation =
         "Run the suite with `redress safety run`, which leaves it out, or clear it for production.";

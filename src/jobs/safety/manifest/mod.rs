@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use redress_core::paths;
-use redress_scan::{Annotation, Class, Effect, File, Test};
+use redress_scan::{Annotation, Class, ClassifiedTest, Effect, File};
 use serde_json::Value;
 
 use super::Workspace;
@@ -59,13 +59,13 @@ fn scan(manifest: &Manifest, workspace: &Workspace) -> Result<Vec<File>> {
 impl Verdict {
     fn of(file: &File) -> Self {
         let tests = clearance::tests_of(file);
-        let is_safe = |test: &Test| match test.annotation {
+        let is_safe = |test: &ClassifiedTest| match test.annotation {
             Some(annotation) => {
                 annotation == Annotation::Safe && !test.hits.iter().any(|hit| hit.is_unwaived_write())
             }
             None => test.class == Class::Safe,
         };
-        let writes = |test: &Test| {
+        let writes = |test: &ClassifiedTest| {
             test.hits.iter().any(|hit| hit.effect == Effect::Write)
                 || test.class == Class::Ambiguous && test.annotation == Some(Annotation::Unsafe)
         };

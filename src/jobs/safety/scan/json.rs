@@ -107,7 +107,7 @@ impl File {
             .chain(&file.hits)
             .filter(|hit| hit.effect == Effect::Write);
         let is_ambiguous = file.class == Class::Ambiguous;
-        let test = |test: &redress_scan::Test| Test {
+        let test = |test: &redress_scan::ClassifiedTest| Test {
             name: workspace.redact(&test.name()),
             line: test.line,
             classification: test.class.name(),
@@ -125,7 +125,7 @@ impl File {
             ambiguity_reason: is_ambiguous.then(|| workspace.redact(&super::doubt(file))),
             question: (is_ambiguous && file.annotation.or(written).is_none())
                 .then(|| workspace.redact(&super::question(file))),
-            disagrees: file.tests.iter().any(redress_scan::Test::is_belied)
+            disagrees: file.tests.iter().any(redress_scan::ClassifiedTest::is_belied)
                 || file.class == Class::Safe && file.annotation == Some(Annotation::Unsafe),
             awaits_annotation: file.awaits_annotation() && written.is_none(),
         }

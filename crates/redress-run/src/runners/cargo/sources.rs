@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use redress_core::code::outline::name_after;
 use redress_core::pattern;
 
 use crate::text_of;
@@ -52,11 +53,11 @@ impl Sources {
 
 fn declarations(text: &str) -> Declarations {
     let mut found = Declarations::new();
+    let given_to_a_macro = pattern!(r"^\s*\w+! ?[({]\s*(\w+)");
     for (line, number) in text.lines().zip(1..) {
-        if let Some(name) =
-            pattern!(r"^\s*(?:(?:pub\S* |async )*(?:fn|mod) (?:r#)?|\w+! ?[({]\s*)(\w+)").captures(line)
-        {
-            found.entry(name[1].to_owned()).or_default().push(number);
+        let in_macro = || Some(given_to_a_macro.captures(line)?.get(1)?.as_str());
+        if let Some(name) = name_after(line, &["fn", "mod"]).or_else(in_macro) {
+            found.entry(name.to_owned()).or_default().push(number);
         }
     }
     found

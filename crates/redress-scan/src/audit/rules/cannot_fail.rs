@@ -4,7 +4,7 @@ use redress_core::pattern;
 
 use super::{Rule, Subject};
 use crate::audit::{Level, brief};
-use crate::syntax_index::{At, BROWSER_MATCHERS, expectation};
+use crate::syntax::index::{At, BROWSER_MATCHERS, expectation};
 use crate::syntax::Node;
 
 pub(super) const RULE: Rule = Rule {
@@ -21,14 +21,14 @@ fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
 }
 
 fn why(subject: &Subject<'_, '_>, at: At) -> Option<&'static str> {
-    let (sheet, code) = (subject.sheet, subject.code(at));
-    let Node::Call(callee, arguments) = sheet[at].node else { return None };
-    let is_same = |a, b| sheet.source(a) == sheet.source(b) && !sheet.source(a).contains('(');
-    let is_dropped = sheet.bare_call(at).is_some() && !sheet.is_python() && !sheet.path.ends_with(".rb");
+    let (ast, code) = (subject.ast, subject.code(at));
+    let Node::Call(callee, arguments) = ast[at].node else { return None };
+    let is_same = |a, b| ast.source(a) == ast.source(b) && !ast.source(a).contains('(');
+    let is_dropped = ast.bare_call(at).is_some() && !ast.is_python() && !ast.path.ends_with(".rb");
     if is_dropped && matches!(callee.node, Node::Name("expect")) && code.matches("expect(").count() == 1 {
         return Some("it has no matcher");
     }
-    let check = expectation(&sheet[at]).filter(|_| !sheet.path.ends_with(".rb"));
+    let check = expectation(&ast[at]).filter(|_| !ast.path.ends_with(".rb"));
     if check.is_none() && !pattern!(r"^(self\.)?assert").is_match(code) {
         return None;
     }
@@ -43,12 +43,12 @@ fn why(subject: &Subject<'_, '_>, at: At) -> Option<&'static str> {
         let waits = subject.test.level == Level::EndToEnd && pattern!(BROWSER_MATCHERS).is_match(it.matcher);
         waits || it.modifiers.iter().any(|word| matches!(*word, "resolves" | "rejects"))
     });
-    let around = || sheet.outward(at).take_while(|it| *it != subject.body);
-    let is_dead = around().any(|it| matches!(sheet[it].node, Node::If([condition, then, _]) if matches!(condition.node, Node::Bool(false)) && sheet.range(then).contains(&sheet.range(&sheet[at]).start)));
+    let around = || ast.outward(at).take_while(|it| *it != subject.body);
+    let is_dead = around().any(|it| matches!(ast[it].node, Node::If([condition, then, _]) if matches!(condition.node, Node::Bool(false)) && ast.range(then).contains(&ast.bytes(at).start)));
     // A helper that does so is asking whether something is there.
     let is_swallowed = !subject.is_in_helper && around().any(|it| {
         let swallows = pattern!(r"(?s)^try\b.*\n\s*except( (Exception|BaseException|AssertionError)( as \w+)?)?:\s*(pass|print\(.*\))$|^try\b.*\}\s*catch\s*(\(\w*\))?\s*\{\s*(//[^\n]*\s*|console\.\w+\([^\n]*\s*)*\}$");
-        matches!(sheet[it].node, Node::Sequence(_)) && swallows.is_match(subject.code(it))
+        matches!(ast[it].node, Node::Sequence(_)) && swallows.is_match(subject.code(it))
     });
     [
         (is_tautology, "it is true whatever the code does"),

@@ -3,7 +3,7 @@
 use redress_core::pattern;
 
 use super::{Rule, Subject};
-use crate::syntax_index::At;
+use crate::syntax::index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "focused-test",

@@ -4,7 +4,7 @@ use redress_core::pattern;
 
 use super::{Rule, Subject};
 use crate::audit::Level;
-use crate::syntax_index::At;
+use crate::syntax::index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "mock-without-contract",

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
-use super::graph::{Graph, Id};
-use super::{Model, Test};
-use crate::syntax::Node;
-use crate::syntax_index::{At, SyntaxIndex, expectation};
+use super::{Model, TestProfile};
+use crate::graph::{Graph, Id};
+use crate::syntax::index::{At, SyntaxIndex, expectation};
 
 macro_rules! rules {
     ($($module:ident),* $(,)?) => {
@@ -60,9 +59,9 @@ struct Subject<'s, 'a> {
     graph: &'s Graph<'a>,
     model: &'s Model,
     position: usize,
-    test: &'s Test,
-    sheet: &'s SyntaxIndex<'a>,
-    id: Id,
+    test: &'s TestProfile,
+    ast: &'s SyntaxIndex<'a>,
+
     /// Its function, or the helper of it that is looked at.
     body: At,
     is_in_helper: bool,
@@ -72,17 +71,17 @@ struct Subject<'s, 'a> {
 
 impl<'a> Subject<'_, 'a> {
     fn calls(&self) -> impl Iterator<Item = At> {
-        self.sheet.inside(self.body).filter(|at| matches!(self.sheet[*at].node, Node::Call(..)))
+        self.ast.inside(self.body).filter(|at| self.ast.is_call(*at))
     }
 
     fn code(&self, at: At) -> &'a str {
-        self.sheet.source(&self.sheet[at])
+        self.ast.code(at)
     }
 
     /// Those in its own body.
     fn assertions(&self) -> Vec<At> {
         let is_it = |at: &At| {
-            expectation(&self.sheet[*at]).is_some()
+            expectation(&self.ast[*at]).is_some()
                 || pattern!(r"^(self\.|t\.)?assert|^expect\(.*\)\.(not_)?to\b").is_match(self.code(*at))
         };
         self.calls().filter(is_it).collect()
@@ -90,9 +89,11 @@ impl<'a> Subject<'_, 'a> {
 
     /// Its own declaration, then its groups'.
     fn declarations(&self) -> impl Iterator<Item = (At, &'a str)> {
-        let all =
-            self.sheet.outward(self.body).filter(|at| crate::declared::declared(self.sheet, *at).is_some());
-        all.map(|at| (at, crate::declared::heading(self.sheet, at)))
+        let all = self
+            .ast
+            .outward(self.body)
+            .filter(|at| crate::project::declared::declared(self.ast, *at).is_some());
+        all.map(|at| (at, crate::project::declared::heading(self.ast, at)))
     }
 
     /// Whether its code or a helper's has this.
@@ -101,12 +102,12 @@ impl<'a> Subject<'_, 'a> {
     }
 
     fn findings_of(&self, rule: &Rule) -> Vec<Finding> {
-        let start = if self.is_in_helper { self.sheet.line_of(self.body) } else { self.test.at.line };
+        let start = if self.is_in_helper { self.ast.line_of(self.body) } else { self.test.at.line };
         let finding = |(at, message)| {
-            let line = self.sheet.line_of(at);
-            let is_suppressed = [line, start].into_iter().any(|line| is_ignored(self.sheet, line, rule.name));
+            let line = self.ast.line_of(at);
+            let is_suppressed = [line, start].into_iter().any(|line| is_ignored(self.ast, line, rule.name));
             Finding {
-                at: Location { path: self.sheet.path.to_owned(), line },
+                at: Location { path: self.ast.path.to_owned(), line },
                 rule: rule.name,
                 message,
                 is_suppressed,
@@ -123,10 +124,10 @@ impl<'a> Subject<'_, 'a> {
     }
 }
 
-pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model, nodes: &[Id]) -> Vec<Finding> {
+pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model) -> Vec<Finding> {
     let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
-    for (position, (test, id)) in model.tests.iter().zip(nodes).enumerate() {
-        let helpers = &graph.helpers_of(*id);
+    for (position, test) in model.tests.iter().enumerate() {
+        let (id, helpers) = (test.function, &graph.helpers_of(test.function));
         // A callback is looked at with the function that it is written in.
         let is_outermost = |it: &Id| {
             !graph.is_class(*it)
@@ -135,12 +136,11 @@ pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model, nodes: &[
         let unseen = helpers
             .iter()
             .copied()
-            .filter(|it| it != id && !test.is_skipped && is_outermost(it) && seen.insert(*it));
-        for function in unseen.chain([*id]) {
-            let (vertex, is_in_helper) = (&graph.nodes[function], function != *id);
-            let (sheet, body) = (&graph.sheets[vertex.file], vertex.at.unwrap_or_default());
-            let subject =
-                Subject { graph, model, position, test, sheet, id: *id, body, is_in_helper, helpers };
+            .filter(|it| *it != id && !test.is_skipped && is_outermost(it) && seen.insert(*it));
+        for function in unseen.chain([id]) {
+            let (vertex, is_in_helper) = (&graph.nodes[function], function != id);
+            let (ast, body) = (&graph.asts[vertex.file], vertex.at.unwrap_or_default());
+            let subject = Subject { graph, model, position, test, ast, body, is_in_helper, helpers };
             let applies = |rule: &&&Rule| {
                 if is_in_helper {
                     rule.looks_into_helpers
@@ -156,8 +156,8 @@ pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model, nodes: &[
     findings
 }
 
-fn is_ignored(sheet: &SyntaxIndex<'_>, line: usize, rule: &str) -> bool {
-    let near = sheet.text.lines().skip(line.saturating_sub(2)).take(2.min(line));
+fn is_ignored(ast: &SyntaxIndex<'_>, line: usize, rule: &str) -> bool {
+    let near = ast.text.lines().skip(line.saturating_sub(2)).take(2.min(line));
     near.filter_map(|text| pattern!(r"(?:#|//|/\*)\s*redress-ignore:? +([\w, -]+)").captures(text))
         .any(|it| it[1].split([',', ' ']).any(|name| name == rule))
 }

@@ -3,7 +3,7 @@
 use redress_core::pattern;
 
 use super::{Rule, Subject};
-use crate::syntax_index::At;
+use crate::syntax::index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "no-assertion",
@@ -19,7 +19,7 @@ fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
     );
     // Its name may say that not crashing is the point.
     let is_smoke_test = pattern!(r"(?i)(n.?t|no|never|without)[_ ](\w+[_ ])?(crash|throw|rais|fail|error|exception|blow)|smoke|handles").is_match(&subject.test.title);
-    let calls_another_test = subject.calls().any(|at| subject.sheet[at].name().starts_with("test"));
+    let calls_another_test = subject.calls().any(|at| subject.ast[at].name().starts_with("test"));
     let is_expected_to_fail = subject.declarations().any(|(_, heading)| heading.contains("fail"));
     let is_fine = subject.uses(checks) || is_smoke_test || calls_another_test || is_expected_to_fail;
     if is_fine { Vec::new() } else { subject.says(subject.body, "asserts nothing, itself or through a helper") }

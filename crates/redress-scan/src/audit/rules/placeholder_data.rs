@@ -4,7 +4,7 @@ use redress_core::pattern;
 
 use super::{Rule, Subject};
 use crate::audit::brief;
-use crate::syntax_index::At;
+use crate::syntax::index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "placeholder-data",
@@ -16,6 +16,6 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
     let placeholder = pattern!(r#"^(?i)\w*(price|amount|currency|card|iban|address|birth|phone|postcode)\w*\s*[:=]\s*["'](foo|bar|test|x+|abc|asdf|string|dummy|todo)["']$"#);
-    let found = subject.sheet.inside(subject.body).find(|at| placeholder.is_match(subject.code(*at)));
+    let found = subject.ast.inside(subject.body).find(|at| placeholder.is_match(subject.code(*at)));
     found.map(|at| subject.says(at, &format!("uses the placeholder `{}`", brief(subject.code(at))))).unwrap_or_default()
 }

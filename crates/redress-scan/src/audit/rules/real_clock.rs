@@ -4,7 +4,7 @@ use redress_core::pattern;
 
 use super::{Rule, Subject};
 use crate::audit::brief;
-use crate::syntax_index::At;
+use crate::syntax::index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "real-clock",
@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
-    if pattern!(r"freez|time_machine|useFakeTimers|setSystemTime|Timecop|travel_to|seed\(|\.clock\b").is_match(subject.sheet.text) {
+    if pattern!(r"freez|time_machine|useFakeTimers|setSystemTime|Timecop|travel_to|seed\(|\.clock\b").is_match(subject.ast.text) {
         return Vec::new();
     }
     let is_it = |at: &At| pattern!(r"^((datetime\.)?date(time)?\.(now|today|utcnow)|Date\.now|Math\.random|random\.\w+|time\.time)\([^)]*\)$").is_match(subject.code(*at));

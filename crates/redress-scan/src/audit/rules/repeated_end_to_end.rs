@@ -1,9 +1,11 @@
 //! A browser test of what a cheaper one covers.
 
+use redress_core::words::split_with_numbers as words;
+
 use super::{Rule, Subject};
-use crate::audit::kind::words;
-use crate::audit::{Level, Test};
-use crate::syntax_index::At;
+
+use crate::audit::{Level, TestProfile};
+use crate::syntax::index::At;
 
 pub(super) const RULE: Rule = Rule {
     name: "repeated-end-to-end",
@@ -14,9 +16,9 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
-    let title = |test: &Test| words(test.title.rsplit(" › ").next().unwrap_or_default()).trim_start_matches("test ").to_owned();
+    let title = |test: &TestProfile| words(test.title.rsplit(" › ").next().unwrap_or_default()).trim_start_matches("test ").to_owned();
     let own = subject.test;
-    let is_same = |other: &&Test| other.level < Level::EndToEnd && own.requests.iter().all(|it| other.requests.contains(it)) && title(other) == title(own);
+    let is_same = |other: &&TestProfile| other.level < Level::EndToEnd && own.requests.iter().all(|it| other.requests.contains(it)) && title(other) == title(own);
     let lower = (own.level == Level::EndToEnd).then(|| subject.model.tests.iter().find(is_same)).flatten();
     lower.map(|it| subject.says(subject.body, &format!("repeats the {} test at {}", it.level.name(), it.at))).unwrap_or_default()
 }

@@ -1,0 +1,170 @@
+//! Protection that is not a condition: decorators, middleware, calls that throw, and filters on a query.
+
+use redress_core::pattern;
+use redress_core::words::split_with_numbers as words;
+
+use super::risk_kind::{RiskKind, compares_owners};
+use super::{Found, Mutant, brief};
+use crate::syntax::index::{At, SyntaxIndex};
+use crate::syntax::{Expr, Node};
+
+pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let parent = ast.parent(at).map(|it| ast[it].node);
+    let is_it = |all: &[Expr<'_>]| all.iter().any(|it| it.span == ast[at].span);
+    match parent {
+        Some(Node::Function(function)) if is_it(function.decorators) => decorator(ast, at),
+        Some(Node::Class(class)) if is_it(class.decorators) => decorator(ast, at),
+        Some(Node::Call(callee, arguments))
+            if is_it(arguments)
+                && !ast.is_python()
+                && pattern!(r"^(get|post|put|patch|delete|all|use)$").is_match(callee.name()) =>
+        {
+            middleware(ast, at, arguments)
+        }
+        _ => None,
+    }
+    .or_else(|| declaration(ast, at))
+    .or_else(|| filter(ast, at))
+    .or_else(|| throwing_call(ast, at))
+}
+
+/// Such as `login_required` or `requireAdmin`.
+fn names_protection(code: &str) -> bool {
+    pattern!(r"\b(required?|requires|guards?|protect\w*|ensure|authenticate|authori[sz]e\w*|verify|only|passes test|auth|roles|is (admin|authenticated|logged)|check (auth|perm|role|access)\w*)\b").is_match(&words(code))
+}
+
+fn protection(code: &str) -> Option<RiskKind> {
+    let words = words(code);
+    let kind = RiskKind::of(code)
+        .or(pattern!(r"\b(admin|staff|sudo)\b").is_match(&words).then_some(RiskKind::Permission));
+    kind.filter(|kind| {
+        names_protection(code)
+            && kind.is_security()
+            && !pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b")
+                .is_match(&words)
+    })
+}
+
+fn found(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, claim: String, mutant: Mutant) -> Found {
+    Found {
+        at,
+        kind,
+        // A check of the settings meets no stranger.
+        is_certain: !pattern!(r"(^|/)(config|settings)\b").is_match(ast.path),
+        code: ast.code(at).to_owned(),
+        claim,
+        mutants: vec![mutant],
+    }
+}
+
+fn decorator(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let (code, range) = (ast.code(at), ast.bytes(at));
+    let kind = protection(if ast[at].name() == "UseGuards" { code } else { ast[at].name() })?;
+    let is_alone = ast.text[ast.lines_of(&ast[at])].trim() == format!("@{code}");
+    let bytes = if is_alone { ast.lines_of(&ast[at]) } else { range.start.checked_sub(1)?..range.end };
+    Some(found(
+        ast,
+        at,
+        kind,
+        format!("is behind `@{}`", brief(code)),
+        Mutant::new(ast, bytes, "", "the decorator was removed"),
+    ))
+}
+
+fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found> {
+    let (code, range) = (ast.code(at), ast.bytes(at));
+    let is_handler = arguments.len() > 1 && arguments.last()?.span == ast[at].span;
+    let is_on_router = pattern!(r"(?i)^\w*(app|router|routes?|server)\b").is_match(ast.code(ast.parent(at)?));
+    // In `validate(authSchema)`, it is the function that says what is done.
+    let is_named_so = !matches!(ast[at].node, Node::Call(callee, _) if !names_protection(ast.source(callee)));
+    let kind = protection(code).filter(|_| {
+        is_on_router
+            && is_named_so
+            && !is_handler
+            && matches!(ast[at].node, Node::Name(_) | Node::Member(..) | Node::Call(..))
+            && code.len() < 80
+    })?;
+    let parameters = if ast.path.ends_with(".ts") {
+        "_request: any, _response: any, next: any"
+    } else {
+        "_request, _response, next"
+    };
+    let mutant = Mutant::new(ast, range, &format!("({parameters}) => next()"), "the middleware was removed");
+    Some(found(ast, at, kind, format!("is behind `{}`", brief(code)), mutant))
+}
+
+/// FastAPI's `dependencies`, Django REST's `permission_classes` and Fastify's hooks.
+fn declaration(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let (name, value) = match ast[at].node {
+        Node::Keyword(name, value) => (name, value),
+        Node::Bind(_, [target, value]) => (target.name(), value),
+        _ => return None,
+    };
+    let code = ast.source(value);
+    let is_it = pattern!(r"^(dependencies|permission_classes|preHandler|onRequest|preValidation)$")
+        .is_match(name)
+        && !matches!(value.node, Node::Function(_))
+        && !code.contains("AllowAny");
+    let kind = RiskKind::of(code)
+        .or(code.contains("Is").then_some(RiskKind::Permission))
+        .filter(|kind| is_it && kind.is_security())?;
+    let mutant = Mutant::new(ast, ast.range(value), "[]", "the check was removed");
+    Some(Found {
+        code: code.to_owned(),
+        ..found(ast, at, kind, format!("is behind `{}`", brief(code)), mutant)
+    })
+}
+
+/// A statement such as `check_permission(user)`, whose only effect is to throw.
+fn throwing_call(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let name = ast.bare_call(at)?.name();
+    pattern!(r"^_*(check|assert|ensure|require|verify|validate|authori[sz]e|enforce|protect)([A-Z_]|$)")
+        .find(name)?;
+    let kind = RiskKind::of(name)
+        .or(pattern!(r"(?i)owner|admin|access|member").is_match(name).then_some(RiskKind::Permission))?;
+    let claim = format!("goes on only after `{}`", brief(ast.code(at)));
+    Some(found(ast, at, kind, claim, skipping(ast, at, "the call was removed")))
+}
+
+pub fn skipping(ast: &SyntaxIndex<'_>, statement: At, what: &str) -> Mutant {
+    Mutant::new(ast, ast.bytes(statement), if ast.is_python() { "pass" } else { "void 0" }, what)
+}
+
+/// A query, or a search of a list, that keeps to one owner's records.
+fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let (expr, call) = (&ast[at], ast.outward(at).skip(1).take(6).find(|it| ast.is_call(*it))?);
+    let query = ast[call].name();
+    let is_query = pattern!(
+        r"^(filter(_by)?|where|find\w*|get|get_object_or_404|get_list_or_404|(update|delete)(Many|One)?)$"
+    )
+    .is_match(query);
+    let code = (is_query && ast.function_around(at).is_some()).then(|| ast.source(expr))?;
+    let (bytes, text) = match expr.node {
+        Node::Equal(_)
+            if compares_owners(code) && !matches!(ast[ast.parent(at)?].node, Node::Not(_) | Node::If(_)) =>
+        {
+            (ast.range(expr), if ast.is_python() { "True" } else { "true" })
+        }
+        Node::Keyword(name, value) if !matches!(value.node, Node::Record(_)) => {
+            let holder = ast.outward(at).nth(2).map_or("", |it| ast[it].name());
+            let is_condition = if ast.is_python() {
+                ast.parent(at) == Some(call) && !query.starts_with("update")
+            } else {
+                holder == "where" || query.starts_with("find") && ast.outward(at).nth(2) == Some(call)
+            };
+            let asker = ast.source(value);
+            let is_scoped = compares_owners(&format!("{name} == {asker}"))
+                || pattern!(r"^(tenant|org(ani[sz]ation)?|workspace)_?[iI]d$").is_match(name);
+            (is_condition && is_scoped && !matches!(name, "id" | "pk")).then_some(())?;
+            (ast.range(expr), if ast.is_python() { "**{}" } else { "...{}" })
+        }
+        _ => return None,
+    };
+    Some(found(
+        ast,
+        at,
+        RiskKind::Tenant,
+        format!("keeps to records with `{}`", brief(code)),
+        Mutant::new(ast, bytes, text, "the filter was dropped"),
+    ))
+}

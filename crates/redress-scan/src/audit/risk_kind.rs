@@ -1,0 +1,149 @@
+//! What a line protects, going by its words.
+
+use redress_core::pattern;
+use redress_core::words::split_with_numbers as words;
+
+/// The graver come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RiskKind {
+    Tenant,
+    Permission,
+    Signature,
+    Authentication,
+    Duplicate,
+    Money,
+    Expiry,
+    Deletion,
+    Limit,
+    State,
+    Transaction,
+    Write,
+    Message,
+    Migration,
+    Cache,
+    Input,
+}
+
+/// Whether it compares whose something is with who is asking.
+pub fn compares_owners(code: &str) -> bool {
+    let owner = pattern!(
+        r"\b(owner|author|creator|created by|tenant|org|organi[sz]ation|workspace|team|project|account|customer|user|seller|buyer)( id| pk)?\s*$"
+    );
+    let mut comparisons =
+        pattern!(r"([\w.?\[\]]+)\s*(?:[!=]==?|is not|is)\s*([\w.?\[\]]+)").captures_iter(code);
+    comparisons.any(|found| {
+        let is_value =
+            |side: &str| !pattern!(r"^(None|null|undefined|[tT]rue|[fF]alse|\d+|not)$").is_match(side);
+        let (left, right) = (words(&found[1]), words(&found[2]));
+        let is_asker =
+            |side: &str| pattern!(r"\b(user|current|session|auth|request|req|me|ctx)\b|^id$").is_match(side);
+        is_value(&found[1])
+            && is_value(&found[2])
+            && (owner.is_match(&left) && is_asker(&right) || owner.is_match(&right) && is_asker(&left))
+    })
+}
+
+impl RiskKind {
+    pub const ALL: [Self; 16] = [
+        Self::Tenant,
+        Self::Permission,
+        Self::Signature,
+        Self::Authentication,
+        Self::Duplicate,
+        Self::Money,
+        Self::Expiry,
+        Self::Deletion,
+        Self::Limit,
+        Self::State,
+        Self::Transaction,
+        Self::Write,
+        Self::Message,
+        Self::Migration,
+        Self::Cache,
+        Self::Input,
+    ];
+
+    /// Of a check with these words.
+    pub(super) fn of(code: &str) -> Option<Self> {
+        let words = words(code);
+        let table = [
+            (
+                Self::Expiry,
+                pattern!(r"\b(expir\w*|max age|exp|nbf|iat|leeway|ttl|not before|too old|immature)\b"),
+            ),
+            (
+                Self::Signature,
+                pattern!(
+                    r"\b(signature|hmac|digest|timing safe|constant time|csrf|xsrf|checksum|nonce|unsign|tamper\w*|verify sig\w*)\b"
+                ),
+            ),
+            (
+                Self::Permission,
+                pattern!(
+                    r"\b(permissions?|perms?|roles?|is (admin|superuser|staff|owner|manager|member)|superuser|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level)|has access|readonly|rw|can (view|edit|update|delete|create|manage|access|read|write|transfer)|allowed (hosts?|origins?))\b"
+                ),
+            ),
+            (
+                Self::Authentication,
+                pattern!(
+                    r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login|sign(ed)? in|api key|bearer|jwt|tokens?|is active|is anonymous|t?otp|2fa|mfa|issuer|audience|secret)\b"
+                ),
+            ),
+            (Self::Duplicate, pattern!(r"\b(already|duplicate\w*|idempoten\w*|409|conflict|replay\w*)\b")),
+            (
+                Self::Money,
+                pattern!(
+                    r"\b(price|amount|balance|payments?|refund\w*|charge|discount|coupon|invoice|funds|credits?|subscriber|402|stock)\b"
+                ),
+            ),
+            (
+                Self::Limit,
+                pattern!(
+                    r"\b(rate limit\w*|throttl\w*|quota|429|too many|token bucket|limit (reached|exceeded)|\w+ limit)\b"
+                ),
+            ),
+            (
+                Self::State,
+                pattern!(
+                    r"\b(status|state) (?:[a-z]+ )?(paid|pending|closed|cancel+ed|shipped|draft|published|approved|archived|locked|completed)\b"
+                ),
+            ),
+        ];
+        let is_rate =
+            pattern!(r"\b(token bucket|429|rate limit\w*|limit (reached|exceeded))\b").is_match(&words);
+        let found = table.into_iter().find(|(_, pattern)| pattern.is_match(&words)).map(|(kind, _)| kind);
+        if compares_owners(code) {
+            Some(Self::Tenant)
+        } else if is_rate {
+            Some(Self::Limit)
+        } else {
+            found
+        }
+    }
+
+    /// It stands between a stranger and what is not theirs.
+    pub fn is_security(self) -> bool {
+        self <= Self::Authentication || self == Self::Expiry
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tenant => "ownership",
+            Self::Permission => "permission",
+            Self::Signature => "signature",
+            Self::Authentication => "authentication",
+            Self::Duplicate => "duplicate",
+            Self::Money => "money",
+            Self::Expiry => "expiry",
+            Self::Deletion => "deletion",
+            Self::Limit => "limit",
+            Self::State => "state",
+            Self::Transaction => "transaction",
+            Self::Write => "write",
+            Self::Message => "message",
+            Self::Migration => "migration",
+            Self::Cache => "cache",
+            Self::Input => "input",
+        }
+    }
+}

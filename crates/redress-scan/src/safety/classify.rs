@@ -1,0 +1,188 @@
+//! Turns traced tests into verdicts.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use redress_core::outcome::Location;
+use redress_core::words;
+
+use super::annotation::{self, Annotation};
+use super::effects::{Declared, Effect, EffectClassifier, Judgement};
+use super::verdict::{Class, ClassifiedTest, File, Hit};
+use crate::syntax::source::Place;
+use crate::trace::apis::Api;
+use crate::trace::heap::Heap;
+use crate::trace::suites::{TracedFile, TracedTest};
+use crate::trace::value::{CallSite, Step};
+
+/// More of them tell a reader nothing new.
+const MAX_WRITES: usize = 10;
+const MAX_UNKNOWNS: usize = 5;
+
+/// The names that an API is known by: its start, a client on the way, and the call.
+type ApiName<'a> = [&'a str; 3];
+
+struct Findings<'j, 'a> {
+    judge: EffectClassifier<'j, 'a>,
+    reads: FxHashSet<ApiName<'a>>,
+}
+
+fn api<'a>(step: &Step<'a>) -> ApiName<'a> {
+    match step.kind {
+        Api::Lost => ["unresolved", "", ""],
+        Api::Http if step.call.owner() == "request" => [step.call.root(), "request", step.call.name],
+        _ => [step.call.root(), "", step.call.name],
+    }
+}
+
+fn api_name(mut names: Vec<&str>) -> String {
+    names.retain(|name| !name.is_empty());
+    names.dedup();
+    words::split(&names.join(" ")).replace(' ', "-")
+}
+
+fn line(place: Place<'_>) -> Location {
+    Location { path: place.source.path.to_owned(), line: place.line() }
+}
+
+/// The reason of a comment on the call, or on a call that leads to it.
+fn waiver<'a>(step: &Step<'a>) -> Option<&'a str> {
+    // A call that takes a callback would lend its waiver to everything inside.
+    let is_plain_call = |site: &&CallSite<'a>| {
+        let span = site.place.span;
+        let mut inner = step.site.chain().take_while(|inner| !std::ptr::eq(*inner, *site));
+        let holds_the_write = inner.any(|it| {
+            it.place.is_in(site.place.source) && (span.start..span.end).contains(&it.place.span.start)
+        });
+        site.caller.is_some() && !holds_the_write || std::ptr::eq(*site, step.site)
+    };
+    step.site
+        .chain()
+        .filter(|site| site.place.source.has_waivers)
+        .filter(is_plain_call)
+        .find_map(annotation::waiver)
+}
+
+fn hit(step: &Step<'_>, judgement: &Judgement, waiver: Option<&str>) -> Hit {
+    let mut chain: Vec<Location> = step.site.chain().map(|site| line(site.place)).collect();
+    chain.reverse();
+    chain.dedup();
+    let (name, what) = (api_name(api(step).to_vec()), judgement.what.to_string());
+    Hit { effect: judgement.effect, name, what, chain, waiver: waiver.map(str::to_owned) }
+}
+
+impl<'a> Findings<'_, 'a> {
+    fn hits(&mut self, steps: &[Step<'a>], counts: impl Fn(&Judgement) -> bool) -> Vec<Hit> {
+        let (mut hits, mut seen) = (Vec::<Hit>::new(), FxHashSet::default());
+        self.judge.judge(steps, |step, judgement| {
+            if judgement.effect == Effect::Read {
+                self.reads.insert(api(step));
+                return;
+            }
+            let waiver = (judgement.effect == Effect::Write).then(|| waiver(step)).flatten();
+            let alike = hits
+                .iter()
+                .filter(|hit| (hit.effect, hit.waiver.is_some()) == (judgement.effect, waiver.is_some()));
+            let has_room =
+                alike.count() < if judgement.effect == Effect::Write { MAX_WRITES } else { MAX_UNKNOWNS };
+            if has_room
+                && counts(&judgement)
+                && seen.insert((
+                    step.site.place.source.path,
+                    step.site.place.span,
+                    judgement.what.clone(),
+                    waiver.is_some(),
+                ))
+            {
+                hits.push(hit(step, &judgement, waiver));
+            }
+        });
+        hits
+    }
+}
+
+pub fn set_up<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedTest<'a>) -> Vec<Hit> {
+    Findings { judge: EffectClassifier::new(heap, declared, &[]), reads: FxHashSet::default() }
+        .hits(&traced.steps, |_| true)
+}
+
+pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -> File {
+    let mut findings = Findings {
+        judge: EffectClassifier::new(heap, declared, &traced.mocked),
+        reads: FxHashSet::default(),
+    };
+    // Modules call all sorts of libraries to set themselves up. Only a write among that is held against the tests.
+    let mut shared = findings.hits(&traced.load_steps, |it| it.effect == Effect::Write && !it.is_wiring);
+    findings.reads.clear();
+    shared.extend(findings.hits(&traced.own_steps, |_| true));
+    let in_comment = Annotation::of_file(traced.source);
+    let mut tests: Vec<ClassifiedTest> = Vec::new();
+    for test in &traced.tests {
+        let mut hits = [findings.hits(&test.steps, |_| true), shared.clone()].concat();
+        let start = line(test.place);
+        hits.iter_mut()
+            .filter(|hit| hit.chain.first() != Some(&start))
+            .for_each(|hit| hit.chain.insert(0, start.clone()));
+        let browser = test.steps.iter().find(|step| matches!(step.kind, Api::Browser | Api::Cypress));
+        let annotation = test.tags.iter().filter_map(|tag| Annotation::of_tag(tag)).chain(in_comment).max();
+        // The rows of a table are one test.
+        match tests.last_mut().filter(|last| last.line == start.line && last.titles == test.titles) {
+            Some(last) => {
+                let is_full = last.hits.iter().filter(|hit| hit.is_unwaived_write()).count() >= MAX_WRITES;
+                hits.retain(|hit| {
+                    !is_full
+                        && !last.hits.iter().any(|other| {
+                            (&other.what, other.chain.last(), &other.waiver)
+                                == (&hit.what, hit.chain.last(), &hit.waiver)
+                        })
+                });
+                last.hits.extend(hits);
+                (last.class, last.annotation) =
+                    (Class::of(&last.hits), last.annotation.zip(annotation).map(|(a, b)| a.max(b)));
+            }
+            None => tests.push(ClassifiedTest {
+                titles: test.titles.clone(),
+                line: start.line,
+                class: Class::of(&hits),
+                annotation,
+                hits,
+                browser: browser.map(|step| step.call.root().to_owned()),
+            }),
+        }
+    }
+    let reads: BTreeSet<String> = findings.reads.iter().map(|api| api_name(api.to_vec())).collect();
+    let worst = tests.iter().map(|test| test.class).max().unwrap_or(Class::of(&shared));
+    let problem = match traced.source.problem {
+        Some(why) => Some(why.to_owned()),
+        None if tests.is_empty() => {
+            Some(shared.first().map_or("no test was found in it".to_owned(), |hit| {
+                format!("no test was found in it, and it {}", hit.what)
+            }))
+        }
+        None => (worst == Class::Safe && reads.is_empty())
+            .then(|| "nothing in it is seen to read or to write".to_owned()),
+    };
+    if problem.is_some() {
+        tests.iter_mut().for_each(|test| test.class = test.class.max(Class::Ambiguous));
+    }
+    let by_tags = tests
+        .iter()
+        .map(|test| test.annotation)
+        .collect::<Option<Vec<_>>>()
+        .and_then(|all| all.into_iter().max());
+    let mut uses: Vec<String> = traced.uses.iter().map(|path| (*path).to_owned()).collect();
+    uses.sort();
+    File {
+        path: traced.source.path.to_owned(),
+        class: if problem.is_some() { worst.max(Class::Ambiguous) } else { worst },
+        annotation: by_tags.or(in_comment),
+        comment: in_comment,
+        fingerprint: super::fingerprint(traced.source.text),
+        tests,
+        hits: shared,
+        reads,
+        problem,
+        uses,
+    }
+}

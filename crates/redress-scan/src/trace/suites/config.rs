@@ -1,0 +1,255 @@
+//! What the JavaScript runners' settings add to a test: support files, tasks, and set-up that runs before all tests.
+
+use redress_core::paths::{self, folder_of, join};
+use redress_core::regex::Regex;
+use redress_core::roles;
+
+use super::TracedTest;
+use crate::project::imports::Imported;
+use crate::syntax::source::Source;
+use crate::trace::Tracer;
+use crate::trace::apis::Api;
+use crate::trace::value::{Arguments, Value};
+
+/// The settings that name support files.
+const FOR_EACH_FILE: [&str; 4] = ["setupFiles", "setupFilesAfterEnv", "require", "file"];
+const FOR_THE_SUITE: [&str; 2] = ["globalSetup", "globalTeardown"];
+
+/// Code that runs whichever tests are selected.
+pub enum SetUp<'a> {
+    Global(&'a str, TracedTest<'a>),
+    /// A test file of a Playwright project that others depend on.
+    Project(&'a str),
+}
+
+fn scripts(stems: &[&str]) -> Vec<String> {
+    stems
+        .iter()
+        .flat_map(|stem| {
+            ["ts", "js", "mjs", "cjs", "mts", "cts", "json"].map(|ending| format!("{stem}.{ending}"))
+        })
+        .collect()
+}
+
+impl<'a> Tracer<'a> {
+    fn is_cypress(source: &Source<'_>) -> bool {
+        roles::is_for_cypress(source.path)
+            || redress_core::pattern!(r"\bcy\s*\.\s*\w+\(").is_match(source.text)
+    }
+
+    /// The settings files that may apply to a test file.
+    pub fn configs_of(&mut self, path: &str) -> Vec<String> {
+        let tree = self.tree;
+        let nearest = || {
+            let stems: [&[&str]; 3] = [
+                &["playwright.config"],
+                &["jest.config", "vitest.config", "vite.config", ".mocharc"],
+                &["package"],
+            ];
+            stems.iter().filter_map(|stems| tree.nearest(path, &scripts(stems))).collect()
+        };
+        self.modules.configs.entry(folder_of(path).to_owned()).or_insert_with(nearest).clone()
+    }
+
+    /// What a settings file exports, with the part for its runner taken out.
+    fn settings(&mut self, config: &str) -> Value<'a> {
+        if config.ends_with("package.json") {
+            let manifest = self.imports.json(config);
+            if manifest["jest"].is_null() && manifest["mocha"].is_null() {
+                return Value::Nothing;
+            }
+        }
+        let module = self.load(config);
+        self.start_at(self.modules[module].source.start(), "");
+        let mut settings = self.module_member(module, "default");
+        if settings.closure().is_some() {
+            settings = self.call_back(settings, Value::Data);
+        }
+        ["test", "jest", "mocha", "e2e"]
+            .iter()
+            .find_map(|part| self.heap.field(settings, part))
+            .unwrap_or(settings)
+    }
+
+    fn files_named(
+        &mut self,
+        config: &str,
+        settings: Value<'a>,
+        keys: &[&str],
+    ) -> Vec<Result<&'a str, &'a str>> {
+        let named: Vec<Value<'a>> =
+            keys.iter().flat_map(|key| self.texts(self.heap.field(settings, key))).collect();
+        let find = |name: &'a str| {
+            let local = name.trim_start_matches("<rootDir>").trim_start_matches('/');
+            match self.imports.resolve(config, &format!("./{local}")) {
+                Imported::File(path) => Some(Ok(self.keep_text(&path))),
+                _ => name.starts_with(['.', '<', '‹']).then_some(Err(name)),
+            }
+        };
+        named.iter().filter_map(|name| name.text()).filter_map(find).collect()
+    }
+
+    /// Those that a package's scripts hand to Mocha.
+    fn files_in_scripts(&self, config: &str) -> Vec<&'a str> {
+        let manifest = if config.ends_with("package.json") {
+            self.imports.json(config)
+        } else {
+            serde_json::Value::Null
+        };
+        let scripts =
+            manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
+        let named = scripts.filter(|script| script.contains("mocha")).flat_map(|script| {
+            redress_core::pattern!(r#"(?:--file|--require|-r)[ =]["']?([^\s"']+)"#).captures_iter(script)
+        });
+        let found =
+            named.filter_map(|found| self.imports.resolve(config, &format!("./{}", &found[1])).file());
+        found.map(|path| self.keep_text(&path)).collect()
+    }
+
+    /// Every file that these settings have the runner load.
+    pub fn support_files(&mut self, config: &str) -> Vec<&'a str> {
+        let settings = self.settings(config);
+        let named = self.files_named(config, settings, &[&FOR_EACH_FILE[..], &FOR_THE_SUITE].concat());
+        named.into_iter().flatten().chain(self.files_in_scripts(config)).collect()
+    }
+
+    pub fn load_support(&mut self, file: Result<&str, &str>) -> Option<usize> {
+        let module = file.map(|path| self.load(path));
+        match module.map(|module| (module, self.modules[module].source)) {
+            Ok((module, Source { problem: None, .. })) => return Some(module),
+            Ok((_, Source { path, problem: Some(why), .. })) => {
+                self.lose(&format!("{path} cannot be followed: {why}"))
+            }
+            Err(name) => self.lose(&format!("`{name}` was not found")),
+        }
+        None
+    }
+
+    pub(super) fn load_script_support(&mut self, source: &'a Source<'a>) {
+        if Self::is_cypress(source) {
+            return self.load_cypress_support(source);
+        }
+        let configs = self.configs_of(source.path);
+        let is_playwright = || {
+            configs.iter().any(|it| it.contains("playwright."))
+                && redress_core::pattern!(r"@playwright/|\(\{\s*page\b").is_match(source.text)
+        };
+        for config in configs.iter().filter(|config| !config.contains("playwright.") && !is_playwright()) {
+            let settings = self.settings(config);
+            let mut files = self.files_named(config, settings, &FOR_EACH_FILE);
+            files.extend(self.files_in_scripts(config).into_iter().map(Ok));
+            for file in files {
+                let Some(module) = self.load_support(file) else { continue };
+                let hooks = self.module_member(module, "mochaHooks");
+                for (name, hook) in self.heap.fields_of(hooks) {
+                    self.call_outside(Api::Test, name, self.arguments(&[hook]));
+                }
+            }
+        }
+    }
+
+    fn load_cypress_support(&mut self, source: &'a Source<'a>) {
+        let config = self.tree.nearest(source.path, &scripts(&["cypress.config", "cypress"]));
+        let mut files = Vec::new();
+        let mut plugins = self
+            .tree
+            .nearest(source.path, &scripts(&["cypress/plugins/index"]))
+            .map(|path| Value::Module(self.load(&path)));
+        if let Some(config) = &config {
+            let settings = self.settings(config);
+            files = self.files_named(config, settings, &["supportFile"]);
+            plugins = self.heap.field(settings, "setupNodeEvents").or(plugins);
+        }
+        if let Some(plugins) = plugins {
+            self.call(
+                plugins,
+                self.arguments(&[self.outside(Api::Test, "on"), self.outside(Api::Inert, "config")]),
+            );
+            self.modules.load_steps.append(&mut self.steps);
+        }
+        let usual = self.tree.nearest(
+            source.path,
+            &scripts(&["cypress/support/e2e", "cypress/support/index", "support/e2e", "support/index"]),
+        );
+        self.start_at(source.start(), "");
+        for file in if files.is_empty() { usual.as_deref().map(Ok).into_iter().collect() } else { files } {
+            self.load_support(file);
+        }
+    }
+
+    /// The result is good until `forget_test_file`.
+    pub fn set_ups(&mut self, config: &str) -> Vec<SetUp<'a>> {
+        let settings = self.settings(config);
+        let mut found = Vec::new();
+        for file in self.files_named(config, settings, &FOR_THE_SUITE) {
+            let place = self.site.place;
+            let steps = self.steps_of(place, |tracer| {
+                let Some(module) = tracer.load_support(file) else { return };
+                for name in ["default", "setup", "teardown"] {
+                    let function = tracer.module_member(module, name);
+                    let teardown = function
+                        .closure()
+                        .map(|_| tracer.call_back(function, tracer.outside(Api::Inert, "config")));
+                    teardown
+                        .filter(|it| it.closure().is_some())
+                        .map(|teardown| tracer.call(teardown, Arguments::default()));
+                }
+                tracer.steps.extend(tracer.modules[module].steps.clone());
+            });
+            found.push(SetUp::Global(
+                file.unwrap_or_else(|name| name),
+                TracedTest { titles: Vec::new(), place, tags: Vec::new(), steps },
+            ));
+        }
+        let projects =
+            self.heap.field(settings, "projects").map(|projects| self.items(projects)).unwrap_or_default();
+        let needed: Vec<Value<'a>> = projects
+            .iter()
+            .flat_map(|project| ["dependencies", "teardown"].map(|key| self.heap.field(*project, key)))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .flat_map(|names| self.texts(names))
+            .collect();
+        for project in projects {
+            let name = self.heap.field(project, "name").and_then(Value::text);
+            if needed.iter().any(|needed| needed.text() == name) {
+                let [folder, patterns] = ["testDir", "testMatch"]
+                    .map(|key| self.heap.field(project, key).or(self.heap.field(settings, key)));
+                let patterns = self.texts(patterns);
+                let folder = join(folder_of(config), folder.and_then(Value::literal).unwrap_or_default());
+                let files = self
+                    .tree
+                    .under(&folder)
+                    .filter(|path| paths::language(path) == paths::Language::JavaScript);
+                found.extend(files.filter(matcher(&patterns)).map(SetUp::Project));
+            }
+        }
+        found
+    }
+}
+
+/// As Playwright's `testMatch`.
+fn matcher(patterns: &[Value<'_>]) -> impl Fn(&&str) -> bool + use<> {
+    let (mut expressions, mut globs) = (Vec::new(), Vec::new());
+    for pattern in patterns {
+        match pattern {
+            Value::Text(text) if text.is_regex => {
+                expressions.extend(Regex::new(&text.text.replace(r"\/", "/")).ok())
+            }
+            other => globs.extend(
+                globset::Glob::new(&format!(
+                    "**/{}",
+                    other.text().unwrap_or_default().trim_start_matches("./")
+                ))
+                .ok(),
+            ),
+        }
+    }
+    let (globs, is_default): (Vec<_>, _) =
+        (globs.iter().map(globset::Glob::compile_matcher).collect(), patterns.is_empty());
+    move |path| {
+        is_default && roles::candidate(path) == Some(roles::Candidate::ByName)
+            || expressions.iter().any(|expression| expression.is_match(&format!("/{path}")))
+            || globs.iter().any(|glob| glob.is_match(path))
+    }
+}
