@@ -44,17 +44,6 @@ fn the_readme_shows_what_the_demo_prints() {
 }
 
 #[test]
-fn a_rewording_is_sure_only_when_announced() {
-    let project = Project::rust(LIBRARY, TESTS);
-    project.edit("src/lib.rs", "Checkout", "Pay now");
-    project.commit("Work on the cart");
-    project.triage(&[]).expect("label", "TEST_BUG low src/lib.rs:6");
-    let announced = project.triage(&["--intent", "The button now says \"Pay now\""]);
-    let finding = announced.expect("label", "TEST_BUG high src/lib.rs:6");
-    assert!(project.reproduce(finding).contains("0 passed; 1 failed"));
-}
-
-#[test]
 fn unit_tests_doc_tests_and_odd_names_in_a_workspace() {
     let library = "/// ```\n/// assert!(pricing::Cart::<u8>::ships_free(50));\n/// ```\npub struct Cart<T>(pub T);\n\
         impl<T> Cart<T> {\n    /// ```\n    /// assert!(pricing::Cart::<u8>::ships_free(50));\n    /// ```\n    \
@@ -92,24 +81,9 @@ fn a_compile_error_is_blamed_on_the_side_that_has_it() {
 #[test]
 fn the_users_build_is_not_replaced_by_an_experiments() {
     let project = with_a_slip();
-    project.triage(&[]).expect("fifty", "APPLICATION_BUG high src/lib.rs:2");
-    let output = project.command("cargo").args(["test", "--offline"]).output().expect("cargo");
-    assert!(stdout(&output).contains("fifty_ships_free ... FAILED"));
-}
-
-#[test]
-fn a_race_that_the_change_brings_in_is_a_bug() {
-    // A counter outside the tree stands for the scheduler, so that the test of this is steady.
-    let library = "pub fn stock() -> u64 {\n    1\n}\n";
-    let project = Project::rust(library, "#[test]\nfn stock() {\n    assert_eq!(shop::stock(), 1);\n}\n");
-    project.edit(
-        "src/lib.rs",
-        "    1\n",
-        "    let path = std::env::temp_dir().join(\"turns\");\n    let turns = std::fs::read(&path).unwrap_or_default().len();\n    \
-         std::fs::write(&path, vec![0; turns + 1]).unwrap();\n    u64::from(turns % 3 == 1)\n",
-    );
     let triaged = project.triage(&[]);
-    assert_eq!(triaged.finding("stock")["rule"], "new-race", "{:#}", triaged.json);
+    let printed = project.reproduce(triaged.expect("fifty", "APPLICATION_BUG high src/lib.rs:2"));
+    assert!(printed.contains("fifty_ships_free ... FAILED") && printed.contains("0 passed; 1 failed"));
 }
 
 #[test]
@@ -119,20 +93,4 @@ fn a_test_program_with_its_own_harness_fails_as_one() {
     project.commit("Use a plain program");
     project.edit("src/lib.rs", ">= 50", "> 50");
     project.triage(&["--against=HEAD"]).expect("tests/shop.rs", "APPLICATION_BUG medium src/lib.rs:2");
-}
-
-#[test]
-fn an_old_failure_does_not_hide_a_new_one_above_it() {
-    let project =
-        Project::rust(LIBRARY, &TESTS.replace("(50));", "(50));\n    assert!(shop::ships_free(1));"));
-    project.edit("src/lib.rs", ">= 50", "> 50");
-    assert_eq!(project.triage(&["--gate"]).code, Some(1));
-}
-
-#[test]
-fn state_that_new_code_shares_is_not_surely_the_tests_fault() {
-    let project = Project::rust(LIBRARY, TESTS).env("RUST_TEST_THREADS", "1");
-    project.append("src/lib.rs", "static ITEMS: std::sync::Mutex<u32> = std::sync::Mutex::new(0);\npub fn add() -> u32 {\n    let mut items = ITEMS.lock().unwrap();\n    *items += 1;\n    *items\n}\n");
-    project.append("tests/shop.rs", "#[test]\nfn cart_a() {\n    assert_eq!(shop::add(), 1);\n}\n#[test]\nfn cart_b() {\n    assert_eq!(shop::add(), 1);\n}\n");
-    project.triage(&[]).expect("cart_b", "FLAKY_FAILURE low");
 }

@@ -1,11 +1,11 @@
 //! Triage that starts from the reports of real runners, as after a CI job.
 
-use crate::cargo::{LIBRARY, TESTS, with_a_slip};
+use crate::cargo::with_a_slip;
 use crate::project::Project;
 use crate::triaged::Triaged;
 
 /// As nextest writes it.
-fn report(cases: &[(&str, &str)]) -> String {
+pub fn report(cases: &[(&str, &str)]) -> String {
     let case = |(name, failure): &(&str, &str)| {
         let inside = if failure.is_empty() {
             String::new()
@@ -20,7 +20,8 @@ fn report(cases: &[(&str, &str)]) -> String {
     )
 }
 
-const SLIP: (&str, &str) = ("fifty_ships_free", "tests/shop.rs:3:5:\nassertion failed: shop::ships_free(50)");
+pub const SLIP: (&str, &str) =
+    ("fifty_ships_free", "tests/shop.rs:3:5:\nassertion failed: shop::ships_free(50)");
 
 fn first_experiment(project: &Project) -> String {
     project.shell("grep -h '^{\"run' .redress/runs/*/evidence.jsonl | sed -n 2p")
@@ -34,16 +35,6 @@ fn experiments_start_from_the_report() {
     triaged.expect("fifty", "APPLICATION_BUG high src/lib.rs:2");
     assert_eq!(triaged.json["changed_files"], 1);
     assert!(first_experiment(&project).contains(r#""tests":{"only":["tests/shop.rs::fifty_ships_free"]}"#));
-}
-
-#[test]
-fn a_failure_that_only_the_report_has_is_not_called_flaky_for_sure() {
-    let project = Project::rust(LIBRARY, TESTS);
-    project.write("notes.txt", "a");
-    project.write("junit.xml", &report(&[SLIP, ("label", "tests/shop.rs:8:5:\nSHOP_URL is not set")]));
-    let triaged = project.triage(&["--results", "junit.xml"]);
-    assert_eq!(triaged.expect("fifty", "FLAKY_FAILURE low")["rule"], "only-in-report");
-    triaged.expect("label", "ENVIRONMENT_ISSUE medium");
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn manifest(runner: &str) -> String {
 /// Low enough that the system never hands it out, and not one that `fetch` bans.
 const CLOSED_PORT: &str = "4";
 
-fn shop(runner: &str) -> Project {
+pub fn shop(runner: &str) -> Project {
     let files = [("package.json", &*manifest(runner)), ("src/shop.js", SHOP), ("test/shop.test.js", TESTS)];
     Project::node(&files).env("CLOSED_PORT", CLOSED_PORT)
 }
@@ -68,7 +68,7 @@ fn reaches_every_verdict(runner: &str) {
     project.commit("Rename the Checkout button to \"Pay now\"");
     project.edit("src/shop.js", ">= 50", "> 50");
     project.edit("test/shop.test.js", "// more tests", NEW_TESTS);
-    let triaged = project.triage(&[]);
+    let triaged = project.record(runner, &[]);
     let slip = triaged.expect("à la caisse", "APPLICATION_BUG medium src/shop.js:3");
     assert_eq!((&slip["path"], &slip["line"]), (&"test/shop.test.js".into(), &4.into()));
     triaged.expect("has a label", "TEST_BUG high src/shop.js:6");
@@ -79,13 +79,6 @@ fn reaches_every_verdict(runner: &str) {
     assert_eq!(triaged.findings().len(), 6);
     assert!(project.reproduce(slip).contains("1 failed"));
     assert!(project.reproduce(polluted).contains("1 passed"));
-}
-
-fn doubts_an_unannounced_rewording(runner: &str) {
-    let project = shop(runner);
-    project.edit("src/shop.js", "Checkout", "Pay now");
-    project.commit("Work on the cart");
-    project.triage(&["--", "-t", "label"]).expect("has a label", "TEST_BUG low src/shop.js:6");
 }
 
 fn blames_a_file_that_does_not_load(runner: &str) {
@@ -140,7 +133,6 @@ macro_rules! for_both_runners {
 
 for_both_runners!(
     reaches_every_verdict,
-    doubts_an_unannounced_rewording,
     blames_a_file_that_does_not_load,
     follows_a_linked_workspace,
     finds_the_cause_of_a_hang
@@ -180,26 +172,6 @@ fn a_hook_that_throws_fails_its_tests() {
     let triaged = project.triage(&[]);
     assert_eq!(triaged.finding("a.test.js")["test"], "test/a.test.js > page > shown");
     assert_eq!(triaged.finding("shown")["culprit"]["start_line"], 6);
-}
-
-#[test]
-#[ignore = "needs Jest: run tools/test"]
-fn a_failure_from_an_upgraded_dependency_is_not_pre_existing() {
-    let project = Project::node(&[
-        (
-            "package.json",
-            "{\n\"scripts\": { \"test\": \"jest\" },\n\"dependencies\": {\n\"vat-rates\": \"1.0.0\"\n}\n}\n",
-        ),
-        (
-            "shop.test.js",
-            "const rates = require(\"vat-rates\");\ntest(\"rate\", () => {\n  expect(rates.standard).toBe(20);\n});\n",
-        ),
-    ]);
-    project.edit("package.json", "1.0.0", "2.0.0");
-    project.write("node_modules/vat-rates/index.js", "exports.standard = 0.2;\n");
-    let triaged = project.triage(&["--gate"]);
-    triaged.expect("rate", "APPLICATION_BUG low package.json:4");
-    assert_eq!(triaged.code, Some(1));
 }
 
 #[test]

@@ -22,7 +22,7 @@ impl Shop {
         self.files[0].0
     }
 
-    fn reaches_every_verdict(&self, project: &Project) {
+    fn reaches_every_verdict(&self, runner: &str, project: &Project) {
         let (source, text) = self.files[0];
         project.edit(source, "Checkout", "Pay now");
         project.commit("Rename the Checkout button to \"Pay now\"");
@@ -30,7 +30,7 @@ impl Shop {
         let marker =
             project.read(self.files[1].0).lines().find(|line| line.contains("MORE TESTS")).map(str::to_owned);
         project.edit(self.files[1].0, &marker.expect("the marker"), self.new_tests);
-        let triaged = project.triage(&[]);
+        let triaged = project.record(runner, &[]);
         let slip =
             triaged.expect("caisse", &format!("APPLICATION_BUG medium {source}:{}", line_of(text, ">= 50")));
         triaged.expect("abel", &format!("TEST_BUG high {source}:{}", line_of(text, "Checkout")));
@@ -258,7 +258,7 @@ macro_rules! runner {
             #[test]
             #[ignore = $needs]
             fn reaches_every_verdict() {
-                $shop.reaches_every_verdict(&$project($shop.files));
+                $shop.reaches_every_verdict(stringify!($name), &$project($shop.files));
             }
 
             #[test]
@@ -279,9 +279,12 @@ runner!(maven, MAVEN, Project::with, "needs Maven: run tools/test");
 
 #[test]
 #[ignore = "needs RSpec: run tools/test"]
-fn a_template_reruns_the_tests_of_any_runner() {
+fn a_template_reaches_every_verdict_with_any_runner() {
     let settings = "[suite]\ncommand = \"rspec --no-fail-fast --format json --out {report}\"\n\
         rerun = \"rspec --no-fail-fast --format json --out {report} {tests}\"\nselect = \"--example-matches ^{name:regex}$\"\n";
     let shop = Shop { one_failure: "", ..RSPEC };
-    shop.reaches_every_verdict(&Project::with(&[shop.files, &[("redress.toml", settings)]].concat()));
+    shop.reaches_every_verdict(
+        "template",
+        &Project::with(&[shop.files, &[("redress.toml", settings)]].concat()),
+    );
 }

@@ -112,7 +112,7 @@ fn reaches_every_verdict() {
     project.commit("Rename the Checkout button to \"Pay now\"");
     project.edit("server.js", ">= 50", "> 50");
     project.edit("e2e/shop.spec.js", "// more tests", NEW_TESTS);
-    let triaged = project.triage(&[]);
+    let triaged = project.record("playwright", &[]);
     let slip = triaged.expect("à la caisse", "APPLICATION_BUG medium server.js:4");
     let picture = project.root.join(slip["screenshots"][0].as_str().unwrap());
     assert!(std::fs::read(picture).unwrap().starts_with(b"\x89PNG"));

@@ -73,7 +73,7 @@ fn reaches_every_verdict() {
     project.edit("shop.py", "Checkout", "Pay now");
     project.edit("tests/test_shop.py", "# more tests", NEW_TESTS);
     project.commit("Rename the Checkout button to \"Pay now\"");
-    let triaged = project.triage(&[]);
+    let triaged = project.record("pytest", &[]);
     let slip = triaged.expect("test_ships_free", "APPLICATION_BUG medium shop.py:5");
     triaged.expect("test_label", "TEST_BUG high shop.py:9");
     triaged.expect("test_big_order", "TEST_BUG high");
@@ -180,16 +180,6 @@ fn a_conftest_that_does_not_load_gets_a_verdict() {
     project.git(&["checkout", "."]);
     project.edit("shop.py", "def label():", "def label(:");
     project.triage(&[]).expect("conftest.py", "APPLICATION_BUG high shop.py:8");
-}
-
-#[test]
-#[ignore = "needs pytest: run tools/test"]
-fn a_port_that_the_change_got_wrong_is_no_environment_issue() {
-    let client = "import socket\n\n\ndef ping(port):\n    socket.create_connection(('127.0.0.1', port)).close()\n    return True\n";
-    let test = "import socket, client\n\n\ndef test_ping():\n    server = socket.create_server(('127.0.0.1', 0))\n    assert client.ping(server.getsockname()[1])\n";
-    let project = Project::python(&[("client.py", client), ("test_client.py", test)]);
-    project.edit("client.py", "', port)", "', 4)");
-    project.triage(&[]).expect("test_ping", "APPLICATION_BUG high client.py:5");
 }
 
 #[test]

@@ -1,0 +1,8 @@
+//! The planner and the judge, on the evidence of real triages.
+//!
+//! `../recordings` holds that evidence. `tools/record` makes it anew, from `tests/it/scenarios.rs` and from each
+//! runner's `reaches_every_verdict`.
+
+mod replay;
+mod runners;
+mod verdicts;
