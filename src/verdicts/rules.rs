@@ -84,8 +84,6 @@ pub fn apply(rules: &[Rule], finding: &mut Finding) {
     if rule.verdict > Verdict::TestBug {
         (finding.culprit, finding.excerpt) = (None, None);
     }
-    (finding.rule, finding.cause) = (DECLARED.to_owned(), format!("rule {number} {}", finding.cause));
+    (finding.is_declared, finding.signs, finding.rule) = (true, Vec::new(), "declared-rule".to_owned());
+    finding.cause = format!("rule {number} {}", finding.cause);
 }
-
-/// The `rule` of a finding that a person's rule decided.
-pub const DECLARED: &str = "declared-rule";

@@ -1,13 +1,12 @@
 //! Everything that is known about one suite. Plans and verdicts are functions of this alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, Side};
-
-use crate::experiment::Run;
-use crate::outcome::{Location, TestId};
+use crate::experiment::{Purpose, Run};
+use crate::outcome::{Location, TestId, TestResult};
 use crate::roles::Sides;
 use crate::shard::Shard;
 use crate::signature::signature;
@@ -34,13 +33,16 @@ pub struct Suite {
     /// Only its share of the failures is searched for causes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// The code under investigation is the working tree with edits that are not written yet.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_draft: bool,
 }
 
 /// What was read from the repository about the first run's failures.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Context {
-    /// Files that the failures mention and the change does not hold.
+    /// Files that the failures mention, unless the change holds them as they are.
     pub sources: BTreeMap<String, String>,
     /// The project's top-level module and package names.
     pub modules: Vec<String>,
@@ -57,6 +59,20 @@ pub struct History {
     pub first_failed: Option<String>,
 }
 
+/// How far a failure is looked into. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Depth {
+    /// Its message and the change are read.
+    AtSight,
+    /// Whether it fails every time, and at the base.
+    Origin,
+    /// Whether another test decides.
+    Order,
+    /// Which lines cause it, or how often it fails at the base.
+    Cause,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
     pub change: Change,
@@ -64,13 +80,36 @@ pub struct Evidence {
     pub context: Context,
     /// The first is the run that found the failures.
     pub runs: Vec<Run>,
+    /// The failures that a job has asked about. Without it, the cause of each is sought.
+    pub asked: Option<BTreeMap<TestId, Depth>>,
 }
 
 impl Evidence {
-    /// A file as it is in the working tree.
+    /// The runs of the suite as the project runs it.
+    pub fn suite_runs(&self) -> impl Iterator<Item = &Run> {
+        let later = self.runs.iter().skip(1).filter(|run| run.experiment.purpose == Purpose::Suite);
+        self.runs.first().into_iter().chain(later)
+    }
+
+    /// Each test's first failure in those, and the run that had it.
+    pub fn failures(&self) -> impl Iterator<Item = (&Run, &TestResult)> {
+        let mut seen = HashSet::new();
+        let all = self.suite_runs().flat_map(|run| run.failures().map(move |result| (run, result)));
+        all.filter(move |(_, result)| seen.insert(&result.id))
+    }
+
+    pub fn depth(&self, test: &TestId) -> Depth {
+        match &self.asked {
+            Some(asked) => asked.get(test).copied().unwrap_or(Depth::AtSight),
+            None if self.defers(test) => Depth::Origin,
+            None => Depth::Cause,
+        }
+    }
+
+    /// A file as it is in the code under investigation.
     pub fn source(&self, path: &str) -> Option<&str> {
-        let changed = self.change.file(path).map(|file| file.new_text.as_str());
-        changed.or_else(|| self.context.sources.get(path).map(String::as_str))
+        let read = self.context.sources.get(path).map(String::as_str);
+        read.or_else(|| self.change.file(path).map(|file| file.new_text.as_str()))
     }
 
     pub fn line(&self, location: &Location) -> Option<&str> {

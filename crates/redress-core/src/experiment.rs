@@ -43,15 +43,12 @@ pub enum Selection {
     Only(Vec<TestId>),
 }
 
-impl Selection {
-    /// Why a selected test did not run, when the runner finished and never named it.
-    pub const NOT_FOUND: &str = "there is no such test";
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     FirstRun,
+    /// The suite, or whole files of it, once more. A test that fails here is looked into as if it had at first.
+    Suite,
     Rerun,
     Alone,
     Order,
@@ -64,18 +61,26 @@ pub enum Purpose {
     TestEdit,
     SideEffects,
     Rehearsal,
+    Heal,
+    Mutant,
 }
 
 impl Purpose {
+    /// One of many runs that differ in one thing, of which only the outcome matters.
+    pub fn is_search(self) -> bool {
+        !self.is_plain() && !matches!(self, Self::Base | Self::Heal)
+    }
+
     /// Nothing about the run is arranged, so it counts towards how steady a test is.
     pub fn is_plain(self) -> bool {
-        matches!(self, Self::FirstRun | Self::Rerun | Self::Alone | Self::Control)
+        matches!(self, Self::FirstRun | Self::Suite | Self::Rerun | Self::Alone | Self::Control)
     }
 
     /// What the experiment does and why, for the progress line.
     pub fn describe(self) -> &'static str {
         match self {
             Self::FirstRun => "running the suite, to find what fails",
+            Self::Suite => "running the tests in suite order, to see what fails and how steadily",
             Self::Rerun => "rerunning unchanged, to tell flaky from steady",
             Self::Alone => "running a test alone, to see whether order matters",
             Self::Order => "bisecting the other tests, to find the one it depends on",
@@ -88,6 +93,8 @@ impl Purpose {
             Self::TestEdit => "correcting a copy of the test, to see whether it then passes",
             Self::SideEffects => "running more tests on a fix, to see what else it changes",
             Self::Rehearsal => "running a sealed copy, to check that the tests can run that way",
+            Self::Heal => "trying an edit of the tests, to see whether it heals them",
+            Self::Mutant => "breaking a risk's code, to see whether a test fails",
         }
     }
 }
@@ -104,7 +111,7 @@ impl Experiment {
 
     /// It runs code that nobody wrote, which must change nothing that outlives it.
     pub fn is_sealed(&self) -> bool {
-        matches!(self.purpose, Purpose::TrialEdit | Purpose::Rehearsal)
+        matches!(self.purpose, Purpose::TrialEdit | Purpose::Rehearsal | Purpose::Mutant)
             || matches!(self.code, Code::Edited(_))
     }
 }
@@ -115,7 +122,7 @@ pub type Lines = BTreeMap<String, BTreeSet<usize>>;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub experiment: Experiment,
-    /// In the order in which they ran. A selected test that did not run is here as `NotRun`.
+    /// In the order in which they ran. A selected test that did not run is here as `Absent` or `NotRun`.
     pub results: Vec<TestResult>,
     pub millis: u64,
     /// Why the run is not whole: a crash, a deadline, a missing report.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::{Location, TestId};
+use crate::signs::Sign;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -69,8 +70,14 @@ pub struct Finding {
     pub confidence: Confidence,
     pub category: Category,
     pub in_scope: bool,
-    /// The rule that decided, in kebab case.
+    /// What decided, for display: the names of the signs, or who overruled them.
     pub rule: String,
+    /// The signs that decided. They are not stored, so that they can change freely.
+    #[serde(skip)]
+    pub signs: Vec<Sign>,
+    /// A rule in the settings decided.
+    #[serde(default)]
+    pub is_declared: bool,
     pub rationale: String,
     /// Always present at low confidence.
     pub missing_evidence: Option<String>,
@@ -122,6 +129,11 @@ pub struct Opinion {
 }
 
 impl Finding {
+    /// The test uses a name whose removal the author announced.
+    pub fn is_obsolete(&self) -> bool {
+        self.signs == [Sign::RemovedName, Sign::Announced]
+    }
+
     /// Whether the experiments leave no room for this verdict.
     pub fn rules_out(&self, verdict: Verdict) -> bool {
         let runs = |version| self.runs.get(&version).map_or(&[][..], Vec::as_slice);

@@ -11,6 +11,7 @@ pub mod evidence;
 pub mod experiment;
 pub mod finding;
 pub mod graphql;
+mod intent;
 mod judge;
 pub mod ledger;
 pub mod locator;
@@ -26,16 +27,20 @@ pub mod roles;
 pub mod shard;
 pub mod signature;
 pub mod slips;
+mod signs;
 mod symptom;
 pub mod target;
 pub mod text;
 pub mod traffic;
 pub mod words;
+pub mod unproved;
 
-pub use judge::{MAX_RATIONALE, announcements, judge, judge_predictions};
-pub use plan::{Planner, is_authored, plan};
+pub use intent::announcements;
+pub use judge::{MAX_RATIONALE, judge, judge_predictions};
+pub use plan::{Planner, Tally, is_authored, plan};
 #[doc(hidden)]
 pub use regex;
+pub use signs::Sign;
 
 /// A regular expression, compiled on first use.
 #[macro_export]

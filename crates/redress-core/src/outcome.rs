@@ -22,6 +22,8 @@ pub enum Outcome {
     Failed,
     TimedOut,
     Skipped,
+    /// It was asked for, and the runner finished and never named it.
+    Absent,
     /// Neither a pass nor a failure, and why.
     NotRun(String),
 }

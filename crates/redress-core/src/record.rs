@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
-use crate::evidence::{Context, Evidence, Suite};
+use crate::evidence::{Context, Depth, Evidence, Suite};
 use crate::experiment::Run;
-use crate::outcome::TestId;
+use crate::outcome::{Outcome, TestId};
 
 /// Raise it when an older release could misread a saved run, and keep reading every earlier one.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
-/// Contexts, commands and runs belong to the suite before them.
+/// A `Suite` begins the evidence of one investigation. What follows belongs to it, until the next or a `Resume`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
@@ -24,6 +24,9 @@ pub enum Entry {
     /// For each failing test, the command that runs it.
     Commands(BTreeMap<TestId, String>),
     Run(Box<Run>),
+    Asked(BTreeMap<TestId, Depth>),
+    /// Back to an earlier investigation, counted from 0.
+    Resume(usize),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,27 +50,38 @@ pub struct Recorded {
     pub suites: Vec<(Evidence, BTreeMap<TestId, String>)>,
 }
 
-pub fn check_version(version: u32) -> Result<(), Error> {
-    if version <= FORMAT_VERSION { Ok(()) } else { Err(Error::TooNew(version)) }
+pub fn check_version(version: u32) -> Result<u32, Error> {
+    if version <= FORMAT_VERSION { Ok(version) } else { Err(Error::TooNew(version)) }
 }
 
 pub fn read(bytes: &[u8]) -> Result<Recorded, Error> {
-    let mut recorded = Recorded::default();
+    let (mut recorded, mut current, mut version) = (Recorded::default(), 0, FORMAT_VERSION);
     // A last line without its end was being written when the run was killed.
     for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
-        match (serde_json::from_slice(line)?, recorded.suites.last_mut()) {
-            (Entry::FormatVersion(version), _) => check_version(version)?,
+        match (serde_json::from_slice(line)?, recorded.suites.get_mut(current)) {
+            (Entry::FormatVersion(found), _) => version = check_version(found)?,
             (Entry::Started(started), _) => recorded.started = started,
             (Entry::Change(change), _) => recorded.change = change,
             (Entry::Suite(suite), _) => {
                 let evidence = Evidence { change: recorded.change.clone(), suite, ..Evidence::default() };
+                current = recorded.suites.len();
                 recorded.suites.push((evidence, BTreeMap::new()));
             }
+            (Entry::Resume(earlier), _) => current = earlier,
+            (Entry::Asked(asked), Some((evidence, _))) => evidence.asked = Some(asked),
             (Entry::Context(context), Some((evidence, _))) => evidence.context = context,
-            (Entry::Commands(found), Some((_, commands))) => *commands = found,
-            (Entry::Run(run), Some((evidence, _))) => evidence.runs.push(*run),
+            (Entry::Commands(found), Some((_, commands))) => commands.extend(found),
+            (Entry::Run(run), Some((evidence, _))) => evidence.runs.push(migrate(*run, version)),
             (_, None) => return Err(Error::Damaged("a run comes before its suite".to_owned())),
         }
     }
     Ok(recorded)
+}
+
+fn migrate(mut run: Run, version: u32) -> Run {
+    let absent_in_version_1 = Outcome::NotRun("there is no such test".to_owned());
+    for result in run.results.iter_mut().filter(|it| version == 1 && it.outcome == absent_in_version_1) {
+        result.outcome = Outcome::Absent;
+    }
+    run
 }

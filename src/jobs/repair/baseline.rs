@@ -159,7 +159,13 @@ impl Session<'_> {
             ..self.rig.executor.suite().clone()
         };
         let context = self.rig.executor.context(&run, self.rig.redactor);
-        redress_core::judge(&Evidence { change: self.facts.change.clone(), suite, context, runs: vec![run] })
+        redress_core::judge(&Evidence {
+            change: self.facts.change.clone(),
+            suite,
+            context,
+            runs: vec![run],
+            asked: None,
+        })
     }
 
     fn stop_for_the_environment(&mut self) -> Result<()> {

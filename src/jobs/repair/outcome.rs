@@ -4,9 +4,9 @@ use std::path::Path;
 
 use redress_core::finding::{Confidence, Verdict};
 use redress_core::outcome::{Failure, TestId, Unit};
-use redress_core::pattern;
 use redress_core::redact::Material;
 use redress_core::text::{clip, count, one_line};
+use redress_core::{Sign, pattern};
 
 use super::document::{self, Cause, Document, FailingTest};
 use super::proposals::Proposal;
@@ -148,15 +148,15 @@ impl Session<'_> {
             ),
         };
         let is_outdated = case.finding.as_ref().filter(|it| {
-            it.verdict == Verdict::TestBug
-                && (it.rule.starts_with("announced") || it.rule.starts_with("reworded"))
+            let signs = [Sign::Announced, Sign::AnnouncedNumber, Sign::ReadsAsLabel, Sign::RewordedAndMore];
+            it.verdict == Verdict::TestBug && signs.iter().any(|sign| it.signs.contains(sign))
         });
         if self.is_known_flake(test) {
             red.why = "it fails as the ledger records, and keeps running with the tag `@flaky`.".to_owned();
             document.outcome.quarantined += 1;
             document.quarantined.push(red);
         } else if let Some(finding) = is_outdated {
-            let (cause, what) = if finding.rule == "announced-removal" {
+            let (cause, what) = if finding.is_obsolete() {
                 (Cause::Obsolete, "rewrite or retire the test")
             } else {
                 (Cause::ExpectedValue, "update the expected value or snapshot by hand")

@@ -26,9 +26,8 @@ struct Answer {
 impl Session<'_> {
     pub fn try_rewrite(&mut self, test: &TestId) -> Result<Option<Heal>> {
         let case = self.cases[test].clone();
-        let Some(finding) = case
-            .finding
-            .filter(|it| it.rule == "announced-removal" && self.rig.executor.suite().allows_trial_edits)
+        let Some(finding) =
+            case.finding.filter(|it| it.is_obsolete() && self.rig.executor.suite().allows_trial_edits)
         else {
             return Ok(None);
         };

@@ -48,7 +48,7 @@ impl Session<'_> {
         let first = self.first_run_of(&tests);
         let (change, suite) = (self.facts.change.clone(), self.rig.executor.suite().clone());
         let context = self.rig.executor.context(&first, self.rig.redactor);
-        let mut evidence = Evidence { change, suite, context, runs: vec![first] };
+        let mut evidence = Evidence { change, suite, context, runs: vec![first], asked: None };
         // In a browser, the search for a one-token slip costs more than it could change.
         let is_worth_it = |purpose| !matches!(purpose, Purpose::TrialEdit | Purpose::SideEffects);
         let is_cheap = !self.is_in_browser();

@@ -55,7 +55,7 @@ impl Consultation<'_> {
     /// One finding of each cause, the least certain first.
     fn questions<'r>(&self, report: &'r Report) -> Vec<&'r Finding> {
         let is_open = |it: &&Finding| {
-            it.confidence < Confidence::High && it.verdict <= Verdict::TestBug && it.rule != rules::DECLARED
+            it.confidence < Confidence::High && it.verdict <= Verdict::TestBug && !it.is_declared
         };
         let mut leads: Vec<&Finding> =
             report.by_cause().into_iter().map(|group| group[0]).filter(is_open).collect();

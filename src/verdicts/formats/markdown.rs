@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use redress_core::finding::{Confidence, Finding, Verdict};
+use redress_core::finding::{Category, Confidence, Finding, Verdict};
 use redress_core::text::count;
 
 use super::words;
@@ -220,11 +220,13 @@ fn recommendations(report: &Report, class: &str, fixes: &[Fix]) -> Option<String
         let paths: BTreeSet<String> = group.iter().map(|finding| code(&finding.at.path)).collect();
         let reach = format!("{} in {}", count(group.len(), "test"), Vec::from_iter(paths).join(", "));
         let action = prose(first.missing_evidence.as_ref().unwrap_or(&first.rationale));
-        let prevention = match first.rule.as_str() {
-            rule if rule.starts_with("announced") => {
+        let prevention = match (first.verdict, first.culprit.is_some(), first.category) {
+            (Verdict::TestBug, true, Category::BrowserFlow) if first.confidence == Confidence::Medium => {
+                " A locator by role and name would survive such a change."
+            }
+            (Verdict::TestBug, true, _) if first.confidence == Confidence::High => {
                 " Next time, change the test in the same commit as the behaviour."
             }
-            "locator-lost-element" => " A locator by role and name would survive such a change.",
             _ if class == CLASSES[1] => {
                 " A linter or type checker on the tests would catch this before they run."
             }

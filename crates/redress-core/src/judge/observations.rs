@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::flaky_rules::failure_bound;
-use super::intent::Sentence;
 use crate::evidence::{Evidence, History};
 use crate::experiment::Code;
 use crate::finding::{Observation, Version};
+use crate::intent::Sentence;
 use crate::outcome::TestId;
 use crate::plan::{Behaviour, Case, Observed, Relation};
 use crate::text::{clip, count, one_line};
@@ -62,16 +61,11 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
             format!(
                 "passed {} on the base's code (failure rate under {}%, at 95% confidence)",
                 count(baseline.passed, "run"),
-                failure_bound(baseline.passed)
+                baseline.failure_bound()
             ),
         );
-    } else {
-        let is_new_test =
-            case.base == Observed::Unknown(Some(crate::experiment::Selection::NOT_FOUND.to_owned()));
-        let absent = is_new_test.then(|| "does not exist at the base".to_owned());
-        if let Some(result) = absent.or_else(|| phrase(&case.base, "at the base")) {
-            note("base", result);
-        }
+    } else if let Some(result) = phrase(&case.base, "at the base") {
+        note("base", result);
     }
     if case.base_code != case.base {
         phrase(&case.base_code, "on the base's code with the new tests")
@@ -123,6 +117,7 @@ fn phrase(seen: &Observed, place: &str) -> Option<String> {
         Observed::Passes => Some(format!("passes {place}")),
         Observed::Fails { same_way: true } => Some(format!("fails the same way {place}")),
         Observed::Fails { same_way: false } => Some(format!("fails in another way {place}")),
+        Observed::Absent => Some(format!("does not exist {place}")),
         Observed::Unknown(why) => why.as_ref().map(|why| format!("no result {place} ({})", clip(why, 160))),
     }
 }

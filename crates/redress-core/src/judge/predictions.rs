@@ -1,40 +1,44 @@
 //! Verdicts on failures that were only foretold. None is above `medium`, flaky or the environment's.
 
-use super::intent::Intent;
-use super::{MAX_RATIONALE, Ruling, brief, culprit};
+use super::culprit;
+use super::table::{self, MAX_RATIONALE};
 use crate::change::Change;
+use crate::code::tokens::resembles;
 use crate::evidence::Evidence;
-use crate::finding::Confidence::Medium;
-use crate::finding::Verdict::{ApplicationBug, TestBug};
 use crate::finding::{Category, Culprit, Finding, Observation};
+use crate::intent::{Intent, Sentence};
 use crate::outcome::Location;
 use crate::pattern;
 use crate::prediction::{PredictedBreak, Prediction};
+use crate::signs::{Found, Sign, brief};
 use crate::text::clip;
 
 pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<Finding> {
     let (intent, evidence) = (Intent::of(change), Evidence { change: change.clone(), ..Evidence::default() });
     let finding = |Prediction { test, at, breakage, source }: Prediction| {
-        let (facts, ruling) = (facts(&breakage, source.as_ref()), rule(&intent, &breakage, source.is_some()));
+        let facts = facts(&breakage, source.as_ref());
+        let decision = table::decide(&signs(&intent, &breakage, source.is_some()));
         let culprit = source.map(|at| suspect(change, &at));
-        let said = ruling.quote.iter().map(|it| Observation {
+        let said = decision.quote.iter().map(|it| Observation {
             kind: "intent".to_owned(),
             result: format!("{} says \"{}\"", it.origin, brief(&it.text)),
         });
         Finding {
             test,
             runner: "none".to_owned(),
-            verdict: ruling.verdict,
-            confidence: ruling.confidence,
+            verdict: decision.verdict,
+            confidence: decision.confidence,
             category: match breakage {
                 PredictedBreak::Locator { .. } => Category::BrowserFlow,
                 PredictedBreak::Syntax | PredictedBreak::UnknownName(_) => Category::Other,
                 _ => Category::Behavioural,
             },
             in_scope: true,
-            rule: ruling.rule.to_owned(),
-            rationale: clip(&format!("Predicted, not seen: {facts}. {}", ruling.rationale), MAX_RATIONALE),
-            missing_evidence: ruling.missing_evidence,
+            rule: decision.name(),
+            signs: decision.signs.clone(),
+            is_declared: false,
+            rationale: clip(&format!("Predicted, not seen: {facts}. {}", decision.rationale), MAX_RATIONALE),
+            missing_evidence: decision.missing_evidence,
             observations: [Observation { kind: "reading".to_owned(), result: "nothing was run".to_owned() }]
                 .into_iter()
                 .chain(said)
@@ -94,68 +98,54 @@ fn facts(breakage: &PredictedBreak, source: Option<&Location>) -> String {
     }
 }
 
-fn rule(intent: &Intent, breakage: &PredictedBreak, is_in_application: bool) -> Ruling {
-    let unannounced = |rule, verdict| {
-        let missing = "A run of the test. If this was meant, say so in the commit message or with --intent.";
-        let lean = if verdict == TestBug {
-            "That looks deliberate, but nothing announces it."
-        } else {
-            "Nothing says that this was meant, so the test stands."
-        };
-        Ruling::low(rule, verdict, lean, missing)
+/// The facts are told once, ahead of the signs. Each is weak, since nothing was run.
+fn signs(intent: &Intent, breakage: &PredictedBreak, is_in_application: bool) -> Vec<Found> {
+    let question = "A run of the test. If this was meant, say so in the commit message or with --intent.";
+    let deliberate = |sign: Sign| {
+        let found = sign.shown_by("That looks deliberate, but nothing announces it.").asking(question);
+        Some(found).filter(|_| !intent.claims_no_change())
     };
-    let announced = |rule, sentence: &super::intent::Sentence| {
-        Ruling::new(
-            rule,
-            TestBug,
-            Medium,
-            format!("It is announced in {}: bring the test up to date.", sentence.origin),
-        )
-        .quoting(sentence)
-    };
-    let unless_refactor = if intent.claims_no_change() { ApplicationBug } else { TestBug };
-    match breakage {
-        PredictedBreak::Syntax if is_in_application => Ruling::low(
-            "predicted-syntax",
-            ApplicationBug,
-            "Fix the application.",
-            "A run, since the syntax may only be newer than redress.",
-        ),
-        PredictedBreak::Syntax => Ruling::new("predicted-syntax", TestBug, Medium, "Fix the test."),
-        PredictedBreak::BrokenImport(_) => {
-            Ruling::new("predicted-broken-import", ApplicationBug, Medium, "Fix the application.")
+    let plain = |sign: Sign| Some(sign.shown_by(""));
+    let mut unexplained =
+        Sign::Unexplained.shown_by("Nothing says that this was meant, so the test stands.").asking(question);
+    let found = match breakage {
+        PredictedBreak::Syntax if is_in_application => {
+            unexplained = Sign::Unexplained
+                .shown_by("Fix the application.")
+                .asking("A run, since the syntax may only be newer than redress.");
+            vec![]
         }
-        PredictedBreak::UnknownName(_) => Ruling::low(
-            "predicted-unknown-name",
-            TestBug,
-            "It is misspelt, or was never written.",
-            "Should the application have this name?",
-        ),
-        PredictedBreak::RemovedName(name) => intent.announcing_removal(name).map_or_else(
-            || unannounced("predicted-removal", unless_refactor),
-            |it| announced("predicted-announced-removal", it),
-        ),
+        PredictedBreak::Syntax => vec![plain(Sign::MiswrittenTest)],
+        PredictedBreak::BrokenImport(_) => vec![plain(Sign::DoesNotLoad)],
+        PredictedBreak::UnknownName(_) => {
+            let found = Sign::UnknownName.shown_by("It is misspelt, or was never written.");
+            vec![Some(found.asking("Should the application have this name?"))]
+        }
+        PredictedBreak::RemovedName(name) => vec![
+            plain(Sign::RemovedName),
+            intent.announcing_removal(name).map(Sentence::announcing),
+            deliberate(Sign::CleanRemoval),
+        ],
         PredictedBreak::Literal { old, new: Some(new) } | PredictedBreak::Locator { old, new: Some(new) } => {
-            let [from, to] = [old, new].map(|it| format!(r#"["'`$€£]*{}["'`%]*"#, regex::escape(it)));
-            let swap = regex::Regex::new(&format!(
-                r"(?i)(^|\s)({from}( \w+)? (to|with|->|→|is now|becomes) {to}|{to} instead of {from})($|\W)"
-            ));
-            let names_both =
-                |it: &&super::intent::Sentence| swap.as_ref().is_ok_and(|swap| swap.is_match(&it.text));
+            let words = pattern!(r"^\p{Lu}\p{Ll}\D*$");
             let is_wording = matches!(breakage, PredictedBreak::Locator { .. })
-                || [old, new].iter().all(|it| pattern!(r"^\p{Lu}\p{Ll}\D*$").is_match(it));
-            let lean = if is_wording && !crate::code::tokens::resembles(old, new) {
-                unless_refactor
-            } else {
-                ApplicationBug
-            };
-            intent.affirmative().find(names_both).map_or_else(
-                || unannounced("predicted-change", lean),
-                |it| announced("predicted-announced-change", it),
-            )
+                || words.is_match(old) && words.is_match(new);
+            vec![
+                plain(Sign::Reworded),
+                naming_both(intent, old, new).map(Sentence::announcing),
+                deliberate(Sign::ReadsAsLabel).filter(|_| is_wording && !resembles(old, new)),
+            ]
         }
-        PredictedBreak::Literal { .. } | PredictedBreak::Locator { .. } => {
-            unannounced("predicted-loss", ApplicationBug)
-        }
-    }
+        PredictedBreak::Literal { .. } | PredictedBreak::Locator { .. } => vec![],
+    };
+    found.into_iter().flatten().chain([unexplained]).map(|it| it.weak_if(true)).collect()
+}
+
+fn naming_both<'i>(intent: &'i Intent, old: &str, new: &str) -> Option<&'i Sentence> {
+    let [from, to] = [old, new].map(|it| format!(r#"["'`$€£]*{}["'`%]*"#, regex::escape(it)));
+    let swap = regex::Regex::new(&format!(
+        r"(?i)(^|\s)({from}( \w+)? (to|with|->|→|is now|becomes) {to}|{to} instead of {from})($|\W)"
+    ))
+    .ok()?;
+    intent.affirmative().find(|it| swap.is_match(&it.text))
 }

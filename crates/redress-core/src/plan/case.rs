@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use super::Tally;
+use super::rewording::Rewording;
 use crate::change::{Change, Hunk, Side, Status};
 use crate::code::outline;
 use crate::code::tokens::essence;
 use crate::evidence::Evidence;
 use crate::experiment::{LineEdit, Run};
-use crate::judge::rewording::Rewording;
 use crate::outcome::{Failure, Location, Outcome, TestId, TestResult, Unit};
 use crate::paths;
 use crate::roles;
@@ -20,29 +21,6 @@ pub enum Authorship {
     Untouched,
     Edited,
     Added,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub passed: usize,
-    pub failed: usize,
-}
-
-impl Tally {
-    pub fn of<'e>(runs: impl IntoIterator<Item = &'e Run>, test: &TestId) -> Self {
-        runs.into_iter().fold(Self::default(), |tally, run| Self {
-            passed: tally.passed + usize::from(run.passed(test)),
-            failed: tally.failed + usize::from(run.failed(test)),
-        })
-    }
-
-    pub fn runs(self) -> usize {
-        self.passed + self.failed
-    }
-
-    pub fn is_mixed(self) -> bool {
-        self.passed > 0 && self.failed > 0
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +42,8 @@ pub enum Behaviour {
     },
     /// It fails in the working tree and passes in a copy of it.
     OnlyInCheckout,
+    /// The reverse.
+    OnlyInCopy,
 }
 
 /// What a test does on another version of the code.
@@ -73,13 +53,23 @@ pub enum Observed {
     Fails {
         same_way: bool,
     },
-    /// It was not tried, is not there, or the result cannot be trusted.
+    /// That version has no such test.
+    Absent,
+    /// It was not tried, or the result cannot be trusted.
     Unknown(Option<String>),
 }
 
 impl Observed {
     pub fn fails(&self) -> bool {
         matches!(self, Self::Fails { .. })
+    }
+
+    pub fn why_unknown(&self) -> Option<&str> {
+        match self {
+            Self::Absent => Some("there is no such test"),
+            Self::Unknown(why) => why.as_deref(),
+            Self::Passes | Self::Fails { .. } => None,
+        }
     }
 }
 
@@ -96,6 +86,8 @@ pub struct FixingEdit {
 #[derive(Clone, Debug)]
 pub struct Case<'e> {
     pub result: &'e TestResult,
+    /// The run in which it first failed.
+    pub found_in: &'e Run,
     pub failure: &'e Failure,
     pub signature: String,
     pub symptom: Symptom,
@@ -136,7 +128,7 @@ pub struct Case<'e> {
 }
 
 impl<'e> Case<'e> {
-    pub fn open(evidence: &'e Evidence, result: &'e TestResult) -> Self {
+    pub fn open(evidence: &'e Evidence, found_in: &'e Run, result: &'e TestResult) -> Self {
         static UNEXPLAINED: LazyLock<Failure> = LazyLock::new(Failure::default);
         let failure = result.failure.as_ref().unwrap_or(&UNEXPLAINED);
         let lines: Vec<&str> = evidence.source(&result.path).unwrap_or_default().lines().collect();
@@ -151,6 +143,7 @@ impl<'e> Case<'e> {
         };
         Self {
             result,
+            found_in,
             failure,
             signature: signature(failure),
             symptom: symptom::diagnose(failure, evidence),
@@ -222,6 +215,12 @@ impl<'e> Case<'e> {
         }
     }
 
+    /// Whether the test runs one of the hunk's lines. `None` if it was not traced.
+    pub fn runs_lines_of(&self, hunk: &Hunk) -> Option<bool> {
+        let (files, (first, last)) = (self.trace?.coverage.get(self.id())?, hunk.span());
+        Some(files.get(&hunk.path).is_some_and(|lines| lines.range(first..=last).next().is_some()))
+    }
+
     pub fn body_text(&self, evidence: &Evidence) -> String {
         crate::change::lines_in(evidence.source(&self.result.path).unwrap_or_default(), &self.body).join("\n")
     }
@@ -239,6 +238,7 @@ impl<'e> Case<'e> {
                 same_way: result.failure.as_ref().is_some_and(|failure| same_failure(self.failure, failure)),
             },
             Outcome::Skipped => Observed::Unknown(Some("skipped".to_owned())),
+            Outcome::Absent => Observed::Absent,
             Outcome::NotRun(why) => Observed::Unknown(Some(why.clone())),
         }
     }

@@ -1,8 +1,50 @@
 //! For an intermittent test: how often does it fail, and did it before the change?
 
-use super::{Behaviour, Case, Lookup, Observed, Step, Tally, steadiness};
+use super::{Behaviour, Case, Lookup, Observed, Step, steadiness};
 use crate::change::Side;
-use crate::experiment::{Code, Purpose};
+use crate::experiment::{Code, Purpose, Run};
+use crate::outcome::TestId;
+
+/// A test that fails half the time passes this many runs by luck once in a thousand tries.
+pub const STEADY_RUNS: usize = 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub passed: usize,
+    pub failed: usize,
+}
+
+impl Tally {
+    pub fn of<'e>(runs: impl IntoIterator<Item = &'e Run>, test: &TestId) -> Self {
+        runs.into_iter().fold(Self::default(), |tally, run| Self {
+            passed: tally.passed + usize::from(run.passed(test)),
+            failed: tally.failed + usize::from(run.failed(test)),
+        })
+    }
+
+    pub fn runs(self) -> usize {
+        self.passed + self.failed
+    }
+
+    pub fn is_mixed(self) -> bool {
+        self.passed > 0 && self.failed > 0
+    }
+
+    /// The failure rate, in percent, above which this many passes in a row would be a 1-in-20 fluke.
+    pub fn failure_bound(self) -> f64 {
+        ((1.0 - 0.05_f64.powf(1.0 / self.runs() as f64)) * 100.0).ceil()
+    }
+
+    /// The passes in a row which show that a test with this record has stopped failing. The rarer its failures, the more.
+    pub fn passes_to_trust(self) -> usize {
+        const LUCK: f64 = 0.01;
+        if self.passed == 0 {
+            return 1;
+        }
+        let pass_rate = self.passed as f64 / (self.passed + self.failed.max(1)) as f64;
+        (LUCK.log(pass_rate).ceil() as usize).clamp(STEADY_RUNS, 2 * STEADY_RUNS)
+    }
+}
 
 pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let is_intermittent = |case: &Case<'e>| case.behaviour == Behaviour::Intermittent;
@@ -11,7 +53,10 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let change = &lookup.evidence.change;
     let comparable =
         |case: &Case<'e>| is_intermittent(case) && case.runs_in_copy && change.base_commit.is_some();
-    for times in 1..=lookup.affordable(60, 4, 24) {
+    // A job that asks may go on to excuse the test, so it needs a base that is shown to be steady or not.
+    let least = if lookup.evidence.asked.is_some() { STEADY_RUNS } else { 0 };
+    let most = lookup.affordable(60, least.max(4), 24);
+    for times in 1..=most + 1 {
         for case in cases.iter_mut().filter(|case| comparable(case)) {
             let runs = lookup.runs(Purpose::Base, &baseline(case), case.id());
             case.baseline = Tally::of(runs.into_iter().filter(|run| run.foreign_code.is_none()), case.id());
@@ -25,8 +70,10 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
             let runs_there = times == 1 || case.baseline.runs() > 0;
             let is_settled =
                 case.baseline.failed > 0 && (!case.is_authored() || case.baseline.passed > 0 || times > few);
-            let may_tell = times <= few || case.head.failed > 1 && !case.is_new_race();
-            comparable(case) && can_differ && runs_there && !is_settled && may_tell
+            let may_tell = times <= few
+                || times <= least && !case.is_authored()
+                || case.head.failed > 1 && !case.is_new_race();
+            times <= most && comparable(case) && can_differ && runs_there && !is_settled && may_tell
         };
         for code in [Code::Base, Code::BaseCode] {
             lookup.require(

@@ -76,15 +76,16 @@ impl<'e> Lookup<'e> {
 
     /// How many runs of the failing tests fit in about this many seconds, within the given bounds.
     pub fn affordable(&self, seconds: u64, at_least: usize, at_most: usize) -> usize {
-        let rerun = self.evidence.runs.get(1).unwrap_or(self.first);
+        let is_rerun = |run: &&Run| matches!(run.experiment.purpose, Purpose::Rerun | Purpose::Control);
+        let rerun = self.evidence.runs.iter().find(is_rerun).unwrap_or(self.first);
         usize::try_from(seconds * 1000 / rerun.millis.max(1)).unwrap_or(at_most).clamp(at_least, at_most)
     }
 
-    /// The whole suite if it is quick, else the part of it nearest to these files.
+    /// All of the first run if it is quick, else the part of it nearest to these files.
     pub fn suite_around(&self, paths: &[&str]) -> Selection {
         const QUICK_MILLIS: u64 = 60_000;
         if self.first.millis <= QUICK_MILLIS {
-            return Selection::All;
+            return self.first.experiment.tests.clone();
         }
         let is_near = |path: &str| paths.contains(&path) || self.evidence.change.file(path).is_some();
         Selection::Only(

@@ -13,21 +13,23 @@ mod minimize;
 mod order;
 mod origin;
 mod reverts;
+pub(crate) mod rewording;
 mod steadiness;
 pub(crate) mod suspects;
 mod test_edits;
 mod trials;
 
-pub use case::is_authored;
+use std::cmp::Reverse;
 use std::rc::Rc;
 
-pub(crate) use case::{Authorship, Behaviour, Case, Observed, Relation, Tally};
+pub use case::is_authored;
+pub(crate) use case::{Authorship, Behaviour, Case, Observed, Relation};
+pub use chance::{STEADY_RUNS, Tally};
 use lookup::{Lookup, Step};
 use memo::Memo;
 
-use crate::evidence::Evidence;
+use crate::evidence::{Depth, Evidence};
 use crate::experiment::Experiment;
-use crate::judge::rewording;
 
 /// The next experiment, or `None` when no other would change a verdict.
 pub fn plan(evidence: &Evidence) -> Option<Experiment> {
@@ -44,7 +46,7 @@ impl Planner {
     }
 }
 
-/// A case for each failure of the first run, filled in as far as the evidence goes.
+/// A case for each failure, filled in as far as the evidence goes.
 pub(crate) fn investigate(evidence: &Evidence) -> (Vec<Case<'_>>, Option<Experiment>) {
     replay(evidence, Rc::default())
 }
@@ -54,15 +56,17 @@ fn replay(evidence: &Evidence, memo: Rc<Memo>) -> (Vec<Case<'_>>, Option<Experim
         return (Vec::new(), Some(Experiment::FIRST));
     };
     let lookup = Lookup::new(evidence, first, memo);
-    let mut cases: Vec<Case<'_>> = first.failures().map(|result| Case::open(evidence, result)).collect();
-    if evidence.suite.not_run.is_some() {
-        cases
-            .iter_mut()
-            .filter(|case| !case.is_authored())
-            .for_each(|case| case.rewording = rewording::shown_by_message(evidence, case));
-        return (cases, None);
+    let mut cases: Vec<Case<'_>> =
+        evidence.failures().map(|(run, result)| Case::open(evidence, run, result)).collect();
+    let is_asked =
+        |case: &Case<'_>| evidence.suite.not_run.is_none() && evidence.depth(case.id()) > Depth::AtSight;
+    cases.sort_by_cached_key(|case| !is_asked(case));
+    let count = cases.partition_point(is_asked);
+    let (asked, at_sight) = cases.split_at_mut(count);
+    for case in at_sight.iter_mut().filter(|case| !case.is_authored()) {
+        case.rewording = rewording::shown_by_message(evidence, case);
     }
-    let next = proceed(&lookup, &mut cases).err();
+    let next = proceed(&lookup, asked).err();
     (cases, next.map(|experiment| *experiment))
 }
 
@@ -71,13 +75,12 @@ fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     steadiness::rerun(lookup, cases)?;
     origin::run_at_base(lookup, cases)?;
     steadiness::confirm(lookup, cases)?;
+    cases.sort_by_cached_key(|case| Reverse(lookup.evidence.depth(case.id())));
+    let reaching = |depth| ..cases.partition_point(|case| lookup.evidence.depth(case.id()) >= depth);
+    let (ordered, own) = (reaching(Depth::Order), reaching(Depth::Cause));
+    order::explain(lookup, &mut cases[ordered])?;
     // Other shards' failures stay in the runs that all share, since one failure is evidence about another.
-    cases.sort_by_cached_key(|case| lookup.evidence.defers(case.id()));
-    let own = ..cases.partition_point(|case| !lookup.evidence.defers(case.id()));
-    if own.end == 0 {
-        return Ok(());
-    }
-    order::explain(lookup, &mut cases[own])?;
+    let cases = if lookup.evidence.suite.shard.is_some() && own.end > 0 { cases } else { &mut cases[own] };
     origin::confirm_pre_existing(lookup, &mut cases[own])?;
     chance::measure(lookup, &mut cases[own])?;
     origin::cross_sides(lookup, cases)?;

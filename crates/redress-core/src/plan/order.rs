@@ -5,7 +5,7 @@ use super::steadiness::{self, stage};
 use super::{Behaviour, Case, Lookup, Observed, Relation, Step, Tally, is_authored};
 use crate::change::Side;
 use crate::experiment::{Code, Purpose, Run, Selection};
-use crate::outcome::{Outcome, TestId, TestResult, Unit};
+use crate::outcome::{TestId, TestResult, Unit};
 
 const MAX_BISECT_RUNS: usize = 40;
 /// Runs that must agree before an order is blamed, since chance can mimic one.
@@ -17,21 +17,34 @@ pub fn explain<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
             continue;
         }
         let case = &cases[index];
-        let is_chance = case.result.unit != Unit::Test
-            || steadiness::tally(lookup, &stage(case), case).failed > usize::from(!case.runs_in_copy);
-        let depends_on_order = !is_chance || batch_only(lookup, case);
+        let fails_outside_suite = case.result.unit != Unit::Test
+            || steadiness::tally(lookup, &stage(case), case).failed
+                > in_suite(lookup, &stage(case), case).failed;
+        let depends_on_order =
+            (!fails_outside_suite || batch_only(lookup, case)) && !passes_in_same_order(lookup, case);
         let in_order = if depends_on_order {
-            let everything = Selection::Only(ran(lookup.first).map(|result| result.id.clone()).collect());
+            let everything = Selection::Only(ran(case.found_in).map(|result| result.id.clone()).collect());
             lookup.exactly(Purpose::Order, &stage(case), everything, 0)?.failed(case.id())
         } else {
             false
         };
         match if in_order { find_polluters(lookup, case)? } else { None } {
             Some(polluters) => blame(lookup, cases, index, &polluters)?,
-            None => cases[index].behaviour = chance_or_checkout(lookup, cases, index)?,
+            None => cases[index].behaviour = chance_or_tree(lookup, cases, index)?,
         }
     }
     Ok(())
+}
+
+/// Its record in the runs of the suite on this code.
+fn in_suite(lookup: &Lookup<'_>, code: &Code, case: &Case<'_>) -> Tally {
+    Tally::of(lookup.evidence.suite_runs().filter(|run| run.experiment.code == *code), case.id())
+}
+
+/// Then only chance, or the tree, can have made the difference.
+fn passes_in_same_order(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
+    let is_same = |run: &&Run| ran(run).map(|it| &it.id).eq(ran(case.found_in).map(|it| &it.id));
+    lookup.evidence.suite_runs().filter(|run| run.passed(case.id())).any(|run| is_same(&run))
 }
 
 /// It fails after the other failing tests, and has only ever passed by itself.
@@ -42,7 +55,7 @@ fn batch_only(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
 
 fn ran(run: &Run) -> impl Iterator<Item = &TestResult> {
     run.results.iter().filter(|result| {
-        result.unit == Unit::Test && !matches!(result.outcome, Outcome::Skipped | Outcome::NotRun(_))
+        result.unit == Unit::Test && (result.outcome.is_pass() || result.outcome.is_failure())
     })
 }
 
@@ -71,10 +84,10 @@ pub fn in_order<'t>(run: &Run, tests: impl IntoIterator<Item = &'t TestId>) -> S
 
 fn find_polluters<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Vec<TestId>>> {
     let fails_with = |others: &[TestId], nth: usize| -> Step<bool> {
-        let tests = in_order(lookup.first, others.iter().chain([case.id()]));
+        let tests = in_order(case.found_in, others.iter().chain([case.id()]));
         Ok(lookup.exactly(Purpose::Order, &stage(case), tests, nth)?.failed(case.id()))
     };
-    let others = other_tests(lookup, lookup.first, case);
+    let others = other_tests(lookup, case.found_in, case);
     let polluters = match single(&others, |others| fails_with(others, 0))? {
         Some(polluter) => vec![polluter.clone()],
         None => minimize(&others, MAX_BISECT_RUNS, |others| fails_with(others, 0))?,
@@ -93,11 +106,12 @@ fn find_polluters<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Vec<T
 fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters: &[TestId]) -> Step<()> {
     let behaviour = Behaviour::OrderDependent { others: polluters.to_vec(), relation: Relation::PollutedBy };
     cases[lead].behaviour = behaviour.clone();
-    let code = stage(&cases[lead]);
+    let (code, found_in) = (stage(&cases[lead]), cases[lead].found_in);
     let signature = cases[lead].signature.clone();
     let may_share = |case: &Case<'e>| {
-        let fails_only_in_suite = case.behaviour == Behaviour::Unsteady && case.head.failed == 1;
-        let fails_after_polluter = polluters.iter().any(|test| lookup.first.failed(test))
+        let fails_only_in_suite = case.behaviour == Behaviour::Unsteady
+            && case.head.failed == Tally::of(lookup.evidence.suite_runs(), case.id()).failed;
+        let fails_after_polluter = polluters.iter().any(|test| found_in.failed(test))
             && case.signature == signature
             && matches!(case.behaviour, Behaviour::Steady | Behaviour::Unsteady);
         (fails_only_in_suite || fails_after_polluter) && !polluters.contains(case.id())
@@ -106,13 +120,9 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
     let others: Vec<usize> = (0..cases.len()).filter(|index| may_share(&cases[*index])).collect();
     if !others.is_empty() {
         let tests = || others.iter().map(|index| cases[*index].id());
-        let without = lookup.exactly(Purpose::Order, &code, in_order(lookup.first, tests()), 0)?;
-        let with = lookup.exactly(
-            Purpose::Order,
-            &code,
-            in_order(lookup.first, polluters.iter().chain(tests())),
-            0,
-        )?;
+        let without = lookup.exactly(Purpose::Order, &code, in_order(found_in, tests()), 0)?;
+        let with =
+            lookup.exactly(Purpose::Order, &code, in_order(found_in, polluters.iter().chain(tests())), 0)?;
         victims.extend(
             others
                 .iter()
@@ -124,7 +134,7 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
     }
     if cases[lead].runs_in_copy && lookup.evidence.change.base_commit.is_some() {
         let tests =
-            in_order(lookup.first, polluters.iter().chain(victims.iter().map(|index| cases[*index].id())));
+            in_order(found_in, polluters.iter().chain(victims.iter().map(|index| cases[*index].id())));
         let at_base = lookup.exactly(Purpose::Base, &Code::Base, tests, 0)?;
         let polluters_ran = polluters.iter().all(|test| at_base.passed(test) || at_base.failed(test));
         // New tests may only be the first to use code that leaks, so the base's code gets the same tests.
@@ -134,7 +144,7 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
             .then(|| lookup.exactly(Purpose::Sides, &Code::BaseCode, at_base.experiment.tests.clone(), 0))
             .transpose()?;
         let is_old = |test: &TestId| {
-            lookup.first.result(test).is_some_and(|result| !is_authored(&lookup.evidence.change, result))
+            found_in.result(test).is_some_and(|result| !is_authored(&lookup.evidence.change, result))
         };
         for case in
             cases.iter_mut().enumerate().filter(|(index, _)| victims.contains(index)).map(|(_, case)| case)
@@ -162,18 +172,22 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
     Ok(())
 }
 
-fn chance_or_checkout<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>], index: usize) -> Step<Behaviour> {
-    let splits = |case: &&Case<'e>| {
-        steadiness::tally(lookup, &Code::Checkout, case).passed == 0
-            && steadiness::tally(lookup, &Code::Copy, case).failed == 0
+fn chance_or_tree<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>], index: usize) -> Step<Behaviour> {
+    let split = |case: &Case<'e>| {
+        let [checkout, copy] =
+            [Code::Checkout, Code::Copy].map(|code| steadiness::tally(lookup, &code, case));
+        if checkout.passed == 0 && copy.failed == 0 {
+            Some(Behaviour::OnlyInCheckout)
+        } else {
+            (checkout.failed == 0 && copy.passed == 0).then_some(Behaviour::OnlyInCopy)
+        }
     };
-    if !splits(&&cases[index]) {
-        return Ok(Behaviour::Intermittent);
-    }
-    let undecided = || cases.iter().filter(|case| case.behaviour == Behaviour::Unsteady).filter(splits);
+    let Some(behaviour) = split(&cases[index]) else { return Ok(Behaviour::Intermittent) };
+    let undecided =
+        || cases.iter().filter(|case| case.behaviour == Behaviour::Unsteady && split(case).is_some());
     for times in 1..=lookup.affordable(15, 1, 4) {
         lookup.require(Purpose::Rerun, &Code::Checkout, undecided(), times + 1)?;
         lookup.require(Purpose::Rerun, &Code::Copy, undecided(), times)?;
     }
-    Ok(Behaviour::OnlyInCheckout)
+    Ok(behaviour)
 }

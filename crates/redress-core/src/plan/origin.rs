@@ -3,7 +3,7 @@
 use super::minimize::minimize;
 use super::{Authorship, Behaviour, Case, Lookup, Observed, Relation, Step, dependencies, order};
 use crate::change::Side;
-use crate::experiment::{Code, Purpose, Run, Selection};
+use crate::experiment::{Code, Purpose, Run};
 use crate::outcome::{TestResult, Unit};
 
 pub fn run_at_base<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
@@ -112,8 +112,7 @@ pub fn cross_sides<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> 
     }
     for case in cases.iter_mut().filter(|case| is_crossed(case) && !case.is_authored()) {
         // Its own lines are as they were, but its table of cases, its fixture or its snapshot is not.
-        let is_new_row =
-            case.base == Observed::Unknown(Some(Selection::NOT_FOUND.to_owned())) && case.base_code.fails();
+        let is_new_row = case.base == Observed::Absent && case.base_code.fails();
         if is_new_row
             || case.base == Observed::Passes && case.base_code.fails() && case.base_tests == Observed::Passes
         {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Behaviour, Case, Lookup, Observed, Step, Tally};
+use super::{Behaviour, Case, Lookup, Step, Tally};
 use crate::experiment::{Code, Purpose, Selection};
 use crate::outcome::{Outcome, Unit};
 use crate::signature::reproduces;
@@ -18,11 +18,13 @@ pub fn rerun<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
         assess(lookup, case);
     }
     // A hang costs its whole deadline, so the control alone repeats it.
+    // So it does for a job that asks, which repeats the suite anyway.
+    let has_control = lookup.evidence.suite.runs_other_code.is_none();
     let quick = cases.iter().filter(|case| {
-        case.result.outcome != Outcome::TimedOut || lookup.evidence.suite.runs_other_code.is_some()
+        !has_control || case.result.outcome != Outcome::TimedOut && lookup.evidence.asked.is_none()
     });
     lookup.require(Purpose::Rerun, &Code::Checkout, quick, 1)?;
-    if lookup.evidence.suite.runs_other_code.is_none() {
+    if has_control {
         lookup.require(Purpose::Control, &Code::Copy, cases.iter(), 1)?;
     }
     Ok(())
@@ -73,7 +75,7 @@ fn take_live_failure<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
     else {
         return;
     };
-    let live = Case::open(lookup.evidence, live);
+    let live = Case::open(lookup.evidence, case.found_in, live);
     let is_want = |case: &Case<'e>| matches!(case.symptom, Symptom::Environment(_));
     if is_want(&live) == is_want(case) {
         *case = live;
@@ -102,10 +104,8 @@ fn assess<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
     });
     case.runs_in_copy = control.passed(case.id()) || control.failed(case.id()) && !is_other_failure;
     if !case.runs_in_copy && case.distrust.is_none() {
-        let why = match case.observed_in(Some(control)) {
-            Observed::Unknown(Some(why)) => why,
-            _ => "it fails there in another way".to_owned(),
-        };
+        let observed = case.observed_in(Some(control));
+        let why = observed.why_unknown().unwrap_or("it fails there in another way").to_owned();
         let does_not_reproduce =
             format!("the failure does not reproduce in a copy of the working tree: {why}");
         case.distrust = Some(if control.blocked.is_some() { why } else { does_not_reproduce });

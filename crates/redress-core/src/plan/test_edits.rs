@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{Case, Lookup, Step};
+use super::{Case, Lookup, Step, rewording};
 use crate::change::Side;
 use crate::code::tokens::{Kind, resembles, tokens};
 use crate::evidence::Evidence;
 use crate::experiment::{Code, LineEdit, Purpose};
-use crate::judge::rewording;
 use crate::outcome::Location;
 use crate::paths;
 use crate::redact::has_placeholder;

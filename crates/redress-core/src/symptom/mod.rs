@@ -49,6 +49,11 @@ pub fn is_assertion(failure: &Failure) -> bool {
         || failure.message.starts_with("assertion")
 }
 
+pub fn is_browser_step(failure: &Failure) -> bool {
+    pattern!(r"\b(locator|page|frame)\.\w+: |expect\((locator|page)\)|waiting for (getBy|locator)")
+        .is_match(&failure.message)
+}
+
 pub fn diagnose(failure: &Failure, evidence: &Evidence) -> Symptom {
     if let Some(lack) = environment::lack(failure, evidence) {
         return Symptom::Environment(lack);

@@ -209,7 +209,7 @@ impl Transcript {
                 _ if handle.unit == Unit::SetUp && is_set_up => Outcome::Passed,
                 _ if unloaded.contains(&handle.path) => Outcome::NotRun("its file did not load".to_owned()),
                 Some(why) => Outcome::NotRun(clip(&one_line(why), 300)),
-                None => Outcome::NotRun(Selection::NOT_FOUND.to_owned()),
+                None => Outcome::Absent,
             };
             results.push(TestResult {
                 unit: handle.unit,

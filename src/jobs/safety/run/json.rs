@@ -130,7 +130,7 @@ impl Test {
             Outcome::Passed => "passed",
             Outcome::Failed | Outcome::TimedOut => "failed",
             Outcome::Skipped => "skipped",
-            Outcome::NotRun(_) => "not_run",
+            Outcome::Absent | Outcome::NotRun(_) => "not_run",
         };
         let error = result.failure.as_ref().map(|failure| failure.message.clone());
         Self { id: result.id.0.clone(), path: result.path.clone(), outcome, error }

@@ -84,7 +84,7 @@ pub struct Classification {
     pub confidence: String,
     /// False for a failure that the base has too.
     pub in_scope: bool,
-    /// The rule that decided.
+    /// The signs that decided, joined by `+`. Their names may change in any release.
     pub rule: String,
     #[schemars(length(max = 280))]
     pub rationale: String,

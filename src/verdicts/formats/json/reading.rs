@@ -85,6 +85,8 @@ fn finding((position, mut it): (usize, Classification)) -> Result<Finding, Strin
         category: words::named(&words::CATEGORIES, words::category, &it.category)?,
         in_scope: it.in_scope,
         rule: it.rule,
+        signs: Vec::new(),
+        is_declared: false,
         rationale: it.rationale,
         missing_evidence: it.missing_evidence,
         culprit: it.culprit.map(|it| Culprit {

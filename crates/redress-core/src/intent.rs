@@ -121,7 +121,7 @@ pub fn stems(text: &str) -> BTreeSet<String> {
 
 /// The intent of a change with this one commit message.
 #[cfg(test)]
-pub(super) fn said(text: &str) -> Intent {
+pub fn said(text: &str) -> Intent {
     let statements = vec![crate::change::Statement { origin: "commit".into(), text: text.into() }];
     Intent::of(&Change { statements, ..Change::default() })
 }

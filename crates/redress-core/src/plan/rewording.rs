@@ -1,5 +1,6 @@
 //! Recognises a culprit that only swaps one literal for another.
 
+use super::Case;
 use crate::change::{Hunk, Side};
 use crate::code::pieces::{Piece, Within, pieces};
 use crate::code::tokens::resembles;
@@ -7,7 +8,6 @@ use crate::diff::differences;
 use crate::evidence::Evidence;
 use crate::paths::{self, Language};
 use crate::pattern;
-use crate::plan::Case;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -1,0 +1,199 @@
+//! The one table that turns a failure's signs into a verdict. The first row whose signs are there decides.
+//!
+//! A culprit proves cause, not intent. So only the author's own words, or an element that is found again, lift
+//! "outdated test" above low confidence, and without any sign the test stands.
+
+use crate::finding::Confidence::{self, High, Low, Medium};
+use crate::finding::Verdict::{self, ApplicationBug, Environment, Flaky, TestBug};
+use crate::intent::Sentence;
+use crate::signs::Found;
+use crate::signs::Sign::{self, *};
+use crate::text::{clip, one_line};
+
+pub const MAX_RATIONALE: usize = 280;
+
+const SLIPS: &[Sign] = &[FixingEdit, ChangedCodeCrashes, OwnTestFails, LostFile, Refactor, UndoingEdit];
+/// A deliberate edit can be undone too.
+const CLEAR_SLIPS: &[Sign] = SLIPS.split_at(SLIPS.len() - 1).0;
+const HINTS_OF_INTENT: &[Sign] = &[Described, RewordedThroughout, MovedFile, ExtendedText, Contradicted];
+
+const FIX_APPLICATION: &str = "Fix the application and keep the assertion.";
+const FIX_TEST: &str = "Fix the test.";
+const UPDATE_TEST: &str = "Bring the test up to date.";
+const MAY_BE_A_RACE: &str = "A race in the change is not ruled out. Confirm by rerun, then deflake.";
+
+/// A row with no advice gives that of its signs.
+#[rustfmt::skip]
+const TABLE: &[Row] = &[
+    // It has passed and failed on the same code.
+    row(All(&[OnlyInWorkingTree]), Environment, Low, "Look for stale caches, build output or leftover files."),
+    row(All(&[OnlyInCopy]), Environment, Low, "It needs something that git ignores."),
+    row(All(&[NeedsAnotherTest]), Flaky, Medium, "Give it its own set-up."),
+    row(All(&[Polluted, NewLeak]), ApplicationBug, Medium, "The change lets state leak: fix the application."),
+    row(All(&[Polluted, SuspectedLeak]), Flaky, Low, ""),
+    row(All(&[Polluted]), Flaky, High, "Make that test clean up after itself."),
+    row(All(&[OnlyInReport, LacksResource]), Environment, Medium, "Supply it where the report was written."),
+    row(All(&[OnlyInReport]), Flaky, Low, "Confirm by rerun there, then deflake."),
+    row(All(&[PassesAtTimes, NewRace]), ApplicationBug, Medium, "The change brought in a race or randomness: fix the application."),
+    row(All(&[PassesAtTimes, LacksResource]), Environment, Low, "Make it dependable."),
+    row(All(&[PassesAtTimes, OldFlake]), Flaky, High, "Deflake it."),
+    row(All(&[PassesAtTimes, SteadyAtBase]), Flaky, Low, MAY_BE_A_RACE),
+    row(All(&[PassesAtTimes, Gamble]), Flaky, Medium, "Deflake it."),
+    row(All(&[PassesAtTimes]), Flaky, Low, MAY_BE_A_RACE),
+
+    // The machine lacks something.
+    row(All(&[LacksResource, DeclaredDependency]), Environment, High, ""),
+    row(All(&[LacksResource, NewNeed, AnnouncedNeed]), Environment, Low, ""),
+    row(All(&[LacksResource, NewNeed]), ApplicationBug, High, "The change is at fault: fix the application."),
+    row(All(&[LacksResource, EditedTestNeedsMore]), TestBug, Low, "Check the edit."),
+    row(All(&[MisspeltVariable]), ApplicationBug, Low, "Make the names agree, most likely in the application."),
+    row(All(&[LacksResource, OldNeed]), Environment, High, ""),
+    row(All(&[LacksResource]), Environment, Low, ""),
+    row(All(&[BrokenSetUp]), Environment, Low, "Fix that step."),
+
+    // The test is miswritten.
+    row(All(&[Typo, CoinedSpelling, PromisedName]), ApplicationBug, Low, ""),
+    row(All(&[Typo, CoinedSpelling]), TestBug, Low, ""),
+    row(All(&[Typo]), TestBug, High, FIX_TEST),
+    row(All(&[MiswrittenTest]), TestBug, High, FIX_TEST),
+    row(All(&[UnknownName, OnlyTestsChanged]), TestBug, Medium, FIX_TEST),
+    row(All(&[UnknownName, FailsAtBase]), TestBug, Low, ""),
+    row(All(&[UnknownName, PromisedName]), ApplicationBug, Low, ""),
+    row(All(&[UnknownName]), TestBug, Low, ""),
+
+    // The change is not involved.
+    row(All(&[FailsAtBase, ApplicationCrashes]), ApplicationBug, Medium, "Fix the application."),
+    row(All(&[FailsAtBase]), ApplicationBug, Low, "Nothing shows the test to be wrong, so it stands."),
+
+    // The change broke the application, or outdated the test.
+    row(All(&[RemovedName, Announced]), TestBug, High, UPDATE_TEST),
+    row(All(&[RemovedName, CleanRemoval]), TestBug, Low, ""),
+    row(All(&[DoesNotLoad]), ApplicationBug, High, "Fix the application."),
+    row(All(&[RewordedAndMore]), TestBug, Low, ""),
+    row(All(&[Reworded, Announced]), TestBug, High, UPDATE_TEST),
+    row(All(&[Reworded, AnnouncedForAnother]), ApplicationBug, Low, ""),
+    row(All(&[Reworded, ElementFound]), TestBug, Medium, "Update it."),
+    row(All(&[Reworded, ReadsAsLabel]), TestBug, Low, ""),
+    row(All(&[AnnouncedNumber]), TestBug, High, UPDATE_TEST),
+    row(AtLeast(1, &[OnlyTestMoved, NewTestCrashes]), TestBug, Low, ""),
+    row(All(&[FailsOnOldCode]), ApplicationBug, Low, "It stands."),
+    row(AtLeast(2, SLIPS), ApplicationBug, High, FIX_APPLICATION),
+    row(AtLeast(1, CLEAR_SLIPS), ApplicationBug, Medium, FIX_APPLICATION),
+    row(AtLeast(1, HINTS_OF_INTENT), TestBug, Low, "The test is probably outdated."),
+    row(All(&[UndoingEdit]), ApplicationBug, Medium, FIX_APPLICATION),
+];
+const OTHERWISE: Row = row(All(&[Unexplained]), ApplicationBug, Low, "");
+
+use Needs::{All, AtLeast};
+
+enum Needs {
+    All(&'static [Sign]),
+    AtLeast(usize, &'static [Sign]),
+}
+
+struct Row {
+    needs: Needs,
+    verdict: Verdict,
+    confidence: Confidence,
+    advice: &'static str,
+}
+
+const fn row(needs: Needs, verdict: Verdict, confidence: Confidence, advice: &'static str) -> Row {
+    Row { needs, verdict, confidence, advice }
+}
+
+impl Row {
+    /// Those of the row's signs that were found, if they are enough.
+    fn grounds<'f>(&self, found: &'f [Found]) -> Option<Vec<&'f Found>> {
+        let (least, signs) = match self.needs {
+            All(signs) => (signs.len(), signs),
+            AtLeast(least, signs) => (least, signs),
+        };
+        let grounds: Vec<&Found> =
+            signs.iter().filter_map(|sign| found.iter().find(|it| it.sign == *sign)).collect();
+        (grounds.len() >= least).then_some(grounds)
+    }
+}
+
+pub struct Decision {
+    pub signs: Vec<Sign>,
+    pub verdict: Verdict,
+    pub confidence: Confidence,
+    pub rationale: String,
+    pub missing_evidence: Option<String>,
+    pub quote: Option<Sentence>,
+}
+
+impl Decision {
+    pub fn name(&self) -> String {
+        self.signs.iter().map(|sign| sign.name()).collect::<Vec<_>>().join("+")
+    }
+}
+
+pub fn decide(found: &[Found]) -> Decision {
+    let (row, grounds) = TABLE
+        .iter()
+        .find_map(|row| Some((row, row.grounds(found)?)))
+        .unwrap_or_else(|| (&OTHERWISE, OTHERWISE.grounds(found).unwrap_or_default()));
+    let remedy = grounds.iter().find_map(|it| it.remedy.as_deref()).unwrap_or_default();
+    let advice = if row.advice.is_empty() { remedy } else { row.advice };
+    let facts = one_line(&grounds.iter().map(|it| it.fact.as_str()).collect::<Vec<_>>().join(" "));
+    let facts = clip(&facts, MAX_RATIONALE - advice.len() - 1);
+    Decision {
+        signs: grounds.iter().map(|it| it.sign).collect(),
+        verdict: row.verdict,
+        confidence: row.confidence.min(if grounds.iter().any(|it| it.is_weak) { Medium } else { High }),
+        rationale: format!("{facts} {advice}").trim().to_owned(),
+        missing_evidence: grounds
+            .iter()
+            .rev()
+            .find_map(|it| it.question.clone())
+            .filter(|_| row.confidence == Low),
+        quote: grounds.iter().find_map(|it| it.quote.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn signs_of(row: &Row) -> &'static [Sign] {
+        let (All(signs) | AtLeast(_, signs)) = row.needs;
+        signs
+    }
+
+    fn decision(signs: &[Sign]) -> Decision {
+        decide(&signs.iter().map(|sign| sign.shown_by("A fact.")).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn no_row_is_hidden_by_an_earlier_one() {
+        for row in TABLE {
+            let signs = if let AtLeast(least, signs) = row.needs { &signs[..least] } else { signs_of(row) };
+            let decision = decision(signs);
+            assert_eq!((decision.verdict, decision.confidence), (row.verdict, row.confidence), "{signs:?}");
+            assert_eq!(decision.signs, signs);
+        }
+    }
+
+    #[test]
+    fn a_weak_sign_gives_no_high_verdict() {
+        assert_eq!(decision(&[Typo]).confidence, High);
+        assert_eq!(decide(&[Typo.shown_by("").weak_if(true)]).confidence, Medium);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_slip_never_moves_a_verdict_towards_the_test(
+            signs in prop::collection::vec(prop::sample::select(Vec::from_iter(TABLE.iter().flat_map(signs_of).copied())), 0..4),
+            slip in prop::sample::select(SLIPS),
+        ) {
+            let blame = |it: Decision| (it.verdict == TestBug).then_some(it.confidence);
+            prop_assert!(blame(decision(&[&signs[..], &[slip]].concat())) <= blame(decision(&signs)));
+        }
+    }
+}

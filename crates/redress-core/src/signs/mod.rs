@@ -1,0 +1,151 @@
+//! What the evidence says about one failure, as typed signs. A sign is a fact; only the judge's table gives verdicts.
+//!
+//! A new sign is a variant of [`Sign`], a file here that finds it, and a row of that table.
+
+mod announced_number;
+mod announced_text;
+mod application_crash;
+mod broken_set_up;
+mod contradicted;
+mod described;
+mod extended_text;
+mod fails_on_old_code;
+mod fixing_edit;
+mod found;
+mod gamble;
+mod lost_file;
+mod missing_resource;
+mod misspelt_variable;
+mod miswritten_test;
+mod moved_file;
+mod new_leak;
+mod order;
+mod own_test;
+mod pre_existing;
+mod refactor;
+mod removed_name;
+mod reworded;
+mod steadiness;
+mod steadiness_at_base;
+mod subject;
+mod swap;
+mod typo;
+mod unexplained;
+mod unknown_name;
+
+pub(crate) use found::{Found, brief};
+use serde::Serialize;
+pub(crate) use subject::Subject;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sign {
+    // Of chance, or of other tests.
+    PassesAtTimes,
+    OnlyInWorkingTree,
+    OnlyInCopy,
+    OnlyInReport,
+    Polluted,
+    NeedsAnotherTest,
+    NewLeak,
+    SuspectedLeak,
+    NewRace,
+    OldFlake,
+    SteadyAtBase,
+    Gamble,
+
+    // Of the machine.
+    LacksResource,
+    DeclaredDependency,
+    OldNeed,
+    NewNeed,
+    AnnouncedNeed,
+    EditedTestNeedsMore,
+    MisspeltVariable,
+    BrokenSetUp,
+
+    // Of a test that is miswritten.
+    Typo,
+    CoinedSpelling,
+    MiswrittenTest,
+    UnknownName,
+    OnlyTestsChanged,
+    PromisedName,
+
+    // Of which side moved.
+    FailsAtBase,
+    OnlyTestMoved,
+    NewTestCrashes,
+    FailsOnOldCode,
+
+    // Of a slip.
+    DoesNotLoad,
+    ApplicationCrashes,
+    ChangedCodeCrashes,
+    FixingEdit,
+    UndoingEdit,
+    OwnTestFails,
+    LostFile,
+    Refactor,
+    AnnouncedForAnother,
+
+    // Of intent.
+    RemovedName,
+    CleanRemoval,
+    Reworded,
+    RewordedAndMore,
+    ReadsAsLabel,
+    ElementFound,
+    Announced,
+    AnnouncedNumber,
+    Described,
+    RewordedThroughout,
+    MovedFile,
+    ExtendedText,
+    Contradicted,
+
+    /// It is always found, and says what is known when no other sign decides.
+    Unexplained,
+}
+
+impl Sign {
+    pub fn name(self) -> String {
+        serde_json::to_value(self).ok().and_then(|name| Some(name.as_str()?.to_owned())).unwrap_or_default()
+    }
+}
+
+/// Every sign that the evidence has for this failure.
+pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
+    let alone = [
+        announced_number::find,
+        broken_set_up::find,
+        contradicted::find,
+        described::find,
+        extended_text::find,
+        fails_on_old_code::find,
+        fixing_edit::find,
+        gamble::find,
+        lost_file::find,
+        misspelt_variable::find,
+        miswritten_test::find,
+        moved_file::find,
+        new_leak::find,
+        order::find,
+        own_test::find,
+        pre_existing::find,
+        refactor::find,
+        steadiness::find,
+        steadiness_at_base::find,
+        unexplained::find,
+    ];
+    let with_details = [
+        application_crash::find,
+        missing_resource::find,
+        removed_name::find,
+        reworded::find,
+        typo::find,
+        unknown_name::find,
+    ];
+    let found = alone.iter().filter_map(|find| find(subject));
+    found.chain(with_details.iter().flat_map(|find| find(subject))).collect()
+}

@@ -1,0 +1,43 @@
+//! An unedited test reaches for a name that the base had and the change took away.
+
+use super::{Found, Sign, Subject};
+use crate::change::{ChangedFile, Side};
+use crate::code::tokens::{Kind, resembles, tokens};
+use crate::paths::{self, Language};
+use crate::plan::Observed;
+use crate::roles;
+
+pub fn find(subject: &Subject<'_>) -> Vec<Found> {
+    let (case, passed_before) = (subject.case, subject.case.base == Observed::Passes);
+    let is_removed = |name: &&str| {
+        subject.raised_in_test().is_some()
+            && !case.is_authored()
+            && (passed_before || subject.evidence.suite.not_run.is_some())
+            && subject.was_in_application(name)
+    };
+    let Some(name) = case.symptom.missing_name().filter(is_removed) else { return Vec::new() };
+    let removed = Sign::RemovedName.shown_by(format!("The test uses `{name}`, which the change removed."));
+    let announced = subject.intent.announcing_removal(name).map(|sentence| sentence.announcing());
+    let clean = (!is_half_done(subject, name) && !subject.intent.claims_no_change()).then(|| {
+        Sign::CleanRemoval
+            .shown_by("It did so without saying so.")
+            .asking(format!("Was `{name}` meant to go? Say so in the commit message, or with --intent."))
+    });
+    [Some(removed.weak_if(!passed_before)), announced, clean].into_iter().flatten().collect()
+}
+
+/// The culprit misspells the name, or the application still has it elsewhere.
+fn is_half_done(subject: &Subject<'_>, name: &str) -> bool {
+    let is_misspelt = subject.case.revert.iter().any(|hunk| {
+        let added = subject.change.new_lines(hunk).join("\n");
+        tokens(&added, paths::language(&hunk.path)).iter().any(|token| resembles(name, token.text))
+    });
+    // A Rust file holds its own tests.
+    let still_has_it = |file: &ChangedFile| {
+        let language = paths::language(&file.path);
+        roles::side(&file.path) == Side::Application
+            && language != Language::Rust
+            && tokens(&file.new_text, language).iter().any(|it| it.kind == Kind::Name && it.text == name)
+    };
+    is_misspelt || subject.is_in_application(name) || subject.change.files.iter().any(still_has_it)
+}

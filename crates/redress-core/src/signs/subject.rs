@@ -1,0 +1,86 @@
+//! The failure whose signs are sought, and the questions that several signs ask of it.
+
+use std::collections::BTreeSet;
+
+use crate::change::{Change, Hunk, Side, Status};
+use crate::code::outline;
+use crate::evidence::Evidence;
+use crate::intent::{Intent, stems};
+use crate::outcome::Location;
+use crate::paths;
+use crate::plan::{Behaviour, Case};
+use crate::symptom::Symptom;
+use crate::text::contains_word;
+
+pub struct Subject<'e> {
+    pub case: &'e Case<'e>,
+    /// All failures, this one among them.
+    pub cases: &'e [Case<'e>],
+    pub evidence: &'e Evidence,
+    pub change: &'e Change,
+    pub intent: &'e Intent,
+}
+
+impl Subject<'_> {
+    pub fn raised_in_test(&self) -> Option<Location> {
+        self.case.raised_in_test(self.evidence)
+    }
+
+    /// Whether a line or file that the change removed had this name.
+    pub fn was_in_application(&self, name: &str) -> bool {
+        self.change.hunks_on(Side::Application).any(|hunk| {
+            hunk.whole_file && hunk.new.is_empty() && contains_word(&hunk.path, name)
+                || self.change.old_lines(hunk).iter().any(|line| contains_word(line, name))
+        })
+    }
+
+    /// Whether a line or file that the change added has this name.
+    pub fn is_in_application(&self, name: &str) -> bool {
+        self.change.hunks_on(Side::Application).any(|hunk| {
+            hunk.whole_file && hunk.old.is_empty() && contains_word(&hunk.path, name)
+                || self.change.new_lines(hunk).iter().any(|line| contains_word(line, name))
+        })
+    }
+
+    /// The deleted files whose return makes the test pass.
+    pub fn deleted_culprits(&self) -> impl Iterator<Item = &str> {
+        let is_deleted = |path: &&str| self.change.file(path).is_some_and(|it| it.status == Status::Deleted);
+        self.case.revert.iter().map(|hunk| hunk.path.as_str()).filter(is_deleted)
+    }
+
+    /// Whether weak signs of intent count: an old test disagrees with a proved culprit. They do not while a test
+    /// that the change wrote fails, unexplained, through the same lines.
+    pub fn may_be_outdated(&self) -> bool {
+        let case = self.case;
+        let fails_there = |other: &Case<'_>| {
+            let is_unexplained =
+                other.behaviour == Behaviour::Steady && other.needs_culprit() && other.repair.is_none();
+            let reaches = |hunk: &Hunk| other.runs_lines_of(hunk).unwrap_or(true);
+            other.is_authored() && is_unexplained && case.revert.iter().any(reaches)
+        };
+        !case.revert.is_empty()
+            && !case.is_authored()
+            && case.symptom == Symptom::Mismatch
+            && !self.cases.iter().any(fails_there)
+    }
+
+    /// What the test and the culprit are about: the words of their names.
+    pub fn topic(&self) -> BTreeSet<String> {
+        let file_name = paths::file_name(&self.case.result.path);
+        let mut names = self.case.id().0.rsplit(file_name).next().unwrap_or_default().to_owned();
+        for hunk in &self.case.revert {
+            let lines: Vec<&str> = self.evidence.source(&hunk.path).unwrap_or_default().lines().collect();
+            let scopes = outline::enclosing(&lines, hunk.span().0 - 1);
+            names.extend(scopes.iter().flat_map(|(name, _)| [" ", name]));
+        }
+        &stems(&names) - &stems("invalid valid raises throws fails value init")
+    }
+
+    pub fn was_it_meant(&self) -> String {
+        format!(
+            "Did you mean this? The test passed before and now gets \"{}\". If so, bring the test up to date; \
+             if not, this is an application bug.",
+            crate::text::clip(&self.case.failure.gist(), 140)
+        )
+    }
+}

@@ -1,0 +1,24 @@
+//! What is known of a failure for which nothing else speaks.
+
+use super::{Found, Sign, Subject};
+use crate::plan::Observed;
+use crate::text::clip;
+
+pub fn find(&Subject { case, .. }: &Subject<'_>) -> Option<Found> {
+    let now = clip(&case.failure.gist(), 140);
+    if !case.revert.is_empty() || case.base == Observed::Passes {
+        let found = Sign::Unexplained
+            .shown_by("The change altered this behaviour, and nothing says that it meant to.")
+            .advising("The test stands: fix the application, unless this was intended.");
+        return Some(found.asking(format!(
+            "Did you mean this? The test passed before and now gets \"{now}\". If so, say it in the commit \
+             message or with --intent."
+        )));
+    }
+    let question = match case.distrust.as_deref().or(case.base.why_unknown()) {
+        Some(why) => format!("A run at the base, which was not possible: {why}."),
+        None => "A run at the base.".to_owned(),
+    };
+    let fact = format!("It fails with \"{now}\", and nothing shows the test to be wrong, so it stands.");
+    Some(Sign::Unexplained.shown_by(fact).asking(question))
+}
