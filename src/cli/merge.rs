@@ -106,8 +106,7 @@ fn merge(mut parts: Vec<Report>) -> Report {
                 .map(|it| format!("{}:{}", it.path, it.start_line))
                 .or(finding.polluter.as_ref().map(ToString::to_string));
             finding.cause = format!(
-                "{} {:?} {:?} {} {}",
-                finding.rule,
+                "{:?} {:?} {} {}",
                 finding.verdict,
                 finding.confidence,
                 finding.in_scope,

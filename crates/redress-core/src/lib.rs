@@ -26,14 +26,14 @@ pub mod reports;
 pub mod roles;
 pub mod shard;
 pub mod signature;
-pub mod slips;
 mod signs;
+pub mod slips;
 mod symptom;
 pub mod target;
 pub mod text;
 pub mod traffic;
-pub mod words;
 pub mod unproved;
+pub mod words;
 
 pub use intent::announcements;
 pub use judge::{MAX_RATIONALE, judge, judge_predictions};

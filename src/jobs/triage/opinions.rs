@@ -17,7 +17,6 @@ use crate::advisor::{self, Advisor, InvalidAnswer};
 use crate::engine::Progress;
 use crate::verdicts::formats::words;
 use crate::verdicts::report::Report;
-use crate::verdicts::rules;
 
 const MAX_QUESTIONS: usize = 10;
 const MAX_REASON: usize = 280;

@@ -85,7 +85,7 @@ fn finding(
         ),
         missing_evidence: decision.missing_evidence.as_deref().map(one_line),
         excerpt: culprit::excerpt(evidence, culprit.as_ref(), &at),
-        cause: format!("{} {:?} {in_scope} {subject}", decision.name(), decision.confidence),
+        cause: format!("{} {:?} {in_scope} {subject}", decision.row, decision.confidence),
         rule: decision.name(),
         signs: decision.signs.clone(),
         is_declared: false,

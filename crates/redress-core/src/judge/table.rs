@@ -116,6 +116,8 @@ impl Row {
 }
 
 pub struct Decision {
+    /// The same for decisions by one row.
+    pub row: usize,
     pub signs: Vec<Sign>,
     pub verdict: Verdict,
     pub confidence: Confidence,
@@ -131,15 +133,15 @@ impl Decision {
 }
 
 pub fn decide(found: &[Found]) -> Decision {
-    let (row, grounds) = TABLE
-        .iter()
-        .find_map(|row| Some((row, row.grounds(found)?)))
-        .unwrap_or_else(|| (&OTHERWISE, OTHERWISE.grounds(found).unwrap_or_default()));
+    let fits = |(number, row)| Some((number, row, Row::grounds(row, found)?));
+    let otherwise = || (TABLE.len(), &OTHERWISE, OTHERWISE.grounds(found).unwrap_or_default());
+    let (number, row, grounds) = TABLE.iter().enumerate().find_map(fits).unwrap_or_else(otherwise);
     let remedy = grounds.iter().find_map(|it| it.remedy.as_deref()).unwrap_or_default();
     let advice = if row.advice.is_empty() { remedy } else { row.advice };
     let facts = one_line(&grounds.iter().map(|it| it.fact.as_str()).collect::<Vec<_>>().join(" "));
     let facts = clip(&facts, MAX_RATIONALE - advice.len() - 1);
     Decision {
+        row: number,
         signs: grounds.iter().map(|it| it.sign).collect(),
         verdict: row.verdict,
         confidence: row.confidence.min(if grounds.iter().any(|it| it.is_weak) { Medium } else { High }),

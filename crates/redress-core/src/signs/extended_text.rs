@@ -17,9 +17,7 @@ pub fn find(subject: &Subject<'_>) -> Option<Found> {
     // One more letter may be a typo.
     (keeps_old && letters(&new) > letters(&old) + 1 && swap.only_changes_text()).then(|| {
         Sign::ExtendedText
-            .shown_by(
-                "The change alters it only by adding to a text or a table, which is seldom an accident.",
-            )
+            .shown_by("The change only adds to a text or a table, which is seldom an accident.")
             .asking(subject.was_it_meant())
     })
 }
