@@ -90,18 +90,18 @@ fn run_safety(folder: &Path, command: &SafetyCommand) -> Result<CommandOutcome> 
         }
         _ => None,
     };
-    let workspace = &mut safety::Workspace::open(folder)?;
+    let project = &mut safety::Project::open(folder)?;
     match command {
-        SafetyCommand::Scan(arguments) => safety::scan::run(workspace, arguments),
-        SafetyCommand::Check(arguments) => safety::check::run(workspace, arguments),
+        SafetyCommand::Scan(arguments) => safety::scan::run(project, arguments),
+        SafetyCommand::Check(arguments) => safety::check::run(project, arguments),
         SafetyCommand::Run(arguments) => {
-            safety::run::run(workspace, arguments, &options::safety_run(arguments, folder)?)
+            safety::run::run(project, arguments, &options::safety_run(arguments, folder)?)
         }
         SafetyCommand::Manifest(ManifestCommand::Sync(arguments)) => {
-            safety::manifest::sync::run(workspace, arguments)
+            safety::manifest::sync::run(project, arguments)
         }
         SafetyCommand::Manifest(ManifestCommand::Check(arguments)) => {
-            safety::manifest::check::run(workspace, arguments)
+            safety::manifest::check::run(project, arguments)
         }
     }
 }

@@ -57,7 +57,7 @@ impl Progress {
         self.suspend(|| writeln!(std::io::stderr(), "{} {news}", self.time_left()).ok());
     }
 
-    /// Gives `work` a bench whose progress is shown here.
+    /// Gives `work` a context whose progress is shown here.
     pub fn with_context<T>(
         &mut self,
         redactor: &mut Redactor,

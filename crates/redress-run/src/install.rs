@@ -1,109 +1,17 @@
 //! Installs a project's dependencies in the project's own way, when the user asks for that.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use crate::guard::{self, Rules};
 use crate::process::Job;
-use crate::recipes::{self, Recipes};
-use crate::runners::{Detected, Project, with_tools};
-use crate::{At, Error, Result, platform, text_of};
+use crate::recipes::install;
+pub use crate::recipes::install::Step;
+use crate::runners::{Detected, with_tools};
+use crate::{At, Error, Result};
 
-const SCRIPTS: [&str; 6] = [
-    "script/bootstrap",
-    "scripts/bootstrap",
-    "scripts/bootstrap.sh",
-    "bin/bootstrap",
-    "script/setup",
-    "bin/setup",
-];
-const MAKE_TARGETS: [&str; 3] = ["bootstrap", "install-deps", "deps"];
-
-/// The runners, a file, and the command that installs what it lists. The first that applies is used.
-const BY_FILE: [(&str, &str, &str); 18] = [
-    (NODE, "pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
-    (NODE, "yarn.lock", "yarn install --frozen-lockfile"),
-    (NODE, "bun.lock", "bun install --frozen-lockfile"),
-    (NODE, "package-lock.json", "npm ci"),
-    ("pytest", "uv.lock", "uv sync --frozen"),
-    ("pytest", "poetry.lock", "poetry install"),
-    ("pytest", "Pipfile.lock", "pipenv sync --dev"),
-    ("pytest", "requirements-dev.txt", "python -m pip install -r requirements-dev.txt pytest"),
-    ("pytest", "requirements.txt", "python -m pip install -r requirements.txt pytest"),
-    ("rspec", "Gemfile", "bundle install"),
-    ("go", "go.mod", "go mod download"),
-    ("cargo nextest", "Cargo.toml", "cargo fetch"),
-    ("maven", "pom.xml", "mvn --batch-mode test -Dtest=NoSuchTest -Dsurefire.failIfNoSpecifiedTests=false"),
-    ("tofu", "", "tofu init -backend=false -input=false"),
-    (NODE, "package.json", "npm install --no-package-lock"),
-    ("pytest", "pyproject.toml", "python -m pip install --editable . pytest"),
-    ("pytest", "setup.py", "python -m pip install --editable . pytest"),
-    ("pytest", "", "python -m pip install pytest"),
-];
-const NODE: &str = "jest vitest playwright mocha node";
-
-/// A shell command, and its folder in the repository.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Step {
-    pub command: String,
-    pub folder: PathBuf,
-}
-
-/// The project's bootstrap script, else its CI's set-up steps, else the install of its lockfile.
 pub fn steps(root: &Path, suite: &Detected) -> Vec<Step> {
-    let own = suite.folder.ancestors().find_map(|folder| {
-        let script = SCRIPTS
-            .iter()
-            .find(|script| platform::is_executable(&root.join(folder).join(script)))
-            .map(|script| format!("./{script}"));
-        let target = || {
-            MAKE_TARGETS
-                .iter()
-                .find(|target| recipes::has_target(&root.join(folder), target))
-                .map(|target| format!("make {target}"))
-        };
-        Some(Step { command: script.or_else(target)?, folder: folder.to_owned() })
-    });
-    let in_ci = Recipes::of(root, &suite.folder, &recipes::workflows(root)).set_up_in_ci(suite.kind.words);
-    let in_ci: Vec<Step> = in_ci
-        .iter()
-        .map(|command| Step { command: command.line(), folder: command.folder.clone() })
-        .collect();
-    match own {
-        Some(step) => vec![step],
-        None if in_ci.is_empty() => by_file(root, &suite.folder, suite.kind.name).into_iter().collect(),
-        None => in_ci,
-    }
-}
-
-fn by_file(root: &Path, folder: &Path, runner: &str) -> Option<Step> {
-    let mut usable = BY_FILE.iter().filter(|(runners, ..)| runners.split(' ').any(|name| name == runner));
-    usable.find_map(|(_, file, command)| {
-        let folder = folder.ancestors().find(|folder| root.join(folder).join(file).exists())?;
-        let is_modern_yarn = text_of(root.join(folder).join("yarn.lock")).contains("__metadata:");
-        let command =
-            if is_modern_yarn && command.starts_with("yarn") { "yarn install --immutable" } else { command };
-        Some(Step { command: command.to_owned(), folder: folder.to_owned() })
-    })
-}
-
-/// The error for something that a runner lacks, with the command that would install it.
-pub(crate) fn missing(program: &str, project: &Project, runner: &str) -> Error {
-    let home = project.home();
-    Error::Refused(match by_file(&project.checkout, &project.folder, runner) {
-        Some(Step { command, folder }) => {
-            let there = if folder == project.folder {
-                "there".to_owned()
-            } else {
-                format!("in {}", project.checkout.join(folder).display())
-            };
-            format!(
-                "{program} is not installed for {}. Run `{command}` {there}, or pass --install. If that was done, add it to the dependencies",
-                home.display()
-            )
-        }
-        None => format!("{program} is not installed for {}. Install it", home.display()),
-    })
+    install::steps(root, &suite.folder, suite.kind.name, suite.kind.words)
 }
 
 pub fn run(root: &Path, step: &Step, deadline: Instant, rules: &Rules) -> Result<()> {

@@ -2,8 +2,10 @@
 //!
 //! It runs the experiments that `redress_core` asks for and never decides a verdict.
 
+mod confinement;
 pub mod edit;
 pub mod executor;
+mod files;
 pub mod git;
 pub mod guard;
 pub mod install;
@@ -16,6 +18,7 @@ pub mod report_files;
 pub mod run_dir;
 pub mod runners;
 mod scratch;
+mod sent;
 pub mod state;
 pub mod tokens;
 pub mod trace_file;
@@ -24,6 +27,7 @@ pub mod turn;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use files::text_of;
 pub use recipes::{CiJob, ci_jobs};
 
 #[derive(Debug, thiserror::Error)]
@@ -63,11 +67,6 @@ impl<T, E: Into<io::Error>> At<T> for std::result::Result<T, E> {
     fn at(self, action: &'static str, path: &Path) -> Result<T> {
         self.map_err(|cause| Error::File { action, path: path.to_owned(), cause: cause.into() })
     }
-}
-
-/// A file's text, or nothing if it cannot be read. For files that only give hints.
-pub(crate) fn text_of(path: impl AsRef<Path>) -> String {
-    std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -96,7 +96,7 @@ impl TeardownProcess {
             shell.env_remove(name);
         }
         shell
-            .args(["-c", script, "redress-guardian", command])
+            .args(["-c", script, "redress-teardown", command])
             .current_dir(folder)
             .envs(variables.iter().cloned())
             .process_group(0);

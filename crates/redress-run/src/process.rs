@@ -20,7 +20,7 @@ const GRACE: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_millis(5);
 const SLOW_QUERY: Duration = Duration::from_millis(50);
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Job {
     program: OsString,
     arguments: Vec<OsString>,
@@ -61,19 +61,12 @@ pub struct Finished {
 
 impl Job {
     pub fn new(program: impl AsRef<OsStr>, folder: &Path, timeout: Duration) -> Self {
-        let (arguments, input) = Default::default();
-        let variables = tokens::withheld().map(|name| (name.into(), None)).collect();
-        let program = program.as_ref().to_owned();
         Self {
-            program,
-            arguments,
+            program: program.as_ref().to_owned(),
             folder: folder.to_owned(),
-            variables,
-            input,
+            variables: tokens::withheld().map(|name| (name.into(), None)).collect(),
             timeout,
-            is_query: false,
-            errors_file: None,
-            confinement: None,
+            ..Self::default()
         }
     }
 
@@ -334,8 +327,25 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
     std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| platform::is_executable(path))
 }
 
+/// One shell word on one line, whatever the text holds.
+pub fn quote(word: &str) -> String {
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c)) {
+        word.to_owned()
+    } else if word.contains(char::is_control) {
+        let escape = |byte: u8| match byte {
+            b' '..=b'~' if !b"'\\".contains(&byte) => char::from(byte).to_string(),
+            _ => format!("\\x{byte:02x}"),
+        };
+        format!("$'{}'", word.bytes().map(escape).collect::<String>())
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn shell(script: &str, timeout: Duration) -> Finished {
@@ -361,5 +371,16 @@ mod tests {
         let finished = shell("echo first; head -c 1000000000 /dev/zero", Duration::from_secs(120));
         assert!(finished.succeeded() && finished.is_flooded);
         assert!(finished.output.starts_with(b"first") && finished.output.len() as u64 <= 2 * KEPT_BYTES);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 40, ..crate::seeded() })]
+
+        #[test]
+        fn a_shell_reads_back_any_quoted_word(word in "([ -~]|[\n\t\x1bé›]){0,12}") {
+            let job = Job::new("bash", Path::new("/"), Duration::from_secs(60));
+            let echoed = job.args(["-c", &format!("printf %s {}", quote(&word))]).run().unwrap();
+            prop_assert_eq!(echoed.text(), word);
+        }
     }
 }

@@ -49,7 +49,7 @@ struct Search<'c> {
 
 /// How sure we are that a file is meant to be a report.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum Certainty {
     Meant,
     /// A log beside the reports, which is read if it is one.
     Possible,
@@ -61,7 +61,7 @@ pub fn read(places: &[PathBuf], collector: &mut dyn Collector) -> Result<Vec<Unr
     for place in places {
         let (name, before) = (place.to_string_lossy(), search.found);
         if name == "-" {
-            search.stream("standard input", &mut io::stdin().lock(), Standing::Meant, 0)?;
+            search.stream("standard input", &mut io::stdin().lock(), Certainty::Meant, 0)?;
         } else if place.symlink_metadata().is_err() && name.contains(['*', '?', '[']) {
             let matches = glob::glob(&name)
                 .map_err(|error| Error::Refused(format!("`{name}` is not a valid pattern: {}", error.msg)))?;
@@ -79,14 +79,14 @@ pub fn read(places: &[PathBuf], collector: &mut dyn Collector) -> Result<Vec<Unr
 }
 
 /// For a file that was only come across. Screenshots, hidden files and Playwright's traces are passed over.
-fn standing(path: &str) -> Option<Standing> {
+fn certainty(path: &str) -> Option<Certainty> {
     let name = redress_core::paths::file_name(path).to_ascii_lowercase();
     if name.starts_with('.') || name.ends_with("trace.zip") || path.starts_with("__MACOSX/") {
         None
     } else if pattern!(r"\.(xml|json|jsonl|ndjson|trx|tap)(\.gz)?$").is_match(&name) {
-        Some(Standing::Meant)
+        Some(Certainty::Meant)
     } else {
-        pattern!(r"\.(txt|log|out|gz|zip)$|^[^.]*$").is_match(&name).then_some(Standing::Possible)
+        pattern!(r"\.(txt|log|out|gz|zip)$|^[^.]*$").is_match(&name).then_some(Certainty::Possible)
     }
 }
 
@@ -98,13 +98,13 @@ impl Search<'_> {
 
     fn path(&mut self, path: &Path) -> Result<()> {
         if !path.is_dir() {
-            return self.file(path, Standing::Meant);
+            return self.file(path, Certainty::Meant);
         }
         for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
             match entry {
                 Ok(entry) if entry.file_type().is_file() => {
-                    standing(&entry.file_name().to_string_lossy())
-                        .map_or(Ok(()), |standing| self.file(entry.path(), standing))?;
+                    certainty(&entry.file_name().to_string_lossy())
+                        .map_or(Ok(()), |certainty| self.file(entry.path(), certainty))?;
                 }
                 Err(error) if error.loop_ancestor().is_none() => {
                     self.refuse(&error.path().unwrap_or(path).to_string_lossy(), &error)
@@ -115,7 +115,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn file(&mut self, path: &Path, standing: Standing) -> Result<()> {
+    fn file(&mut self, path: &Path, certainty: Certainty) -> Result<()> {
         let name = path.to_string_lossy();
         match File::open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -123,12 +123,12 @@ impl Search<'_> {
             }
             Err(error) => self.refuse(&name, &error),
             Ok(_) if path.canonicalize().is_ok_and(|real| !self.seen.insert(real)) => self.found += 1,
-            Ok(mut file) => self.stream(&name, &mut file, standing, 0)?,
+            Ok(mut file) => self.stream(&name, &mut file, certainty, 0)?,
         }
         Ok(())
     }
 
-    fn stream(&mut self, name: &str, input: &mut dyn Read, standing: Standing, depth: usize) -> Result<()> {
+    fn stream(&mut self, name: &str, input: &mut dyn Read, certainty: Certainty, depth: usize) -> Result<()> {
         interrupt::check()?;
         let mut head = Vec::new();
         let outcome = input.take(512).read_to_end(&mut head).map_err(reports::Error::from);
@@ -144,7 +144,12 @@ impl Search<'_> {
                 Err(io::Error::other("its archives nest too deep").into())
             }
             Ok(_) if is_gzip => {
-                return self.stream(name, &mut flate2::read::MultiGzDecoder::new(whole), standing, depth + 1);
+                return self.stream(
+                    name,
+                    &mut flate2::read::MultiGzDecoder::new(whole),
+                    certainty,
+                    depth + 1,
+                );
             }
             Ok(_) if is_zip => return self.archive(name, &mut whole, depth + 1),
             Ok(_) if is_tar => Err(io::Error::other("it is a tar archive. Unpack it first").into()),
@@ -159,15 +164,17 @@ impl Search<'_> {
         let too_large =
             || io::Error::other(format!("it is larger than the limit of {} GiB", MAX_BYTES >> 30)).into();
         match if whole.limit() == 0 { Err(too_large()) } else { outcome } {
-            Ok(heading) if standing == Standing::Meant || has_tests => {
+            Ok(heading) if certainty == Certainty::Meant || has_tests => {
                 self.found += 1;
                 self.collector.keep(name, heading);
             }
             Ok(_) => {}
-            Err(reports::Error::Empty | reports::Error::NotAReport(_)) if standing == Standing::Possible => {
+            Err(reports::Error::Empty | reports::Error::NotAReport(_))
+                if certainty == Certainty::Possible =>
+            {
                 self.collector.discard()
             }
-            Err(_) if standing == Standing::Possible && !has_tests => {}
+            Err(_) if certainty == Certainty::Possible && !has_tests => {}
             Err(error) => {
                 self.collector.discard();
                 self.refuse(name, &error);
@@ -195,8 +202,8 @@ impl Search<'_> {
             match archive.by_index(index) {
                 Ok(mut entry) => {
                     let inner = String::from_utf8_lossy(entry.name_raw()).into_owned();
-                    if let Some(standing) = standing(&inner).filter(|_| entry.is_file()) {
-                        self.stream(&format!("{name}/{inner}"), &mut entry, standing, depth)?;
+                    if let Some(certainty) = certainty(&inner).filter(|_| entry.is_file()) {
+                        self.stream(&format!("{name}/{inner}"), &mut entry, certainty, depth)?;
                     }
                 }
                 Err(error) => self.refuse(name, &error),

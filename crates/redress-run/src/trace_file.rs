@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::runners::within;
+use crate::files::within;
 use crate::{At, Error, Result};
 
 const MAX_LOG_BYTES: u64 = 256 << 20;

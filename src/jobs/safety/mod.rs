@@ -21,7 +21,7 @@ use crate::secrets;
 use crate::settings::Safety;
 
 /// The project that a command works on.
-pub struct Workspace {
+pub struct Project {
     /// Where the user is.
     folder: PathBuf,
     tree: Tree,
@@ -31,7 +31,7 @@ pub struct Workspace {
     redacted: std::collections::HashMap<String, String>,
 }
 
-impl Workspace {
+impl Project {
     /// The repository, or outside one the current folder.
     pub fn open(folder: &Path) -> Result<Self> {
         let root = environment::root_of(folder);

@@ -15,7 +15,7 @@ use super::Executor;
 use super::sources;
 use super::transcript::Transcript;
 use crate::git::Snapshot;
-use crate::runners::{Files, Handle, Report, reported};
+use crate::runners::{Files, Handle, RawResult, reported};
 
 /// Equal for the ids that a report and a live run give one test.
 pub(super) fn likeness(id: &str) -> String {
@@ -71,7 +71,7 @@ fn duration_of(records: &[Record]) -> Duration {
 }
 
 fn first_run(
-    reports: Vec<Report>,
+    reports: Vec<RawResult>,
     took: Duration,
     root: &Path,
     handles: &mut HashMap<TestId, Handle>,

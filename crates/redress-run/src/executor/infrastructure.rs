@@ -69,7 +69,7 @@ impl Infrastructure {
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let teardown = TeardownProcess::start(&self.teardown, home, variables)
-            .at("start the teardown's guardian in", home)?;
+            .at("start the teardown's process in", home)?;
         let outcome = work();
         if teardown.release(self.teardown_time) {
             return outcome;

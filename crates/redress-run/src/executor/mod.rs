@@ -28,13 +28,14 @@ use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::redact::{Material, Redactor};
 use redress_core::signature;
 use redress_core::text::count;
-pub use target_run::{Plan, TargetRun};
+pub use target_run::{TargetPlan, TargetRun};
 
 use crate::git::{Repository, Snapshot};
 use crate::guard::{Gate, Guard, Rules};
+use crate::process::quote;
 use crate::run_dir::RunDir;
 use crate::runners::{
-    Capabilities, Detected, Files, Handle, Kind, Project, Request, Runner, Template, TraceOptions, quote,
+    Capabilities, Detected, Files, Handle, Project, Request, Runner, RunnerKind, Template, TraceOptions,
 };
 use crate::scratch::Scratch;
 use crate::trace_file::TraceFile;
@@ -65,7 +66,7 @@ pub struct Executor<'a> {
     repository: &'a Repository,
     snapshot: &'a Snapshot,
     project: Project,
-    kind: &'static Kind,
+    kind: &'static RunnerKind,
     runner: Box<dyn Runner>,
     guard: Rc<Guard>,
     lessons: Lessons,
@@ -212,7 +213,7 @@ impl<'a> Executor<'a> {
         Ok(cautions)
     }
 
-    pub fn kind(&self) -> &'static Kind {
+    pub fn kind(&self) -> &'static RunnerKind {
         self.kind
     }
 

@@ -16,7 +16,7 @@ use crate::runners::{Detected, Project, Request, Runner};
 use crate::{Error, Result};
 
 /// How the suite is about to run.
-pub struct Plan {
+pub struct TargetPlan {
     pub target: Option<String>,
     pub is_production: bool,
     /// `None` if writes are stopped only on their way to a remote host that is not listed.
@@ -31,7 +31,7 @@ pub struct TargetRun {
     runner: Box<dyn Runner>,
     guard: Rc<Guard>,
     hooks: Hooks,
-    pub plan: Plan,
+    pub plan: TargetPlan,
     _run_dir: RunDir,
 }
 
@@ -71,7 +71,7 @@ impl TargetRun {
                 variable = options.target_variable()
             )));
         }
-        let mut plan = Plan {
+        let mut plan = TargetPlan {
             target,
             is_production: aimed.production.is_some(),
             level: watch,

@@ -8,7 +8,7 @@ use redress_core::traffic::Level;
 
 use super::Options;
 use crate::guard::{self, Guard, Guarded, Hooks, Terms};
-use crate::runners::{Capabilities, Kind, Request, Runner};
+use crate::runners::{Capabilities, Request, Runner, RunnerKind};
 use crate::{Error, Result};
 
 /// A suite's runner, once it is known where it points.
@@ -22,7 +22,7 @@ pub struct Inspection {
 /// Learns what the suite talks to. That may load its files, so it is done under the guard unless they are known to be harmless.
 pub fn inspect(
     runner: &mut dyn Runner,
-    kind: &Kind,
+    kind: &RunnerKind,
     guard: &Guard,
     options: &Options,
     request: &mut Request<'_>,
@@ -92,7 +92,7 @@ fn host_of(url: &str) -> &str {
 /// The runner, held to the tests that are cleared for production and with the guard on.
 pub fn restrict(
     runner: Box<dyn Runner>,
-    kind: &'static Kind,
+    kind: &'static RunnerKind,
     guard: &Rc<Guard>,
     options: &Options,
     url: &str,

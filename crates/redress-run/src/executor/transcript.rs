@@ -11,14 +11,14 @@ use redress_core::text::{clip, clip_middle, count, one_line, plain};
 
 use super::builds::Obstacle;
 use crate::process::Ending;
-use crate::runners::{Attempt, Handle, Report, read_error};
+use crate::runners::{Attempt, Handle, RawResult, read_error};
 
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 const MAX_DETAIL_BYTES: usize = 32 << 10;
 
 pub struct Transcript {
     experiment: Experiment,
-    reports: Vec<Report>,
+    reports: Vec<RawResult>,
     positions: HashMap<String, usize>,
     /// Folders whose names are dropped from messages, so that the same failure reads the same in every tree.
     roots: Vec<PathBuf>,
@@ -47,7 +47,7 @@ impl Transcript {
         if let Some(failure) = failure {
             let path = failure.frames.first().map(|frame| frame.path.clone()).unwrap_or_default();
             let handle = Handle { id: "build".to_owned(), unit: Unit::SetUp, path, ..Handle::default() };
-            self.keep(Report::new(handle, Outcome::Failed, Some(failure)));
+            self.keep(RawResult::new(handle, Outcome::Failed, Some(failure)));
         }
     }
 
@@ -115,7 +115,7 @@ impl Transcript {
                     path: frame.path.clone(),
                     ..Handle::default()
                 };
-                self.keep(Report::new(handle, Outcome::Failed, Some(printed)));
+                self.keep(RawResult::new(handle, Outcome::Failed, Some(printed)));
             }
             return false;
         }
@@ -133,13 +133,13 @@ impl Transcript {
             let (message, detail) = (message.clone(), format!("{message}\n{said}"));
             let failure = Failure { message, detail, frames: printed.frames.clone(), ..Failure::default() };
             self.fatal.push(handle.clone());
-            self.keep(Report::new(handle, outcome.clone(), Some(failure)));
+            self.keep(RawResult::new(handle, outcome.clone(), Some(failure)));
         }
         was_stopped_by_a_test
     }
 
     /// A test may be reported again, after a restart or for another phase. A failure wins.
-    pub fn keep(&mut self, report: Report) {
+    pub fn keep(&mut self, report: RawResult) {
         match self.positions.get(&report.handle.id) {
             None => {
                 self.positions.insert(report.handle.id.clone(), self.reports.len());
@@ -172,7 +172,7 @@ impl Transcript {
             .any(|report| report.handle.unit == Unit::Test && report.outcome != Outcome::Skipped)
             && !self.reports.iter().any(|report| report.handle.unit == Unit::SetUp);
         let (mut results, mut coverage) = (Vec::new(), Vec::new());
-        for Report { handle, outcome, failure, lines, .. } in std::mem::take(&mut self.reports) {
+        for RawResult { handle, outcome, failure, lines, .. } in std::mem::take(&mut self.reports) {
             let id = TestId(redactor.redact(&handle.id, Material::TestName));
             let is_asked = selected
                 .as_ref()
@@ -249,7 +249,7 @@ impl Transcript {
 }
 
 /// Tests with one name get ` #2` and so on, in the order of their lines, so that one's failure cannot hide another's.
-fn number_namesakes(reports: &mut [Report]) {
+fn number_namesakes(reports: &mut [RawResult]) {
     let mut namesakes: HashMap<(&str, &str), Vec<usize>> = HashMap::new();
     for (index, report) in reports.iter().enumerate().filter(|(_, report)| report.handle.unit == Unit::Test) {
         namesakes.entry((&report.handle.id, &report.handle.key)).or_default().push(index);

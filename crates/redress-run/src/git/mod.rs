@@ -58,7 +58,7 @@ impl Repository {
     /// Leaves an untracked file, folder or pattern out of the change, such as a report that CI has put there.
     pub fn exclude(&mut self, path: &Path) {
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let inside = crate::runners::within(&self.root, &real).filter(|inside| !inside.is_empty());
+        let inside = crate::files::within(&self.root, &real).filter(|inside| !inside.is_empty());
         // A folder may hold sources too, so only what could be a report is left out of it.
         let endings: &[&str] = if real.is_dir() {
             &["/**/*.xml", "/**/*.json*", "/**/*.trx", "/**/*.tap", "/**/*.gz", "/**/*.zip", "/**/*.txt"]
@@ -81,7 +81,7 @@ impl Repository {
         Ok(self.root.join(self.text(&["rev-parse", "--git-common-dir"])?))
     }
 
-    /// Opens a workbench, and keeps the copy of the index there.
+    /// Opens the run's temporary folder, and keeps the copy of the index there.
     pub fn open_run_dir(&mut self) -> Result<RunDir> {
         let run_dir = RunDir::open()?;
         self.shield_index(&run_dir.folder("git")?)?;

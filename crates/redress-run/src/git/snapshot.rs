@@ -10,15 +10,15 @@ use redress_core::roles;
 use redress_core::{diff, paths};
 
 use super::{Base, Repository};
+use crate::files::copy_entry;
 use crate::run_dir::RunDir;
-use crate::scratch::copy_entry;
 use crate::{At, Result, platform};
 
 /// Larger files are swapped whole and never read.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 /// What tools leave behind is no part of a change, even where the project forgot to ignore it.
-const LITTER: [&str; 9] = [
+const LEFT_BY_TOOLS: [&str; 9] = [
     "--exclude=*.egg-info/",
     "--exclude=node_modules",
     "--exclude=__pycache__/",
@@ -134,7 +134,7 @@ impl Repository {
 
     pub(crate) fn untracked(&self, options: &[&str]) -> Result<Vec<PathBuf>> {
         let mut arguments =
-            [&["ls-files", "-z", "--others", "--exclude-standard"], options, &LITTER].concat();
+            [&["ls-files", "-z", "--others", "--exclude-standard"], options, &LEFT_BY_TOOLS].concat();
         arguments.extend(self.root.join("Cargo.toml").exists().then_some("--exclude=/target/"));
         arguments.extend(self.excluded.iter().map(String::as_str));
         self.paths(&arguments)

@@ -17,8 +17,8 @@ use redress_core::traffic::{Level, Message, Request, Verdict, Wire, answer_heade
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::log::Caller;
 use super::warden::{Place, State, Warden};
+use crate::sent::Caller;
 use crate::{At, Result};
 
 /// Systems take no longer path for a socket.
@@ -97,13 +97,13 @@ struct End {
 }
 
 /// The socket at which hooks ask. Once it is closed, a hooked process can send nothing.
-pub struct Line {
+pub struct HookSocket {
     pub socket: PathBuf,
     is_closed: Arc<AtomicBool>,
     _folder: tempfile::TempDir,
 }
 
-impl Line {
+impl HookSocket {
     pub fn open(work: &Path, warden: Arc<Warden>) -> Result<Self> {
         let parent = if work.as_os_str().len() + 20 < LONGEST_SOCKET_PATH { work } else { Path::new("/tmp") };
         let folder = tempfile::tempdir_in(parent).at("create a folder in", parent)?;
@@ -123,7 +123,7 @@ impl Line {
     }
 }
 
-impl Drop for Line {
+impl Drop for HookSocket {
     fn drop(&mut self) {
         self.is_closed.store(true, Ordering::Relaxed);
         UnixStream::connect(&self.socket).ok();

@@ -13,12 +13,10 @@ mod unseen;
 mod warden;
 
 use std::cell::OnceCell;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use gate::{Admission, Candidate, Decision, Gate, Question};
-pub use log::{Action, Sent};
 pub(crate) use log::{Log, attribute};
 use redress_confine::{Files, Write};
 pub use redress_confine::{can_seal, can_watch};
@@ -27,8 +25,10 @@ use redress_core::traffic::{Level, Policy};
 pub(crate) use runner::{Guarded, enforce};
 use warden::Warden;
 
+pub(crate) use crate::confinement::{Hooks, Loader, Terms};
 use crate::process::{Confinement, Finished, Job};
 use crate::runners::Project;
+pub use crate::sent::{Action, Sent};
 use crate::{At, Error, Result};
 
 /// What any program expects to be able to write.
@@ -45,49 +45,11 @@ pub struct Rules {
     pub disposable_paths: Vec<PathBuf>,
 }
 
-/// The terms on which the next jobs run.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Terms {
-    pub level: Level,
-    /// The checkout or the scratch tree.
-    pub root: PathBuf,
-    pub hooks: Hooks,
-    /// The compilers' own folders, which any run may write.
-    pub build_caches: Vec<PathBuf>,
-    /// What the scratch tree's links lead to. `None` in the checkout.
-    pub linked: Option<Vec<PathBuf>>,
-    /// The hooks first prove themselves, by trying a write to this address.
-    pub canary: Option<SocketAddr>,
-    /// The target is not production, though the run is guarded as if it were.
-    pub is_rehearsal: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Hooks {
-    /// The runner cannot load them.
-    #[default]
-    Absent,
-    /// They cost time and may disturb a test, so the job runs without. It reaches no server but its own, and is
-    /// repeated with them if it tries.
-    OnDemand,
-    Loaded,
-}
-
 /// One suite's.
 pub(crate) struct Guard {
     project: Project,
     warden: Arc<Warden>,
-    line: OnceCell<hooks::Line>,
-}
-
-/// What a job needs in order to run under the guard.
-#[derive(Clone)]
-pub(crate) struct Loader {
-    pub terms: Terms,
-    confinement: Option<Confinement>,
-    /// Their folder, and the socket at which they ask.
-    hooks: Option<(PathBuf, PathBuf)>,
-    temporary: Option<PathBuf>,
+    line: OnceCell<hooks::HookSocket>,
 }
 
 impl Guard {
@@ -131,7 +93,7 @@ impl Guard {
         for (name, text) in files::FILES {
             self.project.install(&format!("guard/{name}"), text)?;
         }
-        let line = hooks::Line::open(&self.project.work, Arc::clone(&self.warden))?;
+        let line = hooks::HookSocket::open(&self.project.work, Arc::clone(&self.warden))?;
         Ok(self.line.get_or_init(|| line).socket.clone())
     }
 
@@ -163,28 +125,4 @@ pub(crate) fn run_install(job: Job, rules: &Rules) -> Result<Finished> {
     let finished = job.confined(confinement).run()?;
     let blocked = warden.state().log.sent.first().map(Sent::explain);
     blocked.map_or(Ok(finished), |why| Err(Error::Refused(format!("during the install, {why}"))))
-}
-
-impl Loader {
-    pub fn has_hooks(&self) -> bool {
-        self.hooks.is_some()
-    }
-
-    pub fn load_into(&self, mut job: Job) -> Job {
-        if let Some((folder, socket)) = &self.hooks {
-            job = job.env("REDRESS_GUARD", socket).preload(&folder.join("node/guard.cjs"));
-            job = job.prepend("PYTHONPATH", [folder.join("python")]);
-        }
-        if let Some(folder) = &self.temporary {
-            // Java goes by no variable for that.
-            let java = format!("-XX:-UsePerfData -Djava.io.tmpdir=\"{}\"", folder.display());
-            job = ["TMPDIR", "TMP", "TEMP"].iter().fold(job, |job, name| job.env(name, folder));
-            job = job.add_options("JAVA_TOOL_OPTIONS", &java);
-        }
-        if self.terms.linked.is_some() {
-            // Or uv would point the user's environment at the scratch tree.
-            job = job.env("UV_NO_SYNC", "1");
-        }
-        job.confined(self.confinement.clone())
-    }
 }

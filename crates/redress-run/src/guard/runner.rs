@@ -1,6 +1,6 @@
 //! A runner with the guard on, and on production with only the cleared tests.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 use std::net::TcpListener;
 use std::path::Path;
@@ -15,7 +15,8 @@ use redress_core::traffic::Level;
 use super::{
     Action, Admission, Candidate, Decision, Gate, Guard, Hooks, Log, Question, Sent, Terms, attribute,
 };
-use crate::runners::{Attempt, Handle, Kind, Probe, Report, Request, Runner};
+use crate::process::quote;
+use crate::runners::{Attempt, Handle, Probe, RawResult, Request, Runner, RunnerKind};
 use crate::{At, Error, Result};
 
 const SELECTION_ONLY: &str =
@@ -23,7 +24,7 @@ const SELECTION_ONLY: &str =
 
 pub struct Guarded {
     inner: Box<dyn Runner>,
-    kind: &'static Kind,
+    kind: &'static RunnerKind,
     guard: Rc<Guard>,
     level: Level,
     /// `None` for a runner that has no guard, which the user has accepted.
@@ -37,7 +38,7 @@ impl Guarded {
     /// Shows that the guard is active in this runner, before any test runs.
     pub fn arm(
         inner: Box<dyn Runner>,
-        kind: &'static Kind,
+        kind: &'static RunnerKind,
         guard: Rc<Guard>,
         level: Level,
         request: &mut Request<'_>,
@@ -113,19 +114,14 @@ impl Guarded {
             ));
         }
         let mut batches = match listed {
-            Some(tests) => [Level::Guarded, Level::Excepted]
-                .map(|level| {
-                    (
-                        level,
-                        tests
-                            .iter()
-                            .zip(&self.decisions)
-                            .filter(|(_, it)| level_of(it) == Some(level))
-                            .map(|(test, _)| test.clone())
-                            .collect(),
-                    )
-                })
-                .into(),
+            Some(tests) => {
+                let batch = |level| {
+                    let at_level =
+                        tests.iter().zip(&self.decisions).filter(|(_, it)| level_of(it) == Some(level));
+                    (level, at_level.map(|(test, _)| test.clone()).collect())
+                };
+                vec![batch(Level::Guarded), batch(Level::Excepted)]
+            }
             None => self.batches_by_file(),
         };
         batches.retain(|(_, tests)| !tests.is_empty());
@@ -162,7 +158,7 @@ impl Guarded {
                 // A command template has no way to name a file but through its tests.
                 let file = match self.kind.name {
                     "custom" => tests.iter().map(|it| handle(&it.test)).collect(),
-                    _ => vec![Handle { id: path.clone(), unit: Unit::File, path, ..Handle::default() }],
+                    _ => vec![Handle::file(&path)],
                 };
                 batches[usize::from(level == Level::Excepted)].1.extend(file);
                 continue;
@@ -270,7 +266,7 @@ fn blame(attempt: &mut Attempt) {
             attempt.reports.iter().position(|report| report.handle.id == id).unwrap_or_else(|| {
                 let (unit, path) =
                     sent.test.clone().map_or((Unit::SetUp, String::new()), |path| (Unit::File, path));
-                attempt.reports.push(Report::new(
+                attempt.reports.push(RawResult::new(
                     Handle { id, unit, path, ..Handle::default() },
                     Outcome::Failed,
                     None,
@@ -322,7 +318,7 @@ impl Runner for Guarded {
                 continue;
             }
             let mut attempt = self.run_batch(*level, Some(tests.clone()), request, deadline)?;
-            let is_unselected = |it: &Report| {
+            let is_unselected = |it: &RawResult| {
                 it.outcome == Outcome::Skipped
                     && !tests.iter().any(|test| {
                         test.unit == Unit::File || test.id == it.handle.id || test.titles == it.handle.titles
@@ -347,29 +343,17 @@ impl Runner for Guarded {
     }
 
     fn command_for(&self, tests: &[&Handle]) -> String {
-        match self.batches {
-            // The runner's own command would have no guard.
-            Some(_) => {
-                let files: std::collections::BTreeSet<String> = tests
-                    .iter()
-                    .map(|test| {
-                        format!(" {}", crate::runners::quote(&self.guard.project.local_path(&test.path)))
-                    })
-                    .collect();
-                let target = self
-                    .guard
-                    .project
-                    .variables
-                    .first()
-                    .map(|(_, url)| format!(" --target {}", crate::runners::quote(url)));
-                format!(
-                    "redress safety run{}{}{}",
-                    target.unwrap_or_default(),
-                    if files.is_empty() { "" } else { " --" },
-                    String::from_iter(files)
-                )
-            }
-            None => self.inner.command_for(tests),
+        if self.batches.is_none() {
+            return self.inner.command_for(tests);
         }
+        // The runner's own command would have no guard.
+        let project = &self.guard.project;
+        let files: BTreeSet<String> =
+            tests.iter().map(|test| quote(&project.local_path(&test.path))).collect();
+        let mut words = vec!["redress safety run".to_owned()];
+        words.extend(project.variables.first().map(|(_, url)| format!("--target {}", quote(url))));
+        words.extend((!files.is_empty()).then(|| "--".to_owned()));
+        words.extend(files);
+        words.join(" ")
     }
 }

@@ -4,8 +4,8 @@ use redress_core::pattern;
 use redress_core::target::{Standing, testing_line};
 use redress_core::traffic::{Level, Request, Verdict};
 
-use super::log::{Action, Caller, Sent};
 use super::warden::{Place, State, Warden, why};
+use crate::sent::{Action, Caller, Sent};
 
 impl Warden {
     /// A browser's driver takes its commands as requests, and what that browser then sends is out of the hooks' sight.

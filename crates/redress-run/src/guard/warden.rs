@@ -10,8 +10,9 @@ use redress_confine::{Owner, Peer, Servers, Transport, Write};
 use redress_core::target::{Destination, HostList, Standing, testing_line};
 use redress_core::traffic::{Effect, Level, Request, Verdict};
 
-use super::log::{Action, Caller, Log, Sent};
+use super::log::Log;
 use super::{Rules, SHARED_MEMORY, Terms};
+use crate::sent::{Action, Caller, Sent};
 
 /// A name may lead to other addresses each time, so it is looked up again and they add up.
 const LOOKUP_LIFE: Duration = Duration::from_secs(30);

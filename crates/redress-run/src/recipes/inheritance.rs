@@ -8,7 +8,7 @@ use yaml_rust2::Yaml;
 use yaml_rust2::yaml::Hash;
 
 use super::workflow::{entries, items, parse};
-use crate::runners::within;
+use crate::files::within;
 use crate::text_of;
 
 const REFERENCE: &str = "!reference";

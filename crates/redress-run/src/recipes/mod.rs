@@ -4,6 +4,7 @@ mod deployment;
 mod github;
 mod gitlab;
 mod inheritance;
+pub mod install;
 mod makefile;
 pub(crate) mod package;
 mod shell;
@@ -11,7 +12,6 @@ mod workflow;
 
 use std::path::{Path, PathBuf};
 
-pub use makefile::has_target;
 use redress_core::pattern;
 pub use shell::Command;
 pub use workflow::{CiJob, jobs as ci_jobs};

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use redress_core::pattern;
 
-use crate::runners::{quote, within};
+use crate::files::within;
+use crate::process::quote;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Command {

@@ -2,14 +2,13 @@
 
 use redress_core::outcome::Unit;
 use redress_core::pattern;
-use redress_core::reports::{self, Record};
+use redress_core::reports::Record;
 
 use super::launch::Launch;
-use super::reported::{self, Written};
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node};
+use super::{Attempt, Capabilities, Claim, Handle, Project, Request, Runner, RunnerKind, node, reported};
 use crate::{Error, Result};
 
-pub const KIND: Kind = Kind { name: "custom", words: &["custom"], claims: |_| Claim::None, open };
+pub const KIND: RunnerKind = RunnerKind { name: "custom", words: &["custom"], claims: |_| Claim::None, open };
 
 /// Stands for a path of our choosing in a command.
 const REPORT: &str = "{report}";
@@ -34,9 +33,8 @@ struct Custom {
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
     let refuse = |why: &str| Error::Refused(format!("{why} under [suite] in redress.toml"));
-    let launch = Launch::configured(&project)
-        .ok_or_else(|| refuse("the custom runner needs a `command`"))?
-        .for_project(&project);
+    let launch =
+        Launch::choose(&project, None, "the custom runner needs a `command` under [suite] in redress.toml")?;
     let Template { rerun, select, .. } = &project.template;
     if rerun.as_ref().is_some_and(|words| select.is_empty() || !words.iter().any(|word| word.contains(TESTS)))
     {
@@ -119,19 +117,12 @@ impl Runner for Custom {
         let written = match &project.template.report {
             Some(pattern) => reported::run_and_read(&job, &home, pattern, request)?,
             None if has_placeholder => reported::run_and_read(&job, &project.work, "report*", request)?,
-            None => {
-                let (finished, longest_wait) = reported::watch(&job, request)?;
-                let mut records = Vec::new();
-                let fault =
-                    reports::read(&mut finished.output.as_slice(), &mut |record| records.push(record)).err();
-                let fault = fault.map(|fault| {
-                    format!(
-                        "its output cannot be read, as {fault}. Set `report` in redress.toml. It said:\n{}",
-                        finished.last_words()
-                    )
-                });
-                Written { records, fault, finished, longest_wait }
-            }
+            None => reported::run_and_read_output(&job, request, |fault, finished| {
+                let said = finished.last_words();
+                format!(
+                    "its output cannot be read, as {fault}. Set `report` in redress.toml. It said:\n{said}"
+                )
+            })?,
         };
         let near = project.folder.to_string_lossy();
         let mut attempt = written

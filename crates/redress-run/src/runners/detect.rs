@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use redress_core::pattern;
 use redress_core::regex::Regex;
 
-use super::{Claim, KINDS, Kind};
+use super::{Claim, KINDS, RunnerKind};
 use crate::recipes::{self, Invocation, Recipes};
 use crate::{Error, Result, text_of};
 
@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 3;
 
 #[derive(Clone)]
 pub struct Detected {
-    pub kind: &'static Kind,
+    pub kind: &'static RunnerKind,
     /// Relative to the repository.
     pub folder: PathBuf,
     pub(crate) invocation: Invocation,
@@ -74,7 +74,7 @@ impl Folder<'_> {
 /// The suites of the nearest folder at or above `start` that has any; else those below it.
 pub fn detect(root: &Path, start: &Path, files: &[PathBuf], runner: Option<&str>) -> Result<Detection> {
     let names = || KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
-    let kinds: Vec<&'static Kind> =
+    let kinds: Vec<&'static RunnerKind> =
         KINDS.iter().filter(|kind| runner.is_none_or(|name| name == kind.name)).collect();
     if let (Some(name), true) = (runner, kinds.is_empty()) {
         return Err(Error::Refused(format!("there is no runner `{name}`. Choose one of: {}", names())));

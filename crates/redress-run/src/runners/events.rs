@@ -14,7 +14,8 @@ use redress_core::experiment::Lines;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
 use serde::Deserialize;
 
-use super::{Attempt, Handle, Probe, Project, Report, Request, stack};
+use super::{Attempt, Handle, Probe, Project, RawResult, Request, stack};
+use crate::files::{source_within, within};
 use crate::process::Job;
 use crate::{At, Error, Result, text_of};
 
@@ -24,11 +25,11 @@ const COURTESY: Duration = Duration::from_secs(2);
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Event {
-    Plan(Plan),
+    Plan(Listing),
     /// A test of the plan.
-    Listed(Told),
-    Start(Told),
-    Result(Told),
+    Listed(TestEvent),
+    Start(TestEvent),
+    Result(TestEvent),
     Foreign {
         why: String,
     },
@@ -39,7 +40,7 @@ enum Event {
 /// How the suite is about to run.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Plan {
+pub(super) struct Listing {
     /// Its tests run in a random order.
     pub shuffles: bool,
     pub base_urls: Vec<String>,
@@ -55,7 +56,7 @@ pub(super) struct Plan {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Told {
+struct TestEvent {
     id: String,
     unit: Unit,
     file: String,
@@ -84,15 +85,19 @@ struct Listener<'a> {
     texts: HashMap<String, String>,
     last_news: Instant,
     longest_wait: Duration,
-    reports: Vec<Report>,
+    reports: Vec<RawResult>,
     finished_tests: usize,
     running: Vec<Handle>,
-    plan: Option<Plan>,
+    plan: Option<Listing>,
     foreign_code: Option<String>,
     has_ended: bool,
 }
 
-pub(super) fn run(job: Job, project: &Project, request: &mut Request<'_>) -> Result<(Attempt, Option<Plan>)> {
+pub(super) fn run(
+    job: Job,
+    project: &Project,
+    request: &mut Request<'_>,
+) -> Result<(Attempt, Option<Listing>)> {
     let (request_path, events_path) = (project.work.join("request.json"), project.work.join("events.jsonl"));
     let asked = serde_json::json!({
         "root": request.root.to_string_lossy(),
@@ -123,20 +128,8 @@ pub(super) fn run(job: Job, project: &Project, request: &mut Request<'_>) -> Res
     if matches!(finished.ending, crate::process::Ending::Exited(_)) {
         listener.catch_up();
     }
-    let Listener { reports, running, longest_wait, foreign_code, has_ended, plan, .. } = listener;
-    Ok((
-        Attempt {
-            reports,
-            finished,
-            is_whole: has_ended,
-            cut_short: None,
-            running,
-            longest_wait,
-            foreign_code,
-            sent: Vec::new(),
-        },
-        plan,
-    ))
+    let Listener { reports, running, longest_wait, foreign_code, has_ended: is_whole, plan, .. } = listener;
+    Ok((Attempt { is_whole, running, longest_wait, foreign_code, ..Attempt::new(reports, finished) }, plan))
 }
 
 /// Runs a job that lists the tests.
@@ -146,8 +139,7 @@ pub(super) fn probe(job: Job, project: &Project, request: &mut Request<'_>) -> R
         return Err(Error::Refused(format!("its tests could not be listed: {}", failure.message)));
     }
     let plan = plan.unwrap_or_default();
-    let set_up_files =
-        plan.set_up_files.iter().filter_map(|file| stack::within(request.root, file)).collect();
+    let set_up_files = plan.set_up_files.iter().filter_map(|file| within(request.root, file)).collect();
     Ok(Some(Probe { finished: attempt.finished, tests: Some(plan.tests), set_up_files }))
 }
 
@@ -193,15 +185,15 @@ impl<'a> Listener<'a> {
         match event {
             Event::Plan(plan) => self.plan = Some(plan),
             Event::Foreign { why } => self.foreign_code = Some(why),
-            Event::Listed(told) => {
-                let handle = self.handle(&told);
+            Event::Listed(event) => {
+                let handle = self.handle(&event);
                 self.plan.get_or_insert_default().tests.push(handle);
             }
             Event::Alive => {}
             Event::End => self.has_ended = true,
-            Event::Start(told) => self.running.push(self.handle(&told)),
-            Event::Result(told) => {
-                let report = self.report(told);
+            Event::Start(event) => self.running.push(self.handle(&event)),
+            Event::Result(event) => {
+                let report = self.report(event);
                 let done = &report.handle;
                 self.running.retain(|other| other.id != done.id);
                 self.finished_tests += usize::from(done.unit == Unit::Test);
@@ -210,14 +202,14 @@ impl<'a> Listener<'a> {
         }
     }
 
-    fn handle(&self, told: &Told) -> Handle {
-        let path = stack::within(self.root, &self.home.join(&told.file)).unwrap_or_default();
-        let (titles, key) = (told.titles.clone(), told.key.clone());
-        Handle { id: told.id.clone(), unit: told.unit, path, line: told.line, titles, key }
+    fn handle(&self, event: &TestEvent) -> Handle {
+        let path = within(self.root, &self.home.join(&event.file)).unwrap_or_default();
+        let (titles, key) = (event.titles.clone(), event.key.clone());
+        Handle { id: event.id.clone(), unit: event.unit, path, line: event.line, titles, key }
     }
 
-    fn report(&mut self, told: Told) -> Report {
-        let mut handle = self.handle(&told);
+    fn report(&mut self, event: TestEvent) -> RawResult {
+        let mut handle = self.handle(&event);
         if let (None, Some(title)) = (handle.line, handle.titles.last()) {
             let text = self
                 .texts
@@ -225,39 +217,36 @@ impl<'a> Listener<'a> {
                 .or_insert_with(|| text_of(self.root.join(&handle.path)));
             handle.line = line_of_test(text, title);
         }
-        let outcome = told.outcome.unwrap_or(Outcome::Skipped);
+        let outcome = event.outcome.unwrap_or(Outcome::Skipped);
         let failure = outcome.is_failure().then(|| {
-            let mut failure = match told.message {
-                None => stack::read_error(&told.detail, self.root, &self.home),
+            let mut failure = match event.message {
+                None => stack::read_error(&event.detail, self.root, &self.home),
                 Some(message) => {
                     let frame = |(file, line): &(String, usize)| {
-                        Some(Location {
-                            path: stack::source_within(self.root, Path::new(file))?,
-                            line: *line,
-                        })
+                        Some(Location { path: source_within(self.root, Path::new(file))?, line: *line })
                     };
-                    let frames = told.frames.iter().filter_map(frame).collect();
+                    let frames = event.frames.iter().filter_map(frame).collect();
                     Failure {
-                        kind: told.kind,
+                        kind: event.kind,
                         message,
-                        detail: told.detail,
+                        detail: event.detail,
                         frames,
-                        near_names: told.near_names,
+                        near_names: event.near_names,
                     }
                 }
             };
-            if let Some(cause) = told.cause.filter(|cause| !failure.message.contains(cause)) {
+            if let Some(cause) = event.cause.filter(|cause| !failure.message.contains(cause)) {
                 failure.message += &format!("\ncaused by {cause}");
             }
             failure
         });
-        Report {
+        RawResult {
             handle,
             outcome,
             failure,
-            lines: told.lines,
-            trace: told.trace,
-            screenshots: told.screenshots,
+            lines: event.lines,
+            trace: event.trace,
+            screenshots: event.screenshots,
         }
     }
 }

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use redress_core::outcome::Unit;
-use redress_core::reports::{self, Record};
+use redress_core::reports::Record;
 use redress_core::{pattern, roles};
 
 use super::launch::Launch;
-use super::reported::{self, Written, without_parents};
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node};
-use crate::process::{Job, find_program};
-use crate::{Error, Result, install, text_of};
+use super::reported::{self, without_parents};
+use super::{Attempt, Capabilities, Claim, Handle, Project, Request, Runner, RunnerKind, node};
+use crate::process::Job;
+use crate::{Result, text_of};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RunnerKind = RunnerKind {
     name: "go",
     words: &["go", "test"],
     claims: |folder| if folder.has("go.mod") { Claim::Configured } else { Claim::None },
@@ -46,11 +46,8 @@ struct Go {
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
-    let usual = || find_program("go").map(|go| Launch::new(go, &["go"], &["test"]));
-    let launch = Launch::configured(&project)
-        .or_else(usual)
-        .ok_or_else(|| Error::Refused("`go` is not on PATH. Install Go".to_owned()))?;
-    let mut launch = launch.for_project(&project).without(&UNWANTED);
+    let usual = Launch::on_path("go", &["test"]);
+    let mut launch = Launch::choose(&project, usual, "`go` is not on PATH. Install Go")?.without(&UNWANTED);
     let mut packages = launch.take_operands(&OPTIONS_WITH_VALUES);
     if packages.is_empty()
         || packages.len() > 1
@@ -82,18 +79,15 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
 }
 
 impl Go {
-    /// The command's start, and what selects these tests.
+    /// The command's start, and what selects these tests, or with none the suite.
     fn selection(&self, tests: &[&Handle]) -> (Launch, Vec<String>) {
+        if tests.is_empty() {
+            return (self.launch.clone(), self.packages.clone());
+        }
         let packages: BTreeSet<String> = tests.iter().map(|test| self.folder_of(&test.key)).collect();
         // `-run` is split at slashes, and each part is matched against one level of the name.
-        let exactly = |test: &&Handle| {
-            test.titles
-                .concat()
-                .split('/')
-                .map(|level| format!("^{}$", node::escape(level)))
-                .collect::<Vec<_>>()
-                .join("/")
-        };
+        let exactly =
+            |test: &&Handle| format!("^{}$", node::escape(&test.titles.concat()).replace('/', "$/^"));
         let pattern = format!("-run={}", tests.iter().map(exactly).collect::<Vec<_>>().join("|"));
         let can_filter =
             tests.iter().all(|test| test.unit == Unit::Test) && pattern.len() < node::MAX_PATTERN_BYTES;
@@ -130,10 +124,7 @@ impl Runner for Go {
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let (launch, rest) = request
-            .tests
-            .as_ref()
-            .map_or((self.launch.clone(), self.packages.clone()), |tests| self.selection(tests));
+        let (launch, rest) = self.selection(request.tests.as_deref().unwrap_or_default());
         // Go's own limit names the test that hangs. It is for a whole package, so the whole run counts as one wait.
         let limit = format!("-timeout={}ms", request.patience.as_millis());
         let job = launch
@@ -143,37 +134,24 @@ impl Runner for Go {
             .env("GOPROXY", "off");
         let started = Instant::now();
         request.patience = request.timeout;
-        let (finished, _) = reported::watch(&job, request)?;
-        let mut records = Vec::new();
-        let fault = reports::read(&mut finished.output.as_slice(), &mut |record| records.push(record)).err();
-        let text = finished.text();
-        if request.root == self.project.checkout && text.contains("GOPROXY=off") {
-            return Err(install::missing("a module", &self.project, "go"));
+        let mut written = reported::run_and_read_output(&job, request, |fault, finished| {
+            let text = finished.text();
+            let said: Vec<&str> = text.lines().filter(|line| !line.starts_with('{')).take(25).collect();
+            let (ending, said) = (finished.describe(), said.join("\n"));
+            format!("it {ending}, and its output cannot be read, as {fault}. It said:\n{said}")
+        })?;
+        if request.root == self.project.checkout && written.finished.text().contains("GOPROXY=off") {
+            return Err(self.project.missing("a module", "go"));
         }
-        without_parents(&mut records, |id| request.failing.iter().any(|test| test.id == id));
-        let said =
-            || text.lines().filter(|line| !line.starts_with('{')).take(25).collect::<Vec<_>>().join("\n");
-        let message_of =
-            |record: &Record| record.problem().map(|problem| problem.message.clone()).unwrap_or_default();
-        let panicked = records.iter().find(|record| {
-            pattern!(r"^(panic|fatal error):").is_match(&message_of(record)) || record.is_outside
-        });
+        without_parents(&mut written.records, |id| request.failing.iter().any(|test| test.id == id));
+        let says = |record: &Record, start| record.problem().is_some_and(|it| it.message.starts_with(start));
+        let panicked =
+            written.records.iter().find(|it| says(it, "panic:") || says(it, "fatal error:") || it.is_outside);
         let stopped =
             panicked.map(|record| format!("{} kept the rest of its package from running", record.id));
-        let has_hung = records.iter().any(|record| message_of(record).starts_with("panic: test timed out"));
-        let fault = fault.map(|fault| {
-            format!(
-                "it {}, and its output cannot be read, as {fault}. It said:\n{}",
-                finished.describe(),
-                said()
-            )
-        });
-        let longest_wait = if has_hung { Default::default() } else { started.elapsed() / 2 };
-        let mut attempt = Written { records, fault, finished, longest_wait }.into_attempt(
-            &self.project.files,
-            request,
-            |record| self.handle(record),
-        );
+        let has_hung = written.records.iter().any(|record| says(record, "panic: test timed out"));
+        written.longest_wait = if has_hung { Default::default() } else { started.elapsed() / 2 };
+        let mut attempt = written.into_attempt(&self.project.files, request, |record| self.handle(record));
         attempt.is_whole &= stopped.is_none() && !attempt.finished.is_flooded;
         attempt.cut_short = attempt.cut_short.or(stopped);
         Ok(attempt)
@@ -192,11 +170,7 @@ impl Runner for Go {
     }
 
     fn command_for(&self, tests: &[&Handle]) -> String {
-        let (launch, rest) = if tests.is_empty() {
-            (self.launch.clone(), self.packages.clone())
-        } else {
-            self.selection(tests)
-        };
+        let (launch, rest) = self.selection(tests);
         launch.line(rest)
     }
 }

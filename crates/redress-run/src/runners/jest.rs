@@ -3,11 +3,15 @@
 use redress_core::reports::Record;
 
 use super::launch::Launch;
-use super::{Attempt, Handle, Kind, Probe, Project, Request, Runner, events, node};
+use super::{Attempt, Handle, Probe, Project, Request, Runner, RunnerKind, events, node};
 use crate::Result;
 
-pub const KIND: Kind =
-    Kind { name: "jest", words: &["jest"], claims: |folder| node::claims(folder, "jest", "jest"), open };
+pub const KIND: RunnerKind = RunnerKind {
+    name: "jest",
+    words: &["jest"],
+    claims: |folder| node::claims(folder, "jest", "jest"),
+    open,
+};
 
 /// Options that would wait for a person, write into the tree, or hide results.
 const UNWANTED: [&str; 13] = [
@@ -52,8 +56,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
 
 impl Runner for Jest {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let file =
-            |option: &str, name: &str| format!("--{option}={}", self.project.work.join(name).display());
+        let file = |option, name| self.project.option_for(option, name);
         let mut job = match &request.tests {
             None => node::job(&self.launch, &self.project, request)
                 .args((!request.done.is_empty()).then(|| file("testSequencer", "sequencer.cjs"))),

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Project, Request};
-use crate::process::Job;
+use crate::process::{Job, find_program, quote};
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Launch {
@@ -40,6 +41,17 @@ impl Launch {
                 .count(),
             ..Self::new(path, &[program], &[])
         })
+    }
+
+    /// The program of this name on `PATH`.
+    pub fn on_path(program: &str, arguments: &[&str]) -> Option<Self> {
+        Some(Self::new(find_program(program)?, &[program], arguments))
+    }
+
+    /// The command from the settings or else the usual one, for this project. `missing` is the error if there is neither.
+    pub fn choose(project: &Project, usual: Option<Self>, missing: &str) -> Result<Self> {
+        let launch = Self::configured(project).or(usual).ok_or_else(|| Error::Refused(missing.to_owned()))?;
+        Ok(launch.for_project(project))
     }
 
     /// Adds the arguments and variables of the project's recipe, then the user's.
@@ -116,44 +128,13 @@ impl Launch {
     }
 }
 
-/// One shell word on one line, whatever the text holds.
-pub fn quote(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c)) {
-        word.to_owned()
-    } else if word.contains(char::is_control) {
-        let escape = |byte: u8| match byte {
-            b' '..=b'~' if !b"'\\".contains(&byte) => char::from(byte).to_string(),
-            _ => format!("\\x{byte:02x}"),
-        };
-        format!("$'{}'", word.bytes().map(escape).collect::<String>())
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-    use std::time::Duration;
-
-    use proptest::prelude::*;
-
     use super::*;
 
     #[test]
     fn options_go_with_their_values() {
         let launch = Launch::new("jest", &[], &["--watchAll", "-t", "cart", "--bail=1", "--config", "a.js"]);
         assert_eq!(launch.without(&["--watch*", "-t=", "--bail"]).arguments, ["--config", "a.js"]);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 40, ..crate::seeded() })]
-
-        #[test]
-        fn a_shell_reads_back_any_quoted_word(word in "([ -~]|[\n\t\x1bé›]){0,12}") {
-            let job = Job::new("bash", Path::new("/"), Duration::from_secs(60));
-            let echoed = job.args(["-c", &format!("printf %s {}", quote(&word))]).run().unwrap();
-            prop_assert_eq!(echoed.text(), word);
-        }
     }
 }

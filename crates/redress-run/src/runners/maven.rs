@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use redress_core::outcome::{Failure, Location, Outcome, Unit};
+use redress_core::outcome::{Failure, Location, Unit};
 use redress_core::pattern;
 use redress_core::reports::Record;
 use redress_core::text::plain;
 
 use super::launch::Launch;
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Report, Request, Runner, reported, stack};
-use crate::process::find_program;
-use crate::{Error, Result, install, platform};
+use super::{
+    Attempt, Capabilities, Claim, Handle, Project, RawResult, Request, Runner, RunnerKind, reported,
+};
+use crate::files::within;
+use crate::{Result, platform};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RunnerKind = RunnerKind {
     name: "maven",
     words: &["mvn"],
     claims: |folder| if folder.has("pom.xml") { Claim::Configured } else { Claim::None },
@@ -39,18 +41,15 @@ struct Maven {
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
-    let wrapper = || {
-        Some(project.home().join("mvnw"))
-            .filter(|path| platform::is_executable(path))
-            .map(|path| Launch::new(path, &["./mvnw"], &[]))
-    };
+    let wrapper = Some(project.home().join("mvnw")).filter(|path| platform::is_executable(path));
     // The wrapper would download Maven, so an installed one comes first.
-    let launch = Launch::configured(&project)
-        .or_else(|| Some(Launch::new(find_program("mvn")?, &["mvn"], &[])))
-        .or_else(wrapper);
-    let launch = launch.ok_or_else(|| Error::Refused("`mvn` is not on PATH. Install Maven".to_owned()))?;
-    let mut launch =
-        launch.for_project(&project).without(&["-q", "--quiet", "-DskipTests", "-Dmaven.test.skip"]);
+    let usual = Launch::on_path("mvn", &[]).or(wrapper.map(|path| Launch::new(path, &["./mvnw"], &[])));
+    let mut launch = Launch::choose(&project, usual, "`mvn` is not on PATH. Install Maven")?.without(&[
+        "-q",
+        "--quiet",
+        "-DskipTests",
+        "-Dmaven.test.skip",
+    ]);
     // Later phases package, install and deploy.
     launch.take_operands(&OPTIONS_WITH_VALUES);
     launch.arguments.retain(|word| word != "test");
@@ -80,12 +79,12 @@ fn filter(tests: &[&Handle]) -> Option<String> {
 }
 
 /// The first error in each file that does not compile.
-fn compile_errors(output: &str, root: &std::path::Path) -> Vec<Report> {
+fn compile_errors(output: &str, root: &std::path::Path) -> Vec<RawResult> {
     let error = pattern!(
         r"(?m)^\[ERROR\] (/.+?):\[(\d+),\d+\] (?:error: )?(.*)(?:\n(?:\[ERROR\])?\s+symbol:\s+(.*))?"
     );
     let report = |found: redress_core::regex::Captures<'_>| {
-        let path = stack::within(root, found[1].as_ref())?;
+        let path = within(root, found[1].as_ref())?;
         let message =
             found.get(4).map_or(found[3].to_owned(), |symbol| format!("{}: {}", &found[3], symbol.as_str()));
         let frames = vec![Location { path: path.clone(), line: found[2].parse().ok()? }];
@@ -96,11 +95,7 @@ fn compile_errors(output: &str, root: &std::path::Path) -> Vec<Report> {
             frames,
             near_names: Vec::new(),
         };
-        Some(Report::new(
-            Handle { id: path.clone(), unit: Unit::File, path, ..Handle::default() },
-            Outcome::Failed,
-            Some(failure),
-        ))
+        Some(RawResult::failed(Handle::file(&path), failure))
     };
     error.captures_iter(output).filter_map(report).collect()
 }
@@ -123,7 +118,7 @@ impl Runner for Maven {
         )?;
         let output = plain(&written.finished.text());
         if request.root == self.project.checkout && output.contains("in offline mode") {
-            return Err(install::missing("a plugin or dependency", &self.project, "maven"));
+            return Err(self.project.missing("a plugin or dependency", "maven"));
         }
         // Failing tests are ignored above, so anything else ended the build early.
         let is_stopped = !written.finished.succeeded() || output.contains("The forked VM terminated");

@@ -3,11 +3,15 @@
 use redress_core::reports::Record;
 
 use super::launch::Launch;
-use super::{Attempt, Handle, Kind, Probe, Project, Request, Runner, events, node};
+use super::{Attempt, Handle, Probe, Project, Request, Runner, RunnerKind, events, node};
 use crate::Result;
 
-pub const KIND: Kind =
-    Kind { name: "mocha", words: &["mocha"], claims: |folder| node::claims(folder, "mocha", "mocha"), open };
+pub const KIND: RunnerKind = RunnerKind {
+    name: "mocha",
+    words: &["mocha"],
+    claims: |folder| node::claims(folder, "mocha", "mocha"),
+    open,
+};
 
 /// Options that would wait for a person or hide results.
 const UNWANTED: [&str; 9] =
@@ -28,7 +32,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
 impl Runner for Mocha {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
         // Every file is loaded even for one test, since any of them may hold a root hook.
-        let reporter = format!("--reporter={}", self.project.work.join("reporter.cjs").display());
+        let reporter = self.project.option_for("reporter", "reporter.cjs");
         let job = node::job(&self.launch, &self.project, request).args([
             &reporter,
             "--no-parallel",

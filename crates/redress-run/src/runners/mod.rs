@@ -29,7 +29,6 @@ use std::time::Duration;
 pub use custom::Template;
 pub use detect::{Detected, Detection, detect};
 pub(crate) use files::Files;
-pub(crate) use launch::quote;
 pub(crate) use node::with_tools;
 use redress_core::experiment::Lines;
 use redress_core::outcome::{Failure, Outcome, Unit};
@@ -37,16 +36,17 @@ use redress_core::paths::Language;
 use redress_core::reports::Record;
 pub use reported::{Records, without_parents};
 use serde::Serialize;
-pub(crate) use stack::{read_error, within};
+pub(crate) use stack::read_error;
 
-use crate::guard::{Loader, Sent};
+use crate::confinement::Loader;
 use crate::process::{Finished, Job};
-use crate::recipes::Invocation;
+use crate::recipes::{Invocation, install};
 use crate::scratch::Rewrite;
-use crate::{At, Result};
+use crate::sent::Sent;
+use crate::{At, Error, Result};
 
 /// A runner that redress knows.
-pub struct Kind {
+pub struct RunnerKind {
     pub name: &'static str,
     /// How a script starts it.
     pub(crate) words: &'static [&'static str],
@@ -55,7 +55,7 @@ pub struct Kind {
 }
 
 /// Playwright comes before the other JavaScript runners, since it alone knows which tests of a report are its own.
-pub static KINDS: [Kind; 13] = [
+pub static KINDS: [RunnerKind; 13] = [
     pytest::KIND,
     playwright::KIND,
     jest::KIND,
@@ -71,7 +71,7 @@ pub static KINDS: [Kind; 13] = [
     custom::KIND,
 ];
 
-impl Kind {
+impl RunnerKind {
     /// `None` if its tests may exercise code in any language.
     pub fn language(&self) -> Option<Language> {
         match self.name {
@@ -241,7 +241,7 @@ pub enum DeadLocators {
 
 /// One result, as the runner gave it.
 #[derive(Clone, Debug)]
-pub(crate) struct Report {
+pub(crate) struct RawResult {
     pub handle: Handle,
     pub outcome: Outcome,
     pub failure: Option<Failure>,
@@ -252,7 +252,7 @@ pub(crate) struct Report {
 }
 
 pub(crate) struct Attempt {
-    pub reports: Vec<Report>,
+    pub reports: Vec<RawResult>,
     pub finished: Finished,
     /// The runner reached the end of its tests.
     pub is_whole: bool,
@@ -294,7 +294,7 @@ impl<'a> Request<'a> {
 
 impl Attempt {
     /// One that did not reach its end.
-    fn new(reports: Vec<Report>, finished: Finished) -> Self {
+    fn new(reports: Vec<RawResult>, finished: Finished) -> Self {
         Self {
             reports,
             finished,
@@ -315,7 +315,18 @@ impl Probe {
     }
 }
 
-impl Report {
+impl Handle {
+    /// A whole file.
+    pub fn file(path: &str) -> Self {
+        Self { id: path.to_owned(), unit: Unit::File, path: path.to_owned(), ..Self::default() }
+    }
+}
+
+impl RawResult {
+    pub fn failed(handle: Handle, failure: Failure) -> Self {
+        Self::new(handle, Outcome::Failed, Some(failure))
+    }
+
     pub fn new(handle: Handle, outcome: Outcome, failure: Option<Failure>) -> Self {
         Self { handle, outcome, failure, lines: Lines::new(), trace: None, screenshots: Vec::new() }
     }
@@ -342,6 +353,26 @@ impl Project {
             self.folder.iter().zip(Path::new(path)).take_while(|(ours, theirs)| ours == theirs).count();
         let up = self.folder.iter().skip(shared).map(|_| "..".as_ref());
         up.chain(Path::new(path).iter().skip(shared)).collect::<PathBuf>().display().to_string()
+    }
+
+    /// The error for something that a runner lacks, with the command that would install it.
+    fn missing(&self, what: &str, runner: &str) -> Error {
+        let advice = match install::by_file(&self.checkout, &self.folder, runner) {
+            Some(install::Step { command, folder }) => {
+                let elsewhere = format!("in {}", self.checkout.join(&folder).display());
+                let there = if folder == self.folder { "there" } else { &elsewhere };
+                format!(
+                    "Run `{command}` {there}, or pass --install. If that was done, add it to the dependencies"
+                )
+            }
+            None => "Install it".to_owned(),
+        };
+        Error::Refused(format!("{what} is not installed for {}. {advice}", self.home().display()))
+    }
+
+    /// An option whose value is a file of the private folder.
+    fn option_for(&self, option: &str, file: &str) -> String {
+        format!("--{option}={}", self.work.join(file).display())
     }
 
     /// Writes an embedded file into the private folder.

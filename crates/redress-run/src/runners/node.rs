@@ -9,7 +9,7 @@ use super::detect::Folder;
 use super::launch::Launch;
 use super::{Claim, Handle, Project, Request};
 use crate::process::{Job, find_program};
-use crate::{Error, Result, install, platform};
+use crate::{Error, Result, platform};
 
 /// Linux refuses a longer argument.
 pub(super) const MAX_PATTERN_BYTES: usize = 100_000;
@@ -45,7 +45,7 @@ pub(super) fn launch(project: &Project, program: &str, mode: Option<&str>) -> Re
             Launch::new("yarn", &["yarn"], &[&["run", "--binaries-only", program], mode.as_slice()].concat())
         }
         None => Launch::new(
-            find_program(program).ok_or_else(|| install::missing(program, project, program))?,
+            find_program(program).ok_or_else(|| project.missing(program, program))?,
             &[program],
             mode.as_slice(),
         ),

@@ -6,11 +6,12 @@ use redress_core::reports::Record;
 
 use super::detect::Folder;
 use super::launch::Launch;
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Probe, Project, Request, Runner, events, node};
-use crate::process::find_program;
-use crate::{Error, Result};
+use super::{
+    Attempt, Capabilities, Claim, Handle, Probe, Project, Request, Runner, RunnerKind, events, node,
+};
+use crate::Result;
 
-pub const KIND: Kind = Kind { name: "node", words: &["node", "--test"], claims, open };
+pub const KIND: RunnerKind = RunnerKind { name: "node", words: &["node", "--test"], claims, open };
 
 const UNWANTED: [&str; 5] = [
     "--watch",
@@ -50,11 +51,9 @@ fn claims(folder: &Folder<'_>) -> Claim {
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
-    let usual = || find_program("node").map(|node| Launch::new(node, &["node"], &["--test"]));
-    let launch = Launch::configured(&project)
-        .or_else(usual)
-        .ok_or_else(|| Error::Refused("`node` is not on PATH. Install Node.js".to_owned()))?;
-    let mut launch = launch.for_project(&project).without(&UNWANTED);
+    let usual = Launch::on_path("node", &["--test"]);
+    let mut launch =
+        Launch::choose(&project, usual, "`node` is not on PATH. Install Node.js")?.without(&UNWANTED);
     let files = launch.take_operands(&OPTIONS_WITH_VALUES);
     project.install("events.cjs", include_str!("../../embedded/node/events.cjs"))?;
     project.install("reporter.mjs", include_str!("../../embedded/node/node-reporter.mjs"))?;
@@ -98,7 +97,7 @@ impl Runner for NodeTest {
             Some(tests) => self.selection(tests),
             None => (self.launch.clone(), self.files.iter().flat_map(expand).collect()),
         };
-        let reporter = format!("--test-reporter={}", self.project.work.join("reporter.mjs").display());
+        let reporter = self.project.option_for("test-reporter", "reporter.mjs");
         Ok(events::run(
             node::job(&launch, &self.project, request).args([reporter]).args(rest),
             &self.project,

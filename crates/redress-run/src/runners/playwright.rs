@@ -9,16 +9,16 @@ use redress_core::pattern;
 use redress_core::reports::Record;
 use redress_core::target::{self, Target};
 
-use super::events::Plan;
+use super::events::Listing;
 use super::launch::Launch;
 use super::{
-    Attempt, Capabilities, DeadLocators, Handle, Kind, Probe, Project, Request, Runner, TraceOptions, events,
-    node, ports,
+    Attempt, Capabilities, DeadLocators, Handle, Probe, Project, Request, Runner, RunnerKind, TraceOptions,
+    events, node, ports,
 };
 use crate::process::Job;
 use crate::{Error, Result, text_of};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RunnerKind = RunnerKind {
     name: "playwright",
     words: &["playwright", "test"],
     claims: |folder| node::claims(folder, "playwright", "@playwright/test"),
@@ -74,8 +74,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
 
 impl Playwright {
     fn job(&self, launch: &Launch, request: &Request<'_>) -> Job {
-        let file =
-            |option: &str, name: &str| format!("--{option}={}", self.project.work.join(name).display());
+        let file = |option, name| self.project.option_for(option, name);
         node::job(launch, &self.project, request)
             .args([file("reporter", "reporter.cjs"), file("output", "output")])
             .args(["--retries=0", "--max-failures=0", "--pass-with-no-tests", "--update-snapshots=none"])
@@ -91,7 +90,7 @@ impl Playwright {
             .collect()
     }
 
-    fn with_scrutiny(&self, job: Job, trace_options: TraceOptions) -> Job {
+    fn with_tracing(&self, job: Job, trace_options: TraceOptions) -> Job {
         let job = job.args(trace_options.records_traces.then_some("--trace=on"));
         if trace_options.dead_locators == DeadLocators::Ignored {
             return job;
@@ -137,7 +136,7 @@ fn local_ports(urls: &[String]) -> BTreeSet<u16> {
 }
 
 /// A port that the tests use, on which something that Playwright does not start is listening.
-fn outside_server(plan: &Plan) -> Option<u16> {
+fn outside_server(plan: &Listing) -> Option<u16> {
     let mut urls = plan.base_urls.clone();
     if urls.is_empty() {
         let visit = pattern!(r#"goto\(\s*['"`](https?://[^'"`]+)"#);
@@ -194,7 +193,7 @@ impl Runner for Playwright {
         if is_moved {
             job = self.with_moved_ports(job);
         }
-        let job = self.with_scrutiny(job, request.trace_options);
+        let job = self.with_tracing(job, request.trace_options);
         request.patience = request.patience.max(self.least_patience);
         let (mut attempt, plan) = events::run(job, &self.project, request)?;
         if request.trace_options.records_traces {

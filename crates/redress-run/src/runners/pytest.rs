@@ -12,11 +12,13 @@ use redress_core::{pattern, roles};
 use super::detect::Folder;
 use super::launch::Launch;
 use super::warm::{self, Warm};
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Probe, Project, Request, Runner, events, reported};
+use super::{
+    Attempt, Capabilities, Claim, Handle, Probe, Project, Request, Runner, RunnerKind, events, reported,
+};
 use crate::process::{Ending, Job, find_program};
-use crate::{Error, Result, install, platform};
+use crate::{Error, Result, platform};
 
-pub const KIND: Kind = Kind { name: "pytest", words: &["pytest"], claims, open };
+pub const KIND: RunnerKind = RunnerKind { name: "pytest", words: &["pytest"], claims, open };
 
 const FILES: [(&str, &str); 6] = [
     ("plugin/redress_warm.py", include_str!("../../embedded/python/redress_warm.py")),
@@ -163,7 +165,7 @@ impl Runner for Pytest {
         }
         self.shuffles.set(self.shuffles.get() || plan.is_some_and(|plan| plan.shuffles));
         if attempt.reports.is_empty() && attempt.finished.last_words().ends_with("No module named pytest") {
-            return Err(install::missing("pytest", &self.project, "pytest"));
+            return Err(self.project.missing("pytest", "pytest"));
         }
         Ok(attempt)
     }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use redress_core::change::Side;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
-use redress_core::reports::{Heading, Problem, Record, Status};
+use redress_core::reports::{self, Heading, Problem, Record, Status};
 use redress_core::roles;
 use redress_core::{paths, pattern};
 
-use super::{Attempt, Files, Handle, Report, Request};
+use super::{Attempt, Files, Handle, RawResult, Request};
 use crate::Result;
 use crate::process::{Ending, Finished, Job};
 use crate::report_files::{self, Collector};
@@ -106,7 +106,7 @@ fn frames(problem: &Problem, files: &Files, near: &str) -> Vec<Location> {
     frames
 }
 
-pub(crate) fn report(record: &Record, handle: Handle, files: &Files) -> Report {
+pub(crate) fn report(record: &Record, handle: Handle, files: &Files) -> RawResult {
     let failure = record.problem().filter(|_| record.status == Status::Failed).map(|problem| {
         let detail = if problem.trace.contains(&problem.message) {
             problem.trace.clone()
@@ -140,7 +140,7 @@ pub(crate) fn report(record: &Record, handle: Handle, files: &Files) -> Report {
         Status::Skipped => Outcome::Skipped,
         Status::Passed | Status::Flaky => Outcome::Passed,
     };
-    Report::new(handle, outcome, failure)
+    RawResult::new(handle, outcome, failure)
 }
 
 /// Runs a job whose only sign of life is its output. Also returns the longest that it was silent.
@@ -156,13 +156,30 @@ pub(super) fn watch(job: &Job, request: &mut Request<'_>) -> Result<(Finished, D
     Ok((finished, longest_wait))
 }
 
-/// What a job wrote to the files that match a pattern.
-pub(super) struct Written {
+/// The reports that a job wrote.
+pub(super) struct WrittenReports {
     pub records: Vec<Record>,
     /// Why some or all of it cannot be read.
     pub fault: Option<String>,
     pub finished: Finished,
     pub longest_wait: Duration,
+}
+
+/// Runs a job that prints its report. `explain` words the fault, if that cannot be read.
+pub(super) fn run_and_read_output(
+    job: &Job,
+    request: &mut Request<'_>,
+    explain: impl Fn(reports::Error, &Finished) -> String,
+) -> Result<WrittenReports> {
+    let (finished, longest_wait) = watch(job, request)?;
+    let mut records = Vec::new();
+    let read = reports::read(&mut finished.output.as_slice(), &mut |record| records.push(record));
+    Ok(WrittenReports {
+        records,
+        fault: read.err().map(|fault| explain(fault, &finished)),
+        finished,
+        longest_wait,
+    })
 }
 
 /// Runs a job and reads its reports. A file that the job did not write is some earlier run's, and is left out.
@@ -171,7 +188,7 @@ pub(super) fn run_and_read(
     folder: &Path,
     pattern: &str,
     request: &mut Request<'_>,
-) -> Result<Written> {
+) -> Result<WrittenReports> {
     let stamps = || -> HashMap<PathBuf, Option<SystemTime>> {
         let full = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
         let matches = glob::glob(&full.to_string_lossy()).into_iter().flatten().flatten();
@@ -199,7 +216,7 @@ pub(super) fn run_and_read(
         .map(|file| format!("its report {} cannot be read: {}", paths::file_name(&file.name), file.cause));
     let missing =
         || format!("it {} and wrote no report. It said:\n{}", finished.describe(), finished.last_words());
-    Ok(Written {
+    Ok(WrittenReports {
         fault: fault.or_else(|| fresh.is_empty().then(missing)),
         records: records.kept,
         finished,
@@ -207,7 +224,7 @@ pub(super) fn run_and_read(
     })
 }
 
-impl Written {
+impl WrittenReports {
     /// `locate` gives each record's handle.
     pub fn into_attempt(
         self,
@@ -222,19 +239,19 @@ impl Written {
             }
             _ => report(record, locate(record), files),
         };
-        let mut reports: Vec<Report> = self.records.iter().map(first_attempt).collect();
+        let mut reports: Vec<RawResult> = self.records.iter().map(first_attempt).collect();
         let is_whole = self.fault.is_none() && matches!(self.finished.ending, Ending::Exited(_));
         // What did not build or load at first now does, if tests ran and nothing is said against it.
         let has_run = |unit: &&&Handle| {
-            let is_with = |report: &&Report| unit.key.is_empty() || report.handle.key == unit.key;
+            let is_with = |report: &&RawResult| unit.key.is_empty() || report.handle.key == unit.key;
             unit.unit == Unit::File
                 && reports.iter().filter(is_with).any(|report| report.handle.unit == Unit::Test)
         };
-        let loaded: Vec<Report> = request
+        let loaded: Vec<RawResult> = request
             .failing
             .iter()
             .filter(has_run)
-            .map(|unit| Report::new((*unit).clone(), Outcome::Passed, None))
+            .map(|unit| RawResult::new((*unit).clone(), Outcome::Passed, None))
             .collect();
         reports.extend(loaded.into_iter().filter(|_| is_whole));
         Attempt {

@@ -6,11 +6,10 @@ use redress_core::{pattern, roles};
 
 use super::detect::Folder;
 use super::launch::Launch;
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node, reported};
-use crate::process::find_program;
-use crate::{Result, install};
+use super::{Attempt, Capabilities, Claim, Handle, Project, Request, Runner, RunnerKind, node, reported};
+use crate::Result;
 
-pub const KIND: Kind = Kind { name: "rspec", words: &["rspec"], claims, open };
+pub const KIND: RunnerKind = RunnerKind { name: "rspec", words: &["rspec"], claims, open };
 
 const UNWANTED: [&str; 6] = ["--fail-fast", "--format=", "-f=", "--out=", "-o=", "--bisect"];
 const REPLACED_IN_SELECTIONS: [&str; 7] =
@@ -35,18 +34,11 @@ fn claims(folder: &Folder<'_>) -> Claim {
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
-    let bundled = || {
-        find_program("bundle")
-            .filter(|_| project.home().join("Gemfile").exists())
-            .map(|bundle| Launch::new(bundle, &["bundle"], &["exec", "rspec"]))
-    };
-    let launch = Launch::configured(&project)
-        .or_else(bundled)
-        .or_else(|| Some(Launch::new(find_program("rspec")?, &["rspec"], &[])));
-    let launch = launch
-        .ok_or_else(|| install::missing("rspec", &project, "rspec"))?
-        .for_project(&project)
-        .without(&UNWANTED);
+    let bundled =
+        Launch::on_path("bundle", &["exec", "rspec"]).filter(|_| project.home().join("Gemfile").exists());
+    let usual = bundled.or(Launch::on_path("rspec", &[]));
+    let launch =
+        Launch::choose(&project, usual, &project.missing("rspec", "rspec").to_string())?.without(&UNWANTED);
     Ok(Box::new(Rspec { project, launch }))
 }
 
@@ -94,7 +86,7 @@ impl Runner for Rspec {
         if written.records.is_empty()
             && pattern!(r"bundle install|command not found: rspec").is_match(&written.finished.last_words())
         {
-            return Err(install::missing("a gem", &self.project, "rspec"));
+            return Err(self.project.missing("a gem", "rspec"));
         }
         // One file that does not load keeps every example from running.
         let is_stopped = written.records.iter().any(|record| record.is_outside);

@@ -1,30 +1,14 @@
 //! Reads an error's type, message and places from the text that JavaScript prints for it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use redress_core::outcome::{Failure, Location};
 use redress_core::pattern;
 use redress_core::text::plain;
 
+use crate::files::source_within;
+
 const MAX_FRAMES: usize = 50;
-
-/// The path relative to the tree, if it is inside it.
-pub(crate) fn within(root: &Path, path: &Path) -> Option<String> {
-    let mut tidy = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(tidy.pop()),
-            part => tidy.push(part),
-        }
-    }
-    Some(tidy.strip_prefix(root).ok()?.to_string_lossy().into_owned())
-}
-
-/// The same, for a file that is the project's own.
-pub(super) fn source_within(root: &Path, path: &Path) -> Option<String> {
-    let is_installed = pattern!(r"(^|/)(node_modules|site-packages)/");
-    within(root, path).filter(|inside| !is_installed.is_match(inside) && root.join(inside).is_file())
-}
 
 /// `home` is the folder that relative paths start from.
 pub(crate) fn read_error(text: &str, root: &Path, home: &Path) -> Failure {

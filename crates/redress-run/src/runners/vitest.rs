@@ -3,10 +3,10 @@
 use redress_core::reports::Record;
 
 use super::launch::Launch;
-use super::{Attempt, Handle, Kind, Probe, Project, Request, Runner, events, node};
+use super::{Attempt, Handle, Probe, Project, Request, Runner, RunnerKind, events, node};
 use crate::Result;
 
-pub const KIND: Kind = Kind {
+pub const KIND: RunnerKind = RunnerKind {
     name: "vitest",
     words: &["vitest"],
     claims: |folder| node::claims(folder, "vitest", "vitest"),
@@ -52,7 +52,7 @@ impl Runner for Vitest {
                     .args(node::name_filter(tests))
             }
         };
-        let reporter = format!("--reporter={}", self.project.work.join("reporter.mjs").display());
+        let reporter = self.project.option_for("reporter", "reporter.mjs");
         let job = job.args([
             &reporter,
             "--watch=false",

@@ -9,8 +9,6 @@ use redress_core::pattern;
 
 use crate::{At, Result, platform};
 
-/// Larger files are linked: they are data, and copying them would cost more than the experiments.
-const MAX_COPIED_BYTES: u64 = 64 << 20;
 const MAX_FILES_PER_FOLDER: usize = 50_000;
 
 pub enum Treatment {
@@ -63,33 +61,6 @@ pub fn files_under(checkout: &Path, folder: &Path) -> Vec<PathBuf> {
     let files = entries.filter(|entry| entry.file_type().is_file() || entry.file_type().is_symlink());
     let relative = files.filter_map(|entry| entry.path().strip_prefix(checkout).ok().map(Path::to_owned));
     relative.take(MAX_FILES_PER_FOLDER).collect()
-}
-
-/// Copies a file with its mode and a fresh date, or a link as a link. A large file is only linked.
-pub fn copy_entry(source: &Path, target: &Path) -> Result<()> {
-    copy_up_to(MAX_COPIED_BYTES, source, target)
-}
-
-pub fn copy_whole(source: &Path, target: &Path) -> Result<()> {
-    copy_up_to(u64::MAX, source, target)
-}
-
-fn copy_up_to(limit: u64, source: &Path, target: &Path) -> Result<()> {
-    let copy = || -> io::Result<()> {
-        fs::create_dir_all(target.parent().unwrap_or(target))?;
-        fs::remove_file(target).ok();
-        let entry = source.symlink_metadata()?;
-        if entry.is_symlink() {
-            platform::symlink(fs::read_link(source)?, target)
-        } else if entry.len() > limit {
-            platform::symlink(source, target)
-        } else {
-            // Not `fs::copy`, which on macOS keeps the date that build tools go by.
-            io::copy(&mut fs::File::open(source)?, &mut fs::File::create(target)?)?;
-            fs::set_permissions(target, entry.permissions())
-        }
-    };
-    copy().at("copy", source)
 }
 
 /// Makes a copied link lead where it should: into the scratch tree if it led into the checkout, or into `copy`.

@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bytecode::Bytecode;
-pub(crate) use mirror::copy_entry;
 use redress_confine::resolve;
 use redress_core::experiment::Code;
 use sharing::Shared;
 use versions::Content;
 
+use crate::files::{copy_entry, copy_whole};
 use crate::git::{Repository, Snapshot};
 use crate::{At, Result, interrupt};
 
@@ -194,11 +194,7 @@ impl<'s> Scratch<'s> {
             }
             (None, _) => return Ok(()),
             (Some(entry), content) => {
-                if copy.is_some() {
-                    mirror::copy_whole(&source, &target)
-                } else {
-                    copy_entry(&source, &target)
-                }?;
+                if copy.is_some() { copy_whole(&source, &target) } else { copy_entry(&source, &target) }?;
                 if target.is_symlink() {
                     mirror::repoint(self.checkout, &self.root, path, copy.as_deref())?;
                     self.note_link(&target, Some(path));

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::jobs::safety::arguments::Format;
-use crate::jobs::safety::{CommandOutcome, Workspace};
+use crate::jobs::safety::{CommandOutcome, Project};
 use crate::output::encode;
 use crate::output::notes::{self, Level, Note, Rule};
 use crate::output::page::{BOLD, DIM, Page};
@@ -133,7 +133,7 @@ impl Document {
         }
     }
 
-    pub fn finish(mut self, workspace: &mut Workspace, format: Option<Format>) -> Result<CommandOutcome> {
+    pub fn finish(mut self, project: &mut Project, format: Option<Format>) -> Result<CommandOutcome> {
         self.valid = self.gaps.is_empty();
         for gap in self.gaps.iter_mut().chain(&mut self.warnings) {
             let question = gap.question.as_mut().map(|question| &mut question.text);
@@ -141,7 +141,7 @@ impl Document {
                 .iter_mut()
                 .chain([&mut gap.evidence])
                 .chain(question)
-                .for_each(|text| *text = workspace.redact(text));
+                .for_each(|text| *text = project.redact(text));
         }
         let output =
             match format.unwrap_or(if std::io::stdout().is_terminal() { Format::Text } else { Format::Json })

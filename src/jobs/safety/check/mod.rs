@@ -13,23 +13,23 @@ use redress_run::guard::Admission;
 use redress_scan::{Annotation, Class, ClassifiedTest, File};
 
 use super::manifest::check::exception_gaps;
-use super::{CommandOutcome, Workspace, arguments, chain, clearance, describe, scan};
+use super::{CommandOutcome, Project, arguments, chain, clearance, describe, scan};
 use crate::clearance::manifest::{self, Manifest};
 
-pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<CommandOutcome> {
-    let target = workspace.settings.target(arguments.target.as_deref())?;
+pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<CommandOutcome> {
+    let target = project.settings.target(arguments.target.as_deref())?;
     let is_production =
-        target.as_ref().is_some_and(|url| workspace.settings.rules.hosts.classify(url) == Target::Production);
-    let changed = arguments.changed.as_deref().map(|name| changed_paths(workspace, name)).transpose()?;
-    let mut scan = workspace.scan(&arguments.places)?;
-    let advice = target.and_then(|url| workspace.settings.rules.hosts.advice(&url));
+        target.as_ref().is_some_and(|url| project.settings.rules.hosts.classify(url) == Target::Production);
+    let changed = arguments.changed.as_deref().map(|name| changed_paths(project, name)).transpose()?;
+    let mut scan = project.scan(&arguments.places)?;
+    let advice = target.and_then(|url| project.settings.rules.hosts.advice(&url));
     let mut warnings: Vec<String> =
         advice.map(|advice| format!("the target counts as production. {advice}")).into_iter().collect();
     if scan.files.is_empty() {
         warnings.push("no test file was found, so nothing was checked".to_owned());
     }
     if let Some(changed) = changed {
-        let has_deletions = changed.iter().any(|path| !workspace.tree.root.join(path).exists());
+        let has_deletions = changed.iter().any(|path| !project.tree.root.join(path).exists());
         let applies_to_all = changed.iter().any(|path| is_setting(paths::file_name(path)));
         // What a deleted helper served is no longer known to have used it.
         let is_touched = |file: &File| {
@@ -38,7 +38,7 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<Co
         };
         scan.files.retain(|file| applies_to_all || is_touched(file));
     }
-    let manifests = manifest::read_all(&workspace.tree)?;
+    let manifests = manifest::read_all(&project.tree)?;
     let mut document = Document::new(scan.files.len());
     for file in &scan.files {
         check_annotations(file, &mut document);
@@ -53,11 +53,11 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::Check) -> Result<Co
         if is_production { &mut document.gaps } else { &mut document.warnings }.push(gap);
     }
     document.gaps.extend(manifests.iter().flat_map(exception_gaps));
-    Ok(CommandOutcome { warnings, ..document.finish(workspace, arguments.format)? })
+    Ok(CommandOutcome { warnings, ..document.finish(project, arguments.format)? })
 }
 
-fn changed_paths(workspace: &Workspace, name: &str) -> Result<BTreeSet<String>> {
-    let mut repository = workspace.repository()?;
+fn changed_paths(project: &Project, name: &str) -> Result<BTreeSet<String>> {
+    let mut repository = project.repository()?;
     let _run_dir = repository.open_run_dir()?;
     let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
     Ok(match base.commit {
@@ -66,7 +66,7 @@ fn changed_paths(workspace: &Workspace, name: &str) -> Result<BTreeSet<String>> 
             .iter()
             .map(|path| path.to_string_lossy().into_owned())
             .collect(),
-        None => workspace.tree.files.clone(),
+        None => project.tree.files.clone(),
     })
 }
 

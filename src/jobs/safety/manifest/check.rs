@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::{FILE_NAME, Manifest, Verdict};
 use crate::jobs::safety::check::{Document, Gap, Severity};
-use crate::jobs::safety::{CommandOutcome, Workspace, arguments};
+use crate::jobs::safety::{CommandOutcome, Project, arguments};
 
-pub fn run(workspace: &mut Workspace, arguments: &arguments::ManifestCheck) -> Result<CommandOutcome> {
-    let mut manifests = super::chosen(workspace, arguments.folder.as_deref())?;
+pub fn run(project: &mut Project, arguments: &arguments::ManifestCheck) -> Result<CommandOutcome> {
+    let mut manifests = super::chosen(project, arguments.folder.as_deref())?;
     manifests.retain(|manifest| manifest.bytes.is_some());
     ensure!(
         !manifests.is_empty() || arguments.folder.is_none(),
@@ -15,7 +15,7 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::ManifestCheck) -> R
     );
     let (mut gaps, mut checked) = (Vec::new(), 0);
     for manifest in &manifests {
-        let files = super::scan(manifest, workspace)?;
+        let files = super::scan(manifest, project)?;
         let mut differs = |path: &str, what: String| {
             gaps.push(Gap::new(
                 Severity::ManifestOutOfDate,
@@ -61,7 +61,7 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::ManifestCheck) -> R
         .collect();
     let mut document = Document::new(checked);
     document.gaps = gaps;
-    Ok(CommandOutcome { warnings, ..document.finish(workspace, arguments.format)? })
+    Ok(CommandOutcome { warnings, ..document.finish(project, arguments.format)? })
 }
 
 pub fn exception_gaps(manifest: &Manifest) -> impl Iterator<Item = Gap> {

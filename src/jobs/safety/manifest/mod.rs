@@ -11,7 +11,7 @@ use redress_core::paths;
 use redress_scan::{Annotation, Class, ClassifiedTest, Effect, File};
 use serde_json::Value;
 
-use super::Workspace;
+use super::Project;
 use crate::clearance;
 use crate::clearance::manifest::{Entry, FILE_NAME, Manifest, SCHEMA_VERSION, Stored, is_named, read_all};
 
@@ -23,32 +23,32 @@ struct Verdict {
 }
 
 /// That of the folder, or without one every manifest.
-fn chosen(workspace: &Workspace, folder: Option<&Path>) -> Result<Vec<Manifest>> {
-    let Some(folder) = folder else { return read_all(&workspace.tree) };
-    let real = workspace
+fn chosen(project: &Project, folder: Option<&Path>) -> Result<Vec<Manifest>> {
+    let Some(folder) = folder else { return read_all(&project.tree) };
+    let real = project
         .folder
         .join(folder)
         .canonicalize()
         .with_context(|| format!("cannot find {}", folder.display()))?;
     let file = if real.is_dir() { real.join(FILE_NAME) } else { real };
     let path = file
-        .strip_prefix(&workspace.tree.root)
+        .strip_prefix(&project.tree.root)
         .with_context(|| format!("{} is outside the project", folder.display()))?
         .to_string_lossy();
-    Ok(vec![if file.exists() { Manifest::read(&workspace.tree.root, &path)? } else { Manifest::new(&path) }])
+    Ok(vec![if file.exists() { Manifest::read(&project.tree.root, &path)? } else { Manifest::new(&path) }])
 }
 
 /// The test files that it governs, and those that it lists.
-fn scan(manifest: &Manifest, workspace: &Workspace) -> Result<Vec<File>> {
-    let root = &workspace.tree.root;
+fn scan(manifest: &Manifest, project: &Project) -> Result<Vec<File>> {
+    let root = &project.tree.root;
     let listed =
         manifest.entries.iter().map(|entry| entry.file.clone()).filter(|file| root.join(file).is_file());
     let places: Vec<String> = listed.chain([format!("./{}", manifest.folder())]).collect();
-    let mut files = redress_scan::scan(&workspace.tree, root, &places, &workspace.settings.declared)?.files;
+    let mut files = redress_scan::scan(&project.tree, root, &places, &project.settings.declared)?.files;
     let is_inner =
         |other: &&String| paths::file_name(other) == FILE_NAME && other.len() > manifest.path.len();
     let inner: Vec<&str> =
-        workspace.tree.files.iter().filter(is_inner).map(|other| other.trim_end_matches(FILE_NAME)).collect();
+        project.tree.files.iter().filter(is_inner).map(|other| other.trim_end_matches(FILE_NAME)).collect();
     files.retain(|file| {
         manifest.entries.iter().any(|it| it.file == file.path)
             || !inner.iter().any(|folder| file.path.starts_with(folder))

@@ -8,22 +8,22 @@ use serde_json::Value;
 
 use super::splice::{self, Change};
 use super::{FILE_NAME, Manifest, SCHEMA_VERSION, Verdict};
-use crate::jobs::safety::{CommandOutcome, Workspace, arguments};
+use crate::jobs::safety::{CommandOutcome, Project, arguments};
 use crate::output::page::{BOLD, PLAIN, Page};
 
-pub fn run(workspace: &mut Workspace, arguments: &arguments::Sync) -> Result<CommandOutcome> {
-    let mut manifests = super::chosen(workspace, arguments.folder.as_deref())?;
+pub fn run(project: &mut Project, arguments: &arguments::Sync) -> Result<CommandOutcome> {
+    let mut manifests = super::chosen(project, arguments.folder.as_deref())?;
     if manifests.is_empty() {
-        manifests.push(Manifest::new(&folder_of_tests(workspace)?.join(FILE_NAME).to_string_lossy()));
+        manifests.push(Manifest::new(&folder_of_tests(project)?.join(FILE_NAME).to_string_lossy()));
     }
     let (mut page, mut done) = (Page::default(), CommandOutcome::default());
     for manifest in &manifests {
-        let (changes, told) = changes(manifest, workspace)?;
+        let (changes, told) = changes(manifest, project)?;
         if !arguments.dry_run && (!changes.is_empty() || manifest.bytes.is_none()) {
             let new =
                 rewritten(manifest, &changes).with_context(|| format!("cannot update {}", manifest.path))?;
             redress_run::edit::replace(
-                &workspace.tree.root.join(&manifest.path),
+                &project.tree.root.join(&manifest.path),
                 manifest.bytes.as_deref(),
                 &new,
             )?;
@@ -41,8 +41,8 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::Sync) -> Result<Com
 }
 
 /// The innermost folder that holds every test below the current one.
-fn folder_of_tests(workspace: &Workspace) -> Result<PathBuf> {
-    let files = workspace.scan(&[])?.files;
+fn folder_of_tests(project: &Project) -> Result<PathBuf> {
+    let files = project.scan(&[])?.files;
     let first = files.first().context("no test file was found, so there is nothing to list")?;
     let mut folders = Path::new(&first.path).ancestors().skip(1);
     Ok(folders
@@ -52,8 +52,8 @@ fn folder_of_tests(workspace: &Workspace) -> Result<PathBuf> {
 }
 
 /// With a line on each.
-fn changes(manifest: &Manifest, workspace: &Workspace) -> Result<(Vec<Change>, Vec<String>)> {
-    let files = super::scan(manifest, workspace)?;
+fn changes(manifest: &Manifest, project: &Project) -> Result<(Vec<Change>, Vec<String>)> {
+    let files = super::scan(manifest, project)?;
     let (mut changes, mut told) = (Vec::new(), Vec::new());
     for (position, entry) in manifest.entries.iter().enumerate() {
         let Some(file) = files.iter().find(|file| file.path == entry.file) else {

@@ -4,7 +4,7 @@ use redress_core::experiment::Run;
 use redress_core::outcome::Outcome;
 use redress_core::redact::{Material, Redactor};
 use redress_core::traffic::Level;
-use redress_run::executor::Plan;
+use redress_run::executor::TargetPlan;
 use redress_run::guard::{Action, Admission, Sent};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -75,7 +75,7 @@ impl Document {
     pub(super) fn of(
         redactor: &mut Redactor,
         runner: &'static str,
-        plan: &Plan,
+        plan: &TargetPlan,
         ran: Option<&(Run, Vec<Sent>)>,
     ) -> Self {
         let (mut selected, mut left_out) = (Vec::new(), Vec::new());

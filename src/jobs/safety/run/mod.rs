@@ -15,7 +15,7 @@ use redress_run::executor::TargetRun;
 use redress_run::runners::{self, Detected};
 
 use super::arguments;
-use super::{CommandOutcome, Workspace};
+use super::{CommandOutcome, Project};
 use crate::engine;
 use crate::engine::Progress;
 use crate::output::TextOrJson;
@@ -24,14 +24,14 @@ use crate::output::encode;
 const MAX_ADVICE: usize = 5;
 
 pub fn run(
-    workspace: &mut Workspace,
+    project: &mut Project,
     arguments: &arguments::Run,
     options: &engine::Options,
 ) -> Result<CommandOutcome> {
-    let root = workspace.tree.root.clone();
-    let mut files: Vec<PathBuf> = workspace.tree.files.iter().map(PathBuf::from).collect();
+    let root = project.tree.root.clone();
+    let mut files: Vec<PathBuf> = project.tree.files.iter().map(PathBuf::from).collect();
     files.sort();
-    let start = workspace.folder.strip_prefix(&root).unwrap_or(Path::new(""));
+    let start = project.folder.strip_prefix(&root).unwrap_or(Path::new(""));
     let suite = only_suite(runners::detect(&root, start, &files, options.runner.as_deref())?.chosen)?;
 
     let deadline = Instant::now() + arguments.budget;
@@ -39,20 +39,19 @@ pub fn run(
     progress
         .begin(suite.kind.name, if arguments.dry_run { "listing the tests" } else { "running the tests" });
     let watch = arguments.guard.then_some(Level::Guarded).or(arguments.observe.then_some(Level::Observed));
-    let (target_run, ran) = progress.with_context(&mut workspace.redactor, deadline, |context| {
+    let (target_run, ran) = progress.with_context(&mut project.redactor, deadline, |context| {
         let target_run = TargetRun::prepare(&root, &files, &suite, &options.executor, watch, context)?;
         (!arguments.dry_run).then(|| target_run.run(context)).transpose().map(|ran| (target_run, ran))
     })?;
     drop(progress);
 
-    let document = Document::of(&mut workspace.redactor, suite.kind.name, &target_run.plan, ran.as_ref());
+    let document = Document::of(&mut project.redactor, suite.kind.name, &target_run.plan, ran.as_ref());
     let mut warnings = target_run.plan.cautions.clone();
     let blocked = ran.iter().flat_map(|(_, sent)| sent);
     let advice =
         blocked.filter_map(|it| Some((it.advice.as_ref()?, it.request()))).collect::<BTreeMap<_, _>>();
     for (advice, request) in advice.into_iter().take(MAX_ADVICE) {
-        warnings
-            .push(workspace.redactor.redact(&format!("{request} was blocked. {advice}"), Material::Output));
+        warnings.push(project.redactor.redact(&format!("{request} was blocked. {advice}"), Material::Output));
     }
     if arguments.selection_only {
         warnings.push(

@@ -6,7 +6,7 @@ use redress_scan::{Annotation, Class, Effect, Scan};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::jobs::safety::{Workspace, chain};
+use crate::jobs::safety::{Project, chain};
 
 const SCHEMA_VERSION: u32 = 1;
 
@@ -86,20 +86,20 @@ impl Hit {
         self.effect == "write"
     }
 
-    fn all(workspace: &mut Workspace, hits: &[redress_scan::Hit]) -> Vec<Self> {
+    fn all(project: &mut Project, hits: &[redress_scan::Hit]) -> Vec<Self> {
         let convert = |hit: &redress_scan::Hit| Self {
             effect: if hit.effect == Effect::Write { "write" } else { "unknown" },
             name: hit.name.clone(),
-            what: workspace.redact(&hit.what),
+            what: project.redact(&hit.what),
             chain: chain(hit),
-            waived: hit.waiver.as_ref().map(|reason| workspace.redact(reason)),
+            waived: hit.waiver.as_ref().map(|reason| project.redact(reason)),
         };
         hits.iter().map(convert).collect()
     }
 }
 
 impl File {
-    fn of(workspace: &mut Workspace, file: &redress_scan::File, written: Option<Annotation>) -> Self {
+    fn of(project: &mut Project, file: &redress_scan::File, written: Option<Annotation>) -> Self {
         let writes = file
             .tests
             .iter()
@@ -108,11 +108,11 @@ impl File {
             .filter(|hit| hit.effect == Effect::Write);
         let is_ambiguous = file.class == Class::Ambiguous;
         let test = |test: &redress_scan::ClassifiedTest| Test {
-            name: workspace.redact(&test.name()),
+            name: project.redact(&test.name()),
             line: test.line,
             classification: test.class.name(),
             annotation: test.annotation.or(written).map(Annotation::name),
-            hits: Hit::all(workspace, &test.hits),
+            hits: Hit::all(project, &test.hits),
         };
         Self {
             tests: file.tests.iter().map(test).collect(),
@@ -122,9 +122,9 @@ impl File {
             mutation_hits: writes.map(|hit| hit.name.clone()).collect(),
             readonly_hits: file.reads.clone(),
             annotation_written: written.map(Annotation::name),
-            ambiguity_reason: is_ambiguous.then(|| workspace.redact(&super::doubt(file))),
+            ambiguity_reason: is_ambiguous.then(|| project.redact(&super::doubt(file))),
             question: (is_ambiguous && file.annotation.or(written).is_none())
-                .then(|| workspace.redact(&super::question(file))),
+                .then(|| project.redact(&super::question(file))),
             disagrees: file.tests.iter().any(redress_scan::ClassifiedTest::is_belied)
                 || file.class == Class::Safe && file.annotation == Some(Annotation::Unsafe),
             awaits_annotation: file.awaits_annotation() && written.is_none(),
@@ -135,7 +135,7 @@ impl File {
 impl Document {
     /// `written` has an entry for each file.
     pub(super) fn of(
-        workspace: &mut Workspace,
+        project: &mut Project,
         scan: &Scan,
         written: &[Option<Annotation>],
         places: String,
@@ -143,18 +143,14 @@ impl Document {
     ) -> Self {
         let count =
             |class: Class| (class.name(), scan.files.iter().filter(|file| file.class == class).count());
-        let files = scan
-            .files
-            .iter()
-            .zip(written)
-            .map(|(file, written)| File::of(workspace, file, *written))
-            .collect();
+        let files =
+            scan.files.iter().zip(written).map(|(file, written)| File::of(project, file, *written)).collect();
         let set_up = |set_up: &redress_scan::SetUp| SetUp {
             path: set_up.path.clone(),
             kind: if set_up.is_project { "setup-project" } else { "global-setup" },
             config: set_up.config.clone(),
             classification: set_up.class.name(),
-            hits: Hit::all(workspace, &set_up.hits),
+            hits: Hit::all(project, &set_up.hits),
         };
         Self {
             schema_version: SCHEMA_VERSION,

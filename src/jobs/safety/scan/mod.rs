@@ -11,7 +11,7 @@ pub use json::Document;
 use redress_scan::{Annotation, Class, Effect, File};
 
 use super::arguments::{self, Format};
-use super::{CommandOutcome, Workspace, annotate, describe};
+use super::{CommandOutcome, Project, annotate, describe};
 use crate::output::notes::{self, Level, Note, Rule};
 use crate::output::{console, encode};
 
@@ -23,24 +23,24 @@ const WRITES: Rule = Rule {
 const AMBIGUOUS: Rule =
     Rule { name: "ambiguous", description: "The test is shown neither to write nor only to read." };
 
-pub fn run(workspace: &mut Workspace, arguments: &arguments::Scan) -> Result<CommandOutcome> {
+pub fn run(project: &mut Project, arguments: &arguments::Scan) -> Result<CommandOutcome> {
     ensure!(
         !arguments.interactive || std::io::stdin().is_terminal(),
         "--interactive needs a terminal. Without it, each ambiguous file's question is in the report"
     );
     let started = jiff::Timestamp::now();
-    let scan = workspace.scan(&arguments.places)?;
+    let scan = project.scan(&arguments.places)?;
     let mut done = CommandOutcome::default();
     let mut written = Vec::new();
     for file in &scan.files {
         redress_run::interrupt::check()?;
         let annotation = match file.class {
             _ if !file.awaits_annotation() => None,
-            Class::Ambiguous if arguments.interactive => ask(&workspace.redact(&question(file))),
+            Class::Ambiguous if arguments.interactive => ask(&project.redact(&question(file))),
             class => class.annotation().filter(|_| arguments.write_annotations),
         };
         let result = annotation
-            .map(|annotation| annotate::write(&workspace.tree.root, file, annotation).map(|()| annotation));
+            .map(|annotation| annotate::write(&project.tree.root, file, annotation).map(|()| annotation));
         written.push(
             result.and_then(|result| result.map_err(|error| done.errors.push(format!("{error:#}"))).ok()),
         );
@@ -50,9 +50,9 @@ pub fn run(workspace: &mut Workspace, arguments: &arguments::Scan) -> Result<Com
         done.warnings
             .push(format!("no test file was found in {places}. Name a file outright to have it scanned"));
     }
-    let document = Document::of(workspace, &scan, &written, places, started);
+    let document = Document::of(project, &scan, &written, places, started);
     let json = encode(&document)?;
-    let saved = match save(workspace, arguments.report_dir.clone(), &json, started) {
+    let saved = match save(project, arguments.report_dir.clone(), &json, started) {
         Err(error) if arguments.report_dir.is_none() => {
             done.warnings.push(format!("the report was not saved: {error:#}"));
             None
@@ -94,22 +94,17 @@ fn ask(question: &str) -> Option<Annotation> {
 }
 
 /// Returns the report's path, as short as can be.
-fn save(
-    workspace: &Workspace,
-    folder: Option<PathBuf>,
-    json: &str,
-    started: jiff::Timestamp,
-) -> Result<String> {
+fn save(project: &Project, folder: Option<PathBuf>, json: &str, started: jiff::Timestamp) -> Result<String> {
     let folder = match folder {
         Some(folder) => std::fs::create_dir_all(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))
             .map(|()| folder)?,
-        None => redress_run::state::folder(&workspace.tree.root, "safety")
+        None => redress_run::state::folder(&project.tree.root, "safety")
             .inspect(|it| redress_run::state::prune(it, KEPT_REPORTS - 1))?,
     };
     let path = folder.join(format!("classification-report-{}.json", started.strftime("%Y%m%dT%H%M%S%.3fZ")));
     std::fs::write(&path, json).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(path.strip_prefix(&workspace.folder).unwrap_or(&path).display().to_string())
+    Ok(path.strip_prefix(&project.folder).unwrap_or(&path).display().to_string())
 }
 
 fn notes_of(document: &Document) -> Vec<Note> {

@@ -7,8 +7,10 @@ use redress_core::outcome::{Failure, Location, Outcome, Unit};
 use redress_core::pattern;
 use serde_json::Value;
 
+use crate::files::source_within;
+use crate::files::within;
 use crate::process::{Ending, Finished};
-use crate::runners::{Attempt, Handle, Project, Report, Request, stack};
+use crate::runners::{Attempt, Handle, Project, RawResult, Request};
 use crate::{Error, Result};
 
 pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
@@ -40,7 +42,7 @@ impl Target {
             "custom-build" => "--tests".to_owned(),
             _ => "--lib".to_owned(),
         };
-        let source = stack::within(root, Path::new(text(&description["src_path"])))?;
+        let source = within(root, Path::new(text(&description["src_path"])))?;
         Some(Self { source, package: Path::new(text(manifest)).parent()?.to_owned(), option })
     }
 }
@@ -78,7 +80,7 @@ impl Build {
     fn note_error(&mut self, error: &Value, target: Target, root: &Path, base: &Path) {
         let place = |mut span: &Value| loop {
             // An error inside a library's macro belongs to the line that used it.
-            if let Some(path) = stack::source_within(root, &base.join(span["file_name"].as_str()?)) {
+            if let Some(path) = source_within(root, &base.join(span["file_name"].as_str()?)) {
                 return Some(Location { path, line: usize::try_from(span["line_start"].as_u64()?).ok()? });
             }
             span = &span["expansion"]["span"];
@@ -103,12 +105,12 @@ impl Build {
     }
 
     /// A pass for each file that did not compile at first, now that the build has succeeded.
-    pub fn compiled(request: &Request<'_>) -> Vec<Report> {
+    pub fn compiled(request: &Request<'_>) -> Vec<RawResult> {
         let files = request
             .failing
             .iter()
             .filter(|test| test.unit == Unit::File && request.root.join(&test.path).is_file());
-        files.map(|file| Report::new((*file).clone(), Outcome::Passed, None)).collect()
+        files.map(|file| RawResult::new((*file).clone(), Outcome::Passed, None)).collect()
     }
 
     /// What a build that failed amounts to.
@@ -121,21 +123,15 @@ impl Build {
             )));
         }
         let report = |(path, (target, failure)): (String, (Target, Failure))| {
-            let handle =
-                Handle { id: path.clone(), unit: Unit::File, path, key: target.option, ..Handle::default() };
-            Report::new(handle, Outcome::Failed, Some(failure))
+            RawResult::failed(Handle { key: target.option, ..Handle::file(&path) }, failure)
         };
-        let mut reports: Vec<Report> = self.errors.into_iter().map(report).collect();
+        let mut reports: Vec<RawResult> = self.errors.into_iter().map(report).collect();
         if reports.is_empty() && matches!(finished.ending, Ending::Exited(_)) {
             let message = said[said.find("error").unwrap_or(0)..].to_owned();
             let path = project.folder.join("Cargo.toml").display().to_string();
             let handle =
                 Handle { id: "cargo build".to_owned(), unit: Unit::SetUp, path, ..Handle::default() };
-            reports.push(Report::new(
-                handle,
-                Outcome::Failed,
-                Some(Failure { message, detail: said, ..Failure::default() }),
-            ));
+            reports.push(RawResult::failed(handle, Failure { message, detail: said, ..Failure::default() }));
         }
         Ok(Attempt::new(reports, finished))
     }

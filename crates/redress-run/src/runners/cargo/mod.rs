@@ -16,11 +16,11 @@ use redress_core::text::plain;
 use workspace::Workspace;
 
 use super::launch::Launch;
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, reported};
-use crate::process::{Ending, Finished, Job, find_program};
+use super::{Attempt, Capabilities, Claim, Handle, Project, Request, Runner, RunnerKind, reported};
+use crate::process::{Ending, Finished, Job};
 use crate::{Error, Result};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RunnerKind = RunnerKind {
     name: "cargo",
     words: &["cargo", "test"],
     claims: |folder| if folder.has("Cargo.toml") { Claim::Configured } else { Claim::None },
@@ -68,12 +68,9 @@ struct Cargo {
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
-    let usual = || find_program("cargo").map(|cargo| Launch::new(cargo, &["cargo"], &["test"]));
-    let launch = Launch::configured(&project).or_else(usual);
-    let missing =
-        || Error::Refused("cargo is not on PATH. Install Rust, or add ~/.cargo/bin to PATH".to_owned());
-    let mut launch =
-        launch.ok_or_else(missing)?.for_project(&project).without(&["-q", "--quiet", "--no-fail-fast"]);
+    let missing = "cargo is not on PATH. Install Rust, or add ~/.cargo/bin to PATH";
+    let launch = Launch::choose(&project, Launch::on_path("cargo", &["test"]), missing)?;
+    let mut launch = launch.without(&["-q", "--quiet", "--no-fail-fast"]);
     let split = launch.arguments.iter().position(|word| word == "--").unwrap_or(launch.arguments.len());
     let mut harness_arguments: Vec<String> = launch.arguments.drain(split..).skip(1).collect();
     harness_arguments

@@ -6,12 +6,14 @@ use redress_core::reports::Record;
 use super::build::Build;
 use super::workspace::Workspace;
 use super::{OPTIONS_WITH_VALUES, in_tree};
+use crate::Result;
 use crate::process::find_program;
 use crate::runners::launch::Launch;
-use crate::runners::{Attempt, Capabilities, Claim, Handle, Kind, Project, Request, Runner, node, reported};
-use crate::{Error, Result};
+use crate::runners::{
+    Attempt, Capabilities, Claim, Handle, Project, Request, Runner, RunnerKind, node, reported,
+};
 
-pub const KIND: Kind = Kind {
+pub const KIND: RunnerKind = RunnerKind {
     name: "nextest",
     words: &["cargo", "nextest", "run"],
     claims: |folder| {
@@ -45,18 +47,9 @@ struct Nextest {
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
-    let usual = || {
-        find_program("cargo-nextest")
-            .and(find_program("cargo"))
-            .map(|cargo| Launch::new(cargo, &["cargo"], &["nextest", "run"]))
-    };
-    let missing =
-        || Error::Refused("cargo-nextest is not on PATH. Install it, or pass --runner cargo".to_owned());
-    let launch = Launch::configured(&project)
-        .or_else(usual)
-        .ok_or_else(missing)?
-        .for_project(&project)
-        .without(&UNWANTED);
+    let usual = find_program("cargo-nextest").and(Launch::on_path("cargo", &["nextest", "run"]));
+    let missing = "cargo-nextest is not on PATH. Install it, or pass --runner cargo";
+    let launch = Launch::choose(&project, usual, missing)?.without(&UNWANTED);
     Ok(Box::new(Nextest { project, launch, workspace: Workspace::default() }))
 }
 

@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use redress_core::outcome::{Failure, Location, Outcome, Unit};
+use redress_core::outcome::{Failure, Location, Outcome};
 use redress_core::pattern;
 
 use super::DOC;
 use super::build::{Build, Target};
 use super::sources::Sources;
-use crate::runners::{Handle, Report, stack};
+use crate::files::source_within;
+use crate::runners::{Handle, RawResult};
 
 #[derive(Default)]
 pub struct Read {
-    pub reports: Vec<Report>,
+    pub reports: Vec<RawResult>,
     pub running: Vec<Handle>,
     /// Every test program that started printed its summary.
     pub is_whole: bool,
@@ -55,17 +56,15 @@ pub fn read(text: &str, build: &Build, root: &Path, base: &Path) -> Read {
             // Cargo goes on after a program that crashed, and says how it ended.
             let has_crashed = index + 1 < sections.len()
                 || section.tail.iter().any(|line| line.contains("process didn't exit successfully"));
-            let failure = |lines: &[&str]| Some(places.failure(&section.target, &lines.join("\n")));
+            let failure = |lines: &[&str]| places.failure(&section.target, &lines.join("\n"));
             match outcome {
                 Some(Outcome::Failed) => {
                     let captured = section.captured.get(name).map_or(&[][..], Vec::as_slice);
-                    read.reports.push(Report::new(handle, Outcome::Failed, failure(captured)));
+                    read.reports.push(RawResult::failed(handle, failure(captured)));
                 }
-                Some(outcome) => read.reports.push(Report::new(handle, outcome.clone(), None)),
+                Some(outcome) => read.reports.push(RawResult::new(handle, outcome.clone(), None)),
                 None if !section.is_open && !section.is_lost => {}
-                None if has_crashed => {
-                    read.reports.push(Report::new(handle, Outcome::Failed, failure(&section.tail)))
-                }
+                None if has_crashed => read.reports.push(RawResult::failed(handle, failure(&section.tail))),
                 None => read.running.push(handle),
             }
         }
@@ -149,28 +148,22 @@ impl Section<'_> {
 
 impl Places<'_> {
     fn file(&self, target: &Target, path: &str) -> Option<String> {
-        let in_folder = |folder: &Path| stack::source_within(self.root, &folder.join(path));
+        let in_folder = |folder: &Path| source_within(self.root, &folder.join(path));
         // A backtrace's paths start from the package, and the compiler's from the workspace.
         if path.starts_with("./") { in_folder(&target.package) } else { None }
             .or_else(|| in_folder(self.base))
     }
 
     /// A program with a harness of its own, or one that died outside any test, fails as one.
-    fn failure_of_whole_program(&self, section: &Section<'_>) -> Option<Report> {
+    fn failure_of_whole_program(&self, section: &Section<'_>) -> Option<RawResult> {
         let has_failed =
             section.tail.iter().any(|line| pattern!(r"^error: (doc)?test failed").is_match(line));
         let is_explained =
             section.tests.iter().any(|(_, outcome)| matches!(outcome, None | Some(Outcome::Failed)));
         let Target { source, option, .. } = &section.target;
-        let handle = Handle {
-            id: source.clone(),
-            unit: Unit::File,
-            path: source.clone(),
-            key: option.clone(),
-            ..Handle::default()
-        };
-        let failure = || Some(self.failure(&section.target, &section.tail.join("\n")));
-        (has_failed && !is_explained).then(|| Report::new(handle, Outcome::Failed, failure()))
+        let handle = Handle { key: option.clone(), ..Handle::file(source) };
+        (has_failed && !is_explained)
+            .then(|| RawResult::failed(handle, self.failure(&section.target, &section.tail.join("\n"))))
     }
 
     fn handle(&mut self, target: &Target, name: &str) -> Handle {

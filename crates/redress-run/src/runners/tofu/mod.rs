@@ -1,21 +1,25 @@
 //! OpenTofu and Terraform: `validate`, `fmt -check`, and the test files that provision nothing.
 
+mod provisioning;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use provisioning::provisions_nothing;
 use redress_core::code::declarers::line_of_test;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
 use redress_core::{pattern, roles};
 use serde_json::Value;
 
 use super::detect::Folder;
-
 use super::launch::Launch;
-use super::{Attempt, Capabilities, Claim, Handle, Kind, Project, Report, Request, Runner, reported, stack};
-use crate::process::find_program;
-use crate::{Error, Result, text_of};
+use super::{
+    Attempt, Capabilities, Claim, Handle, Project, RawResult, Request, Runner, RunnerKind, reported,
+};
+use crate::files::source_within;
+use crate::{Result, text_of};
 
-pub const KIND: Kind = Kind { name: "tofu", words: &["tofu", "test"], claims, open };
+pub const KIND: RunnerKind = RunnerKind { name: "tofu", words: &["tofu", "test"], claims, open };
 
 struct Tofu {
     project: Project,
@@ -31,12 +35,9 @@ fn claims(folder: &Folder<'_>) -> Claim {
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
-    let usual =
-        || ["tofu", "terraform"].iter().find_map(|name| Some(Launch::new(find_program(name)?, &[name], &[])));
-    let launch = Launch::configured(&project).or_else(usual);
-    let mut launch = launch
-        .ok_or_else(|| Error::Refused("neither `tofu` nor `terraform` is on PATH. Install one".to_owned()))?
-        .for_project(&project);
+    let usual = Launch::on_path("tofu", &[]).or(Launch::on_path("terraform", &[]));
+    let mut launch =
+        Launch::choose(&project, usual, "neither `tofu` nor `terraform` is on PATH. Install one")?;
     // We choose the subcommand and the files.
     launch.arguments.retain(|word| word != "test");
     Ok(Box::new(Tofu {
@@ -60,70 +61,6 @@ fn test_files(home: &Path) -> Vec<String> {
     in_folder("").chain(in_folder("tests/")).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Without comments and the insides of strings, so that neither can pass for a setting or a brace.
-fn bare(text: &str) -> String {
-    let noise =
-        pattern!(r#"(?ms)"(\w*)"|"(?:[^"\\\n]|\\.)*"|#[^\n]*|//[^\n]*|/\*.*?\*/|<<-?\w+\n.*?^\s*[A-Z_]+$"#);
-    noise
-        .replace_all(text, |found: &redress_core::regex::Captures<'_>| {
-            found.get(1).map_or(String::new(), |word| format!("\"{}\"", word.as_str()))
-        })
-        .into_owned()
-}
-
-/// Each top-level block's first line, and its own settings without nested blocks.
-fn blocks(text: &str) -> Vec<(String, String)> {
-    let (mut found, mut depth, mut head, mut body) = (Vec::new(), 0_usize, String::new(), String::new());
-    for c in bare(text).chars() {
-        match (c, depth) {
-            ('{', _) => depth += 1,
-            ('}', 1) => {
-                depth = 0;
-                found.push((std::mem::take(&mut head).trim().to_owned(), std::mem::take(&mut body)));
-            }
-            ('}', _) => depth = depth.saturating_sub(1),
-            (_, 0) => head.push(c),
-            (_, 1) => body.push(c),
-            _ => {}
-        }
-    }
-    found
-}
-
-/// Whether every run is a plan, or every provider is mocked. A run applies unless it says otherwise.
-fn provisions_nothing(home: &Path, file: &str) -> bool {
-    let text = text_of(home.join(file));
-    let blocks = blocks(&text);
-    let mut runs = blocks.iter().filter(|(head, _)| head.starts_with("run"));
-    let run_count = pattern!(r#"(?m)^\s*run\s+["\w]"#).find_iter(&text).count();
-    if !file.ends_with(".hcl") || runs.clone().count() != run_count {
-        return false;
-    }
-    if runs.all(|(_, body)| pattern!(r"(?m)^\s*command\s*=\s*plan\s*$").is_match(body)) {
-        return true;
-    }
-    let is_mocked = |provider: &str| {
-        blocks
-            .iter()
-            .any(|(head, body)| *head == format!("mock_provider \"{provider}\"") && !body.contains("alias"))
-    };
-    let sources =
-        walkdir::WalkDir::new(home).follow_links(true).into_iter().flatten().filter(|entry| {
-            pattern!(r"\.(tf|tofu)(\.json)?$").is_match(&entry.file_name().to_string_lossy())
-        });
-    let module: String = sources.map(|entry| text_of(entry.path()) + "\n").collect();
-    // A provisioner, a real provider, or a module that we have not read could act all the same.
-    let escapes = pattern!(
-        r#"provisioner|"resource"|alias\s*=|source\s*=\s*"\.\./|(?m)^\s*provider\s*=|(?m)^\s*providers\s*="#
-    );
-    let mut providers = pattern!(r#"(?m)^\s*resource\s+"?([a-z0-9]+)"#).captures_iter(&module);
-    let has_real = blocks.iter().any(|(head, _)| head.starts_with("provider"));
-    !escapes.is_match(&module)
-        && !escapes.is_match(&text)
-        && !has_real
-        && providers.all(|found| &found[1] == "terraform" || is_mocked(&found[1]))
-}
-
 impl Tofu {
     fn failure(&self, diagnostic: &Value, request: &Request<'_>) -> Failure {
         let text = |key: &str| diagnostic[key].as_str().unwrap_or_default();
@@ -132,8 +69,7 @@ impl Tofu {
             .home_in(request.root)
             .join(diagnostic["range"]["filename"].as_str().unwrap_or_default());
         let line = diagnostic["range"]["start"]["line"].as_u64().and_then(|line| usize::try_from(line).ok());
-        let frames =
-            stack::source_within(request.root, &file).zip(line).map(|(path, line)| Location { path, line });
+        let frames = source_within(request.root, &file).zip(line).map(|(path, line)| Location { path, line });
         let values = diagnostic["snippet"]["values"].as_array().into_iter().flatten();
         let values: String = values
             .map(|value| {
@@ -173,7 +109,7 @@ impl Tofu {
                 .next()
                 .unwrap_or_default();
             let outcome = if failure.is_some() { Outcome::Failed } else { Outcome::Passed };
-            Report::new(Handle { id: id.to_owned(), path, ..Handle::default() }, outcome, failure)
+            RawResult::new(Handle { id: id.to_owned(), path, ..Handle::default() }, outcome, failure)
         };
         let (validated, formatted) = (run(&["validate", "-json"])?, run(&["fmt", "-check"])?);
         let answer: Value = serde_json::from_slice(&validated.output).unwrap_or_default();
@@ -187,7 +123,7 @@ impl Tofu {
         if request.root == self.project.checkout
             && error.as_ref().is_some_and(|error| error.message.contains(" init"))
         {
-            return Err(crate::install::missing("a provider or module", &self.project, "tofu"));
+            return Err(self.project.missing("a provider or module", "tofu"));
         }
         let unformatted = formatted.text().lines().next().map(|file| {
             let frames =
@@ -210,7 +146,7 @@ impl Tofu {
         Ok(Attempt { is_whole, cut_short, ..Attempt::new(reports, validated) })
     }
 
-    fn read_tests(&self, output: &str, request: &Request<'_>) -> (Vec<Report>, bool) {
+    fn read_tests(&self, output: &str, request: &Request<'_>) -> (Vec<RawResult>, bool) {
         let events: Vec<Value> = output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         let report = |run: &Value| {
             let (file, name) = (run["path"].as_str()?, run["run"].as_str()?);
@@ -234,7 +170,11 @@ impl Tofu {
                 key: file.to_owned(),
                 titles: Vec::new(),
             };
-            Some(Report::new(handle, outcome, error.map(|event| self.failure(&event["diagnostic"], request))))
+            Some(RawResult::new(
+                handle,
+                outcome,
+                error.map(|event| self.failure(&event["diagnostic"], request)),
+            ))
         };
         (
             events.iter().filter_map(|event| report(&event["test_run"])).collect(),
@@ -312,37 +252,5 @@ impl Runner for Tofu {
                 .collect(),
         };
         Launch { arguments: words, ..self.launch.clone() }.line([])
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const BUCKET: &str = "resource \"aws_s3_bucket\" \"logs\" {}\n";
-    const MOCK: &str = "mock_provider \"aws\" {}\n";
-
-    fn is_safe(module: &str, test: &str) -> bool {
-        let home = tempfile::tempdir().unwrap();
-        std::fs::write(home.path().join("main.tf"), module).unwrap();
-        std::fs::write(home.path().join("a.tftest.hcl"), test).unwrap();
-        provisions_nothing(home.path(), "a.tftest.hcl")
-    }
-
-    #[test]
-    fn every_run_must_itself_say_plan() {
-        assert!(is_safe(BUCKET, "run \"a\" {\n  command = plan\n}\n"));
-        assert!(!is_safe(BUCKET, "run \"a\" {\n  command = plan\n}\nrun \"b c\" {}\n"));
-        assert!(!is_safe(BUCKET, "run \"a\" {\n  variables {\n    command = plan\n  }\n}\n"));
-        assert!(!is_safe(BUCKET, "run \"a\" {\n  /*\n  command = plan\n  */\n}\n"));
-    }
-
-    #[test]
-    fn an_apply_needs_every_provider_mocked() {
-        let apply = |mocks: &str| format!("{mocks}run \"a\" {{}}\n");
-        assert!(is_safe(BUCKET, &apply(MOCK)));
-        assert!(!is_safe(&format!("{BUCKET}resource \"google_project\" \"p\" {{}}\n"), &apply(MOCK)));
-        assert!(!is_safe(BUCKET, &apply("mock_provider \"aws\" {\n  alias = \"fake\"\n}\n")));
-        assert!(!is_safe(&format!("{BUCKET}module \"m\" {{\n  source = \"../other\"\n}}\n"), &apply(MOCK)));
     }
 }
