@@ -70,9 +70,11 @@ pub fn may_import(path: &str) -> bool {
 
 /// Files whose content never enters the evidence.
 pub fn holds_credentials(path: &str) -> bool {
-    pattern!(
-        r"(?i)^(\.env(\..*|rc)?|.*\.env|\.npmrc|\.pypirc|\.netrc|\.pgpass|\.htpasswd|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx|jks|keystore|tfvars|tfstate)|(.*[-_.])?(credentials?|secrets?)(\.(json|ya?ml|toml|ini|txt))?)$"
-    )
+    pattern!(concat!(
+        r"(?i)^(\.env(\..*|rc)?|.*\.env|\.npmrc|\.pypirc|\.netrc|\.pgpass|\.htpasswd",
+        r"|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx|jks|keystore|tfvars",
+        r"|tfstate)|(.*[-_.])?(credentials?|secrets?)(\.(json|ya?ml|toml|ini|txt))?)$"
+    ))
     .is_match(file_name(path))
 }
 

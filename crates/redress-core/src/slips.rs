@@ -73,12 +73,16 @@ pub struct Hints<'a> {
 /// Whether an edit to these lines could reach outside the scratch tree.
 /// `nearby` holds the line and the few after it, which it may guard.
 pub fn is_hazardous(line: &str, nearby: &str) -> bool {
-    let address = pattern!(
-        r"(?i)(\b|_)(port|host|hostname|url|uri|endpoint|dir|directory|folder|cmd|command|subprocess|popen|spawn\w*|exec\w*|system|socket|connect|listen|kill|chdir|chmod|open)(\b|_)|://|\bos\.path\b|\bpath\.(join|resolve)\b|\bPath(Buf)?(\(|::)|\bfs(\.|::)|(?-i:[a-z](Port|Host|Url|Dir|Path)\b)"
-    );
-    let deletion = pattern!(
-        r"(?i)\b(rmtree|unlink\w*|rmdir\w*|rmSync|rimraf|remove_?dirs?\w*|remove_?file|os\.remove|fs\.(promises\.)?rm|rm -|drop table|truncate table|delete from)"
-    );
+    let address = pattern!(concat!(
+        r"(?i)(\b|_)(port|host|hostname|url|uri|endpoint|dir|directory|folder|cmd|command|subprocess",
+        r"|popen|spawn\w*|exec\w*|system|socket|connect|listen|kill|chdir|chmod|open)(\b|_)|://",
+        r"|\bos\.path\b|\bpath\.(join|resolve)\b|\bPath(Buf)?(\(|::)|\bfs(\.|::)",
+        r"|(?-i:[a-z](Port|Host|Url|Dir|Path)\b)"
+    ));
+    let deletion = pattern!(concat!(
+        r"(?i)\b(rmtree|unlink\w*|rmdir\w*|rmSync|rimraf|remove_?dirs?\w*|remove_?file|os\.remove",
+        r"|fs\.(promises\.)?rm|rm -|drop table|truncate table|delete from)"
+    ));
     address.is_match(line) || deletion.is_match(nearby)
 }
 

@@ -25,10 +25,11 @@ pub fn describe(elements: &mut [Element]) {
 
 fn hides(element: &Element) -> bool {
     let style = element.attribute("style").unwrap_or_default();
+    let hiding_style = pattern!(r"display:\s*none|visibility:\s*hidden");
     element.attribute("hidden").is_some()
         || element.tag == "input" && element.attribute("type") == Some("hidden")
         || element.tag == "dialog" && element.attribute("open").is_none()
-        || pattern!(r"display:\s*none|visibility:\s*hidden").is_match(style)
+        || hiding_style.is_match(style)
 }
 
 fn role(element: &Element) -> &str {

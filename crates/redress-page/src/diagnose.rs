@@ -203,8 +203,11 @@ impl<'t> StepOnPage<'t> {
         let texts =
             |page: &Page, found: &[Id]| found.iter().map(|id| page[*id].text.clone()).collect::<Vec<_>>();
         drift.options.retain(|option| {
-            let is_retagged = matches!(option.as_slice(), [Part::Css(new)] if without_tags(new) == without_tags(css) && new.contains(':') == css.contains(':'));
-            is_retagged && self.page.select(&scope, option).is_some_and(|now| texts(&self.page, now.elements()) == texts(old, &old.targets()))
+            let [Part::Css(new)] = option.as_slice() else { return false };
+            let is_retagged =
+                without_tags(new) == without_tags(css) && new.contains(':') == css.contains(':');
+            let now = || Some(texts(&self.page, self.page.select(&scope, option)?.elements()));
+            is_retagged && now() == Some(texts(old, &old.targets()))
         });
         let finds_its_own = self
             .page
@@ -268,25 +271,7 @@ impl<'t> StepOnPage<'t> {
             scope.elements(),
         ) {
             Ok(is) => is,
-            Err(Miss::Gone) => return Some(Diagnosis::Missing(format!("{described} is gone from the page"))),
-            Err(Miss::Taken(other)) => {
-                let other = self.page[other].describe();
-                return Some(Diagnosis::Missing(format!(
-                    "{described} is gone; the nearest thing, {other}, was there before"
-                )));
-            }
-            Err(Miss::Tie(other)) => {
-                let other = self.page[other].describe();
-                return Some(Diagnosis::Unclear(format!(
-                    "{described} could now be {other}, or as well another element"
-                )));
-            }
-            Err(Miss::Doubled(other)) => {
-                let other = self.page[other].describe();
-                return Some(Diagnosis::WrongPage(format!(
-                    "the page has more than one element like {other}, where it had one"
-                )));
-            }
+            Err(miss) => return Some(explain(miss, &described, &self.page)),
         };
         let is_data = |text: &str| {
             let filters = self.step.parts.iter().filter(|part| *part != dead).filter_map(|part| {
@@ -359,6 +344,22 @@ impl<'t> StepOnPage<'t> {
     }
 }
 
+fn explain(miss: Miss, sought: &str, page: &Page) -> Diagnosis {
+    let (Miss::Taken(other) | Miss::Tie(other) | Miss::Doubled(other)) = miss else {
+        return Diagnosis::Missing(format!("{sought} is gone from the page"));
+    };
+    let other = page[other].describe();
+    match miss {
+        Miss::Tie(_) => {
+            Diagnosis::Unclear(format!("{sought} could now be {other}, or as well another element"))
+        }
+        Miss::Doubled(_) => {
+            Diagnosis::WrongPage(format!("the page has more than one element like {other}, where it had one"))
+        }
+        _ => Diagnosis::Missing(format!("{sought} is gone; the nearest thing, {other}, was there before")),
+    }
+}
+
 /// Such a selector checks something by matching, so it may be renamed but not replaced.
 fn asks_for_a_state(part: &Part) -> bool {
     let Part::Css(text) = part else { return false };
@@ -369,5 +370,7 @@ fn asks_for_a_state(part: &Part) -> bool {
 /// It names a text, or a place in a list. Another locator would no longer check that.
 fn checks_by_matching(css: &str, page: &Page, element: Id) -> bool {
     let is_in_a_list = page.path(element).any(|id| ["li", "tr", "article"].contains(&page[id].tag.as_str()));
-    pattern!(r":(has-)?text").is_match(css) || is_in_a_list && pattern!(r":(nth|first|last)-").is_match(css)
+    let by_text = pattern!(r":(has-)?text");
+    let by_position = pattern!(r":(nth|first|last)-");
+    by_text.is_match(css) || is_in_a_list && by_position.is_match(css)
 }

@@ -51,19 +51,22 @@ pub fn error_banner(page: &Page, base: Option<&Page>) -> Option<String> {
 
 /// A spinner that the base's page did not have at this step.
 pub fn is_stuck(page: &Page, base: &Page) -> bool {
+    let spinner_class = pattern!(r"(?i)spinner|skeleton");
+    let loading_text = pattern!(r"(?i)^loading\W*$");
     let spins = |page: &Page| {
         page.elements.iter().filter(|it| !it.is_hidden).any(|it| {
             it.attribute("aria-busy") == Some("true")
-                || it.classes().any(|class| pattern!(r"(?i)spinner|skeleton").is_match(class))
-                || pattern!(r"(?i)^loading\W*$").is_match(&it.text)
+                || it.classes().any(|class| spinner_class.is_match(class))
+                || loading_text.is_match(&it.text)
         })
     };
     spins(page) && !spins(base)
 }
 
 fn is_error(element: &Element) -> bool {
+    let banner_class = pattern!(r"(?i)error|danger|alert");
     let is_banner = matches!(element.role.as_str(), "alert" | "heading")
-        || element.classes().any(|class| pattern!(r"(?i)error|danger|alert").is_match(class));
+        || element.classes().any(|class| banner_class.is_match(class));
     let says_so = pattern!(
         r"(?i)\b(error|failed|went wrong|could not|couldn't|unable to|not found|forbidden|unavailable)\b"
     );

@@ -79,20 +79,10 @@ impl Pages<'_> {
         };
         let equal: fn(&str, &str) -> f64 = |a, b| f64::from(a == b);
         let half_overlap: fn(&str, &str) -> f64 = |a, b| if a == b { 1.0 } else { overlap(a, b) / 2.0 };
-        for (name, weight) in TELLING.into_iter().chain([(self.test_id, 3.0)]) {
-            weigh(
-                weight,
-                a.attribute(name).unwrap_or_default(),
-                b.attribute(name).unwrap_or_default(),
-                half_overlap,
-            );
+        for (name, weight) in TELLING.into_iter().chain([(self.test_id, 3.0), ("class", 2.0)]) {
+            let [a, b] = [a, b].map(|it| it.attribute(name).unwrap_or_default());
+            weigh(weight, a, b, if name == "class" { overlap } else { half_overlap });
         }
-        weigh(
-            2.0,
-            a.attribute("class").unwrap_or_default(),
-            b.attribute("class").unwrap_or_default(),
-            overlap,
-        );
         // A new `aria-label` does not change what an element shows.
         let shows_the_same = !a.text.is_empty() && a.text == b.text && a.name == a.text;
         weigh(4.0, a.caption(), if shows_the_same { &b.text } else { b.caption() }, overlap);
@@ -210,9 +200,9 @@ impl Pages<'_> {
     /// Whether the two share something that names one element, and not a kind of them.
     pub fn share_an_anchor(&self, a: Id, b: Id) -> bool {
         let (old, new) = (&self.old[a], &self.new[b]);
+        let leads_nowhere = pattern!(r"^(#?|javascript:.*)$");
         let is_shared = |name: &str| {
-            let value =
-                old.attribute(name).filter(|value| !pattern!(r"^(#?|javascript:.*)$").is_match(value));
+            let value = old.attribute(name).filter(|value| !leads_nowhere.is_match(value));
             value.is_some() && value == new.attribute(name)
         };
         ["id", "name", "href", "for", "placeholder", self.test_id].into_iter().any(is_shared)

@@ -71,8 +71,9 @@ impl Match<'_> {
                 .filter(|_| !text.is_empty())
                 .collect::<Vec<_>>()
         };
+        let heading_level = pattern!(r"\[level=\d\]");
         let states = match self.dead {
-            Part::Role { states, .. } => pattern!(r"\[level=\d\]").replace(states, "").into_owned(),
+            Part::Role { states, .. } => heading_level.replace(states, "").into_owned(),
             _ => String::new(),
         };
         let role = spellings(&element.name).into_iter().filter(|_| !element.role.is_empty());
@@ -132,8 +133,9 @@ impl Match<'_> {
             let each = renamed.iter().flat_map(|css| successors.iter().map(|hook| lost.replace(css, hook)));
             renamed = each.take(MAX_RENAMINGS).collect();
         }
+        let child_combinator = pattern!(r"\s*>\s*");
         let relaxed: Vec<String> =
-            renamed.iter().map(|css| pattern!(r"\s*>\s*").replace_all(css, " ").into_owned()).collect();
+            renamed.iter().map(|css| child_combinator.replace_all(css, " ").into_owned()).collect();
         // `div#main` says no more than `#main`, and breaks sooner.
         let untagged = pattern!(r"(^|[\s>])[a-z]\w*([#.])").replace_all(old, "$1$2").into_owned();
         [vec![untagged], renamed, relaxed].concat()
@@ -168,16 +170,19 @@ impl Match<'_> {
 
 /// Whether a class or other hook says how the element is doing, and not which it is.
 pub fn names_a_state(hook: &str) -> bool {
-    pattern!(
-        r"(?i)(^|[\W_])(is|has|active|selected|current|checked|completed?|done|open|closed|expanded|collapsed|editing|(en|dis)abled|(in)?valid|errors?|success|failed|warning|danger|pending|loaded|loading|ready|shown?|visible|hidden|paid|unread|on|off|true|false|state|status)($|[\W_])"
-    )
+    pattern!(concat!(
+        r"(?i)(^|[\W_])(is|has|active|selected|current|checked|completed?|done|open|closed|expanded",
+        r"|collapsed|editing|(en|dis)abled|(in)?valid|errors?|success|failed|warning|danger|pending",
+        r"|loaded|loading|ready|shown?|visible|hidden|paid|unread|on|off|true|false|state|status)($",
+        r"|[\W_])"
+    ))
     .is_match(hook)
 }
 
 fn is_steady_class(class: &str) -> bool {
-    !css::looks_generated(class)
-        && !pattern!(r"\d|:|^(flex|grid|block|row|col|clearfix|container|active|selected|open)$")
-            .is_match(class)
+    let layout_or_state =
+        pattern!(r"\d|:|^(flex|grid|block|row|col|clearfix|container|active|selected|open)$");
+    !css::looks_generated(class) && !layout_or_state.is_match(class)
 }
 
 fn own_selectors(element: &Element) -> Vec<String> {

@@ -90,16 +90,16 @@ impl Step {
 
     /// Finding the element, or its text, is the point of it.
     pub(crate) fn asserts_presence(&self) -> bool {
-        !self.is_action()
-            && !pattern!(r"(?i)value|checked|abled|editable|focused|attribute|class|css")
-                .is_match(&self.method)
+        let checks_a_property = pattern!(r"(?i)value|checked|abled|editable|focused|attribute|class|css");
+        !self.is_action() && !checks_a_property.is_match(&self.method)
     }
 }
 
 /// A URL's path and fragment, with every id the same.
 pub(crate) fn route(url: &str) -> String {
     let path = pattern!(r"^\w+://[^/]*|\?[^#]*").replace_all(url, "");
-    pattern!(r"[\w-]*\d[\w-]*").replace_all(&path, "N").into_owned()
+    let id = pattern!(r"[\w-]*\d[\w-]*");
+    id.replace_all(&path, "N").into_owned()
 }
 
 impl Trace {
@@ -143,11 +143,8 @@ impl Trace {
     fn take(&mut self, mut event: Value) -> serde_json::Result<()> {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         match text(&event["type"]).as_str() {
-            "context-options" => {
-                event["testIdAttributeName"]
-                    .as_str()
-                    .into_iter()
-                    .for_each(|name| self.test_id_attribute = name.to_owned());
+            "context-options" if let Some(name) = event["testIdAttributeName"].as_str() => {
+                name.clone_into(&mut self.test_id_attribute)
             }
             "frame-snapshot" => {
                 self.snapshots.add(serde_json::from_value::<Snapshot>(event["snapshot"].take())?)

@@ -152,7 +152,10 @@ mod tests {
 
     #[test]
     fn enclosing_names() {
-        let lines: Vec<&str> = "class A:\n    def other(s):\n        pass\n    def f(\n        s,\n    ):\n        if s:\n            x".lines().collect();
+        let lines: Vec<&str> = "class A:\n    def other(s):\n        pass\n    \
+            def f(\n        s,\n    ):\n        if s:\n            x"
+            .lines()
+            .collect();
         assert_eq!(enclosing(&lines, 7), [("f", 3), ("A", 0)]);
     }
 }

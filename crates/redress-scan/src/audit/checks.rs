@@ -42,12 +42,17 @@ fn statements<'a>(body: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
 
 /// How a branch refuses, and the code that does it.
 fn refusal<'a>(ast: &SyntaxIndex<'a>, body: &'a Expr<'a>) -> Option<(Refusal, &'a str)> {
-    let plain = pattern!(
-        r"^abort\(|\b(status|code|sendStatus|status_code|statusCode)\s*[(=:]\s*(4\d\d|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden|bad_?request|not_?found|deny|reject|fail|auth_error\w*)\(|\bnext\((new |err|create)|\berror\(.*\b4\d\d\b"
-    );
-    let quiet = pattern!(
-        r"^return( (False|false|None|null|undefined))?$|^return (False|None),|\bredirect\(|^[\w.]+ = (None|null|False|false)$|^continue$"
-    );
+    let plain = pattern!(concat!(
+        r"^abort\(|\b(status|code|sendStatus|status_code|statusCode)\s*[(=:]\s*(4\d\d",
+        r"|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$",
+        r"|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden",
+        r"|bad_?request|not_?found|deny|reject|fail|auth_error\w*)\(|\bnext\((new |err|create)",
+        r"|\berror\(.*\b4\d\d\b"
+    ));
+    let quiet = pattern!(concat!(
+        r"^return( (False|false|None|null|undefined))?$|^return (False|None),|\bredirect\(",
+        r"|^[\w.]+ = (None|null|False|false)$|^continue$"
+    ));
     let own: Vec<&Expr<'_>> = statements(body)
         .into_iter()
         .filter(|it| !matches!(it.node, Node::If(_) | Node::Loop(_) | Node::Maybe(_) | Node::Function(_)))
@@ -69,12 +74,10 @@ fn setting(ast: &SyntaxIndex<'_>, at: At) -> Option<RiskKind> {
         Node::Class(class) => Some(class.name),
         _ => None,
     });
+    let security_word =
+        pattern!(r"\b(sign(er|ing|ed)?|verify|jw[sk]|crypto|secur\w+|safe|saniti[sz]e)\b|auth\b");
     let of = |name: &str| {
-        RiskKind::of(name).or_else(|| {
-            pattern!(r"\b(sign(er|ing|ed)?|verify|jw[sk]|crypto|secur\w+|safe|saniti[sz]e)\b|auth\b")
-                .is_match(&words(name))
-                .then_some(RiskKind::Signature)
-        })
+        RiskKind::of(name).or_else(|| security_word.is_match(&words(name)).then_some(RiskKind::Signature))
     };
     names
         .chain([redress_core::paths::file_name(ast.path)])
@@ -93,8 +96,9 @@ fn branch<'a>(
     ast.function_around(at).filter(|_| !matches!(code, "err" | "error"))?;
     let is_statement =
         matches!(then.node, Node::Block(_) | Node::Sequence(_) | Node::Return(_) | Node::Throw(_));
+    let raising = pattern!(r#"\b(raise|throw)\b.*"#);
     // Messages are the best witnesses, but the strings of a condition are only data.
-    let by_condition = RiskKind::of(&pattern!(r#"\b(raise|throw)\b.*"#).replace(code, ""));
+    let by_condition = RiskKind::of(&raising.replace(code, ""));
     let admits = pattern!(
         r"\b(verify|check|compare|valid|authenticate|authori[sz]e|has (perm|role|access)|allowed|can)\w*\b"
     )
@@ -121,25 +125,35 @@ fn branch<'a>(
     }) {
         return None;
     }
-    let is_about_the_program = pattern!(r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|accept_mimetypes|\.accepts\(|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b").is_match(code) || pattern!(r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)").is_match(said);
+    let programming_error = pattern!(
+        r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)"
+    );
+    let is_about_the_program = pattern!(concat!(
+        r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ",
+        r"|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|accept_mimetypes|\.accepts\(",
+        r"|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b"
+    ))
+    .is_match(code)
+        || programming_error.is_match(said);
     let by_refusal = RiskKind::of(said).filter(|_| how == Refusal::Plain);
     let is_lookup = pattern!(r"^(!|not )[\w.]+$|^[\w.]+ (is None|===? (null|undefined))$")
         .is_match(code.trim_matches(['(', ')']));
-    let is_absence = is_lookup
-        && (how == Refusal::Quiet
-            || pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing").is_match(said));
+    let says_missing = pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing");
+    let is_absence = is_lookup && (how == Refusal::Quiet || says_missing.is_match(said));
+    let negation = pattern!(r"!|\bnot\b");
     // A status tells less than a condition, but a message about a repeat tells more.
     let told = match (by_condition, by_refusal) {
         (_, Some(RiskKind::Duplicate | RiskKind::Limit)) => by_refusal,
         // To refuse the owner is some other rule.
-        (Some(RiskKind::Tenant), _) if refuses_when && !pattern!(r"!|\bnot\b").is_match(code) => by_refusal,
+        (Some(RiskKind::Tenant), _) if refuses_when && !negation.is_match(code) => by_refusal,
         _ => by_condition.or(by_refusal),
     };
+    let unknown_token = pattern!(r"(?i)token.*not.?found");
     let (kind, is_certain) = match (told, setting(ast, at)) {
         _ if (is_about_the_program || is_absence) && how == Refusal::Quiet => return None,
         // A token that is not on file has been revoked.
         (Some(RiskKind::Authentication), _)
-            if !is_about_the_program && is_absence && pattern!(r"(?i)token.*not.?found").is_match(said) =>
+            if !is_about_the_program && is_absence && unknown_token.is_match(said) =>
         {
             (RiskKind::Authentication, false)
         }
@@ -154,7 +168,9 @@ fn branch<'a>(
         .map_or(String::new(), |it| format!(" (\"{}\")", brief(it.extract::<1>().1[0])));
     let mut mutants =
         vec![Mutant::new(ast, ast.range(condition), constant(ast, !refuses_when), "the check was removed")];
-    mutants.extend(without_each_clause(ast, condition, refuses_when).filter(|_| kind < RiskKind::Deletion));
+    mutants.extend(
+        without_each_clause(ast, condition, refuses_when).into_iter().filter(|_| kind < RiskKind::Deletion),
+    );
     mutants.extend(boundary(ast, condition).filter(|_| kind == RiskKind::Money));
     let claim =
         format!("refuses {} `{}`{message}", if refuses_when { "when" } else { "unless" }, brief(code));
@@ -162,59 +178,43 @@ fn branch<'a>(
 }
 
 /// Where any one of several conditions refuses, each needs a test of its own.
-fn without_each_clause<'s>(
-    ast: &'s SyntaxIndex<'_>,
-    condition: &Expr<'_>,
-    refuses_when: bool,
-) -> impl Iterator<Item = Mutant> + 's {
-    fn clauses(expr: &Expr<'_>, is_or: bool, found: &mut Vec<crate::syntax::Span>) {
+fn without_each_clause(ast: &SyntaxIndex<'_>, condition: &Expr<'_>, refuses_when: bool) -> Vec<Mutant> {
+    fn clauses<'a>(expr: &Expr<'a>, is_or: bool) -> Vec<Expr<'a>> {
         match (expr.node, is_or) {
             (Node::Or(sides), true) | (Node::And(sides), false) => {
-                sides.iter().for_each(|side| clauses(side, is_or, found))
+                sides.iter().flat_map(|side| clauses(side, is_or)).collect()
             }
-            _ => found.push(expr.span),
+            _ => vec![*expr],
         }
     }
-    let mut found = Vec::new();
-    clauses(condition, refuses_when, &mut found);
+    let found = clauses(condition, refuses_when);
     let many = if found.len() > 1 { MAX_CLAUSES } else { 0 };
-    found
-        .into_iter()
-        .map(|span| span.of(Node::Nothing))
-        .filter(|it| RiskKind::of(ast.source(it)).is_some() && ast.source(it).contains(['(', '=', '<', '>']))
-        .take(many)
-        .map(move |clause| {
-            Mutant::new(
-                ast,
-                ast.range(&clause),
-                constant(ast, !refuses_when),
-                format!("`{}` was dropped from the check", brief(ast.source(&clause))),
-            )
-        })
+    let is_a_check = |code: &str| RiskKind::of(code).is_some() && code.contains(['(', '=', '<', '>']);
+    let mutant = |clause| {
+        let what = format!("`{}` was dropped from the check", brief(ast.source(clause)));
+        Mutant::new(ast, ast.range(clause), constant(ast, !refuses_when), what)
+    };
+    found.iter().filter(|it| is_a_check(ast.source(it))).take(many).map(mutant).collect()
 }
 
 fn boundary(ast: &SyntaxIndex<'_>, condition: &Expr<'_>) -> Option<Mutant> {
     let operator = pattern!(r" ([<>]=?) ").captures(ast.source(condition))?.get(1)?;
-    let other = if operator.len() == 1 {
-        format!("{}=", operator.as_str())
-    } else {
-        operator.as_str()[..1].to_owned()
-    };
-    let start = ast.range(condition).start;
-    Some(Mutant::new(
-        ast,
-        start + operator.start()..start + operator.end(),
-        &other,
-        format!("`{}` became `{other}`", operator.as_str()),
-    ))
+    let (old, start) = (operator.as_str(), ast.range(condition).start + operator.start());
+    let new = old.strip_suffix('=').map_or(format!("{old}="), str::to_owned);
+    Some(Mutant::new(ast, start..start + old.len(), &new, format!("`{old}` became `{new}`")))
 }
 
 /// The answer of a function such as `has_permission` or `verifySignature`.
 fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
     let (code, (_, function)) = (ast.source(value), ast.function_around(at)?);
-    let compares_secrets = matches!(value.node, Node::Call(..) | Node::Await(_)) && pattern!(r"^(compare_digest|timingSafeEqual|constant_time_compare|check_password(_hash)?|checkpw|compareSync|safe_str_cmp)$").is_match(value.name());
+    let secret_comparison = pattern!(
+        r"^(compare_digest|timingSafeEqual|constant_time_compare|check_password(_hash)?|checkpw|compareSync|safe_str_cmp)$"
+    );
+    let compares_secrets =
+        matches!(value.node, Node::Call(..) | Node::Await(_)) && secret_comparison.is_match(value.name());
+    let predicate_name = pattern!(r"^_?(is|has|can|may|verify|check|validate)[A-Z_]");
     let is_decision = matches!(value.node, Node::Equal(_) | Node::And(_) | Node::Or(_))
-        && pattern!(r"^_?(is|has|can|may|verify|check|validate)[A-Z_]").is_match(function.name);
+        && predicate_name.is_match(function.name);
     let kind = if compares_secrets {
         RiskKind::of(function.name).or(Some(RiskKind::Signature))
     } else {

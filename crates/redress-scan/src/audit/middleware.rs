@@ -11,13 +11,12 @@ use crate::syntax::{Expr, Node};
 pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let parent = ast.parent(at).map(|it| ast[it].node);
     let is_it = |all: &[Expr<'_>]| all.iter().any(|it| it.span == ast[at].span);
+    let route_method = pattern!(r"^(get|post|put|patch|delete|all|use)$");
     match parent {
         Some(Node::Function(function)) if is_it(function.decorators) => decorator(ast, at),
         Some(Node::Class(class)) if is_it(class.decorators) => decorator(ast, at),
         Some(Node::Call(callee, arguments))
-            if is_it(arguments)
-                && !ast.is_python()
-                && pattern!(r"^(get|post|put|patch|delete|all|use)$").is_match(callee.name()) =>
+            if is_it(arguments) && !ast.is_python() && route_method.is_match(callee.name()) =>
         {
             middleware(ast, at, arguments)
         }
@@ -30,31 +29,27 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
 
 /// Such as `login_required` or `requireAdmin`.
 fn names_protection(code: &str) -> bool {
-    pattern!(r"\b(required?|requires|guards?|protect\w*|ensure|authenticate|authori[sz]e\w*|verify|only|passes test|auth|roles|is (admin|authenticated|logged)|check (auth|perm|role|access)\w*)\b").is_match(&words(code))
+    pattern!(concat!(
+        r"\b(required?|requires|guards?|protect\w*|ensure|authenticate|authori[sz]e\w*|verify|only",
+        r"|passes test|auth|roles|is (admin|authenticated|logged)|check (auth|perm|role",
+        r"|access)\w*)\b"
+    ))
+    .is_match(&words(code))
 }
 
 fn protection(code: &str) -> Option<RiskKind> {
     let words = words(code);
-    let kind = RiskKind::of(code)
-        .or(pattern!(r"\b(admin|staff|sudo)\b").is_match(&words).then_some(RiskKind::Permission));
-    kind.filter(|kind| {
-        names_protection(code)
-            && kind.is_security()
-            && !pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b")
-                .is_match(&words)
-    })
+    let privileged_user = pattern!(r"\b(admin|staff|sudo)\b");
+    let kind = RiskKind::of(code).or(privileged_user.is_match(&words).then_some(RiskKind::Permission));
+    let lets_strangers_in =
+        pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b");
+    kind.filter(|kind| names_protection(code) && kind.is_security() && !lets_strangers_in.is_match(&words))
 }
 
 fn found(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, claim: String, mutant: Mutant) -> Found {
-    Found {
-        at,
-        kind,
-        // A check of the settings meets no stranger.
-        is_certain: !pattern!(r"(^|/)(config|settings)\b").is_match(ast.path),
-        code: ast.code(at).to_owned(),
-        claim,
-        mutants: vec![mutant],
-    }
+    let settings_file = pattern!(r"(^|/)(config|settings)\b");
+    // A check of the settings meets no stranger.
+    Found { is_certain: !settings_file.is_match(ast.path), ..Found::new(ast, at, kind, claim, Some(mutant)) }
 }
 
 fn decorator(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
@@ -62,13 +57,8 @@ fn decorator(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let kind = protection(if ast[at].name() == "UseGuards" { code } else { ast[at].name() })?;
     let is_alone = ast.text[ast.lines_of(&ast[at])].trim() == format!("@{code}");
     let bytes = if is_alone { ast.lines_of(&ast[at]) } else { range.start.checked_sub(1)?..range.end };
-    Some(found(
-        ast,
-        at,
-        kind,
-        format!("is behind `@{}`", brief(code)),
-        Mutant::new(ast, bytes, "", "the decorator was removed"),
-    ))
+    let mutant = Mutant::new(ast, bytes, "", "the decorator was removed");
+    Some(found(ast, at, kind, format!("is behind `@{}`", brief(code)), mutant))
 }
 
 fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found> {
@@ -118,16 +108,13 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
 /// A statement such as `check_permission(user)`, whose only effect is to throw.
 fn throwing_call(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let name = ast.bare_call(at)?.name();
-    pattern!(r"^_*(check|assert|ensure|require|verify|validate|authori[sz]e|enforce|protect)([A-Z_]|$)")
-        .find(name)?;
-    let kind = RiskKind::of(name)
-        .or(pattern!(r"(?i)owner|admin|access|member").is_match(name).then_some(RiskKind::Permission))?;
+    let checking_verb =
+        pattern!(r"^_*(check|assert|ensure|require|verify|validate|authori[sz]e|enforce|protect)([A-Z_]|$)");
+    checking_verb.find(name)?;
+    let about_access = pattern!(r"(?i)owner|admin|access|member");
+    let kind = RiskKind::of(name).or(about_access.is_match(name).then_some(RiskKind::Permission))?;
     let claim = format!("goes on only after `{}`", brief(ast.code(at)));
-    Some(found(ast, at, kind, claim, skipping(ast, at, "the call was removed")))
-}
-
-pub fn skipping(ast: &SyntaxIndex<'_>, statement: At, what: &str) -> Mutant {
-    Mutant::new(ast, ast.bytes(statement), if ast.is_python() { "pass" } else { "void 0" }, what)
+    Some(found(ast, at, kind, claim, Mutant::skipping(ast, at, "the call was removed")))
 }
 
 /// A query, or a search of a list, that keeps to one owner's records.
@@ -139,6 +126,7 @@ fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     )
     .is_match(query);
     let code = (is_query && ast.function_around(at).is_some()).then(|| ast.source(expr))?;
+    let tenant_key = pattern!(r"^(tenant|org(ani[sz]ation)?|workspace)_?[iI]d$");
     let (bytes, text) = match expr.node {
         Node::Equal(_)
             if compares_owners(code) && !matches!(ast[ast.parent(at)?].node, Node::Not(_) | Node::If(_)) =>
@@ -153,18 +141,12 @@ fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
                 holder == "where" || query.starts_with("find") && ast.outward(at).nth(2) == Some(call)
             };
             let asker = ast.source(value);
-            let is_scoped = compares_owners(&format!("{name} == {asker}"))
-                || pattern!(r"^(tenant|org(ani[sz]ation)?|workspace)_?[iI]d$").is_match(name);
+            let is_scoped = compares_owners(&format!("{name} == {asker}")) || tenant_key.is_match(name);
             (is_condition && is_scoped && !matches!(name, "id" | "pk")).then_some(())?;
             (ast.range(expr), if ast.is_python() { "**{}" } else { "...{}" })
         }
         _ => return None,
     };
-    Some(found(
-        ast,
-        at,
-        RiskKind::Tenant,
-        format!("keeps to records with `{}`", brief(code)),
-        Mutant::new(ast, bytes, text, "the filter was dropped"),
-    ))
+    let mutant = Mutant::new(ast, bytes, text, "the filter was dropped");
+    Some(found(ast, at, RiskKind::Tenant, format!("keeps to records with `{}`", brief(code)), mutant))
 }

@@ -93,11 +93,29 @@ fn brief(code: &str) -> String {
     clip(&one_line(code).replace('`', "'").replace(" \\ ", " "), 110)
 }
 
+impl Found {
+    /// The node as a whole, which only its names show to matter.
+    fn new(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, claim: String, mutant: Option<Mutant>) -> Self {
+        Self {
+            at,
+            kind,
+            is_certain: false,
+            code: ast.code(at).to_owned(),
+            claim,
+            mutants: Vec::from_iter(mutant),
+        }
+    }
+}
+
 impl Mutant {
     pub fn applied_to(&self, original: &str) -> String {
         [original.get(..self.bytes.start), Some(&self.text), original.get(self.bytes.end..)]
             .map(Option::unwrap_or_default)
             .concat()
+    }
+
+    fn skipping(ast: &SyntaxIndex<'_>, statement: At, what: &str) -> Self {
+        Self::new(ast, ast.bytes(statement), if ast.is_python() { "pass" } else { "void 0" }, what)
     }
 
     fn new(ast: &SyntaxIndex<'_>, bytes: Range<usize>, text: &str, what: impl Into<String>) -> Self {
@@ -120,7 +138,11 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
             })
         };
         let is_aside = |path: &str| {
-            pattern!(r"(^|/)(examples?|docs?|scripts|bench(marks?)?|vendor|dist|build|static|public|generated|\.\w+)/|\.(min|gen|d|config|stories)\.\w+$").is_match(&inside(path).unwrap_or(path.to_owned()))
+            pattern!(concat!(
+                r"(^|/)(examples?|docs?|scripts|bench(marks?)?|vendor|dist|build|static|public|generated",
+                r"|\.\w+)/|\.(min|gen|d|config|stories)\.\w+$"
+            ))
+            .is_match(&inside(path).unwrap_or(path.to_owned()))
         };
         let mut asts = Vec::new();
         for path in tree.under("").filter(|path| !is_aside(path)) {
@@ -143,11 +165,7 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
             tests: model.tests.iter().map(|test| test.function).zip(0..).collect(),
             known: HashMap::new(),
         };
-        for (file, ast) in asts
-            .iter()
-            .enumerate()
-            .filter(|(file, ast)| !graph.is_test_file[*file] && inside(ast.path).is_some())
-        {
+        for (file, ast) in graph.files(Side::Application).filter(|(_, ast)| inside(ast.path).is_some()) {
             model.files += 1;
             for found in sites_in(ast) {
                 let site = reach.place(file, found, &model);
@@ -162,15 +180,15 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
 
 fn sites_in(ast: &SyntaxIndex<'_>) -> Vec<Found> {
     // What a browser checks, a user can skip.
-    let runs_in_browser = pattern!(
-        r#"['"]use client['"]|from ['"](react|vue|svelte|@tanstack/react-\w+|@angular/core)['"]|\b(document|window|localStorage)\.|return \(?\s*<[A-Za-z>]"#
-    );
-    if !ast.is_python()
-        && runs_in_browser.is_match(ast.text)
-        && !pattern!(r#"['"]use server['"]"#).is_match(ast.text)
-    {
+    let runs_in_browser = pattern!(concat!(
+        r#"['"]use client['"]|from ['"](react|vue|svelte|@tanstack/react-\w+|@angular/core)['"]"#,
+        r"|\b(document|window|localStorage)\.|return \(?\s*<[A-Za-z>]"
+    ));
+    let server_action = pattern!(r#"['"]use server['"]"#);
+    let migration_folder = pattern!(r"(^|/)(migrations?|versions)/");
+    if !ast.is_python() && runs_in_browser.is_match(ast.text) && !server_action.is_match(ast.text) {
         return Vec::new();
-    } else if pattern!(r"(^|/)(migrations?|versions)/").is_match(ast.path) {
+    } else if migration_folder.is_match(ast.path) {
         return operations::migration(ast).into_iter().collect();
     }
     let find =
@@ -210,9 +228,8 @@ impl Reaches<'_, '_> {
         if entries.iter().any(|it| model.entries[*it].handlers.last() == Some(&node)) {
             entries.retain(|it| model.entries[*it].handlers.contains(&node));
         }
-        let own = graph
-            .title(node)
-            .filter(|name| !pattern!(r"^(GET|POST|PUT|PATCH|DELETE|default|handler)$").is_match(name));
+        let framework_name = pattern!(r"^(GET|POST|PUT|PATCH|DELETE|default|handler)$");
+        let own = graph.title(node).filter(|name| !framework_name.is_match(name));
         let function = own
             .clone()
             .or_else(|| entries.first().map(|it| model.entries[*it].name.clone()))
@@ -243,6 +260,11 @@ impl Reaches<'_, '_> {
             .at
             .filter(|_| graph.nodes[node].file == file)
             .map_or(line..=line, |at| ast.line_of(at)..=ast.line_at(ast.bytes(at).end));
+        let deletes_or_spawns = pattern!(concat!(
+            r"rmtree|os\.(remove|unlink|rmdir|system)|\.unlink(Sync)?\(|\brm(dir)?(Sync)?\(|rimraf",
+            r"|subprocess\.|\b(execSync|execFile|spawn(Sync)?)\("
+        ));
+        let transaction = pattern!(r"(?i)atomic|transaction|\.begin\(");
         RiskSite {
             kind: found.kind,
             is_certain: found.is_certain,
@@ -250,8 +272,8 @@ impl Reaches<'_, '_> {
             function_lines: around,
             invariant: format!("`{function}` {}", found.claim),
             function,
-            is_hazardous: pattern!(r"rmtree|os\.(remove|unlink|rmdir|system)|\.unlink(Sync)?\(|\brm(dir)?(Sync)?\(|rimraf|subprocess\.|\b(execSync|execFile|spawn(Sync)?)\(").is_match(body),
-            is_in_transaction: pattern!(r"(?i)atomic|transaction|\.begin\(").is_match(body),
+            is_hazardous: deletes_or_spawns.is_match(body),
+            is_in_transaction: transaction.is_match(body),
             reached_by: all.iter().filter_map(|id| Some((id, *self.tests.get(id)?))).map(reach).collect(),
             code: brief(&found.code),
             mutants: found.mutants,

@@ -26,11 +26,12 @@ pub enum RiskKind {
 
 /// Whether it compares whose something is with who is asking.
 pub fn compares_owners(code: &str) -> bool {
-    let owner = pattern!(
-        r"\b(owner|author|creator|created by|tenant|org|organi[sz]ation|workspace|team|project|account|customer|user|seller|buyer)( id| pk)?\s*$"
-    );
-    let mut comparisons =
-        pattern!(r"([\w.?\[\]]+)\s*(?:[!=]==?|is not|is)\s*([\w.?\[\]]+)").captures_iter(code);
+    let owner = pattern!(concat!(
+        r"\b(owner|author|creator|created by|tenant|org|organi[sz]ation|workspace|team|project",
+        r"|account|customer|user|seller|buyer)( id| pk)?\s*$"
+    ));
+    let comparison = pattern!(r"([\w.?\[\]]+)\s*(?:[!=]==?|is not|is)\s*([\w.?\[\]]+)");
+    let mut comparisons = comparison.captures_iter(code);
     comparisons.any(|found| {
         let is_value =
             |side: &str| !pattern!(r"^(None|null|undefined|[tT]rue|[fF]alse|\d+|not)$").is_match(side);
@@ -79,15 +80,20 @@ impl RiskKind {
             ),
             (
                 Self::Permission,
-                pattern!(
-                    r"\b(permissions?|perms?|roles?|is (admin|superuser|staff|owner|manager|member)|superuser|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level)|has access|readonly|rw|can (view|edit|update|delete|create|manage|access|read|write|transfer)|allowed (hosts?|origins?))\b"
-                ),
+                pattern!(concat!(
+                    r"\b(permissions?|perms?|roles?|is (admin|superuser|staff|owner|manager|member)|superuser",
+                    r"|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level)|has access",
+                    r"|readonly|rw|can (view|edit|update|delete|create|manage|access|read|write|transfer)",
+                    r"|allowed (hosts?|origins?))\b"
+                )),
             ),
             (
                 Self::Authentication,
-                pattern!(
-                    r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login|sign(ed)? in|api key|bearer|jwt|tokens?|is active|is anonymous|t?otp|2fa|mfa|issuer|audience|secret)\b"
-                ),
+                pattern!(concat!(
+                    r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login",
+                    r"|sign(ed)? in|api key|bearer|jwt|tokens?|is active|is anonymous|t?otp|2fa|mfa|issuer",
+                    r"|audience|secret)\b"
+                )),
             ),
             (Self::Duplicate, pattern!(r"\b(already|duplicate\w*|idempoten\w*|409|conflict|replay\w*)\b")),
             (
@@ -104,9 +110,10 @@ impl RiskKind {
             ),
             (
                 Self::State,
-                pattern!(
-                    r"\b(status|state) (?:[a-z]+ )?(paid|pending|closed|cancel+ed|shipped|draft|published|approved|archived|locked|completed)\b"
-                ),
+                pattern!(concat!(
+                    r"\b(status|state) (?:[a-z]+ )?(paid|pending|closed|cancel+ed|shipped|draft|published",
+                    r"|approved|archived|locked|completed)\b"
+                )),
             ),
         ];
         let is_rate =

@@ -11,10 +11,7 @@ use super::reach::Library;
 use super::{CandidateEdit, Draft};
 use crate::project::declared::declared_by;
 use crate::syntax::Node;
-use crate::syntax::index::{At, BROWSER_MATCHERS, Edit, SyntaxIndex, expectation, insert, joined};
-
-/// Methods of Playwright's pages and locators.
-const BROWSER_CALLS: &str = r"^(goto|reload|go(Back|Forward)|click|dblclick|tap|hover|fill|type|press|pressSequentially|check|uncheck|setChecked|selectOption|setInputFiles|dragTo|count|textContent|innerText|innerHTML|inputValue|getAttribute|allTextContents|allInnerTexts|is(Visible|Hidden|Checked|Enabled|Disabled|Editable)|title|evaluate|waitFor\w*|route|json|newPage|newContext)$";
+use crate::syntax::index::{At, Edit, SyntaxIndex, expectation, insert, joined};
 
 /// The test at `test`, and then also the suite's functions that it calls.
 pub fn add_awaits(draft: &Draft<'_>, test: &Location, is_in_browser: bool) -> Vec<CandidateEdit> {
@@ -57,29 +54,37 @@ fn is_async(ast: &SyntaxIndex<'_>, function: At) -> bool {
     let start = ast.bytes(function).start;
     // A method's own span starts at its parameters.
     let heading = ast.text[..start].rsplit(['\n', '{', ',', '(']).next().unwrap_or_default();
-    ast.text[start..].starts_with("async") || pattern!(r"\basync\s+[\w#]+$").is_match(heading)
+    let async_method = pattern!(r"\basync\s+[\w#]+$");
+    ast.text[start..].starts_with("async") || async_method.is_match(heading)
 }
 
 fn is_promise(library: &Library<'_>, ast: &SyntaxIndex<'_>, at: At, is_in_browser: bool) -> bool {
     let Node::Call(callee, _) = ast[at].node else { return false };
     if let Some(it) = expectation(&ast[at]) {
-        let is_polled = it.opener.name() == "poll"
-            || it.modifiers.iter().any(|word| matches!(*word, "resolves" | "rejects"));
-        return is_polled || is_in_browser && pattern!(BROWSER_MATCHERS).is_match(it.matcher);
+        return it.opener.name() == "poll" || it.is_promise(is_in_browser);
     }
+    let returns_promise = pattern!(r"^[^{]*\bPromise\b|return (new )?Promise\b");
     let is_async_function = |(index, binding): &(usize, At)| {
         let ast = &library.asts[*index];
         let function = ast.inside(*binding).take(3).find(|it| ast.is_function(*it))?;
-        Some(
-            is_async(ast, function)
-                || pattern!(r"^[^{]*\bPromise\b|return (new )?Promise\b").is_match(ast.code(function)),
-        )
+        Some(is_async(ast, function) || returns_promise.is_match(ast.code(function)))
     };
     let own: Vec<bool> = library.bound_to(callee.name()).iter().filter_map(is_async_function).collect();
-    let is_request = pattern!(r"\brequest\.(get|post|put|patch|delete)$|^fetch$|^(userEvent|user)\.\w+$|\bfindBy\w+$|^waitFor$|^asyncio\.sleep$").is_match(ast.source(callee));
+    let is_request = pattern!(concat!(
+        r"\brequest\.(get|post|put|patch|delete)$|^fetch$|^(userEvent|user)\.\w+$|\bfindBy\w+$",
+        r"|^waitFor$|^asyncio\.sleep$"
+    ))
+    .is_match(ast.source(callee));
+    let page_or_locator_method = pattern!(concat!(
+        r"^(goto|reload|go(Back|Forward)|click|dblclick|tap|hover|fill|type|press|pressSequentially",
+        r"|check|uncheck|setChecked|selectOption|setInputFiles|dragTo|count|textContent|innerText",
+        r"|innerHTML|inputValue|getAttribute|allTextContents|allInnerTexts",
+        r"|is(Visible|Hidden|Checked|Enabled|Disabled|Editable)|title|evaluate|waitFor\w*|route|json",
+        r"|newPage|newContext)$"
+    ));
     let is_browser_call = is_in_browser
         && matches!(callee.node, Node::Member(..))
-        && pattern!(BROWSER_CALLS).is_match(callee.name());
+        && page_or_locator_method.is_match(callee.name());
     if own.is_empty() {
         is_browser_call || is_request && callee.name() != "setup"
     } else {
@@ -104,8 +109,9 @@ fn is_dropped(ast: &SyntaxIndex<'_>, at: At) -> bool {
         Node::Bind(_, [target, _]) => {
             let scope = ast.function_around(at).map_or(ast.text, |(function, _)| ast.code(function));
             let name = escape(target.name());
+            let gathered = format!(r"(all|race|allSettled|gather|create_task)\([^)]*\b{name}\b");
             let later = format!(
-                r"\b(await|return)\s+\(?{name}\b|\b{name}\.(then|catch)|(all|race|allSettled|gather|create_task)\([^)]*\b{name}\b|\({name}\)\s*\.re(solves|jects)"
+                r"\b(await|return)\s+\(?{name}\b|\b{name}\.(then|catch)|{gathered}|\({name}\)\s*\.re(solves|jects)"
             );
             Regex::new(&later).is_ok_and(|later| !later.is_match(scope))
         }

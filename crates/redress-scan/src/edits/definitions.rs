@@ -191,8 +191,8 @@ fn may_define(ast: &SyntaxIndex<'_>, at: At, dead: &Part) -> bool {
     }
     let is_typed = pattern!(r"^(fill|type|press\w*|selectOption)$").is_match(callee.name());
     let is_page_call = arguments.len() > 1 && ast.range(&arguments[0]).contains(&ast.bytes(at).start);
-    !pattern!(r"^(to[A-Z]\w*|test|it|describe|step|goto|require|log)$").is_match(callee.name())
-        && (!is_typed || is_page_call)
+    let takes_no_locator = pattern!(r"^(to[A-Z]\w*|test|it|describe|step|goto|require|log)$");
+    !takes_no_locator.is_match(callee.name()) && (!is_typed || is_page_call)
 }
 
 fn is_expected(library: &Library<'_>, (index, at): Spot) -> bool {
@@ -231,6 +231,7 @@ fn edit(
     let same_kind = new.key().filter(|key| dead.with_key(key) == *new).map(str::to_owned);
     let is_selector = matches!(dead, Part::Css(_) | Part::Other(_)) && form == Form::Key;
     let new = same_kind.or_else(|| new.selector().filter(|_| is_selector))?;
+    let plain_words = pattern!(r"^[\w -]+$");
     let rewritten = if form == Form::Key {
         text.replacen(old, &new, 1)
     } else {
@@ -244,8 +245,7 @@ fn edit(
         let is_in_template =
             ast.parent(at).is_some_and(|parent| matches!(ast[parent].node, Node::Template(_) | Node::Add(_)));
         // A bare name is put into a selector by other code, which stays as it is.
-        let stays_a_name =
-            !pattern!(r"^[\w-]+$").is_match(text) || pattern!(r"^[\w -]+$").is_match(replacement);
+        let stays_a_name = !pattern!(r"^[\w-]+$").is_match(text) || plain_words.is_match(replacement);
         (is_in_template || is_whole_word && stays_a_name).then_some(())?;
         format!("{}{replacement}{}", &old[start..changed.start], &old[changed.end..start + text.len()])
     };

@@ -17,8 +17,11 @@ pub fn drop_step(draft: &Draft<'_>, failed_at: &Location) -> Option<CandidateEdi
     draft.parsing(|parser| {
         let ast = parser.open(&failed_at.path)?;
         let at = ast.statement_on(failed_at.line).filter(|at| is_step(&ast, *at))?;
-        let patch = ast.patch(vec![(ast.lines_of(&ast[at]), String::new())])?;
-        Some(CandidateEdit { what: "drop a step that the flow no longer has".to_owned(), patch })
+        CandidateEdit::of(
+            &ast,
+            vec![(ast.lines_of(&ast[at]), String::new())],
+            "drop a step that the flow no longer has",
+        )
     })
 }
 
@@ -32,28 +35,29 @@ pub fn swap_steps(draft: &Draft<'_>, failed_at: &Location) -> Option<CandidateEd
         let (first, second) = (ast.lines_of(&ast[at]), ast.lines_of(&ast[next]));
         let edits =
             vec![(first.clone(), ast.text[second.clone()].to_owned()), (second, ast.text[first].to_owned())];
-        Some(CandidateEdit {
-            what: "swap two steps that the flow now has the other way round".to_owned(),
-            patch: ast.patch(edits)?,
-        })
+        CandidateEdit::of(&ast, edits, "swap two steps that the flow now has the other way round")
     })
 }
 
 /// A click on the control, before the failing statement or before the step that precedes it.
 pub fn insert_step(draft: &Draft<'_>, failed_at: &Location, control: &Part) -> Option<CandidateEdit> {
+    let page_variable = pattern!(r"\b(\w+\.)?page\b");
     draft.parsing(|parser| {
         let ast = parser.open(&failed_at.path)?;
         let at = ast.statement_on(failed_at.line)?;
         let around = ast.code(ast.function_around(at)?.0);
         let is_method = around.contains("this.");
-        let page = if is_method { "this.page" } else { pattern!(r"\b(\w+\.)?page\b").find(around)?.as_str() };
+        let page = if is_method { "this.page" } else { page_variable.find(around)?.as_str() };
         let step = format!(
             "{}await {page}.{}.click(){}\n",
             ast.indent(&ast[at]),
             control.call(ast.quote()),
             ast.terminator()
         );
-        let patch = ast.patch(vec![insert(ast.lines_of(&ast[at]).start, step)])?;
-        Some(CandidateEdit { what: format!("add a step that the flow has gained: click `{control}`"), patch })
+        CandidateEdit::of(
+            &ast,
+            vec![insert(ast.lines_of(&ast[at]).start, step)],
+            format!("add a step that the flow has gained: click `{control}`"),
+        )
     })
 }

@@ -48,10 +48,7 @@ fn hooks_for_each_test(ast: &SyntaxIndex<'_>) -> Option<CandidateEdit> {
     };
     let (mut edits, names): (Vec<Edit>, Vec<String>) = ast.all().filter_map(renamed).unzip();
     edits.extend(names.iter().filter_map(|name| importing(ast, name)));
-    Some(CandidateEdit {
-        what: "runs the shared set-up for each test".to_owned(),
-        patch: ast.patch(edits).filter(|_| !names.is_empty())?,
-    })
+    CandidateEdit::of(ast, edits, "runs the shared set-up for each test")
 }
 
 /// Where the file names what it takes from its runner, one more name.
@@ -94,7 +91,7 @@ fn with_hook(
     let lines = ast.lines_of(anchor);
     edits.push(if after.is_some() { insert(lines.end, code) } else { insert(lines.start, code + "\n") });
     edits.extend(importing(ast, hook));
-    Some(CandidateEdit { what, patch: ast.patch(edits)? })
+    CandidateEdit::of(ast, edits, what)
 }
 
 /// Variables of the file or of a `describe`, made once for all its tests.
@@ -105,6 +102,7 @@ fn fresh_variables(ast: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
             && owner.is_none_or(|call| declared_by(ast, call) == Some(Declares::Group))
             && ast.stands_alone(&ast[*at])
     };
+    let factory = pattern!(r"^(create|make|build|new)");
     let edit = |at: At| {
         let Node::Bind(binding @ (Binding::Constant | Binding::Innermost | Binding::Local), [target, value]) =
             ast[at].node
@@ -113,7 +111,7 @@ fn fresh_variables(ast: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
         };
         let is_state = match value.node {
             Node::List(_) | Node::Record(_) | Node::New(..) => true,
-            Node::Call(callee, _) => pattern!(r"^(create|make|build|new)").is_match(callee.name()),
+            Node::Call(callee, _) => factory.is_match(callee.name()),
             Node::Number(_) | Node::Bool(_) | Node::Text(_) => binding != Binding::Constant,
             _ => false,
         };
@@ -123,32 +121,19 @@ fn fresh_variables(ast: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
         let unlocked =
             ast.text[start..].starts_with("const").then(|| (start..start + "const".len(), "let".to_owned()));
         let body = format!("{name} = {}", ast.source(value));
-        is_state.then(|| {
-            with_hook(
-                ast,
-                Some(at),
-                "beforeEach",
-                &body,
-                unlocked.into_iter().collect(),
-                format!("gives each test its own `{name}`"),
-            )
-        })?
+        let what = format!("gives each test its own `{name}`");
+        is_state.then(|| with_hook(ast, Some(at), "beforeEach", &body, Vec::from_iter(unlocked), what))?
     };
     ast.all().filter(is_shared).filter_map(edit).collect()
 }
 
 fn undoing_mocks(ast: &SyntaxIndex<'_>) -> Vec<CandidateEdit> {
-    let owner = if pattern!(r"\bvi\.").is_match(ast.text) { "vi" } else { "jest" };
+    let vitest_call = pattern!(r"\bvi\.");
+    let owner = if vitest_call.is_match(ast.text) { "vi" } else { "jest" };
     let needed = UNDOING.iter().filter(|(done, undo)| ast.text.contains(done) && !ast.text.contains(undo));
     let edit = |(_, undo): &(&str, &str)| {
-        with_hook(
-            ast,
-            None,
-            "afterEach",
-            &format!("{owner}.{undo}()"),
-            Vec::new(),
-            format!("calls `{undo}` after each test"),
-        )
+        let what = format!("calls `{undo}` after each test");
+        with_hook(ast, None, "afterEach", &format!("{owner}.{undo}()"), Vec::new(), what)
     };
     needed.filter_map(edit).collect()
 }
@@ -161,14 +146,8 @@ fn restoring_variables(ast: &SyntaxIndex<'_>) -> Option<CandidateEdit> {
         ast.lines_of(&ast[first]).start,
         format!("const originalEnv = {{ ...process.env }}{}\n", ast.terminator()),
     );
-    with_hook(
-        ast,
-        None,
-        "afterEach",
-        "process.env = { ...originalEnv }",
-        vec![saved],
-        "restores `process.env` after each test".to_owned(),
-    )
+    let what = "restores `process.env` after each test".to_owned();
+    with_hook(ast, None, "afterEach", "process.env = { ...originalEnv }", vec![saved], what)
 }
 
 /// A function without parameters that the file can already call, and whose name says that it starts afresh.
@@ -200,14 +179,8 @@ fn calling_resets(library: &Library<'_>, ast: &SyntaxIndex<'_>) -> Vec<Candidate
         calls.extend(imported.iter().filter(is_owner).map(|name| format!("{name}.{method}()")));
     }
     let edit = |call: String| {
-        with_hook(
-            ast,
-            None,
-            "beforeEach",
-            &format!("await {call}"),
-            Vec::new(),
-            format!("calls `{call}` before each test"),
-        )
+        let what = format!("calls `{call}` before each test");
+        with_hook(ast, None, "beforeEach", &format!("await {call}"), Vec::new(), what)
     };
     calls.into_iter().filter_map(edit).collect()
 }

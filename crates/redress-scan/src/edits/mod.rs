@@ -30,7 +30,7 @@ pub use waits::{Wait, double_timeout, wait_for_condition};
 
 pub use crate::project::declared::Declaration;
 pub use crate::project::draft::Draft;
-use crate::syntax::index::SyntaxIndex;
+use crate::syntax::index::{Edit, SyntaxIndex};
 use crate::syntax::with_deep_stack;
 
 /// A patch, and what it does in a few words.
@@ -40,8 +40,14 @@ pub struct CandidateEdit {
     pub patch: Patch,
 }
 
+impl CandidateEdit {
+    fn of(ast: &SyntaxIndex<'_>, edits: Vec<Edit>, what: impl Into<String>) -> Option<Self> {
+        Some(Self { what: what.into(), patch: ast.patch(edits)? })
+    }
+}
+
 impl Draft<'_> {
-    /// Runs `work` where parsing is safe. Without room for that, there is no remedy.
+    /// Runs `work` where parsing is safe. Without room for that, there is no edit.
     fn parsing<T: Send + Default>(&self, work: impl for<'a> FnOnce(&DraftParser<'a>) -> T + Send) -> T {
         with_deep_stack(|| work(&DraftParser { draft: self, arena: &Bump::new() })).unwrap_or_default()
     }

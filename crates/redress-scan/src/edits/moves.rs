@@ -56,9 +56,10 @@ struct Move {
 
 fn moves(draft: &Draft<'_>, path: &str, failure: &Failure, change: &Change, in_test_code: bool) -> Vec<Move> {
     let said = format!("{}\n{}", failure.headline(), failure.message);
-    let not_found = pattern!(
-        r"(?i)(find|resolve|load|locate) (module|import|url|package)|No module named|cannot import name|ENOENT|No such file|FileNotFound|has no attribute"
-    );
+    let not_found = pattern!(concat!(
+        r"(?i)(find|resolve|load|locate) (module|import|url|package)|No module named",
+        r"|cannot import name|ENOENT|No such file|FileNotFound|has no attribute"
+    ));
     if !not_found.is_match(&said) {
         return Vec::new();
     }
@@ -221,8 +222,8 @@ impl Mover<'_, '_> {
 
     /// A string that is the end of the missing file's path.
     fn fixtures(&self, said: &str) -> Vec<Edit> {
-        let Some(missing) = pattern!(r#"(?:ENOENT|No such file)[^'"\n]*['"]([^'"\n]+)"#).captures(said)
-        else {
+        let missing_file = pattern!(r#"(?:ENOENT|No such file)[^'"\n]*['"]([^'"\n]+)"#);
+        let Some(missing) = missing_file.captures(said) else {
             return Vec::new();
         };
         let (ast, missing) = (self.ast, &missing[1]);

@@ -18,9 +18,9 @@ pub(super) fn isolate(
         roles::conftests_of(&victim.path).filter_map(|it| parser.open(&it)).collect();
     let mut candidates: Vec<CandidateEdit> =
         [ast].into_iter().chain(&conftests).flat_map(|it| narrower_fixtures(it, ast.text)).collect();
-    if let Some((ast, test)) = polluter
-        .and_then(|it| parser.open(&it.path).and_then(|ast| Some((function_on(&ast, it.line)?, ast))))
-        .map(|(at, ast)| (ast, at))
+    if let Some(polluter) = polluter
+        && let Some(ast) = parser.open(&polluter.path)
+        && let Some(test) = function_on(&ast, polluter.line)
     {
         candidates.extend(monkeypatching(&ast, test).into_iter().chain(restoring_collections(&ast, test)));
     }
@@ -99,10 +99,7 @@ fn monkeypatching(ast: &SyntaxIndex<'_>, test: At) -> Option<CandidateEdit> {
             None => insert(opening, "monkeypatch"),
         });
     }
-    Some(CandidateEdit {
-        what: format!("undoes what `{}` sets, with `monkeypatch`", function.name),
-        patch: ast.patch(edits)?,
-    })
+    CandidateEdit::of(ast, edits, format!("undoes what `{}` sets, with `monkeypatch`", function.name))
 }
 
 /// A list, set or dictionary that the test adds to or takes from.
@@ -118,17 +115,14 @@ fn restoring_collections(ast: &SyntaxIndex<'_>, test: At) -> Vec<CandidateEdit> 
         };
         shared_root(ast, test, owner)?;
         let (name, short) = (ast.source(owner), owner.name().to_lowercase());
-        let fixture = format!(
-            "@pytest.fixture(autouse=True)\ndef restore_{}():\n    saved = {name}.copy()\n    yield\n    {name}.clear()\n    {name}.{refill}(saved)\n\n\n",
-            short.trim_start_matches('_')
-        );
+        let body =
+            format!("saved = {name}.copy()\n    yield\n    {name}.clear()\n    {name}.{refill}(saved)");
+        let short = short.trim_start_matches('_');
+        let fixture = format!("@pytest.fixture(autouse=True)\ndef restore_{short}():\n    {body}\n\n\n");
         let outermost = ast.outward(test).last()?;
         let edits =
             importing_pytest(ast).into_iter().chain([insert(ast.lines_of(&ast[outermost]).start, fixture)]);
-        Some(CandidateEdit {
-            what: format!("restores `{name}` after each test"),
-            patch: ast.patch(edits.collect())?,
-        })
+        CandidateEdit::of(ast, edits.collect(), format!("restores `{name}` after each test"))
     };
     ast.inside(test).filter_map(edit).collect()
 }

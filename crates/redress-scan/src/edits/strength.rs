@@ -27,10 +27,10 @@ pub fn weakening(draft: &Draft<'_>, patch: &Patch) -> Option<String> {
 
 /// The same for a rewrite, which may assert other things but not fewer.
 pub fn hollowing(draft: &Draft<'_>, patch: &Patch) -> Option<String> {
+    let always_holds = pattern!(r"^true |^assert(True|\d+)$");
     let firm_claims = |ast: &SyntaxIndex<'_>| {
-        let is_firm = |(demand, conditions): &(String, usize)| {
-            *conditions == 0 && !pattern!(r"^true |^assert(True|\d+)$").is_match(demand)
-        };
+        let is_firm =
+            |(demand, conditions): &(String, usize)| *conditions == 0 && !always_holds.is_match(demand);
         ast.all().filter_map(|at| claim(ast, at)).filter(is_firm).count()
     };
     check(draft, patch, |old, new| {

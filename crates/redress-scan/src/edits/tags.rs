@@ -20,9 +20,14 @@ pub fn set_flaky_tag(draft: &Draft<'_>, path: &str, line: usize, is_flaky: bool)
         let ast = parser.read(path)?;
         let (at, _) = tests(&ast).into_iter().rfind(|(_, it)| it.lines.contains(&line))?;
         let heading = heading(&ast, at)?;
-        let tag = pattern!(r#"(?m)^[ \t]*(@pytest\.mark\.flaky(\(reruns=0\))?|(#|//) @flaky)\r?\n|\{ tag: ['"]@flaky['"] \}, |tag: ['"]@flaky['"], |['"]@flaky['"], | @flaky\b"#);
+        let tag = pattern!(concat!(
+            r"(?m)^[ \t]*(@pytest\.mark\.flaky(\(reruns=0\))?|(#|//) @flaky)\r?\n",
+            r#"|\{ tag: ['"]@flaky['"] \}, |tag: ['"]@flaky['"], |['"]@flaky['"], | @flaky\b"#
+        ));
         match (tag.find(&ast.text[heading.clone()]), is_flaky) {
-            (Some(found), false) => ast.patch(vec![(heading.start + found.start()..heading.start + found.end(), String::new())]),
+            (Some(found), false) => {
+                ast.patch(vec![(heading.start + found.start()..heading.start + found.end(), String::new())])
+            }
             (None, true) => ast.patch(tagging(draft, &ast, at)?),
             _ => None,
         }
@@ -66,8 +71,9 @@ fn tagging(draft: &Draft<'_>, ast: &SyntaxIndex<'_>, at: At) -> Option<Vec<Edit>
         });
     };
     let quote = ast.quote();
+    let playwright_usage = pattern!(r"\(\s*\{[^}]*\bpage\b|test\.describe");
     let is_playwright = ast.text.contains("@playwright/test")
-        || pattern!(r"\(\s*\{[^}]*\bpage\b|test\.describe").is_match(ast.text)
+        || playwright_usage.is_match(ast.text)
         || !ast.text.contains("vitest")
             && any_file("playwright.config", "")
             && !any_file("package.json", "jest");
@@ -94,7 +100,8 @@ fn tagging(draft: &Draft<'_>, ast: &SyntaxIndex<'_>, at: At) -> Option<Vec<Edit>
 }
 
 pub(super) fn importing_pytest(ast: &SyntaxIndex<'_>) -> Option<Edit> {
-    if pattern!(r"(?m)^import pytest\s*$").is_match(ast.text) {
+    let import = pattern!(r"(?m)^import pytest\s*$");
+    if import.is_match(ast.text) {
         return None;
     }
     let is_preamble = |text: &str| text.starts_with(['"', '\'']) || text.starts_with("from __future__");

@@ -93,10 +93,7 @@ pub fn expect_instead(
             }
         }
         Some((
-            CandidateEdit {
-                what: format!("expect {}", said.join(", and ")),
-                patch: library.asts[file?].patch(edits)?,
-            },
+            CandidateEdit::of(&library.asts[file?], edits, format!("expect {}", said.join(", and ")))?,
             values,
         ))
     })

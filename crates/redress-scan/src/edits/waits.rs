@@ -34,6 +34,7 @@ pub fn wait_for_condition(draft: &Draft<'_>, failed_at: &Location) -> Vec<Wait> 
 }
 
 fn wait(draft: &Draft<'_>, failed_at: &Location, polls: bool) -> Option<Wait> {
+    let error_word = redress_core::pattern!(r"(?i)err|alert|toast|warn|invalid|fail");
     draft.parsing(|parser| {
         let ast = parser.open(&failed_at.path)?;
         let statement = ast.statement_on(failed_at.line)?;
@@ -72,8 +73,7 @@ fn wait(draft: &Draft<'_>, failed_at: &Location, polls: bool) -> Option<Wait> {
         } else {
             "waits for the condition, where it looked once"
         };
-        let outwaits_an_error = is_for_nothing
-            && redress_core::pattern!(r"(?i)err|alert|toast|warn|invalid|fail").is_match(ast.source(reading));
+        let outwaits_an_error = is_for_nothing && error_word.is_match(ast.source(reading));
         Some(Wait {
             proof,
             outwaits_an_error,
@@ -92,11 +92,10 @@ fn declaration_of<'a>(ast: &SyntaxIndex<'a>, earlier: &[At], name: &str) -> Opti
 
 fn is_sleep(ast: &SyntaxIndex<'_>, at: At) -> bool {
     let text = ast.code(at);
-    ast.stands_alone(&ast[at])
-        && redress_core::pattern!(
-            r"^await (\S+\.waitForTimeout|sleep|delay)\(|^await new Promise\(.*setTimeout"
-        )
-        .is_match(text)
+    let sleep = redress_core::pattern!(
+        r"^await (\S+\.waitForTimeout|sleep|delay)\(|^await new Promise\(.*setTimeout"
+    );
+    ast.stands_alone(&ast[at]) && sleep.is_match(text)
 }
 
 fn waiting(
@@ -151,9 +150,6 @@ pub fn double_timeout(draft: &Draft<'_>, failed_at: &Location, millis: u64) -> O
             Some((last, _)) => insert(ast.range(last).end, format!(", {{ timeout: {doubled} }}")),
             None => insert(ast.range(call).end - 1, format!("{{ timeout: {doubled} }}")),
         };
-        Some(CandidateEdit {
-            what: format!("doubled the step's timeout to {doubled} ms"),
-            patch: ast.patch(vec![edit])?,
-        })
+        CandidateEdit::of(&ast, vec![edit], format!("doubled the step's timeout to {doubled} ms"))
     })
 }

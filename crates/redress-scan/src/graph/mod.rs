@@ -5,6 +5,7 @@ pub mod test_profiles;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use redress_core::change::Side;
 use redress_core::pattern;
 use redress_core::roles::{self, Strength};
 use redress_core::words::split_with_numbers as words;
@@ -20,6 +21,7 @@ const MAX_NAMESAKES: usize = 3;
 pub type Id = usize;
 
 /// A function, a class, or without a place the top level of a file.
+#[derive(Default)]
 pub struct Vertex<'a> {
     pub file: usize,
     pub at: Option<At>,
@@ -94,9 +96,9 @@ impl<'a> Graph<'a> {
             .zip(0..)
             .filter_map(|(it, id)| Some(((it.outer.filter(|outer| self.is_class(*outer))?, it.name), id)))
             .collect();
+        let special_or_unnamed = pattern!(r"^(constructor|#fields|__\w+__)?$");
         let is_override = |(class, name): &(Id, &str)| {
-            !self.is_test_file[self.nodes[*class].file]
-                && !pattern!(r"^(constructor|#fields|__\w+__)?$").is_match(name)
+            !self.is_test_file[self.nodes[*class].file] && !special_or_unnamed.is_match(name)
         };
         let mut edges = Vec::new();
         for ((class, name), method) in methods.iter().filter(|(key, _)| is_override(key)) {
@@ -140,18 +142,18 @@ impl<'a> Graph<'a> {
     /// FastAPI names what runs before a handler in its annotations, which the tree does not hold.
     fn connect_dependencies(&mut self) {
         let python = self.asts.iter().filter(|ast| ast.is_python());
-        let aliases = python.flat_map(|ast| {
-            pattern!(r"(?m)^(\w+)\s*=\s*Annotated\[.*Depends\((\w+)").captures_iter(ast.text)
-        });
+        let dependency_alias = pattern!(r"(?m)^(\w+)\s*=\s*Annotated\[.*Depends\((\w+)");
+        let aliases = python.flat_map(|ast| dependency_alias.captures_iter(ast.text));
         let aliases: HashMap<&str, &str> =
             aliases.map(|found| found.extract()).map(|(_, [alias, name])| (alias, name)).collect();
+        let dependency_or_type = pattern!(r"Depends\((\w+)|:\s*(\w+)");
         for id in 0..self.nodes.len() {
             let Some((signature, _)) =
                 self.source(id).split_once(":\n").filter(|_| self.asts[self.nodes[id].file].is_python())
             else {
                 continue;
             };
-            for found in pattern!(r"Depends\((\w+)|:\s*(\w+)").captures_iter(signature) {
+            for found in dependency_or_type.captures_iter(signature) {
                 let name = found.get(1).map(|it| it.as_str()).or_else(|| aliases.get(&found[2]).copied());
                 name.and_then(|name| self.named.get(name))
                     .cloned()
@@ -163,17 +165,13 @@ impl<'a> Graph<'a> {
     }
 
     fn add_vertices(&mut self, file: usize, ast: &SyntaxIndex<'a>) {
-        let vertex = |at, name, outer| Vertex {
-            file,
-            at,
-            name,
-            outer,
-            callees: Vec::new(),
-            callers: Vec::new(),
-            requesters: Vec::new(),
-        };
+        let framework_class = pattern!(
+            r"(View|ViewSet|Serializer|Schema|Form|Resource|Guard|Middleware|Permission|Command|Strategy)$"
+        );
+        let vertex = |at, name, outer| Vertex { file, at, name, outer, ..Vertex::default() };
         let (top, mut owners) = (self.nodes.len(), Vec::<Id>::new());
         self.nodes.push(vertex(None, "", None));
+        let special_method = pattern!(r"^(constructor|#fields|__\w+__)$");
         for at in ast.all() {
             let outer = ast.parent(at).map_or(top, |parent| owners[parent]);
             if !matches!(ast[at].node, Node::Function(_) | Node::Class(_)) {
@@ -195,10 +193,8 @@ impl<'a> Graph<'a> {
             let runs_with_outer = match self.nodes[outer].at.map(|it| ast[it].node) {
                 // A framework calls the methods of these itself.
                 Some(Node::Class(class)) => {
-                    let is_driven = |name: &str| {
-                        pattern!(r"(View|ViewSet|Serializer|Schema|Form|Resource|Guard|Middleware|Permission|Command|Strategy)$").is_match(name)
-                    };
-                    pattern!(r"^(constructor|#fields|__\w+__)$").is_match(name)
+                    let is_driven = |name: &str| framework_class.is_match(name);
+                    special_method.is_match(name)
                         || !self.is_test_file[file]
                             && (is_driven(class.name) || class.bases.iter().any(|it| is_driven(it.name())))
                 }
@@ -228,18 +224,19 @@ impl<'a> Graph<'a> {
             .map_or(&[][..], Vec::as_slice);
         let with = |is_wanted: &dyn Fn(&Vertex<'_>) -> bool| {
             let is_visible = |it: &Vertex<'_>| self.is_test_file[file] || !self.is_test_file[it.file];
-            Some(
-                all.iter()
-                    .copied()
-                    .filter(|id| is_visible(&self.nodes[*id]) && is_wanted(&self.nodes[*id]))
-                    .collect::<Vec<_>>(),
-            )
-            .filter(|found| !found.is_empty())
+            let found =
+                all.iter().copied().filter(|id| is_visible(&self.nodes[*id]) && is_wanted(&self.nodes[*id]));
+            Some(Vec::from_iter(found)).filter(|found| !found.is_empty())
         };
         let is_method = |it: &Vertex<'_>| it.outer.is_some_and(|outer| self.is_class(outer));
         let is_own =
             owner.is_none_or(|it| matches!(it.node, Node::This | Node::Super | Node::Name("self" | "cls")));
-        let is_common = owner.is_some() && pattern!(r"^(get|set|add|post|put|patch|delete|update|create|save|find|filter|map|push|send|run|call|open|close|read|write|load|parse|format|keys|values|items|json|text|status|count|next|all|first)$").is_match(name);
+        let common_method = pattern!(concat!(
+            r"^(get|set|add|post|put|patch|delete|update|create|save|find|filter|map|push|send|run|call",
+            r"|open|close|read|write|load|parse|format|keys|values|items|json|text|status|count|next|all",
+            r"|first)$"
+        ));
+        let is_common = owner.is_some() && common_method.is_match(name);
         let names_its_file = |it: &Vertex<'_>| {
             owner.is_some_and(|owner| {
                 !owner.name().is_empty() && words(self.asts[it.file].path).contains(&words(owner.name()))
@@ -248,38 +245,22 @@ impl<'a> Graph<'a> {
         let is_imported = |it: &Vertex<'_>| self.imported[file].contains(&it.file);
         let is_command =
             |it: &Vertex<'_>| it.at.is_some_and(|at| cypress_command(&self.asts[it.file], at).is_some());
-        with(&|it| it.file == file && is_own && is_method(it) == owner.is_some())
-            .or_else(|| with(&|it| owner.is_some() && is_command(it)))
+        let is_member = owner.is_some();
+        let is_in_tests = |it: &Vertex<'_>| self.is_test_file[it.file];
+        let needs_no_import = |path: &str| roles::is_conftest(path) || path.ends_with(".rb");
+        let fits =
+            |it: &Vertex<'_>| if is_member { is_method(it) || !ast.is_python() } else { !is_method(it) };
+        let is_rare = all.len() <= MAX_NAMESAKES;
+        let likeliest_first: [&dyn Fn(&Vertex<'_>) -> bool; 6] = [
+            &|it| it.file == file && is_own && is_method(it) == is_member,
+            &|it| is_member && is_command(it),
             // A fixture hands a test its page object, with no import.
-            .or_else(|| {
-                with(&|it| {
-                    (is_imported(it) || self.is_test_file[it.file] && is_method(it)) && names_its_file(it)
-                })
-            })
-            .or_else(|| {
-                with(&|it| {
-                    (is_imported(it) || it.file == file)
-                        && !is_common
-                        && if owner.is_some() { is_method(it) || !ast.is_python() } else { !is_method(it) }
-                })
-            })
-            .or_else(|| {
-                with(&|it| {
-                    owner.is_none()
-                        && self.is_test_file[it.file]
-                        && (roles::is_conftest(self.asts[it.file].path)
-                            || self.asts[it.file].path.ends_with(".rb"))
-                })
-            })
-            .or_else(|| {
-                with(&|it| {
-                    owner.is_some()
-                        && !is_common
-                        && is_method(it)
-                        && (all.len() <= MAX_NAMESAKES || is_own && self.is_test_file[it.file])
-                })
-            })
-            .unwrap_or_default()
+            &|it| (is_imported(it) || is_in_tests(it) && is_method(it)) && names_its_file(it),
+            &|it| (is_imported(it) || it.file == file) && !is_common && fits(it),
+            &|it| !is_member && is_in_tests(it) && needs_no_import(self.asts[it.file].path),
+            &|it| is_member && !is_common && is_method(it) && (is_rare || is_own && is_in_tests(it)),
+        ];
+        likeliest_first.into_iter().find_map(with).unwrap_or_default()
     }
 
     pub fn is_class(&self, id: Id) -> bool {
@@ -295,6 +276,11 @@ impl<'a> Graph<'a> {
 
     pub fn connect_by_request(&mut self, from: Id, to: Id) {
         self.nodes[to].requesters.push(from);
+    }
+
+    /// The files of one side, with their positions.
+    pub fn files(&self, side: Side) -> impl Iterator<Item = (usize, &'a SyntaxIndex<'a>)> {
+        self.asts.iter().enumerate().filter(move |(file, _)| self.is_test_file[*file] == (side == Side::Test))
     }
 
     pub fn owner(&self, file: usize, at: At) -> Id {

@@ -1,5 +1,6 @@
 //! Where the outside gets in: routes, server actions and jobs.
 
+use redress_core::change::Side;
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
@@ -24,7 +25,7 @@ pub struct Entry {
 
 pub fn find(graph: &Graph<'_>) -> Vec<Entry> {
     let mut found = Vec::new();
-    for (file, ast) in graph.asts.iter().enumerate().filter(|(file, _)| !graph.is_test_file[*file]) {
+    for (file, ast) in graph.files(Side::Application) {
         let reader = Reader { graph, file, ast };
         found.extend(ast.all().filter_map(|at| match ast[at].node {
             Node::Call(..) if ast.is_python() => reader.django(at),
@@ -138,9 +139,9 @@ impl Reader<'_, '_> {
         let verbs =
             VERBS.iter().filter(|verb| said.contains(**verb)).map(|verb| (*verb).to_owned()).collect();
         let controller = class.and_then(|it| it.decorators.iter().find(|it| it.name() == "Controller"));
-        let controller = controller.and_then(|it| {
-            Some(pattern!(r#"(?:\(|path:)\s*['"]([^'"]*)"#).captures(self.ast.source(it))?.get(1)?.as_str())
-        });
+        let controller_path = pattern!(r#"(?:\(|path:)\s*['"]([^'"]*)"#);
+        let controller =
+            controller.and_then(|it| Some(controller_path.captures(self.ast.source(it))?.get(1)?.as_str()));
         let mounted = pattern!(r#"(?:APIRouter|Blueprint)\([^)]*prefix\s*=\s*["']([^"']*)"#)
             .captures(self.ast.text)
             .and_then(|it| it.get(1));
@@ -154,17 +155,19 @@ impl Reader<'_, '_> {
         let name = self.graph.nodes[id].name;
         self.ast.function_around(self.ast.parent(at)?).is_none().then_some(())?;
         let heading = self.ast.text[self.ast.lines_of(&self.ast[at])].lines().next()?;
-        if let Some(route) = pattern!(r"(?:^|/)app/(.*)route\.[jt]s$").captures(path) {
+        let app_route = pattern!(r"(?:^|/)app/(.*)route\.[jt]s$");
+        let api_page = pattern!(r"(?:^|/)pages/(api/.*?)(/index)?\.[jt]s$");
+        let server_action = pattern!(r#"^\s*['"]use server"#);
+        if let Some(route) = app_route.captures(path) {
             let route = pattern!(r"\([^)]*\)/").replace_all(&route[1], "");
             VERBS
                 .contains(&name.to_lowercase().as_str())
                 .then(|| self.entry(at, vec![name.to_lowercase()], &[&route], vec![id]))
-        } else if let Some(route) = pattern!(r"(?:^|/)pages/(api/.*?)(/index)?\.[jt]s$").captures(path) {
+        } else if let Some(route) = api_page.captures(path) {
             (heading.contains("default") || name == "handler")
                 .then(|| self.entry(at, Vec::new(), &[&route[1]], vec![id]))
         } else {
-            let is_action =
-                heading.contains("export") && pattern!(r#"^\s*['"]use server"#).is_match(self.ast.text);
+            let is_action = heading.contains("export") && server_action.is_match(self.ast.text);
             is_action.then(|| self.without_path(at, format!("the action {name}"), vec![id]))
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use redress_core::change::Side;
 use redress_core::code::declarers::Declares;
 use redress_core::outcome::Location;
 use redress_core::{pattern, roles};
@@ -48,9 +49,7 @@ impl Level {
 pub fn find(graph: &mut Graph<'_>, entries: &[Entry]) -> Vec<TestProfile> {
     let (mut requests, mut mocks) = (HashMap::<Id, Vec<usize>>::new(), HashMap::<Id, Vec<String>>::new());
     let (asts, mut declarations) = (graph.asts, Vec::new());
-    for (file, ast) in
-        asts.iter().enumerate().filter(|(file, _)| graph.is_test_file[*file]).collect::<Vec<_>>()
-    {
+    for (file, ast) in graph.files(Side::Test).collect::<Vec<_>>() {
         for at in ast.all() {
             let owner = graph.owner(file, at);
             mocks.entry(owner).or_default().extend(mock(ast, at));
@@ -133,9 +132,10 @@ fn level(ast: &SyntaxIndex<'_>, code: &str, has_requests: bool) -> Level {
         ),
         (
             Level::Integration,
-            pattern!(
-                r"\bclient\.(get|post|put|patch|delete)\(|supertest|\brequest\(\w|\.inject\(|\.objects\.|\b(db|db_session|session)\b\s*[:,)]|testcontainers"
-            ),
+            pattern!(concat!(
+                r"\bclient\.(get|post|put|patch|delete)\(|supertest|\brequest\(\w|\.inject\(|\.objects\.",
+                r"|\b(db|db_session|session)\b\s*[:,)]|testcontainers"
+            )),
         ),
     ];
     let found = table.into_iter().find(|(_, pattern)| pattern.is_match(code)).map(|(level, _)| level);
@@ -152,7 +152,10 @@ fn level(ast: &SyntaxIndex<'_>, code: &str, has_requests: bool) -> Level {
 /// What a call replaces.
 fn mock(ast: &SyntaxIndex<'_>, at: At) -> Option<String> {
     let Node::Call(callee, arguments) = ast[at].node else { return None };
-    pattern!(r"^((jest|vi)\.(mock|doMock|spyOn)|(mock\.|mocker\.)?patch(\.object)?|monkeypatch\.setattr|sinon\.stub)$").find(ast.source(callee))?;
+    let mocking_call = pattern!(
+        r"^((jest|vi)\.(mock|doMock|spyOn)|(mock\.|mocker\.)?patch(\.object)?|monkeypatch\.setattr|sinon\.stub)$"
+    );
+    mocking_call.find(ast.source(callee))?;
     // A spy lets the call through, unless it is told what to answer.
     let only_watches =
         callee.name() == "spyOn" && !ast.parent(at).is_some_and(|it| ast[it].name().starts_with("mock"));
@@ -167,20 +170,16 @@ fn url(ast: &SyntaxIndex<'_>, at: At) -> Option<String> {
         _ => return None,
     };
     let path = pattern!(r"^(?:\*|https?://[^/]+)?(/[^\s?#]*)(?:[?#].*)?$").captures(&text)?;
-    let is_checked = ast.outward(at).skip(1).take(2).any(|it| {
-        pattern!(r"^(assert|to[A-Z]|route|intercept|mock|describe|it$|test$)").is_match(ast[it].name())
-    });
+    let checks_or_declares = pattern!(r"^(assert|to[A-Z]|route|intercept|mock|describe|it$|test$)");
+    let is_checked = ast.outward(at).skip(1).take(2).any(|it| checks_or_declares.is_match(ast[it].name()));
     (!is_checked).then(|| path[1].replace("%s", "*"))
 }
 
 /// The verb of the call that takes the URL. One that is kept in a variable may meet any.
 fn verbs_for<'a>(ast: &SyntaxIndex<'a>, at: At) -> Vec<&'a str> {
-    let call = ast
-        .outward(at)
-        .skip(1)
-        .take(3)
-        .map(|it| ast[it].name())
-        .find(|name| pattern!(r"^(get|post|put|patch|delete|goto|visit)$").is_match(name));
+    let request_method = pattern!(r"^(get|post|put|patch|delete|goto|visit)$");
+    let call =
+        ast.outward(at).skip(1).take(3).map(|it| ast[it].name()).find(|name| request_method.is_match(name));
     call.map(|name| if matches!(name, "goto" | "visit") { "get" } else { name }).into_iter().collect()
 }
 

@@ -83,18 +83,13 @@ fn is_number(text: &str) -> bool {
 
 fn losses<'s>(project: &'s ChangedProject<'s, '_>) -> Vec<Loss<'s>> {
     let (change, mut found) = (project.change, Vec::new());
+    let shown_to_no_test = pattern!(r"(^|/)(\.|(examples?|docs?)/)|\.(s?css|less|toml|cfg|ini)$");
+    let log_call = pattern!(r"^\s*(self\.|this\.)?_?(log|logger|logging|console)\.");
     for file in project.application_files().filter(|it| {
-        !paths::is_manifest(&it.path)
-            && !paths::is_lockfile(&it.path)
-            && !pattern!(r"(^|/)(\.|(examples?|docs?)/)|\.(s?css|less|toml|cfg|ini)$").is_match(&it.path)
+        !paths::is_manifest(&it.path) && !paths::is_lockfile(&it.path) && !shown_to_no_test.is_match(&it.path)
     }) {
         let language = paths::language(&file.path);
-        let is_logging = |piece: &Hunk| {
-            change
-                .old_lines(piece)
-                .iter()
-                .all(|line| pattern!(r"^\s*(self\.|this\.)?_?(log|logger|logging|console)\.").is_match(line))
-        };
+        let is_logging = |piece: &Hunk| change.old_lines(piece).iter().all(|line| log_call.is_match(line));
         for piece in
             file.hunks.iter().flat_map(|hunk| diff::pieces(change, hunk)).filter(|it| !is_logging(it))
         {
@@ -152,8 +147,8 @@ fn is_sought_as_locator(ast: &SyntaxIndex<'_>, at: At) -> Option<bool> {
     let denies = pattern!(
         r"\.not\b|\bnot in\b|!=|assertNot|not_to_|toBeHidden|to_be_hidden|(toHaveCount|to_have_count)\(0\)|['\x22]not\."
     );
-    if matches!(ast[statement].node, Node::Bind(_, [target, _]) if pattern!(r"(?i)^(expected|want)").is_match(target.name()))
-    {
+    let expected_value = pattern!(r"(?i)^(expected|want)");
+    if matches!(ast[statement].node, Node::Bind(_, [target, _]) if expected_value.is_match(target.name())) {
         return Some(false);
     }
     let mut calls = ast
@@ -166,26 +161,27 @@ fn is_sought_as_locator(ast: &SyntaxIndex<'_>, at: At) -> Option<bool> {
         r"^(locator|(get|find)(All)?By\w+|get_by_\w+|filter|contains|get|waitForSelector|find_elements?)$"
     )
     .is_match(nearest);
-    (locates
-        || pattern!(r"^(assert|to[A-Z_]|raises|warns|param|each|should|(deep|strict)*[eE]qual|match)")
-            .is_match(nearest))
-    .then_some(locates)
+    let assertion =
+        pattern!(r"^(assert|to[A-Z_]|raises|warns|param|each|should|(deep|strict)*[eE]qual|match)");
+    (locates || assertion.is_match(nearest)).then_some(locates)
 }
 
 impl<'s, 'a> LostLiterals<'s, 'a> {
     pub fn of(project: &'s ChangedProject<'s, 'a>) -> Self {
         let (graph, losses) = (project.graph, losses(project));
+        let style_or_artefact = pattern!(r"\.(patch|diff|log|map|s?css|less)$");
         let is_source = |path: &&str| {
             roles::side(path) == Side::Application
                 && project.position(path).is_none_or(|it| !graph.is_test_file[it])
                 && !paths::is_lockfile(path)
-                && !pattern!(r"\.(patch|diff|log|map|s?css|less)$").is_match(path)
+                && !style_or_artefact.is_match(path)
         };
         let read = |path| Some((path, project.draft.text(path)?));
         let sources = std::cell::LazyCell::new(|| {
             project.draft.tree.under("").filter(is_source).filter_map(read).collect::<Vec<_>>()
         });
         let mut known = HashMap::<String, Option<Loss<'s>>>::new();
+        let http_status = pattern!(r"^[2-5]0\d$");
         let loss_of = |needed: &str| {
             let rests_on = |loss: &&Loss<'s>| {
                 let (shorter, longer) = if needed.len() < loss.old.len() {
@@ -198,7 +194,7 @@ impl<'s, 'a> LostLiterals<'s, 'a> {
                 let is_kept = || sources.iter().any(|(path, text)| has_text(path, text, shorter));
                 if is_number(shorter) {
                     shorter == longer
-                        && !pattern!(r"^[2-5]0\d$").is_match(shorter)
+                        && !http_status.is_match(shorter)
                         && !contains_word(&loss.file.new_text, shorter)
                 } else {
                     (shorter == longer || is_telling && contains_word(longer, shorter)) && !is_kept()
@@ -207,9 +203,7 @@ impl<'s, 'a> LostLiterals<'s, 'a> {
             losses.iter().find(rests_on).cloned()
         };
         let (mut resting, mut named) = (HashMap::new(), Vec::new());
-        for (file, ast) in
-            graph.asts.iter().enumerate().filter(|(file, _)| graph.is_test_file[*file] && !losses.is_empty())
-        {
+        for (file, ast) in graph.files(Side::Test).filter(|_| !losses.is_empty()) {
             for at in ast.all() {
                 if let Some(loss) = needs(ast, at)
                     .into_iter()
@@ -222,9 +216,7 @@ impl<'s, 'a> LostLiterals<'s, 'a> {
         }
         // A page object's field may take its selector from a constant.
         let constants: HashMap<&str, Spot> = named.iter().copied().collect();
-        for ast in
-            graph.asts.iter().zip(&graph.is_test_file).filter(|(_, is_test)| **is_test).map(|(ast, _)| ast)
-        {
+        for (_, ast) in graph.files(Side::Test) {
             let uses = ast.all().filter_map(|at| Some((at, *constants.get(ast[at].name())?)));
             named.extend(uses.filter_map(|(at, spot)| Some((holder(ast, at)?, spot))));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use redress_core::change::Status;
+use redress_core::change::{Side, Status};
 use redress_core::outcome::Location;
 use redress_core::prediction::PredictedBreak;
 use redress_core::{paths, pattern, roles};
@@ -82,9 +82,9 @@ fn module_behind<'a>(ast: &SyntaxIndex<'a>, owner: &Expr<'a>) -> Option<&'a str>
 impl<'s, 'a> LostNames<'s, 'a> {
     pub fn of(project: &'s ChangedProject<'s, 'a>) -> Self {
         let (graph, mut removed, mut users) = (project.graph, HashMap::<_, Vec<_>>::new(), HashMap::new());
-        let application = graph.asts.iter().zip(&graph.is_test_file).filter(|(_, is_test)| !**is_test);
-        let words: HashSet<&str> = application
-            .flat_map(|(ast, _)| {
+        let words: HashSet<&str> = graph
+            .files(Side::Application)
+            .flat_map(|(_, ast)| {
                 ast.all().map(|at| match ast[at].node {
                     Node::Keyword(name, _) | Node::Text(name) | Node::Export(&[name, _]) => name,
                     Node::Import(import) => import.local.unwrap_or_default(),

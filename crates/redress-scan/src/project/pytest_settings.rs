@@ -25,18 +25,15 @@ impl PytestSettings {
             .filter(|path| tree.files.contains(path));
         let mut texts =
             paths.filter_map(|path| std::fs::read(tree.root.join(path)).ok()).map(redress_core::text::decode);
-        texts
-            .find(|text| pattern!(r"(?m)^\[(tool[.:])?pytest").is_match(text))
-            .map(|text| Self::read(&text))
-            .unwrap_or_default()
+        let section = pattern!(r"(?m)^\[(tool[.:])?pytest");
+        texts.find(|text| section.is_match(text)).map(|text| Self::read(&text)).unwrap_or_default()
     }
 
     /// INI and TOML alike: a key's words run on over indented lines.
     fn read(text: &str) -> Self {
+        let setting = pattern!(r"(?m)^(\w+)[ \t]*[=:](.*(?:\n[ \t]+.*)*)");
         let words = |key: &str| -> Vec<String> {
-            let mut settings = pattern!(r"(?m)^(\w+)[ \t]*[=:](.*(?:\n[ \t]+.*)*)")
-                .captures_iter(text)
-                .filter(|found| &found[1] == key);
+            let mut settings = setting.captures_iter(text).filter(|found| &found[1] == key);
             let value = settings.next().map(|found| found[2].to_owned()).unwrap_or_default();
             value
                 .split(|c: char| c.is_whitespace() || "\"',[]".contains(c))

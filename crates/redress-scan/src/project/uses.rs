@@ -82,9 +82,10 @@ impl<'d> Reader<'d> {
             let is_alike = |file: &&str| (paths::language(file) == Language::Python) == is_python;
             uses.names.extend(self.ending_in(tail).filter(is_alike).map(str::to_owned));
         }
-        let computed_import = pattern!(
-            r#"import_module|__import__|iter_modules|walk_packages|import\.meta\.glob|require\.context|\b(require|import)\(\s*([^'"\s)]|['"][^'"]*['"]\s*\+)"#
-        );
+        let computed_import = pattern!(concat!(
+            r"import_module|__import__|iter_modules|walk_packages|import\.meta\.glob|require\.context",
+            r#"|\b(require|import)\(\s*([^'"\s)]|['"][^'"]*['"]\s*\+)"#
+        ));
         let loads_folders = may_import(path) && !is_runner_config(path) && computed_import.is_match(&text);
         let (string, word) = (pattern!(r#"'[^'\n]*'|"[^"\n]*"|`[^`\n]*`"#), pattern!(r"[\w./-]+"));
         let strings = string.find_iter(&text).map(|it| it.as_str());

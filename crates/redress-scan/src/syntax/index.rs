@@ -6,11 +6,9 @@ use bumpalo::Bump;
 use redress_core::outcome::Location;
 use redress_core::patch::Patch;
 use redress_core::paths::{self, Language};
+use redress_core::pattern;
 
 use crate::syntax::{self, Expr, Function, Node};
-
-/// Playwright's assertions that must be awaited.
-pub const BROWSER_MATCHERS: &str = r"^to(Be(Visible|Hidden|Attached|Checked|Enabled|Disabled|Editable|Empty|Focused|InViewport|OK)|Have(Text|Count|Values?|URL|Title|Class|Attribute|CSS|Id|Screenshot|Role|Accessible\w+)|Contain(Text|Class)|MatchAriaSnapshot|Pass)$";
 
 /// A node's position in the list. Parents come before their children.
 pub type At = usize;
@@ -35,6 +33,19 @@ pub struct Expectation<'a> {
     pub modifiers: Vec<&'a str>,
     pub matcher: &'a str,
     pub expected: &'a [Expr<'a>],
+}
+
+impl Expectation<'_> {
+    /// It checks nothing unless it is awaited.
+    pub fn is_promise(&self, is_in_browser: bool) -> bool {
+        let browser_matcher = pattern!(concat!(
+            r"^to(Be(Visible|Hidden|Attached|Checked|Enabled|Disabled|Editable|Empty|Focused|InViewport",
+            r"|OK)|Have(Text|Count|Values?|URL|Title|Class|Attribute|CSS|Id|Screenshot|Role",
+            r"|Accessible\w+)|Contain(Text|Class)|MatchAriaSnapshot|Pass)$"
+        ));
+        is_in_browser && browser_matcher.is_match(self.matcher)
+            || self.modifiers.iter().any(|word| matches!(*word, "resolves" | "rejects"))
+    }
 }
 
 fn children<'a>(expr: &Expr<'a>) -> Vec<Expr<'a>> {

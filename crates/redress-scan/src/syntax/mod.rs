@@ -234,6 +234,18 @@ impl<'a> Builder<'a> {
         Node::Bind(binding, self.keep([value.span.of(Node::Name(name)), value]))
     }
 
+    fn dot(&self, at: Span, object: Node<'a>, name: &'a str) -> Expr<'a> {
+        at.of(Node::Member(self.keep(at.of(object)), name))
+    }
+
+    fn set(&self, target: Expr<'a>, value: Expr<'a>) -> Node<'a> {
+        Node::Bind(Binding::Existing, self.keep([target, value]))
+    }
+
+    fn returning(&self, at: Span, value: Expr<'a>) -> &'a [Expr<'a>] {
+        self.list([at.of(Node::Return(self.keep(value)))])
+    }
+
     fn maybe(&self, body: Expr<'a>) -> Expr<'a> {
         body.span.of(Node::Maybe(self.keep(body)))
     }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use tree_sitter::Node as Syntax;
 
-use super::sitter::{self, parts, span, unescape};
+use super::sitter::{self, Lower, parts, span, unescape};
 use super::{BLOCK, Binding, Builder, Class, Expr, Function, Node, Parsed, STATIC, Span, Unparsed};
 
 struct Lowering<'a, 'b, 't> {
@@ -36,27 +36,7 @@ pub(super) fn parse<'a>(builder: &Builder<'a>) -> Result<Parsed<'a>, Unparsed> {
     Ok(Parsed { body: lowering.all(tree.root_node()), comments })
 }
 
-impl<'a> Lowering<'a, '_, '_> {
-    fn all(&self, node: Syntax<'_>) -> &'a [Expr<'a>] {
-        self.list(parts(node).into_iter().map(|part| self.lower(part)))
-    }
-
-    fn field(&self, node: Syntax<'_>, name: &str) -> Expr<'a> {
-        node.child_by_field_name(name).map_or(span(node).of(Node::Nothing), |part| self.lower(part))
-    }
-
-    fn first(&self, node: Syntax<'_>) -> &'a Expr<'a> {
-        self.keep(parts(node).first().map_or(span(node).of(Node::Nothing), |part| self.lower(*part)))
-    }
-
-    fn spelling(&self, node: Syntax<'_>, name: &str) -> &'a str {
-        node.child_by_field_name(name).map_or("", |part| self.source(span(part)))
-    }
-
-    fn on_self(&self, at: Span, name: &'a str) -> Expr<'a> {
-        at.of(Node::Member(self.keep(at.of(Node::This)), name))
-    }
-
+impl<'a> Lower<'a> for Lowering<'a, '_, '_> {
     fn lower(&self, node: Syntax<'_>) -> Expr<'a> {
         let at = span(node);
         let fields = |names: [&str; 3]| self.keep(names.map(|name| self.field(node, name)));
@@ -86,9 +66,7 @@ impl<'a> Lowering<'a, '_, '_> {
             | "interpolation"
             | "when"
             | "in_clause" => Node::Sequence(self.all(node)),
-            "exception_variable" => {
-                Node::Bind(Binding::Existing, self.keep([*self.first(node), at.of(Node::Compute(&[]))]))
-            }
+            "exception_variable" => self.set(*self.first(node), at.of(Node::Compute(&[]))),
             "if" | "elsif" | "conditional" => Node::If(fields(["condition", "consequence", "alternative"])),
             "unless" => Node::If(fields(["condition", "alternative", "consequence"])),
             "if_modifier" => Node::If(fields(["condition", "body", "alternative"])),
@@ -139,19 +117,21 @@ impl<'a> Lowering<'a, '_, '_> {
                 body
             }
             "alias" => {
-                let old = self.on_self(at, self.spelling(node, "alias").trim_start_matches(':'));
+                let old = self.dot(at, Node::This, self.spelling(node, "alias").trim_start_matches(':'));
                 self.bind(Binding::Method, self.spelling(node, "name").trim_start_matches(':'), old)
             }
             _ => self.value(node),
         })
     }
+}
 
+impl<'a> Lowering<'a, '_, '_> {
     fn value(&self, node: Syntax<'_>) -> Node<'a> {
         let at = span(node);
         let text = self.source(at);
         match node.kind() {
             "identifier" | "constant" | "global_variable" => Node::Name(text),
-            "instance_variable" | "class_variable" => self.on_self(at, text).node,
+            "instance_variable" | "class_variable" => self.dot(at, Node::This, text).node,
             "scope_resolution" if node.child_by_field_name("scope").is_none() => {
                 self.field(node, "name").node
             }
@@ -179,7 +159,7 @@ impl<'a> Lowering<'a, '_, '_> {
             ),
             "regex" => Node::Template(self.all(node)),
             "subshell" => Node::Call(
-                self.keep(self.on_self(at, "system")),
+                self.keep(self.dot(at, Node::This, "system")),
                 self.list([at.of(Node::Template(self.all(node)))]),
             ),
             "array"
@@ -209,8 +189,7 @@ impl<'a> Lowering<'a, '_, '_> {
                 let item = at.of(Node::Name("item"));
                 let call =
                     at.of(Node::Call(self.keep(at.of(Node::Member(self.keep(item), &text[2..]))), &[]));
-                let (parameters, body) =
-                    (self.list([item]), self.list([at.of(Node::Return(self.keep(call)))]));
+                let (parameters, body) = (self.list([item]), self.returning(at, call));
                 let block =
                     Function { parameters, body, borrows_this: true, span: at, ..Function::default() };
                 Node::Keyword(BLOCK, self.keep(at.of(Node::Function(self.keep(block)))))
@@ -267,7 +246,7 @@ impl<'a> Lowering<'a, '_, '_> {
         let callee = match node.child_by_field_name("receiver") {
             Some(receiver) => at.of(Node::Member(self.keep(self.lower(receiver)), name)),
             None if name == "super" => at.of(Node::Super),
-            None => self.on_self(at, name),
+            None => self.dot(at, Node::This, name),
         };
         let arguments =
             self.arguments(node.child_by_field_name("arguments"), node.child_by_field_name("block"));
@@ -288,7 +267,7 @@ impl<'a> Lowering<'a, '_, '_> {
             None if name.is_empty() && self.source(at).contains("_1") => self.list([at.of(Node::Name("_1"))]),
             None => &[],
         };
-        let body = self.list([at.of(Node::Return(self.keep(self.field(holder, "body"))))]);
+        let body = self.returning(at, self.field(holder, "body"));
         let function = Function {
             name,
             parameters,

@@ -1,8 +1,30 @@
 //! What the front ends on tree-sitter share.
 
-use tree_sitter::{Language, Node, Parser, Tree};
+use std::ops::Deref;
 
-use super::{Builder, Span, Unparsed};
+use tree_sitter::{Language, Node as Syntax, Parser, Tree};
+
+use super::{Builder, Expr, Node, Span, Unparsed};
+
+pub(super) trait Lower<'a>: Deref<Target = Builder<'a>> {
+    fn lower(&self, node: Syntax<'_>) -> Expr<'a>;
+
+    fn all(&self, node: Syntax<'_>) -> &'a [Expr<'a>] {
+        self.list(parts(node).into_iter().map(|part| self.lower(part)))
+    }
+
+    fn field(&self, node: Syntax<'_>, name: &str) -> Expr<'a> {
+        node.child_by_field_name(name).map_or(span(node).of(Node::Nothing), |part| self.lower(part))
+    }
+
+    fn first(&self, node: Syntax<'_>) -> &'a Expr<'a> {
+        self.keep(parts(node).first().map_or(span(node).of(Node::Nothing), |part| self.lower(*part)))
+    }
+
+    fn spelling(&self, node: Syntax<'_>, name: &str) -> &'a str {
+        node.child_by_field_name(name).map_or("", |part| self.source(span(part)))
+    }
+}
 
 /// The tree and its comments. A tree with an error is refused, since the lost part may hold a write.
 pub(super) fn parse<'a>(builder: &Builder<'a>, language: &Language) -> Result<(Tree, &'a [Span]), Unparsed> {
@@ -11,7 +33,7 @@ pub(super) fn parse<'a>(builder: &Builder<'a>, language: &Language) -> Result<(T
     let tree = parser.parse(builder.text, None).ok_or(Unparsed::Syntax { offset: 0 })?;
     let mut node = tree.root_node();
     if node.has_error() {
-        while let Some(inner) = node.children(&mut node.walk()).find(Node::has_error) {
+        while let Some(inner) = node.children(&mut node.walk()).find(Syntax::has_error) {
             node = inner;
         }
         return Err(Unparsed::Syntax { offset: node.start_byte() });
@@ -33,12 +55,12 @@ pub(super) fn parse<'a>(builder: &Builder<'a>, language: &Language) -> Result<(T
     Ok((tree, builder.arena.alloc_slice_copy(&comments)))
 }
 
-pub(super) fn span(node: Node<'_>) -> Span {
+pub(super) fn span(node: Syntax<'_>) -> Span {
     Span { start: node.start_byte() as u32, end: node.end_byte() as u32 }
 }
 
 /// The named children, without comments and the like.
-pub(super) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
+pub(super) fn parts(node: Syntax<'_>) -> Vec<Syntax<'_>> {
     node.named_children(&mut node.walk()).filter(|part| !part.is_extra()).collect()
 }
 

@@ -4,6 +4,7 @@ use redress_core::pattern;
 
 use super::{Rule, Subject};
 use crate::audit::brief;
+use crate::syntax::Node;
 use crate::syntax::index::At;
 
 pub(super) const RULE: Rule = Rule {
@@ -15,12 +16,18 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
+    let sleep = pattern!(
+        r"^((\w+\.)+(waitForTimeout|wait_for_timeout)|cy\.wait|(time\.|asyncio\.)?sleep)[ (]\s*(0*[1-9]|0?\.[1-9])"
+    );
+    let ast = subject.ast;
     let is_sleep = |at: &At| {
-        let sleeps = pattern!(r"^((\w+\.)+(waitForTimeout|wait_for_timeout)|cy\.wait|(time\.|asyncio\.)?sleep)[ (]\s*(0*[1-9]|0?\.[1-9])").is_match(subject.code(*at));
         // In a loop it is a poll, and in a callback it plays something slow.
-        let is_in_the_open = subject.ast.outward(*at).take_while(|it| *it != subject.body).all(|it| !matches!(subject.ast[it].node, crate::syntax::Node::Loop(_) | crate::syntax::Node::Function(_)));
+        let mut around = ast.outward(*at).take_while(|it| *it != subject.body);
         // Outside a browser, a helper that sleeps mostly stands in for slow code.
-        sleeps && is_in_the_open && !(subject.is_in_helper && subject.ast[*at].name() == "sleep")
+        sleep.is_match(ast.code(*at))
+            && around.all(|it| !matches!(ast[it].node, Node::Loop(_) | Node::Function(_)))
+            && !(subject.is_in_helper && ast[*at].name() == "sleep")
     };
-    subject.calls().filter(is_sleep).map(|at| (at, format!("`{}` waits for a time, and not for a condition", brief(subject.code(at))))).collect()
+    let said = |at| (at, format!("`{}` waits for a time, and not for a condition", brief(ast.code(at))));
+    subject.calls().filter(is_sleep).map(said).collect()
 }

@@ -14,6 +14,12 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
-    let is_focused = |(_, heading): &(At, &str)| pattern!(r"^(\w+\.)+only\b|^f(it|describe)\b|\bfocus: true|, :focus\b").is_match(heading);
-    subject.declarations().filter(is_focused).map(|(at, _)| (at, "This is focused, so the other tests do not run".to_owned())).collect()
+    let is_focused = |(_, heading): &(At, &str)| {
+        pattern!(r"^(\w+\.)+only\b|^f(it|describe)\b|\bfocus: true|, :focus\b").is_match(heading)
+    };
+    subject
+        .declarations()
+        .filter(is_focused)
+        .map(|(at, _)| (at, "This is focused, so the other tests do not run".to_owned()))
+        .collect()
 }

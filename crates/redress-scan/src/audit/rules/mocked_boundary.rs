@@ -13,10 +13,20 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
-    let Some(kind) = RiskKind::of(&subject.test.title).filter(|kind| kind.is_security()) else { return Vec::new() };
+    let Some(kind) = RiskKind::of(&subject.test.title).filter(|kind| kind.is_security()) else {
+        return Vec::new();
+    };
     let mut sites = subject.model.sites.iter().filter(|site| site.kind == kind && site.is_certain);
     // It matters only where no other test runs the real thing.
-    let replaced = sites.find(|site| site.reached_by.iter().all(|it| it.is_replaced) && site.reached_by.iter().any(|it| it.test == subject.position));
-    let said = |site: &crate::audit::RiskSite| subject.says(subject.body, &format!("replaces `{}`, so no test runs the check at {}", site.function, site.at));
+    let replaced = sites.find(|site| {
+        site.reached_by.iter().all(|it| it.is_replaced)
+            && site.reached_by.iter().any(|it| it.test == subject.position)
+    });
+    let said = |site: &crate::audit::RiskSite| {
+        subject.says(
+            subject.body,
+            &format!("replaces `{}`, so no test runs the check at {}", site.function, site.at),
+        )
+    };
     replaced.map(said).unwrap_or_default()
 }

@@ -1,5 +1,21 @@
 //! Signs that a test gives false confidence. Each rule is a file.
 
+mod cannot_fail;
+mod fixed_sleep;
+mod focused_test;
+mod mock_without_contract;
+mod mocked_boundary;
+mod no_assertion;
+mod only_mocks_asserted;
+mod oversized_snapshot;
+mod placeholder_data;
+mod private_asserted;
+mod real_clock;
+mod repeated_end_to_end;
+mod retried_test;
+mod shared_state;
+mod silent_skip;
+
 use std::collections::BTreeSet;
 
 use redress_core::outcome::Location;
@@ -9,29 +25,22 @@ use super::{Model, TestProfile};
 use crate::graph::{Graph, Id};
 use crate::syntax::index::{At, SyntaxIndex, expectation};
 
-macro_rules! rules {
-    ($($module:ident),* $(,)?) => {
-        $(mod $module;)*
-        pub static ALL: &[Rule] = &[$($module::RULE),*];
-    };
-}
-
-rules![
-    no_assertion,
-    cannot_fail,
-    mocked_boundary,
-    focused_test,
-    silent_skip,
-    fixed_sleep,
-    retried_test,
-    oversized_snapshot,
-    shared_state,
-    only_mocks_asserted,
-    private_asserted,
-    real_clock,
-    placeholder_data,
-    repeated_end_to_end,
-    mock_without_contract,
+pub static ALL: &[Rule] = &[
+    no_assertion::RULE,
+    cannot_fail::RULE,
+    mocked_boundary::RULE,
+    focused_test::RULE,
+    silent_skip::RULE,
+    fixed_sleep::RULE,
+    retried_test::RULE,
+    oversized_snapshot::RULE,
+    shared_state::RULE,
+    only_mocks_asserted::RULE,
+    private_asserted::RULE,
+    real_clock::RULE,
+    placeholder_data::RULE,
+    repeated_end_to_end::RULE,
+    mock_without_contract::RULE,
 ];
 
 pub struct Rule {
@@ -80,10 +89,8 @@ impl<'a> Subject<'_, 'a> {
 
     /// Those in its own body.
     fn assertions(&self) -> Vec<At> {
-        let is_it = |at: &At| {
-            expectation(&self.ast[*at]).is_some()
-                || pattern!(r"^(self\.|t\.)?assert|^expect\(.*\)\.(not_)?to\b").is_match(self.code(*at))
-        };
+        let assertion = pattern!(r"^(self\.|t\.)?assert|^expect\(.*\)\.(not_)?to\b");
+        let is_it = |at: &At| expectation(&self.ast[*at]).is_some() || assertion.is_match(self.code(*at));
         self.calls().filter(is_it).collect()
     }
 
@@ -106,21 +113,14 @@ impl<'a> Subject<'_, 'a> {
         let finding = |(at, message)| {
             let line = self.ast.line_of(at);
             let is_suppressed = [line, start].into_iter().any(|line| is_ignored(self.ast, line, rule.name));
-            Finding {
-                at: Location { path: self.ast.path.to_owned(), line },
-                rule: rule.name,
-                message,
-                is_suppressed,
-            }
+            Finding { at: self.ast.location(at), rule: rule.name, message, is_suppressed }
         };
         (rule.check)(self).into_iter().map(finding).collect()
     }
 
     fn says(&self, at: At, message: &str) -> Vec<(At, String)> {
-        vec![(
-            at,
-            format!("`{}` {message}", super::brief(self.test.title.rsplit(" › ").next().unwrap_or_default())),
-        )]
+        let title = super::brief(self.test.title.rsplit(" › ").next().unwrap_or_default());
+        vec![(at, format!("`{title}` {message}"))]
     }
 }
 
@@ -158,6 +158,7 @@ pub(super) fn apply(rules: &[&Rule], graph: &Graph<'_>, model: &Model) -> Vec<Fi
 
 fn is_ignored(ast: &SyntaxIndex<'_>, line: usize, rule: &str) -> bool {
     let near = ast.text.lines().skip(line.saturating_sub(2)).take(2.min(line));
-    near.filter_map(|text| pattern!(r"(?:#|//|/\*)\s*redress-ignore:? +([\w, -]+)").captures(text))
+    let ignoring_comment = pattern!(r"(?:#|//|/\*)\s*redress-ignore:? +([\w, -]+)");
+    near.filter_map(|text| ignoring_comment.captures(text))
         .any(|it| it[1].split([',', ' ']).any(|name| name == rule))
 }

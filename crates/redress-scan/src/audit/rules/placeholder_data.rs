@@ -15,7 +15,12 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
-    let placeholder = pattern!(r#"^(?i)\w*(price|amount|currency|card|iban|address|birth|phone|postcode)\w*\s*[:=]\s*["'](foo|bar|test|x+|abc|asdf|string|dummy|todo)["']$"#);
+    let placeholder = pattern!(concat!(
+        r"^(?i)\w*(price|amount|currency|card|iban|address|birth|phone",
+        r#"|postcode)\w*\s*[:=]\s*["'](foo|bar|test|x+|abc|asdf|string|dummy|todo)["']$"#
+    ));
     let found = subject.ast.inside(subject.body).find(|at| placeholder.is_match(subject.code(*at)));
-    found.map(|at| subject.says(at, &format!("uses the placeholder `{}`", brief(subject.code(at))))).unwrap_or_default()
+    found
+        .map(|at| subject.says(at, &format!("uses the placeholder `{}`", brief(subject.code(at)))))
+        .unwrap_or_default()
 }

@@ -15,7 +15,8 @@ pub(super) const RULE: Rule = Rule {
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
     let assertions = subject.assertions();
-    let is_private = |at: &At| pattern!(r"\._[a-z]\w*|as any\)\.|instance_variable_get").is_match(subject.code(*at));
+    let is_private =
+        |at: &At| pattern!(r"\._[a-z]\w*|as any\)\.|instance_variable_get").is_match(subject.code(*at));
     let is_it = !assertions.is_empty() && assertions.iter().all(is_private);
     if is_it { subject.says(subject.body, "asserts only on private members") } else { Vec::new() }
 }

@@ -15,10 +15,18 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
-    if pattern!(r"freez|time_machine|useFakeTimers|setSystemTime|Timecop|travel_to|seed\(|\.clock\b").is_match(subject.ast.text) {
+    let controls_time_or_chance =
+        pattern!(r"freez|time_machine|useFakeTimers|setSystemTime|Timecop|travel_to|seed\(|\.clock\b");
+    if controls_time_or_chance.is_match(subject.ast.text) {
         return Vec::new();
     }
-    let is_it = |at: &At| pattern!(r"^((datetime\.)?date(time)?\.(now|today|utcnow)|Date\.now|Math\.random|random\.\w+|time\.time)\([^)]*\)$").is_match(subject.code(*at));
+    let is_it = |at: &At| {
+        pattern!(concat!(
+            r"^((datetime\.)?date(time)?\.(now|today|utcnow)|Date\.now|Math\.random|random\.\w+",
+            r"|time\.time)\([^)]*\)$"
+        ))
+        .is_match(subject.code(*at))
+    };
     let said = |at: At| subject.says(at, &format!("depends on `{}`", brief(subject.code(at))));
     subject.calls().find(is_it).map(said).unwrap_or_default()
 }

@@ -16,9 +16,17 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
-    let title = |test: &TestProfile| words(test.title.rsplit(" › ").next().unwrap_or_default()).trim_start_matches("test ").to_owned();
+    let title = |test: &TestProfile| {
+        words(test.title.rsplit(" › ").next().unwrap_or_default()).trim_start_matches("test ").to_owned()
+    };
     let own = subject.test;
-    let is_same = |other: &&TestProfile| other.level < Level::EndToEnd && own.requests.iter().all(|it| other.requests.contains(it)) && title(other) == title(own);
+    let is_same = |other: &&TestProfile| {
+        other.level < Level::EndToEnd
+            && own.requests.iter().all(|it| other.requests.contains(it))
+            && title(other) == title(own)
+    };
     let lower = (own.level == Level::EndToEnd).then(|| subject.model.tests.iter().find(is_same)).flatten();
-    lower.map(|it| subject.says(subject.body, &format!("repeats the {} test at {}", it.level.name(), it.at))).unwrap_or_default()
+    lower
+        .map(|it| subject.says(subject.body, &format!("repeats the {} test at {}", it.level.name(), it.at)))
+        .unwrap_or_default()
 }

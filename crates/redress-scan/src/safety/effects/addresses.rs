@@ -141,9 +141,8 @@ impl Request {
 
 /// The words of each segment, from the last. An unknown part counts by its name only if that names an address.
 fn segments(path: &str) -> Vec<String> {
-    let names_address = |name: &str| {
-        !name.contains(char::is_lowercase) || pattern!(r"(?i)url|uri|endpoint|path|route").is_match(name)
-    };
+    let address_word = pattern!(r"(?i)url|uri|endpoint|path|route");
+    let names_address = |name: &str| !name.contains(char::is_lowercase) || address_word.is_match(name);
     let is_alone = !path.contains('/');
     let words = |segment: &str| {
         let parts = segment
@@ -173,9 +172,8 @@ fn acts_though_read(path: &str, query: &str) -> Effect {
     let mut from_end = path.rsplit('/').filter(|segment| !segment.is_empty()).map(known);
     let has_id = from_end.clone().next().is_some_and(|last| last.is_empty());
     let last = from_end.find(|words| !words.is_empty()).unwrap_or_default();
-    let asked = (!query.is_empty())
-        .then(|| pattern!(r"(?:^|&)(?:action|_method|op|do)=(\w+)|(add.to.cart)=").captures(query))
-        .flatten();
+    let action_parameter = pattern!(r"(?:^|&)(?:action|_method|op|do)=(\w+)|(add.to.cart)=");
+    let asked = (!query.is_empty()).then(|| action_parameter.captures(query)).flatten();
     if is_act(&last, &table.acting)
         || asked.is_some_and(|asked| {
             asked.get(1).is_none_or(|action| table.acting.is_in(&words::split(action.as_str())))
@@ -193,7 +191,6 @@ fn acts_though_read(path: &str, query: &str) -> Effect {
 
 /// An address that is known only by a name such as `confirmationLink`.
 fn names_mailed_link(path: &str) -> bool {
-    path.starts_with(HOLE[0])
-        && !path.contains('/')
-        && pattern!(r"(?i)confirm|verif|activat|unsubscribe|invit|magic").is_match(path)
+    let mailed_link = pattern!(r"(?i)confirm|verif|activat|unsubscribe|invit|magic");
+    path.starts_with(HOLE[0]) && !path.contains('/') && mailed_link.is_match(path)
 }

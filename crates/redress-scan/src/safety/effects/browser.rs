@@ -133,14 +133,13 @@ fn key_name(key: Value<'_>) -> String {
 }
 
 fn press(keys: &str, label: Label) -> Action {
+    let save_shortcut = pattern!(r"(control|ctrl|meta|cmd|command)(\+|\}\{?)s$");
     match keys.trim_matches(['{', '}']) {
         key if key.ends_with("enter") || key == "return" => Action::Submit(label),
         "space" | " " if !label.own.is_empty() => Action::Click(label),
         "space" => Action::Judged(Judgement::unknown("presses Space on whatever has the focus")),
         "delete" | "del" => Action::Judged(Judgement::unknown("presses Delete, which may remove something")),
-        key if pattern!(r"(control|ctrl|meta|cmd|command)(\+|\}\{?)s$").is_match(key) => {
-            Action::Judged(Judgement::write("presses the keys that save"))
-        }
+        key if save_shortcut.is_match(key) => Action::Judged(Judgement::write("presses the keys that save")),
         _ => Action::Nothing,
     }
 }
@@ -148,12 +147,9 @@ fn press(keys: &str, label: Label) -> Action {
 fn fill(method: &str, given: &[Value<'_>], keys: &str, field: Label) -> Action {
     let is_file =
         || pattern!(r"\b(file|upload|attachment)\b").is_match(&field.all_words()) && !field.is_search();
+    let document_path = pattern!(r"(?i)/[^/@]*\.(png|jpe?g|gif|pdf|csv|txt|zip|xlsx?|docx?|xml|json)$");
     let is_path = |value: &Value<'_>| match value {
-        Value::Text(text) => {
-            pattern!(r"(?i)/[^/@]*\.(png|jpe?g|gif|pdf|csv|txt|zip|xlsx?|docx?|xml|json)$")
-                .is_match(text.text)
-                && !text.text.contains("://")
-        }
+        Value::Text(text) => document_path.is_match(text.text) && !text.text.contains("://"),
         Value::Foreign(path) if path.name.to_lowercase().ends_with("_path") => true,
         Value::Foreign(path) => path
             .chain()
@@ -215,8 +211,8 @@ fn script(arguments: &[Value<'_>], element: Label) -> Action {
             Judgement::unknown("runs a script of unknown effect")
         });
     };
-    let mut called =
-        pattern!(r"([A-Za-z_]\w*)\s*\(").captures_iter(code).map(|found| words::split(&found[1]));
+    let call = pattern!(r"([A-Za-z_]\w*)\s*\(");
+    let mut called = call.captures_iter(code).map(|found| words::split(&found[1]));
     let acts = |name: String| {
         let verb = words::first(&name);
         !WORDS.browser.script_reads.has(verb)
@@ -225,12 +221,12 @@ fn script(arguments: &[Value<'_>], element: Label) -> Action {
                 || name.contains("post back")
                 || matches!(verb, "fetch" | "click" | "trigger" | "dispatch" | "ajax" | "request" | "xml"))
     };
+    let lone_click = pattern!(r"^\s*(return )?(arguments\[0\]|this)\.click\(\);?\s*$");
+    let write_method = pattern!(r#"(?i)["'.](post|put|patch|delete)\b"#);
     match () {
-        () if pattern!(r"^\s*(return )?(arguments\[0\]|this)\.click\(\);?\s*$").is_match(code) => {
-            Action::Click(element)
-        }
+        () if lone_click.is_match(code) => Action::Click(element),
         () if !code.starts_with('‹') && !called.any(acts) => Action::Judged(Judgement::read()),
-        () if pattern!(r#"(?i)["'.](post|put|patch|delete)\b"#).is_match(code) => {
+        () if write_method.is_match(code) => {
             Action::Judged(Judgement::write("runs a script that sends a write"))
         }
         () => Action::Judged(Judgement::unknown("runs a script of unknown effect")),

@@ -236,10 +236,8 @@ fn last_compound(selector: &str) -> (&str, &str) {
 
 fn role_in_selector(compound: &str) -> Option<Role> {
     let tag = compound.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').next().unwrap_or_default();
-    let stated = compound
-        .contains('=')
-        .then(|| pattern!(r#"\b(?:type|role) *= *["']?(\w+)"#).captures(compound))
-        .flatten();
+    let type_or_role = pattern!(r#"\b(?:type|role) *= *["']?(\w+)"#);
+    let stated = compound.contains('=').then(|| type_or_role.captures(compound)).flatten();
     let words = words::split(compound);
     let is_styled = |names: &[&str]| words.split(' ').any(|word| names.contains(&word));
     match (stated.as_ref().map(|found| &found[1]), tag) {

@@ -163,11 +163,10 @@ pub fn unknown<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Judgement> {
     let is_verb = WORDS.calls.writes.has(words::first(&name))
         || name.contains("or create")
         || name.starts_with("sign up");
-    let names_a_type = !is_verb
-        || pattern!(
-            r"(request|response|dto|model|input|schema|page|error|params|options|builder|form|payload|data)$"
-        )
-        .is_match(&name);
+    let type_suffix = pattern!(
+        r"(request|response|dto|model|input|schema|page|error|params|options|builder|form|payload|data)$"
+    );
+    let names_a_type = !is_verb || type_suffix.is_match(&name);
     let is_type =
         written.starts_with(char::is_uppercase) && !is_ruby && !name.ends_with("factory") && names_a_type
             || written == "new";

@@ -18,6 +18,8 @@ pub struct Mock {
 
 /// The request that a test waits for, if that has a method that writes.
 pub fn awaited<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
+    let created_status = pattern!(r"==\s*201\b");
+    let quoted_url = pattern!(r#"["'`]([^"'`\s]*[a-z/][^"'`\s]*)["'`]"#);
     let (method, url) = match step
         .call
         .argument(0)
@@ -34,8 +36,8 @@ pub fn awaited<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
             let stated = pattern!(r#"==\s*["'](POST|PUT|PATCH|DELETE)["']"#)
                 .captures(code)
                 .and_then(|found| method_named(&found[1]));
-            let method = stated.or(pattern!(r"==\s*201\b").is_match(code).then_some("POST"))?;
-            (method, pattern!(r#"["'`]([^"'`\s]*[a-z/][^"'`\s]*)["'`]"#).captures(code)?[1].to_owned())
+            let method = stated.or(created_status.is_match(code).then_some("POST"))?;
+            (method, quoted_url.captures(code)?[1].to_owned())
         }
     };
     Some(Request { methods: vec![Some(method)], ..Request::visit(&url) })
@@ -56,6 +58,8 @@ fn intercepted<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> (Option<&'static str>
 pub fn in_browser<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> Option<Mock> {
     let (mut method, mut pattern) = intercepted(heap, call);
     let answer = call.argument(1 + usize::from(method_in(call.argument(0)).is_some()));
+    let answering = pattern!(r"\.(reply|destroy|redirect)\(");
+    let condition = pattern!(r"\bif\b|&&");
     if call.name.to_ascii_lowercase().ends_with("har") {
         let is_set = |key, harmless: &str| {
             option(heap, call.values(), &[key])
@@ -76,9 +80,9 @@ pub fn in_browser<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> Option<Mock> {
         };
         (method, pattern) = (None, *url);
     } else if let Some(handler) = answer.closure().filter(|_| call.name == "intercept") {
-        pattern!(r"\.(reply|destroy|redirect)\(").find(handler.source.slice(handler.function.span))?;
+        answering.find(handler.source.slice(handler.function.span))?;
         // Cypress lets through what a handler does not answer.
-        if pattern!(r"\bif\b|&&").is_match(handler.source.slice(handler.function.span)) {
+        if condition.is_match(handler.source.slice(handler.function.span)) {
             return None;
         }
     } else if answer.is_absent()
@@ -89,13 +93,12 @@ pub fn in_browser<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> Option<Mock> {
     if !option(heap, call.values(), &["times"]).is_empty() {
         return None;
     }
+    let quoted_path = pattern!(r#"["'`](/[^"'`]+)["'`]"#);
     let (pattern, is_regex) = match pattern {
         Value::Text(text) => (text.text.to_owned(), text.is_regex),
-        Value::Function(test) => (
-            pattern!(r#"["'`](/[^"'`]+)["'`]"#).captures(test.source.slice(test.function.span))?[1]
-                .to_owned(),
-            true,
-        ),
+        Value::Function(test) => {
+            (quoted_path.captures(test.source.slice(test.function.span))?[1].to_owned(), true)
+        }
         _ => return None,
     };
     Some(Mock { method: method.map(str::to_owned), pattern, is_regex, is_in_browser: true })
@@ -125,13 +128,14 @@ pub fn in_process<'a>(heap: &Heap<'a>, call: &'a Foreign<'a>) -> Option<Mock> {
 impl Mock {
     pub fn catches(&self, method: Option<&str>, url: &str) -> bool {
         let url = url.split('?').next().unwrap_or(url);
+        let hole = pattern!("‹[^›]*›");
         let expression = match self.is_regex {
             true => self.pattern.replace(r"\/", "/"),
             false => {
                 let path = plain_path(parts(&self.pattern).1.trim_start_matches("**"));
                 let escaped =
                     redress_core::regex::escape(&path).replace(r"\*\*", ".*").replace(r"\*", "[^/]*");
-                format!("{}$", pattern!("‹[^›]*›").replace_all(&escaped, "[^/]*"))
+                format!("{}$", hole.replace_all(&escaped, "[^/]*"))
             }
         };
         let hosts_differ = !self.is_regex

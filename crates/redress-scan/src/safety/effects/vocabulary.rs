@@ -29,8 +29,8 @@ macro_rules! tables {
 tables! {
     Words { controls: Controls, pages: Pages, requests: Requests, calls: Calls, stores: Stores, shell: Shell, browser: Browser }
     Controls {
-        sign_in: Vocabulary, sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, records: Vocabulary, consents: Vocabulary, display: Vocabulary, updates: Set,
-        verbs: Set, containers: Set,
+        sign_in: Vocabulary, sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, records: Vocabulary,
+        consents: Vocabulary, display: Vocabulary, updates: Set, verbs: Set, containers: Set,
         reactions: Vocabulary, navigation: Vocabulary, create: Vocabulary, open: Vocabulary,
         submit: Vocabulary, agree: Set, advance: Vocabulary, search: Vocabulary, keeps: Vocabulary, dismiss: Vocabulary,
         surfaces: Vocabulary, local: Vocabulary, passive: Vocabulary, places: Set, verb_endings: Set,

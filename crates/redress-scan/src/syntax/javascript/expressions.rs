@@ -7,7 +7,7 @@ use oxc_ast::ast::{
 };
 
 use super::{Lowering, span};
-use crate::syntax::{Binding, Expr, Node, Span};
+use crate::syntax::{Expr, Node, Span};
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn optional(&self, expression: Option<&Expression<'_>>, at: Span) -> Expr<'a> {
@@ -68,12 +68,11 @@ impl<'a> Lowering<'a, '_> {
                 if !it.operator.is_assign() {
                     value.node = self.comparison(it.operator.as_str().trim_end_matches('='), [target, value]);
                 }
-                Node::Bind(Binding::Existing, self.keep([target, value]))
+                self.set(target, value)
             }
-            Expression::UpdateExpression(it) => Node::Bind(
-                Binding::Existing,
-                self.keep([self.simple_target(&it.argument), at.of(Node::Compute(&[]))]),
-            ),
+            Expression::UpdateExpression(it) => {
+                self.set(self.simple_target(&it.argument), at.of(Node::Compute(&[])))
+            }
             Expression::SequenceExpression(it) => {
                 Node::Sequence(self.list(it.expressions.iter().map(|part| self.expression(part))))
             }

@@ -22,8 +22,8 @@ impl<'a> Lowering<'a, '_> {
         // TypeScript's `constructor(private page)` also sets a field.
         let fields = function.params.items.iter().filter(|it| it.has_modifier()).map(|parameter| {
             let name = self.pattern(&parameter.pattern);
-            let field = at.of(Node::Member(self.keep(at.of(Node::This)), name.name()));
-            at.of(Node::Bind(Binding::Existing, self.keep([field, name])))
+            let field = self.dot(at, Node::This, name.name());
+            at.of(self.set(field, name))
         });
         if function.params.items.iter().any(|it| it.has_modifier()) {
             body = self.list(fields.chain(body.iter().copied()));
@@ -44,7 +44,7 @@ impl<'a> Lowering<'a, '_> {
         let at = span(arrow);
         let body = match &arrow.body {
             ArrowFunctionBody::FunctionBody(body) => self.statements(&body.statements),
-            other => self.list([at.of(Node::Return(self.keep(self.optional(other.as_expression(), at))))]),
+            other => self.returning(at, self.optional(other.as_expression(), at)),
         };
         let parameters = self.parameters(&arrow.params);
         Node::Function(self.keep(Function {
@@ -126,7 +126,7 @@ impl<'a> Lowering<'a, '_> {
             };
             let Some(value) = value.map(|value| self.expression(value)) else { continue };
             let field = value.span.of(Node::Member(self.keep(at.of(Node::This)), name));
-            let set = value.span.of(Node::Bind(Binding::Existing, self.keep([field, value])));
+            let set = value.span.of(self.set(field, value));
             if element.r#static() { &mut statics } else { &mut fields }.push(set);
         }
         if !fields.is_empty() {

@@ -8,7 +8,7 @@ use oxc_allocator::Allocator;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, SourceType};
 
-use super::{Binding, Builder, MAX_DEPTH, Node, Parsed, Span, Unparsed};
+use super::{Builder, MAX_DEPTH, Node, Parsed, Span, Unparsed};
 
 struct Lowering<'a, 'b>(&'b Builder<'a>);
 
@@ -51,8 +51,8 @@ pub(super) fn parse_json<'a>(builder: &Builder<'a>) -> Result<Parsed<'a>, Unpars
     let parsed = Parser::new(&allocator, builder.text, SourceType::default()).parse_expression();
     let value = Lowering(builder).expression(&parsed.map_err(|_| Unparsed::Syntax { offset: 0 })?);
     let at = value.span;
-    let target = at.of(Node::Member(builder.keep(at.of(Node::Name("module"))), "exports"));
-    let export = at.of(Node::Bind(Binding::Existing, builder.keep([target, value])));
+    let target = builder.dot(at, Node::Name("module"), "exports");
+    let export = at.of(builder.set(target, value));
     Ok(Parsed { body: builder.list([export]), comments: &[] })
 }
 

@@ -61,7 +61,7 @@ impl<'a> Lowering<'a, '_> {
             }
             Statement::ForOfStatement(it) => self.each(&it.left, self.expression(&it.right), &it.body),
             Statement::ForInStatement(it) => {
-                let keys = at.of(Node::Member(self.keep(at.of(Node::Name("Object"))), "keys"));
+                let keys = self.dot(at, Node::Name("Object"), "keys");
                 let over = at.of(Node::Call(self.keep(keys), self.list([self.expression(&it.right)])));
                 self.each(&it.left, over, &it.body)
             }
@@ -243,9 +243,8 @@ impl<'a> Lowering<'a, '_> {
                 self.list([export("default", name), at.of(self.bind(Binding::Constant, name, at.of(value)))])
             }
             Statement::TSExportAssignment(it) => {
-                let target = at.of(Node::Member(self.keep(at.of(Node::Name("module"))), "exports"));
-                let sides = [target, self.expression(&it.expression)];
-                self.list([at.of(Node::Bind(Binding::Existing, self.keep(sides)))])
+                let target = self.dot(at, Node::Name("module"), "exports");
+                self.list([at.of(self.set(target, self.expression(&it.expression)))])
             }
             _ => &[],
         })

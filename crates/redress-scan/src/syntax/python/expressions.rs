@@ -3,7 +3,7 @@
 use tree_sitter::Node as Syntax;
 
 use super::Lowering;
-use crate::syntax::sitter::{parts, span, unescape};
+use crate::syntax::sitter::{Lower, parts, span, unescape};
 use crate::syntax::{Expr, Function, Node};
 
 impl<'a> Lowering<'a, '_> {
@@ -55,13 +55,9 @@ impl<'a> Lowering<'a, '_> {
             "yield" => Node::Yield(self.first(node)),
             "not_operator" => Node::Not(boxed("argument")),
             "lambda" => {
-                let body = self.list([at.of(Node::Return(boxed("body")))]);
-                Node::Function(self.keep(Function {
-                    parameters: self.parameters(node),
-                    body,
-                    span: at,
-                    ..Function::default()
-                }))
+                let (parameters, body) =
+                    (self.parameters(node), self.returning(at, self.field(node, "body")));
+                Node::Function(self.keep(Function { parameters, body, span: at, ..Function::default() }))
             }
             "conditional_expression" => match *self.all(node) {
                 [then, test, otherwise] => Node::If(self.keep([test, then, otherwise])),

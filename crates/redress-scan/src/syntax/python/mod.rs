@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use tree_sitter::Node as Syntax;
 
-use super::sitter::{self, parts, span};
+use super::sitter::{self, Lower, parts, span};
 use super::{Binding, Builder, Class, Expr, Function, Import, Node, Parsed, Unparsed};
 
 struct Lowering<'a, 'b> {
@@ -28,28 +28,7 @@ pub(super) fn parse<'a>(builder: &Builder<'a>) -> Result<Parsed<'a>, Unparsed> {
     Ok(Parsed { body: Lowering { builder, outer: RefCell::default() }.all(tree.root_node()), comments })
 }
 
-impl<'a> Lowering<'a, '_> {
-    fn all(&self, node: Syntax<'_>) -> &'a [Expr<'a>] {
-        self.list(parts(node).into_iter().map(|part| self.lower(part)))
-    }
-
-    fn field(&self, node: Syntax<'_>, name: &str) -> Expr<'a> {
-        node.child_by_field_name(name).map_or(span(node).of(Node::Nothing), |part| self.lower(part))
-    }
-
-    fn first(&self, node: Syntax<'_>) -> &'a Expr<'a> {
-        self.keep(parts(node).first().map_or(span(node).of(Node::Nothing), |part| self.lower(*part)))
-    }
-
-    fn spelling(&self, node: Syntax<'_>, name: &str) -> &'a str {
-        node.child_by_field_name(name).map_or("", |part| self.source(span(part)))
-    }
-
-    fn assign(&self, target: Expr<'a>, value: Expr<'a>) -> Node<'a> {
-        let is_outer = self.outer.borrow().contains(&target.name());
-        Node::Bind(if is_outer { Binding::Existing } else { Binding::Local }, self.keep([target, value]))
-    }
-
+impl<'a> Lower<'a> for Lowering<'a, '_> {
     fn lower(&self, node: Syntax<'_>) -> Expr<'a> {
         let at = span(node);
         let maybe_each =
@@ -128,6 +107,13 @@ impl<'a> Lowering<'a, '_> {
             "future_import_statement" | "type_alias_statement" => Node::Nothing,
             _ => self.expression(node),
         })
+    }
+}
+
+impl<'a> Lowering<'a, '_> {
+    fn assign(&self, target: Expr<'a>, value: Expr<'a>) -> Node<'a> {
+        let is_outer = self.outer.borrow().contains(&target.name());
+        Node::Bind(if is_outer { Binding::Existing } else { Binding::Local }, self.keep([target, value]))
     }
 
     fn definition(&self, node: Syntax<'_>, decorators: &'a [Expr<'a>]) -> Node<'a> {

@@ -33,8 +33,8 @@ fn scripts(stems: &[&str]) -> Vec<String> {
 
 impl<'a> Tracer<'a> {
     fn is_cypress(source: &Source<'_>) -> bool {
-        roles::is_for_cypress(source.path)
-            || redress_core::pattern!(r"\bcy\s*\.\s*\w+\(").is_match(source.text)
+        let cypress_command = redress_core::pattern!(r"\bcy\s*\.\s*\w+\(");
+        roles::is_for_cypress(source.path) || cypress_command.is_match(source.text)
     }
 
     /// The settings files that may apply to a test file.
@@ -98,9 +98,10 @@ impl<'a> Tracer<'a> {
         };
         let scripts =
             manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
-        let named = scripts.filter(|script| script.contains("mocha")).flat_map(|script| {
-            redress_core::pattern!(r#"(?:--file|--require|-r)[ =]["']?([^\s"']+)"#).captures_iter(script)
-        });
+        let required_file = redress_core::pattern!(r#"(?:--file|--require|-r)[ =]["']?([^\s"']+)"#);
+        let named = scripts
+            .filter(|script| script.contains("mocha"))
+            .flat_map(|script| required_file.captures_iter(script));
         let found =
             named.filter_map(|found| self.imports.resolve(config, &format!("./{}", &found[1])).file());
         found.map(|path| self.keep_text(&path)).collect()
@@ -130,10 +131,9 @@ impl<'a> Tracer<'a> {
             return self.load_cypress_support(source);
         }
         let configs = self.configs_of(source.path);
-        let is_playwright = || {
-            configs.iter().any(|it| it.contains("playwright."))
-                && redress_core::pattern!(r"@playwright/|\(\{\s*page\b").is_match(source.text)
-        };
+        let playwright_usage = redress_core::pattern!(r"@playwright/|\(\{\s*page\b");
+        let is_playwright =
+            || configs.iter().any(|it| it.contains("playwright.")) && playwright_usage.is_match(source.text);
         for config in configs.iter().filter(|config| !config.contains("playwright.") && !is_playwright()) {
             let settings = self.settings(config);
             let mut files = self.files_named(config, settings, &FOR_EACH_FILE);

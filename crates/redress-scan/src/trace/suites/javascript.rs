@@ -83,8 +83,9 @@ impl<'a> Tracer<'a> {
             first if first.is(function) => "",
             first => self.keep_text(&self.spell(first)),
         };
+        let placeholder = pattern!(r"%[a-zA-Z#$]|\$[\w.#]+");
         if table.is_some() {
-            title = self.keep_text(&pattern!(r"%[a-zA-Z#$]|\$[\w.#]+").replace_all(title, "‹›"));
+            title = self.keep_text(&placeholder.replace_all(title, "‹›"));
         }
         let options = arguments.get(1);
         let given = self.texts(self.heap.field(options, "tag").or(self.heap.field(options, "tags")));

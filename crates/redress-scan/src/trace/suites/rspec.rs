@@ -29,7 +29,8 @@ impl<'a> Tracer<'a> {
             self.heap.life = Life::File;
         }
         let options = std::fs::read_to_string(self.tree.root.join(join(home, ".rspec"))).unwrap_or_default();
-        for required in pattern!(r"(?:--require|-r)[ =]+(\S+)").captures_iter(&options) {
+        let required_file = pattern!(r"(?:--require|-r)[ =]+(\S+)");
+        for required in required_file.captures_iter(&options) {
             self.import_module(source, self.keep_text(required[1].trim_start_matches("./")));
         }
         // Helpers are loaded by patterns that are worked out at run time, so each folder that one names is taken whole.
@@ -101,7 +102,9 @@ impl<'a> Tracer<'a> {
             .collect();
         let tags = &*self.arena.alloc_slice_copy(&tags);
         let runnable = self.keep(self.runnable(title, tags, block, None));
-        let declared = declares(Language::Ruby, name);
+        // Without a block, `test` may be a helper's name.
+        let declared =
+            declares(Language::Ruby, name).filter(|_| !name.ends_with("test") || !block.is_absent());
         match name {
             _ if declared == Some(Declares::Group) => {
                 self.in_example_group(this, title, tags, |tracer, class| {
