@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::code::tokens::{Kind, Token, resembles, tokens};
+use crate::code::tokens::{Token, TokenKind, resembles, tokens};
 use crate::diff::differences;
 use crate::paths::Language;
 use crate::pattern;
@@ -88,7 +88,7 @@ pub fn is_hazardous(line: &str, nearby: &str) -> bool {
 
 pub fn undo_candidates(line: &str, language: Language, hints: &Hints<'_>) -> Vec<Slip> {
     let all = tokens(line, language);
-    let code: Vec<Token<'_>> = all.into_iter().filter(|token| token.kind != Kind::Prose).collect();
+    let code: Vec<Token<'_>> = all.into_iter().filter(|token| token.kind != TokenKind::Prose).collect();
     let splice = |start: usize, end: usize, text: &str| format!("{}{text}{}", &line[..start], &line[end..]);
     let mut found = Vec::new();
     let mut add = |rank: u8, line: String| found.push(Slip { line, rank });
@@ -113,31 +113,31 @@ pub fn undo_candidates(line: &str, language: Language, hints: &Hints<'_>) -> Vec
             alternatives(token.text).for_each(|(place, other)| add(1 + place.min(1) * 2, replace(other)));
         }
         match (token.kind, token.text) {
-            (Kind::Name, "not") => {
+            (TokenKind::Name, "not") => {
                 add(2, splice(token.start, code.get(index + 1).map_or(token.end(), |next| next.start), ""))
             }
-            (Kind::Name, "is") if code.get(index + 1).is_some_and(|next| next.text != "not") => {
+            (TokenKind::Name, "is") if code.get(index + 1).is_some_and(|next| next.text != "not") => {
                 add(2, replace("is not"))
             }
-            (Kind::Name, "in")
+            (TokenKind::Name, "in")
                 if language == Language::Python && !line.contains("for ") && !line.contains("not in") =>
             {
                 add(3, replace("not in"));
             }
-            (Kind::Name, "if" | "elif") if language == Language::Python && !line.contains(" not ") => {
+            (TokenKind::Name, "if" | "elif") if language == Language::Python && !line.contains(" not ") => {
                 add(4, replace(&format!("{} not", token.text)));
             }
-            (Kind::Punctuation, "!")
-                if previous.is_none_or(|name| name.end() < token.start || name.kind != Kind::Name) =>
+            (TokenKind::Punctuation, "!")
+                if previous.is_none_or(|name| name.end() < token.start || name.kind != TokenKind::Name) =>
             {
                 add(2, replace(""));
             }
-            (Kind::Number, _) => {
+            (TokenKind::Number, _) => {
                 number_edits(token, previous, &code[..index]).into_iter().for_each(|(start, text)| {
                     add(2, splice(start, token.end(), &text));
                 })
             }
-            (Kind::Punctuation, "(") if !is_declaration(line) => {
+            (TokenKind::Punctuation, "(") if !is_declaration(line) => {
                 if let Some((first, second)) = two_arguments(&code[index + 1..]) {
                     let between = &line[first.1..second.0];
                     let swapped =
@@ -186,7 +186,7 @@ fn number_edits(
     let Ok(value) = token.text.parse::<i32>().map(i64::from) else { return Vec::new() };
     let follows_value = before.len().checked_sub(2).is_some_and(|index| {
         let token = before[index];
-        matches!(token.text, ")" | "]") || token.kind != Kind::Punctuation && token.text != "return"
+        matches!(token.text, ")" | "]") || token.kind != TokenKind::Punctuation && token.text != "return"
     });
     match previous {
         Some(sign) if sign.text == "-" && !follows_value => {
@@ -232,7 +232,7 @@ fn restorations<'a>(
         .filter(|(from, to)| from.len() == 1 && to.len() == 1)
         .map(|(from, to)| (old[from.start], new[to.start]))
         // A string may be a path or an address, and restoring one shows no more than a revert does.
-        .filter(|(from, to)| from.kind != Kind::String && to.kind != Kind::String)
+        .filter(|(from, to)| from.kind != TokenKind::String && to.kind != TokenKind::String)
         .map(|(from, to)| (to.start, to.end(), from.text))
         .collect()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::tokens::{Kind, Token, tokens};
+use super::tokens::{Token, TokenKind, tokens};
 use crate::paths::Language;
 use crate::pattern;
 
@@ -45,7 +45,7 @@ pub fn block(lines: &[&str], start: usize) -> Range<usize> {
 fn code_on(line: &str) -> Vec<&str> {
     let is_comment = |(position, token): &(usize, Token<'_>)| {
         let may_open_one = token.text == "#" || token.text == "*" && *position == 0;
-        token.kind == Kind::Prose || may_open_one && line[token.end()..].starts_with(' ')
+        token.kind == TokenKind::Prose || may_open_one && line[token.end()..].starts_with(' ')
     };
     let all = tokens(line, Language::Braces).into_iter().enumerate();
     all.take_while(|it| !is_comment(it)).map(|(_, token)| token.text).collect()

@@ -1,6 +1,6 @@
 //! Cuts a line at its quotes, tags and braces, so that each text in it is one piece.
 
-use super::tokens::{Kind, tokens};
+use super::tokens::{TokenKind, tokens};
 use crate::paths::Language;
 use crate::pattern;
 
@@ -37,8 +37,8 @@ pub fn pieces(line: &str, language: Language) -> Vec<Piece<'_>> {
         let within = match all.iter().rfind(|token| token.start < found.start()) {
             _ if is_interpolated => Within::Code,
             _ if is_markup => Within::Markup,
-            Some(token) if token.kind == Kind::String && found.end() < token.end() => Within::String,
-            Some(token) if token.kind == Kind::Prose && found.end() <= token.end() => Within::Comment,
+            Some(token) if token.kind == TokenKind::String && found.end() < token.end() => Within::String,
+            Some(token) if token.kind == TokenKind::Prose && found.end() <= token.end() => Within::Comment,
             _ => Within::Code,
         };
         Piece { text, before, within }

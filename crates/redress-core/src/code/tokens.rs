@@ -6,7 +6,7 @@ use crate::paths::Language;
 use crate::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     /// Comments, and Python's triple-quoted strings, which are nearly always documentation.
     Prose,
     String,
@@ -17,7 +17,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     /// Byte offset in the text that was split.
     pub start: usize,
@@ -33,7 +33,7 @@ impl<'a> Token<'a> {
     /// A string's content without prefix and quotes; the text of any other token.
     pub fn value(&self) -> &'a str {
         match self.text.find(['"', '\'', '`']) {
-            Some(quote) if self.kind == Kind::String => {
+            Some(quote) if self.kind == TokenKind::String => {
                 self.text.get(quote + 1..self.text.len() - 1).unwrap_or_default()
             }
             _ => self.text,
@@ -72,7 +72,8 @@ fn lexer(language: Language) -> &'static Regex {
 }
 
 pub fn tokens(text: &str, language: Language) -> Vec<Token<'_>> {
-    let kinds = [Kind::Prose, Kind::String, Kind::Number, Kind::Name, Kind::Punctuation];
+    let kinds =
+        [TokenKind::Prose, TokenKind::String, TokenKind::Number, TokenKind::Name, TokenKind::Punctuation];
     let lexer = lexer(language);
     let mut groups = lexer.capture_locations();
     let (mut found, mut line, mut counted, mut next) = (Vec::new(), 0, 0, 0);
@@ -81,7 +82,7 @@ pub fn tokens(text: &str, language: Language) -> Vec<Token<'_>> {
         (counted, next) = (matched.start(), matched.end());
         let kind = (0..kinds.len())
             .find(|index| groups.get(index + 1).is_some())
-            .map_or(Kind::Punctuation, |index| kinds[index]);
+            .map_or(TokenKind::Punctuation, |index| kinds[index]);
         found.push(Token { kind, text: matched.as_str(), start: matched.start(), line });
     }
     found
@@ -91,7 +92,7 @@ pub fn tokens(text: &str, language: Language) -> Vec<Token<'_>> {
 pub fn essence(text: &str, language: Language) -> Vec<&str> {
     tokens(text, language)
         .into_iter()
-        .filter(|token| !(token.kind == Kind::Prose && token.text.starts_with(['#', '/', '<'])))
+        .filter(|token| !(token.kind == TokenKind::Prose && token.text.starts_with(['#', '/', '<'])))
         .filter(|token| !matches!(token.text, "," | ";" | "(" | ")"))
         .map(|token| token.value())
         .collect()

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Case, Lookup, Step};
 use crate::change::{Hunk, Side};
 use crate::code::outline;
-use crate::code::tokens::{Kind, tokens};
+use crate::code::tokens::{TokenKind, tokens};
 use crate::evidence::Evidence;
 use crate::experiment::{Code, Purpose};
 use crate::outcome::Location;
@@ -57,7 +57,7 @@ pub fn lines(evidence: &Evidence, case: &Case<'_>) -> Vec<Suspect> {
         let mut words: HashMap<usize, Vec<&str>> = HashMap::new();
         for token in tokens(&file.new_text, paths::language(&file.path))
             .iter()
-            .filter(|token| token.kind != Kind::Prose)
+            .filter(|token| token.kind != TokenKind::Prose)
         {
             words.entry(token.line + 1).or_default().push(token.value());
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Case, Lookup, Step, rewording};
 use crate::change::Side;
-use crate::code::tokens::{Kind, resembles, tokens};
+use crate::code::tokens::{TokenKind, resembles, tokens};
 use crate::evidence::Evidence;
 use crate::experiment::{Code, LineEdit, Purpose};
 use crate::outcome::Location;
@@ -76,7 +76,7 @@ fn spellings(evidence: &Evidence, case: &Case<'_>, name: &str, path: &str) -> Ve
         .filter(|(other, _)| paths::language(other) == language);
     let in_code = sources
         .flat_map(|(_, text)| tokens(text, language))
-        .filter(|token| token.kind == Kind::Name)
+        .filter(|token| token.kind == TokenKind::Name)
         .map(|token| token.text);
     let built_in = BUILT_IN_NAMES.split_whitespace().filter(|_| language == paths::Language::JavaScript);
     let known = evidence.context.modules.iter().map(String::as_str).chain(in_code).chain(built_in);

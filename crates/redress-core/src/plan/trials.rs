@@ -6,7 +6,7 @@ use super::case::FixingEdit;
 use super::suspects::Suspect;
 use super::{Case, Lookup, Step};
 use crate::change::Hunk;
-use crate::code::tokens::{Kind, essence, tokens};
+use crate::code::tokens::{TokenKind, essence, tokens};
 use crate::experiment::{Code, LineEdit, Purpose, Run};
 use crate::outcome::{TestResult, Unit};
 use crate::paths::{self, Language};
@@ -169,7 +169,7 @@ fn edits_of(lookup: &Lookup<'_>, case: &Case<'_>, suspect: &Suspect) -> Vec<(u8,
         let mut seen = HashSet::new();
         let names = tokens(source, language)
             .into_iter()
-            .filter(|token| token.kind == Kind::Name && seen.insert(token.text));
+            .filter(|token| token.kind == TokenKind::Name && seen.insert(token.text));
         known_names.extend(names.map(|token| token.text.to_owned()));
     }
     let hints = Hints { old_line, missing_name: case.symptom.missing_name(), known_names: &known_names };

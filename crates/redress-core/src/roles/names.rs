@@ -6,6 +6,10 @@ use crate::paths::{file_name, folder_of, folders_above, join, stem};
 use crate::pattern;
 
 pub const GO_TEST_ENDING: &str = "_test.go";
+/// RSpec's default, which it also puts on the load path.
+pub const RSPEC_FOLDER: &str = "spec";
+/// Python suites often put it on `sys.path`.
+pub const PYTHON_SUITE_FOLDER: &str = "tests";
 
 pub fn pytest_files() -> &'static Regex {
     pattern!(r"^(test_.*|.*_test)\.py$")

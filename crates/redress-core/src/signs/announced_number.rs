@@ -3,7 +3,7 @@
 use super::announced_text::{Edit, pieces, words_around};
 use super::{Found, Sign, Subject};
 use crate::change::{Change, Hunk};
-use crate::code::tokens::{Kind, Token, tokens};
+use crate::code::tokens::{Token, TokenKind, tokens};
 use crate::intent::{Intent, Sentence, stems};
 use crate::symptom::Symptom;
 use crate::{paths, pattern};
@@ -28,13 +28,14 @@ fn swapped_number(change: &Change, hunk: &Hunk) -> Option<Edit> {
     let code = |text| -> Vec<Token<'_>> {
         tokens(text, paths::language(&hunk.path))
             .into_iter()
-            .filter(|token| token.kind != Kind::Prose)
+            .filter(|token| token.kind != TokenKind::Prose)
             .collect()
     };
     let (old, new) = (code(&old), code(&new));
     let swapped: Vec<_> = old.iter().zip(&new).filter(|(was, now)| was.text != now.text).collect();
     let [(was, now)] = swapped[..] else { return None };
-    let is_only_numbers = old.len() == new.len() && was.kind == Kind::Number && now.kind == Kind::Number;
+    let is_only_numbers =
+        old.len() == new.len() && was.kind == TokenKind::Number && now.kind == TokenKind::Number;
     is_only_numbers.then(|| Edit {
         old: was.text.to_owned(),
         new: now.text.to_owned(),

@@ -2,12 +2,12 @@
 
 use super::swap::Swap;
 use super::{Found, Sign, Subject};
-use crate::code::tokens::{Kind, Token};
+use crate::code::tokens::{Token, TokenKind};
 
 pub fn find(subject: &Subject<'_>) -> Option<Found> {
     let swap = subject.may_be_outdated().then(|| Swap::of(subject))?;
     let text = |side: &[Token<'_>]| -> Vec<char> {
-        let strings = side.iter().filter(|token| token.kind == Kind::String);
+        let strings = side.iter().filter(|token| token.kind == TokenKind::String);
         strings.flat_map(|token| token.value().chars()).collect()
     };
     let (old, new) = (text(&swap.old), text(&swap.new));

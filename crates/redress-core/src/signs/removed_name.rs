@@ -2,7 +2,7 @@
 
 use super::{Found, Sign, Subject};
 use crate::change::{ChangedFile, Side};
-use crate::code::tokens::{Kind, resembles, tokens};
+use crate::code::tokens::{TokenKind, resembles, tokens};
 use crate::paths::{self, Language};
 use crate::plan::Observed;
 use crate::roles;
@@ -37,7 +37,7 @@ fn is_half_done(subject: &Subject<'_>, name: &str) -> bool {
         let language = paths::language(&file.path);
         roles::side(&file.path) == Side::Application
             && language != Language::Rust
-            && tokens(&file.new_text, language).iter().any(|it| it.kind == Kind::Name && it.text == name)
+            && tokens(&file.new_text, language).iter().any(|it| it.kind == TokenKind::Name && it.text == name)
     };
     is_misspelt || subject.is_in_application(name) || subject.change.files.iter().any(still_has_it)
 }

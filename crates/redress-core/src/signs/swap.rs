@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Subject;
 use crate::change::Side;
-use crate::code::tokens::{Kind, Token, tokens};
+use crate::code::tokens::{Token, TokenKind, tokens};
 use crate::intent::stems;
 use crate::paths;
 
@@ -25,7 +25,7 @@ impl<'e> Swap<'e> {
             let code = |text| {
                 tokens(text, paths::language(&file.path))
                     .into_iter()
-                    .filter(|token| token.kind != Kind::Prose)
+                    .filter(|token| token.kind != TokenKind::Prose)
             };
             swap.old.extend(
                 code(&file.old_text).filter(|token| hunks().any(|hunk| hunk.old.contains(&token.line))),
@@ -45,9 +45,10 @@ impl<'e> Swap<'e> {
 
     pub fn only_changes_text(&self) -> bool {
         let logic = |side: &[Token<'e>]| -> Vec<&str> {
-            let is_logic = |token: &&Token<'e>| token.kind != Kind::String && !",()+".contains(token.text);
+            let is_logic =
+                |token: &&Token<'e>| token.kind != TokenKind::String && !",()+".contains(token.text);
             side.iter().filter(is_logic).map(|token| token.text).collect()
         };
-        self.old.iter().any(|token| token.kind == Kind::String) && logic(&self.old) == logic(&self.new)
+        self.old.iter().any(|token| token.kind == TokenKind::String) && logic(&self.old) == logic(&self.new)
     }
 }

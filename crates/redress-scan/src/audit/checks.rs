@@ -128,13 +128,12 @@ fn branch<'a>(
     let programming_error = pattern!(
         r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)"
     );
-    let is_about_the_program = pattern!(concat!(
+    let about_types_or_settings = pattern!(concat!(
         r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ",
         r"|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|accept_mimetypes|\.accepts\(",
         r"|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b"
-    ))
-    .is_match(code)
-        || programming_error.is_match(said);
+    ));
+    let is_about_the_program = about_types_or_settings.is_match(code) || programming_error.is_match(said);
     let by_refusal = RiskKind::of(said).filter(|_| how == Refusal::Plain);
     let is_lookup = pattern!(r"^(!|not )[\w.]+$|^[\w.]+ (is None|===? (null|undefined))$")
         .is_match(code.trim_matches(['(', ')']));

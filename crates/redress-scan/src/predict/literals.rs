@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use redress_core::change::{ChangedFile, Hunk, Side};
-use redress_core::code::tokens::{Kind, tokens};
+use redress_core::code::tokens::{TokenKind, tokens};
 use redress_core::outcome::Location;
 use redress_core::paths::{self, Language};
 use redress_core::prediction::PredictedBreak;
@@ -38,7 +38,7 @@ struct Loss<'s> {
 /// The runs of plain text in some lines' strings and markup, and their numbers of two digits or more.
 fn fragments(text: &str, language: Language) -> Vec<String> {
     let all = tokens(text, language);
-    let strings = all.iter().filter(|it| it.kind == Kind::String).map(|it| it.value());
+    let strings = all.iter().filter(|it| it.kind == TokenKind::String).map(|it| it.value());
     let markup = pattern!(
         r#"(?m)[>}]([^<>{};=]+)<|>([^<>{};=()]+)\$?\{|^\s*(\p{Lu}\p{Ll}[\p{L} .!?'’-]*)$|[\w-]="([^"]+)""#
     )
@@ -47,7 +47,7 @@ fn fragments(text: &str, language: Language) -> Vec<String> {
     let separator = pattern!(r#"\$?\{[^{}]*\}|%(\(\w+\))?[srd]|\\[nrt]|</?\w*|[\w-]+=["']|[<>"`]"#);
     let texts =
         strings.chain(markup).flat_map(|it| separator.split(it)).map(str::trim).filter(|it| is_telling(it));
-    let numbers = all.iter().filter(|it| it.kind == Kind::Number && it.text.len() > 1).map(|it| it.text);
+    let numbers = all.iter().filter(|it| it.kind == TokenKind::Number && it.text.len() > 1).map(|it| it.text);
     let mut seen = BTreeSet::new();
     texts.chain(numbers).filter(|it| seen.insert(*it)).map(str::to_owned).collect()
 }
@@ -63,9 +63,9 @@ fn has_text(path: &str, text: &str, wanted: &str) -> bool {
     let language = paths::language(path);
     // JSX's text is not in a string.
     let shown = || {
-        tokens(text, language)
-            .into_iter()
-            .filter(|it| it.kind == Kind::String || it.kind != Kind::Prose && language != Language::Python)
+        tokens(text, language).into_iter().filter(|it| {
+            it.kind == TokenKind::String || it.kind != TokenKind::Prose && language != Language::Python
+        })
     };
     let without_comments = || {
         shown()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use oxc_resolver::{ResolveOptions, Resolver, TsconfigDiscovery};
 use redress_core::paths::{self, Language, folder_of, folders_above, join};
-use redress_core::pattern;
+use redress_core::{pattern, roles};
 
 use super::tree::{Tree, relative};
 
@@ -156,8 +156,9 @@ impl<'t> Imports<'t> {
             .filter(|folder| !is_package(folder))
             .chain(folders_above(from).filter(is_package));
         let first = path.split('/').next().unwrap_or_default();
-        let mut starts =
-            starts.flat_map(|folder| ["", "src", "lib", "tests"].map(|inner| join(folder, inner)));
+        let mut starts = starts.flat_map(|folder| {
+            ["", "src", "lib", roles::PYTHON_SUITE_FOLDER].map(|inner| join(folder, inner))
+        });
         let is_it = |start: &String| {
             self.python_module(&join(start, first))
                 .is_some_and(|found| found != Imported::File(from.to_owned()))
@@ -178,8 +179,8 @@ impl<'t> Imports<'t> {
 
     fn ruby(&self, from: &str, specifier: &str) -> Imported {
         let file = format!("{}.rb", specifier.trim_end_matches(".rb"));
-        let starts =
-            folders_above(from).flat_map(|folder| ["", "spec", "lib"].map(|inner| join(folder, inner)));
+        let starts = folders_above(from)
+            .flat_map(|folder| ["", roles::RSPEC_FOLDER, "lib"].map(|inner| join(folder, inner)));
         let found = starts
             .map(|start| join(&start, &file))
             .find(|path| path != from && self.tree.files.contains(path));

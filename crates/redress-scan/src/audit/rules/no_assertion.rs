@@ -22,10 +22,10 @@ fn check(subject: &Subject<'_, '_>) -> Vec<(At, String)> {
         r"|\bmust_|deprecated_call|storageState"
     ));
     // Its name may say that not crashing is the point.
-    let is_smoke_test = pattern!(
+    let smoke_test_title = pattern!(
         r"(?i)(n.?t|no|never|without)[_ ](\w+[_ ])?(crash|throw|rais|fail|error|exception|blow)|smoke|handles"
-    )
-    .is_match(&subject.test.title);
+    );
+    let is_smoke_test = smoke_test_title.is_match(&subject.test.title);
     let calls_another_test = subject.calls().any(|at| subject.ast[at].name().starts_with("test"));
     let is_expected_to_fail = subject.declarations().any(|(_, heading)| heading.contains("fail"));
     let is_fine = subject.uses(checks) || is_smoke_test || calls_another_test || is_expected_to_fail;

@@ -1,8 +1,9 @@
 //! RSpec: a group is a class, `let` is a method, and helpers are loaded for the whole suite.
 
 use redress_core::code::declarers::{Declares, declares};
-use redress_core::paths::{Language, folder_of, folders_above, join};
+use redress_core::paths::{Language, file_name, folder_of, folders_above, join};
 use redress_core::pattern;
+use redress_core::roles::RSPEC_FOLDER;
 
 use super::Entry;
 use crate::syntax::BLOCK;
@@ -17,9 +18,7 @@ impl<'a> Tracer<'a> {
         let has = |folder: &str, name: &str| self.tree.files.contains(&join(folder, name));
         let by_marker =
             folders_above(source.path).find(|folder| has(folder, ".rspec") || has(folder, "Gemfile"));
-        let by_folder = folders_above(source.path)
-            .find(|folder| folder.rsplit('/').next() == Some("spec"))
-            .map(folder_of);
+        let by_folder = folders_above(source.path).find(|it| file_name(it) == RSPEC_FOLDER).map(folder_of);
         let home = by_folder.or(by_marker).unwrap_or_default();
         if self.modules.ruby_program.is_none() || self.modules.ruby_home != home {
             self.modules.forget_ruby();
@@ -34,8 +33,9 @@ impl<'a> Tracer<'a> {
             self.import_module(source, self.keep_text(required[1].trim_start_matches("./")));
         }
         // Helpers are loaded by patterns that are worked out at run time, so each folder that one names is taken whole.
-        let mut folders = vec![join(home, "spec/support")];
-        for helper in ["spec/spec_helper.rb", "spec/rails_helper.rb"].map(|name| join(home, name)) {
+        let specs = join(home, RSPEC_FOLDER);
+        let mut folders = vec![join(&specs, "support")];
+        for helper in ["spec_helper.rb", "rails_helper.rb"].map(|name| join(&specs, name)) {
             let text = std::fs::read_to_string(self.tree.root.join(helper)).unwrap_or_default();
             for line in text.lines().filter(|line| {
                 line.contains("Dir") && line.contains('*') && !line.trim_start().starts_with('#')
@@ -43,12 +43,8 @@ impl<'a> Tracer<'a> {
                 let fixed = line.split('*').next().unwrap_or_default();
                 let names = pattern!(r#"["'/](\w+)"#).captures_iter(fixed).map(|found| found[1].to_owned());
                 let folder = names.collect::<Vec<_>>().join("/");
-                folders.extend(
-                    [join(home, "spec"), home.to_owned()]
-                        .iter()
-                        .map(|start| join(start, &folder))
-                        .take(if folder.is_empty() { 1 } else { 2 }),
-                );
+                folders.push(join(&specs, &folder));
+                folders.extend((!folder.is_empty()).then(|| join(home, &folder)));
             }
         }
         for folder in folders {
