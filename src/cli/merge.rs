@@ -159,6 +159,9 @@ fn add_counts(mut whole: Report, part: Report) -> Report {
     whole
         .warnings
         .extend(part.warnings.into_iter().filter(|it| !whole.warnings.contains(it)).collect::<Vec<_>>());
+    whole
+        .unproved
+        .extend(part.unproved.into_iter().filter(|it| !whole.unproved.contains(it)).collect::<Vec<_>>());
     for suite in part.suites {
         match whole.suites.iter_mut().find(|it| it.name() == suite.name()) {
             Some(known) => {

@@ -142,23 +142,12 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
 pub fn outcome(report: &Report, output: String, gate: Option<Gate>) -> CommandOutcome {
     let has_failed =
         gate.is_some_and(|gate| report.findings.iter().any(|finding| finding.in_scope || gate == Gate::All));
-    let reasons: Vec<&str> =
-        report.suites.iter().filter_map(|suite| suite.incomplete.as_ref()?.lines().next()).collect();
-    // No result is not a pass.
-    let error = match &report.not_run {
-        _ if has_failed => None,
-        Some(_) => gate.map(|_| "nothing was run, so the gate cannot pass".to_owned()),
-        None => {
-            let looks_green = report.findings.is_empty() && report.deferred.is_empty();
-            let matters = looks_green || report.has_unreadable_input || gate.is_some();
-            (matters && !report.is_complete())
-                .then(|| format!("the result is not complete: {}", reasons.join("; ")))
-        }
-    };
-    CommandOutcome {
-        output,
-        warnings: report.warnings.clone(),
-        errors: error.into_iter().collect(),
-        has_failed,
+    let outcome =
+        CommandOutcome { warnings: report.warnings.clone(), has_failed, ..CommandOutcome::printing(output) };
+    // No result is not a pass, with a gate or without.
+    let looks_green = report.not_run.is_none() && report.findings.is_empty() && report.deferred.is_empty();
+    if !has_failed && (gate.is_some() || looks_green || report.has_unreadable_input) {
+        return outcome.needing_proof(&report.all_unproved());
     }
+    outcome
 }

@@ -1,24 +1,189 @@
-//! What every job that runs tests stands on: the change, its suites, and the progress of their runs.
+//! The one loop that acts. Triage, repair and the audit run every experiment here: within one budget, shown as
+//! progress, and saved as it ends.
 
+mod budget;
+mod inquiry;
+mod options;
 mod progress;
 mod workspace;
 
+use std::collections::HashMap;
+
+pub use budget::Budget;
+pub use inquiry::Inquiry;
+pub use options::Options;
 pub use progress::Progress;
-use redress_core::change::Statement;
-use redress_run::executor;
-use redress_run::git::BaseChoice;
+use redress_core::Planner;
+use redress_core::evidence::{Depth, Evidence, Suite};
+use redress_core::experiment::{Code, Experiment, Purpose, Run};
+use redress_core::outcome::TestId;
+use redress_core::record::Entry;
+use redress_core::redact::{Material, Redactor};
+use redress_run::Result;
+use redress_run::executor::{self, Executor, ReportHistory, Unwritten};
+use redress_run::record::{Recorder, Shelf};
+use redress_run::runners::{Detected, TraceOptions};
 pub use workspace::{Workspace, names, take_turn};
 
-#[derive(Default)]
-pub struct Options {
-    pub base: BaseChoice,
-    /// The only runner to use.
-    pub runner: Option<String>,
-    /// What the change is meant to do, beyond its commit messages. Not redacted yet.
-    pub intent: Vec<Statement>,
-    /// Nothing from the repository may be executed.
-    pub is_untrusted: bool,
-    /// Reports stand for the first run, so a suite need not be found.
-    pub starts_from_reports: bool,
-    pub executor: executor::Options,
+pub struct Engine<'w> {
+    pub workspace: &'w Workspace,
+    pub redactor: &'w mut Redactor,
+    pub budget: Budget,
+    pub progress: Progress,
+    pub recorder: Recorder,
+    /// What the user should know of the runs.
+    pub notes: Vec<String>,
+    /// How the tests fared in earlier runs.
+    pub history: ReportHistory,
+    /// Whether the saved run outlives the job.
+    pub is_saved: bool,
+    options: &'w executor::Options,
+    /// Experiments so far.
+    runs: usize,
+    inquiries: usize,
+    /// The inquiry that the saved run's last line belongs to.
+    recording: usize,
+}
+
+impl<'w> Engine<'w> {
+    pub fn start(
+        workspace: &'w Workspace,
+        options: &'w Options,
+        redactor: &'w mut Redactor,
+        budget: Budget,
+        shelf: Shelf,
+    ) -> Result<Self> {
+        let mut notes = Vec::new();
+        let mut recorder = match Recorder::start(workspace.repository.root(), shelf, budget.started) {
+            Err(error) if error.is_read_only() => {
+                notes.push(format!("This run is not saved for `redress render`: {error}."));
+                Recorder::start(&workspace.run_dir.folder("unsaved")?, shelf, budget.started)?
+            }
+            recorder => recorder?,
+        };
+        recorder.append(&Entry::Change(workspace.snapshot.change.clone()))?;
+        let (progress, options) = (Progress::new(budget.deadline), &options.executor);
+        let (runs, inquiries, recording, history) = Default::default();
+        Ok(Self {
+            workspace,
+            redactor,
+            budget,
+            progress,
+            recorder,
+            is_saved: notes.is_empty(),
+            notes,
+            history,
+            options,
+            runs,
+            inquiries,
+            recording,
+        })
+    }
+
+    pub fn runs(&self) -> usize {
+        self.runs
+    }
+
+    /// Finds the suite's runner, and refuses one that must not run.
+    pub fn open(&mut self, suite: &Detected) -> Result<Executor<'w>> {
+        let mut executor = self.workspace.open_executor(suite, self.options)?;
+        let inspect = |context: &mut executor::RunContext<'_>| executor.inspect(self.options, context);
+        self.notes.extend(self.progress.with_context(self.redactor, self.budget.deadline, inspect)?);
+        Ok(executor)
+    }
+
+    pub fn inquire(&mut self, suite: Suite, unwritten: Unwritten) -> Result<Inquiry> {
+        self.recorder.append(&Entry::Suite(suite.clone()))?;
+        (self.recording, self.inquiries) = (self.inquiries, self.inquiries + 1);
+        let evidence =
+            Evidence { change: self.workspace.snapshot.change.clone(), suite, ..Evidence::default() };
+        let (planner, traces) = (Planner::default(), HashMap::new());
+        Ok(Inquiry { evidence, unwritten, planner, traces, number: self.recording })
+    }
+
+    /// Has the planner look into these failures at least this far, and into none that it was not asked about.
+    pub fn ask(&mut self, inquiry: &mut Inquiry, tests: &[TestId], depth: Depth) -> Result<()> {
+        let asked = inquiry.evidence.asked.get_or_insert_default();
+        for test in tests {
+            asked.entry(test.clone()).and_modify(|known| *known = depth.max(*known)).or_insert(depth);
+        }
+        let entry = Entry::Asked(asked.clone());
+        self.record(inquiry, &entry)
+    }
+
+    /// Runs what the planner asks for, until no experiment would change a verdict. `false` if the time ran out first.
+    pub fn investigate(
+        &mut self,
+        executor: &mut Executor<'_>,
+        inquiry: &mut Inquiry,
+        tracing: fn(&Experiment) -> TraceOptions,
+    ) -> Result<bool> {
+        while let Some(experiment) = inquiry.planner.plan(&inquiry.evidence) {
+            if self.run(executor, inquiry, &experiment, tracing(&experiment))?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// `None` if the time ran out.
+    pub fn run<'i>(
+        &mut self,
+        executor: &mut Executor<'_>,
+        inquiry: &'i mut Inquiry,
+        experiment: &Experiment,
+        tracing: TraceOptions,
+    ) -> Result<Option<&'i Run>> {
+        if self.budget.left().is_zero() {
+            return Ok(None);
+        }
+        self.progress.begin(&inquiry.evidence.suite.runner, experiment.purpose.describe());
+        self.runs += 1;
+        let run = self.progress.with_context(self.redactor, self.budget.deadline, |context| {
+            executor.run(experiment, &inquiry.unwritten, tracing, context)
+        })?;
+        let Some(run) = run else { return Ok(None) };
+        let position = inquiry.evidence.runs.len();
+        let traces =
+            run.results.iter().filter_map(|it| Some(((position, it.id.clone()), executor.trace_of(&it.id)?)));
+        inquiry.traces.extend(traces);
+        self.add(Some(executor), inquiry, run)?;
+        Ok(inquiry.evidence.runs.last())
+    }
+
+    /// Takes a run into the evidence. Without an executor, nothing is known of how to run its tests again.
+    pub fn add(
+        &mut self,
+        executor: Option<&Executor<'_>>,
+        inquiry: &mut Inquiry,
+        mut run: Run,
+    ) -> Result<()> {
+        if let Code::Rewritten(texts) = &mut run.experiment.code {
+            texts.values_mut().for_each(|text| *text = self.redactor.redact(text, Material::Source));
+        }
+        let finds_failures = inquiry.evidence.runs.is_empty() || run.experiment.purpose == Purpose::Suite;
+        if finds_failures && run.failures().next().is_some() {
+            // What a saved run needs in order to be judged without the repository.
+            let (root, snapshot) = (self.workspace.repository.root(), &self.workspace.snapshot);
+            let context = &mut inquiry.evidence.context;
+            executor::gather_sources(context, root, snapshot, &run, &inquiry.unwritten, self.redactor);
+            context.history.extend(self.history.of(&run));
+            self.record(inquiry, &Entry::Context(inquiry.evidence.context.clone()))?;
+            let commands = run.failures().filter_map(|it| {
+                Some((it.id.clone(), executor?.command_for(std::slice::from_ref(&it.id), self.redactor)))
+            });
+            let commands = Entry::Commands(commands.collect());
+            self.record(inquiry, &commands)?;
+        }
+        self.record(inquiry, &Entry::Run(Box::new(run.clone())))?;
+        inquiry.evidence.runs.push(run);
+        Ok(())
+    }
+
+    fn record(&mut self, inquiry: &Inquiry, entry: &Entry) -> Result<()> {
+        if std::mem::replace(&mut self.recording, inquiry.number) != inquiry.number {
+            self.recorder.append(&Entry::Resume(inquiry.number))?;
+        }
+        self.recorder.append(entry)
+    }
 }

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use redress_core::change::{Change, Side, Statement};
+use redress_core::change::{Change, Hunk, Side, Statement};
 use redress_core::pattern;
 use redress_core::redact::{Material, Redactor};
+use redress_core::regex::Regex;
+use redress_core::unproved::{Kind, Unproved};
 use redress_run::executor::{self, Executor};
 use redress_run::git::{Repository, Snapshot};
 use redress_run::run_dir::RunDir;
@@ -22,6 +24,8 @@ pub struct Workspace {
     pub suites: Vec<Detected>,
     /// What the user should know about how these were chosen.
     pub notes: Vec<String>,
+    /// What these leave out.
+    pub unproved: Vec<Unproved>,
     pub run_dir: RunDir,
 }
 
@@ -66,20 +70,21 @@ impl Workspace {
         found.chosen.extend(found.others.extract_if(.., |suite| {
             !is_for_one_runner && (is_changed(suite) || options.starts_from_reports)
         }));
-        let mut notes = base.notes;
-        notes.extend(narrowed_by(&snapshot.change));
+        let (mut notes, mut unproved) = (base.notes, narrowed_by(&snapshot.change));
         if !found.unknown_commands.is_empty() && options.runner.is_none() && !options.starts_from_reports {
-            let commands = redactor.redact(&found.unknown_commands.join("`, `"), Material::Output);
-            notes.push(format!("Not run, though the project's test command does: `{commands}`."));
+            unproved.push(Kind::StepLeftOut.because(format!(
+                "Not run, though the project's test command does: `{}`. If it runs no tests, say which do with --runner.",
+                found.unknown_commands.join("`, `")
+            )));
         }
         if !found.others.is_empty() {
-            notes.push(format!(
-                "Not run: {}. Run redress in such a folder to triage its suite.",
-                names(&found.others)
-            ));
+            let others = names(&found.others);
+            let detail = format!("Not run: {others}. Run redress in such a folder to triage its suite.");
+            unproved.push(Kind::SuiteLeftOut.because(detail));
         }
         redactor.redact_each(&mut notes, Material::Output);
-        Ok(Self { repository, snapshot, suites: found.chosen, notes, run_dir })
+        unproved.iter_mut().for_each(|it| it.detail = redactor.redact(&it.detail, Material::Output));
+        Ok(Self { repository, snapshot, suites: found.chosen, notes, unproved, run_dir })
     }
 
     pub fn open_executor(
@@ -97,23 +102,22 @@ pub fn take_turn(root: &Path, budget: Duration) -> redress_run::Result<Turn> {
 }
 
 /// A test that the change keeps from running cannot fail.
-fn narrowed_by(change: &Change) -> Option<String> {
-    let marker =
-        pattern!(r"\b(it|test|describe)\.(only|skip)\b|\b[fx](it|describe)\(|\bmark\.skip\b|#\[ignore\b");
-    change.hunks_on(Side::Test).find_map(|hunk| {
-        let is_old = change.old_lines(hunk).iter().any(|line| marker.is_match(line));
-        let lines = change.new_lines(hunk);
-        let (found, line) = lines
-            .iter()
-            .zip(hunk.span().0..)
-            .find_map(|(text, line)| Some((marker.find(text)?, line)))
-            .filter(|_| !is_old)?;
-        Some(format!(
-            "The change adds `{}` at {}:{line}, so some tests may not run.",
-            found.as_str(),
-            hunk.path
-        ))
-    })
+fn narrowed_by(change: &Change) -> Vec<Unproved> {
+    let focus = pattern!(r"^\s*((it|test|describe)(\.describe)?\.only\b|f(it|describe)\(\s*['\x22`])");
+    let skip = pattern!(r"\b(it|test|describe)\.skip\b|\bx(it|describe)\(|\bmark\.skip\b|#\[ignore\b");
+    let added = |(kind, marker): (Kind, &Regex)| {
+        let is_new = |hunk: &&Hunk| !change.old_lines(hunk).iter().any(|line| marker.is_match(line));
+        change.hunks_on(Side::Test).filter(is_new).find_map(|hunk| {
+            let mut lines = change.new_lines(hunk).into_iter().zip(hunk.span().0..);
+            let (found, line) =
+                lines.find_map(|(text, line)| Some((marker.find(text)?.as_str().trim(), line)))?;
+            Some(kind.because(format!(
+                "The change adds `{found}` at {}:{line}, so some tests may not run.",
+                hunk.path
+            )))
+        })
+    };
+    [(Kind::TestsFocused, focus), (Kind::TestsSkipped, skip)].into_iter().filter_map(added).collect()
 }
 
 pub fn names(suites: &[Detected]) -> String {

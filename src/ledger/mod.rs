@@ -11,7 +11,7 @@ pub use redress_core::ledger::{Entry, key_of};
 use redress_core::ledger::{FORMAT_VERSION, parse};
 use redress_core::pattern;
 use redress_core::text::one_line;
-pub use signature::{LEAST_QUOTE, signature};
+pub use signature::{LEAST_QUOTE, signature, waits_for_nothing};
 
 use crate::output::markup::code;
 

@@ -6,21 +6,34 @@ use redress_core::text::{clip, one_line};
 
 pub const LEAST_QUOTE: usize = 8;
 
+fn text_of(failure: &Failure) -> String {
+    format!("{}\n{}", failure.message, failure.detail)
+}
+
+fn locator_in(text: &str) -> Option<String> {
+    let locator =
+        pattern!(r"(?m)(?:Locator:|waiting for)\s+((?:getBy|locator|frameLocator).*?)(?: to be \w+)?$");
+    locator.captures(text).map(|found| one_line(&found[1]))
+}
+
+/// A locator found no element.
+pub fn waits_for_nothing(failure: &Failure) -> bool {
+    let text = text_of(failure);
+    locator_in(&text).is_some() && !text.contains("resolved to")
+}
+
 pub fn signature(failure: &Failure) -> String {
-    let text = format!("{}\n{}", failure.message, failure.detail);
+    let text = text_of(failure);
     let first =
         |pattern: &redress_core::regex::Regex| pattern.captures(&text).map(|found| one_line(&found[1]));
-    let locator = first(pattern!(
-        r"(?m)(?:Locator:|waiting for)\s+((?:getBy|locator|frameLocator).*?)(?: to be \w+)?$"
-    ));
     let matcher = first(pattern!(r"expect\([^)]*\)\.((?:not\.)?\w+)"));
     let expected = first(pattern!(r"(?m)^\s*Expected(?: \w+)?:\s+(.+)$"))
         .map_or(String::new(), |it| format!(", expecting {it}"));
-    let signature = match (locator, matcher) {
+    let signature = match (locator_in(&text), matcher) {
         (Some(locator), _) if text.contains("strict mode violation") => {
             format!("Several matches for {locator}")
         }
-        (Some(locator), _) if !text.contains("resolved to") => format!("Timeout waiting for {locator}"),
+        (Some(locator), _) if waits_for_nothing(failure) => format!("Timeout waiting for {locator}"),
         (Some(locator), Some(matcher)) => format!("{matcher} fails on {locator}{expected}"),
         (Some(locator), None) => format!("Timeout acting on {locator}"),
         (None, Some(matcher)) if !expected.is_empty() => format!("{matcher} fails{expected}"),

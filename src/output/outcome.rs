@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use redress_core::redact::Material;
+use redress_core::unproved::{self, Unproved};
 
 use super::console::{print, say};
 use crate::secrets;
@@ -20,6 +21,12 @@ pub struct CommandOutcome {
 impl CommandOutcome {
     pub fn printing(output: String) -> Self {
         Self { output, ..Self::default() }
+    }
+
+    /// How every gate ends: what could hide a failure keeps it from passing.
+    pub fn needing_proof<'u>(mut self, unproved: impl IntoIterator<Item = &'u Unproved>) -> Self {
+        self.errors.extend(unproved::shutting(unproved));
+        self
     }
 
     /// Prints the warnings and the output, once.

@@ -6,6 +6,7 @@ use redress_core::finding::{Finding, Verdict};
 use redress_core::outcome::{Outcome, Unit};
 use redress_core::shard::Shard;
 use redress_core::text::count;
+use redress_core::unproved::{self, Kind, Unproved};
 use serde::{Deserialize, Serialize};
 
 pub const VERDICTS: [Verdict; 4] =
@@ -23,6 +24,8 @@ pub struct Report {
     pub suites: Vec<SuiteSummary>,
     pub findings: Vec<Finding>,
     pub warnings: Vec<String>,
+    /// Each is among the warnings too. What did not run at all is in `not_run` and `suites`.
+    pub unproved: Vec<Unproved>,
     /// Some report that was to be judged could not be read.
     pub has_unreadable_input: bool,
     /// Why nothing was run. The findings are then predictions.
@@ -117,15 +120,14 @@ impl Report {
     /// Judges one suite's evidence. `complete` adds to a finding what only the runner knows.
     pub fn add_suite(&mut self, evidence: &Evidence, mut complete: impl FnMut(&mut Finding)) {
         let summary = SuiteSummary::of(evidence);
+        let name = summary.name();
         let foreign = evidence.runs.iter().filter_map(|run| run.foreign_code.as_ref());
         let has_failures = summary.failed > 0;
         if let Some(why) =
             evidence.suite.runs_other_code.iter().chain(foreign).next().filter(|_| has_failures)
         {
-            self.warnings.push(format!(
-                "{}: other versions of the code could not be tested, as {why}.",
-                summary.name()
-            ));
+            let detail = format!("{name}: other versions of the code could not be tested, as {why}.");
+            self.add_unproved(Kind::ExperimentNotRun.because(detail));
         }
         let mut said = std::collections::HashSet::new();
         for (run, why) in evidence.runs.iter().filter_map(|run| Some((run, run.blocked.as_ref()?))) {
@@ -133,7 +135,7 @@ impl Report {
                 if run.experiment.is_sealed() { "a trial edit was skipped" } else { "a run is no evidence" };
             if said.len() < MAX_BLOCKED_NOTES && said.insert(why) && summary.incomplete.as_ref() != Some(why)
             {
-                self.warnings.push(format!("{}: {lost}, as {why}.", summary.name()));
+                self.add_unproved(Kind::ExperimentNotRun.because(format!("{name}: {lost}, as {why}.")));
             }
         }
         let failures = evidence.runs.iter().take(1).flat_map(|run| run.failures()).flat_map(|it| &it.failure);
@@ -143,14 +145,14 @@ impl Report {
                 .next(),
         );
         if let Some(why) = evidence.suite.not_run.as_ref().filter(|_| has_failures) {
-            self.warnings
-                .push(format!("{} judged without experiments, as {why}.", count(summary.failed, "failure")));
+            let detail =
+                format!("{} judged without experiments, as {why}.", count(summary.failed, "failure"));
+            self.add_unproved(Kind::ExperimentNotRun.because(detail));
         }
         if !evidence.runs.is_empty() && redress_core::plan(evidence).is_some() {
-            self.warnings.push(format!(
-                "{}: the experiments were cut short, so some verdicts are weaker than they could be.",
-                summary.name()
-            ));
+            self.add_unproved(Kind::OutOfTime.because(format!(
+                "{name}: the experiments were cut short, so some verdicts are weaker than they could be."
+            )));
         }
         self.suites.push(summary);
         for mut finding in redress_core::judge(evidence) {
@@ -166,8 +168,24 @@ impl Report {
         self.findings.sort_by(|a, b| (!a.in_scope, &a.at, &a.test).cmp(&(!b.in_scope, &b.at, &b.test)));
     }
 
+    pub fn add_unproved(&mut self, unproved: Unproved) {
+        self.warnings.push(unproved.detail.clone());
+        self.unproved.push(unproved);
+    }
+
+    /// Everything that the run could not show.
+    pub fn all_unproved(&self) -> Vec<Unproved> {
+        let nothing = self.not_run.iter().map(|why| format!("nothing was run, as {why}"));
+        let unrun = nothing.chain(
+            self.suites
+                .iter()
+                .filter_map(|suite| Some(suite.incomplete.as_ref()?.lines().next()?.to_owned())),
+        );
+        unrun.map(|why| Kind::IncompleteRun.because(why)).chain(self.unproved.clone()).collect()
+    }
+
     pub fn is_complete(&self) -> bool {
-        self.not_run.is_none() && self.suites.iter().all(|suite| suite.incomplete.is_none())
+        unproved::shutting(&self.all_unproved()).is_none()
     }
 
     /// The findings, with those of one cause together, in the order of each group's first.

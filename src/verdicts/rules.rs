@@ -84,6 +84,6 @@ pub fn apply(rules: &[Rule], finding: &mut Finding) {
     if rule.verdict > Verdict::TestBug {
         (finding.culprit, finding.excerpt) = (None, None);
     }
-    (finding.is_declared, finding.signs, finding.rule) = (true, Vec::new(), "declared-rule".to_owned());
+    (finding.is_declared, finding.rule) = (true, "declared-rule".to_owned());
     finding.cause = format!("rule {number} {}", finding.cause);
 }

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use redress_core::evidence::Evidence;
+use redress_core::finding::Finding;
 use redress_run::git::Repository;
 use redress_run::record;
 
@@ -58,9 +60,25 @@ fn read(run: &Path) -> Result<Report> {
         .push("This run did not finish. These are the verdicts on what it had recorded.".to_owned());
     for (evidence, commands) in &recorded.suites {
         report.millis += evidence.runs.iter().map(|run| run.millis).sum::<u64>();
-        report.add_suite(evidence, |finding| {
-            finding.reproduce = commands.get(&finding.test).cloned().unwrap_or_default()
-        });
+        let complete = |it: &mut Finding| it.reproduce = commands.get(&it.test).cloned().unwrap_or_default();
+        if evidence.suite.is_draft {
+            add_draft(&mut report, evidence, complete);
+        } else {
+            report.add_suite(evidence, complete);
+        }
     }
     Ok(report)
+}
+
+/// A repair's edits were never written, so its later evidence counts only for failures that the user's files have too.
+fn add_draft(report: &mut Report, evidence: &Evidence, complete: impl Fn(&mut Finding)) {
+    for mut finding in redress_core::judge(evidence) {
+        let is_same = |it: &&mut Finding| it.test == finding.test && it.signature == finding.signature;
+        if let Some(known) =
+            report.findings.iter_mut().find(is_same).filter(|it| it.runs.len() < finding.runs.len())
+        {
+            complete(&mut finding);
+            *known = finding;
+        }
+    }
 }

@@ -62,13 +62,15 @@ pub enum Purpose {
     SideEffects,
     Rehearsal,
     Heal,
+    /// A heal that adds a step or a test which nobody wrote.
+    InventedHeal,
     Mutant,
 }
 
 impl Purpose {
     /// One of many runs that differ in one thing, of which only the outcome matters.
     pub fn is_search(self) -> bool {
-        !self.is_plain() && !matches!(self, Self::Base | Self::Heal)
+        !self.is_plain() && !matches!(self, Self::Base | Self::Heal | Self::InventedHeal)
     }
 
     /// Nothing about the run is arranged, so it counts towards how steady a test is.
@@ -93,7 +95,7 @@ impl Purpose {
             Self::TestEdit => "correcting a copy of the test, to see whether it then passes",
             Self::SideEffects => "running more tests on a fix, to see what else it changes",
             Self::Rehearsal => "running a sealed copy, to check that the tests can run that way",
-            Self::Heal => "trying an edit of the tests, to see whether it heals them",
+            Self::Heal | Self::InventedHeal => "trying an edit of the tests, to see whether it heals them",
             Self::Mutant => "breaking a risk's code, to see whether a test fails",
         }
     }
@@ -111,8 +113,10 @@ impl Experiment {
 
     /// It runs code that nobody wrote, which must change nothing that outlives it.
     pub fn is_sealed(&self) -> bool {
-        matches!(self.purpose, Purpose::TrialEdit | Purpose::Rehearsal | Purpose::Mutant)
-            || matches!(self.code, Code::Edited(_))
+        matches!(
+            self.purpose,
+            Purpose::TrialEdit | Purpose::Rehearsal | Purpose::Mutant | Purpose::InventedHeal
+        ) || matches!(self.code, Code::Edited(_))
     }
 }
 

@@ -131,7 +131,7 @@ pub struct Opinion {
 impl Finding {
     /// The test uses a name whose removal the author announced.
     pub fn is_obsolete(&self) -> bool {
-        self.signs == [Sign::RemovedName, Sign::Announced]
+        self.verdict == Verdict::TestBug && self.signs == [Sign::RemovedName, Sign::Announced]
     }
 
     /// Whether the experiments leave no room for this verdict.

@@ -63,7 +63,6 @@ pub struct Unproved {
 pub fn shutting<'u>(unproved: impl IntoIterator<Item = &'u Unproved>) -> Option<String> {
     const MAX_REASONS: usize = 5;
     let shutting = unproved.into_iter().filter(|it| it.kind.shuts_gates()).take(MAX_REASONS);
-    let reasons: Vec<&str> =
-        shutting.map(|it| it.detail.lines().next().unwrap_or_default().trim_end_matches('.')).collect();
+    let reasons: Vec<&str> = shutting.map(|it| it.detail.trim_end().trim_end_matches('.')).collect();
     (!reasons.is_empty()).then(|| format!("the result is not complete: {}", reasons.join("; ")))
 }

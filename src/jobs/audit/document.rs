@@ -1,5 +1,6 @@
 //! What an audit found. It is the public JSON, and every other format is made from it.
 
+use redress_core::unproved::{Kind, Unproved};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,9 @@ pub struct Document {
     /// With `--write-tests`, what became of each test that the advisor wrote.
     pub drafts: Vec<Drafted>,
     pub warnings: Vec<String>,
+    /// What the audit could not show.
+    #[serde(default)]
+    pub unproved: Vec<Unproved>,
 }
 
 /// One statement about the project.
@@ -161,6 +165,8 @@ pub struct Mutant {
     pub killed_by: Option<String>,
     /// Why it was not run.
     pub note: Option<String>,
+    /// The kind of that reason.
+    pub unproved: Option<Kind>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -245,6 +251,14 @@ impl Degree {
 }
 
 impl Risk {
+    /// A protection stands without a later mutant that cannot be run, but not without one that had no turn.
+    pub fn unproved(&self) -> Option<Unproved> {
+        let skipped = self.mutants.iter().find(|it| it.outcome == Outcome::NotRun)?;
+        let why = skipped.note.as_deref().unwrap_or("a mutant was not run");
+        (self.status != Status::Protected || skipped.unproved != Some(Kind::ExperimentNotRun))
+            .then(|| Kind::RiskNotProved.because(format!("`{}` was not proved, as {why}", self.id)))
+    }
+
     pub fn is_open(&self) -> bool {
         self.status <= Status::Unreached
     }

@@ -68,12 +68,12 @@ impl<'d> TestDrafter<'d> {
                 document.warnings.push(self.advisor.rehearse(&prompt));
                 continue;
             }
-            prover.clock.progress.begin(&self.advisor.name(), "asking the advisor for a test");
-            let code = match self.advisor.ask::<Answer>(&prompt, prover.clock.deadline) {
+            prover.engine.progress.begin(&self.advisor.name(), "asking the advisor for a test");
+            let code = match self.advisor.ask::<Answer>(&prompt, prover.engine.budget.deadline) {
                 Ok(answer) => format!("{}\n", answer.code.trim_end()),
                 Err(error) => {
                     redress_run::interrupt::check()?;
-                    let why = prover.clock.redactor.redact(&format!("{error:#}"), Material::Output);
+                    let why = prover.engine.redactor.redact(&format!("{error:#}"), Material::Output);
                     document.warnings.push(format!("the advisor gave no test for `{}`: {why}", risk.id));
                     if error.is::<InvalidAnswer>() { continue } else { break }
                 }
@@ -98,7 +98,7 @@ impl<'d> TestDrafter<'d> {
             let code = if fate == DraftFate::Rejected {
                 String::new()
             } else {
-                prover.clock.redactor.redact(&code, Material::Source)
+                prover.engine.redactor.redact(&code, Material::Source)
             };
             document.drafts.push(Drafted { risk: risk.id.clone(), path: brief.path, fate, why, code });
         }
@@ -135,7 +135,7 @@ impl<'d> TestDrafter<'d> {
 
     fn prompt(&self, risk: &Risk, brief: &Brief<'_>, prover: &mut Prover<'_>) -> String {
         let mut read = |path: &str| {
-            prover.clock.redactor.redact(&self.draft.text(path).unwrap_or_default(), Material::Source)
+            prover.engine.redactor.redact(&self.draft.text(path).unwrap_or_default(), Material::Source)
         };
         let (source, example, lines) =
             (read(&brief.site.at.path), read(&brief.example), &brief.site.function_lines);
@@ -185,9 +185,8 @@ impl<'d> TestDrafter<'d> {
         }
         let (suite, file) = (&mut prover.suites[brief.suite], (brief.path.clone(), code.to_owned()));
         let mut run = |files: &[(String, String)], tests| {
-            prover.clock.run(
-                &mut suite.executor,
-                "trying a test that the advisor wrote",
+            suite.run(
+                &mut prover.engine,
                 Purpose::TrialEdit,
                 &Code::Rewritten(files.iter().cloned().collect()),
                 tests,

@@ -28,14 +28,16 @@ use prove::Prover;
 use redress_core::change::Change;
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::count;
+use redress_core::unproved::Kind;
 use redress_run::git::{BaseChoice, Repository};
+use redress_run::record::Shelf;
 use redress_scan::Tree;
 use redress_scan::audit::{self, Model, rules};
 use redress_scan::edits::Draft;
 use risk_file::RiskFile;
 
 use crate::advisor::Advisor;
-use crate::engine::{Workspace, take_turn};
+use crate::engine::{Budget, Engine, Workspace, take_turn};
 use crate::output::CommandOutcome;
 use crate::output::{self, console, encode};
 use crate::secrets;
@@ -81,12 +83,10 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
             ..CommandOutcome::default()
         });
     }
-    warnings.extend(model.unparsed.first().map(|first| {
-        format!(
-            "{} could not be parsed and was left out, such as {first}",
-            count(model.unparsed.len(), "file")
-        )
-    }));
+    let unparsed = model.unparsed.first().map(|first| {
+        let files = count(model.unparsed.len(), "file");
+        Kind::FileNotParsed.because(format!("{files} could not be parsed and was left out, such as {first}"))
+    });
     warnings
         .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
     narrow(&mut risks, &mut model, folder, arguments, &mut redactor)?;
@@ -112,6 +112,9 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
         message: it.message,
         suppressed: it.is_suppressed,
     };
+    document.unproved.extend(unparsed);
+    document.unproved.iter_mut().for_each(|it| it.detail = redactor.redact(&it.detail, Material::Output));
+    warnings.extend(document.unproved.iter().map(|it| it.detail.clone()));
     warnings.append(&mut document.warnings);
     redactor.redact_each(&mut warnings, Material::Output);
     let document = Document {
@@ -155,21 +158,11 @@ pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Re
     finish(Document { shard: None, ..whole }, format, gate)
 }
 
-fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<CommandOutcome> {
+fn finish(mut document: Document, format: Format, gate: Option<Priority>) -> Result<CommandOutcome> {
+    document.unproved.retain(|it| it.kind != Kind::RiskNotProved);
+    document.unproved.extend(document.risks.iter().filter_map(Risk::unproved));
     let gated = || document.risks.iter().filter(|risk| gate.is_some_and(|gate| risk.priority <= gate));
-    // A mutant that could not be run must not open the gate.
-    let unproved = |risk: &Risk| {
-        let skipped = risk.mutants.iter().find(|it| it.outcome == document::Outcome::NotRun)?;
-        if risk.status == document::Status::Protected && skipped.note.as_deref() != Some(prove::OUT_OF_TIME) {
-            return None;
-        }
-        Some(format!(
-            "`{}` was not proved, as {}",
-            risk.id,
-            skipped.note.as_deref().unwrap_or("a mutant was not run")
-        ))
-    };
-    let errors = gated().find_map(unproved);
+    let unproved: Vec<_> = gated().filter_map(Risk::unproved).collect();
     Ok(CommandOutcome {
         output: match format {
             Format::Text => text::render(&document),
@@ -183,9 +176,10 @@ fn finish(document: Document, format: Format, gate: Option<Priority>) -> Result<
             }
         },
         has_failed: gated().any(Risk::is_open),
-        errors: errors.into_iter().collect(),
         warnings: document.warnings.clone(),
-    })
+        errors: Vec::new(),
+    }
+    .needing_proof(&unproved))
 }
 
 /// Relative to the root.
@@ -299,8 +293,10 @@ fn run_proof(
         .then(|| options.advisor.as_ref().context("--write-tests needs an advisor. Add --advisor NAME"))
         .transpose()?;
     let workspace = Workspace::take(Repository::discover(folder)?, folder, &options.engine, false, redactor)?;
-    let mut prover = Prover::start(&workspace, &options.engine, redactor)?;
-    let mut document = Document { warnings: prover.warnings().collect(), ..Document::default() };
+    let budget = Budget::of(options.engine.executor.budget);
+    let mut prover =
+        Prover::start(Engine::start(&workspace, &options.engine, redactor, budget, Shelf::Audits)?)?;
+    let mut document = Document { unproved: prover.unproved().collect(), ..Document::default() };
     prover.prove(risks, model, draft, arguments.shard)?;
     if let Some(advisor) = advisor {
         let rules = settings::audit_rules(folder, &draft.tree.root)?;

@@ -1,78 +1,63 @@
 //! Breaks each risk's code in the scratch tree, and sees whether a test fails.
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use redress_core::diff;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{self, TestId, Unit};
 use redress_core::paths;
-use redress_core::redact::{Material, Redactor};
+use redress_core::redact::Material;
 use redress_core::shard::Shard;
 use redress_core::text::count;
-use redress_run::executor::Executor;
+use redress_core::unproved::{Kind, Unproved};
+use redress_run::executor::{Executor, Unwritten};
+use redress_run::runners::{Detected, TraceOptions};
 use redress_scan::audit::{Model, RiskSite};
 use redress_scan::edits::Draft;
 
 use super::document::{Mutant, Outcome, Proof, Risk, Status};
-use crate::engine::Options;
-use crate::engine::Progress;
-use crate::engine::Workspace;
+use crate::engine::{Engine, Inquiry};
 
 /// A suite that takes less is always run whole, since starting the runner is most of its cost.
 const QUICK_MILLIS: u64 = 4000;
-/// The note of a mutant that had no turn. The gate goes by it.
-pub const OUT_OF_TIME: &str = "the time ran out; raise --budget";
+const OUT_OF_TIME: &str = "the time ran out; raise --budget";
 
 pub struct Suite<'a> {
     pub executor: Executor<'a>,
+    inquiry: Inquiry,
     pub baseline: Run,
     /// Why no broken code can be run in it.
-    pub obstacle: Option<String>,
+    pub obstacle: Option<Unproved>,
     /// Whether a part of the suite passes by itself.
     sound_parts: HashMap<Vec<TestId>, bool>,
 }
 
 pub struct Prover<'p> {
     pub suites: Vec<Suite<'p>>,
-    pub clock: Clock<'p>,
+    pub engine: Engine<'p>,
 }
 
-/// Runs experiments while there is time, and counts them.
-pub struct Clock<'p> {
-    pub redactor: &'p mut Redactor,
-    pub progress: Progress,
-    started: Instant,
-    pub deadline: Instant,
-    runs: usize,
-}
-
-/// What became of a mutant, and the test or the reason.
-type Fate = (Outcome, Option<String>);
+/// What became of a mutant, and the test that noticed it.
+type Fate = Result<(Outcome, Option<String>), Unproved>;
 
 impl<'p> Prover<'p> {
-    pub fn start(workspace: &'p Workspace, options: &Options, redactor: &'p mut Redactor) -> Result<Self> {
-        let started = Instant::now();
-        let deadline = started + options.executor.budget;
-        let mut clock = Clock { redactor, progress: Progress::new(deadline), started, deadline, runs: 0 };
-        let suites = workspace
-            .suites
-            .iter()
-            .map(|it| clock.take_baseline(workspace.open_executor(it, &options.executor)?, options));
-        Ok(Self { suites: suites.collect::<Result<_>>()?, clock })
+    pub fn start(mut engine: Engine<'p>) -> Result<Self> {
+        let suites = engine.workspace.suites.iter().map(|suite| Suite::take_baseline(&mut engine, suite));
+        Ok(Self { suites: suites.collect::<Result<_>>()?, engine })
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let skipped = |it: &Suite<'_>| {
-            Some(format!("{}: no mutant was run, as {}.", it.executor.suite().runner, it.obstacle.as_ref()?))
-        };
-        self.suites.iter().filter_map(skipped)
+    pub fn unproved(&self) -> impl Iterator<Item = Unproved> {
+        self.suites.iter().filter_map(|suite| {
+            let (runner, Unproved { kind, detail }) =
+                (&suite.executor.suite().runner, suite.obstacle.as_ref()?);
+            Some(kind.because(format!("{runner}: no mutant was run, as {detail}.")))
+        })
     }
 
     pub fn summary(&self) -> Proof {
         let tests = self.suites.iter().map(|it| passes(&it.baseline)).sum();
-        Proof { tests, runs: self.clock.runs, duration_ms: self.clock.started.elapsed().as_millis() as u64 }
+        Proof { tests, runs: self.engine.runs(), duration_ms: self.engine.budget.spent_millis() }
     }
 
     /// `risks` are tried in their order. A risk's mutants stay in one shard, since each waits on the one before.
@@ -84,7 +69,6 @@ impl<'p> Prover<'p> {
         shard: Option<Shard>,
     ) -> Result<()> {
         let tests = self.summary().tests;
-        self.suites.iter_mut().for_each(|suite| suite.executor.stops_at_failure = true);
         for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
             let Some(site) =
                 risk.site.filter(|it| shard.is_none_or(|shard| shard.takes(*it))).map(|it| &model.sites[it])
@@ -94,22 +78,17 @@ impl<'p> Prover<'p> {
             let (path, original) = (&site.at.path, draft.text(&site.at.path).unwrap_or_default());
             for mutant in &site.mutants {
                 let broken = mutant.applied_to(&original);
-                let (outcome, detail) = if site.is_hazardous {
-                    (Outcome::NotRun, Some(format!("`{}` deletes files or starts commands", site.function)))
+                let fate = if site.is_hazardous {
+                    not_run(&format!("`{}` deletes files or starts commands", site.function))
                 } else if !redress_scan::parses(path, &broken)? {
-                    (Outcome::NotRun, Some("the broken code does not parse".to_owned()))
+                    not_run("the broken code does not parse")
                 } else {
-                    self.clock.fate(
-                        &Code::Rewritten([(path.clone(), broken.clone())].into()),
-                        site,
-                        model,
-                        &mut self.suites,
-                    )?
+                    self.fate(&Code::Rewritten([(path.clone(), broken.clone())].into()), site, model)?
                 };
-                let (killed_by, note) =
-                    if outcome == Outcome::NotRun { (None, detail) } else { (detail, None) };
+                let (outcome, killed_by) = fate.clone().unwrap_or((Outcome::NotRun, None));
+                let (unproved, note) = fate.err().map(|it| (it.kind, it.detail)).unzip();
                 let patch =
-                    self.clock.redactor.redact(&diff::unified(path, &original, &broken), Material::Source);
+                    self.engine.redactor.redact(&diff::unified(path, &original, &broken), Material::Source);
                 risk.mutants.push(Mutant {
                     path: path.clone(),
                     line: mutant.line,
@@ -118,6 +97,7 @@ impl<'p> Prover<'p> {
                     outcome,
                     killed_by,
                     note,
+                    unproved,
                 });
                 // If the whole check can go, so can any part of it.
                 if outcome != Outcome::Killed {
@@ -126,9 +106,36 @@ impl<'p> Prover<'p> {
             }
             conclude(risk, tests);
         }
-        self.suites.iter_mut().for_each(|suite| suite.executor.stops_at_failure = false);
         Ok(())
     }
+
+    /// It survives only the whole of every suite that could run it.
+    fn fate(&mut self, code: &Code, site: &RiskSite, model: &Model) -> Result<Fate> {
+        let runs_it = |suite: &&mut Suite<'_>| {
+            suite.executor.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
+        };
+        let (mut fate, mut obstacle) = (not_run("no suite here is in its language"), None);
+        for suite in self.suites.iter_mut().filter(runs_it) {
+            if suite.obstacle.is_some() {
+                obstacle.clone_from(&suite.obstacle);
+                continue;
+            }
+            // The tests that reach it come first.
+            let part = suite.sound_part(&mut self.engine, site, model)?;
+            for tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
+                let run = suite.run(&mut self.engine, Purpose::Mutant, code, tests)?;
+                fate = run.map_or(Err(Kind::OutOfTime.because(OUT_OF_TIME)), |run| suite.fate_in(&run));
+                if !matches!(fate, Ok((Outcome::Survived, _))) {
+                    return Ok(fate);
+                }
+            }
+        }
+        Ok(obstacle.map_or(fate, Err))
+    }
+}
+
+fn not_run(why: &str) -> Fate {
+    Err(Kind::ExperimentNotRun.because(why))
 }
 
 pub fn is_green(run: &Run) -> bool {
@@ -152,30 +159,21 @@ pub fn conclude(risk: &mut Risk, tests: usize) {
     }
 }
 
-impl Clock<'_> {
+impl<'a> Suite<'a> {
     /// `None` if the time ran out.
     pub fn run(
         &mut self,
-        executor: &mut Executor<'_>,
-        doing: &str,
+        engine: &mut Engine<'_>,
         purpose: Purpose,
         code: &Code,
         tests: Selection,
     ) -> Result<Option<Run>> {
-        if Instant::now() >= self.deadline {
-            return Ok(None);
-        }
-        self.progress.begin(&executor.suite().runner, doing);
-        self.runs += 1;
-        Ok(self.progress.with_context(self.redactor, self.deadline, |context| {
-            executor.run(&Experiment { purpose, code: code.clone(), tests }, context)
-        })?)
+        let experiment = Experiment { purpose, code: code.clone(), tests };
+        Ok(engine.run(&mut self.executor, &mut self.inquiry, &experiment, TraceOptions::default())?.cloned())
     }
 
-    fn take_baseline<'a>(&mut self, mut executor: Executor<'a>, options: &Options) -> Result<Suite<'a>> {
-        self.progress.with_context(self.redactor, self.deadline, |context| {
-            executor.inspect(&options.executor, context)
-        })?;
+    fn take_baseline(engine: &mut Engine<'a>, suite: &Detected) -> Result<Self> {
+        let mut executor = engine.open(suite)?;
         let suite = executor.suite().clone();
         if let Some(why) = &suite.runs_other_code {
             bail!("{} would not run the broken code, as {why}", suite.runner);
@@ -184,23 +182,22 @@ impl Clock<'_> {
             suite.allows_trial_edits,
             "--prove runs broken code, which is not done where the target is deployed, or `trial-edits` is off"
         );
-        let baseline = self.run(
-            &mut executor,
-            "running the suite, which must be green",
-            Purpose::FirstRun,
-            &Code::Copy,
-            Selection::All,
-        )?;
-        let Some(baseline) = baseline else {
+        let mut inquiry = engine.inquire(suite, Unwritten::default())?;
+        let first = Experiment { code: Code::Copy, ..Experiment::FIRST };
+        let Some(baseline) =
+            engine.run(&mut executor, &mut inquiry, &first, TraceOptions::default())?.cloned()
+        else {
             bail!("the time ran out before the suite had run once; raise --budget")
         };
-        if baseline.blocked.is_some() {
-            return Ok(Suite {
-                executor,
-                obstacle: baseline.blocked.clone(),
-                baseline,
-                sound_parts: HashMap::new(),
-            });
+        let mut suite = Self { executor, inquiry, baseline, obstacle: None, sound_parts: HashMap::new() };
+        suite.obstacle = suite.find_obstacle(engine)?;
+        Ok(suite)
+    }
+
+    fn find_obstacle(&mut self, engine: &mut Engine<'_>) -> Result<Option<Unproved>> {
+        let baseline = &self.baseline;
+        if let Some(why) = &baseline.blocked {
+            return Ok(Some(Kind::ExperimentNotRun.because(why)));
         } else if let Some(first) = baseline.failures().next() {
             let failing = count(baseline.failures().count(), "test");
             bail!(
@@ -211,103 +208,65 @@ impl Clock<'_> {
             bail!("--prove needs a whole run of the scratch tree's code, but {why}");
         }
         // Mutants run sealed, and a test that fails for that alone must not be credited with a kill.
-        let doing = Purpose::Rehearsal.describe();
-        let obstacle =
-            match self.run(&mut executor, doing, Purpose::Rehearsal, &Code::Copy, Selection::All)? {
-                None => Some(OUT_OF_TIME.to_owned()),
-                Some(run) if is_green(&run) && passes(&run) >= passes(&baseline) => None,
-                Some(run) => Some(run.blocked.clone().unwrap_or_else(|| {
-                    let failure = run
-                        .failures()
-                        .find_map(|it| Some(format!("{}: {}", it.id, it.failure.as_ref()?.headline())));
-                    let sign = failure.or(run.cut_short.clone()).unwrap_or("fewer tests pass".to_owned());
-                    format!("the suite does not pass a second time, sealed ({sign})")
-                })),
-            };
-        Ok(Suite { executor, baseline, obstacle, sound_parts: HashMap::new() })
+        Ok(match self.run(engine, Purpose::Rehearsal, &Code::Copy, Selection::All)? {
+            None => Some(Kind::OutOfTime.because(OUT_OF_TIME)),
+            Some(run) if self.is_whole_and_green(&run) => None,
+            Some(run) => Some(Kind::ExperimentNotRun.because(run.blocked.clone().unwrap_or_else(|| {
+                let failure = run
+                    .failures()
+                    .find_map(|it| Some(format!("{}: {}", it.id, it.failure.as_ref()?.headline())));
+                let sign = failure.or(run.cut_short.clone()).unwrap_or("fewer tests pass".to_owned());
+                format!("the suite does not pass a second time, sealed ({sign})")
+            }))),
+        })
     }
 
-    /// The tests that reach it come first. It survives only the whole of every suite that could run it.
-    fn fate(
-        &mut self,
-        code: &Code,
-        site: &RiskSite,
-        model: &Model,
-        suites: &mut [Suite<'_>],
-    ) -> Result<Fate> {
-        let not_run = |why: &str| (Outcome::NotRun, Some(why.to_owned()));
-        let mut fate = not_run("no suite here is in its language");
-        let mut obstacle = None;
-        let runs_it = |suite: &&mut Suite<'_>| {
-            suite.executor.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
+    /// Passes are counted, since some tests take their names from the clock.
+    fn is_whole_and_green(&self, run: &Run) -> bool {
+        is_green(run) && (run.experiment.tests != Selection::All || passes(run) >= passes(&self.baseline))
+    }
+
+    fn fate_in(&self, run: &Run) -> Fate {
+        let first = |wanted: outcome::Outcome| {
+            run.results
+                .iter()
+                .find(|it| it.outcome == wanted && it.unit == Unit::Test)
+                .map(|it| it.id.to_string())
         };
-        for suite in suites.iter_mut().filter(runs_it) {
-            if let Some(why) = &suite.obstacle {
-                obstacle = Some(why.clone());
-                continue;
-            }
-            let part = self.sound_part(suite, site, model)?;
-            for tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
-                let doing = "breaking a risk's code, to see whether a test fails";
-                let Some(run) =
-                    self.run(&mut suite.executor, doing, Purpose::TrialEdit, code, tests.clone())?
-                else {
-                    return Ok(not_run(OUT_OF_TIME));
-                };
-                let failure = |wanted: outcome::Outcome| {
-                    run.results
-                        .iter()
-                        .find(|it| it.outcome == wanted && it.unit == Unit::Test)
-                        .map(|it| it.id.to_string())
-                };
-                // Counted, since some tests take their names from the clock.
-                let is_whole =
-                    is_green(&run) && (tests != Selection::All || passes(&run) >= passes(&suite.baseline));
-                match (
-                    failure(outcome::Outcome::Failed),
-                    failure(outcome::Outcome::TimedOut),
-                    run.blocked.as_ref().or(run.foreign_code.as_ref()),
-                ) {
-                    (.., Some(why)) => return Ok(not_run(why)),
-                    (Some(test), ..) => return Ok((Outcome::Killed, Some(test))),
-                    (_, Some(test), _) => return Ok((Outcome::Timeout, Some(test))),
-                    _ if !is_whole => {
-                        return Ok(not_run("with it the suite does not load, or does not run to its end"));
-                    }
-                    _ => fate = (Outcome::Survived, None),
-                }
-            }
+        if let Some(why) = run.blocked.as_ref().or(run.foreign_code.as_ref()) {
+            not_run(why)
+        } else if let Some(test) = first(outcome::Outcome::Failed) {
+            Ok((Outcome::Killed, Some(test)))
+        } else if let Some(test) = first(outcome::Outcome::TimedOut) {
+            Ok((Outcome::Timeout, Some(test)))
+        } else if self.is_whole_and_green(run) {
+            Ok((Outcome::Survived, None))
+        } else {
+            not_run("with it the suite does not load, or does not run to its end")
         }
-        Ok(obstacle.map_or(fate, |why| not_run(&why)))
     }
 
     /// The files of the tests that reach a site, if they are a small part of a slow suite and pass by themselves.
     fn sound_part(
         &mut self,
-        suite: &mut Suite<'_>,
+        engine: &mut Engine<'_>,
         site: &RiskSite,
         model: &Model,
     ) -> Result<Option<Vec<TestId>>> {
         let is_near = |path: &str| site.reached_by.iter().any(|it| model.tests[it.test].at.path == path);
-        let all = &suite.baseline.results;
+        let all = &self.baseline.results;
         let part: Vec<TestId> = all
             .iter()
             .filter(|it| it.unit == Unit::Test && is_near(&it.path))
             .map(|it| it.id.clone())
             .collect();
-        if suite.baseline.millis < QUICK_MILLIS || part.is_empty() || 3 * part.len() > all.len() {
+        if self.baseline.millis < QUICK_MILLIS || part.is_empty() || 3 * part.len() > all.len() {
             return Ok(None);
         }
-        if !suite.sound_parts.contains_key(&part) {
-            let run = self.run(
-                &mut suite.executor,
-                "checking that some tests pass by themselves",
-                Purpose::Rehearsal,
-                &Code::Copy,
-                Selection::Only(part.clone()),
-            )?;
-            suite.sound_parts.insert(part.clone(), run.as_ref().is_some_and(is_green));
+        if !self.sound_parts.contains_key(&part) {
+            let run = self.run(engine, Purpose::Rehearsal, &Code::Copy, Selection::Only(part.clone()))?;
+            self.sound_parts.insert(part.clone(), run.as_ref().is_some_and(is_green));
         }
-        Ok(suite.sound_parts[&part].then_some(part))
+        Ok(self.sound_parts[&part].then_some(part))
     }
 }

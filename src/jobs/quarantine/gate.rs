@@ -8,6 +8,7 @@ use redress_core::outcome::Failure;
 use redress_core::paths::{self, Language};
 use redress_core::reports::{Record, Status};
 use redress_core::text::count;
+use redress_core::unproved::{self, Kind, Unproved};
 use redress_core::{pattern, roles};
 use redress_scan::edits::{self, Draft};
 use schemars::JsonSchema;
@@ -29,6 +30,8 @@ pub struct Document {
     pub blockers: Vec<String>,
     /// Reports that could not be read.
     pub unreadable: Vec<String>,
+    /// What the reports do not show.
+    pub unproved: Vec<Unproved>,
 }
 
 pub fn failure_of(record: &Record) -> Failure {
@@ -84,8 +87,10 @@ pub fn judge(
                 .or_else(|| stopped_early(&placed, draft).filter(|_| expected.is_none()))
         }
     };
-    document.blockers.extend(shortfall.map(|why| format!("the run is not complete: {why}")));
-    document.passed = document.blockers.is_empty() && document.unreadable.is_empty();
+    document.blockers.extend(shortfall.iter().map(|why| format!("the run is not complete: {why}")));
+    let unread = document.unreadable.iter().map(|why| Kind::UnreadableReport.because(why));
+    document.unproved = unread.chain(shortfall.map(|why| Kind::IncompleteRun.because(why))).collect();
+    document.passed = document.blockers.is_empty() && unproved::shutting(&document.unproved).is_none();
     Ok(document)
 }
 

@@ -1,31 +1,32 @@
 //! The first runs: whether the suite loads, which tests fail, and which fail only at times.
 
 use anyhow::{Result, bail, ensure};
-use redress_core::evidence::{Evidence, Suite};
-use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::Sign;
+use redress_core::evidence::Depth;
+use redress_core::experiment::{Experiment, Run, Selection};
 use redress_core::finding::{Finding, Verdict};
 use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_core::text::{clip, count};
+use redress_core::unproved::Kind;
+use redress_run::executor::Unwritten;
 use redress_scan::edits::{self, CandidateEdit};
 
 use super::document::Cause;
-use super::rig::{QUICK, TRACED, TracedRun};
-use super::session::{Heal, Session};
+use super::runs::{QUICK, TracedRun};
+use super::session::{Effort, Heal, Session};
 use crate::ledger::key_of;
 
 const RUNS: usize = 3;
-/// For a pattern that three runs leave unclear.
-const MORE_RUNS: usize = 2;
 /// A new test has no history of passing, and a cheap run of its own can stand in for that.
 const RUNS_OF_NEW_TESTS: usize = 4;
 const MAX_MOVES: usize = 30;
 const BATCH_FAILURES: usize = 5;
 const BATCH_PERCENT: usize = 30;
 
-impl Session<'_> {
+impl Session<'_, '_> {
     /// Whether the suite loads.
     pub fn take_baseline(&mut self) -> Result<bool> {
-        self.rig.enter("baseline");
+        self.enter("baseline");
         let Some(first) = self.load()? else { return Ok(false) };
         self.first = first.run.clone();
         self.original = self.draft.with_edits_of(&self.original);
@@ -51,7 +52,7 @@ impl Session<'_> {
             self.arguments.tests.join("` or `")
         );
         self.record(&first);
-        self.stop_for_the_environment()?;
+        self.stop_for_the_environment(first.inquiry)?;
         let (failing, all) =
             (self.first.failures().filter(|it| self.is_asked_for(it)).count(), self.tests().count());
         let is_single = self.arguments.single || self.arguments.tests.len() == 1;
@@ -62,6 +63,9 @@ impl Session<'_> {
             self.is_asked_for(test) && (!self.arguments.single || test.outcome.is_failure())
         };
         let tests = self.files_of(self.tests().filter(is_wanted).map(|test| &test.id));
+        // Its control comes first, since that is how a copy is found to need building.
+        let failing = self.first.failures().filter(|it| self.is_asked_for(it)).map(|it| it.id.clone());
+        self.ask(&failing.collect::<Vec<_>>(), Depth::Origin)?;
         if tests != Selection::Only(Vec::new()) {
             self.repeat(&tests)?;
         }
@@ -70,8 +74,9 @@ impl Session<'_> {
 
     /// Runs the suite until it loads, following each import that has moved. `None` if one is the application's.
     fn load(&mut self) -> Result<Option<TracedRun>> {
-        let experiment = Experiment::FIRST;
-        let mut observed = self.rig.run("running the suite, to find what fails", &experiment, QUICK)?;
+        let unedited =
+            self.inquiry_into(Unwritten { files: self.draft.edited.clone(), is_invented: false })?;
+        let mut observed = self.run(unedited, &Experiment::FIRST, QUICK)?;
         for _ in 0..MAX_MOVES {
             let broken: Vec<TestResult> =
                 observed.run.failures().filter(|it| it.unit != Unit::Test).cloned().collect();
@@ -81,9 +86,19 @@ impl Session<'_> {
             self.draft.prove_test_code(&loaded.cloned().collect());
             let Some(first) = broken.first() else { break };
             let before = self.heals.len();
+            broken.iter().for_each(|file| self.note_failure(file, &observed));
+            let has_moved =
+                |file: &&TestResult| self.moved(&file.path, &self.cases[&file.id].failure).is_some();
+            self.ask(
+                &broken.iter().filter(has_moved).map(|it| it.id.clone()).collect::<Vec<_>>(),
+                Depth::Origin,
+            )?;
             for file in &broken {
-                self.note_failure(file, &observed);
-                let edit = file.failure.as_ref().and_then(|failure| self.moved(&file.path, failure));
+                let edit = file
+                    .failure
+                    .as_ref()
+                    .and_then(|failure| self.moved(&file.path, failure))
+                    .filter(|_| !self.cases[&file.id].forbids_edits());
                 let heal = edit.map(|edit| Heal::new(edit, Cause::MovedFile, "the file has moved", &file.id));
                 heal.into_iter().for_each(|heal| _ = self.adopt(heal));
             }
@@ -98,12 +113,7 @@ impl Session<'_> {
                     clip(message, 800)
                 );
             }
-            observed = self.rig.try_draft(
-                "running the suite with its imports followed",
-                &self.draft,
-                Selection::All,
-                QUICK,
-            )?;
+            observed = self.run_suite(Selection::All, QUICK)?;
         }
         match &observed.run.cut_short {
             Some(why) => bail!("the suite did not run to its end: {why}"),
@@ -125,7 +135,7 @@ impl Session<'_> {
         self.first = Run::new(Experiment::FIRST, broken.to_vec(), 0);
         self.withdraw(|_| true);
         self.note("The suite does not load, so no test was repaired.".to_owned());
-        self.cases.values().any(|case| case.sign_of_bug.is_some())
+        self.cases.values().any(|case| case.sign_of_bug.is_some() || case.forbids_edits())
     }
 
     /// A file that did not load was, for the report, a failure of each of its tests.
@@ -141,8 +151,8 @@ impl Session<'_> {
                 .collect::<Vec<_>>()
             {
                 let case = self.case(&test.id);
-                (case.first.failure, case.failure, case.is_green) =
-                    (file.first.failure.clone(), file.failure.clone(), true);
+                (case.first.failure, case.failure) = (file.first.failure.clone(), file.failure.clone());
+                (case.origin, case.is_green) = (file.origin.clone(), true);
             }
         }
     }
@@ -152,24 +162,8 @@ impl Session<'_> {
             .filter(|it| edits::weakening(&self.draft, &it.patch).is_none())
     }
 
-    /// What triage makes of a run from its messages and the diff alone.
-    pub fn findings_at_sight(&mut self, run: Run) -> Vec<Finding> {
-        let suite = Suite {
-            not_run: Some("repair runs its own experiments".to_owned()),
-            ..self.rig.executor.suite().clone()
-        };
-        let context = self.rig.executor.context(&run, self.rig.redactor);
-        redress_core::judge(&Evidence {
-            change: self.facts.change.clone(),
-            suite,
-            context,
-            runs: vec![run],
-            asked: None,
-        })
-    }
-
-    fn stop_for_the_environment(&mut self) -> Result<()> {
-        let findings = self.findings_at_sight(self.first.clone());
+    fn stop_for_the_environment(&self, inquiry: usize) -> Result<()> {
+        let findings = redress_core::judge(self.inquiries[inquiry].evidence());
         let is_unreachable = |error: &str| {
             redress_core::pattern!(
                 r"ERR_CONNECTION_REFUSED|ECONNREFUSED|ERR_NAME_NOT_RESOLVED|Executable doesn't exist"
@@ -195,71 +189,32 @@ impl Session<'_> {
 
     /// The rest of the baseline runs in the scratch tree, where the heals will have to pass.
     fn repeat(&mut self, tests: &Selection) -> Result<()> {
-        let doing = "repeating the run, to tell flaky from steady";
-        let mut second = self.rig.try_draft(doing, &self.draft, tests.clone(), QUICK)?;
-        let has_new_failure =
-            |run: &Run| run.cut_short.is_some() || run.failures().any(|it| !self.first.failed(&it.id));
-        if has_new_failure(&second.run)
-            && let Some(failing) = self.first.failures().next().filter(|_| self.heals.is_empty())
-        {
-            // This is how the lab finds out that a copy needs building.
-            let control = Experiment {
-                purpose: Purpose::Control,
-                code: Code::Copy,
-                tests: Selection::Only(vec![failing.id.clone()]),
-            };
-            self.rig.run(Purpose::Control.describe(), &control, QUICK)?;
-        }
-        if second.run.cut_short.is_some() {
-            second = self.rig.try_draft(doing, &self.draft, tests.clone(), QUICK)?;
-        }
-        if let Some(why) = &second.run.cut_short {
-            bail!(
-                "the suite does not run in a copy of the working tree, where edits are tried: {why}. Set `prepare` in redress.toml"
-            );
-        }
-        self.record(&second);
-        // Only the first run was in the working tree, so a test that differs just there may not be flaky.
-        let is_unclear =
-            |runs: &Vec<bool>| runs.len() > 1 && runs[1..].iter().all(|passed| *passed != runs[0]);
-        for number in RUNS..=RUNS + MORE_RUNS {
-            if number > RUNS && !self.matrix.values().any(is_unclear) {
-                break;
+        for _ in 1..RUNS {
+            let observed = self.run_suite(tests.clone(), QUICK)?;
+            if let Some(why) = &observed.run.cut_short {
+                bail!(
+                    "the suite does not run in a copy of the working tree, where edits are tried: {why}. Set `prepare` in redress.toml"
+                );
             }
-            let observed = self.rig.try_draft(
-                doing,
-                &self.draft,
-                tests.clone(),
-                if self.cases.is_empty() { QUICK } else { TRACED },
-            )?;
             self.record(&observed);
         }
-        let unclear: Vec<TestId> =
-            self.matrix.iter().filter(|(_, runs)| is_unclear(runs)).map(|(test, _)| test.clone()).collect();
-        self.settle_in_the_working_tree(unclear)
+        Ok(())
     }
 
-    fn settle_in_the_working_tree(&mut self, mut unclear: Vec<TestId>) -> Result<()> {
-        for _ in 0..MORE_RUNS {
-            if unclear.is_empty() || !self.heals.is_empty() {
-                return Ok(());
-            }
-            let experiment =
-                Experiment { purpose: Purpose::Rerun, code: Code::Checkout, tests: self.files_of(&unclear) };
-            let run = self.rig.run(Purpose::Rerun.describe(), &experiment, QUICK)?.run;
-            unclear.retain(|test| run.passed(test) == self.first.passed(test));
-        }
-        for test in unclear {
-            if self.first.passed(&test) {
+    /// Where the tree decides whether a test passes, no edit of it can be verified.
+    pub fn set_aside_what_the_tree_decides(&mut self) -> Result<()> {
+        let tests = self.open_cases(Effort::Everything);
+        self.ask(&tests, Depth::Order)?;
+        for test in tests {
+            if self.cases[&test].shows(Sign::OnlyInCopy) {
                 self.cases.remove(&test);
-                self.note(format!("{test} passes in the working tree and fails in a copy of it, so edits were not checked against it."));
                 self.matrix.remove(&test);
-            } else {
-                let case = self.case(&test);
-                (case.is_flaky, case.effort) = (false, super::session::Effort::Everything);
-                case.obstacle = Some(
-                    "it fails only in the working tree, perhaps through a file that git ignores".to_owned(),
+                self.leave_unproved(
+                    Kind::ExperimentNotRun,
+                    format!("{test} passes in the working tree and fails in a copy of it, so edits were not checked against it."),
                 );
+            } else if self.cases[&test].shows(Sign::OnlyInWorkingTree) {
+                self.case(&test).effort = Effort::Everything;
             }
         }
         Ok(())
@@ -280,12 +235,7 @@ impl Session<'_> {
                 break;
             }
             let tests = self.files_of(tests);
-            let observed = self.rig.try_draft(
-                "repeating new tests, to see that they are steady",
-                &self.draft,
-                tests,
-                QUICK,
-            )?;
+            let observed = self.run_suite(tests, QUICK)?;
             self.record(&observed);
         }
         Ok(())
@@ -298,11 +248,7 @@ impl Session<'_> {
             } else if !result.outcome.is_pass() {
                 continue;
             }
-            let runs = self.matrix.entry(result.id.clone()).or_default();
-            runs.push(result.outcome.is_pass());
-            if runs.contains(&true) && runs.contains(&false) {
-                self.case(&result.id).is_flaky = true;
-            }
+            self.matrix.entry(result.id.clone()).or_default().push(result.outcome.is_pass());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What a repair did. It is the public JSON, and every other format is made from it.
 
+use redress_core::unproved::Unproved;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -36,6 +37,8 @@ pub struct Document {
     pub edited_files: Vec<String>,
     pub summary_file: Option<String>,
     pub warnings: Vec<String>,
+    /// What the repair could not show. Each is among the warnings too.
+    pub unproved: Vec<Unproved>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -138,6 +141,14 @@ pub enum Verdict {
     Kept,
     /// Its owner has to decide.
     Stale,
+}
+
+impl Document {
+    /// Every test that ran is green or quarantined, in the files as they are now.
+    pub fn is_settled(&self) -> bool {
+        let is_unwritten = self.dry_run && !(self.healed.is_empty() && self.edited_files.is_empty());
+        self.outcome.bugs + self.outcome.pending + self.outcome.unresolved == 0 && !is_unwritten
+    }
 }
 
 impl Cause {

@@ -1,35 +1,39 @@
 //! Quarantines the tests that nothing made steady, and reviews those that are in quarantine.
 
 use anyhow::{Result, ensure};
-use redress_core::change::Side;
-use redress_core::experiment::{Code, Selection};
+use redress_core::Sign;
+use redress_core::evidence::Depth;
+use redress_core::experiment::Selection;
 use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_scan::edits;
 
 use super::document::{Cause, Review, Verdict};
-use super::rig::QUICK;
+use super::runs::QUICK;
 use super::session::Session;
 use crate::ledger::{Admission, Entry, key_of, signature, today};
 
-/// A test that fails half the time passes this many by luck once in a thousand tries.
-const RUNS_AT_THE_BASE: usize = 10;
-
-impl Session<'_> {
+impl Session<'_, '_> {
     pub fn quarantine_flakes(&mut self) -> Result<()> {
-        let is_new_flake = |test: &&TestResult| {
-            let is_flake = self
-                .cases
-                .get(&test.id)
-                .is_some_and(|case| case.is_flaky && !case.is_green && !case.has_wrong_page);
-            is_flake && self.is_asked_for(test) && self.ledger.quarantined(&key_of(test)).is_none()
+        let is_new = |test: &&TestResult| {
+            let is_red = self.cases.get(&test.id).is_some_and(|case| !case.is_green && !case.has_wrong_page);
+            is_red
+                && self.passes_at_times(&test.id)
+                && self.is_asked_for(test)
+                && self.ledger.quarantined(&key_of(test)).is_none()
         };
-        let mut flakes: Vec<TestId> = self.tests().filter(is_new_flake).map(|test| test.id.clone()).collect();
-        for test in self.steady_at_the_base(&flakes)? {
-            flakes.retain(|other| *other != test);
-            self.case(&test).sign_of_bug = Some(format!(
-                "it fails at times, yet it is unchanged and passed {RUNS_AT_THE_BASE} runs in a row at the base"
-            ));
-        }
+        let mut flakes: Vec<TestId> = self.tests().filter(is_new).map(|test| test.id.clone()).collect();
+        self.ask(&flakes, Depth::Cause)?;
+        flakes.retain(|test| {
+            let case = self.case(test);
+            if case.shows(Sign::SteadyAtBase) {
+                case.sign_of_bug =
+                    Some("it fails at times, yet it is unchanged and was steady at the base".to_owned());
+            }
+            case.flake.is_some()
+                && !case.forbids_edits()
+                && !case.shows(Sign::SteadyAtBase)
+                && !case.shows(Sign::NewRace)
+        });
         for test in &flakes {
             let case = &self.cases[test];
             let runs = self.matrix.get(test).cloned().unwrap_or_default();
@@ -70,28 +74,6 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn steady_at_the_base(&mut self, flakes: &[TestId]) -> Result<Vec<TestId>> {
-        let is_old = |test: &&TestId| {
-            self.facts.change.touches(Side::Application)
-                && !redress_core::is_authored(self.facts.change, &self.cases[*test].first)
-        };
-        let mut steady: Vec<TestId> = flakes.iter().filter(is_old).cloned().collect();
-        for _ in 0..RUNS_AT_THE_BASE {
-            if steady.is_empty() {
-                break;
-            }
-            let files = self.files_of(&steady);
-            let observed = self.rig.try_base(
-                "repeating at the base, to see whether the change made it flaky",
-                Code::Base,
-                files,
-                false,
-            )?;
-            steady.retain(|test| observed.as_ref().is_some_and(|it| it.run.passed(test)));
-        }
-        Ok(steady)
-    }
-
     fn set_tag(&mut self, test: &TestId, is_flaky: bool) {
         let patch = self
             .place_in_draft(test)
@@ -100,7 +82,7 @@ impl Session<'_> {
     }
 
     pub fn review_quarantine(&mut self) -> Result<Vec<Review>> {
-        self.rig.enter("review the quarantine");
+        self.enter("review the quarantine");
         let held: Vec<TestResult> = self
             .tests()
             .filter(|it| self.is_asked_for(it) && self.ledger.quarantined(&key_of(it)).is_some())
@@ -116,12 +98,7 @@ impl Session<'_> {
             if steady.is_empty() {
                 break;
             }
-            let observed = self.rig.try_draft(
-                "running the suite, to see whether a quarantined test is steady",
-                &self.draft,
-                Selection::All,
-                QUICK,
-            )?;
+            let observed = self.run_suite(Selection::All, QUICK)?;
             for test in steady.extract_if(.., |test| !observed.run.passed(test)) {
                 observed
                     .run
@@ -180,15 +157,7 @@ impl Session<'_> {
 
     /// A tag may rename a test, so this goes by their number.
     pub fn check_tags(&mut self) -> Result<()> {
-        let run = self
-            .rig
-            .try_draft(
-                "running the suite, to see that tagged tests still run",
-                &self.draft,
-                Selection::All,
-                QUICK,
-            )?
-            .run;
+        let run = self.run_suite(Selection::All, QUICK)?.run;
         let ran = run.results.iter().filter(|it| it.unit == Unit::Test).count();
         ensure!(
             run.cut_short.is_none() && ran >= self.tests().count(),

@@ -1,32 +1,39 @@
 //! Heals in rounds, since one dead locator hides the next: cluster, fix one cause each, run again.
 
 use anyhow::Result;
+use redress_core::Sign;
+use redress_core::evidence::Depth;
 use redress_core::experiment::{Run, Selection};
 use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_scan::edits;
 
-use super::rig::{self, PATIENT, QUICK, TRACED, TracedRun};
+use super::runs::{self, PATIENT, TRACED, TracedRun};
 use super::session::{Effort, Heal, Session};
-use crate::ledger::signature;
+use crate::ledger::{signature, waits_for_nothing};
 
 const MAX_ROUNDS: usize = 40;
-/// A test that fails at times must pass this often to count as cured by an edit.
-const RUNS_OF_A_FLAKE: usize = 10;
-const RUNS_ALONE: usize = 3;
 
-impl Session<'_> {
+impl Session<'_, '_> {
     pub fn heal(&mut self) -> Result<()> {
-        self.rig.enter("diagnose and heal");
+        self.enter("diagnose and heal");
+        self.set_aside_what_the_tree_decides()?;
         self.check_known_flakes()?;
         for round in 1..=MAX_ROUNDS {
             let known = self.heals.len();
-            if !self.open_cases(Effort::QuickHeals).is_empty() {
+            let (fresh, rest) = (self.open_cases(Effort::QuickHeals), self.open_cases(Effort::Everything));
+            if !fresh.is_empty() {
+                self.ask(&fresh, Depth::Order)?;
                 self.relearn_locators()?;
                 if self.heals.len() == known {
                     self.for_each_cluster(Effort::QuickHeals, Self::try_quick_heals)?;
                 }
-            } else if !self.open_cases(Effort::Everything).is_empty() {
-                self.triage()?;
+            } else if !rest.is_empty() {
+                // The page has told more of these than a search of the change would, and each run waits for nothing.
+                let is_worth_it = |test: &TestId| {
+                    let case = &self.cases[test];
+                    !case.has_wrong_page && !waits_for_nothing(&case.failure)
+                };
+                self.ask(&rest.into_iter().filter(is_worth_it).collect::<Vec<_>>(), Depth::Cause)?;
                 self.for_each_cluster(Effort::Everything, Self::try_the_rest)?;
             } else {
                 break;
@@ -46,7 +53,8 @@ impl Session<'_> {
         let mut clusters: Vec<(_, Vec<TestId>)> = Vec::new();
         for test in tests {
             let failure = &self.cases[&test].failure;
-            let key = (signature(failure), failure.frames.first().cloned(), self.cases[&test].is_flaky);
+            let key =
+                (signature(failure), failure.frames.first().cloned(), self.cases[&test].flake.is_some());
             match clusters.iter_mut().find(|(other, _)| *other == key && self.is_batch) {
                 Some((_, members)) => members.push(test),
                 None => clusters.push((key, vec![test])),
@@ -88,23 +96,18 @@ impl Session<'_> {
     /// Runs the files of the failing tests on the draft, to see what is left. `known` heals are from earlier rounds.
     fn run_again(&mut self, known: usize) -> Result<()> {
         let failing = self.cases.iter().filter(|(_, case)| !case.is_green && self.is_asked_for(&case.first));
-        let has_leak = failing.clone().any(|(_, case)| case.passes_alone == Some(true));
+        let has_leak = failing.clone().any(|(_, case)| case.shows(Sign::Polluted));
         let tests = if has_leak { Selection::All } else { self.files_of(failing.map(|(test, _)| test)) };
-        let observed = self.rig.try_draft(
-            "running the failing tests again, to see what is left",
-            &self.draft,
-            tests,
-            TRACED,
-        )?;
+        let observed = self.run_suite(tests, TRACED)?;
         self.admit_late_failures(&observed);
         for result in &observed.run.results {
             let Some(case) = self.cases.get(&result.id).cloned() else { continue };
-            let trace = observed.traces.get(&result.id).and_then(|file| rig::read(file).ok());
+            let trace = observed.traces.get(&result.id).and_then(|file| runs::read(file).ok());
             trace.iter().for_each(|trace| self.credit_locators(&result.id, trace));
             let is_unaided = self.heals_of(&result.id).next().is_none();
             if result.outcome.is_failure() {
                 self.note_failure(result, &observed);
-            } else if result.outcome.is_pass() && !(case.is_flaky && is_unaided) {
+            } else if result.outcome.is_pass() && !(self.passes_at_times(&result.id) && is_unaided) {
                 self.case(&result.id).is_green = true;
                 // Some heal of this round did it, as for the same test in another browser. One whose own tests still
                 // fail gets the credit only if no other could.
@@ -115,7 +118,8 @@ impl Session<'_> {
                     .filter(|heal| is_unaided && (has_worked(heal) || !has_one_worked));
                 credited.for_each(|heal| heal.tests.push(result.id.clone()));
                 let is_reworded = self.heals_of(&result.id).any(|heal| heal.is_reworded);
-                let base = case.base.flatten().filter(|_| is_reworded).and_then(|file| rig::read(&file).ok());
+                let base =
+                    case.base.flatten().filter(|_| is_reworded).and_then(|file| runs::read(&file).ok());
                 let departure = trace.zip(base).and_then(|(trace, base)| trace.departure_from(&base));
                 for heal in self
                     .heals
@@ -173,17 +177,17 @@ impl Session<'_> {
         is_sound && self.draft.with(&heal.edit.patch).is_some() && self.tried.insert(heal.edit.patch.clone())
     }
 
-    /// The runs of one test with a patch, if it passed in all of them and broke no test beside it.
+    /// The runs of one test with a heal's patch, if it passed in all of them and broke no test beside it.
     pub fn passes_with(
         &mut self,
-        patch: &redress_core::patch::Patch,
+        (heal, patch): (&Heal, &redress_core::patch::Patch),
         test: &TestId,
         tests: &Selection,
     ) -> Result<Option<Vec<TracedRun>>> {
         let Some(draft) = self.draft.with(patch) else { return Ok(None) };
         let mut runs = Vec::new();
-        for _ in 0..if self.cases[test].is_flaky { RUNS_OF_A_FLAKE } else { 1 } {
-            let observed = self.rig.try_draft("trying a fix on one test", &draft, tests.clone(), PATIENT)?;
+        for _ in 0..self.cases[test].passes_to_trust() {
+            let observed = self.try_draft(&draft, heal.is_invented(), tests.clone(), PATIENT)?;
             if !observed.run.passed(test)
                 || observed
                     .run
@@ -195,34 +199,5 @@ impl Session<'_> {
             runs.push(observed);
         }
         Ok(Some(runs))
-    }
-
-    /// Without this, an edit that is tried on the test alone could take the credit for that.
-    pub fn passes_alone(&mut self, test: &TestId) -> Result<bool> {
-        if let Some(known) = self.cases[test].passes_alone {
-            return Ok(known);
-        }
-        let mut passes = 0;
-        while passes < RUNS_ALONE && !self.cases[test].is_flaky {
-            let alone = Selection::Only(vec![test.clone()]);
-            let trace_options = if passes == 0 { PATIENT } else { QUICK };
-            if !self
-                .rig
-                .try_draft(
-                    "running a test alone, to see whether order matters",
-                    &self.draft,
-                    alone,
-                    trace_options,
-                )?
-                .run
-                .passed(test)
-            {
-                break;
-            }
-            passes += 1;
-        }
-        let case = self.case(test);
-        case.is_flaky |= (1..RUNS_ALONE).contains(&passes);
-        Ok(*case.passes_alone.insert(passes == RUNS_ALONE))
     }
 }

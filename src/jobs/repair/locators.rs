@@ -1,20 +1,25 @@
 //! Re-learns dead locators from the traces of a failing run and of a passing one at the base.
 
 use anyhow::Result;
-use redress_core::experiment::{Code, Selection};
+use redress_core::change::Side;
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::locator::Part;
 use redress_core::outcome::TestId;
 use redress_page::{Diagnosis, Drift, Trace};
 use redress_scan::edits::{self, CandidateEdit, Respelling};
 
 use super::document::Cause;
-use super::rig::{self, TRACED};
+use super::runs::{self, AT_THE_BASE, TRACED, UNEDITED};
 use super::session::{Effort, Heal, Session};
 
 /// A flaky test may need several.
 const RUNS_FOR_A_TRACE: usize = 4;
 
-impl Session<'_> {
+fn is_sound(run: &Run) -> bool {
+    run.cut_short.is_none() && run.foreign_code.is_none()
+}
+
+impl Session<'_, '_> {
     pub fn relearn_locators(&mut self) -> Result<()> {
         let tests = self.open_cases(Effort::QuickHeals);
         if !self.is_in_browser() {
@@ -41,7 +46,7 @@ impl Session<'_> {
     /// A quarantined test that now fails every time may have met a real fault.
     pub fn check_known_flakes(&mut self) -> Result<()> {
         let is_always_red =
-            |test: &&TestId| self.is_in_browser() && self.is_known_flake(test) && !self.cases[*test].is_flaky;
+            |test: &&TestId| self.is_in_browser() && self.is_known_flake(test) && !self.passes_at_times(test);
         let tests: Vec<TestId> = self.cases.keys().filter(is_always_red).cloned().collect();
         self.record_the_base(&tests)?;
         tests.iter().for_each(|test| _ = self.diagnose(test));
@@ -56,7 +61,7 @@ impl Session<'_> {
                 break;
             }
             let files = self.files_of(untraced.iter().copied());
-            let observed = self.rig.try_draft("recording the failing pages", &self.draft, files, TRACED)?;
+            let observed = self.run_suite(files, TRACED)?;
             observed
                 .run
                 .failures()
@@ -71,39 +76,45 @@ impl Session<'_> {
         let mut wanted: Vec<TestId> =
             tests.iter().filter(|test| self.cases[*test].base.is_none()).cloned().collect();
         wanted.iter().for_each(|test| self.case(test).base = Some(None));
-        if !self.facts.change.touches(redress_core::change::Side::Application) {
+        let change = self.facts.change;
+        if !change.touches(Side::Application) {
             return Ok(());
         }
         // The base's own tests are the next best, as after a move.
-        for code in [Code::BaseCode, Code::Base] {
-            if wanted.is_empty()
-                || code == Code::Base && !self.facts.change.touches(redress_core::change::Side::Test)
-            {
+        let versions =
+            if change.touches(Side::Test) { vec![Code::BaseCode, Code::Base] } else { vec![Code::Base] };
+        for code in versions {
+            self.take_base_traces(&mut wanted, &code);
+            if wanted.is_empty() {
                 break;
             }
-            let files = self.files_of(&wanted);
-            let observed = self.rig.try_base(
-                "running at the base, to learn what the elements were",
-                code,
-                files,
-                true,
-            )?;
-            let Some(observed) = observed.filter(|it| it.run.cut_short.is_none()) else {
+            let experiment =
+                Experiment { purpose: Purpose::Base, code: code.clone(), tests: self.files_of(&wanted) };
+            let can_run = self.executor.suite().runs_other_code.is_none();
+            let observed = can_run.then(|| self.run(UNEDITED, &experiment, AT_THE_BASE)).transpose()?;
+            if !observed.is_some_and(|it| is_sound(&it.run)) {
                 self.note("The application could not be run at the base, so locators were re-learned from the page and the diff.".to_owned());
-                continue;
-            };
-            for test in wanted.extract_if(.., |test| observed.run.passed(test)) {
-                self.case(&test).base = Some(observed.traces.get(&test).cloned());
             }
+            self.take_base_traces(&mut wanted, &code);
         }
         Ok(())
+    }
+
+    /// Leaves the tests of which the evidence has no passing trace on this code.
+    fn take_base_traces(&mut self, wanted: &mut Vec<TestId>, code: &Code) {
+        wanted.retain(|test| {
+            let passes = |run: &Run| run.experiment.code == *code && is_sound(run) && run.passed(test);
+            let trace = self.inquiries[UNEDITED].latest_trace(test, passes);
+            self.case(test).base.insert(trace).is_none()
+        });
     }
 
     /// The failing trace and the base's. A trace that cannot be read is said aloud.
     pub fn traces(&mut self, test: &TestId) -> Option<(Trace, Option<Trace>)> {
         let case = self.case(test);
-        let read = rig::read(case.trace.as_ref()?)
-            .and_then(|failing| Ok((failing, case.base.iter().flatten().next().map(rig::read).transpose()?)));
+        let read = runs::read(case.trace.as_ref()?).and_then(|failing| {
+            Ok((failing, case.base.iter().flatten().next().map(runs::read).transpose()?))
+        });
         read.map_err(|why| case.obstacle = Some(why)).ok()
     }
 
@@ -119,7 +130,7 @@ impl Session<'_> {
                 case.obstacle = Some(format!("{why}, and there is no passing run to say what it was"))
             }
             Diagnosis::Unclear(why) => case.obstacle = Some(why),
-            Diagnosis::Drift(drift) if !case.is_flaky => return Some(drift),
+            Diagnosis::Drift(drift) if case.flake.is_none() && !case.forbids_edits() => return Some(drift),
             _ => {}
         }
         None
@@ -181,14 +192,13 @@ impl Session<'_> {
     /// The test need not pass: another dead locator, or a bug, may lie behind this one.
     fn gets_further(&mut self, heal: &Heal, test: &TestId, drift: &Drift) -> Result<bool> {
         let Some(draft) = self.draft.with(&heal.edit.patch) else { return Ok(false) };
-        let doing = "trying a new locator on one test";
-        let mut observed = self.rig.try_draft(doing, &draft, Selection::Only(vec![test.clone()]), TRACED)?;
+        let mut observed = self.try_draft(&draft, false, Selection::Only(vec![test.clone()]), TRACED)?;
         let uses_it = |step: &redress_page::Step| heal.locator.as_ref().is_some_and(|part| step.uses(part));
         let read =
-            |observed: &rig::TracedRun| observed.traces.get(test).and_then(|file| rig::read(file).ok());
+            |observed: &runs::TracedRun| observed.traces.get(test).and_then(|file| runs::read(file).ok());
         if !read(&observed).is_some_and(|trace| trace.steps.iter().any(uses_it)) {
             // It may need the tests before it to get that far.
-            observed = self.rig.try_draft(doing, &draft, self.files_of([test]), TRACED)?;
+            observed = self.try_draft(&draft, false, self.files_of([test]), TRACED)?;
         }
         let (Some(trace), Some((_, base))) = (read(&observed), self.traces(test)) else { return Ok(false) };
         let Some(failure) = observed.run.result(test).and_then(|it| it.failure.as_ref()) else {

@@ -12,7 +12,7 @@ mod pipeline;
 mod proposals;
 mod remedies;
 mod rewrite;
-mod rig;
+mod runs;
 mod session;
 mod summary;
 mod text;
@@ -20,7 +20,6 @@ mod verdicts;
 mod verification;
 
 use std::path::Path;
-use std::time::Instant;
 
 use anyhow::{Context, Result};
 pub use arguments::{Arguments, Format, Running};
@@ -28,19 +27,18 @@ pub use document::Document;
 use document::{Review, Verdict};
 use redress_core::change::Side;
 use redress_core::redact::Material;
-use redress_core::{pattern, roles};
+use redress_core::{pattern, roles, unproved};
 use redress_page::SourceFacts;
 use redress_run::git::Repository;
+use redress_run::record::Shelf;
 use redress_run::{edit, interrupt, state};
 use redress_scan::Tree;
 use redress_scan::edits::{self, Draft};
-use rig::Rig;
 use session::Session;
 
 use crate::advisor::Advisor;
 use crate::engine;
-use crate::engine::Progress;
-use crate::engine::{Workspace, names, take_turn};
+use crate::engine::{Budget, Engine, Workspace, names, take_turn};
 use crate::ledger::Ledger;
 use crate::output::CommandOutcome;
 use crate::output::encode;
@@ -67,8 +65,8 @@ pub fn run(
     let repository = Repository::discover(folder)?;
     let root = repository.root().to_owned();
     let _turn = take_turn(&root, options.engine.executor.budget)?;
-    let (started, clock, running) = (jiff::Timestamp::now(), Instant::now(), &arguments.running);
-    let (deadline, mut redactor) = (clock + options.engine.executor.budget, secrets::redactor());
+    let (budget, mut redactor) = (Budget::of(options.engine.executor.budget), secrets::redactor());
+    let running = &arguments.running;
     let mut ledger = Ledger::open(folder, &root)?;
     let workspace = Workspace::take(repository, folder, &options.engine, true, &mut redactor)?;
     let tree = Tree::walk(&root);
@@ -78,45 +76,34 @@ pub fn run(
     let mut document = Document {
         schema_version: document::SCHEMA_VERSION,
         dry_run: running.dry_run,
-        started: format!("{started:.0}"),
+        started: format!("{:.0}", budget.started),
         scope: Scope::of(facts.change).describe(),
         warnings: workspace.notes.clone(),
+        unproved: workspace.unproved.clone(),
         ..Document::default()
     };
     let mut report =
         Report { started: document.started.clone(), scope: Scope::of(facts.change), ..Report::default() };
-    let (mut progress, mut draft, mut fixes) = (Progress::new(deadline), original.clone(), Vec::new());
+    let mut engine = Engine::start(&workspace, &options.engine, &mut redactor, budget, Shelf::Runs)?;
+    let (mut draft, mut fixes) = (original.clone(), Vec::new());
     let records = state::folder(&root, "repairs")?;
     for suite in &workspace.suites {
-        let mut rig = Rig::new(
-            workspace.open_executor(suite, &options.engine.executor)?,
-            &mut redactor,
-            &mut progress,
-            deadline,
-        );
-        document.warnings.extend(
-            rig.with_context(|executor, context| executor.inspect(&options.engine.executor, context))?,
-        );
-        let mut session = Session::new(rig, arguments, &facts, &mut ledger, &draft, options);
-        let repaired = session.repair(only_reviews);
-        document.warnings.extend(session.rig.executor.new_files_note()?);
-        document.warnings.extend(
-            session
-                .rig
-                .why_unsealable
-                .take()
-                .map(|why| format!("A new step or a rewrite was not tried, as {why}.")),
-        );
-        let (proposals, reviews) = repaired?;
+        let executor = engine.open(suite)?;
+        let mut session =
+            Session::new(&mut engine, executor, arguments, &facts, &mut ledger, &draft, options);
+        let (proposals, reviews) = session.repair(only_reviews)?;
+        document.warnings.extend(session.executor.new_files_note()?);
         session.describe(&proposals, &records, &mut document);
         session.add_to_report(&document, &mut report, &mut fixes);
         document.quarantine_review.extend(reviews);
         let (name, tests) = (names(std::slice::from_ref(suite)), session.tests().count());
         let mode = if session.is_batch { "batch" } else { "single" };
-        document.suites.push(document::Suite { name, tests, mode, stages: session.rig.stages });
+        document.suites.push(document::Suite { name, tests, mode, stages: session.stages.all });
         (draft.edited, draft.originals) = (session.draft.edited, session.draft.originals);
     }
+    let Engine { budget, recorder, notes, progress, .. } = engine;
     drop(progress);
+    document.warnings.extend(notes.into_iter().chain(document.unproved.iter().map(|it| it.detail.clone())));
     document.quarantine_review.extend(entries_without_a_test(&ledger, &draft));
     document.edited_files =
         draft.edited.keys().cloned().chain(ledger.is_changed().then(|| ledger.name.clone())).collect();
@@ -124,12 +111,14 @@ pub fn run(
         write(&draft, &ledger)?;
     }
     redactor.redact_each(&mut document.warnings, Material::Output);
-    conclude(&mut document, clock);
+    conclude(&mut document, &budget);
     let home = (!running.dry_run).then(|| root.join(&workspace.suites[0].folder).join("test-results"));
     if let Err(error) = save_summary(&mut document, &root, &records, home.as_deref()) {
         document.warnings.push(format!("{error:#}"));
     }
     (report.millis, report.warnings) = (document.duration_ms, document.warnings.clone());
+    report.unproved = document.unproved.clone();
+    recorder.finish(&report)?;
     let is_used = |id: &&String| {
         document.healed.iter().chain(&document.reverted).any(|heal| heal.approval.as_ref() == Some(id))
     };
@@ -144,9 +133,10 @@ pub fn run(
             Format::Report => formats::report_with_fixes(&report, &fixes),
         },
         errors: arguments.approve.iter().filter(|id| !is_used(id)).map(unknown).collect(),
-        has_failed: !document.green,
+        has_failed: !document.is_settled(),
         warnings: document.warnings,
-    })
+    }
+    .needing_proof(&document.unproved))
 }
 
 /// The unchanged files that could hold a page's ids, classes and words.
@@ -217,7 +207,7 @@ fn write(draft: &Draft<'_>, ledger: &Ledger) -> Result<()> {
     Ok(())
 }
 
-fn conclude(document: &mut Document, clock: Instant) {
+fn conclude(document: &mut Document, budget: &Budget) {
     let with = |verdict| document.quarantine_review.iter().filter(|it| it.verdict == verdict).count();
     (document.outcome.released, document.outcome.stale) = (with(Verdict::Released), with(Verdict::Stale));
     for heal in
@@ -229,10 +219,8 @@ fn conclude(document: &mut Document, clock: Instant) {
             heal.places[0]
         ));
     }
-    let tally = &document.outcome;
-    let is_unwritten = document.dry_run && !(document.healed.is_empty() && document.edited_files.is_empty());
-    document.green = tally.bugs + tally.pending + tally.unresolved == 0 && !is_unwritten;
-    document.duration_ms = clock.elapsed().as_millis() as u64;
+    document.green = document.is_settled() && unproved::shutting(&document.unproved).is_none();
+    document.duration_ms = budget.spent_millis();
 }
 
 /// Playwright empties its output folder, so there is a copy among the records.

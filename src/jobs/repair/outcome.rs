@@ -1,8 +1,9 @@
 //! Says what became of each test of a finished session.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use redress_core::finding::{Confidence, Verdict};
+use redress_core::finding::{Confidence, Finding, Verdict};
 use redress_core::outcome::{Failure, TestId, Unit};
 use redress_core::redact::Material;
 use redress_core::text::{clip, count, one_line};
@@ -10,14 +11,14 @@ use redress_core::{Sign, pattern};
 
 use super::document::{self, Cause, Document, FailingTest};
 use super::proposals::Proposal;
-use super::rig;
+use super::runs;
 use super::session::{Heal, Session};
 use crate::verdicts::formats::Fix;
 use crate::verdicts::report::{Report, SuiteSummary};
 
-impl Session<'_> {
+impl Session<'_, '_> {
     fn redact(&mut self, text: &str) -> String {
-        self.rig.redactor.redact(text, Material::Source)
+        self.engine.redactor.redact(text, Material::Source)
     }
 
     /// `pictures` is the folder for screenshots.
@@ -72,7 +73,7 @@ impl Session<'_> {
             self.add_red(&file, pictures, document);
         }
         document.design_debt.extend(self.sleeps());
-        document.warnings.extend(self.notes.clone().iter().map(|note| self.redact(note)));
+        document.unproved.append(&mut self.unproved);
     }
 
     /// Copies of one locator are one cause.
@@ -106,8 +107,9 @@ impl Session<'_> {
 
     fn add_red(&mut self, test: &TestId, pictures: &Path, document: &mut Document) {
         let case = self.cases[test].clone();
-        let verdict = case.finding.as_ref().map(|it| it.verdict);
-        let rationale = case.finding.as_ref().map(|it| it.rationale.clone());
+        let finding = case.verdict().cloned();
+        let verdict = finding.as_ref().map(|it| it.verdict);
+        let rationale = finding.as_ref().map(|it| it.rationale.clone());
         let regression = matches!(case.base, Some(Some(_)))
             && case.obstacle.is_none()
             && verdict.is_none_or(|it| it == Verdict::ApplicationBug);
@@ -128,8 +130,7 @@ impl Session<'_> {
             .or(case.obstacle)
             .or(rationale)
             .unwrap_or_else(|| "no heal applies, and there is no passing run to compare with".to_owned());
-        let culprit = case
-            .finding
+        let culprit = finding
             .as_ref()
             .and_then(|it| it.culprit.as_ref())
             .filter(|_| verdict == Some(Verdict::ApplicationBug));
@@ -142,12 +143,12 @@ impl Session<'_> {
             baseline: self.matrix.get(test).cloned().unwrap_or_default(),
             culprit: culprit.map(|it| format!("{}:{}", it.path, it.start_line)),
             screenshot: None,
-            reproduce: self.rig.executor.command_for(
+            reproduce: self.executor.command_for(
                 case.finding.as_ref().map_or(std::slice::from_ref(test), |it| &it.reproduce_with),
-                self.rig.redactor,
+                self.engine.redactor,
             ),
         };
-        let is_outdated = case.finding.as_ref().filter(|it| {
+        let is_outdated = finding.as_ref().filter(|it| {
             let signs = [Sign::Announced, Sign::AnnouncedNumber, Sign::ReadsAsLabel, Sign::RewordedAndMore];
             it.verdict == Verdict::TestBug && signs.iter().any(|sign| it.signs.contains(sign))
         });
@@ -178,7 +179,7 @@ impl Session<'_> {
             ));
             let picture = case
                 .trace
-                .and_then(|trace| trace.extract(&rig::read(&trace).ok()?.last_picture?, &file).ok());
+                .and_then(|trace| trace.extract(&runs::read(&trace).ok()?.last_picture?, &file).ok());
             red.screenshot = picture
                 .map(|()| file.strip_prefix(&self.draft.tree.root).unwrap_or(&file).display().to_string());
             document.outcome.bugs += 1;
@@ -211,10 +212,17 @@ impl Session<'_> {
             .filter(|(_, case)| self.is_asked_for(&case.first))
             .map(|(test, _)| test.clone())
             .collect();
-        for at_sight in self.findings_at_sight(self.first_run_of(&tests)) {
-            let name = at_sight.test.to_string();
-            let mut finding =
-                self.cases.get(&at_sight.test).and_then(|case| case.finding.clone()).unwrap_or(at_sight);
+        let origins: BTreeSet<usize> = tests.iter().map(|test| self.cases[test].origin.0).collect();
+        let judge = |inquiry: usize| {
+            let findings = redress_core::judge(self.inquiries[inquiry].evidence());
+            findings.into_iter().map(move |it| ((inquiry, it.test.clone()), it))
+        };
+        let first_findings: HashMap<(usize, TestId), Finding> = origins.into_iter().flat_map(judge).collect();
+        for test in &tests {
+            let (case, name) = (&self.cases[test], test.to_string());
+            let latest = case.verdict().filter(|_| !case.is_green);
+            let Some(finding) = latest.or(first_findings.get(&case.origin)) else { continue };
+            let mut finding = Finding { test: test.clone(), ..finding.clone() };
             let heal = document.healed.iter().find(|it| it.tests.contains(&name));
             let red = |list: &[FailingTest]| list.iter().find(|it| it.test == name).map(|it| it.why.clone());
             let ruling = heal
@@ -224,7 +232,8 @@ impl Session<'_> {
                     Some((
                         Verdict::ApplicationBug,
                         Confidence::Medium,
-                        red(&document.bugs).filter(|_| self.cases[&finding.test].finding.is_none())?,
+                        red(&document.bugs)
+                            .filter(|_| latest.is_none_or(|it| it.verdict != Verdict::ApplicationBug))?,
                     ))
                 });
             if let Some(ruling) = ruling {
@@ -232,7 +241,7 @@ impl Session<'_> {
                 (finding.missing_evidence, finding.culprit, finding.in_scope) = (None, None, true);
             }
             finding.reproduce =
-                self.rig.executor.command_for(std::slice::from_ref(&finding.test), self.rig.redactor);
+                self.executor.command_for(std::slice::from_ref(&finding.test), self.engine.redactor);
             for (heals, has_passed) in [(&document.healed, true), (&document.reverted, false)] {
                 let fix = |it: &document::Heal| Fix {
                     test: name.clone(),
@@ -245,7 +254,7 @@ impl Session<'_> {
             }
             report.findings.push(finding);
         }
-        let suite = self.rig.executor.suite();
+        let suite = self.executor.suite();
         let passed = self.tests().filter(|it| it.outcome.is_pass() && !tests.contains(&it.id)).count();
         report.suites.push(SuiteSummary {
             runner: suite.runner.clone(),

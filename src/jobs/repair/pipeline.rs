@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use redress_core::unproved::Kind;
 
 use super::document::Review;
 use super::proposals::Proposal;
-use super::rig::OutOfTime;
+use super::runs::OutOfTime;
 use super::session::{Effort, Session};
 use super::verification;
 
@@ -21,11 +22,11 @@ fn is_late<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
-impl Session<'_> {
+impl Session<'_, '_> {
     /// Afterwards the draft holds only what was verified.
     pub fn repair(&mut self, only_reviews: bool) -> Result<(Vec<Proposal>, Vec<Review>)> {
         if !self.take_baseline()? {
-            self.rig.stop_clock();
+            self.end_stage();
             return Ok(Default::default());
         }
         if only_reviews {
@@ -39,29 +40,33 @@ impl Session<'_> {
         let reviews = is_late(self.tend_quarantine(only_reviews))?;
         if reviews.is_none() {
             (self.draft, *self.ledger) = (untagged, ledger);
-            self.note("The time ran out before the quarantine was reviewed. Raise --budget.".to_owned());
+            self.leave_unproved(
+                Kind::OutOfTime,
+                "The time ran out before the quarantine was reviewed. Raise --budget.",
+            );
         }
-        self.rig.stop_clock();
+        self.end_stage();
         Ok((proposals, reviews.unwrap_or_default()))
     }
 
     fn heal_and_verify(&mut self) -> Result<Vec<Proposal>> {
         // Healing stops in time for its heals to be verified.
         let reserve = Duration::from_millis(self.first.millis) * (verification::RUNS as u32 + 1);
-        let reserve = reserve.min(self.rig.deadline.saturating_duration_since(std::time::Instant::now()) / 2);
+        let reserve = reserve.min(self.engine.budget.left() / 2);
         let (mut proposals, mut passes) = (Vec::new(), 0);
         loop {
             if passes < MAX_PASSES {
-                self.rig.deadline -= reserve;
+                self.engine.budget.deadline -= reserve;
                 let finished = is_late(self.heal())?;
-                self.rig.deadline += reserve;
+                self.engine.budget.deadline += reserve;
                 if finished.is_none() {
                     for test in self.open_cases(Effort::Everything) {
                         self.case(&test).obstacle =
                             Some("the time ran out before it was diagnosed".to_owned());
                     }
-                    self.note(
-                        "The time ran out before every failure was diagnosed. Raise --budget.".to_owned(),
+                    self.leave_unproved(
+                        Kind::OutOfTime,
+                        "The time ran out before every failure was diagnosed. Raise --budget.",
                     );
                 }
                 let new = self.set_proposals_aside();

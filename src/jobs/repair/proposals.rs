@@ -11,7 +11,7 @@ use redress_core::redact::Material;
 use redress_scan::edits;
 
 use super::document::Cause;
-use super::rig::TRACED;
+use super::runs::TRACED;
 use super::session::{Heal, Session};
 use crate::output::console;
 
@@ -26,9 +26,9 @@ pub struct Proposal {
     pub patch: Patch,
 }
 
-impl Session<'_> {
+impl Session<'_, '_> {
     pub fn try_proposals(&mut self, test: &TestId) -> Result<Option<Heal>> {
-        let finding = self.cases[test].finding.as_ref();
+        let finding = self.cases[test].verdict();
         if finding.is_some_and(|it| {
             it.verdict == Verdict::Environment
                 || it.verdict == Verdict::ApplicationBug && it.confidence > Confidence::Low
@@ -38,10 +38,7 @@ impl Session<'_> {
         let alone = Selection::Only(vec![test.clone()]);
         if let Some(heal) = self.new_expectation(test).filter(|heal| self.may_try(heal)) {
             let Some(draft) = self.draft.with(&heal.edit.patch) else { return Ok(None) };
-            let run = self
-                .rig
-                .try_draft("trying a new expected value on one test", &draft, alone.clone(), TRACED)?
-                .run;
+            let run = self.try_draft(&draft, false, alone, TRACED)?.run;
             // The next assertion may be out of date too.
             let is_further =
                 |it: &redress_core::outcome::Failure| it.frames != self.cases[test].failure.frames;
@@ -51,20 +48,15 @@ impl Session<'_> {
             }
         }
         for heal in self.new_flows(test) {
-            if self.may_try(&heal) && self.passes_sealed(&heal, test)? {
+            if self.may_try(&heal) && self.passes_alone_with(&heal, test)? {
                 return Ok(Some(heal));
             }
         }
         self.try_rewrite(test)
     }
 
-    /// Tries code that nobody wrote. If it passes it is adopted, so drafts stay sealed until it is approved or set aside.
-    pub fn passes_sealed(&mut self, heal: &Heal, test: &TestId) -> Result<bool> {
-        let was_sealed = std::mem::replace(&mut self.rig.seals_drafts, true);
-        let passes =
-            self.passes_with(&heal.edit.patch, test, &Selection::Only(vec![test.clone()]))?.is_some();
-        self.rig.seals_drafts = passes || was_sealed;
-        Ok(passes)
+    pub fn passes_alone_with(&mut self, heal: &Heal, test: &TestId) -> Result<bool> {
+        Ok(self.passes_with((heal, &heal.edit.patch), test, &Selection::Only(vec![test.clone()]))?.is_some())
     }
 
     fn new_expectation(&self, test: &TestId) -> Option<Heal> {
@@ -84,7 +76,7 @@ impl Session<'_> {
         let is_said = |(_, new): &(String, String)| {
             self.facts.change.statements.iter().any(|it| redress_core::text::contains_word(&it.text, new))
         };
-        let why = match &case.finding {
+        let why = match case.verdict() {
             Some(finding) if finding.verdict == Verdict::TestBug => finding.rationale.clone(),
             _ if values.iter().all(is_said) => "the change's own description names the new value".to_owned(),
             _ if values.iter().all(is_rewording) => {
@@ -105,7 +97,7 @@ impl Session<'_> {
             return Vec::new();
         };
         let may_click =
-            self.rig.executor.suite().allows_trial_edits && self.facts.change.touches(Side::Application);
+            self.executor.suite().allows_trial_edits && self.facts.change.touches(Side::Application);
         let controls = redress_page::new_controls(&failing, &base, &frames).into_iter().take(if may_click {
             MAX_NEW_STEPS
         } else {
@@ -130,7 +122,6 @@ impl Session<'_> {
 
     /// Takes out of the draft what is not approved, and each heal that turns no test green without that.
     pub fn set_proposals_aside(&mut self) -> Vec<Proposal> {
-        self.rig.seals_drafts = false;
         let green = self.green_cases();
         let (waiting, free): (Vec<TestId>, Vec<TestId>) =
             green.into_iter().partition(|test| self.heals_of(test).any(|heal| heal.doubt.is_some()));
@@ -193,7 +184,7 @@ impl Session<'_> {
         if running.dry_run
             || running.format != super::arguments::Format::Text
             || !console::can_ask()
-            || !self.rig.progress.is_watched()
+            || !self.engine.progress.is_watched()
         {
             return false;
         }
@@ -205,10 +196,10 @@ impl Session<'_> {
             reasons.join("\n"),
             proposal.patch.diff()
         );
-        let question = self.rig.redactor.redact(&question, Material::Source);
+        let question = self.engine.redactor.redact(&question, Material::Source);
         let asked = std::time::Instant::now();
-        let answer = self.rig.progress.suspend(|| console::ask(&question).unwrap_or_default());
-        self.rig.deadline += asked.elapsed();
+        let answer = self.engine.progress.suspend(|| console::ask(&question).unwrap_or_default());
+        self.engine.budget.deadline += asked.elapsed();
         answer.to_lowercase().starts_with('y')
     }
 }

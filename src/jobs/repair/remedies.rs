@@ -1,20 +1,21 @@
 //! The heals other than locators: moved files, missing awaits, timing and leaked state.
 
 use anyhow::Result;
-use redress_core::change::Side;
-use redress_core::experiment::{Code, Selection};
-use redress_core::finding::Verdict;
+use redress_core::Sign;
+use redress_core::evidence::Depth;
+use redress_core::experiment::Selection;
+use redress_core::finding::Version;
 use redress_core::outcome::{Location, TestId};
 use redress_core::pattern;
 use redress_scan::edits;
 
 use super::document::Cause;
-use super::rig;
+use super::runs;
 use super::session::{Heal, Session};
 
 const MAX_ISOLATIONS: usize = 8;
 
-impl Session<'_> {
+impl Session<'_, '_> {
     /// Where a test is declared in the draft, in which edits may have moved it.
     pub fn place_in_draft(&self, test: &TestId) -> Option<Location> {
         let result = self.first.result(test)?;
@@ -36,7 +37,7 @@ impl Session<'_> {
 
     pub fn try_quick_heals(&mut self, test: &TestId) -> Result<Option<Heal>> {
         let case = self.cases[test].clone();
-        if case.has_wrong_page {
+        if case.forbids_edits() {
             return Ok(None);
         }
         let lost =
@@ -73,14 +74,14 @@ impl Session<'_> {
         let patience = patience
             .and_then(|it| it.get(1).or(it.get(2))?.as_str().parse::<u64>().ok())
             .filter(|_| failed_at.is_some());
-        if candidates.is_empty() && patience.is_none() || self.passes_alone(test)? {
+        if candidates.is_empty() && patience.is_none() || !self.may_be_tried_alone(test)? {
             return Ok(None);
         }
         let alone = Selection::Only(vec![test.clone()]);
         for (proof, heal) in candidates {
             if self.may_try(&heal) {
                 self.case(test).attempts.push(heal.cause);
-                if self.passes_with(&proof, test, &alone)?.is_some() {
+                if self.passes_with((&heal, &proof), test, &alone)?.is_some() {
                     return Ok(Some(heal));
                 }
             }
@@ -90,29 +91,32 @@ impl Session<'_> {
 
     fn try_more_time(&mut self, test: &TestId, at: &Location, millis: u64) -> Result<Option<Heal>> {
         let edit = edits::double_timeout(&self.draft, at, millis);
-        let heal = edit.map(|it| {
-            Heal::new(it, Cause::Timing, format!("the step takes longer than its {millis} ms"), test)
+        let heal = edit.map(|it| Heal {
+            doubles_a_timeout: true,
+            ..Heal::new(it, Cause::Timing, format!("the step takes longer than its {millis} ms"), test)
         });
-        let is_first_time = !self.heals_of(test).any(|heal| heal.edit.what.starts_with("doubled"));
+        let is_first_time = !self.heals_of(test).any(|heal| heal.doubles_a_timeout);
         let Some(heal) = heal.filter(|heal| is_first_time && self.may_try(heal)) else { return Ok(None) };
         self.case(test).attempts.push(Cause::Timing);
         let runs = self
-            .passes_with(&heal.edit.patch, test, &Selection::Only(vec![test.clone()]))?
+            .passes_with((&heal, &heal.edit.patch), test, &Selection::Only(vec![test.clone()]))?
             .unwrap_or_default();
         // A pass that did not use the extra time was luck.
-        let mut traces = runs.iter().filter_map(|observed| rig::read(observed.traces.get(test)?).ok());
+        let mut traces = runs.iter().filter_map(|observed| runs::read(observed.traces.get(test)?).ok());
         let needed_it = traces
             .any(|trace| trace.steps.iter().any(|step| step.stack.contains(at) && step.took > millis as f64));
         Ok(needed_it.then_some(heal))
     }
 
     pub fn try_the_rest(&mut self, test: &TestId) -> Result<Option<Heal>> {
-        let case = self.cases[test].clone();
-        let is_settled =
-            case.finding.as_ref().is_some_and(|it| it.polluter.is_none() && it.verdict != Verdict::Flaky);
-        if case.has_wrong_page {
-            Ok(None)
-        } else if case.is_flaky || !is_settled && self.passes_alone(test)? {
+        let case = &self.cases[test];
+        if case.forbids_edits() {
+            return Ok(None);
+        } else if case.depth < Depth::Cause {
+            self.may_be_tried_alone(test)?;
+        }
+        let case = &self.cases[test];
+        if case.flake.is_some() || case.shows(Sign::Polluted) {
             self.try_isolation(test)
         } else {
             self.try_proposals(test)
@@ -120,22 +124,19 @@ impl Session<'_> {
     }
 
     fn try_isolation(&mut self, test: &TestId) -> Result<Option<Heal>> {
+        self.ask(std::slice::from_ref(test), Depth::Cause)?;
         let case = self.cases[test].clone();
+        let on_old_code = case.finding.as_ref().and_then(|it| it.runs.get(&Version::BaseCode));
+        if case.shows(Sign::SuspectedLeak) && on_old_code.is_some_and(|runs| runs.contains(&true)) {
+            let why = "it passes alone, and among the same tests on the base's code: the application now keeps state between tests";
+            self.case(test).sign_of_bug = Some(why.to_owned());
+            return Ok(None);
+        } else if case.forbids_edits() || case.shows(Sign::NewRace) {
+            return Ok(None);
+        }
         let polluter = case.finding.and_then(|finding| finding.polluter);
         let tests = polluter.as_ref().map_or(Selection::All, |other| self.files_of([other, test]));
         self.case(test).attempts.push(Cause::LeakedState);
-        if (!case.is_flaky || polluter.is_some()) && self.facts.change.touches(Side::Application) {
-            let base = self.rig.try_base(
-                "running at the base, to see whose leak it is",
-                Code::BaseCode,
-                tests.clone(),
-                false,
-            )?;
-            if base.is_some_and(|observed| observed.run.passed(test)) {
-                self.case(test).sign_of_bug = Some("it passes alone, and among the same tests on the base's code: the application now keeps state between tests".to_owned());
-                return Ok(None);
-            }
-        }
         let why =
             polluter.as_ref().map_or("it fails after other tests and passes alone".to_owned(), |other| {
                 format!("it fails after {other} and passes alone")
@@ -147,11 +148,11 @@ impl Session<'_> {
             .unwrap_or_default();
         for edit in remedies.into_iter().take(MAX_ISOLATIONS) {
             let heal = Heal::new(edit, Cause::LeakedState, &why, test);
-            if self.may_try(&heal) && self.passes_with(&heal.edit.patch, test, &tests)?.is_some() {
+            if self.may_try(&heal) && self.passes_with((&heal, &heal.edit.patch), test, &tests)?.is_some() {
                 return Ok(Some(heal));
             }
         }
-        if !case.is_flaky {
+        if case.flake.is_none() {
             self.case(test).obstacle = Some(format!("{why}, but no reset that redress knows cures that"));
         }
         Ok(None)

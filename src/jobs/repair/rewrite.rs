@@ -23,11 +23,11 @@ struct Answer {
     code: String,
 }
 
-impl Session<'_> {
+impl Session<'_, '_> {
     pub fn try_rewrite(&mut self, test: &TestId) -> Result<Option<Heal>> {
         let case = self.cases[test].clone();
         let Some(finding) =
-            case.finding.filter(|it| it.is_obsolete() && self.rig.executor.suite().allows_trial_edits)
+            case.finding.filter(|it| it.is_obsolete() && self.executor.suite().allows_trial_edits)
         else {
             return Ok(None);
         };
@@ -61,7 +61,7 @@ impl Session<'_> {
             .map(str::to_owned)
             .or_else(|| edits::hollowing(&self.draft, &heal.edit.patch))
         {
-            None if self.may_try(&heal) && self.passes_sealed(&heal, test)? => {
+            None if self.may_try(&heal) && self.passes_alone_with(&heal, test)? => {
                 return Ok(Some(heal));
             }
             objection => objection.unwrap_or("it does not pass".to_owned()),
@@ -86,7 +86,7 @@ impl Session<'_> {
             .filter(|it| redress_core::roles::side(&it.path) == redress_core::change::Side::Application);
         let diff: String =
             changed.map(|it| redress_core::diff::unified(&it.path, &it.old_text, &it.new_text)).collect();
-        let [old, file] = [old, file].map(|text| self.rig.redactor.redact(text, Material::Source));
+        let [old, file] = [old, file].map(|text| self.engine.redactor.redact(text, Material::Source));
         let data = [
             ("the_test", old.as_str()),
             ("its_file", &file),
@@ -99,8 +99,8 @@ impl Session<'_> {
             self.note(advisor.rehearse(&prompt));
             return Ok(None);
         }
-        self.rig.progress.begin(&advisor.name(), "asking the advisor to rewrite an obsolete test");
-        match advisor.ask::<Answer>(&prompt, self.rig.deadline) {
+        self.engine.progress.begin(&advisor.name(), "asking the advisor to rewrite an obsolete test");
+        match advisor.ask::<Answer>(&prompt, self.engine.budget.deadline) {
             Ok(Answer { code }) => Ok(Some(std::fs::write(kept, &code).map(|()| code)?)),
             Err(error) => {
                 redress_run::interrupt::check()?;

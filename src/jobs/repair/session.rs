@@ -2,31 +2,41 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use redress_core::Tally;
+use redress_core::evidence::Depth;
 use redress_core::experiment::{Experiment, Run, Selection};
 use redress_core::finding::Finding;
 use redress_core::locator::Part;
 use redress_core::outcome::{Failure, Outcome, TestId, TestResult, Unit};
 use redress_core::patch::Patch;
+use redress_core::redact::Material;
+use redress_core::unproved::{Kind, Unproved};
 use redress_page::SourceFacts;
+use redress_run::executor::Executor;
 use redress_run::trace_file::TraceFile;
 use redress_scan::edits::{CandidateEdit, Draft};
 
 use super::Options;
 use super::arguments::Arguments;
 use super::document::Cause;
-use super::rig::{Rig, TracedRun};
+use super::runs::{Stages, TracedRun, UNEDITED};
+use crate::engine::{Engine, Inquiry};
 use crate::ledger::{Ledger, key_of};
 
-pub struct Session<'a> {
-    pub rig: Rig<'a>,
+pub struct Session<'a, 'w> {
+    pub engine: &'a mut Engine<'w>,
+    pub executor: Executor<'w>,
+    /// One for each state of the files that the suite was run on.
+    pub inquiries: Vec<Inquiry>,
+    pub stages: Stages,
     pub arguments: &'a Arguments,
     pub facts: &'a SourceFacts<'a>,
     pub options: &'a Options,
     pub ledger: &'a mut Ledger,
     /// The files as the user has them.
-    pub original: Draft<'a>,
+    pub original: Draft<'w>,
     /// The same, with every heal.
-    pub draft: Draft<'a>,
+    pub draft: Draft<'w>,
     /// The first run in which the suite loaded.
     pub first: Run,
     /// For each test, whether it passed in each run of the baseline.
@@ -37,7 +47,7 @@ pub struct Session<'a> {
     pub reverted: Vec<(Heal, String)>,
     pub tried: HashSet<Patch>,
     pub is_batch: bool,
-    pub notes: Vec<String>,
+    pub unproved: Vec<Unproved>,
 }
 
 /// A test that was seen to fail.
@@ -45,6 +55,11 @@ pub struct Session<'a> {
 pub struct Case {
     /// Its first failure.
     pub first: TestResult,
+    /// The inquiry that had it, and the test or file that it was the failure of.
+    pub origin: (usize, TestId),
+    /// The inquiry that first had its latest failure, and how far the planner has looked into that.
+    pub inquiry: usize,
+    pub depth: Depth,
     /// Its latest, on the draft as it was then.
     pub failure: Failure,
     pub trace: Option<TraceFile>,
@@ -52,10 +67,9 @@ pub struct Case {
     pub base: Option<Option<TraceFile>>,
     /// It passed in its latest run on the draft.
     pub is_green: bool,
-    /// It was seen to pass and to fail on the same code.
-    pub is_flaky: bool,
-    /// It fails among the other tests, and passes without them. `None` until that was tried.
-    pub passes_alone: Option<bool>,
+    /// Its record, if the judge found that it fails by chance.
+    pub flake: Option<Tally>,
+    pub was_run_alone: bool,
     pub effort: Effort,
     /// What shows that the application is at fault.
     pub sign_of_bug: Option<String>,
@@ -86,6 +100,7 @@ pub struct Heal {
     pub locator: Option<Part>,
     /// The element has other words now, so it must be seen to do what it did.
     pub is_reworded: bool,
+    pub doubles_a_timeout: bool,
     /// Why it waits for approval.
     pub doubt: Option<String>,
     /// The id of the proposal by which it was approved.
@@ -93,15 +108,18 @@ pub struct Heal {
 }
 
 impl Case {
-    fn open(result: &TestResult) -> Self {
+    fn open(result: &TestResult, inquiry: usize) -> Self {
         Self {
             first: result.clone(),
             failure: result.failure.clone().unwrap_or_default(),
             trace: None,
             base: None,
             is_green: false,
-            is_flaky: false,
-            passes_alone: None,
+            origin: (inquiry, result.id.clone()),
+            inquiry,
+            depth: Depth::AtSight,
+            flake: None,
+            was_run_alone: false,
             effort: Effort::Nothing,
             sign_of_bug: None,
             has_wrong_page: false,
@@ -110,9 +128,27 @@ impl Case {
             attempts: Vec::new(),
         }
     }
+
+    /// Forgets what was known of an earlier failure.
+    pub fn begin_anew(&mut self, inquiry: usize) {
+        (self.effort, self.sign_of_bug, self.obstacle, self.has_wrong_page) =
+            (Effort::Nothing, None, None, false);
+        (self.trace, self.finding, self.was_run_alone) = (None, None, false);
+        (self.inquiry, self.depth) = (inquiry, Depth::AtSight);
+    }
+}
+
+pub fn is_same_failure(one: &Failure, other: &Failure) -> bool {
+    let gist = |it: &Failure| (crate::ledger::signature(it), it.frames.first().map(|at| at.path.clone()));
+    gist(one) == gist(other)
 }
 
 impl Heal {
+    /// It holds code that nobody wrote or approved.
+    pub fn is_invented(&self) -> bool {
+        matches!(self.cause, Cause::Flow | Cause::Obsolete) && self.approval.is_none()
+    }
+
     pub fn new(edit: CandidateEdit, cause: Cause, why: impl Into<String>, test: &TestId) -> Self {
         Self {
             edit,
@@ -121,26 +157,31 @@ impl Heal {
             tests: vec![test.clone()],
             locator: None,
             is_reworded: false,
+            doubles_a_timeout: false,
             doubt: None,
             approval: None,
         }
     }
 }
 
-impl<'a> Session<'a> {
+impl<'a, 'w> Session<'a, 'w> {
     pub fn new(
-        rig: Rig<'a>,
+        engine: &'a mut Engine<'w>,
+        executor: Executor<'w>,
         arguments: &'a Arguments,
         facts: &'a SourceFacts<'a>,
         ledger: &'a mut Ledger,
-        draft: &Draft<'a>,
+        draft: &Draft<'w>,
         options: &'a Options,
     ) -> Self {
         let first = Run::new(Experiment::FIRST, Vec::new(), 0);
-        let (matrix, cases, heals, reverted, tried, notes) = Default::default();
+        let (matrix, cases, heals, reverted, tried, unproved, inquiries, stages) = Default::default();
         let (original, draft) = (draft.clone(), draft.clone());
         Self {
-            rig,
+            engine,
+            executor,
+            inquiries,
+            stages,
             arguments,
             facts,
             options,
@@ -154,7 +195,7 @@ impl<'a> Session<'a> {
             heals,
             reverted,
             tried,
-            notes,
+            unproved,
         }
     }
 
@@ -176,7 +217,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn is_in_browser(&self) -> bool {
-        self.rig.executor.kind().drives_browser()
+        self.executor.kind().drives_browser()
     }
 
     /// Every test of the files that these are in, in suite order.
@@ -196,7 +237,7 @@ impl<'a> Session<'a> {
         let result = || {
             self.first.result(test).cloned().unwrap_or_else(|| TestResult::new(test.clone(), Outcome::Failed))
         };
-        self.cases.entry(test.clone()).or_insert_with(|| Case::open(&result()))
+        self.cases.entry(test.clone()).or_insert_with(|| Case::open(&result(), UNEDITED))
     }
 
     /// The failing cases that a heal may be sought for, in suite order.
@@ -219,15 +260,11 @@ impl<'a> Session<'a> {
 
     /// Takes in one test's failure.
     pub fn note_failure(&mut self, result: &TestResult, observed: &TracedRun) {
-        let case = self.cases.entry(result.id.clone()).or_insert_with(|| Case::open(result));
+        let case =
+            self.cases.entry(result.id.clone()).or_insert_with(|| Case::open(result, observed.inquiry));
         let failure = result.failure.clone().unwrap_or_default();
-        let gist = |failure: &Failure| {
-            (crate::ledger::signature(failure), failure.frames.first().map(|it| it.path.clone()))
-        };
-        if gist(&failure) != gist(&case.failure) {
-            (case.effort, case.sign_of_bug, case.obstacle, case.has_wrong_page) =
-                (Effort::Nothing, None, None, false);
-            (case.trace, case.finding) = (None, None);
+        if !is_same_failure(&failure, &case.failure) {
+            case.begin_anew(observed.inquiry);
         }
         (case.failure, case.is_green) = (failure, false);
         case.trace = observed.traces.get(&result.id).cloned().or(case.trace.take());
@@ -261,15 +298,27 @@ impl<'a> Session<'a> {
         withdrawn
     }
 
+    /// It passed in some run of the baseline, or the judge found it flaky.
+    pub fn passes_at_times(&self, test: &TestId) -> bool {
+        self.cases[test].flake.is_some() || self.matrix.get(test).is_some_and(|runs| runs.contains(&true))
+    }
+
     pub fn note(&mut self, note: String) {
-        if !self.notes.contains(&note) {
-            self.notes.push(note);
+        if !self.engine.notes.contains(&note) {
+            self.engine.notes.push(note);
+        }
+    }
+
+    pub fn leave_unproved(&mut self, kind: Kind, detail: impl Into<String>) {
+        let unproved = kind.because(self.engine.redactor.redact(&detail.into(), Material::Output));
+        if !self.unproved.contains(&unproved) {
+            self.unproved.push(unproved);
         }
     }
 
     pub fn switch_to_batch(&mut self, why: &str) {
         if !std::mem::replace(&mut self.is_batch, true) {
-            self.rig.progress.announce(&format!("switching to the batch pipeline: {why}"));
+            self.engine.progress.announce(&format!("switching to the batch pipeline: {why}"));
         }
     }
 }

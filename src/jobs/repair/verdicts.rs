@@ -1,75 +1,134 @@
-//! Asks the triage engine about the failures that no quick heal explains.
+//! Asks the planner and the judge about failures, and says what their findings leave a repair to do.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
-use redress_core::evidence::Evidence;
-use redress_core::experiment::{Purpose, Run};
-use redress_core::finding::Verdict;
-use redress_core::outcome::{Outcome, TestId};
+use redress_core::evidence::Depth;
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::finding::{Finding, Verdict, Version};
+use redress_core::outcome::TestId;
+use redress_core::{Sign, Tally};
 use redress_run::runners::TraceOptions;
 
-use super::session::{Effort, Session};
+use super::runs::{AT_THE_BASE, OutOfTime, PATIENT, TRACED, UNEDITED};
+use super::session::{Case, Session, is_same_failure};
+use crate::verdicts::rules;
 
-impl Session<'_> {
-    /// The first run, as if only these tests had failed.
-    pub fn first_run_of(&self, tests: &[TestId]) -> Run {
-        let mut results = self.first.results.clone();
-        for result in &mut results {
-            match self.cases.get(&result.id).filter(|_| tests.contains(&result.id)) {
-                Some(case) => {
-                    (result.outcome, result.failure) =
-                        (Outcome::Failed, case.first.failure.clone().or(Some(case.failure.clone())))
-                }
-                None if result.outcome.is_failure() => {
-                    (result.outcome, result.failure) = (Outcome::Skipped, None)
-                }
-                None => {}
-            }
-        }
-        Run::new(self.first.experiment.clone(), results, self.first.millis)
+/// Signs of a bug that no edit of a test could explain away.
+const PROOFS_OF_A_BUG: [Sign; 5] =
+    [Sign::NewLeak, Sign::DoesNotLoad, Sign::ChangedCodeCrashes, Sign::FixingEdit, Sign::LostFile];
+
+fn holds_back_edits(finding: &Finding) -> bool {
+    finding.is_declared || PROOFS_OF_A_BUG.iter().any(|sign| finding.signs.contains(sign))
+}
+
+impl Case {
+    pub fn shows(&self, sign: Sign) -> bool {
+        self.finding.as_ref().is_some_and(|it| it.signs.contains(&sign))
     }
 
-    /// Its experiments run on the files as they are, so it can say nothing of a failure behind a heal.
-    pub fn triage(&mut self) -> Result<()> {
-        let mut tests = self.open_cases(Effort::Everything);
-        tests.retain(|test| {
-            let case = &self.cases[test];
-            // Where tests run in a random order, a leak looks like chance.
-            let may_have_a_polluter = !case.is_flaky || !self.is_in_browser() && self.first.failed(test);
-            let waits_for_nothing = crate::ledger::signature(&case.failure).starts_with("Timeout waiting");
-            self.heals_of(test).next().is_none()
-                && case.finding.is_none()
-                && may_have_a_polluter
-                && !case.has_wrong_page
-                && !waits_for_nothing
-        });
-        if tests.is_empty() {
-            return Ok(());
-        }
-        let first = self.first_run_of(&tests);
-        let (change, suite) = (self.facts.change.clone(), self.rig.executor.suite().clone());
-        let context = self.rig.executor.context(&first, self.rig.redactor);
-        let mut evidence = Evidence { change, suite, context, runs: vec![first], asked: None };
-        // In a browser, the search for a one-token slip costs more than it could change.
-        let is_worth_it = |purpose| !matches!(purpose, Purpose::TrialEdit | Purpose::SideEffects);
-        let is_cheap = !self.is_in_browser();
-        let planner = redress_core::Planner::default();
-        while let Some(experiment) = planner.plan(&evidence).filter(|it| is_cheap || is_worth_it(it.purpose))
-        {
-            evidence
-                .runs
-                .push(self.rig.run(experiment.purpose.describe(), &experiment, TraceOptions::default())?.run);
-        }
-        for mut finding in redress_core::judge(&evidence) {
-            // A person's rule may hold back an edit. It proves no flake and no outdated test.
-            let mut ruled = finding.clone();
-            crate::verdicts::rules::apply(&self.options.rules, &mut ruled);
-            if matches!(ruled.verdict, Verdict::ApplicationBug | Verdict::Environment) {
-                finding = ruled;
-            }
-            let case = self.case(&finding.test);
-            case.is_flaky |= finding.verdict == Verdict::Flaky && finding.polluter.is_none();
-            case.finding = Some(finding);
+    pub fn forbids_edits(&self) -> bool {
+        self.has_wrong_page || self.finding.as_ref().is_some_and(holds_back_edits)
+    }
+
+    /// The finding, unless it blames the application only because no cause was sought.
+    pub fn verdict(&self) -> Option<&Finding> {
+        let counts = |it: &&Finding| {
+            self.depth == Depth::Cause || it.verdict != Verdict::ApplicationBug || holds_back_edits(it)
+        };
+        self.finding.as_ref().filter(counts)
+    }
+
+    /// How many passes in a row show that it has stopped failing.
+    pub fn passes_to_trust(&self) -> usize {
+        self.flake.map_or(1, Tally::passes_to_trust)
+    }
+}
+
+/// The pages that a heal will need are recorded on the way.
+fn tracing(experiment: &Experiment) -> TraceOptions {
+    match (&experiment.code, experiment.purpose) {
+        (Code::Copy | Code::Checkout, Purpose::Control | Purpose::Rerun) => TRACED,
+        (_, Purpose::Base | Purpose::Sides) => AT_THE_BASE,
+        _ => TraceOptions::default(),
+    }
+}
+
+impl Session<'_, '_> {
+    /// Afterwards each of these cases has a finding on its latest failure, looked into at least this far.
+    pub fn ask(&mut self, tests: &[TestId], depth: Depth) -> Result<()> {
+        let wanted = || tests.iter().filter(|test| self.cases[*test].depth < depth);
+        let wanted: Vec<(usize, TestId)> =
+            wanted().map(|test| (self.cases[test].inquiry, test.clone())).collect();
+        for inquiry in wanted.iter().map(|(inquiry, _)| *inquiry).collect::<BTreeSet<_>>() {
+            let tests: Vec<TestId> =
+                wanted.iter().filter(|it| it.0 == inquiry).map(|it| it.1.clone()).collect();
+            self.share_base_runs(inquiry)?;
+            self.engine.ask(&mut self.inquiries[inquiry], &tests, depth)?;
+            self.investigate(inquiry)?;
         }
         Ok(())
+    }
+
+    fn investigate(&mut self, number: usize) -> Result<()> {
+        let known = self.inquiries[number].evidence().runs.len();
+        let has_ended = self.engine.investigate(&mut self.executor, &mut self.inquiries[number], tracing)?;
+        self.heed_the_guard(number, known)?;
+        anyhow::ensure!(has_ended, OutOfTime);
+        let inquiry = &self.inquiries[number];
+        for finding in redress_core::judge(inquiry.evidence()) {
+            let test = finding.test.clone();
+            let Some(case) = self.cases.get_mut(&test).filter(|case| case.inquiry == number) else {
+                continue;
+            };
+            case.depth = inquiry.evidence().depth(&test);
+            if case.depth >= Depth::Order && finding.signs.contains(&Sign::PassesAtTimes) {
+                let runs = finding.runs.get(&Version::Unchanged).map_or(&[][..], Vec::as_slice);
+                let passed = runs.iter().filter(|passed| **passed).count();
+                case.flake = Some(Tally { passed, failed: runs.len() - passed });
+            }
+            let shows_it = |run: &Run| {
+                let failure = run.result(&test).and_then(|it| it.failure.as_ref());
+                run.experiment.purpose.is_plain()
+                    && failure.is_some_and(|it| is_same_failure(it, &case.failure))
+            };
+            case.trace = case.trace.clone().or_else(|| inquiry.latest_trace(&test, shows_it));
+            // A person's rule may hold back an edit. It proves no flake and no outdated test.
+            let mut ruled = finding.clone();
+            rules::apply(&self.options.rules, &mut ruled);
+            let holds_back = matches!(ruled.verdict, Verdict::ApplicationBug | Verdict::Environment);
+            case.finding = Some(if holds_back { ruled } else { finding });
+        }
+        Ok(())
+    }
+
+    /// The base is the same whatever the draft, so its runs need not be repeated.
+    fn share_base_runs(&mut self, number: usize) -> Result<()> {
+        let is_base =
+            |run: &&Run| run.experiment.code == Code::Base && run.experiment.purpose == Purpose::Base;
+        let base_runs = |number: usize| self.inquiries[number].evidence().runs.iter().filter(is_base);
+        if base_runs(number).next().is_none() {
+            for run in base_runs(UNEDITED).cloned().collect::<Vec<_>>() {
+                self.engine.add(None, &mut self.inquiries[number], run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a pass by itself would show anything. If it has one unaided, the planner finds out why.
+    pub fn may_be_tried_alone(&mut self, test: &TestId) -> Result<bool> {
+        let case = &self.cases[test];
+        if !case.was_run_alone && case.flake.is_none() && !case.shows(Sign::Polluted) {
+            let (inquiry, tests) = (case.inquiry, Selection::Only(vec![test.clone()]));
+            self.run(inquiry, &Experiment { purpose: Purpose::Alone, code: Code::Copy, tests }, PATIENT)?;
+            self.case(test).was_run_alone = true;
+            self.investigate(inquiry)?;
+        }
+        Ok(self.cases[test].flake.is_some() || !self.has_passed_unaided(test))
+    }
+
+    fn has_passed_unaided(&self, test: &TestId) -> bool {
+        let runs = self.cases[test].finding.as_ref().and_then(|it| it.runs.get(&Version::Unchanged));
+        runs.is_some_and(|runs| runs.contains(&true))
     }
 }

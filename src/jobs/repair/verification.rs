@@ -3,33 +3,29 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use redress_core::evidence::Depth;
 use redress_core::experiment::Selection;
 use redress_core::outcome::{TestId, TestResult, Unit};
+use redress_run::executor::Unwritten;
 use redress_scan::edits;
 
 use super::document::Cause;
-use super::rig::{QUICK, TracedRun};
+use super::runs::{QUICK, TracedRun};
 use super::session::{Effort, Heal, Session};
 
 pub const RUNS: usize = 5;
-const RUNS_OF_A_SUSPECT: usize = 3;
 
-impl Session<'_> {
+impl Session<'_, '_> {
     /// Whether the draft passed every run. If not, it has changed or a new failure has shown, and it must be verified anew.
     pub fn verify(&mut self) -> Result<bool> {
-        self.rig.enter("verify together");
+        self.enter("verify together");
         if self.heals.is_empty() {
             return Ok(true);
         }
         let affected = self.affected();
         for number in 0..RUNS {
             let tests = if number == 0 { Selection::All } else { affected.clone() };
-            let observed = self.rig.try_draft(
-                "verifying the heals together, in suite order",
-                &self.draft,
-                tests,
-                QUICK,
-            )?;
+            let observed = self.run_suite(tests, QUICK)?;
             if self.admit_late_failures(&observed) {
                 return Ok(false);
             }
@@ -73,35 +69,30 @@ impl Session<'_> {
         let failure = observed.run.result(test).filter(|it| it.outcome.is_failure());
         if self.cases.contains_key(test) {
             failure.into_iter().for_each(|result| self.note_failure(result, observed));
-            let case = self.case(test);
-            (case.is_green, case.passes_alone) = (false, None);
+            self.case(test).is_green = false;
             let green = self.green_cases();
             self.revert(
                 |heal| !heal.tests.iter().any(|it| green.contains(it)),
                 &format!("{test} did not pass {RUNS} times in a row with it"),
             );
             // With its heals kept, it has passed and failed on the code that stays.
-            let is_still_healed = self.heals_of(test).next().is_some();
-            self.case(test).is_flaky |= failure.is_some() && is_still_healed;
+            if failure.is_some() && self.heals_of(test).next().is_some() {
+                self.case(test).begin_anew(observed.inquiry);
+                self.ask(std::slice::from_ref(test), Depth::Order)?;
+            }
             return Ok(());
         }
-        let (tests, doing) =
-            (observed.run.experiment.tests.clone(), "finding the heal that broke another test");
+        let tests = observed.run.experiment.tests.clone();
         let files = if observed.run.failures().any(|it| it.unit != Unit::Test) {
             tests
         } else {
             self.files_of([test])
         };
-        for _ in 0..RUNS_OF_A_SUSPECT {
-            if !self.rig.try_draft(doing, &self.original, files.clone(), QUICK)?.run.passed(test)
-                && self.first.passed(test)
-                && self.heals_of(test).next().is_none()
-            {
-                // It fails without any heal too.
-                failure.into_iter().for_each(|result| self.note_failure(result, observed));
-                self.case(test).is_flaky = true;
-                return Ok(());
-            }
+        if self.first.passed(test)
+            && self.heals_of(test).next().is_none()
+            && self.fails_unhealed(test, observed, &files)?
+        {
+            return Ok(());
         }
         self.switch_to_batch("a heal broke another test");
         for index in (0..self.heals.len()).rev() {
@@ -109,13 +100,37 @@ impl Session<'_> {
             let without = others.fold(self.original.clone(), |draft, (_, heal)| {
                 draft.with(&heal.edit.patch).unwrap_or(draft)
             });
-            if index == 0 || self.rig.try_draft(doing, &without, files.clone(), QUICK)?.run.passed(test) {
+            if index == 0 || self.try_draft(&without, false, files.clone(), QUICK)?.run.passed(test) {
                 let patch = self.heals[index].edit.patch.clone();
                 self.revert(|heal| heal.edit.patch == patch, &format!("it broke {test}"));
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Whether a test that was green fails without any heal too. If so, it is a case from now on.
+    fn fails_unhealed(&mut self, test: &TestId, observed: &TracedRun, files: &Selection) -> Result<bool> {
+        let mut runs = 1;
+        if let Some(failure) = observed.run.failures().find(|it| it.id == *test) {
+            self.note_failure(failure, observed);
+            self.ask(std::slice::from_ref(test), Depth::Order)?;
+            runs = self.cases.remove(test).map_or(1, |case| case.passes_to_trust());
+        }
+        for _ in 0..runs {
+            let unhealed = Unwritten { files: self.original.edited.clone(), is_invented: false };
+            let observed = self.run_suite_with(unhealed, files.clone(), QUICK)?;
+            if !observed.run.passed(test) {
+                observed
+                    .run
+                    .failures()
+                    .filter(|it| it.id == *test)
+                    .for_each(|it| self.note_failure(it, &observed));
+                self.case(test);
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn revert(&mut self, is_unwanted: impl Fn(&Heal) -> bool, why: &str) {

@@ -1,17 +1,14 @@
 //! The triage job: find the change and the suites, investigate each, and report.
 
-mod investigation;
 mod opinions;
 mod reported;
+mod suites;
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::Result;
-use investigation::Investigation;
 use opinions::Consultation;
 use redress_core::finding::Finding;
-use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
 use redress_core::roles;
 use redress_core::shard::Shard;
@@ -19,14 +16,14 @@ use redress_core::text::count;
 use redress_run::Error;
 use redress_run::git::Repository;
 use redress_run::install::{self, Step};
-use redress_run::record::Recorder;
-use redress_run::runners::Detected;
+use redress_run::record::Shelf;
 use reported::Reported;
+use suites::not_run;
 
 use crate::advisor::Advisor;
-use crate::engine::{self, Progress, Workspace, take_turn};
+use crate::engine::{self, Budget, Engine, Workspace, take_turn};
 use crate::secrets;
-use crate::verdicts::report::{Plan, Report, Scope, SuiteSummary};
+use crate::verdicts::report::{Plan, Report, Scope};
 use crate::verdicts::rules::{self, Rule};
 
 const MAX_NAMED_FIXTURES: usize = 5;
@@ -55,80 +52,52 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
     let _turn = (!options.engine.is_untrusted)
         .then(|| take_turn(repository.root(), options.engine.executor.budget))
         .transpose()?;
-    let (started, clock) = (jiff::Timestamp::now(), Instant::now());
-    let deadline = clock + options.engine.executor.budget;
-    let mut redactor = secrets::redactor();
+    let (budget, mut redactor) = (Budget::of(options.engine.executor.budget), secrets::redactor());
     let reported = Reported::read(options)?;
     options.exclude_reports(&mut repository, folder);
     let workspace = Workspace::take(repository, folder, &options.engine, true, &mut redactor)?;
+    let (root, change) = (workspace.repository.root(), &workspace.snapshot.change);
     let mut report = Report {
-        started: format!("{started:.0}"),
-        scope: Scope { head_commit: workspace.repository.head()?, ..Scope::of(&workspace.snapshot.change) },
+        started: format!("{:.0}", budget.started),
+        scope: Scope { head_commit: workspace.repository.head()?, ..Scope::of(change) },
         shard: options.shard,
         warnings: workspace.notes.clone(),
         ..Report::default()
     };
+    workspace.unproved.iter().for_each(|it| report.add_unproved(it.clone()));
     reported.describe(&mut report, &mut redactor);
-    let mut progress = Progress::new(deadline);
+    let mut engine = Engine::start(&workspace, &options.engine, &mut redactor, budget, Shelf::Runs)?;
+    engine.history = reported.history;
     for step in install_steps(&workspace, options) {
-        progress.begin("install", &redactor.redact(&step.command, Material::Output));
-        install::run(workspace.repository.root(), &step, deadline, &options.engine.executor.rules)?;
+        engine.progress.begin("install", &engine.redactor.redact(&step.command, Material::Output));
+        install::run(root, &step, engine.budget.deadline, &options.engine.executor.rules)?;
     }
-    let (mut recorder, is_saved) = match Recorder::start(workspace.repository.root(), started) {
-        Err(error) if error.is_read_only() => {
-            report.warnings.push(format!("This run is not saved for `redress render`: {error}."));
-            (Recorder::start(&workspace.run_dir.folder("unsaved")?, started)?, false)
-        }
-        recorder => (recorder?, true),
-    };
-    let mut investigation = Investigation {
-        workspace: &workspace,
-        options: &options.engine.executor,
-        recorder: &mut recorder,
-        redactor: &mut redactor,
-        progress,
-        reported,
-        has_results: false,
-        shard: options.shard,
-    };
-    let ended = match options.engine.is_untrusted && options.results.is_empty() {
-        true => Err(Error::Refused("running the repository's code is forbidden".to_owned())),
-        false => investigate_all(&mut investigation, &mut report, deadline),
-    };
-    let Investigation { has_results, mut progress, .. } = investigation;
-    let is_refused = matches!(ended, Err(Error::Refused(_) | Error::Spawn { .. }));
-    match ended {
+    match suites::investigate_all(&mut engine, reported.records, options.engine.is_untrusted, &mut report) {
         Ok(()) => report
             .findings
             .iter_mut()
             .chain(&mut report.deferred)
             .for_each(|it| rules::apply(&options.rules, it)),
-        Err(error) if has_results => {
+        Err(error) if engine.recorder.has_runs() => {
             return Err(anyhow::Error::new(error)
                 .context("triage stopped early; `redress render` shows what it had found"));
         }
-        Err(why) if is_refused => infer(&workspace, &why.to_string(), &mut report, &mut redactor)?,
-        Err(error) => {
-            recorder.discard();
-            return Err(error.into());
+        Err(why @ (Error::Refused(_) | Error::Spawn { .. })) => {
+            infer(&workspace, &why.to_string(), &mut report, engine.redactor)?
         }
+        Err(error) => return Err(error.into()),
     }
     if let Some(advisor) = &options.advisor {
-        let (change, root) = (&workspace.snapshot.change, workspace.repository.root());
-        Consultation { advisor, change, root, redactor: &mut redactor }.hold(
-            &mut report,
-            &mut progress,
-            deadline,
-        )?;
+        let mut consultation = Consultation { advisor, change, root, redactor: engine.redactor };
+        consultation.hold(&mut report, &mut engine.progress, engine.budget.deadline)?;
     }
-    report.findings.iter_mut().filter(|_| !is_saved).for_each(|finding| finding.screenshots.clear());
-    report.warnings.extend(fixtures_to_review(&report, &workspace.repository, &redactor));
-    redactor.redact_each(&mut report.warnings, Material::Output);
-    report.millis = u64::try_from(clock.elapsed().as_millis()).unwrap_or(u64::MAX);
-    if is_refused && !options.engine.is_untrusted {
-        recorder.discard();
-    } else {
-        recorder.finish(&report)?;
+    report.findings.iter_mut().filter(|_| !engine.is_saved).for_each(|finding| finding.screenshots.clear());
+    report.warnings.append(&mut engine.notes);
+    report.warnings.extend(fixtures_to_review(&report, &workspace.repository, engine.redactor));
+    engine.redactor.redact_each(&mut report.warnings, Material::Output);
+    report.millis = engine.budget.spent_millis();
+    if report.not_run.is_none() || options.engine.is_untrusted {
+        engine.recorder.finish(&report)?;
     }
     Ok(report)
 }
@@ -202,34 +171,13 @@ pub fn plan(mut repository: Repository, folder: &Path, options: &Options) -> Res
             .map(|it| prompts(&workspace, it, &mut redactor))
             .transpose()?
             .unwrap_or_default(),
-        warnings: workspace.notes.clone(),
+        warnings: workspace
+            .notes
+            .iter()
+            .chain(workspace.unproved.iter().map(|it| &it.detail))
+            .cloned()
+            .collect(),
     })
-}
-
-/// One suite that cannot run does not stop the others, as long as one can.
-fn investigate_all(
-    investigation: &mut Investigation<'_>,
-    report: &mut Report,
-    deadline: Instant,
-) -> redress_run::Result<()> {
-    let workspace = investigation.workspace;
-    investigation.recorder.append(&Entry::Change(workspace.snapshot.change.clone()))?;
-    let (mut refusals, starts_from_reports) = (Vec::new(), investigation.reported.records.is_some());
-    for (index, suite) in workspace.suites.iter().enumerate() {
-        match investigation.investigate(suite, deadline, workspace.suites.len() - index, report) {
-            Err(Error::Refused(why)) if starts_from_reports => refusals.push(why),
-            Err(Error::Refused(why)) => {
-                let why = investigation.redactor.redact(&why, Material::Output);
-                report.suites.push(not_run(suite, Some(why.clone())));
-                refusals.push(why);
-            }
-            ended => ended?,
-        }
-    }
-    if starts_from_reports {
-        return investigation.judge_the_rest(refusals.first(), report);
-    }
-    if refusals.len() == workspace.suites.len() { Err(Error::Refused(refusals.join("\n"))) } else { Ok(()) }
 }
 
 /// Suites that share a lockfile install it once.
@@ -246,11 +194,6 @@ fn install_steps(workspace: &Workspace, options: &Options) -> Vec<Step> {
         }
     }
     steps
-}
-
-fn not_run(suite: &Detected, why: Option<String>) -> SuiteSummary {
-    let (runner, folder) = (suite.kind.name.to_owned(), suite.folder.display().to_string());
-    SuiteSummary { runner, folder, incomplete: why, ..SuiteSummary::default() }
 }
 
 /// Private-looking values that the failures showed, and that a committed file holds.

@@ -18,14 +18,13 @@ pub struct Reported {
     /// The tests that no suite has taken yet. `None` without `--results`.
     pub records: Option<Vec<Record>>,
     pub history: ReportHistory,
-    pub is_untrusted: bool,
     unreadable: Vec<Unreadable>,
     unreadable_history: Vec<Unreadable>,
 }
 
 impl Reported {
     pub fn read(options: &Options) -> Result<Self> {
-        let mut reported = Self { is_untrusted: options.engine.is_untrusted, ..Self::default() };
+        let mut reported = Self::default();
         if !options.results.is_empty() {
             let mut records = Records::default();
             reported.unreadable = report_files::read(&options.results, &mut records)?;

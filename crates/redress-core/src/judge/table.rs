@@ -35,9 +35,9 @@ const TABLE: &[Row] = &[
     row(All(&[OnlyInReport, LacksResource]), Environment, Medium, "Supply it where the report was written."),
     row(All(&[OnlyInReport]), Flaky, Low, "Confirm by rerun there, then deflake."),
     row(All(&[PassesAtTimes, NewRace]), ApplicationBug, Medium, "The change brought in a race or randomness: fix the application."),
+    row(All(&[PassesAtTimes, SteadyAtBase]), Flaky, Low, MAY_BE_A_RACE),
     row(All(&[PassesAtTimes, LacksResource]), Environment, Low, "Make it dependable."),
     row(All(&[PassesAtTimes, OldFlake]), Flaky, High, "Deflake it."),
-    row(All(&[PassesAtTimes, SteadyAtBase]), Flaky, Low, MAY_BE_A_RACE),
     row(All(&[PassesAtTimes, Gamble]), Flaky, Medium, "Deflake it."),
     row(All(&[PassesAtTimes]), Flaky, Low, MAY_BE_A_RACE),
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use redress_core::evidence::Context;
 use redress_core::experiment::{Experiment, Run};
 use redress_core::outcome::TestId;
 use redress_core::pattern;
@@ -12,7 +11,6 @@ use redress_core::redact::Redactor;
 use redress_core::reports::Record;
 
 use super::Executor;
-use super::sources;
 use super::transcript::Transcript;
 use crate::git::Snapshot;
 use crate::runners::{Files, Handle, RawResult, reported};
@@ -51,19 +49,12 @@ impl Executor<'_> {
     }
 }
 
-/// The run and its context, for records that no runner here will run again.
-pub fn adopt_unrun(
-    root: &Path,
-    snapshot: &Snapshot,
-    records: &[Record],
-    redactor: &mut Redactor,
-) -> (Run, Context) {
+/// The run, for records that no runner here will run again.
+pub fn adopt_unrun(root: &Path, snapshot: &Snapshot, records: &[Record], redactor: &mut Redactor) -> Run {
     let files = Files::new(root, &snapshot.files);
     let reports =
         records.iter().map(|record| reported::report(record, reported::handle(record, &files, ""), &files));
-    let run = first_run(reports.collect(), duration_of(records), root, &mut HashMap::new(), redactor);
-    let context = sources::gather(root, snapshot, &run, redactor);
-    (run, context)
+    first_run(reports.collect(), duration_of(records), root, &mut HashMap::new(), redactor)
 }
 
 fn duration_of(records: &[Record]) -> Duration {

@@ -36,7 +36,7 @@ impl Executor<'_> {
         // A suite that may provision has the user's word for that.
         let provisions = self.infrastructure.is_some() || self.kind.name == "tofu";
         match (experiment.purpose, &experiment.code) {
-            _ if experiment.is_sealed() || self.seals_all => Level::Sealed,
+            _ if experiment.is_sealed() || self.unwritten.is_invented => Level::Sealed,
             (Purpose::FirstRun, Code::Checkout) => Level::Usual,
             _ if provisions => Level::Usual,
             _ => Level::Listed,
@@ -93,10 +93,10 @@ impl Executor<'_> {
                 self.longest_wait = waited;
                 continue;
             }
-            if experiment.code == Code::Copy && self.is_as_at_first(&run) {
+            if self.is_first_code(&experiment.code) && self.is_as_at_first(&run) {
                 self.lessons.harmless.extend(refusals.iter().filter_map(|it| it.likeness.clone()));
             } else if level == Level::Sealed
-                && experiment.code != Code::Copy
+                && !self.is_first_code(&experiment.code)
                 && (self.matter(&mut refusals, &run) || self.fails_anew(&run))
             {
                 self.rehearse(&experiment.tests, context)?;
@@ -194,7 +194,9 @@ impl Executor<'_> {
             let pictures = (std::mem::take(&mut self.traces), std::mem::take(&mut self.screenshots));
             let rehearsal =
                 Experiment { purpose: Purpose::Rehearsal, code: Code::Copy, tests: tests.clone() };
+            let unwritten = std::mem::replace(&mut self.unwritten, self.first_unwritten.clone());
             let run = self.run_guarded(&rehearsal, context)?;
+            self.unwritten = unwritten;
             let why = run.and_then(|run| run.blocked.clone().or_else(|| self.new_failure_in(&run)));
             self.lessons.rehearsed.insert(tests.clone(), why);
             (self.traces, self.screenshots) = pictures;

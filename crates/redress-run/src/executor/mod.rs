@@ -22,12 +22,14 @@ use builds::Builds;
 use guarding::Lessons;
 pub use history::ReportHistory;
 pub use infrastructure::Infrastructure;
-use redress_core::evidence::{Context, Suite};
-use redress_core::experiment::{Experiment, Purpose, Run};
+use redress_core::evidence::Suite;
+use redress_core::experiment::{Code, Experiment, Purpose, Run};
 use redress_core::outcome::{Outcome, TestId, TestResult};
+use redress_core::patch::Texts;
 use redress_core::redact::{Material, Redactor};
 use redress_core::signature;
 use redress_core::text::count;
+pub use sources::gather_sources;
 pub use target_run::{TargetPlan, TargetRun};
 
 use crate::git::{Repository, Snapshot};
@@ -87,18 +89,24 @@ pub struct Executor<'a> {
     first_patience: Duration,
     /// `None` until something has run here.
     longest_wait: Option<Duration>,
-    /// Applies to every run from now on.
-    pub trace_options: TraceOptions,
-    /// From now on, a search's run may end at its first failure.
-    pub stops_at_failure: bool,
-    /// From now on, every version of the code holds something that nobody wrote.
-    pub seals_all: bool,
+    /// Those of the run under way, and those of the first.
+    unwritten: Unwritten,
+    first_unwritten: Unwritten,
+    trace_options: TraceOptions,
     is_on_production: bool,
     /// The hashes of the experiments so far.
     tried: HashSet<u64>,
     /// The latest run's, by the runner's own ids.
     traces: HashMap<String, TraceFile>,
     screenshots: HashMap<String, Vec<PathBuf>>,
+}
+
+/// Edits that stand in for the user's files, in every version of the code that has the change's tests.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Unwritten {
+    pub files: Texts,
+    /// They hold code that nobody wrote, so they run sealed.
+    pub is_invented: bool,
 }
 
 /// What a run needs from whoever leads the investigation.
@@ -148,7 +156,8 @@ impl<'a> Executor<'a> {
             guard: Rc::new(Guard::new(&project, &options.rules)),
             lessons: Lessons::default(),
             first_outcomes: HashMap::new(),
-            seals_all: false,
+            unwritten: Unwritten::default(),
+            first_unwritten: Unwritten::default(),
             is_on_production: false,
             project,
             kind: suite.kind,
@@ -172,7 +181,6 @@ impl<'a> Executor<'a> {
             },
             longest_wait: None,
             trace_options: TraceOptions::default(),
-            stops_at_failure: false,
             tried: HashSet::new(),
             traces: HashMap::new(),
             screenshots: HashMap::new(),
@@ -222,10 +230,23 @@ impl<'a> Executor<'a> {
     }
 
     /// `None` if the time ran out. The first run is kept however far it got.
-    pub fn run(&mut self, experiment: &Experiment, context: &mut RunContext<'_>) -> Result<Option<Run>> {
+    pub fn run(
+        &mut self,
+        experiment: &Experiment,
+        unwritten: &Unwritten,
+        trace_options: TraceOptions,
+        context: &mut RunContext<'_>,
+    ) -> Result<Option<Run>> {
         let is_first_here = self.longest_wait.is_none();
+        let has_old_tests = matches!(experiment.code, Code::Base | Code::BaseTests);
+        self.unwritten = if has_old_tests { Unwritten::default() } else { unwritten.clone() };
+        self.trace_options = trace_options;
+        if is_first_here {
+            self.first_unwritten = self.unwritten.clone();
+        }
         let mut run = self.run_guarded(experiment, context)?;
         while let (Purpose::Control, Some(control)) = (experiment.purpose, &run)
+            && self.is_first_code(&experiment.code)
             && control.blocked.is_none()
             && !self.reproduces(control)
             && let Some(scratch) = &mut self.scratch
@@ -267,10 +288,6 @@ impl<'a> Executor<'a> {
         }))
     }
 
-    pub fn context(&self, first: &Run, redactor: &mut Redactor) -> Context {
-        sources::gather(self.repository.root(), self.snapshot, first, redactor)
-    }
-
     /// A shell command that runs these tests, or with none the suite, from the repository's root.
     pub fn command_for(&self, tests: &[TestId], redactor: &mut Redactor) -> String {
         let handles: Vec<&Handle> = tests.iter().filter_map(|test| self.handles.get(test)).collect();
@@ -280,6 +297,11 @@ impl<'a> Executor<'a> {
         } else {
             format!("cd {} && {command}", quote(&self.suite.folder))
         }
+    }
+
+    /// Whether it is a copy of what ran first.
+    fn is_first_code(&self, code: &Code) -> bool {
+        *code == Code::Copy && self.unwritten == self.first_unwritten
     }
 
     fn reproduces(&self, control: &Run) -> bool {

@@ -105,7 +105,7 @@ impl Executor<'_> {
 
     /// The working tree's build output may be stale, and is not ours to rebuild.
     pub(super) fn is_in_checkout(&self, code: &Code) -> bool {
-        *code == Code::Checkout && !self.builds.is_declared()
+        *code == Code::Checkout && !self.builds.is_declared() && self.unwritten.files.is_empty()
     }
 
     /// Makes the version of the code ready. `Some` says why it cannot be run.
@@ -127,7 +127,7 @@ impl Executor<'_> {
         };
         scratch.is_built = self.builds.is_active();
         let why = "a file changed while redress was running".to_owned();
-        Ok((!scratch.become_version(code)?).then_some(Obstacle { why, failure: None }))
+        Ok((!scratch.become_version(code, &self.unwritten.files)?).then_some(Obstacle { why, failure: None }))
     }
 
     fn attempt(
@@ -146,7 +146,7 @@ impl Executor<'_> {
                 Some(allowed.filter_map(|test| self.handles.get(test)).collect::<Vec<_>>())
             }
         };
-        let is_search = !experiment.purpose.is_plain() && experiment.purpose != Purpose::Base;
+        let is_search = experiment.purpose.is_search();
         let is_repeat = !self.tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(experiment));
         // Runs that are counted, or that repeat an earlier one, must each have their own luck.
         // But a baseline in the scratch tree must share it with the runs that are compared to it.
@@ -172,7 +172,7 @@ impl Executor<'_> {
             request.is_ordered = experiment.purpose == Purpose::Order;
             request.shares_luck = shares_luck;
             request.is_terse = is_search;
-            request.stops_at_failure = self.stops_at_failure && is_search;
+            request.stops_at_failure = experiment.purpose == Purpose::Mutant;
             request.patience = self.patience(experiment.purpose);
             request.trace_options = self.trace_options;
             request.has_teardown = self.infrastructure.is_some();
@@ -228,7 +228,7 @@ impl Executor<'_> {
             Purpose::FirstRun => return self.first_patience,
             // A test that is merely slow at the base must not pass for one that hangs there too.
             Purpose::Base if has_hang => return self.first_patience,
-            Purpose::Revert | Purpose::TrialEdit => Duration::from_secs(3),
+            Purpose::Revert | Purpose::TrialEdit | Purpose::Mutant => Duration::from_secs(3),
             Purpose::Control if !has_hang => Duration::from_secs(120),
             _ => Duration::from_secs(20),
         };

@@ -1,4 +1,4 @@
-//! Reads the files that the first run's failures mention, for the judge.
+//! Reads the files that a run's failures mention, for the judge.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,15 +8,23 @@ use redress_core::experiment::Run;
 use redress_core::paths::{self, Language};
 use redress_core::redact::{Material, Redactor};
 
+use super::Unwritten;
 use crate::git::Snapshot;
 use crate::text_of;
 
 const MAX_FILES: usize = 400;
 const MAX_BYTES: u64 = 1 << 20;
 
-pub fn gather(root: &Path, snapshot: &Snapshot, first: &Run, redactor: &mut Redactor) -> Context {
-    let tests = first.failures().map(|result| &result.path);
-    let frames = first.failures().flat_map(|result| &result.failure).flat_map(|failure| &failure.frames);
+pub fn gather_sources(
+    context: &mut Context,
+    root: &Path,
+    snapshot: &Snapshot,
+    run: &Run,
+    unwritten: &Unwritten,
+    redactor: &mut Redactor,
+) {
+    let tests = run.failures().map(|result| &result.path);
+    let frames = run.failures().flat_map(|result| &result.failure).flat_map(|failure| &failure.frames);
     let mut seen = BTreeSet::new();
     let is_wanted = |path: &&String| {
         let is_small = root.join(path).metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_BYTES);
@@ -24,12 +32,11 @@ pub fn gather(root: &Path, snapshot: &Snapshot, first: &Run, redactor: &mut Reda
     };
     let wanted =
         tests.chain(frames.map(|frame| &frame.path)).filter(|path| seen.insert(*path)).filter(is_wanted);
-    let read = |path: &String| (path.clone(), redactor.redact(&text_of(root.join(path)), Material::Source));
-    Context {
-        sources: wanted.take(MAX_FILES).map(read).collect(),
-        modules: modules(root, snapshot),
-        ..Context::default()
+    let read = wanted.take(MAX_FILES).map(|path| (path, text_of(root.join(path))));
+    for (path, text) in read.chain(unwritten.files.iter().map(|(path, text)| (path, text.clone()))) {
+        context.sources.insert(path.clone(), redactor.redact(&text, Material::Source));
     }
+    context.modules = modules(root, snapshot);
 }
 
 /// Names by which the project's own code can be imported, before or after the change.

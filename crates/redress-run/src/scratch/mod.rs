@@ -13,6 +13,7 @@ use std::time::SystemTime;
 use bytecode::Bytecode;
 use redress_confine::resolve;
 use redress_core::experiment::Code;
+use redress_core::patch::Texts;
 use sharing::Shared;
 use versions::Content;
 
@@ -130,8 +131,9 @@ impl<'s> Scratch<'s> {
 
     /// Undoes what the last run did to the tree, then makes it this version.
     /// `Ok(false)` if the version cannot be made, because a line to edit is not as expected.
-    pub fn become_version(&mut self, code: &Code) -> Result<bool> {
-        let Some(overlay) = versions::overlay(code, self.snapshot, &|path| self.original(path))? else {
+    pub fn become_version(&mut self, code: &Code, unwritten: &Texts) -> Result<bool> {
+        let Some(overlay) = versions::overlay(code, unwritten, self.snapshot, &|path| self.original(path))?
+        else {
             return Ok(false);
         };
         let mut stale = self.tidy();

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use redress_core::change::{Hunk, Side};
 use redress_core::diff;
 use redress_core::experiment::{Code, LineEdit};
+use redress_core::patch::Texts;
 
 use crate::git::Snapshot;
 use crate::{At, Result};
@@ -23,9 +24,11 @@ type Overlay = BTreeMap<PathBuf, Content>;
 /// `original` gives the place of a file's working-tree version. `None` if an edit does not apply.
 pub fn overlay(
     code: &Code,
+    unwritten: &Texts,
     snapshot: &Snapshot,
     original: &dyn Fn(&Path) -> PathBuf,
 ) -> Result<Option<Overlay>> {
+    let mut overlay = Overlay::from_iter(contents(unwritten));
     let all = snapshot.change.hunks();
     let undone: Vec<&Hunk> = match code {
         Code::Checkout | Code::Copy => Vec::new(),
@@ -33,18 +36,22 @@ pub fn overlay(
         Code::BaseTests => all.filter(|hunk| hunk.side == Side::Test).collect(),
         Code::BaseCode => all.filter(|hunk| hunk.side != Side::Test).collect(),
         Code::Reverted(hunks) => hunks.iter().collect(),
-        Code::Edited(edits) => return Ok(edited(edits, original)),
+        Code::Edited(edits) => {
+            let read = |path: &str| match unwritten.get(path) {
+                Some(text) => Some(text.clone().into_bytes()),
+                None => fs::read(original(Path::new(path))).ok(),
+            };
+            return Ok(edited(edits, &read).map(|edited| overlay.into_iter().chain(edited).collect()));
+        }
         Code::Rewritten(texts) => {
-            return Ok(Some(
-                texts.iter().map(|(path, text)| (path.into(), Content::Bytes(text.clone().into()))).collect(),
-            ));
+            overlay.extend(contents(texts));
+            Vec::new()
         }
     };
     let mut by_file: BTreeMap<&str, Vec<&Hunk>> = BTreeMap::new();
     for hunk in undone {
         by_file.entry(&hunk.path).or_default().push(hunk);
     }
-    let mut overlay = Overlay::new();
     for (path, hunks) in by_file {
         let origin = snapshot.renamed_from.get(path);
         let content = if hunks.iter().any(|hunk| hunk.whole_file) {
@@ -67,11 +74,15 @@ pub fn overlay(
     Ok(Some(overlay))
 }
 
-fn edited(edits: &[LineEdit], original: &dyn Fn(&Path) -> PathBuf) -> Option<Overlay> {
+fn contents(texts: &Texts) -> impl Iterator<Item = (PathBuf, Content)> {
+    texts.iter().map(|(path, text)| (path.into(), Content::Bytes(text.clone().into())))
+}
+
+fn edited(edits: &[LineEdit], read: &dyn Fn(&str) -> Option<Vec<u8>>) -> Option<Overlay> {
     let mut files: BTreeMap<&str, Vec<Vec<u8>>> = BTreeMap::new();
     for edit in edits {
         if !files.contains_key(edit.at.path.as_str()) {
-            let bytes = fs::read(original(Path::new(&edit.at.path))).ok()?;
+            let bytes = read(&edit.at.path)?;
             files.insert(
                 &edit.at.path,
                 bytes.split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect(),

@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 pub use json::Document;
 use redress_core::redact::Material;
 use redress_core::traffic::Level;
+use redress_core::unproved::Kind;
 use redress_run::executor::TargetRun;
 use redress_run::runners::{self, Detected};
 
@@ -61,12 +62,10 @@ pub fn run(
     }
     let output =
         if arguments.format == TextOrJson::Json { encode(&document)? } else { text::render(&document) };
-    Ok(CommandOutcome {
-        output,
-        warnings,
-        errors: document.incomplete.iter().cloned().collect(),
-        has_failed: document.has_failures(),
-    })
+    let unproved = document.incomplete.as_ref().map(|why| Kind::IncompleteRun.because(why));
+    let outcome =
+        CommandOutcome { output, warnings, has_failed: document.has_failures(), errors: Vec::new() };
+    Ok(outcome.needing_proof(&unproved))
 }
 
 /// Of several, the one that drives a browser is the one that has a target.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use redress_core::unproved::Unproved;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,8 @@ pub struct Document {
     pub shard: Option<String>,
     pub suites: Vec<Suite>,
     pub warnings: Vec<String>,
+    /// What the run could not show. `complete` is false if a failure may hide behind any of it.
+    pub unproved: Vec<Unproved>,
     /// One for each failing test.
     pub classifications: Vec<Classification>,
     /// In a shard, the failures that it left to the others.

@@ -34,6 +34,7 @@ pub fn report(report: &Report) -> Result<String> {
         complete: report.is_complete(),
         started: Some(report.started.clone()),
         duration_ms: report.millis,
+        unproved: report.all_unproved(),
         not_run: report.not_run.clone(),
         shard: report.shard.map(String::from),
         suites: report.suites.iter().map(|summary| suite(summary, None)).collect(),

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use redress_core::finding::{Culprit, Excerpt, Finding, Observation, Opinion};
 use redress_core::outcome::{Location, TestId};
 use redress_core::pattern;
+use redress_core::unproved::{self, Kind};
 
 use super::SCHEMA_VERSION;
 use super::document::{Classification, Document, Suite};
@@ -24,7 +25,11 @@ pub fn report_of(document: serde_json::Value) -> Result<Report> {
     ensure!(document["classifications"].is_array(), "it is not the result of a triage");
     let is_cut_short = document["complete"] == false && document["mode"] == "OBSERVED";
     let mut document: Document = serde_json::from_value(document)?;
-    if is_cut_short && document.suites.iter().all(|it| it.incomplete.is_none()) {
+    document.unproved.retain(|it| it.kind != Kind::IncompleteRun);
+    if is_cut_short
+        && unproved::shutting(&document.unproved).is_none()
+        && document.suites.iter().all(|it| it.incomplete.is_none())
+    {
         let incomplete = Some("the triage did not finish; see its job's log".to_owned());
         document.suites.push(Suite { runner: "triage".to_owned(), incomplete, ..Suite::default() });
     }
@@ -49,6 +54,7 @@ pub fn report_of(document: serde_json::Value) -> Result<Report> {
         findings: findings(document.classifications)?,
         deferred: findings(document.deferred)?,
         warnings: document.warnings,
+        unproved: document.unproved,
         has_unreadable_input: false,
         not_run: (document.mode == "INFERRED")
             .then(|| document.not_run.unwrap_or("the run does not say why".to_owned())),

@@ -1,0 +1,119 @@
+//! Investigates each suite in turn, and judges the reports' tests that none of them has.
+
+use std::collections::HashMap;
+
+use redress_core::evidence::Suite;
+use redress_core::experiment::Experiment;
+use redress_core::redact::Material;
+use redress_core::reports::Record;
+use redress_core::unproved::Kind;
+use redress_run::executor::{self, Unwritten};
+use redress_run::runners::{Detected, TraceOptions};
+use redress_run::{Error, Result};
+
+use crate::engine::Engine;
+use crate::verdicts::report::{Report, SuiteSummary};
+
+pub const FORBIDDEN: &str = "running the repository's code is forbidden";
+
+/// One suite that cannot run does not stop the others, as long as one can. `records` are those of `--results`.
+pub fn investigate_all(
+    engine: &mut Engine<'_>,
+    mut records: Option<Vec<Record>>,
+    is_untrusted: bool,
+    report: &mut Report,
+) -> Result<()> {
+    let (suites, mut refusals) = (&engine.workspace.suites, Vec::new());
+    for (index, suite) in suites.iter().enumerate() {
+        let deadline = engine.budget.deadline;
+        let ended = investigate(engine, suite, records.as_mut(), suites.len() - index, report);
+        engine.budget.deadline = deadline;
+        match ended {
+            Err(Error::Refused(why)) => {
+                let why = engine.redactor.redact(&why, Material::Output);
+                report.suites.extend(records.is_none().then(|| not_run(suite, Some(why.clone()))));
+                refusals.push(why);
+            }
+            ended => ended?,
+        }
+    }
+    let why = match refusals.first() {
+        _ if is_untrusted => FORBIDDEN,
+        Some(why) => why.lines().next().unwrap_or_default(),
+        None => "no runner in this repository has these tests",
+    };
+    match records {
+        Some(records) if records.is_empty() => Ok(()),
+        Some(records) => judge_unrun(engine, &records, why, report),
+        None if is_untrusted => Err(Error::Refused(FORBIDDEN.to_owned())),
+        None if refusals.len() == suites.len() => Err(Error::Refused(refusals.join("\n"))),
+        None => Ok(()),
+    }
+}
+
+pub fn not_run(suite: &Detected, why: Option<String>) -> SuiteSummary {
+    let (runner, folder) = (suite.kind.name.to_owned(), suite.folder.display().to_string());
+    SuiteSummary { runner, folder, incomplete: why, ..SuiteSummary::default() }
+}
+
+/// `suites_left` counts this one. They share the time for experiments, but a first run may take it all.
+fn investigate(
+    engine: &mut Engine<'_>,
+    suite: &Detected,
+    records: Option<&mut Vec<Record>>,
+    suites_left: usize,
+    report: &mut Report,
+) -> Result<()> {
+    if records.as_ref().is_some_and(|records| records.is_empty()) {
+        return Ok(());
+    }
+    let mut executor = engine.open(suite)?;
+    let adopted = match records.map(|records| executor.adopt(records, engine.redactor)) {
+        Some(None) => return Ok(()),
+        adopted => adopted.flatten(),
+    };
+    let mut inquiry =
+        engine.inquire(Suite { shard: report.shard, ..executor.suite().clone() }, Unwritten::default())?;
+    let mut screenshots = HashMap::new();
+    if let Some(first) = adopted {
+        engine.add(Some(&executor), &mut inquiry, first)?;
+    } else if let Some(first) =
+        engine.run(&mut executor, &mut inquiry, &Experiment::FIRST, TraceOptions::default())?
+    {
+        for test in first.failures().map(|result| &result.id) {
+            let kept = executor.screenshots_of(test).iter().filter_map(|it| engine.recorder.keep_picture(it));
+            screenshots.insert(test.clone(), kept.collect());
+        }
+        let left = engine.budget.left();
+        engine.budget.deadline -= left.saturating_sub(left.div_f64(suites_left as f64));
+    }
+    match engine.investigate(&mut executor, &mut inquiry, |_| TraceOptions::default()) {
+        Err(Error::Refused(why)) => {
+            let why = engine.redactor.redact(&why, Material::Output);
+            report.add_unproved(Kind::ExperimentNotRun.because(format!("{}: {why}", suite.kind.name)));
+        }
+        ended => _ = ended?,
+    }
+    engine.notes.extend(executor.new_files_note()?);
+    report.add_suite(inquiry.evidence(), |finding| {
+        finding.reproduce = executor.command_for(&finding.reproduce_with, engine.redactor);
+        finding.screenshots = screenshots.remove(&finding.test).unwrap_or_default();
+    });
+    Ok(())
+}
+
+fn judge_unrun(engine: &mut Engine<'_>, records: &[Record], why: &str, report: &mut Report) -> Result<()> {
+    let suite = Suite {
+        runner: "reports".to_owned(),
+        is_from_reports: true,
+        not_run: Some(why.to_owned()),
+        shard: report.shard,
+        ..Suite::default()
+    };
+    let (mut inquiry, workspace) = (engine.inquire(suite, Unwritten::default())?, engine.workspace);
+    let first =
+        executor::adopt_unrun(workspace.repository.root(), &workspace.snapshot, records, engine.redactor);
+    engine.add(None, &mut inquiry, first)?;
+    report.add_suite(inquiry.evidence(), |_| ());
+    Ok(())
+}
