@@ -1,12 +1,10 @@
 //! Any two traces are unreadable or give a diagnosis.
 
-#![no_main]
-
 use redress_core::change::Change;
 use redress_core::outcome::Location;
 use redress_page::{SourceFacts, Trace};
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
+pub fn check(text: &str) {
     let [stacks, failing, base] = text.splitn(3, '\0').collect::<Vec<_>>()[..] else { return };
     let read = |events: &str| {
         let entries = [("0.trace", events), ("0.stacks", stacks)]
@@ -21,4 +19,4 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         &frames,
         &SourceFacts { change: &change, unchanged: &[] },
     );
-});
+}

@@ -1,14 +1,12 @@
 //! Undoing every piece of a change gives the old text, and any line can be read as code.
 
-#![no_main]
-
 use redress_core::change::Change;
-use redress_core::slips::{Hints, undo_candidates};
 use redress_core::code::{outline, tokens};
 use redress_core::patch::Patch;
+use redress_core::slips::{Hints, undo_candidates};
 use redress_core::{diff, paths};
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
+pub fn check(text: &str) {
     let [path, old, new] = text.splitn(3, '\0').collect::<Vec<_>>()[..] else { return };
     let change = Change { files: vec![diff::text_file(path, Some(old), Some(new))], ..Change::default() };
     let pieces: Vec<_> = change.files[0].hunks.iter().flat_map(|hunk| diff::pieces(&change, hunk)).collect();
@@ -30,4 +28,4 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             &Hints { old_line: old.lines().nth(number), missing_name: None, known_names: &[] },
         );
     }
-});
+}

@@ -1,8 +1,6 @@
 //! Any text is a ledger or an error, and each field lies within its entry.
 
-#![no_main]
-
-libfuzzer_sys::fuzz_target!(|text: &str| {
+pub fn check(text: &str) {
     for entry in redress_core::ledger::parse(text).unwrap_or_default() {
         assert!(entry.lines.end <= text.split_inclusive('\n').count());
         assert!(
@@ -13,4 +11,4 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         );
         entry.is_for(&entry.key);
     }
-});
+}

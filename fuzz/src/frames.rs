@@ -1,7 +1,5 @@
 //! Any text can be read as a stack trace, and redacted without losing a line.
 
-#![no_main]
-
 use std::path::Path;
 
 use redress_core::redact::{Material, Redactor};
@@ -11,7 +9,7 @@ use redress_core::reports::{Problem, signature};
 #[path = "../../crates/redress-run/src/runners/stack.rs"]
 mod stack;
 
-libfuzzer_sys::fuzz_target!(|text: &str| {
+pub fn check(text: &str) {
     let problem = Problem::new("", "", text);
     problem.frames().for_each(drop);
     signature(&problem);
@@ -20,4 +18,4 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(redress_core::signature::same_failure(&failure, &failure));
     let redacted = Redactor::default().redact(text, Material::Output);
     assert_eq!(redacted.matches('\n').count(), text.matches('\n').count());
-});
+}

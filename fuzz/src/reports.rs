@@ -1,10 +1,8 @@
 //! Any bytes are a report or an error, and every failure in a report can be clustered.
 
-#![no_main]
-
 use redress_core::reports::{self, Summary};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+pub fn check(bytes: &[u8]) {
     let (mut summary, mut records) = (Summary::default(), 0);
     let mut take = |record: reports::Record| {
         record.problem().map(reports::Problem::expected_and_actual);
@@ -13,4 +11,4 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     reports::read(&mut &*bytes, &mut take).ok();
     assert_eq!(summary.totals.tests(), records);
-});
+}
