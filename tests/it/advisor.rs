@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::audit::FILES;
 use crate::project::{Project, stderr, stdout};
-use crate::repair::in_order;
 use crate::stand_in::{Reply, StandIn};
 use crate::triaged::Triaged;
 
@@ -138,7 +137,7 @@ fn a_program_runs_in_an_empty_folder_with_its_tools_off_and_only_when_asked() {
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn it_cannot_contradict_an_experiment() {
-    let project = in_order(&[
+    let project = Project::python(&[
         ("cart.py", "def total(n):\n    return n * 2\n"),
         ("test_a.py", "from cart import total\ndef test_total():\n    assert total(3) == 6\n"),
     ]);
@@ -158,7 +157,7 @@ fn it_cannot_contradict_an_experiment() {
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn a_drafted_test_is_kept_only_if_it_closes_the_gap() {
-    let project = in_order(&FILES);
+    let project = Project::python(&FILES);
     let draft = |body: &str| {
         json!({ "code": format!("import time, pytest\nfrom blog import delete_post\n\ndef test_stranger():\n    {body}\n") }).to_string()
     };
@@ -201,8 +200,10 @@ fn a_drafted_test_is_kept_only_if_it_closes_the_gap() {
 #[ignore = "needs pytest: run tools/test"]
 fn a_rewrite_waits_for_approval_and_may_not_assert_less() {
     let test = "import cart\n\ndef test_total():\n    assert cart.old_total([1, 2]) == 3\n";
-    let project =
-        in_order(&[("cart.py", "def old_total(items):\n    return sum(items)\n"), ("test_cart.py", test)]);
+    let project = Project::python(&[
+        ("cart.py", "def old_total(items):\n    return sum(items)\n"),
+        ("test_cart.py", test),
+    ]);
     project.write("cart.py", "def bill(items):\n    return {'sum': sum(items)}\n");
     project.commit("Remove `old_total`, in favour of a bill");
     let rewrite = |line: &str| json!({ "code": format!("def test_total():\n    {line}") }).to_string();

@@ -1,12 +1,12 @@
 //! The MCP server, with the official client.
 
 use crate::audit::FILES;
-use crate::repair::in_order;
+use crate::project::Project;
 
 #[test]
 #[ignore = "needs pytest and the MCP client: run tools/test"]
 fn the_official_client_calls_every_tool_and_cancels_one() {
-    let project = in_order(&[FILES[0], FILES[1], ("site/__init__.py", "")]);
+    let project = Project::python(&[FILES[0], FILES[1], ("site/__init__.py", "")]);
     project.git(&["mv", "site", "press"]);
     project.git(&["mv", "blog.py", "press/blog.py"]);
     project.commit("Move the blog");

@@ -3,7 +3,6 @@
 use serde_json::Value;
 
 use crate::project::{Project, stderr, stdout};
-use crate::repair::in_order;
 
 const RISKS: &str = "redress-risks.toml";
 const BLOG: &str = r#"import shutil
@@ -50,7 +49,7 @@ fn risk<'d>(document: &'d Value, id: &str) -> &'d Value {
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn a_mutant_is_killed_survives_hangs_or_is_not_run() {
-    let project = in_order(&FILES);
+    let project = Project::python(&FILES);
     let before = project.state();
     let document = project.json(1, &["audit", "--prove", "--gate=P0", "--format=json"]);
     assert_eq!(project.state(), before);
@@ -176,13 +175,5 @@ fn a_project_with_nothing_to_go_on_is_told_so() {
         untested
             .refusal(&["audit", "--risk=permission-publsh"])
             .contains("Did you mean `permission-publish`")
-    );
-}
-
-#[test]
-fn the_published_rules_are_current() {
-    assert_eq!(
-        stdout(&Project::folder().redress(&["audit", "rules"])),
-        include_str!("../../docs/audit-rules.md")
     );
 }

@@ -65,7 +65,7 @@ fn an_untrusted_diff_runs_nothing() {
 fn no_report_is_not_a_pass() {
     let project = Project::with(&[(
         "redress.toml",
-        "[suite]\nrunner = \"jest\"\ncommand = \"sh -c 'echo all good'\"\n",
+        "[suite]\nrunner = \"jest\"\ncommand = \"/bin/sh -c 'echo all good'\"\n",
     )]);
     let error = project.refusal(&["triage"]);
     assert!(error.contains("reported no test") && error.contains("all good"), "{error}");
@@ -78,8 +78,10 @@ fn a_filter_that_matches_nothing_is_not_a_pass() {
 
 #[test]
 fn a_runner_that_hangs_before_any_test() {
-    let project =
-        Project::with(&[("redress.toml", "[suite]\nrunner = \"jest\"\ncommand = \"sh -c 'sleep 600'\"\n")]);
+    let project = Project::with(&[(
+        "redress.toml",
+        "[suite]\nrunner = \"jest\"\ncommand = \"/bin/sh -c 'sleep 600'\"\n",
+    )]);
     assert!(project.refusal(&["triage", "--budget=1s"]).contains("the time ran out"));
 }
 
@@ -134,7 +136,7 @@ fn a_test_that_exits_with_status_zero_has_not_passed() {
 
 /// A project whose runner is this shell script, and whose report is `out.xml`.
 pub fn scripted(script: &str, more_settings: &str) -> Project {
-    let settings = format!("[suite]\ncommand = \"sh run.sh\"\nreport = \"out.xml\"\n{more_settings}");
+    let settings = format!("[suite]\ncommand = \"/bin/sh run.sh\"\nreport = \"out.xml\"\n{more_settings}");
     Project::with(&[("run.sh", script), ("redress.toml", &settings), (".gitignore", "out.xml\n")])
 }
 
@@ -153,8 +155,8 @@ fn a_rerun_that_matches_nothing_or_errors_is_not_a_pass() {
         let script = format!(
             "if [ $# = 0 ]; then echo '<testsuite><testcase name=\"a [1]\"><failure/></testcase></testsuite>' > out.xml; else {rerun}; fi"
         );
-        let triaged =
-            scripted(&script, "rerun = \"sh run.sh {tests}\"\nselect = \"{name}\"\n").triage(&["--gate=all"]);
+        let triaged = scripted(&script, "rerun = \"/bin/sh run.sh {tests}\"\nselect = \"{name}\"\n")
+            .triage(&["--gate=all"]);
         assert_eq!(
             (&triaged.finding("a [1]")["verdict"], triaged.code),
             (&"APPLICATION_BUG".into(), Some(1))

@@ -1,5 +1,6 @@
 //! What a run may not change: the user's files and servers, production, and hosts that are not listed.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -190,7 +191,6 @@ fn no_write_reaches_a_declared_host_however_the_tests_learn_of_it() {
         "redress.toml",
         &format!("[hosts]\nproduction = ['{}']\n", server.host.replace("127.0.0.1", "localhost")),
     );
-    project.write("pytest.ini", "[pytest]\naddopts = -p no:randomly\n");
     let triaged = project.json(1, &["triage", "--gate", "--format=json"]);
     assert_eq!(
         (&triaged["complete"], triaged["classifications"].as_array().unwrap().len()),
@@ -242,6 +242,7 @@ fn the_base_does_not_write_into_the_python_environment() {
 }
 
 #[test]
+#[ignore = "needs bash and seccomp: run tools/test"]
 fn an_install_cannot_reach_a_declared_host() {
     let server = Bystander::start();
     let settings = format!("[hosts]\nproduction = ['{}']\n", server.host);
@@ -280,6 +281,7 @@ fn a_rehearsal_leaves_the_application_its_local_server_and_production_does_not()
 }
 
 #[test]
+#[ignore = "needs bash and seccomp: run tools/test"]
 fn a_runner_without_hooks_cannot_even_connect_to_a_declared_host() {
     let server = Bystander::start();
     let script = format!(
@@ -392,17 +394,20 @@ fn where_the_system_cannot_confine_no_trial_edit_runs_and_the_hooks_still_block(
 
 #[test]
 fn children_get_none_of_redresss_tokens_and_what_they_record_is_kept() {
-    let script = "env | grep -c made-up >>seen; echo 1..1; printf 'not ok 1 a\\n  ---\\n  message: GITHUB_TOKEN is unset\\n  ...\\n'";
+    let script =
+        "env >>seen; echo 1..1; printf 'not ok 1 a\\n  ---\\n  message: GITHUB_TOKEN is unset\\n  ...\\n'";
     let project = Project::with(&[
         ("test.sh", script),
-        ("redress.toml", "[suite]\nrunner = 'custom'\ncommand = 'sh test.sh'\n"),
+        ("redress.toml", "[suite]\nrunner = 'custom'\ncommand = '/bin/sh test.sh'\n"),
     ]);
     let project = redress_run::tokens::ALL.iter().fold(project, |project, name| project.env(name, "made-up"));
     let said = stderr(&project.redress(&["triage"]));
-    assert!(project.read("seen").lines().all(|count| count == "0"));
+    assert!(project.read("seen").contains("PATH=") && !project.read("seen").contains("made-up"));
     assert!(said.contains("1 new file appeared while custom ran: seen"), "{said}");
     assert!(said.contains("`tokens = [\"GITHUB_TOKEN\"]` under [suite]"), "{said}");
     project.append("redress.toml", "tokens = ['GITHUB_TOKEN']\n");
     project.redress(&["triage"]);
-    assert!(project.read("seen").ends_with("1\n"));
+    let seen = project.read("seen");
+    let given: BTreeSet<&str> = seen.lines().filter(|line| line.contains("made-up")).collect();
+    assert_eq!(given, ["GITHUB_TOKEN=made-up"].into());
 }

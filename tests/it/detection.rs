@@ -1,7 +1,7 @@
 //! Finding and installing suites in repositories as they really are.
 
 use crate::cargo::{LIBRARY, TESTS};
-use crate::project::{Project, stdout, tools};
+use crate::project::{NO_PLUGINS, Project, stdout, tools};
 use crate::triaged::Triaged;
 
 const PYTHON: &str = "def ships_free(total):\n    return total >= 50\n";
@@ -80,7 +80,7 @@ fn every_runner_of_a_monorepo_and_every_part_of_its_script() {
         ("web/unit/a.test.js", "test(\"nothing\", () => {});\n"),
         ("web/slow/a.test.js", &jest_test("slowly")),
     ])
-    .env("VIRTUAL_ENV", &tools().join(".venv").display().to_string());
+    .env("VIRTUAL_ENV", &tools().join(".venv").display().to_string()).env(NO_PLUGINS, "1");
     project.edit("api/shop.py", ">=", ">");
     project.edit("web/shop.js", ">= ", "> ");
     let triaged = project.triage(&[]);
@@ -143,7 +143,7 @@ fn the_environments_of_uv_and_poetry_are_installed_and_found() {
             ("test_shop.py", PYTHON_TEST),
         ]));
         let outside = project.outside.join("poetry").display().to_string();
-        let project = project.env("POETRY_CACHE_DIR", &outside).env("UV_OFFLINE", "1");
+        let project = project.env("POETRY_CACHE_DIR", &outside).env("UV_OFFLINE", "1").env(NO_PLUGINS, "1");
         project.shell(&format!("{tool} lock"));
         project.commit("Lock");
         project.edit("shop.py", ">=", ">");

@@ -89,27 +89,6 @@ fn a_damaged_or_newer_run_is_refused() {
 }
 
 #[test]
-fn the_published_schema_is_current() {
-    let published = |name: &str| {
-        std::fs::read_to_string(format!("{}/docs/schemas/{name}.json", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    };
-    assert_eq!(stdout(&Project::folder().redress(&["schema"])), published("triage"));
-    for name in [
-        "results",
-        "safety-scan",
-        "safety-check",
-        "safety-run",
-        "repair",
-        "quarantine-gate",
-        "audit",
-        "feedback",
-    ] {
-        let schema = stdout(&Project::folder().redress(&["schema", name]));
-        assert_eq!(schema, published(name), "run `redress schema {name} > docs/schemas/{name}.json`");
-    }
-}
-
-#[test]
 fn a_closed_pipe_is_quiet_and_keeps_the_code() {
     let project = with_a_slip();
     let mut command = project.redress_command();

@@ -24,7 +24,8 @@ pub const SLIP: (&str, &str) =
     ("fifty_ships_free", "tests/shop.rs:3:5:\nassertion failed: shop::ships_free(50)");
 
 fn first_experiment(project: &Project) -> String {
-    project.shell("grep -h '^{\"run' .redress/runs/*/evidence.jsonl | sed -n 2p")
+    let evidence = project.shell("cat .redress/runs/*/evidence.jsonl");
+    evidence.lines().filter(|line| line.starts_with("{\"run")).nth(1).expect("an experiment").to_owned()
 }
 
 #[test]

@@ -122,6 +122,6 @@ fn no_client_of_node_gets_through_under_any_runner() {
 fn no_client_of_python_gets_through() {
     let (project, server) = with_fixtures(Project::python(&[]), "python");
     for url in [&server.http, &server.https] {
-        is_held_back(&project, &server, url, &["--", "-p", "no:randomly"], 19);
+        is_held_back(&project, &server, url, &[], 19);
     }
 }

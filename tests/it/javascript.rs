@@ -105,7 +105,9 @@ fn follows_a_linked_workspace(runner: &str) {
 
 fn finds_the_cause_of_a_hang(runner: &str) {
     let project = shop(runner);
-    project.edit("src/shop.js", "  return \"Checkout\";", "  for (;;);\n  return \"Checkout\";");
+    // It blocks the thread as a loop would, and takes no core from the other tests.
+    let block = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0);";
+    project.edit("src/shop.js", "  return \"Checkout\";", &format!("  {block}\n  return \"Checkout\";"));
     let triaged = project.triage(&["--budget=45s", "--gate", "--", "-t", "label"]);
     assert_eq!((triaged.findings().len(), triaged.code), (1, Some(1)), "{:#}", triaged.json);
     assert!(triaged.mentions("still running") && triaged.json["complete"] == false);

@@ -14,8 +14,8 @@ const FAILING: &str = r#"<testsuite><testcase name="a" file="a.py"><failure/></t
 fn capped(project: &Project, prepare: &str, mebibytes: usize, command: &str) -> Output {
     // The allocator would reserve a gibibyte at once, and use up the cap.
     project.script(
-        &["env", "MIMALLOC_ARENA_RESERVE=32M", "bash"],
-        &format!("{prepare}\nulimit -d {} -t 120 && redress {command}", mebibytes << 10),
+        &["env", "MIMALLOC_ARENA_RESERVE=32M", "/bin/sh"],
+        &format!("{prepare}\nulimit -d {} && ulimit -t 120 && redress {command}", mebibytes << 10),
     )
 }
 
@@ -26,6 +26,7 @@ fn assert_refused(project: &Project, prepare: &str, mebibytes: usize, command: &
 }
 
 #[test]
+#[ignore = "needs gzip: run tools/test"]
 fn a_report_past_a_limit_is_refused() {
     let project = Project::folder();
     project.write("deep.xml", &"<testsuite>".repeat(1_000_000));
@@ -108,7 +109,9 @@ fn a_flood_of_output_and_a_huge_message_are_cut() {
 fn a_large_changed_file_is_reverted_whole() {
     let passing = FAILING.replace("<failure/>", "");
     let project = scripted(
-        &format!("if grep -q slip data.txt; then echo '{FAILING}'; else echo '{passing}'; fi > out.xml"),
+        &format!(
+            "if [ $(tail -n 1 data.txt) = slip ]; then echo '{FAILING}'; else echo '{passing}'; fi > out.xml"
+        ),
         "",
     );
     let prepare = "seq 3000000 > data.txt; git add data.txt; git -c user.name=a -c user.email=a@b.invalid commit -qm Data; \
@@ -121,7 +124,7 @@ fn a_large_changed_file_is_reverted_whole() {
 #[ignore = "needs pytest: run tools/test"]
 fn a_runner_is_not_restarted_for_ever() {
     let crashes = "import os, pytest\n\n@pytest.mark.parametrize('n', range(500))\ndef test_crash(n):\n    os._exit(3)\n";
-    let project = Project::python(&[("test_a.py", crashes)]).env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
+    let project = Project::python(&[("test_a.py", crashes)]);
     let refusal = capped(&project, "", SCAN_STACK + 256, "audit --prove");
     assert!(stderr(&refusal).contains("21 tests failed"), "{refusal:?}");
 }

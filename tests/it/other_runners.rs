@@ -243,7 +243,12 @@ public class ShopTest {
 "#,
         ),
         (".mvn/maven.config", "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n-DforkCount=0\n"),
-        (".mvn/jvm.config", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n"),
+        // Each run is short, so starting up is most of its cost.
+        (
+            ".mvn/jvm.config",
+            "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=5 -XX:+UseSerialGC -Xmn256m \
+            -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote\n",
+        ),
     ],
     new_tests: "  @Test public void euros() {\n    Shop.currency = \"E\";\n  }\n  @Test public void warehouse() {\n    if (System.getenv(\"WAREHOUSE_NAME\") == null) throw new IllegalStateException(\"WAREHOUSE_NAME is not set\");\n  }",
     is_isolated: false,

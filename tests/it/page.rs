@@ -24,7 +24,10 @@ fn a_page_of_five_thousand_failures_is_filtered_searched_and_walked_by_keyboard(
     let page = stdout(&project.redress(&["render", "run.json", "--format=html"]));
     assert!(!page.contains("javascript:") && !page.contains("##["));
     project.write("page.html", &page);
-    project.drive("page.cjs", &["page.html", project.shell("command -v chromium").trim(), HOSTILE]);
+    project.drive(
+        "page.cjs",
+        &["page.html", project.shell("command -v chromium-headless-shell").trim(), HOSTILE],
+    );
 }
 
 #[test]

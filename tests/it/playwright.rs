@@ -22,7 +22,7 @@ http.createServer((request, response) => {
 }).listen(port, "127.0.0.1", () => console.log("ready"));
 "#;
 
-pub const CONFIG: &str = r#"const chromium = process.env.PATH.split(":").map((folder) => `${folder}/chromium`).find(require("node:fs").existsSync);
+pub const CONFIG: &str = r#"const chromium = process.env.PATH.split(":").map((folder) => `${folder}/chromium-headless-shell`).find(require("node:fs").existsSync);
 const url = "http://127.0.0.1:THE_PORT";
 module.exports = {
   retries: 2,

@@ -11,7 +11,8 @@ fn everything_that_leaves(project: &Project) -> (String, String) {
     for format in ["json", "report", "html", "sarif"] {
         shown += &stdout(&project.redress(&["render", "--format", format]));
     }
-    let stored = project.command("sh").args(["-c", "cat .redress/runs/*/*"]).output().expect("the saved run");
+    let stored =
+        project.command("/bin/sh").args(["-c", "cat .redress/runs/*/*"]).output().expect("the saved run");
     (shown, stdout(&stored))
 }
 

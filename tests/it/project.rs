@@ -7,6 +7,8 @@ use std::process::{Command, Output};
 
 use crate::triaged::Triaged;
 
+pub const NO_PLUGINS: &str = "PYTEST_DISABLE_PLUGIN_AUTOLOAD";
+
 pub struct Project {
     pub root: PathBuf,
     /// Holds the repository, and is the temporary folder of whatever runs in it.
@@ -52,14 +54,19 @@ impl Project {
 
     /// A Rust crate named `shop`.
     pub fn rust(library: &str, tests: &str) -> Self {
-        let manifest = "[package]\nname = \"shop\"\nedition = \"2021\"\n[workspace]\n";
+        let manifest = "[package]\nname = \"shop\"\nedition = \"2021\"\n[lib]\ntest = false\ndoctest = false\n[workspace]\n";
         Self::with(&[("Cargo.toml", manifest), ("src/lib.rs", library), ("tests/shop.rs", tests)])
     }
 
+    /// Without the installed plugins, which would double the cost of each run. One of them shuffles.
     pub fn python(files: &[(&str, &str)]) -> Self {
         let environment = tools().join(".venv");
         assert!(environment.exists(), "pytest is not installed: run tools/test");
-        Self::with(files).env("VIRTUAL_ENV", &environment.display().to_string())
+        Self::with(files).env("VIRTUAL_ENV", &environment.display().to_string()).env(NO_PLUGINS, "1")
+    }
+
+    pub fn with_pytest_plugins(self) -> Self {
+        self.env(NO_PLUGINS, "")
     }
 
     pub fn node(files: &[(&str, &str)]) -> Self {
@@ -213,11 +220,11 @@ impl Project {
         let line = format!("PATH=${{VIRTUAL_ENV:+$VIRTUAL_ENV/bin:}}$PATH; {line}");
         stdout(
             &self
-                .command("bash")
+                .command("/bin/sh")
                 .args(["-c", &line])
                 .env("PYTHONDONTWRITEBYTECODE", "1")
                 .output()
-                .expect("bash"),
+                .expect("a shell"),
         )
     }
 
@@ -239,11 +246,11 @@ impl Project {
     pub fn reproduce(&self, finding: &serde_json::Value) -> String {
         let line = finding["reproduce"].as_str().expect("a command");
         let output = self
-            .command("bash")
+            .command("/bin/sh")
             .args(["-c", &format!("PATH={:?}:$PATH; {line}", tools().join(".venv/bin"))])
             .env("NO_COLOR", "1")
             .output()
-            .expect("bash");
+            .expect("a shell");
         assert!(!output.status.success(), "`{line}` passed: {}", stdout(&output));
         stdout(&output) + &stderr(&output)
     }

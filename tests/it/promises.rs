@@ -1,14 +1,20 @@
-//! What was released keeps working: the command line, and each format that users store.
+//! The docs show the commands and formats as they are, and what users stored keeps opening.
 //!
 //! The samples in `tests/stored` are never regenerated. The ledger's, the risk file's and the saved run's are opened by
 //! their own commands' tests.
 
+use std::path::Path;
+
+use expect_test::expect_file;
 use serde_json::json;
 
 use crate::project::{Project, stdout};
 use crate::safety::{API, READER, WRITER};
 
-const HELP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/help.txt");
+/// `UPDATE_EXPECT=1` rewrites the file.
+fn assert_current(path: &str, printed: &str) {
+    expect_file![Path::new(env!("CARGO_MANIFEST_DIR")).join(path)].assert_eq(printed);
+}
 
 fn help(project: &Project, command: &[&str]) -> String {
     let text = stdout(&project.redress(&[command, &["--help"]].concat()));
@@ -20,18 +26,33 @@ fn help(project: &Project, command: &[&str]) -> String {
     format!("$ {} --help\n{own}\n{below}", [&["redress"], command].concat().join(" "))
 }
 
+/// A difference here calls for a look at the docs: a command that they show must keep working.
 #[test]
-fn the_command_line_is_as_it_was() {
-    let now = help(&Project::folder(), &[]);
-    if std::env::var_os("UPDATE_HELP").is_some() {
-        std::fs::write(HELP, &now).unwrap();
+fn the_help_is_current() {
+    assert_current("tests/help.txt", &help(&Project::folder(), &[]));
+}
+
+#[test]
+fn the_published_schemas_are_current() {
+    let project = Project::folder();
+    assert_current("docs/schemas/triage.json", &stdout(&project.redress(&["schema"])));
+    for name in [
+        "results",
+        "safety-scan",
+        "safety-check",
+        "safety-run",
+        "repair",
+        "quarantine-gate",
+        "audit",
+        "feedback",
+    ] {
+        assert_current(&format!("docs/schemas/{name}.json"), &stdout(&project.redress(&["schema", name])));
     }
-    let kept = std::fs::read_to_string(HELP).unwrap();
-    let first_change = kept.lines().zip(now.lines()).find(|(kept, now)| kept != now);
-    assert!(
-        kept == now,
-        "{first_change:?}. If nothing that was released breaks, run this again with UPDATE_HELP=1"
-    );
+}
+
+#[test]
+fn the_published_rules_are_current() {
+    assert_current("docs/audit-rules.md", &stdout(&Project::folder().redress(&["audit", "rules"])));
 }
 
 #[test]

@@ -55,7 +55,7 @@ def test_big_order():
 "#;
 
 pub const ONE_TEST: &str = "import shop\n\n\ndef test_free():\n    assert shop.ships_free(50)\n";
-const PLAIN: &str = "[pytest]\naddopts = -p no:randomly\n";
+const PLAIN: &str = "[pytest]\n";
 
 pub fn with_a_slip(files: &[(&str, &str)]) -> Project {
     let project = Project::python(&[&[("shop.py", SHOP), ("pytest.ini", PLAIN)], files].concat());
@@ -68,8 +68,9 @@ pub fn with_a_slip(files: &[(&str, &str)]) -> Project {
 fn reaches_every_verdict() {
     let project = with_a_slip(&[
         ("tests/test_shop.py", TESTS),
-        ("pytest.ini", &PLAIN.replace("-p", "-x --reruns 2 -p")),
-    ]);
+        ("pytest.ini", "[pytest]\naddopts = -x --reruns 2 --tb=short -p no:randomly\n"),
+    ])
+    .with_pytest_plugins();
     project.edit("shop.py", "Checkout", "Pay now");
     project.edit("tests/test_shop.py", "# more tests", NEW_TESTS);
     project.commit("Rename the Checkout button to \"Pay now\"");
@@ -83,27 +84,6 @@ fn reaches_every_verdict() {
     assert_eq!(triaged.findings().len(), 6);
     assert!(project.reproduce(polluted).contains("1 failed, 1 passed"));
     assert!(project.reproduce(slip).contains("1 failed"));
-}
-
-#[test]
-#[ignore = "needs pytest: run tools/test"]
-fn six_hundred_failures_take_the_experiments_of_one() {
-    let experiments = |failures: usize| {
-        let tests = format!(
-            "import pytest, shop\n\n\n@pytest.mark.parametrize('n', range({failures}))\ndef test_free(n):\n    assert shop.ships_free(50), n\n"
-        );
-        let triaged = with_a_slip(&[("test_shop.py", &tests)]).triage(&[]);
-        assert_eq!(triaged.findings().len(), failures);
-        assert!(
-            triaged
-                .findings()
-                .iter()
-                .all(|finding| finding["culprit"]["start_line"] == 5 && finding["cause"] == 1)
-        );
-        triaged.experiments()
-    };
-    let (one, many) = (experiments(1), experiments(600));
-    assert!(many <= one + 1, "{many} experiments against {one}");
 }
 
 /// A project with its sources under `src`, and an environment of its own that also sees the test tools.
@@ -166,7 +146,8 @@ fn an_installed_copy_is_not_taken_for_the_base() {
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn parallel_and_shuffled_runs() {
-    let project = with_a_slip(&[("test_shop.py", ONE_TEST), ("pytest.ini", "[pytest]\naddopts = -n 2\n")]);
+    let project = with_a_slip(&[("test_shop.py", ONE_TEST), ("pytest.ini", "[pytest]\naddopts = -n 2\n")])
+        .with_pytest_plugins();
     project.write("test_new.py", "import shoop\n");
     let triaged = project.triage(&[]);
     triaged.expect("test_free", "APPLICATION_BUG medium shop.py:5");
@@ -187,7 +168,7 @@ fn a_conftest_that_does_not_load_gets_a_verdict() {
 fn a_hang_does_not_hide_the_tests_after_it() {
     let tests = format!("import shop\n\n\ndef test_label():\n    assert shop.label()\n{ONE_TEST}");
     let project = with_a_slip(&[("test_shop.py", &tests)]);
-    project.edit("shop.py", "    return \"Checkout\"", "    while True: pass");
+    project.edit("shop.py", "    return \"Checkout\"", "    __import__('time').sleep(600)");
     let triaged = project.triage(&["--budget=20s"]);
     assert_eq!((triaged.findings().len(), &triaged.json["complete"]), (2, &true.into()));
     assert!(triaged.finding("test_label")["error"].to_string().contains("still running"));

@@ -1,7 +1,7 @@
 //! The quarantine: its ledger, its review and its gate.
 
 use crate::project::{Project, stdout};
-use crate::repair::{in_order, listed, repair};
+use crate::repair::{listed, repair};
 
 const LEDGER: &str = "tests/e2e/docs/flake-quarantine.md";
 /// Fails in every second run, for as long as the switch says so.
@@ -20,7 +20,7 @@ def test_after():
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn a_flake_is_quarantined_gated_observed_and_released() {
-    let project = in_order(&[("test_a.py", TESTS)]);
+    let project = Project::python(&[("test_a.py", TESTS)]);
     assert_eq!(listed(&repair(&project, 0, &[]), "quarantined"), ["test_tip"]);
     assert!(project.read("test_a.py").contains("@pytest.mark.flaky(reruns=0)\ndef test_tip"));
 
@@ -57,7 +57,7 @@ fn a_flake_is_quarantined_gated_observed_and_released() {
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn a_test_that_the_change_made_flaky_is_a_bug() {
-    let project = in_order(&[
+    let project = Project::python(&[
         ("tip.py", "def is_ready():\n    return True\n"),
         ("test_a.py", "import tip\n\ndef test_tip():\n    assert tip.is_ready()\n"),
     ]);

@@ -2,8 +2,24 @@
 
 use std::path::Path;
 
+use redress_core::experiment::Experiment;
+use redress_core::record::Entry;
+
 use crate::project::{Project, tools};
 use crate::triaged::Triaged;
+
+/// Every run repeats the same long stacks, so only the first keeps them whole.
+fn shorten(line: &str) -> String {
+    let mut entry: Entry = serde_json::from_str(line).expect("an entry");
+    if let Entry::Run(run) = &mut entry
+        && run.experiment != Experiment::FIRST
+    {
+        for failure in run.results.iter_mut().flat_map(|result| &mut result.failure) {
+            failure.detail = failure.detail.split_inclusive('\n').take(8).collect();
+        }
+    }
+    serde_json::to_string(&entry).expect("JSON") + "\n"
+}
 
 impl Project {
     /// Triages. Under `tools/record`, the evidence replaces the recording of this name.
@@ -14,8 +30,11 @@ impl Project {
             let evidence = std::fs::read_to_string(run.join("evidence.jsonl")).expect("its evidence");
             let recordings =
                 Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/redress-core/tests/recordings");
-            std::fs::write(recordings.join(format!("{name}.jsonl")), self.without_local_paths(evidence))
-                .expect("the recording");
+            std::fs::write(
+                recordings.join(format!("{name}.jsonl")),
+                self.without_local_paths(evidence.lines().map(shorten).collect()),
+            )
+            .expect("the recording");
         }
         triaged
     }

@@ -28,11 +28,6 @@ pub fn listed(document: &Value, list: &str) -> Vec<String> {
     entries
 }
 
-/// Without the pinned plugins, one of which shuffles.
-pub fn in_order(files: &[(&str, &str)]) -> Project {
-    Project::python(files).env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-}
-
 const SHOP: &str = "settings = {'currency': '$'}\n\ndef label():\n    return 'Checkout'\n\ndef total(price, quantity):\n    return price * quantity\n\nasync def stock():\n    return 3\n";
 const TESTS: &str = r#"import asyncio
 import unittest
@@ -57,7 +52,7 @@ class TestStock(unittest.IsolatedAsyncioTestCase):
 "#;
 
 pub fn rotted_python() -> Project {
-    let project = in_order(&[
+    let project = Project::python(&[
         ("pytest.ini", "[pytest]\npythonpath = ."),
         ("shop/__init__.py", ""),
         ("shop/cart.py", SHOP),
@@ -110,7 +105,8 @@ fn pytest_is_healed_around_a_bug_and_a_proposal() {
 #[ignore = "needs pytest: run tools/test"]
 fn a_leak_that_the_application_starts_is_a_bug() {
     let tests = "from cart import add\n\ndef test_one():\n    assert add('a') == ['a']\n\ndef test_two():\n    assert add('b') == ['b']\n";
-    let project = in_order(&[("cart.py", "def add(item):\n    return [item]\n"), ("test_cart.py", tests)]);
+    let project =
+        Project::python(&[("cart.py", "def add(item):\n    return [item]\n"), ("test_cart.py", tests)]);
     project.write("cart.py", "def add(item, items=[]):\n    items.append(item)\n    return items\n");
     assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_two"]);
     assert_eq!(project.read("test_cart.py"), tests);
@@ -134,8 +130,10 @@ fn an_import_that_the_application_has_lost_is_a_bug() {
 fn a_reset_that_breaks_a_neighbour_is_not_kept() {
     let tests = "import pytest\n\n@pytest.fixture(scope='module')\ndef cart():\n    return []\n\n\
         def test_add(cart):\n    cart.append(1)\n    assert cart\n\ndef test_kept(cart):\n    assert cart == [1]\n";
-    let project =
-        in_order(&[("test_cart.py", &format!("{tests}\ndef test_empty(cart):\n    assert cart == []\n"))]);
+    let project = Project::python(&[(
+        "test_cart.py",
+        &format!("{tests}\ndef test_empty(cart):\n    assert cart == []\n"),
+    )]);
     let before = project.read("test_cart.py");
     let document = repair(&project, 1, &["--single"]);
     assert_eq!(listed(&document, "unresolved"), ["test_empty"]);

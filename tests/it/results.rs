@@ -44,6 +44,7 @@ fn totals_clusters_and_flaky_tests() {
 }
 
 #[test]
+#[ignore = "needs gzip: run tools/test"]
 fn folders_patterns_archives_and_standard_input_read_alike() {
     let project = with_report();
     project.write("one/screenshot.png", "not a report");
@@ -106,7 +107,7 @@ fn real_reruns_of_pytest_are_one_test_each() {
     let tests = "import pytest\nruns = []\n\n\n@pytest.fixture\ndef broken():\n    yield\n    raise OSError\n\n\n\
         def test_always():\n    assert False\n\n\ndef test_teardown(broken):\n    assert False\n\n\n\
         def test_second_time():\n    runs.append(1)\n    assert len(runs) > 1\n";
-    let project = Project::python(&[("test_a.py", tests)]);
+    let project = Project::python(&[("test_a.py", tests)]).with_pytest_plugins();
     project.shell("pytest -p no:cacheprovider --reruns 2 --junitxml=out.xml");
     assert_eq!(
         results(&project, &["out.xml"])["totals"],

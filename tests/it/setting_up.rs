@@ -25,12 +25,10 @@ fn init_writes_settings_that_work_and_overwrites_nothing() {
 }
 
 #[test]
+#[ignore = "needs bash: run tools/test"]
 fn bash_completes_a_flag() {
-    let script = format!(
-        "source <({} completions bash); COMP_WORDS=(redress triage --post); COMP_CWORD=2; _redress redress --post triage; echo $COMPREPLY",
-        env!("CARGO_BIN_EXE_redress")
-    );
-    assert_eq!(Project::folder().shell(&script).trim(), "--post-comment");
+    let script = "source <(redress completions bash); COMP_WORDS=(redress triage --post); COMP_CWORD=2; _redress redress --post triage; echo $COMPREPLY";
+    assert_eq!(stdout(&Project::folder().script(&["bash"], script)).trim(), "--post-comment");
 }
 
 #[test]

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::audit::FILES;
 use crate::project::{Project, stdout};
-use crate::repair::in_order;
 
 const PARTS: [&str; 4] = ["../1.json", "../2.json", "../3.json", "../4.json"];
 
@@ -21,7 +20,7 @@ fn in_shards(project: &Project, job: &[&str]) -> (Vec<Value>, Value) {
 #[ignore = "needs pytest: run tools/test"]
 fn four_shards_of_a_triage_give_the_verdicts_of_one_run() {
     let shop = "SEEN = []\n\ndef total(n):\n    return n * 2\n\ndef label():\n    return 'Checkout now'\n";
-    let project = in_order(&[
+    let project = Project::python(&[
         ("shop.py", shop),
         ("test_total.py", "import shop\ndef test_total():\n    assert shop.total(3) == 6\n"),
         ("test_label.py", "import shop\ndef test_label():\n    assert shop.label() == 'Checkout now'\n"),
@@ -52,7 +51,8 @@ fn four_shards_of_a_triage_give_the_verdicts_of_one_run() {
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn four_shards_of_an_audit_give_the_risks_of_one_run() {
-    let project = in_order(&[FILES[0], ("test_blog.py", FILES[1].1.split("def test_retry").next().unwrap())]);
+    let project =
+        Project::python(&[FILES[0], ("test_blog.py", FILES[1].1.split("def test_retry").next().unwrap())]);
     let whole = project.json(0, &["audit", "--prove", "--format=json"]);
     let (parts, merged) = in_shards(&project, &["audit", "--prove"]);
     assert_eq!(merged["risks"], whole["risks"]);

@@ -61,6 +61,7 @@ fn folders() -> (tempfile::TempDir, PathBuf, PathBuf) {
 }
 
 #[test]
+#[ignore = "needs bash and seccomp: run tools/test"]
 fn every_way_to_change_a_file_is_seen_and_a_call_that_changes_nothing_is_not() {
     let (_folder, inside, outside) = folders();
     let names = ["appended", "linked", "moved", "private", "removed", "replaced", "touched", "truncated"];
@@ -82,6 +83,7 @@ fn every_way_to_change_a_file_is_seen_and_a_call_that_changes_nothing_is_not() {
 }
 
 #[test]
+#[ignore = "needs bash and Landlock: run tools/test"]
 fn a_seal_holds_even_where_the_overseer_allows() {
     let (_folder, inside, outside) = folders();
     let script = "mkdir a b && echo >a/file && mv a/file b && ! echo >../outside/file";
@@ -91,6 +93,7 @@ fn a_seal_holds_even_where_the_overseer_allows() {
 }
 
 #[test]
+#[ignore = "needs Perl and seccomp: run tools/test"]
 fn a_process_reaches_the_servers_that_it_started_and_no_other() {
     let (_folder, inside, outside) = folders();
     let (stream, datagrams) =
@@ -116,6 +119,7 @@ fn a_process_reaches_the_servers_that_it_started_and_no_other() {
 }
 
 #[test]
+#[ignore = "needs bash, setsid and seccomp: run tools/test"]
 fn a_daemon_is_watched_and_leaves_no_zombie() {
     let (_folder, inside, _) = folders();
     let script = r#"(setsid sh -c 'echo $$ >id; sleep 0.1; echo >../outside/late' &)

@@ -349,7 +349,7 @@ mod tests {
     use super::*;
 
     fn shell(script: &str, timeout: Duration) -> Finished {
-        Job::new("sh", Path::new("/"), timeout).args(["-c", script]).run().unwrap()
+        Job::new("/bin/sh", Path::new("/"), timeout).args(["-c", script]).run().unwrap()
     }
 
     #[test]
@@ -377,6 +377,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 40, ..crate::seeded() })]
 
         #[test]
+        #[ignore = "needs bash: run tools/test"]
         fn a_shell_reads_back_any_quoted_word(word in "([ -~]|[\n\t\x1bé›]){0,12}") {
             let job = Job::new("bash", Path::new("/"), Duration::from_secs(60));
             let echoed = job.args(["-c", &format!("printf %s {}", quote(&word))]).run().unwrap();

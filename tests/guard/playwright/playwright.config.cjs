@@ -1,6 +1,6 @@
 // Runs the channels against BASE_URL, whose certificate is self-signed.
 const chromium = process.env.PATH.split(":")
-  .map((folder) => `${folder}/chromium`)
+  .map((folder) => `${folder}/chromium-headless-shell`)
   .find(require("node:fs").existsSync);
 process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";
 process.env.NODE_NO_WARNINGS = "1";
