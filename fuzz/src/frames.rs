@@ -4,10 +4,7 @@ use std::path::Path;
 
 use redress_core::redact::{Material, Redactor};
 use redress_core::reports::{Problem, signature};
-
-// It is private to its crate.
-#[path = "../../crates/redress-run/src/runners/stack.rs"]
-mod stack;
+use redress_run::runners::stack;
 
 pub fn check(text: &str) {
     let problem = Problem::new("", "", text);

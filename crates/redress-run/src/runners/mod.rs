@@ -17,7 +17,7 @@ mod ports;
 mod pytest;
 pub(crate) mod reported;
 mod rspec;
-mod stack;
+pub mod stack;
 mod tofu;
 mod vitest;
 mod warm;

@@ -11,7 +11,7 @@ use crate::files::source_within;
 const MAX_FRAMES: usize = 50;
 
 /// `home` is the folder that relative paths start from.
-pub(crate) fn read_error(text: &str, root: &Path, home: &Path) -> Failure {
+pub fn read_error(text: &str, root: &Path, home: &Path) -> Failure {
     let detail = plain(text);
     let first_frame = pattern!(r"(?m)^\s+at (.*:\d+|.*<anonymous>)").find(&detail);
     let message = detail[..first_frame.map_or(detail.len(), |frame| frame.start())].trim();
