@@ -1,7 +1,10 @@
+# The repository variable REDRESS_GIT is the git URL that redress is built from.
 name: redress
 on: pull_request
 permissions:
   contents: read
+env:
+  REDRESS_GIT: ${{ vars.REDRESS_GIT }}
 jobs:
   shard:
     runs-on: ubuntu-latest
@@ -14,7 +17,8 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: OWNER/redress@v0.1.0
+      - run: git clone --depth 1 "$REDRESS_GIT" .git/redress
+      - uses: ./.git/redress
         with:
           args: ""
       - run: redress triage --install --shard ${{ matrix.shard }}/4 --format json > "$RUNNER_TEMP/${{ matrix.shard }}.json"
@@ -30,7 +34,8 @@ jobs:
     permissions:
       pull-requests: write
     steps:
-      - uses: OWNER/redress@v0.1.0
+      - run: git clone --depth 1 "$REDRESS_GIT" redress-source
+      - uses: ./redress-source
         with:
           args: ""
       - uses: actions/download-artifact@v4
