@@ -1,6 +1,6 @@
 //! How the change is found. A dry run shows it without running a test.
 
-use crate::cargo::{LIBRARY, TESTS, with_a_slip};
+use crate::cargo::{LIBRARY, TESTS, slipped, uncompiled, with_a_slip};
 use crate::project::{Project, stdout};
 
 fn plan(project: &Project, arguments: &[&str]) -> String {
@@ -72,8 +72,9 @@ fn unpushed_work_is_measured_from_the_upstream() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn a_shallow_ci_checkout_fetches_its_base() {
-    let origin = with_a_slip();
+    let origin = slipped(uncompiled());
     let clone = clone_of(&origin, &["--depth=1", "--branch=change"]).env("GITHUB_BASE_REF", "main");
     let triaged = crate::triaged::Triaged::from(&clone.redress(&["triage", "--format=json"]));
     triaged.expect("fifty", "APPLICATION_BUG high src/lib.rs:2");
@@ -89,6 +90,7 @@ fn a_first_commit_has_no_base_and_still_gets_verdicts() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn it_works_from_a_subfolder() {
     let project = with_a_slip();
     let output = project
@@ -121,7 +123,7 @@ fn finds_the_slip(clone: &Project, arguments: &[&str], base: &str) {
 
 #[test]
 fn fetching_a_base_leaves_a_full_clone_full() {
-    let origin = with_a_slip();
+    let origin = slipped(uncompiled());
     let clone = clone_of(&origin, &["--single-branch", "--branch=change"]);
     finds_the_slip(&clone, &["--against=main"], &origin.git(&["rev-parse", "main"]));
     assert_eq!(clone.git(&["rev-parse", "--is-shallow-repository"]), "false");
@@ -129,7 +131,7 @@ fn fetching_a_base_leaves_a_full_clone_full() {
 
 #[test]
 fn a_shallow_clone_is_deepened_past_an_older_wrong_base() {
-    let origin = Project::rust(LIBRARY, TESTS);
+    let origin = uncompiled();
     origin.git(&["branch", "old"]);
     origin.git(&["checkout", "--quiet", "main"]);
     origin.commit("The true base");
@@ -161,7 +163,7 @@ fn open_pull_request(origin: &Project) -> String {
 
 #[test]
 fn a_detached_merge_commit_is_measured_from_its_first_parent() {
-    let origin = with_a_slip();
+    let origin = slipped(uncompiled());
     let base = open_pull_request(&origin);
     let clone = Project::folder();
     clone.git(&["init", "--quiet"]);
@@ -173,7 +175,7 @@ fn a_detached_merge_commit_is_measured_from_its_first_parent() {
 
 #[test]
 fn a_pull_request_is_found_by_its_number() {
-    let origin = with_a_slip();
+    let origin = slipped(uncompiled());
     let (clone, fork_point) = (clone_of(&origin, &["--single-branch"]), origin.git(&["rev-parse", "main"]));
     open_pull_request(&origin);
     finds_the_slip(&clone, &["--pr=7"], &fork_point);
@@ -182,7 +184,7 @@ fn a_pull_request_is_found_by_its_number() {
 
 /// The repositories `team/shop` and `fork/shop`, whose `main` is one commit behind, and a clone of the fork's branch.
 fn fork() -> (Project, Project, String) {
-    let team = Project::rust(LIBRARY, TESTS);
+    let team = uncompiled();
     let place = |owner: &str| team.outside.join(owner).join("shop.git").display().to_string();
     team.git(&["clone", "--quiet", "--bare", ".", &place("fork")]);
     team.write("later.txt", "a");
@@ -222,6 +224,7 @@ fn a_stale_base_gives_way_to_a_newer_one() {
 }
 
 #[test]
+#[ignore = "needs Landlock and sed: run tools/test"]
 fn a_culprit_inside_a_submodule() {
     let rules = Project::with(&[("rules.rs", LIBRARY)]);
     let project = Project::rust("include!(\"../rules/rules.rs\");\n", TESTS);
@@ -242,6 +245,7 @@ fn a_culprit_inside_a_submodule() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn a_slip_in_a_renamed_file() {
     let filler: String =
         (0..50).map(|number| format!("pub const RATE_{number}: u32 = {number};\n")).collect();

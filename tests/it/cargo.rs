@@ -8,27 +8,44 @@ pub const TESTS: &str = "#[test]\nfn fifty_ships_free() {\n    assert!(shop::shi
 
 /// A crate whose branch has one slip, which fails one test.
 pub fn with_a_slip() -> Project {
-    let project = Project::rust(LIBRARY, TESTS);
+    slipped(Project::rust(LIBRARY, TESTS))
+}
+
+/// The same sources for tests that are not about cargo: the shell works out the library's second line itself.
+pub fn uncompiled() -> Project {
+    let script = r#"total=50
+        [ $(($(head -n 2 src/lib.rs | tail -n 1))) = 1 ] || failure='<failure message="assertion failed"/>'
+        echo "<testsuite><testcase name='fifty_ships_free' file='tests/shop.rs' line='2'>$failure</testcase></testsuite>""#;
+    let settings = "[suite]\nrunner = 'custom'\ncommand = '/bin/sh run.sh'\n";
+    Project::with(&[
+        ("src/lib.rs", LIBRARY),
+        ("tests/shop.rs", TESTS),
+        ("run.sh", script),
+        ("redress.toml", settings),
+    ])
+}
+
+pub fn slipped(project: Project) -> Project {
     project.edit("src/lib.rs", ">= 50", "> 50");
     project.commit("Refactor shipping");
     project
 }
 
 #[test]
-fn the_demo_reaches_every_verdict() {
-    let project = Project::folder();
-    let triaged = Triaged::from(&project.redress(&["demo", "--format=json"]));
+#[ignore = "needs Landlock: run tools/test"]
+fn the_demo_reaches_every_verdict_and_prints_what_the_readme_shows() {
+    let mut project = Project::folder();
+    let output = project.redress(&["demo", "--keep=shop"]);
+    project.root.push("shop");
+    let triaged = Triaged::from(&project.redress(&["render", "--format=json"]));
     triaged.expect("ten_items_are_discounted", "APPLICATION_BUG high src/cart.rs:4");
     triaged.expect("button_has_its_label", "TEST_BUG high src/page.rs:12");
     triaged.expect_polluter("price_is_in_dollars", "euros_can_be_chosen");
     triaged.expect("wholesale_account", "ENVIRONMENT_ISSUE high");
     triaged.expect("empty_cart", "APPLICATION_BUG medium pre-existing");
-    assert_eq!((triaged.findings().len(), triaged.code), (5, Some(0)));
-}
+    assert_eq!((triaged.findings().len(), output.status.code()), (5, Some(0)));
 
-#[test]
-fn the_readme_shows_what_the_demo_prints() {
-    let printed = stdout(&Project::folder().redress(&["demo"]));
+    let printed = stdout(&output);
     let steady = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "");
     let printed: Vec<String> = printed.lines().map(steady).collect();
     let readme = include_str!("../../README.md");
@@ -44,6 +61,7 @@ fn the_readme_shows_what_the_demo_prints() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn unit_tests_doc_tests_and_odd_names_in_a_workspace() {
     let library = "/// ```\n/// assert!(pricing::Cart::<u8>::ships_free(50));\n/// ```\npub struct Cart<T>(pub T);\n\
         impl<T> Cart<T> {\n    /// ```\n    /// assert!(pricing::Cart::<u8>::ships_free(50));\n    /// ```\n    \
@@ -66,6 +84,7 @@ fn unit_tests_doc_tests_and_odd_names_in_a_workspace() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn a_compile_error_is_blamed_on_the_side_that_has_it() {
     let project = Project::rust(LIBRARY, TESTS);
     project.edit("src/lib.rs", "total >= 50", "totl >= 50");
@@ -79,6 +98,7 @@ fn a_compile_error_is_blamed_on_the_side_that_has_it() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn the_users_build_is_not_replaced_by_an_experiments() {
     let project = with_a_slip();
     let triaged = project.triage(&[]);
@@ -87,6 +107,7 @@ fn the_users_build_is_not_replaced_by_an_experiments() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn a_test_program_with_its_own_harness_fails_as_one() {
     let project = Project::rust(LIBRARY, "fn main() {\n    assert!(shop::ships_free(50));\n}\n");
     project.append("Cargo.toml", "[[test]]\nname = \"shop\"\nharness = false\n");

@@ -19,6 +19,7 @@ fn with_tools_on_path(project: Project) -> Project {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn the_makefile_or_the_workflow_holds_the_real_command() {
     let tests = TESTS.replace("#[test]\nfn fifty", "#[cfg(feature = \"shipping\")]\n#[test]\nfn fifty");
     let workflow = "jobs:\n  test:\n    steps:\n      - run: cargo clippy\n      - run: cargo test --features shipping\n";

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use crate::cargo::{LIBRARY, TESTS, with_a_slip};
+use crate::cargo::{slipped, uncompiled};
 use crate::project::{Project, stderr, stdout};
 use crate::triaged::Triaged;
 
@@ -16,7 +16,7 @@ fn render(run: &Path, format: &str) -> String {
 
 #[test]
 fn a_saved_run_renders_to_the_same_bytes() {
-    let project = with_a_slip();
+    let project = slipped(uncompiled());
     let printed = stdout(&project.redress(&["triage"]));
     assert!(printed.contains("APPLICATION_BUG") && !printed.contains('\x1b'));
     std::fs::remove_dir_all(project.root.join("src")).unwrap();
@@ -27,7 +27,7 @@ fn a_saved_run_renders_to_the_same_bytes() {
 
 #[test]
 fn the_gate_fails_on_failures_in_scope() {
-    let project = with_a_slip();
+    let project = slipped(uncompiled());
     let code = |arguments: &[&str]| project.triage(arguments).code;
     assert_eq!((code(&[]), code(&["--gate"])), (Some(0), Some(1)));
     project.git(&["branch", "--force", "main"]);
@@ -37,7 +37,7 @@ fn the_gate_fails_on_failures_in_scope() {
 
 #[test]
 fn a_green_suite_asks_for_no_action() {
-    let output = Project::rust(LIBRARY, TESTS).redress(&["triage", "--gate=all", "--format=classifier"]);
+    let output = uncompiled().redress(&["triage", "--gate=all", "--format=classifier"]);
     assert!(output.status.success() && stdout(&output).ends_with("\n<<<AI_REVIEW_RESULT:NO_ACTION>>>\n"));
 }
 
@@ -89,8 +89,9 @@ fn a_damaged_or_newer_run_is_refused() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn a_closed_pipe_is_quiet_and_keeps_the_code() {
-    let project = with_a_slip();
+    let project = slipped(uncompiled());
     let mut command = project.redress_command();
     let mut child =
         command.args(["triage", "--gate"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

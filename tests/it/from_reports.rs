@@ -29,6 +29,7 @@ fn first_experiment(project: &Project) -> String {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn experiments_start_from_the_report() {
     let project = with_a_slip();
     project.write("ci/junit.xml", &report(&[SLIP, ("label", "")]));
@@ -60,6 +61,7 @@ fn an_untrusted_change_is_judged_without_running_anything() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn history_is_evidence_and_does_not_decide() {
     let project = with_a_slip();
     project.write("history/1.xml", &report(&[SLIP]));

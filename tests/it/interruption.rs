@@ -82,6 +82,7 @@ fn kill_9() {
 }
 
 #[test]
+#[ignore = "needs Landlock: run tools/test"]
 fn kill_9_at_many_moments() {
     let project = with_uncommitted_work();
     let before = project.state();
