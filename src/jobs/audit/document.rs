@@ -42,6 +42,9 @@ pub struct Fact {
     pub basis: Basis,
     /// Each a `path:line`, a path or a commit.
     pub sources: Vec<String>,
+    /// It is shown even in a short report.
+    #[serde(default)]
+    pub is_headline: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -234,7 +237,12 @@ impl Fact {
             text: text.into(),
             basis: Basis::Inferred,
             sources: sources.into_iter().take(4).collect(),
+            is_headline: false,
         }
+    }
+
+    pub fn headline(self) -> Self {
+        Self { is_headline: true, ..self }
     }
 }
 

@@ -56,7 +56,7 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
     let tested: Vec<&&Commit> =
         fixes.iter().filter(|it| it.paths.iter().any(|path| roles::side(path) == Side::Test)).collect();
     let facts = [
-        (!tests.is_empty()).then(|| Fact::inferred("Tests", format!("{}: {}", count(tests.len(), "test"), by_level.join(", ")), levels.values().map(|all| all[0].at.to_string()))),
+        (!tests.is_empty()).then(|| Fact::inferred("Tests", format!("{}: {}", count(tests.len(), "test"), by_level.join(", ")), levels.values().map(|all| all[0].at.to_string())).headline()),
         listing("Runners", "Written for", runners.iter().map(|(name, all)| (all[0].at.to_string(), (*name).to_owned())).collect()),
         listing("Fixtures and data", "Set up with", project.find_in(&suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend|setUpTestData|def setUp|beforeEach)\b"))),
         listing("Dependency simulation", "Tests replace", mocks.collect()),
@@ -129,6 +129,7 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
     };
     let (mut facts, mut left): (Vec<Fact>, BTreeSet<&str>) =
         (Vec::new(), tests.iter().map(|it| it.at.path.as_str()).collect());
+    let mut named = None;
     for job in jobs {
         for command in job.commands.iter().filter(starts_it) {
             let is_place = |word: &&str| {
@@ -144,7 +145,7 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
                 .collect();
             left.retain(|path| !places.is_empty() && !places.iter().any(|place| path.contains(place)));
         }
-        facts.extend(job.commands.iter().find(starts_it).map(|command| {
+        facts.extend(job.commands.iter().find(starts_it).filter(|_| named.replace(&job.name) != Some(&job.name)).map(|command| {
             Fact::inferred(
                 "CI stages",
                 format!("The job `{}` runs the {runner} tests with `{command}`", job.name),
@@ -152,7 +153,6 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
             )
         }));
     }
-    facts.dedup_by(|a, b| a.text.split(" runs ").next() == b.text.split(" runs ").next());
     facts.truncate(4);
     let has_other_ci = project.draft.tree.under("").any(|path| {
         pattern!(r"^(\.circleci/|Jenkinsfile|\.travis\.yml|azure-pipelines|\.buildkite/|bitbucket-pipelines)")
@@ -169,7 +169,7 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
     );
     facts.extend(
         (!left.is_empty())
-            .then(|| Fact::inferred("CI stages", text, left.iter().map(|path| (*path).to_owned()))),
+            .then(|| Fact::inferred("CI stages", text, left.iter().map(|path| (*path).to_owned())).headline()),
     );
     facts
 }

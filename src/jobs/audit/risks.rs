@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use redress_core::pattern;
 use redress_core::text::count;
-use redress_scan::audit::{Level, Model, RiskKind, RiskSite};
+use redress_scan::audit::{Form, Level, Model, RiskKind, RiskSite};
 
 use super::advice;
 use super::context::Background;
@@ -39,12 +39,7 @@ pub fn of(model: &Model, background: &Background) -> Vec<Risk> {
 fn describe(id: String, position: usize, model: &Model, background: &Background) -> Risk {
     let site = &model.sites[position];
     let advice = advice::on(site.kind);
-    let entries: Vec<String> = site
-        .entries
-        .iter()
-        .map(|it| &model.entries[*it].name)
-        .map(|name| if name.starts_with("the ") { name.clone() } else { format!("`{name}`") })
-        .collect();
+    let entries: Vec<String> = site.entries.iter().map(|it| model.entries[*it].mention()).collect();
     let workflow = match entries.len() {
         0 => format!("`{}`", site.function),
         1..=MAX_ENTRIES => entries.join(" and "),
@@ -52,7 +47,7 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
     };
     // A guard is cheapest to test by a call, unless a framework applies it or hands it its input.
     let is_handler = site.entries.iter().any(|it| model.entries[*it].at.path == site.at.path)
-        || site.invariant.contains(" is behind ")
+        || site.form == Form::Declared
         || site.at.path.contains("views");
     let is_by_request = is_handler && !entries.is_empty();
     let way_in =
@@ -61,7 +56,7 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
         RiskKind::Transaction => "fault injection",
         RiskKind::Migration => "manual",
         RiskKind::Write | RiskKind::Deletion | RiskKind::Cache => "integration",
-        _ if is_by_request || site.invariant.contains("keeps to records") && !site.code.contains("===") => {
+        _ if is_by_request || site.form == Form::QueryFilter && !site.code.contains("===") => {
             "integration"
         }
         _ => "unit",
@@ -113,13 +108,12 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
 }
 
 fn priority(site: &RiskSite) -> Priority {
+    let money = pattern!(r"(?i)pay|paid|charg|order|refund|idempot|replay");
+    let is_about_money = money.is_match(&site.function)
+        || money.is_match(&site.code)
+        || matches!(&site.form, Form::Check(message) if money.is_match(message));
     match site.kind {
-        RiskKind::Duplicate
-            if site.is_certain
-                && pattern!(r"(?i)pay|paid|charg|order|refund|idempot|replay").is_match(&site.invariant) =>
-        {
-            Priority::P0
-        }
+        RiskKind::Duplicate if site.is_certain && is_about_money => Priority::P0,
         RiskKind::Duplicate => Priority::P1,
         kind if kind <= RiskKind::Expiry && site.is_certain => Priority::P0,
         kind if kind <= RiskKind::Limit => Priority::P1,

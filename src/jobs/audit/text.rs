@@ -20,7 +20,7 @@ pub fn render(document: &Document) -> String {
     document
         .suite
         .iter()
-        .filter(|it| it.topic == "Tests" || it.text.starts_with("No "))
+        .filter(|it| it.is_headline)
         .for_each(|fact| page.paragraph("", &sentence(&fact.text)));
     page.gap();
     let is_shown = |risk: &&Risk| {

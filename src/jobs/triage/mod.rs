@@ -115,7 +115,7 @@ fn infer(workspace: &Workspace, why: &str, report: &mut Report, redactor: &mut R
         .redact(why, Material::Output)
         .lines()
         .next()
-        .map(|line| line.trim_end_matches([':', '.']).trim_end_matches(". It said").to_owned());
+        .map(|line| line.trim_end_matches([':', '.']).to_owned());
     report.sort();
     Ok(())
 }

@@ -15,6 +15,9 @@ use std::io::{self, BufRead, Read};
 pub use cluster::{Cluster, Summary, Totals, signature};
 pub use frames::Frame;
 pub use record::{Attempt, Problem, Record, Status};
+
+/// The id of an error that Playwright reports outside any test.
+pub const PLAYWRIGHT_SET_UP: &str = "playwright set-up";
 use source::Source;
 
 use crate::pattern;

@@ -81,7 +81,7 @@ impl Transcript {
             let is_first = self.experiment.purpose == Purpose::FirstRun
                 && self.reports.iter().any(|report| report.handle.unit == Unit::Test);
             let unexplained = (is_first && is_unexplained)
-                .then(|| format!("no test failed, yet the runner {ending}. It said:\n{said}"));
+                .then(|| format!("no test failed, yet the runner {ending}.\nIt said:\n{said}"));
             self.cut_short =
                 broken.map(|id| format!("{id} failed")).or(unexplained).or(self.cut_short.take());
             return false;
@@ -103,7 +103,7 @@ impl Transcript {
             ),
             (_, None, Some(id)) => format!("{id} did not build or load"),
             (_, None, None) if said.is_empty() => format!("the runner {ending} before it had finished"),
-            (_, None, None) => format!("the runner {ending} before it had finished. It said:\n{said}"),
+            (_, None, None) => format!("the runner {ending} before it had finished.\nIt said:\n{said}"),
         });
         let printed = read_error(&said, root, home);
         if is_silent && matches!(finished.ending, Ending::Exited(_)) {

@@ -71,7 +71,7 @@ impl Guarded {
             {
                 return Err(Error::Refused(format!(
                     "the guard could not be shown to be active in {name}, so nothing was run. Its command must pass \
-                     NODE_OPTIONS, PYTHONPATH and REDRESS_GUARD on. It said:\n{}",
+                     NODE_OPTIONS, PYTHONPATH and REDRESS_GUARD on.\nIt said:\n{}",
                     probe.finished.last_words()
                 )));
             }

@@ -120,7 +120,7 @@ impl Runner for Custom {
             None => reported::run_and_read_output(&job, request, |fault, finished| {
                 let said = finished.last_words();
                 format!(
-                    "its output cannot be read, as {fault}. Set `report` in redress.toml. It said:\n{said}"
+                    "its output cannot be read, as {fault}. Set `report` in redress.toml.\nIt said:\n{said}"
                 )
             })?,
         };

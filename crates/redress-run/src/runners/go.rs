@@ -138,7 +138,7 @@ impl Runner for Go {
             let text = finished.text();
             let said: Vec<&str> = text.lines().filter(|line| !line.starts_with('{')).take(25).collect();
             let (ending, said) = (finished.describe(), said.join("\n"));
-            format!("it {ending}, and its output cannot be read, as {fault}. It said:\n{said}")
+            format!("it {ending}, and its output cannot be read, as {fault}.\nIt said:\n{said}")
         })?;
         if request.root == self.project.checkout && written.finished.text().contains("GOPROXY=off") {
             return Err(self.project.missing("a module", "go"));

@@ -212,7 +212,7 @@ impl Runner for Playwright {
     }
 
     fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {
-        if record.id == "playwright set-up" {
+        if record.id == redress_core::reports::PLAYWRIGHT_SET_UP {
             return Some(Handle { unit: Unit::SetUp, ..found });
         }
         let is_it = |test: &&Handle| {

@@ -215,7 +215,7 @@ pub(super) fn run_and_read(
         .first()
         .map(|file| format!("its report {} cannot be read: {}", paths::file_name(&file.name), file.cause));
     let missing =
-        || format!("it {} and wrote no report. It said:\n{}", finished.describe(), finished.last_words());
+        || format!("it {} and wrote no report.\nIt said:\n{}", finished.describe(), finished.last_words());
     Ok(WrittenReports {
         fault: fault.or_else(|| fresh.is_empty().then(missing)),
         records: records.kept,

@@ -4,7 +4,7 @@ use redress_core::pattern;
 use redress_core::words::split_with_numbers as words;
 
 use super::risk_kind::RiskKind;
-use super::{Found, Mutant, brief};
+use super::{Form, Found, Mutant, brief};
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
 
@@ -173,7 +173,7 @@ fn branch<'a>(
     mutants.extend(boundary(ast, condition).filter(|_| kind == RiskKind::Money));
     let claim =
         format!("refuses {} `{}`{message}", if refuses_when { "when" } else { "unless" }, brief(code));
-    Some(Found { at: at + 1, kind, is_certain, code: code.to_owned(), claim, mutants })
+    Some(Found { at: at + 1, kind, is_certain, code: code.to_owned(), claim, form: Form::Check(message), mutants })
 }
 
 /// Where any one of several conditions refuses, each needs a test of its own.
@@ -228,6 +228,7 @@ fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
         is_certain: compares_secrets || kind == RiskKind::Tenant,
         code: code.to_owned(),
         claim,
+        form: Form::Other,
         mutants: vec![mutant],
     })
 }

@@ -4,7 +4,7 @@ use redress_core::pattern;
 use redress_core::words::split_with_numbers as words;
 
 use super::risk_kind::{RiskKind, compares_owners};
-use super::{Found, Mutant, brief};
+use super::{Form, Found, Mutant, brief};
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
 
@@ -52,13 +52,17 @@ fn found(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, claim: String, mutant: M
     Found { is_certain: !settings_file.is_match(ast.path), ..Found::new(ast, at, kind, claim, Some(mutant)) }
 }
 
+fn declared(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, name: &str, mutant: Mutant) -> Found {
+    Found { form: Form::Declared, ..found(ast, at, kind, format!("is behind `{name}`"), mutant) }
+}
+
 fn decorator(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let (code, range) = (ast.code(at), ast.bytes(at));
     let kind = protection(if ast[at].name() == "UseGuards" { code } else { ast[at].name() })?;
     let is_alone = ast.text[ast.lines_of(&ast[at])].trim() == format!("@{code}");
     let bytes = if is_alone { ast.lines_of(&ast[at]) } else { range.start.checked_sub(1)?..range.end };
     let mutant = Mutant::new(ast, bytes, "", "the decorator was removed");
-    Some(found(ast, at, kind, format!("is behind `@{}`", brief(code)), mutant))
+    Some(declared(ast, at, kind, &format!("@{}", brief(code)), mutant))
 }
 
 fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found> {
@@ -80,7 +84,7 @@ fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>]) -> Option<F
         "_request, _response, next"
     };
     let mutant = Mutant::new(ast, range, &format!("({parameters}) => next()"), "the middleware was removed");
-    Some(found(ast, at, kind, format!("is behind `{}`", brief(code)), mutant))
+    Some(declared(ast, at, kind, &brief(code), mutant))
 }
 
 /// FastAPI's `dependencies`, Django REST's `permission_classes` and Fastify's hooks.
@@ -101,7 +105,7 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let mutant = Mutant::new(ast, ast.range(value), "[]", "the check was removed");
     Some(Found {
         code: code.to_owned(),
-        ..found(ast, at, kind, format!("is behind `{}`", brief(code)), mutant)
+        ..declared(ast, at, kind, &brief(code), mutant)
     })
 }
 
@@ -148,5 +152,6 @@ fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
         _ => return None,
     };
     let mutant = Mutant::new(ast, bytes, text, "the filter was dropped");
-    Some(found(ast, at, RiskKind::Tenant, format!("keeps to records with `{}`", brief(code)), mutant))
+    let claim = format!("keeps to records with `{}`", brief(code));
+    Some(Found { form: Form::QueryFilter, ..found(ast, at, RiskKind::Tenant, claim, mutant) })
 }

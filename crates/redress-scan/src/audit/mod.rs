@@ -47,6 +47,7 @@ pub struct RiskSite {
     pub function: String,
     pub function_lines: RangeInclusive<usize>,
     pub code: String,
+    pub form: Form,
     pub invariant: String,
     pub mutants: Vec<Mutant>,
     /// Its function deletes files or starts commands, so it must not be run broken.
@@ -77,6 +78,18 @@ pub struct Reach {
     pub is_replaced: bool,
 }
 
+/// How the code does what must hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// A condition that refuses, with what the refusal says.
+    Check(String),
+    /// A decorator, middleware or dependency, which the framework applies.
+    Declared,
+    /// A query that keeps to one owner's records.
+    QueryFilter,
+    Other,
+}
+
 /// A site, before it is placed in the graph.
 struct Found {
     at: At,
@@ -85,6 +98,7 @@ struct Found {
     code: String,
     /// To follow the function's name.
     claim: String,
+    form: Form,
     mutants: Vec<Mutant>,
 }
 
@@ -102,6 +116,7 @@ impl Found {
             is_certain: false,
             code: ast.code(at).to_owned(),
             claim,
+            form: Form::Other,
             mutants: Vec::from_iter(mutant),
         }
     }
@@ -270,6 +285,7 @@ impl Reaches<'_, '_> {
             is_certain: found.is_certain,
             at: Location { path: ast.path.to_owned(), line },
             function_lines: around,
+            form: found.form,
             invariant: format!("`{function}` {}", found.claim),
             function,
             is_hazardous: deletes_or_spawns.is_match(body),

@@ -23,6 +23,13 @@ pub struct Entry {
     pub(crate) handlers: Vec<Id>,
 }
 
+impl Entry {
+    /// Its name in a sentence.
+    pub fn mention(&self) -> String {
+        if self.path.is_some() { format!("`{}`", self.name) } else { self.name.clone() }
+    }
+}
+
 pub fn find(graph: &Graph<'_>) -> Vec<Entry> {
     let mut found = Vec::new();
     for (file, ast) in graph.files(Side::Application) {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{items, number, seconds_from_millis, text};
 use crate::reports::record::tidy;
-use crate::reports::{Attempt, Problem, Record, Sink, Status};
+use crate::reports::{Attempt, PLAYWRIGHT_SET_UP, Problem, Record, Sink, Status};
 
 pub(super) fn file(file: &Value, sink: Sink<'_>) -> &'static str {
     suite(file, text(&file["file"]), &[], sink);
@@ -14,7 +14,7 @@ pub(super) fn file(file: &Value, sink: Sink<'_>) -> &'static str {
 pub(super) fn errors(errors: &Value, sink: Sink<'_>) {
     for error in items(errors) {
         let file = text(&error["location"]["file"]).to_owned();
-        sink(Record { file, ..Record::outside("playwright set-up", problem(error)) });
+        sink(Record { file, ..Record::outside(PLAYWRIGHT_SET_UP, problem(error)) });
     }
 }
 

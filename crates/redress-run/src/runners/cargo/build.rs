@@ -119,7 +119,7 @@ impl Build {
         let is_first = request.root == project.checkout && self.errors.is_empty();
         if is_first && pattern!(r"--offline|--locked|offline mode").is_match(&said) {
             return Err(Error::Refused(format!(
-                "cargo needs to download dependencies or update Cargo.lock, and redress does neither. Run `cargo fetch`, or pass --install. It said:\n{said}"
+                "cargo needs to download dependencies or update Cargo.lock, and redress does neither. Run `cargo fetch`, or pass --install.\nIt said:\n{said}"
             )));
         }
         let report = |(path, (target, failure)): (String, (Target, Failure))| {
