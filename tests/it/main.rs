@@ -44,4 +44,5 @@ mod setting_up;
 mod shards;
 mod stand_in;
 mod triaged;
+mod unproved;
 mod warm;

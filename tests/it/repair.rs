@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::interruption::{eventually, stop};
 use crate::project::{Project, stdout};
+use crate::triaged::Triaged;
 
 pub fn repair(project: &Project, code: i32, arguments: &[&str]) -> Value {
     project.json(code, &[&["repair", "--format=json"], arguments].concat())
@@ -127,6 +128,25 @@ fn an_import_that_the_application_has_lost_is_a_bug() {
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
+fn the_judge_is_asked_before_a_heal_and_about_what_lies_behind_one() {
+    let project = rotted_python();
+    project.commit("Move the tax");
+    project.edit("shop/cart.py", "price * quantity", "price + quantity");
+    project.edit("tests/test_tax.py", "from", "from shop.cart import total\nfrom");
+    project.append("tests/test_tax.py", "\ndef test_net():\n    assert total(2, 4) == 8\n");
+    project.edit("tests/test_cart.py", "await stock", "stock");
+    let rule =
+        "[[triage.rules]]\ntest = 'test_stock'\nverdict = 'APPLICATION_BUG'\nreason = 'stock is not async'\n";
+    project.write("redress.toml", rule);
+    let document = repair(&project, 1, &[]);
+    assert_eq!(listed(&document, "healed"), ["moved_file: test_rate"], "{document:#}");
+    assert_eq!(listed(&document, "bugs"), ["test_net", "test_stock", "test_total"], "{document:#}");
+    let hidden = document["bugs"].as_array().unwrap().iter().find(|it| it["path"] == "tests/test_tax.py");
+    assert_eq!(hidden.unwrap()["culprit"], "shop/cart.py:7", "{document:#}");
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
 fn a_reset_that_breaks_a_neighbour_is_not_kept() {
     let tests = "import pytest\n\n@pytest.fixture(scope='module')\ndef cart():\n    return []\n\n\
         def test_add(cart):\n    cart.append(1)\n    assert cart\n\ndef test_kept(cart):\n    assert cart == [1]\n";
@@ -171,6 +191,10 @@ fn an_interrupted_repair_leaves_no_edit() {
         eventually("the test to stall", || (runs.metadata().unwrap().len() == 8).then_some(()));
         assert_eq!(stop(child, signal), code);
         assert_eq!(project.state(), before);
+        let rendered = Triaged::from(&project.redress(&["render", "--format=json"]));
+        assert!(
+            rendered.mentions("did not finish") && rendered.finding("test_tax.py")["runs"]["base"][0] == true
+        );
     }
     assert_eq!(repair(&project, 0, &[])["outcome"]["healed"], 1);
 }

@@ -85,3 +85,29 @@ fn migrate(mut run: Run, version: u32) -> Run {
     }
     run
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RUN: &str = r#"{"run":{"experiment":{"purpose":"base","code":"base","tests":"all"},"millis":1,
+        "results":[{"id":"a","outcome":{"not_run":"there is no such test"}}]}}"#;
+
+    fn recorded(lines: &[&str]) -> Result<Recorded, Error> {
+        read(lines.iter().map(|line| line.replace('\n', "") + "\n").collect::<String>().as_bytes())
+    }
+
+    #[test]
+    fn an_absent_test_of_version_1_is_still_absent() {
+        let recorded = recorded(&[r#"{"format_version":1}"#, r#"{"suite":{}}"#, RUN]).unwrap();
+        assert_eq!(recorded.suites[0].0.runs[0].results[0].outcome, Outcome::Absent);
+    }
+
+    #[test]
+    fn a_run_belongs_to_the_investigation_that_was_resumed() {
+        let lines = |resume| [r#"{"suite":{}}"#, r#"{"suite":{}}"#, resume, RUN];
+        let suites = recorded(&lines(r#"{"resume":0}"#)).unwrap().suites;
+        assert_eq!((suites[0].0.runs.len(), suites[1].0.runs.len()), (1, 0));
+        assert!(matches!(recorded(&lines(r#"{"resume":2}"#)), Err(Error::Damaged(_))));
+    }
+}

@@ -145,13 +145,17 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
                 .collect();
             left.retain(|path| !places.is_empty() && !places.iter().any(|place| path.contains(place)));
         }
-        facts.extend(job.commands.iter().find(starts_it).filter(|_| named.replace(&job.name) != Some(&job.name)).map(|command| {
-            Fact::inferred(
-                "CI stages",
-                format!("The job `{}` runs the {runner} tests with `{command}`", job.name),
-                [job.file.clone()],
-            )
-        }));
+        facts.extend(
+            job.commands.iter().find(starts_it).filter(|_| named.replace(&job.name) != Some(&job.name)).map(
+                |command| {
+                    Fact::inferred(
+                        "CI stages",
+                        format!("The job `{}` runs the {runner} tests with `{command}`", job.name),
+                        [job.file.clone()],
+                    )
+                },
+            ),
+        );
     }
     facts.truncate(4);
     let has_other_ci = project.draft.tree.under("").any(|path| {
@@ -168,8 +172,9 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
         count(left.len(), "test file")
     );
     facts.extend(
-        (!left.is_empty())
-            .then(|| Fact::inferred("CI stages", text, left.iter().map(|path| (*path).to_owned())).headline()),
+        (!left.is_empty()).then(|| {
+            Fact::inferred("CI stages", text, left.iter().map(|path| (*path).to_owned())).headline()
+        }),
     );
     facts
 }

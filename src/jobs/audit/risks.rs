@@ -56,9 +56,7 @@ fn describe(id: String, position: usize, model: &Model, background: &Background)
         RiskKind::Transaction => "fault injection",
         RiskKind::Migration => "manual",
         RiskKind::Write | RiskKind::Deletion | RiskKind::Cache => "integration",
-        _ if is_by_request || site.form == Form::QueryFilter && !site.code.contains("===") => {
-            "integration"
-        }
+        _ if is_by_request || site.form == Form::QueryFilter && !site.code.contains("===") => "integration",
         _ => "unit",
     };
     let running: Vec<_> = site.reached_by.iter().filter(|it| !model.tests[it.test].is_skipped).collect();

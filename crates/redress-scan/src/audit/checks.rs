@@ -173,7 +173,15 @@ fn branch<'a>(
     mutants.extend(boundary(ast, condition).filter(|_| kind == RiskKind::Money));
     let claim =
         format!("refuses {} `{}`{message}", if refuses_when { "when" } else { "unless" }, brief(code));
-    Some(Found { at: at + 1, kind, is_certain, code: code.to_owned(), claim, form: Form::Check(message), mutants })
+    Some(Found {
+        at: at + 1,
+        kind,
+        is_certain,
+        code: code.to_owned(),
+        claim,
+        form: Form::Check(message),
+        mutants,
+    })
 }
 
 /// Where any one of several conditions refuses, each needs a test of its own.

@@ -103,10 +103,7 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
         .or(code.contains("Is").then_some(RiskKind::Permission))
         .filter(|kind| is_it && kind.is_security())?;
     let mutant = Mutant::new(ast, ast.range(value), "[]", "the check was removed");
-    Some(Found {
-        code: code.to_owned(),
-        ..declared(ast, at, kind, &brief(code), mutant)
-    })
+    Some(Found { code: code.to_owned(), ..declared(ast, at, kind, &brief(code), mutant) })
 }
 
 /// A statement such as `check_permission(user)`, whose only effect is to throw.
