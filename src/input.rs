@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use redress_core::pattern;
+use redress_core::{pattern, text};
 use serde::de::DeserializeOwned;
 
 const MAX_TEXT_MEBIBYTES: u64 = 1;
@@ -28,18 +28,14 @@ pub fn read(path: &Path, mebibytes: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// UTF-8, or UTF-16 as Windows tools write it.
 pub fn read_text(path: &Path) -> Result<String> {
-    let bytes = read(path, MAX_TEXT_MEBIBYTES).with_context(|| format!("cannot read {}", path.display()))?;
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    text.with_context(|| format!("{} is not valid text. Save it as UTF-8", path.display()))
+    let text = read(path, MAX_TEXT_MEBIBYTES).and_then(|bytes| Ok(text::decode_strictly(&bytes)?));
+    text.with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The text of a file that is to be edited. It keeps its byte order mark, so it can be written back as it was.
+pub fn editable(bytes: &[u8]) -> Result<&str> {
+    Ok(str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or(text::NotText)?)
 }
 
 /// The version is read first, since a newer file may have keys that this release does not know.

@@ -87,7 +87,7 @@ impl Manifest {
         let file = root.join(path);
         let read = || {
             let bytes = crate::input::read(&file, MAX_MEBIBYTES)?;
-            let text = redress_core::text::decode(bytes.clone());
+            let text = redress_core::text::decode(&bytes);
             let version =
                 serde_json::from_str::<Value>(&text).context("it is not JSON")?["schema_version"].take();
             ensure!(

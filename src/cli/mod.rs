@@ -91,7 +91,7 @@ fn run_safety(folder: &Path, command: &SafetyCommand) -> Result<CommandOutcome> 
         _ => None,
     };
     let project = &mut safety::Project::open(folder)?;
-    match command {
+    let mut outcome = match command {
         SafetyCommand::Scan(arguments) => safety::scan::run(project, arguments),
         SafetyCommand::Check(arguments) => safety::check::run(project, arguments),
         SafetyCommand::Run(arguments) => {
@@ -103,7 +103,9 @@ fn run_safety(folder: &Path, command: &SafetyCommand) -> Result<CommandOutcome> 
         SafetyCommand::Manifest(ManifestCommand::Check(arguments)) => {
             safety::manifest::check::run(project, arguments)
         }
-    }
+    }?;
+    outcome.warnings.extend(project.warnings());
+    Ok(outcome)
 }
 
 /// Otherwise Ctrl-C may simply end it.

@@ -13,6 +13,7 @@ use redress_core::pattern;
 use redress_core::text::one_line;
 pub use signature::{LEAST_QUOTE, signature, waits_for_nothing};
 
+use crate::input;
 use crate::output::markup::code;
 
 const MAX_MEBIBYTES: u64 = 16;
@@ -48,12 +49,7 @@ impl Ledger {
     pub fn open(folder: &Path, root: &Path) -> Result<Self> {
         let path = crate::settings::ledger_path(folder, root)?;
         let name = path.strip_prefix(root).unwrap_or(&path).display().to_string();
-        let read = || {
-            let text = String::from_utf8(crate::input::read(&path, MAX_MEBIBYTES)?)
-                .ok()
-                .filter(|text| !text.contains('\0'));
-            text.context("it is not valid text. Save it as UTF-8")
-        };
+        let read = || anyhow::Ok(input::editable(&input::read(&path, MAX_MEBIBYTES)?)?.to_owned());
         let saved = path.exists().then(read).transpose().with_context(|| format!("cannot read {name}"))?;
         let text = saved.clone().unwrap_or_default();
         let entries = parse(&text).with_context(|| format!("cannot use {name}, which was left as it is"))?;

@@ -61,6 +61,12 @@ fn read(file: &Path) -> anyhow::Result<Vec<Variable>> {
         value,
         is_from_file: true,
     };
-    let text = Some(text::decode(bytes)).filter(|text| !text.contains('\0')).unwrap_or_default();
-    Ok(dotenv::readings(&text).into_iter().map(variable).collect())
+    let text = text::decode(&bytes);
+    anyhow::ensure!(!text.contains('\0'), text::NotText);
+    let mut readings = dotenv::readings(&text);
+    // A shell hands such bytes on as they are, and a report in Latin-1 then shows them as letters.
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        readings.extend(dotenv::readings(&bytes.into_iter().map(char::from).collect::<String>()));
+    }
+    Ok(readings.into_iter().map(variable).collect())
 }

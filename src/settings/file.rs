@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::input::{self, read_text};
 use anyhow::{Context, Result};
+use redress_core::text::decode_strictly;
 use redress_run::git::Repository;
 use serde::Deserialize;
 
@@ -177,8 +178,8 @@ impl File {
         else {
             return Ok(Self::default());
         };
-        let file = parse(&redress_core::text::decode(bytes))
-            .with_context(|| format!("cannot use the base's {}", path.display()))?;
+        let read = || parse(&decode_strictly(&bytes)?);
+        let file = read().with_context(|| format!("cannot use the base's {}", path.display()))?;
         Ok(Self { path, ..file })
     }
 }

@@ -1,4 +1,6 @@
-//! Makes untrusted output plain text of a bounded size.
+//! Turns bytes into text, and untrusted text into plain text of a bounded size.
+
+use encoding_rs::UTF_8;
 
 use crate::pattern;
 
@@ -13,14 +15,20 @@ pub fn plain(text: &str) -> String {
         .collect()
 }
 
-/// The text of a file in UTF-8, in UTF-16 with a byte order mark, or else in Latin-1.
-pub fn decode(bytes: Vec<u8>) -> String {
-    if let Some((encoding, mark)) = encoding_rs::Encoding::for_bom(&bytes) {
-        return encoding.decode_without_bom_handling(&bytes[mark..]).0.into_owned();
-    }
-    String::from_utf8(bytes)
-        .unwrap_or_else(|error| encoding_rs::mem::decode_latin1(error.as_bytes()).into_owned())
+/// The text of a file: UTF-8, or UTF-16 with a byte order mark. A stray byte becomes U+FFFD, so it stops nothing.
+pub fn decode(bytes: impl AsRef<[u8]>) -> String {
+    UTF_8.decode(bytes.as_ref()).0.into_owned()
 }
+
+/// The same, for a file such as the settings, in which every character counts.
+pub fn decode_strictly(bytes: &[u8]) -> Result<String, NotText> {
+    let (text, _, has_stray_bytes) = UTF_8.decode(bytes);
+    if has_stray_bytes || text.contains('\0') { Err(NotText) } else { Ok(text.into_owned()) }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("it is not valid text. Save it as UTF-8")]
+pub struct NotText;
 
 /// Plain text on one line, with single spaces.
 pub fn one_line(text: &str) -> String {
@@ -88,6 +96,15 @@ mod tests {
     #[test]
     fn escapes_go_and_words_stay() {
         assert_eq!(plain("\x1b[31mred\x1b[0m \x1b]0;title\x07ok\r\n\x1b[3"), "red ok\n");
+    }
+
+    #[test]
+    fn a_stray_byte_fails_only_the_strict_reading() {
+        assert_eq!(decode(b"caf\xe9 ok"), "caf\u{fffd} ok");
+        assert!(decode_strictly(b"caf\xe9").is_err() && decode_strictly(b"a\0b\0").is_err());
+        for marked in [&b"\xef\xbb\xbf\xc3\xa9"[..], b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9"] {
+            assert_eq!((decode(marked).as_str(), decode_strictly(marked).unwrap().as_str()), ("é", "é"));
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
-use redress_core::pattern;
+use redress_core::{pattern, text};
 
 use crate::{At, Result, platform};
 
@@ -28,9 +28,17 @@ pub fn source_within(root: &Path, path: &Path) -> Option<String> {
     within(root, path).filter(|inside| !is_installed.is_match(inside) && root.join(inside).is_file())
 }
 
-/// A file's text, or nothing if it cannot be read. For files that only give hints.
+/// Empty if there is no such file.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    match fs::read(path) {
+        Err(_) if !path.is_file() => Ok(String::new()),
+        bytes => bytes.map(text::decode),
+    }
+}
+
+/// For a file that only gives a hint. If it cannot be read, its runner or `recipes::unreadable` says so.
 pub fn text_of(path: impl AsRef<Path>) -> String {
-    std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
+    read_text(path.as_ref()).unwrap_or_default()
 }
 
 /// Copies a file with its mode and a fresh date, or a link as a link. A large file is only linked.

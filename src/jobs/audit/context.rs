@@ -46,7 +46,7 @@ impl ProjectFiles<'_> {
 
     pub fn find_in(&self, paths: &[&str], content: &Regex) -> Vec<(String, String)> {
         let in_file = |path: &str| {
-            let text = self.draft.text(path)?;
+            let text = self.draft.tree.text(path)?;
             let found = content.captures(&text)?;
             let group = found.iter().skip(1).flatten().next().or(found.get(0))?;
             Some((

@@ -9,7 +9,6 @@ use redress_core::outcome::{TestId, Unit};
 use redress_core::paths;
 use redress_core::redact::Material;
 use redress_core::roles;
-use redress_scan::Tree;
 use redress_scan::audit::{self, Model, RiskSite, rules::Rule};
 use redress_scan::edits::Draft;
 use schemars::JsonSchema;
@@ -157,11 +156,7 @@ impl<'d> TestDrafter<'d> {
 
     /// The first rule that the new file trips.
     fn tripped_rule(&self, path: &str, code: &str) -> Result<Option<String>> {
-        let tree = self.draft.tree;
-        let tree = Tree {
-            root: tree.root.clone(),
-            files: tree.files.iter().cloned().chain([path.to_owned()]).collect(),
-        };
+        let tree = self.draft.tree.with_file(path);
         let mut draft = Draft::new(&tree);
         draft.edited.insert(path.to_owned(), code.to_owned());
         let findings = audit::read_draft(&draft, &[String::new()], self.rules)?.findings;

@@ -29,7 +29,7 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
     let mut runners = BTreeMap::<&str, Vec<&TestProfile>>::new();
     let mut known = BTreeMap::new();
     let packages = project.files(pattern!(r"(^|/)package\.json$"));
-    let packages: Vec<_> = packages.filter_map(|path| Some((path, project.draft.text(path)?))).collect();
+    let packages: Vec<_> = packages.filter_map(|path| Some((path, project.draft.tree.text(path)?))).collect();
     let has_django = !project.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty();
     tests.iter().for_each(|test| {
         runners
@@ -83,7 +83,7 @@ fn runner_of(
     packages: &[(&str, String)],
     has_django: bool,
 ) -> &'static str {
-    let text = project.draft.text(path).unwrap_or_default();
+    let text = project.draft.tree.text(path).unwrap_or_default();
     let has = |name: &str| {
         let mut above =
             packages.iter().filter(|(it, _)| path.starts_with(it.trim_end_matches("package.json")));

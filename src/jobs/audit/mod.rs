@@ -116,6 +116,7 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
     document.unproved.iter_mut().for_each(|it| it.detail = redactor.redact(&it.detail, Material::Output));
     warnings.extend(document.unproved.iter().map(|it| it.detail.clone()));
     warnings.append(&mut document.warnings);
+    warnings.extend(tree.warnings());
     redactor.redact_each(&mut warnings, Material::Output);
     let document = Document {
         schema_version: document::SCHEMA_VERSION,

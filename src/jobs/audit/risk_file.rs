@@ -102,10 +102,7 @@ impl RiskFile {
         };
         let new: Vec<String> = risks.iter().filter(is_new).map(|risk| entry(risk, model)).collect();
         let old = self.path.exists().then(|| std::fs::read(&self.path)).transpose()?;
-        let text = old
-            .as_deref()
-            .map_or(Ok(HEADER), std::str::from_utf8)
-            .with_context(|| format!("save {NAME} as UTF-8, so that risks can be added to it"))?;
+        let text = old.as_deref().map_or(Ok(HEADER), input::editable).with_context(|| format!("cannot add to {NAME}"))?;
         if old.is_none() || !new.is_empty() {
             let end = redress_core::text::line_end(text);
             let whole = format!(

@@ -113,7 +113,7 @@ fn placed<'p>(records: &'p [Record], draft: &Draft<'p>) -> Vec<Placed<'p>> {
 fn left_unrun(records: &[Placed<'_>], draft: &Draft<'_>) -> Option<String> {
     let is_unexplained = |(_, source): &&Placed<'_>| {
         let script = source.filter(|path| paths::language(path) == Language::JavaScript);
-        script.and_then(|path| draft.text(path)).is_some_and(|text| {
+        script.and_then(|path| draft.tree.text(path)).is_some_and(|text| {
             !pattern!(r"\.(skip|skipIf|runIf|fixme|todo|fails?)\b|\b(xit|xtest|xdescribe|skip)\(")
                 .is_match(&text)
         })

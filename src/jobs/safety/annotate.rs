@@ -13,7 +13,7 @@ const LAST_LINE: usize = 20;
 pub fn write(root: &Path, file: &File, annotation: Annotation) -> Result<()> {
     let (path, name) = (root.join(&file.path), &file.path);
     let old = std::fs::read(&path).with_context(|| format!("cannot read {name}"))?;
-    let before = text::decode(old.clone());
+    let before = text::decode(&old);
     ensure!(
         redress_scan::fingerprint(&before) == file.fingerprint,
         "{name} changed while redress was running, and was left alone"
@@ -23,7 +23,7 @@ pub fn write(root: &Path, file: &File, annotation: Annotation) -> Result<()> {
         format!("the first {LAST_LINE} lines of {name} must stay first. Annotate it by hand")
     })?;
     let is_intact =
-        redress_scan::parses(name, &text::decode(new.clone()))? || !redress_scan::parses(name, &before)?;
+        redress_scan::parses(name, &text::decode(&new))? || !redress_scan::parses(name, &before)?;
     ensure!(is_intact, "an annotation would break {name}. Annotate it by hand");
     Ok(redress_run::edit::replace(&path, Some(&old), &new)?)
 }

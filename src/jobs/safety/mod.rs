@@ -45,6 +45,11 @@ impl Project {
         })
     }
 
+    /// For the files that were needed, and could not be read.
+    pub fn warnings(&self) -> Vec<String> {
+        self.tree.warnings()
+    }
+
     /// With no places, the current folder.
     fn scan(&self, places: &[String]) -> Result<Scan> {
         let here = [".".to_owned()];

@@ -2,10 +2,10 @@
 
 use std::io::{self, BufRead, Cursor, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::pattern;
+use crate::{pattern, text};
 
 const BLOCK_BYTES: u64 = 1 << 16;
 /// The most that is read without a checkpoint: one test, one line, or one file's results.
@@ -15,7 +15,7 @@ const ESCAPE: u8 = 0x1b;
 
 pub struct Source<'a> {
     input: Box<dyn Read + 'a>,
-    /// The end of the last block, where a character or a colour code may go on.
+    /// The end of the last block, where a colour code may go on.
     raw: Vec<u8>,
     text: Vec<u8>,
     position: usize,
@@ -27,7 +27,7 @@ impl<'a> Source<'a> {
         let mut head = Vec::new();
         input.take(200).read_to_end(&mut head)?;
         let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(encoding_of(&head)).bom_override(true).utf8_passthru(true).strip_bom(true);
+        decoder.encoding(declared_encoding(&head).or(Some(UTF_8))).bom_override(true);
         let input = Box::new(decoder.build(Cursor::new(head).chain(input)));
         Ok(Self { input, raw: Vec::new(), text: Vec::new(), position: 0, since_checkpoint: 0 })
     }
@@ -71,11 +71,10 @@ impl<'a> Source<'a> {
             )));
         }
         let tail = self.raw.len().saturating_sub(MAX_COLOUR_CODE);
-        let last_start = || self.raw[tail..].iter().rposition(|byte| byte & 0xc0 != 0x80);
-        let held = memchr::memrchr(ESCAPE, &self.raw[tail..]).or_else(last_start).filter(|_| added > 0);
+        let held = memchr::memrchr(ESCAPE, &self.raw[tail..]).filter(|_| added > 0);
         let ready = held.map_or(self.raw.len(), |held| tail + held);
         for (index, piece) in split_at_escapes(&self.raw[..ready]).enumerate() {
-            push_as_utf8(if index == 0 { piece } else { after_colour_code(piece) }, &mut self.text);
+            self.text.extend_from_slice(if index == 0 { piece } else { after_colour_code(piece) });
         }
         self.raw.drain(..ready);
         Ok(added > 0 || ready > 0)
@@ -96,29 +95,11 @@ fn after_colour_code(piece: &[u8]) -> &[u8] {
     if rest.first().is_some_and(u8::is_ascii_alphabetic) { &rest[1..] } else { rest }
 }
 
-/// Bytes that are not UTF-8 are Latin-1, whatever the file declares.
-fn push_as_utf8(bytes: &[u8], text: &mut Vec<u8>) {
-    if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
-        return text.extend_from_slice(bytes);
-    }
-    for chunk in bytes.utf8_chunks() {
-        text.extend_from_slice(chunk.valid().as_bytes());
-        text.extend_from_slice(WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0.as_bytes());
-    }
-}
-
-/// The encoding of a file without a byte order mark, unless `push_as_utf8` can read it.
-fn encoding_of(head: &[u8]) -> Option<&'static Encoding> {
-    match head {
-        [1..=255, 0, 1..=255, 0, ..] => Some(UTF_16LE),
-        [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16BE),
-        _ => {
-            let head = String::from_utf8_lossy(head);
-            let label = pattern!(r#"^<\?xml[^>]*encoding=["']([\w-]+)"#).captures(&head)?;
-            Encoding::for_label(label[1].as_bytes())
-                .filter(|declared| ![UTF_8, UTF_16LE, UTF_16BE, WINDOWS_1252].contains(declared))
-        }
-    }
+/// What an XML report declares. One that can be read as ASCII is no UTF-16, whatever it says.
+fn declared_encoding(head: &[u8]) -> Option<&'static Encoding> {
+    let declaration = pattern!(r#"^<\?xml[^>]*encoding=["']([\w-]+)"#);
+    let label = declaration.captures(&text::decode(head))?[1].to_owned();
+    Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
 }
 
 impl BufRead for Source<'_> {

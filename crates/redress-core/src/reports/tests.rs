@@ -63,8 +63,6 @@ fn reports_as_people_save_them_read_like_clean_ones() {
             format!("\u{feff}{report}").into_bytes(),
             wide(u16::to_le_bytes, &format!("\u{feff}{report}")),
             wide(u16::to_be_bytes, &format!("\u{feff}{report}")),
-            wide(u16::to_le_bytes, report),
-            report.chars().map(|c| u8::try_from(c).unwrap()).collect(),
             report.replace('\n', "\r\n").into_bytes(),
             format!("\x1b[1;32m{}\x1b[0m", report.replace('\n', "\x1b[0m\n\x1b[32m")).into_bytes(),
             format!("\n> shop@1 test\n> run {{\n[12:00] up\n{{\"level\": 30, \"failures\": 1}}\n[]\n{{ a: 1 }}\n{report}\nnpm error code 1\n").into_bytes(),
@@ -73,6 +71,17 @@ fn reports_as_people_save_them_read_like_clean_ones() {
             assert_eq!(records(variant).unwrap(), records(report).unwrap(), "variant {index} of {report}");
         }
     }
+}
+
+#[test]
+fn xml_is_read_as_it_declares_and_a_stray_byte_loses_no_test() {
+    let name = |encoding: &str, name: &[u8]| {
+        let start = format!("<?xml version='1.0' encoding='{encoding}'?><testsuite><testcase name='");
+        records([start.as_bytes(), name, b"'/></testsuite>"].concat()).unwrap().remove(0).name
+    };
+    assert_eq!(name("ISO-8859-1", b"caf\xe9"), "café");
+    assert_eq!(name("utf-16", "café".as_bytes()), "café");
+    assert_eq!(name("UTF-8", b"caf\xe9"), "caf\u{fffd}");
 }
 
 #[test]

@@ -168,9 +168,7 @@ fn pair_renames(snapshot: &mut Snapshot) -> Result<()> {
     let pairs = snapshot.change.renames(|file| roles::side(&file.path) == Side::Application);
     let files = &mut snapshot.change.files;
     for (old, new) in pairs {
-        let read = |path: PathBuf| {
-            fs::read(&path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).at("read", &path)
-        };
+        let read = |path: PathBuf| fs::read(&path).map(|bytes| line_for_line(&bytes)).at("read", &path);
         let (before, after) = (
             read(snapshot.base_folder.join(&files[old].path))?,
             read(snapshot.head_folder.join(&files[new].path))?,
@@ -182,6 +180,11 @@ fn pair_renames(snapshot: &mut Snapshot) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Not `text::decode`, which drops a byte order mark: hunks are undone on the file's bytes, and the mark may be one.
+fn line_for_line(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
 }
 
 fn is_file_or_link(path: &Path) -> bool {
@@ -197,7 +200,7 @@ fn describe(snapshot: &Snapshot, path: &str, redactor: &mut Redactor) -> Result<
         let is_readable = entry.is_file() && entry.len() <= MAX_TEXT_BYTES && !paths::holds_credentials(path);
         let bytes = if is_readable { Some(fs::read(side).at("read", side)?) } else { None };
         match bytes.filter(|bytes| !bytes.contains(&0)) {
-            Some(bytes) => *text = Some(String::from_utf8_lossy(&bytes).into_owned()),
+            Some(bytes) => *text = Some(line_for_line(&bytes)),
             None => return Ok(Some(diff::opaque_file(path, at_base, at_head))),
         }
     }

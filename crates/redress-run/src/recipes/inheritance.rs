@@ -94,7 +94,7 @@ fn with_includes(root: &Path, file: &str, seen: &mut Vec<String>) -> Yaml {
     let text = text_of(root.join(file));
     let text = reference.replace_all(&text, "{'!reference': $1}").replace(" !reference", " !!null");
     let is_understood = !pattern!(r"!!null\s*\n").is_match(&text);
-    let own = Some(parse(&text)).filter(|it| is_understood && it.is_hash());
+    let own = parse(&text).ok().filter(|it| is_understood && it.is_hash());
     let own = own.map_or(Yaml::Hash(Hash::new()), |it| with_merge_keys(&it));
     let local = items(&own["include"]).iter().filter_map(|it| it.as_str().or(it["local"].as_str()));
     let start = glob::Pattern::escape(&root.to_string_lossy());

@@ -13,8 +13,11 @@ mod workflow;
 use std::path::{Path, PathBuf};
 
 use redress_core::pattern;
+use serde::de::IgnoredAny;
 pub use shell::Command;
 pub use workflow::{CiJob, jobs as ci_jobs};
+
+use crate::files::read_text;
 
 /// The commands of one way to run the tests, in order.
 pub type Recipe = Vec<Command>;
@@ -22,6 +25,25 @@ pub type Recipe = Vec<Command>;
 /// One for each CI job that tests a change. None is of a job that deploys, or that may test what is deployed.
 pub fn workflows(root: &Path) -> Vec<Recipe> {
     [github::recipes(root), gitlab::recipes(root)].concat()
+}
+
+/// Each file of these folders or of CI from which no recipe can be read, and why.
+pub fn unreadable<'f>(root: &Path, folders: impl Iterator<Item = &'f Path>) -> Vec<String> {
+    let local = folders.flat_map(|folder| ["package.json", "Makefile"].map(|name| root.join(folder).join(name)));
+    let check = |path: &Path| {
+        let text = read_text(path).map_err(|error| error.to_string())?;
+        match path.extension().and_then(|it| it.to_str()) {
+            Some("json") => serde_json::from_str::<IgnoredAny>(&text).map(drop).map_err(|it| it.to_string()),
+            Some("yml" | "yaml") => workflow::parse(&text).map(drop),
+            _ => Ok(()),
+        }
+    };
+    let files = local.chain(workflow::files(root)).filter(|path| path.is_file());
+    let named = |path: PathBuf| {
+        let why = check(&path).err()?;
+        Some(format!("{} cannot be read: {why}", path.strip_prefix(root).ok()?.display()))
+    };
+    files.filter_map(named).collect()
 }
 
 /// How a recipe starts a runner.

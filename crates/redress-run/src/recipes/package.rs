@@ -76,7 +76,7 @@ fn follow(root: &Path, command: Command, seen: &mut Vec<String>, recipe: &mut Re
     }
 }
 
-/// A `package.json`, or null if it is none.
+/// A `package.json`, or null if it is none. `unreadable` names one that is broken.
 pub(crate) fn manifest(text: &str) -> Value {
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+    serde_json::from_str(text).unwrap_or_default()
 }

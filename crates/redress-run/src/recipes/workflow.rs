@@ -24,7 +24,7 @@ pub struct CiJob {
 
 pub fn jobs(root: &Path) -> Vec<CiJob> {
     let mut jobs = Vec::new();
-    for path in workflow_files(root).into_iter().chain([root.join(".gitlab-ci.yml")]) {
+    for path in files(root) {
         let (document, file) = (load(&path), path.strip_prefix(root).unwrap_or(&path).display().to_string());
         for (name, job) in document["jobs"].as_hash().or(document.as_hash()).into_iter().flatten() {
             let steps = job["steps"].as_vec().into_iter().flatten();
@@ -68,6 +68,11 @@ fn reachable(root: &Path, text: &str, outer: &Command, depth: usize) -> Vec<Stri
     lines
 }
 
+pub fn files(root: &Path) -> impl Iterator<Item = PathBuf> {
+    workflow_files(root).into_iter().chain([root.join(".gitlab-ci.yml")])
+}
+
+/// GitHub's.
 pub fn workflow_files(root: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(root.join(".github/workflows")).into_iter().flatten().flatten();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
@@ -75,14 +80,18 @@ pub fn workflow_files(root: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// `BadValue` for a file that is missing, or that `unreadable` names.
 pub fn load(path: &Path) -> Yaml {
-    parse(&text_of(path))
+    parse(&text_of(path)).unwrap_or(Yaml::BadValue)
 }
 
-pub fn parse(text: &str) -> Yaml {
+pub fn parse(text: &str) -> Result<Yaml, String> {
     let alias = pattern!(r"[:,\[-] *\*\w");
-    let text = if alias.find_iter(text).count() <= MAX_ALIASES { text } else { "" };
-    YamlLoader::load_from_str(text).unwrap_or_default().into_iter().next().unwrap_or(Yaml::BadValue)
+    if alias.find_iter(text).count() > MAX_ALIASES {
+        return Err(format!("it has more than the limit of {MAX_ALIASES} aliases"));
+    }
+    let documents = YamlLoader::load_from_str(text).map_err(|error| error.to_string())?;
+    Ok(documents.into_iter().next().unwrap_or(Yaml::BadValue))
 }
 
 pub fn entries(map: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {

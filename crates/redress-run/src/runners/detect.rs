@@ -27,6 +27,8 @@ pub struct Detection {
     pub others: Vec<Detected>,
     /// Commands of the project's test recipe that start no runner of ours.
     pub unknown_commands: Vec<String>,
+    /// Files that may have named a suite or its options, each with why it cannot be read.
+    pub unreadable: Vec<String>,
 }
 
 /// A folder, as a runner looks at it.
@@ -126,11 +128,13 @@ pub fn detect(root: &Path, start: &Path, files: &[PathBuf], runner: Option<&str>
                 vec![Detected { kind: kinds[0], folder: start.to_owned(), invocation: Invocation::default() }]
             })
         });
+    let unreadable = recipes::unreadable(root, start.ancestors().chain(subfolders(start, files)));
     let chosen = chosen.ok_or_else(|| {
+        let causes: String = unreadable.iter().map(|why| format!("\n{why}")).collect();
         let folder = root.iter().chain(start).collect::<PathBuf>();
         let (folder, names) = (folder.display(), names());
         Error::Refused(format!(
-            "found no test suite in or around {folder}. Name its runner with --runner ({names}), or set `command` in redress.toml"
+            "found no test suite in or around {folder}. Name its runner with --runner ({names}), or set `command` in redress.toml{causes}"
         ))
     })?;
     let mut others = downward(Claim::Configured).unwrap_or_default();
@@ -145,7 +149,7 @@ pub fn detect(root: &Path, start: &Path, files: &[PathBuf], runner: Option<&str>
     others.retain(|other| !is_covered(other));
     let runners: Vec<&[&str]> = KINDS.iter().map(|kind| kind.words).collect();
     let unknown_commands = Recipes::of(root, &chosen[0].folder, &workflows).unknown_commands(&runners);
-    Ok(Detection { chosen, others, unknown_commands })
+    Ok(Detection { chosen, others, unknown_commands, unreadable })
 }
 
 fn subfolders<'f>(start: &Path, files: &'f [PathBuf]) -> BTreeSet<&'f Path> {
@@ -192,6 +196,17 @@ mod tests {
         ];
         assert_eq!(found(&files, ""), ["pytest@api", "vitest@web"]);
         assert_eq!(found(&files, "api/tests"), ["pytest@api"]);
+    }
+
+    #[test]
+    fn a_package_that_cannot_be_read_is_named() {
+        let root = tempfile::tempdir().unwrap();
+        let detection = |runner| detect(root.path(), Path::new(""), &["package.json".into()], runner);
+        std::fs::write(root.path().join("package.json"), r#"{"scripts": {"test": "jest"},}"#).unwrap();
+        assert!(detection(None).is_err_and(|it| it.to_string().contains("package.json cannot be read")));
+        assert!(detection(Some("jest")).unwrap().unreadable[0].contains("line 1"));
+        std::fs::write(root.path().join("package.json"), "\u{feff}{\"jest\": {}}").unwrap();
+        assert!(detection(None).unwrap().unreadable.is_empty());
     }
 
     #[test]

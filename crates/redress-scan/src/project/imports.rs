@@ -134,12 +134,12 @@ impl<'t> Imports<'t> {
         configured.or_else(by_custom).unwrap_or(if is_alias { Imported::Missing } else { Imported::Package })
     }
 
-    /// A JSON file, which may have comments and trailing commas. Null if it is not there.
+    /// A JSON file, which may have comments and trailing commas. Null if it is not there, or if the tree's warnings name it.
     pub fn json(&self, path: &str) -> serde_json::Value {
-        let read = self.tree.files.contains(path).then(|| std::fs::read(self.tree.root.join(path)).ok());
-        let mut text = redress_core::text::decode(read.flatten().unwrap_or_default());
+        let Some(mut text) = self.tree.text(path) else { return serde_json::Value::Null };
         json_strip_comments::strip(&mut text).ok();
-        serde_json::from_str(&text).unwrap_or_default()
+        let name_it = |error| self.tree.note_unreadable(path, &format!("it is not JSON: {error}"));
+        serde_json::from_str(&text).map_err(name_it).unwrap_or_default()
     }
 
     fn python(&self, from: &str, specifier: &str) -> Imported {

@@ -2,26 +2,51 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use redress_core::paths::{self, folder_of, folders_above, join};
 use redress_core::roles::{Candidate, candidate};
 
 use super::pytest_settings::PytestSettings;
 use crate::error::Error;
+use crate::syntax::source::contents;
 
 /// Folders of other people's code and of build output, which no `.gitignore` need mention.
 const NOT_OURS: [&str; 8] =
     [".git", "node_modules", "site-packages", ".venv", "venv", ".tox", "__pycache__", ".redress"];
 
+#[derive(Default)]
 pub struct Tree {
     pub root: PathBuf,
     /// Relative to the root, without ignored ones.
     pub files: BTreeSet<String>,
+    unreadable: Mutex<BTreeSet<String>>,
 }
 
 impl Tree {
     pub fn walk(root: &Path) -> Self {
-        Self { root: root.to_owned(), files: files_under(root, root).collect() }
+        Self { root: root.to_owned(), files: files_under(root, root).collect(), ..Self::default() }
+    }
+
+    /// The same, as if it had this file too.
+    pub fn with_file(&self, path: &str) -> Self {
+        let files = self.files.iter().cloned().chain([path.to_owned()]).collect();
+        Self { root: self.root.clone(), files, ..Self::default() }
+    }
+
+    /// A file's text, for reading only. `None` if it is not there, or if `warnings` names it.
+    pub fn text(&self, path: &str) -> Option<String> {
+        let file = Some(self.root.join(path)).filter(|file| file.exists())?;
+        contents(&file).map_err(|why| self.note_unreadable(path, &why)).ok()
+    }
+
+    pub(super) fn note_unreadable(&self, path: &str, why: &str) {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).insert(format!("{path} was left out, as {why}"));
+    }
+
+    /// One for each file that was needed so far, and could not be read.
+    pub fn warnings(&self) -> Vec<String> {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     /// The files under a folder, which is `""` for the root.

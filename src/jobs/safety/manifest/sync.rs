@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use redress_core::text::{self, count};
+use redress_core::text::count;
 use serde_json::Value;
 
 use super::splice::{self, Change};
 use super::{FILE_NAME, Manifest, SCHEMA_VERSION, Verdict};
+use crate::input;
 use crate::jobs::safety::{CommandOutcome, Project, arguments};
 use crate::output::page::{BOLD, PLAIN, Page};
 
@@ -90,10 +91,9 @@ fn rewritten(manifest: &Manifest, changes: &[Change]) -> Result<Vec<u8>> {
     let empty = format!(
         "{{\n  \"schema_version\": \"{SCHEMA_VERSION}\",\n  \"tests\": [],\n  \"prod_exceptions\": []\n}}\n"
     );
-    let old = manifest.bytes.as_deref().unwrap_or(empty.as_bytes());
-    let text = text::decode(old.to_vec());
-    ensure!(old.ends_with(text.as_bytes()), "it is not in UTF-8. Save it so");
-    let new = splice::apply(&text, changes)?;
+    let old = manifest.bytes.as_deref().map_or(Ok(empty.as_str()), input::editable)?;
+    let (mark, text) = old.split_at(old.find('{').unwrap_or(0));
+    let new = splice::apply(text, changes)?;
     serde_json::from_str::<super::Stored>(&new)?;
-    Ok([&old[..old.len() - text.len()], new.as_bytes()].concat())
+    Ok(format!("{mark}{new}").into())
 }

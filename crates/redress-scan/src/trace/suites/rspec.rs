@@ -27,7 +27,7 @@ impl<'a> Tracer<'a> {
                 (home, Some(self.object(Shape::Class, None)));
             self.heap.life = Life::File;
         }
-        let options = std::fs::read_to_string(self.tree.root.join(join(home, ".rspec"))).unwrap_or_default();
+        let options = self.tree.text(&join(home, ".rspec")).unwrap_or_default();
         let required_file = pattern!(r"(?:--require|-r)[ =]+(\S+)");
         for required in required_file.captures_iter(&options) {
             self.import_module(source, self.keep_text(required[1].trim_start_matches("./")));
@@ -36,7 +36,7 @@ impl<'a> Tracer<'a> {
         let specs = join(home, RSPEC_FOLDER);
         let mut folders = vec![join(&specs, "support")];
         for helper in ["spec_helper.rb", "rails_helper.rb"].map(|name| join(&specs, name)) {
-            let text = std::fs::read_to_string(self.tree.root.join(helper)).unwrap_or_default();
+            let text = self.tree.text(&helper).unwrap_or_default();
             for line in text.lines().filter(|line| {
                 line.contains("Dir") && line.contains('*') && !line.trim_start().starts_with('#')
             }) {
