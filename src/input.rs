@@ -53,10 +53,9 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, newest: i64) -> Result<T> {
 }
 
 fn with_suggestion(message: &str) -> String {
-    let mut names = pattern!(r"`([^`]*)`")
-        .captures_iter(message)
-        .filter_map(|found| found.get(1))
-        .map(|name| name.as_str());
+    let quoted_name = pattern!(r"`([^`]*)`");
+    let mut names =
+        quoted_name.captures_iter(message).filter_map(|found| found.get(1)).map(|name| name.as_str());
     let Some(unknown) = names.next().filter(|_| message.starts_with("unknown field")) else {
         return message.to_owned();
     };

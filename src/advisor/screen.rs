@@ -5,17 +5,26 @@ use redress_core::target::{self, Target};
 
 /// Why the code is not run, if it is not.
 pub fn objection(code: &str) -> Option<&'static str> {
-    let is_remote = pattern!(r#"https?://[^\s"'`)]+"#).find_iter(code).any(|url| {
-        let is_reserved = pattern!(r"^https?://([\w-]+\.)*(example(\.(com|org|net))?|invalid)(:\d+)?(/|$)")
-            .is_match(url.as_str());
-        !is_reserved && target::classify(url.as_str()) != Target::Local
-    });
+    let url = pattern!(r#"https?://[^\s"'`)]+"#);
+    let reserved_url = pattern!(r"^https?://([\w-]+\.)*(example(\.(com|org|net))?|invalid)(:\d+)?(/|$)");
+    let command = pattern!(concat!(
+        r"\b(subprocess|child_process|ctypes|pty|popen|eval|__import__|importlib|socket)\b",
+        r"|\b(from|import) (\w+, *)*(os|io|sys|builtins)\b|\bos\.(system|exec|spawn|kill)",
+        r"|(^|[^.\w])(exec\w*|spawn\w*|Function)\("
+    ));
+    let file_access = pattern!(concat!(
+        r"\b(shutil|pathlib|getsource|unlink\w*|rmdir\w*|rimraf)\b|\bos\.(remove|rename)",
+        r#"|(^|[^.\w])open\(|['"](node:)?fs(/promises)?['"]"#
+    ));
+    let variable = pattern!(r"\b(environ|getenv)\b|process\.env");
+    let skip_or_catch = pattern!(&format!(r"{}|\b(catch|except)\b", redress_scan::edits::SKIP));
+    let is_remote = |url: &str| !reserved_url.is_match(url) && target::classify(url) != Target::Local;
     let objections = [
-        (pattern!(r"\b(subprocess|child_process|ctypes|pty|popen|eval|__import__|importlib|socket)\b|\b(from|import) (\w+, *)*(os|io|sys|builtins)\b|\bos\.(system|exec|spawn|kill)|(^|[^.\w])(exec\w*|spawn\w*|Function)\(").is_match(code), "it starts a command, or could"),
-        (pattern!(r#"\b(shutil|pathlib|getsource|unlink\w*|rmdir\w*|rimraf)\b|\bos\.(remove|rename)|(^|[^.\w])open\(|['"](node:)?fs(/promises)?['"]"#).is_match(code), "it reads or changes files"),
-        (pattern!(r"\b(environ|getenv)\b|process\.env").is_match(code), "it reads the environment"),
-        (is_remote, "it names a remote address"),
-        (pattern!(&format!(r"{}|\b(catch|except)\b", redress_scan::edits::SKIP)).is_match(code), "it could pass without passing"),
+        (command.is_match(code), "it starts a command, or could"),
+        (file_access.is_match(code), "it reads or changes files"),
+        (variable.is_match(code), "it reads the environment"),
+        (url.find_iter(code).any(|it| is_remote(it.as_str())), "it names a remote address"),
+        (skip_or_catch.is_match(code), "it could pass without passing"),
         (redress_core::redact::has_placeholder(code), "it holds a redacted value"),
         (redress_core::text::plain(code) != code.replace('\r', ""), "it holds control characters"),
     ];

@@ -24,6 +24,10 @@ pub enum Command {
     /// Tag a test `@flaky` and enter it in the ledger
     Add(quarantine::Add),
     /// Run the suite, release the tests that have become steady, and note how the others fare
+    #[command(
+        mut_arg("dry_run", |it| it.help("Run the tests, and leave the ledger and the tags as they are")),
+        mut_arg("budget", |it| it.help("Stop after this long, and release only what was proved by then [default: 30m]"))
+    )]
     Review(repair::Running),
     /// Exit with 0 only if a run was complete and each failure is a quarantined test failing as recorded
     Gate {
@@ -33,6 +37,7 @@ pub enum Command {
         /// How many tests a complete run has, for one that leaves some out on purpose
         #[arg(long, value_name = "N")]
         expect: Option<usize>,
+        /// For the JSON, see `redress schema quarantine-gate`
         #[arg(long, value_enum, default_value_t)]
         format: TextOrJson,
     },

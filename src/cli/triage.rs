@@ -44,7 +44,7 @@ pub struct Arguments {
     /// First install the project's dependencies, in the project's own way
     #[arg(long)]
     pub install: bool,
-    /// Use only this runner: pytest, jest, vitest, playwright, mocha, node, cargo, nextest, go, rspec, maven or tofu
+    /// Use only this runner: pytest, jest, vitest, playwright, mocha, node, cargo, nextest, go, rspec, maven, tofu or custom
     #[arg(long, value_name = "NAME", env = "REDRESS_RUNNER")]
     pub runner: Option<String>,
     /// The URL that the suite tests, handed to it as BASE_URL

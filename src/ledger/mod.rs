@@ -17,7 +17,8 @@ use crate::input;
 use crate::output::markup::code;
 
 const MAX_MEBIBYTES: u64 = 16;
-const INTRODUCTION: &str = "Tests that fail at times. They keep running, and `redress quarantine gate` lets only their recorded failures through.\nAdd notes, an `Owner` or an `Expires` date as you like.";
+const INTRODUCTION: &str = "Tests that fail at times. They keep running, and `redress quarantine gate` \
+    lets only their recorded failures through.\nAdd notes, an `Owner` or an `Expires` date as you like.";
 
 #[derive(Clone)]
 pub struct Ledger {
@@ -158,6 +159,8 @@ mod tests {
 
     use super::*;
 
+    const NOTE: &str =
+        r"(Ask Ops|- \*\*Owner:\*\* web|  - 2026-01-01: slow|#### Why|> quoted|\| a \| b \||<!-- x -->|)";
     const KEY: &str = "tests/a.spec.ts::finds `it` › by title";
 
     fn ledger(text: &str) -> Ledger {
@@ -171,11 +174,11 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn what_people_wrote_is_kept(
-            notes in prop::collection::vec(r"(Ask Ops|- \*\*Owner:\*\* web|  - 2026-01-01: slow|#### Why|> quoted|\| a \| b \||<!-- x -->|)", 0..6),
+            notes in prop::collection::vec(NOTE, 0..6),
             place in 0..8_usize,
             is_crlf: bool,
         ) {
@@ -190,7 +193,8 @@ mod tests {
             edited.release(KEY, "proof");
             prop_assert!(edited.quarantined(KEY).is_none());
             let kept = edited.text.replace("unquarantined (proof)", "quarantined");
-            prop_assert_eq!(kept.lines().filter(|line| !line.contains("1/3")).collect::<Vec<_>>().join("\n").trim_end().to_owned(), lines.join("\n").trim_end().to_owned());
+            let kept = kept.lines().filter(|line| !line.contains("1/3")).collect::<Vec<_>>().join("\n");
+            prop_assert_eq!(kept.trim_end().to_owned(), lines.join("\n").trim_end().to_owned());
             prop_assert_eq!(edited.text.matches("\r\n").count(), if is_crlf { edited.text.matches('\n').count() } else { 0 });
         }
     }

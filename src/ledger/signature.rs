@@ -26,9 +26,13 @@ pub fn signature(failure: &Failure) -> String {
     let text = text_of(failure);
     let first =
         |pattern: &redress_core::regex::Regex| pattern.captures(&text).map(|found| one_line(&found[1]));
-    let matcher = first(pattern!(r"expect\([^)]*\)\.((?:not\.)?\w+)"));
-    let expected = first(pattern!(r"(?m)^\s*Expected(?: \w+)?:\s+(.+)$"))
-        .map_or(String::new(), |it| format!(", expecting {it}"));
+    let matcher_call = pattern!(r"expect\([^)]*\)\.((?:not\.)?\w+)");
+    let matcher = first(matcher_call);
+    let expected_line = pattern!(r"(?m)^\s*Expected(?: \w+)?:\s+(.+)$");
+    let expected = first(expected_line).map_or(String::new(), |it| format!(", expecting {it}"));
+    let marked_assert = pattern!(r"(?m)^>\s+(assert .+)$");
+    let chai_expectation =
+        pattern!(r"expected .* to (?:be|\w+ equal|equal|contain|include) (.+?)(?: //.*)?\n");
     let signature = match (locator_in(&text), matcher) {
         (Some(locator), _) if text.contains("strict mode violation") => {
             format!("Several matches for {locator}")
@@ -38,15 +42,12 @@ pub fn signature(failure: &Failure) -> String {
         (Some(locator), None) => format!("Timeout acting on {locator}"),
         (None, Some(matcher)) if !expected.is_empty() => format!("{matcher} fails{expected}"),
         // pytest points at the line.
-        _ => match first(pattern!(r"(?m)^>\s+(assert .+)$"))
+        _ => match first(marked_assert)
             .filter(|_| failure.kind.contains("Assert") || failure.message.starts_with("assert"))
         {
             Some(line) => line,
             None => {
-                let wanted = first(pattern!(
-                    r"expected .* to (?:be|\w+ equal|equal|contain|include) (.+?)(?: //.*)?\n"
-                ))
-                .map_or(String::new(), |it| format!(", expecting {it}"));
+                let wanted = first(chai_expectation).map_or(String::new(), |it| format!(", expecting {it}"));
                 redress_core::signature::signature(failure) + &wanted
             }
         },
@@ -56,7 +57,8 @@ pub fn signature(failure: &Failure) -> String {
 
 /// A person may have written a part of the message instead, which counts if it is long enough to mean something.
 pub fn matches(recorded: &str, failure: &Failure) -> bool {
-    let bare = |text: &str| one_line(&pattern!(r"[`\\]|\d+ ?ms\b").replace_all(text, "")).to_lowercase();
+    let markup_or_timing = pattern!(r"[`\\]|\d+ ?ms\b");
+    let bare = |text: &str| one_line(&markup_or_timing.replace_all(text, "")).to_lowercase();
     let recorded = bare(recorded);
     let is_quote = recorded.len() >= LEAST_QUOTE
         && !recorded.starts_with("assert ")

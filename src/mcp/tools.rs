@@ -50,7 +50,9 @@ pub static TOOLS: [Tool; 7] = [
         edits: false,
         runs_tests: true,
         command: &["triage"],
-        description: "Run the tests, and find out by experiment whether the application, the test, flakiness or the environment is at fault for each failure. Call it before you change a failing test.",
+        description: "Run the tests, and find out by experiment whether the application, the test, \
+            flakiness or the environment is at fault for each failure. Call it before you change a failing \
+            test.",
         parameters: &[
             AGAINST,
             INTENT,
@@ -85,7 +87,8 @@ pub static TOOLS: [Tool; 7] = [
         edits: false,
         runs_tests: false,
         command: &["safety", "check"],
-        description: "Check that each test has a true @prod-safe or @not-prod-safe annotation. Call it after you write a test. An exit_code of 1 means that the check failed.",
+        description: "Check that each test has a true @prod-safe or @not-prod-safe annotation. Call it \
+            after you write a test. An exit_code of 1 means that the check failed.",
         parameters: &[PATHS, CHANGED],
     },
     Tool {
@@ -146,7 +149,10 @@ impl Tool {
         let mut properties: Value = self.parameters.iter().map(property).collect();
         properties["folder"] =
             json!({ "type": "string", "description": "Where to run, such as a package of a monorepo" });
-        properties["limit"] = json!({ "type": "integer", "minimum": 1, "default": DEFAULT_LIMIT, "description": "The most items of each list in the result" });
+        properties["limit"] = json!({
+            "type": "integer", "minimum": 1, "default": DEFAULT_LIMIT,
+            "description": "The most items of each list in the result",
+        });
         let schema =
             [("type", "object".into()), ("properties", properties), ("additionalProperties", false.into())];
         rmcp::model::Tool::new(

@@ -21,7 +21,8 @@ fn break_up(text: String, commands: &Regex, escape: fn(char) -> String) -> Strin
 }
 
 fn lines(text: &str, escape: fn(char) -> String) -> String {
-    break_up(break_up(plain(text), markers(), escape), pattern!(r"(?m)^([^\S\n]*:)(:)"), escape)
+    let workflow_command = pattern!(r"(?m)^([^\S\n]*:)(:)");
+    break_up(break_up(plain(text), markers(), escape), workflow_command, escape)
 }
 
 pub fn inert(text: &str) -> String {

@@ -49,7 +49,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn hostile_text_is_never_markup(text in r"(`|```|\\|<b>|\[a\]\(b\)|@all|\*|_|\n|\x1b|# |/close|http://a| |a){0,12}") {

@@ -14,6 +14,7 @@ pub use encoding::{decode, encode, schema_of};
 pub use frame::FrameLine;
 pub use inert::inert;
 pub use outcome::CommandOutcome;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// For a command whose result is shown in no other way.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -25,11 +26,9 @@ pub enum TextOrJson {
 
 /// A path as part of a URL.
 pub fn url_path(path: &str) -> String {
-    let escape = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    path.bytes().map(escape).collect()
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(path, ESCAPED).to_string()
 }
 
 /// With a capital and a full stop.

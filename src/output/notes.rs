@@ -29,6 +29,12 @@ pub struct Rule {
     pub description: &'static str,
 }
 
+impl Note {
+    pub fn new(rule: Rule, level: Level, message: String, path: &str, line: usize) -> Self {
+        Self { rule, level, message, path: path.to_owned(), line, chain: Vec::new() }
+    }
+}
+
 impl Level {
     fn name(self) -> &'static str {
         match self {

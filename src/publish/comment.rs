@@ -70,20 +70,16 @@ fn redact(report: &mut Report) {
         let paths = [&mut finding.test.0, &mut finding.at.path]
             .into_iter()
             .chain(finding.culprit.as_mut().map(|it| &mut it.path));
-        paths.for_each(|name| *name = redactor.redact(name, Material::TestName));
+        redactor.redact_each(paths, Material::TestName);
         let texts = [&mut finding.rationale, &mut finding.headline]
             .into_iter()
             .chain(&mut finding.missing_evidence)
             .chain(finding.opinion.as_mut().map(|it| &mut it.reason));
-        texts.for_each(|text| *text = redactor.redact(text, Material::Output));
+        redactor.redact_each(texts, Material::Output);
     }
     let reasons = report.suites.iter_mut().filter_map(|suite| suite.incomplete.as_mut());
-    report
-        .warnings
-        .iter_mut()
-        .chain(reasons)
-        .chain(&mut report.not_run)
-        .for_each(|text| *text = redactor.redact(text, Material::Output));
+    redactor
+        .redact_each(report.warnings.iter_mut().chain(reasons).chain(&mut report.not_run), Material::Output);
 }
 
 /// The forge would not take the comment, and the user has been told.

@@ -102,11 +102,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_line_hides_the_next(before in r#"(A|export |[=:#$ {}"'`\\é\r\n]){0,20}"#) {

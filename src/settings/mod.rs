@@ -77,7 +77,8 @@ pub fn base_choice(flag: Option<String>, in_file: Option<String>) -> BaseChoice 
 }
 
 fn base_from_dispatcher() -> Option<String> {
-    let start_of = |range: String| pattern!(r"\.\.|\s").split(range.trim()).next().map(str::to_owned);
+    let range_separator = pattern!(r"\.\.|\s");
+    let start_of = |range: String| range_separator.split(range.trim()).next().map(str::to_owned);
     variable("AI_REVIEW_AGAINST")
         .or_else(|| start_of(variable("AI_REVIEW_DIFF_RANGE")?).filter(|name| !name.starts_with('-')))
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use redress_core::endpoint::Endpoint;
-use redress_core::pattern;
 use redress_core::target::{HostList, Hosts};
 use redress_core::traffic::Policy;
 use redress_run::guard::Rules;
 use redress_scan::{Declared, Names};
+use url::Url;
 
 use super::file::File;
 
@@ -90,7 +90,8 @@ impl Safety {
     pub fn target(&self, flag: Option<&str>) -> Result<Option<String>> {
         let target = flag.filter(|url| !url.is_empty()).or(self.target.as_deref());
         if let Some(target) = target {
-            let is_url = pattern!(r"^((?i)https?://[^\s/]|file:)").is_match(target);
+            let is_url =
+                Url::parse(target).is_ok_and(|url| matches!(url.scheme(), "http" | "https" | "file"));
             ensure!(is_url, "the target `{target}` is not a URL. Write it as http://host:port");
         }
         Ok(target.map(str::to_owned))

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use url::Host;
+use url::{Host, Url};
 
 use crate::pattern;
 
@@ -15,14 +15,15 @@ pub enum Target {
     Production,
 }
 
-/// The `host:port` part of a URL, without credentials.
+/// The `host:port` part, as it is written and without credentials. It need not be a valid URL.
 pub fn authority(url: &str) -> Option<&str> {
     let rest = url.split_once("://")?.1;
     rest.split(['/', '\\', '?', '#']).next()?.rsplit('@').next()
 }
 
+/// `None` for the usual port of its scheme.
 pub fn port(url: &str) -> Option<u16> {
-    authority(url)?.rsplit_once(':')?.1.parse().ok()
+    Url::parse(url).ok()?.port()
 }
 
 /// With nothing declared.
@@ -50,10 +51,17 @@ impl Destination {
         }
     }
 
-    pub fn of_url(url: &str) -> Self {
-        let entry = Entry::parse(url);
-        let is_secure = pattern!("(?i)^(https|wss):").is_match(url);
-        Self::new(&entry.host, entry.port.unwrap_or(if is_secure { 443 } else { 80 }))
+    /// Read as a browser would. What is no URL is read as an entry of a list, such as `db:5432`.
+    pub fn of_url(text: &str) -> Self {
+        match Url::parse(text).ok().filter(Url::has_host) {
+            Some(url) => {
+                Self::new(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(80))
+            }
+            None => {
+                let entry = Entry::parse(text);
+                Self::new(&entry.host, entry.port.unwrap_or(80))
+            }
+        }
     }
 
     /// As it would be listed in the settings.
@@ -293,6 +301,8 @@ mod tests {
             "https://localhost.shop.example",
             "http://127.0.0.1.shop.example",
             "http://10.0.0.5",
+            "http://shop.example\\@localhost",
+            "https:shop.example/a://localhost",
         ] {
             assert_eq!(classify(url), Target::Production, "{url}");
         }

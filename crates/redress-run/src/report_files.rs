@@ -81,12 +81,14 @@ pub fn read(places: &[PathBuf], collector: &mut dyn Collector) -> Result<Vec<Unr
 /// For a file that was only come across. Screenshots, hidden files and Playwright's traces are passed over.
 fn certainty(path: &str) -> Option<Certainty> {
     let name = redress_core::paths::file_name(path).to_ascii_lowercase();
+    let report_name = pattern!(r"\.(xml|json|jsonl|ndjson|trx|tap)(\.gz)?$");
+    let log_or_archive_name = pattern!(r"\.(txt|log|out|gz|zip)$|^[^.]*$");
     if name.starts_with('.') || name.ends_with("trace.zip") || path.starts_with("__MACOSX/") {
         None
-    } else if pattern!(r"\.(xml|json|jsonl|ndjson|trx|tap)(\.gz)?$").is_match(&name) {
+    } else if report_name.is_match(&name) {
         Some(Certainty::Meant)
     } else {
-        pattern!(r"\.(txt|log|out|gz|zip)$|^[^.]*$").is_match(&name).then_some(Certainty::Possible)
+        log_or_archive_name.is_match(&name).then_some(Certainty::Possible)
     }
 }
 

@@ -33,6 +33,7 @@ pub fn withheld() -> impl Iterator<Item = &'static str> {
 pub fn advice(error: &str) -> Option<String> {
     let name = withheld().find(|name| error.contains(name) && std::env::var_os(name).is_some())?;
     Some(format!(
-        "{name} is redress's own, so the project's commands do not get it. If they need it, add `tokens = [\"{name}\"]` under [suite] in redress.toml."
+        "{name} is redress's own, so the project's commands do not get it. If they need it, add `tokens = \
+         [\"{name}\"]` under [suite] in redress.toml."
     ))
 }

@@ -32,10 +32,11 @@ pub struct Background {
 }
 
 pub fn is_fix(commit: &Commit) -> bool {
-    pattern!(r"(?i)^revert\b|\b(fix(es|ed)?|hotfix|bug|regression|incident|cve-\d+|vulnerab\w+)\b")
-        .is_match(&commit.subject)
-        && !pattern!(r"(?i)typo|lint|mypy|ruff|flake8|warnings?\b|docs?\b|readme|format|\bci\b|style")
-            .is_match(&commit.subject)
+    let fixing_word =
+        pattern!(r"(?i)^revert\b|\b(fix(es|ed)?|hotfix|bug|regression|incident|cve-\d+|vulnerab\w+)\b");
+    let chore_word =
+        pattern!(r"(?i)typo|lint|mypy|ruff|flake8|warnings?\b|docs?\b|readme|format|\bci\b|style");
+    fixing_word.is_match(&commit.subject) && !chore_word.is_match(&commit.subject)
 }
 
 impl ProjectFiles<'_> {
@@ -86,21 +87,19 @@ impl Background {
     pub fn gather(project: &ProjectFiles<'_>, model: &Model, history: &[Commit]) -> Self {
         let manifests = pattern!(r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|requirements[\w-]*\.txt)$");
         let own = |field: &Regex| {
-            project.find(pattern!(r"^(package\.json|pyproject\.toml|setup\.cfg)$"), field).into_iter().next()
+            let own_manifest = pattern!(r"^(package\.json|pyproject\.toml|setup\.cfg)$");
+            project.find(own_manifest, field).into_iter().next()
         };
         let folder = project.draft.tree.root.join(&project.home);
-        let name = own(pattern!(r#"(?m)^\s*"?name"?\s*[:=]\s*"?([^"\n]+)"#)).map(|(_, name)| name);
+        let name_field = pattern!(r#"(?m)^\s*"?name"?\s*[:=]\s*"?([^"\n]+)"#);
+        let name = own(name_field).map(|(_, name)| name);
         let introduction = || {
-            project
-                .find(
-                    pattern!(r"(?i)^readme(\.\w+)?$"),
-                    pattern!(r"(?m)^([A-Z][^\n|<\[]{0,40} is an? [^.|<\[]{10,})"),
-                )
-                .into_iter()
-                .next()
+            let readme = pattern!(r"(?i)^readme(\.\w+)?$");
+            let what_it_is = pattern!(r"(?m)^([A-Z][^\n|<\[]{0,40} is an? [^.|<\[]{10,})");
+            project.find(readme, what_it_is).into_iter().next()
         };
-        let purpose =
-            own(pattern!(r#"(?m)^\s*"?description"?\s*[:=]\s*"?([^"\n]{10,})"#)).or_else(introduction);
+        let description_field = pattern!(r#"(?m)^\s*"?description"?\s*[:=]\s*"?([^"\n]{10,})"#);
+        let purpose = own(description_field).or_else(introduction);
         let purpose = purpose.map(|(at, text)| Fact {
             basis: Basis::Declared,
             ..Fact::inferred("Purpose", clip(&text, 240), [at])
@@ -116,16 +115,19 @@ impl Background {
                 [first.at.to_string()],
             )
         });
-        let deployed = project.files(pattern!(r"(^|/)(Dockerfile[\w.-]*|(docker-)?compose\.ya?ml|Procfile|fly\.toml|vercel\.json|netlify\.toml|serverless\.ya?ml|Chart\.yaml|app\.yaml)$"));
+        let deployment_file = pattern!(concat!(
+            r"(^|/)(Dockerfile[\w.-]*|(docker-)?compose\.ya?ml|Procfile|fly\.toml|vercel\.json|netlify\.toml",
+            r"|serverless\.ya?ml|Chart\.yaml|app\.yaml)$"
+        ));
+        let deployed = project.files(deployment_file);
         let models =
             pattern!(r"(?i)(models?|entit(y|ies)|schemas?|accounts?|users?)([./].*)?\.(py|ts|js)$|\.prisma$");
         let private = pattern!(
             r"(?mi)^\s+(\w*(?:password|secret|api_?key|ssn|birth|card_?number|iban|phone|email|salary|diagnosis)\w*)\s*(?:[:=]|\s+String)"
         );
-        let duties = project.find(
-            pattern!(r"(?i)^([^/]*|docs?/.*)\.(md|rst)$"),
-            pattern!(r"\b(GDPR|HIPAA|PCI[- ]DSS|SOC ?2|CCPA|FedRAMP|ISO 27001|WCAG|99\.9+ ?%)"),
-        );
+        let document = pattern!(r"(?i)^([^/]*|docs?/.*)\.(md|rst)$");
+        let duty = pattern!(r"\b(GDPR|HIPAA|PCI[- ]DSS|SOC ?2|CCPA|FedRAMP|ISO 27001|WCAG|99\.9+ ?%)");
+        let duties = project.find(document, duty);
         let irreversible = model.sites.iter().filter(|it| {
             matches!(it.kind, RiskKind::Deletion | RiskKind::Money | RiskKind::Message) && !it.is_certain
         });
@@ -180,21 +182,16 @@ impl Background {
             incidents,
             listing("Duties", "Its documents mention", duties),
         ];
+        let error_monitor =
+            pattern!(r"(?i)\b(sentry|datadog|ddtrace|newrelic|bugsnag|rollbar|opentelemetry)");
+        let unique_constraint =
+            pattern!(r"unique\s*[=:]\s*[tT]rue|@@?unique|UniqueConstraint|unique_together");
         Self {
             name: name.unwrap_or_else(|| folder.file_name().unwrap_or_default().display().to_string()),
             facts: facts.into_iter().flatten().collect(),
             churn,
-            monitor: project
-                .find(
-                    manifests,
-                    pattern!(r"(?i)\b(sentry|datadog|ddtrace|newrelic|bugsnag|rollbar|opentelemetry)"),
-                )
-                .into_iter()
-                .next(),
-            constraint: project
-                .find(models, pattern!(r"unique\s*[=:]\s*[tT]rue|@@?unique|UniqueConstraint|unique_together"))
-                .into_iter()
-                .next(),
+            monitor: project.find(manifests, error_monitor).into_iter().next(),
+            constraint: project.find(models, unique_constraint).into_iter().next(),
         }
     }
 

@@ -19,9 +19,10 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
     let scripts = project.files(pattern!(r"\.(py|rb|[cm]?[jt]sx?)$"));
     let suite: Vec<&str> =
         scripts.filter(|it| roles::Strength::of_path(it) >= roles::Strength::BrowserLibrary).collect();
-    let settings = pattern!(
-        r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini|Gemfile|requirements[\w-]*\.txt|(jest|vitest|playwright|cypress)\.config\.\w+)$"
-    );
+    let settings = pattern!(concat!(
+        r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini|Gemfile",
+        r"|requirements[\w-]*\.txt|(jest|vitest|playwright|cypress)\.config\.\w+)$"
+    ));
     let mut levels = BTreeMap::<_, Vec<&TestProfile>>::new();
     tests.iter().for_each(|test| levels.entry(test.level).or_default().push(test));
     let by_level: Vec<String> =
@@ -55,19 +56,60 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
         .collect();
     let tested: Vec<&&Commit> =
         fixes.iter().filter(|it| it.paths.iter().any(|path| roles::side(path) == Side::Test)).collect();
+    let fixture = pattern!(concat!(
+        r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend",
+        r"|setUpTestData|def setUp|beforeEach)\b"
+    ));
+    let isolation = pattern!(concat!(
+        r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset",
+        r"|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"
+    ));
+    let fake_clock = pattern!(concat!(
+        r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop",
+        r"|page\.clock|random\.seed|faker\.seed)\b"
+    ));
+    let parallelism = pattern!(
+        r"(pytest-xdist|fullyParallel: \w+|workers: [^,\n]+|--runInBand|--parallel|maxWorkers: [^,\n]+)"
+    );
+    let retries =
+        pattern!(r"(pytest-rerunfailures|--reruns[= ]\d|\bretr(?:y|ies): [^0\s][^,\n]*|rspec-retry)");
+    let server = pattern!(r"(webServer|base(?:URL|Url): [^,\n]+)");
+    let contract_file = pattern!(r"(openapi|swagger)[\w.-]*\.(json|ya?ml)$|\.proto$|(^|/)pacts/");
     let facts = [
-        (!tests.is_empty()).then(|| Fact::inferred("Tests", format!("{}: {}", count(tests.len(), "test"), by_level.join(", ")), levels.values().map(|all| all[0].at.to_string())).headline()),
-        listing("Runners", "Written for", runners.iter().map(|(name, all)| (all[0].at.to_string(), (*name).to_owned())).collect()),
-        listing("Fixtures and data", "Set up with", project.find_in(&suite, pattern!(r"@(pytest\.fixture)|\b(factory_boy|FactoryBot|factory\.\w*Factory|[fF]aker|(?:base|test)\.extend|setUpTestData|def setUp|beforeEach)\b"))),
+        (!tests.is_empty()).then(|| {
+            let text = format!("{}: {}", count(tests.len(), "test"), by_level.join(", "));
+            Fact::inferred("Tests", text, levels.values().map(|all| all[0].at.to_string())).headline()
+        }),
+        listing(
+            "Runners",
+            "Written for",
+            runners.iter().map(|(name, all)| (all[0].at.to_string(), (*name).to_owned())).collect(),
+        ),
+        listing("Fixtures and data", "Set up with", project.find_in(&suite, fixture)),
         listing("Dependency simulation", "Tests replace", mocks.collect()),
-        listing("Isolation", "State is kept apart by", project.find_in(&suite, pattern!(r"\b(testcontainers|django\.test|tmp_path|monkeypatch|rollback|DatabaseCleaner|mockReset|restoreAllMocks|clearAllMocks|deleteMany|afterEach)\b"))),
-        listing("Clocks and randomness", "Controlled with", project.find_in(&suite, pattern!(r"\b(freezegun|freeze_time|time_machine|useFakeTimers|Timecop|page\.clock|random\.seed|faker\.seed)\b"))),
-        listing("Parallel runs", "Set by", project.find(settings, pattern!(r"(pytest-xdist|fullyParallel: \w+|workers: [^,\n]+|--runInBand|--parallel|maxWorkers: [^,\n]+)"))),
-        listing("Flakes and retries", "Failures are retried by", project.find(settings, pattern!(r"(pytest-rerunfailures|--reruns[= ]\d|\bretr(?:y|ies): [^0\s][^,\n]*|rspec-retry)"))),
-        listing("E2E environment", "Browser tests run against", project.find(settings, pattern!(r"(webServer|base(?:URL|Url): [^,\n]+)"))),
-        listing("Contracts", "An interface is described in", project.files(pattern!(r"(openapi|swagger)[\w.-]*\.(json|ya?ml)$|\.proto$|(^|/)pacts/")).map(|it| (it.to_owned(), it.to_owned())).collect()),
-        skipped.first().map(|_| Fact::inferred("Skips", format!("{} always skipped", count(skipped.len(), "test")), skipped.iter().map(|it| it.at.to_string()))),
-        fixes.first().map(|latest| Fact::inferred("Regression tests", format!("{} of {} to the code also changed a test", tested.len(), count(fixes.len(), "recent bug fix").replace("fixs", "fixes")), tested.iter().map(|it| it.id.clone()).chain([latest.id.clone()]))),
+        listing("Isolation", "State is kept apart by", project.find_in(&suite, isolation)),
+        listing("Clocks and randomness", "Controlled with", project.find_in(&suite, fake_clock)),
+        listing("Parallel runs", "Set by", project.find(settings, parallelism)),
+        listing("Flakes and retries", "Failures are retried by", project.find(settings, retries)),
+        listing("E2E environment", "Browser tests run against", project.find(settings, server)),
+        listing(
+            "Contracts",
+            "An interface is described in",
+            project.files(contract_file).map(|it| (it.to_owned(), it.to_owned())).collect(),
+        ),
+        skipped.first().map(|_| {
+            let text = format!("{} always skipped", count(skipped.len(), "test"));
+            Fact::inferred("Skips", text, skipped.iter().map(|it| it.at.to_string()))
+        }),
+        fixes.first().map(|latest| {
+            let fixes = count(fixes.len(), "recent bug fix").replace("fixs", "fixes");
+            let text = format!("{} of {fixes} to the code also changed a test", tested.len());
+            Fact::inferred(
+                "Regression tests",
+                text,
+                tested.iter().map(|it| it.id.clone()).chain([latest.id.clone()]),
+            )
+        }),
     ];
     facts
         .into_iter()

@@ -52,7 +52,7 @@ pub struct ProofOptions {
 
 pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>) -> Result<CommandOutcome> {
     if matches!(arguments.command, Some(Command::Rules)) {
-        return Ok(CommandOutcome { output: rule_page(), ..CommandOutcome::default() });
+        return Ok(CommandOutcome::printing(rule_page()));
     }
     let root = environment::root_of(folder);
     let _turn = proving.map(|it| take_turn(root, it.engine.executor.budget)).transpose()?;

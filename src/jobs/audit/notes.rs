@@ -15,26 +15,12 @@ pub fn of(document: &Document) -> Vec<Note> {
             "{:?}: if this breaks, {}: {}. {}.",
             risk.priority, risk.consequence, risk.protection, risk.recommended_proof
         );
-        Some(Note {
-            rule: OPEN_GAP,
-            level,
-            message,
-            path: place.path.clone(),
-            line: place.line,
-            chain: Vec::new(),
-        })
+        Some(Note::new(OPEN_GAP, level, message, &place.path, place.line))
     };
     let finding = |it: &Finding| {
         let rule = rules::ALL.iter().find(|rule| rule.name == it.rule && !it.suppressed)?;
         let rule = Rule { name: rule.name, description: rule.description };
-        Some(Note {
-            rule,
-            level: Level::Warning,
-            message: it.message.clone(),
-            path: it.path.clone(),
-            line: it.line,
-            chain: Vec::new(),
-        })
+        Some(Note::new(rule, Level::Warning, it.message.clone(), &it.path, it.line))
     };
     let gaps =
         document.risks.iter().filter(|risk| risk.is_open() && risk.priority <= Priority::P1).filter_map(gap);

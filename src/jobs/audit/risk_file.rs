@@ -90,7 +90,9 @@ impl RiskFile {
             declared.overrule(&mut risks[position]);
         }
         let warning = lost.first().filter(|_| is_whole).map(|first| {
-            format!("{} of {NAME} can no longer be found in the code, such as `{first}`. If its check was not removed on purpose, put it back", count(lost.len(), "risk"))
+            let (lost, advice) =
+                (count(lost.len(), "risk"), "If its check was not removed on purpose, put it back");
+            format!("{lost} of {NAME} can no longer be found in the code, such as `{first}`. {advice}")
         });
         warning.into_iter().collect()
     }
@@ -102,7 +104,10 @@ impl RiskFile {
         };
         let new: Vec<String> = risks.iter().filter(is_new).map(|risk| entry(risk, model)).collect();
         let old = self.path.exists().then(|| std::fs::read(&self.path)).transpose()?;
-        let text = old.as_deref().map_or(Ok(HEADER), input::editable).with_context(|| format!("cannot add to {NAME}"))?;
+        let text = old
+            .as_deref()
+            .map_or(Ok(HEADER), input::editable)
+            .with_context(|| format!("cannot add to {NAME}"))?;
         if old.is_none() || !new.is_empty() {
             let end = redress_core::text::line_end(text);
             let whole = format!(

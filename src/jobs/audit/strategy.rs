@@ -225,7 +225,10 @@ fn architecture(document: &Document, (topic, kinds, advice): &(&str, &[&str], &s
             && !it.suppressed
             && matches!(it.rule.as_str(), "fixed-sleep" | "retried-test")
     });
-    let cure = shaky.map(|it| format!("- **Should:** Wait for conditions, and quarantine what still flakes in place of retrying it (inferred: {})", code(&format!("{}:{}", it.path, it.line))));
+    let cure = shaky.map(|it| {
+        let cure = "Wait for conditions, and quarantine what still flakes in place of retrying it";
+        format!("- **Should:** {cure} (inferred: {})", code(&format!("{}:{}", it.path, it.line)))
+    });
     let lines: Vec<String> =
         [today].into_iter().filter(|it| !it.is_empty()).chain(advice).chain(cure).collect();
     Some(format!(

@@ -114,8 +114,8 @@ fn left_unrun(records: &[Placed<'_>], draft: &Draft<'_>) -> Option<String> {
     let is_unexplained = |(_, source): &&Placed<'_>| {
         let script = source.filter(|path| paths::language(path) == Language::JavaScript);
         script.and_then(|path| draft.tree.text(path)).is_some_and(|text| {
-            !pattern!(r"\.(skip|skipIf|runIf|fixme|todo|fails?)\b|\b(xit|xtest|xdescribe|skip)\(")
-                .is_match(&text)
+            let skip = pattern!(r"\.(skip|skipIf|runIf|fixme|todo|fails?)\b|\b(xit|xtest|xdescribe|skip)\(");
+            !skip.is_match(&text)
         })
     };
     let (unrun, _) =

@@ -22,8 +22,7 @@ pub fn write(root: &Path, file: &File, annotation: Annotation) -> Result<()> {
     let new = new.with_context(|| {
         format!("the first {LAST_LINE} lines of {name} must stay first. Annotate it by hand")
     })?;
-    let is_intact =
-        redress_scan::parses(name, &text::decode(&new))? || !redress_scan::parses(name, &before)?;
+    let is_intact = redress_scan::parses(name, &text::decode(&new))? || !redress_scan::parses(name, &before)?;
     ensure!(is_intact, "an annotation would break {name}. Annotate it by hand");
     Ok(redress_run::edit::replace(&path, Some(&old), &new)?)
 }
@@ -62,11 +61,13 @@ fn annotated(bytes: &[u8], language: Language, annotation: Annotation) -> Option
 fn lines_that_stay_first(lines: &[&str], language: Language) -> usize {
     let encoding = pattern!(r"^[ \t\f]*#.*coding[:=]");
     let is_script = language == Language::JavaScript;
+    let script_directive = pattern!(r"^\s*//(/\s*<|\s*@(ts-|flow|jsx|jest-|vitest-))");
+    let magic_comment = pattern!(
+        r"(?i)^\s*#\s*(-\*-|(frozen.string.literal|typed|warn.indent|shareable.constant.value)\s*:)"
+    );
     let directive = match is_script {
-        true => pattern!(r"^\s*//(/\s*<|\s*@(ts-|flow|jsx|jest-|vitest-))"),
-        false => pattern!(
-            r"(?i)^\s*#\s*(-\*-|(frozen.string.literal|typed|warn.indent|shareable.constant.value)\s*:)"
-        ),
+        true => script_directive,
+        false => magic_comment,
     };
     // An encoding line counts on the second line too, after any comment.
     let mut count = match lines {
@@ -83,13 +84,9 @@ fn lines_that_stay_first(lines: &[&str], language: Language) -> usize {
             .iter()
             .position(|line| line.contains("*/"))
             .filter(|_| is_script && line.trim_start().starts_with("/*"));
+        let pragma = pattern!(r"(?m)@(jest-|vitest-|jsx|flow|format|prettier|group\b)");
         count += match block.map(|last| &lines[count..=count + last]) {
-            Some(block)
-                if pattern!(r"(?m)@(jest-|vitest-|jsx|flow|format|prettier|group\b)")
-                    .is_match(&block.concat()) =>
-            {
-                block.len()
-            }
+            Some(block) if pragma.is_match(&block.concat()) => block.len(),
             _ if line.trim().is_empty() && count + 1 < LAST_LINE || directive.is_match(line) => 1,
             _ => break,
         };
@@ -101,7 +98,6 @@ fn lines_that_stay_first(lines: &[&str], language: Language) -> usize {
 mod tests {
     use proptest::prelude::*;
     use proptest::sample::{select, subsequence};
-    use proptest::test_runner::RngSeed;
     use redress_scan::{Declared, Tree};
 
     use super::*;
@@ -143,7 +139,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig { cases: 200, ..crate::seeded() })]
 
         #[test]
         fn one_line_is_added_after_those_that_stay_first_and_is_then_found(

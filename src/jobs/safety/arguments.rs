@@ -33,7 +33,7 @@ pub enum Manifest {
 pub enum Format {
     /// For a terminal
     Text,
-    /// One JSON document; see `redress schema`
+    /// One JSON document
     Json,
     /// SARIF 2.1.0, for code scanning
     Sarif,
@@ -58,6 +58,7 @@ pub struct Scan {
     /// Where the JSON report is saved [default: .redress/safety]
     #[arg(long, value_name = "DIR")]
     pub report_dir: Option<PathBuf>,
+    /// For the JSON, see `redress schema safety-scan`
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
 }
@@ -73,7 +74,7 @@ pub struct Check {
     /// If this is production, every test must be cleared for it
     #[arg(long, value_name = "URL", env = "REDRESS_TARGET", hide_env_values = true)]
     pub target: Option<String>,
-    /// [default: text on a terminal, else json]
+    /// For the JSON, see `redress schema safety-check` [default: text on a terminal, else json]
     #[arg(long, value_enum)]
     pub format: Option<Format>,
 }
@@ -101,6 +102,7 @@ pub struct Run {
     /// Show which tests would run, and run none
     #[arg(long)]
     pub dry_run: bool,
+    /// For the JSON, see `redress schema safety-run`
     #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
     pub format: TextOrJson,
     /// Passed on to the runner
@@ -123,7 +125,7 @@ pub struct ManifestCheck {
     /// The folder of the manifest [default: each that has one]
     #[arg(value_name = "DIR")]
     pub folder: Option<PathBuf>,
-    /// [default: text on a terminal, else json]
+    /// For the JSON, see `redress schema safety-check` [default: text on a terminal, else json]
     #[arg(long, value_enum)]
     pub format: Option<Format>,
 }

@@ -78,7 +78,10 @@ impl Consultation<'_> {
         let file = self.root.join(&finding.at.path).canonicalize().ok().filter(|it| {
             it.starts_with(self.root) && !redress_core::paths::holds_credentials(&it.to_string_lossy())
         });
-        let text = file.and_then(|file| crate::input::read(&file, 1).ok()).map(redress_core::text::decode).unwrap_or_default();
+        let text = file
+            .and_then(|file| crate::input::read(&file, 1).ok())
+            .map(redress_core::text::decode)
+            .unwrap_or_default();
         let text = self.redactor.redact(&text, Material::Source);
         let lines: Vec<&str> = text.lines().collect();
         let start = (0..finding.at.line.min(lines.len()))

@@ -77,6 +77,7 @@ fn rule_for(finding: &Finding, reason: &str) -> String {
     let test = Value::from(format!("^{}$", redress_core::regex::escape(&finding.test.0)));
     let (signature, reason) = (Value::from(finding.signature.as_str()), Value::from(reason));
     format!(
-        "to make a correction stick, add this to redress.toml with the right verdict:\n[[triage.rules]]\ntest = {test}\nsignature = {signature}\nverdict = \"…\"\nreason = {reason}"
+        "to make a correction stick, add this to redress.toml with the right verdict:\n[[triage.rules]]\n\
+         test = {test}\nsignature = {signature}\nverdict = \"…\"\nreason = {reason}"
     )
 }

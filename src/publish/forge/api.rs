@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use redress_core::pattern;
 use serde_json::Value;
+use url::Url;
 
 use crate::http::{self, Answer};
 use crate::output::console::say;
@@ -26,6 +27,8 @@ pub struct Refusal {
 pub struct Api {
     /// Without a slash at its end.
     pub url: String,
+    /// What each path starts with, which names the repository.
+    pub home: String,
     pub headers: Vec<(&'static str, String)>,
 }
 
@@ -39,64 +42,64 @@ pub fn is_in_doubt(error: &anyhow::Error) -> bool {
     error.is::<http::Unreachable>() || error.downcast_ref::<Refusal>().is_some_and(|it| it.status >= 500)
 }
 
-fn origin(url: &str) -> Option<&str> {
-    pattern!(r"^https?://[^/?#]+").find(url).map(|it| it.as_str())
-}
-
 impl Api {
+    pub fn user(&self) -> Result<Value> {
+        Ok(self.send("GET", &format!("{}/user", self.url), None)?.json)
+    }
+
     pub fn get(&self, path: &str) -> Result<Value> {
-        Ok(self.send("GET", format!("{}{path}", self.url), None)?.json)
+        Ok(self.send("GET", &self.url_of(path), None)?.json)
     }
 
     pub fn write(&self, method: &str, path: &str, body: &Value) -> Result<Value> {
-        Ok(self.send(method, format!("{}{path}", self.url), Some(body))?.json)
+        Ok(self.send(method, &self.url_of(path), Some(body))?.json)
+    }
+
+    fn url_of(&self, path: &str) -> String {
+        format!("{}{}{path}", self.url, self.home)
     }
 
     /// Every page of a list.
     pub fn list(&self, path: &str) -> Result<Vec<Value>> {
-        let first = format!("{}{path}{}per_page=100", self.url, if path.contains('?') { '&' } else { '?' });
+        let first =
+            format!("{}{}per_page=100", self.url_of(path), if path.contains('?') { '&' } else { '?' });
         let (mut items, mut url) = (Vec::new(), first.clone());
+        let next_link = pattern!(r#"<([^>]*)>\s*;\s*rel="next""#);
         for _ in 0..MAX_PAGES {
-            let answer = self.send("GET", url, None)?;
-            let by_link = answer
-                .header("link")
-                .and_then(|it| Some(pattern!(r#"<([^>]*)>\s*;\s*rel="next""#).captures(it)?[1].to_owned()));
+            let answer = self.send("GET", &url, None)?;
+            let by_link = answer.header("link").and_then(|it| Some(next_link.captures(it)?[1].to_owned()));
             let by_number = answer
                 .header("x-next-page")
                 .and_then(|it| it.parse::<u32>().ok())
                 .map(|page| format!("{first}&page={page}"));
             let Value::Array(page) = answer.json else {
-                anyhow::bail!("the forge's answer for {path} is not a list")
+                bail!("the forge's answer for {path} is not a list")
             };
             items.extend(page);
             let Some(next) = by_number.or(by_link) else { return Ok(items) };
             url = next;
         }
-        anyhow::bail!("the forge has more than {MAX_PAGES} pages for {path}")
+        bail!("the forge has more than {MAX_PAGES} pages for {path}")
     }
 
-    fn send(&self, method: &str, mut url: String, body: Option<&Value>) -> Result<Answer> {
-        let mut tries = 0;
+    fn send(&self, method: &str, url: &str, body: Option<&Value>) -> Result<Answer> {
+        let own = Url::parse(&self.url).with_context(|| format!("{} is not a URL", self.url))?;
+        let (mut url, mut tries) = (own.join(url)?, 0);
         loop {
             tries += 1;
             ensure!(
-                origin(&url).is_some() && origin(&url) == origin(&self.url),
+                url.origin() == own.origin(),
                 "the forge points to an address outside {}, where the token is not sent",
                 self.url
             );
-            let answer = http::send(method, &url, &self.headers, body, TIMEOUT)?;
+            let answer = http::send(method, url.as_str(), &self.headers, body, TIMEOUT)?;
             let limit = rate_limit(&answer, tries);
             // A second POST could make a second comment.
             let wait = limit
                 .or((answer.status >= 500 && method != "POST").then(|| Duration::from_secs(tries.into())));
             match (answer.status, answer.header("location"), wait) {
                 (200..=299, ..) => return Ok(answer),
-                (301 | 302 | 307 | 308, Some(place), _) if tries < MAX_TRIES => {
-                    url = format!(
-                        "{}{place}",
-                        origin(&url).filter(|_| place.starts_with('/')).unwrap_or_default()
-                    );
-                }
+                (301 | 302 | 307 | 308, Some(place), _) if tries < MAX_TRIES => url = url.join(place)?,
                 (status, _, Some(wait)) if tries < MAX_TRIES && wait <= LONGEST_WAIT => {
                     say(
                         "warning",
@@ -105,12 +108,7 @@ impl Api {
                     pause(wait)?;
                 }
                 (status, ..) => {
-                    return Err(Refusal {
-                        status,
-                        message: answer.complaint(),
-                        is_rate_limit: limit.is_some(),
-                    }
-                    .into());
+                    bail!(Refusal { status, message: answer.complaint(), is_rate_limit: limit.is_some() })
                 }
             }
         }

@@ -63,7 +63,8 @@ impl GitHub {
         // Only github.com, so that a clone of any other host cannot draw the token to it.
         let from_origin = || {
             let url = Repository::discover(checkout?).ok()?.origin_url().ok()??;
-            Some(pattern!(r"[/@]github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$").captures(&url)?[1].to_owned())
+            let on_github = pattern!(r"[/@]github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$");
+            Some(on_github.captures(&url)?[1].to_owned())
         };
         let repository =
             variable("AI_REVIEW_REPO_SLUG").or_else(|| variable("GITHUB_REPOSITORY")).or_else(from_origin)?;
@@ -73,11 +74,9 @@ impl GitHub {
         let url = variable("GITHUB_API_URL").unwrap_or("https://api.github.com".to_owned());
         let headers =
             [("accept", "application/vnd.github+json".to_owned())].into_iter().chain(token).collect();
-        Some(Self { api: Api { url: url.trim_end_matches('/').to_owned(), headers }, repository })
-    }
-
-    fn path(&self, rest: std::fmt::Arguments<'_>) -> String {
-        format!("/repos/{}/{rest}", self.repository)
+        let api =
+            Api { url: url.trim_end_matches('/').to_owned(), home: format!("/repos/{repository}/"), headers };
+        Some(Self { api, repository })
     }
 
     /// Both kinds, from the path that each has.
@@ -91,20 +90,13 @@ impl GitHub {
 
     /// `None` if no file was changed.
     fn create_on_file(&self, on: &PullRequest, body: &str, paths: &[&str]) -> Result<Option<Value>> {
-        let mut files = self.api.list(&self.path(format_args!("pulls/{}/files", on.number)))?;
+        let mut files = self.api.list(&format!("pulls/{}/files", on.number))?;
         files.retain(|file| file["status"] != "removed");
         let wanted = paths.iter().find_map(|path| files.iter().find(|file| file["filename"] == *path));
-        let request = |file: &Value| json!({ "body": body, "commit_id": on.head, "path": file["filename"], "subject_type": "file" });
-        wanted
-            .or(files.first())
-            .map(|file| {
-                self.api.write(
-                    "POST",
-                    &self.path(format_args!("pulls/{}/comments", on.number)),
-                    &request(file),
-                )
-            })
-            .transpose()
+        let Some(file) = wanted.or(files.first()) else { return Ok(None) };
+        let request =
+            json!({ "body": body, "commit_id": on.head, "path": file["filename"], "subject_type": "file" });
+        self.api.write("POST", &format!("pulls/{}/comments", on.number), &request).map(Some)
     }
 }
 
@@ -114,7 +106,8 @@ impl Forge for GitHub {
     }
 
     fn remedy(&self) -> &'static str {
-        "Give the job GITHUB_TOKEN and `pull-requests: write`. A fork's or Dependabot's token is always read-only: run `redress comment` in a `workflow_run` job"
+        "Give the job GITHUB_TOKEN and `pull-requests: write`. A fork's or Dependabot's token is always \
+         read-only: run `redress comment` in a `workflow_run` job"
     }
 
     fn source_url(&self, commit: &str) -> Option<String> {
@@ -124,34 +117,31 @@ impl Forge for GitHub {
     }
 
     fn pull_request(&self, number: u64) -> Result<PullRequest> {
-        Ok(PullRequest { number, ..pull_request(&self.api.get(&self.path(format_args!("pulls/{number}")))?) })
+        Ok(PullRequest { number, ..pull_request(&self.api.get(&format!("pulls/{number}"))?) })
     }
 
     fn open_pull_requests(&self) -> Result<Vec<PullRequest>> {
-        Ok(self.api.list(&self.path(format_args!("pulls?state=open")))?.iter().map(pull_request).collect())
+        Ok(self.api.list("pulls?state=open")?.iter().map(pull_request).collect())
     }
 
     fn own_name(&self) -> Result<Option<String>> {
-        match self.api.get("/user") {
+        match self.api.user() {
             Err(error) if denial(&error).is_some() => Ok(None),
             user => Ok(Some(text(&user?["login"]))),
         }
     }
 
     fn comments(&self, pull_request: u64) -> Result<Vec<Comment>> {
-        self.list(|collection| self.path(format_args!("{collection}/{pull_request}/comments")))
+        self.list(|collection| format!("{collection}/{pull_request}/comments"))
     }
 
     fn comments_since(&self, since: Timestamp) -> Result<Vec<Comment>> {
-        self.list(|collection| self.path(format_args!("{collection}/comments?since={since:.0}")))
+        self.list(|collection| format!("{collection}/comments?since={since:.0}"))
     }
 
     fn reactions(&self, comment: &Comment) -> Result<Vec<Reaction>> {
-        let all = self.api.list(&self.path(format_args!(
-            "{}/comments/{}/reactions",
-            collection(comment.kind),
-            comment.id
-        )))?;
+        let all =
+            self.api.list(&format!("{}/comments/{}/reactions", collection(comment.kind), comment.id))?;
         let thumbs = all.iter().filter(|it| it["content"] == "+1" || it["content"] == "-1");
         Ok(thumbs
             .map(|it| Reaction {
@@ -168,16 +158,13 @@ impl Forge for GitHub {
             Some(Err(error)) if denial(&error).is_none() => return Err(error),
             _ => {}
         }
-        let made = self.api.write(
-            "POST",
-            &self.path(format_args!("issues/{}/comments", on.number)),
-            &json!({ "body": body }),
-        )?;
+        let made =
+            self.api.write("POST", &format!("issues/{}/comments", on.number), &json!({ "body": body }))?;
         Ok(comment(CommentKind::Ordinary, &made))
     }
 
     fn update(&self, comment: &Comment, body: &str) -> Result<()> {
-        let path = self.path(format_args!("{}/comments/{}", collection(comment.kind), comment.id));
+        let path = format!("{}/comments/{}", collection(comment.kind), comment.id);
         self.api.write("PATCH", &path, &json!({ "body": body })).map(drop)
     }
 }

@@ -10,8 +10,6 @@ use crate::environment::variable;
 
 pub struct GitLab {
     api: Api,
-    /// Its number, or its path with the slashes escaped.
-    project: String,
     name: String,
     /// The project's page.
     url: Option<String>,
@@ -38,24 +36,15 @@ impl GitLab {
             variable(&format!("CI_MERGE_REQUEST_PROJECT_{key}"))
                 .or_else(|| variable(&format!("CI_PROJECT_{key}")))
         };
-        let headers = variable("GITLAB_TOKEN")
-            .map(|token| ("private-token", token.trim().to_owned()))
-            .into_iter()
-            .collect();
-        let (api, id) = (
-            Api { url: variable("CI_API_V4_URL")?.trim_end_matches('/').to_owned(), headers },
-            of_project("ID")?,
-        );
+        let headers =
+            Vec::from_iter(variable("GITLAB_TOKEN").map(|token| ("private-token", token.trim().to_owned())));
+        let (url, id) = (variable("CI_API_V4_URL")?.trim_end_matches('/').to_owned(), of_project("ID")?);
+        let home = format!("/projects/{}/merge_requests", id.replace('/', "%2F"));
         Some(Self {
-            api,
-            project: id.replace('/', "%2F"),
+            api: Api { url, home, headers },
             name: of_project("PATH").unwrap_or(id),
             url: of_project("URL"),
         })
-    }
-
-    fn path(&self, rest: std::fmt::Arguments<'_>) -> String {
-        format!("/projects/{}/merge_requests{rest}", self.project)
     }
 
     fn comment(&self, pull_request: u64, thread: &Value, note: &Value) -> Comment {
@@ -92,19 +81,19 @@ impl Forge for GitLab {
     }
 
     fn pull_request(&self, number: u64) -> Result<PullRequest> {
-        Ok(PullRequest { number, ..pull_request(&self.api.get(&self.path(format_args!("/{number}")))?) })
+        Ok(PullRequest { number, ..pull_request(&self.api.get(&format!("/{number}"))?) })
     }
 
     fn open_pull_requests(&self) -> Result<Vec<PullRequest>> {
-        Ok(self.api.list(&self.path(format_args!("?state=opened")))?.iter().map(pull_request).collect())
+        Ok(self.api.list("?state=opened")?.iter().map(pull_request).collect())
     }
 
     fn own_name(&self) -> Result<Option<String>> {
-        Ok(Some(text(&self.api.get("/user")?["username"])))
+        Ok(Some(text(&self.api.user()?["username"])))
     }
 
     fn comments(&self, pull_request: u64) -> Result<Vec<Comment>> {
-        let threads = self.api.list(&self.path(format_args!("/{pull_request}/discussions")))?;
+        let threads = self.api.list(&format!("/{pull_request}/discussions"))?;
         let notes = threads.iter().flat_map(|thread| {
             thread["notes"].as_array().into_iter().flatten().map(move |note| (thread, note))
         });
@@ -116,16 +105,14 @@ impl Forge for GitLab {
 
     fn comments_since(&self, since: Timestamp) -> Result<Vec<Comment>> {
         let mut all = Vec::new();
-        for request in self.api.list(&self.path(format_args!("?state=all&updated_after={since:.0}")))? {
+        for request in self.api.list(&format!("?state=all&updated_after={since:.0}"))? {
             all.extend(self.comments(pull_request(&request).number)?);
         }
         Ok(all)
     }
 
     fn reactions(&self, comment: &Comment) -> Result<Vec<Reaction>> {
-        let all = self
-            .api
-            .list(&self.path(format_args!("/{}/notes/{}/award_emoji", comment.pull_request, comment.id)))?;
+        let all = self.api.list(&format!("/{}/notes/{}/award_emoji", comment.pull_request, comment.id))?;
         // A skin tone follows the name.
         let thumbs = all.iter().filter(|it| text(&it["name"]).starts_with("thumbs"));
         Ok(thumbs
@@ -138,21 +125,12 @@ impl Forge for GitLab {
     }
 
     fn create(&self, on: &PullRequest, body: &str, _: CommentKind, _: &[&str]) -> Result<Comment> {
-        let note = self.api.write(
-            "POST",
-            &self.path(format_args!("/{}/notes", on.number)),
-            &json!({ "body": body }),
-        )?;
+        let note = self.api.write("POST", &format!("/{}/notes", on.number), &json!({ "body": body }))?;
         Ok(self.comment(on.number, &Value::Null, &note))
     }
 
     fn update(&self, comment: &Comment, body: &str) -> Result<()> {
-        self.api
-            .write(
-                "PUT",
-                &self.path(format_args!("/{}/notes/{}", comment.pull_request, comment.id)),
-                &json!({ "body": body }),
-            )
-            .map(drop)
+        let path = format!("/{}/notes/{}", comment.pull_request, comment.id);
+        self.api.write("PUT", &path, &json!({ "body": body })).map(drop)
     }
 }

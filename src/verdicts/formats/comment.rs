@@ -31,7 +31,8 @@ pub fn body(report: &Report, setting: &Setting) -> String {
     let ask = if setting.is_answered || report.findings.is_empty() {
         "This comment is advisory, and blocks nothing."
     } else {
-        "**Is this right?** React with 👍 or 👎. On 👎, please reply with one line that says why. This comment is advisory, and blocks nothing."
+        "**Is this right?** React with 👍 or 👎. On 👎, please reply with one line that says why. This \
+         comment is advisory, and blocks nothing."
     };
     fitted(report, |listed, explained| {
         let visible = visible(report, listed, explained, setting.source_url.as_deref());
@@ -168,6 +169,7 @@ fn for_programs(listed: &[&Finding], explained: usize) -> String {
         json!({ "classifications": listed.iter().enumerate().map(entry).collect::<Vec<_>>() }).to_string();
     let text = inert::json(text, pattern!(r"()([`<>@#\x7f-\x9f\u{2028}-\u{202e}\u{2066}-\u{2069}])"));
     format!(
-        "<details><summary>For programs</summary>\n\n```text\n<!-- AI_CLASSIFIER_JSON_BEGIN -->\n{text}\n<!-- AI_CLASSIFIER_JSON_END -->\n```\n\n</details>"
+        "<details><summary>For programs</summary>\n\n```text\n<!-- AI_CLASSIFIER_JSON_BEGIN -->\n{text}\n\
+         <!-- AI_CLASSIFIER_JSON_END -->\n```\n\n</details>"
     )
 }

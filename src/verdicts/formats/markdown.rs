@@ -62,7 +62,8 @@ fn logged(fix: &Fix, number: usize) -> String {
         block(&lines.filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n"))
     };
     format!(
-        "### Fix {number}\n\n- **Failure:** {}\n- **Original Error:** {}\n- **Confidence:** HIGH\n- **Verification:** {}\n\n**Before:**\n\n{}\n\n**After:**\n\n{}",
+        "### Fix {number}\n\n- **Failure:** {}\n- **Original Error:** {}\n- **Confidence:** HIGH\n- \
+         **Verification:** {}\n\n**Before:**\n\n{}\n\n**After:**\n\n{}",
         code(&fix.test),
         code(&fix.error),
         if fix.has_passed { "PASS" } else { "FAIL, so it was reverted" },

@@ -24,7 +24,7 @@ pub enum Format {
     /// For a terminal
     #[default]
     Text,
-    /// One JSON document; see `redress schema`
+    /// One JSON document; see `redress schema triage`
     Json,
     /// The text, the JSON between markers, and a result line, for dispatchers
     Classifier,

@@ -14,9 +14,10 @@ pub struct Frame<'t> {
 impl Frame<'_> {
     /// Whether it is in the project, and not in a library or the language's own code.
     pub fn is_own(&self) -> bool {
-        let start = pattern!(
-            r"^(node:|internal/|<|/usr/lib/|(javax?|jdk|sun|kotlin|scala|junit|org/(junit|testng|opentest4j|assertj|hamcrest|mockito|gradle|apache/maven|springframework))/)"
-        );
+        let start = pattern!(concat!(
+            r"^(node:|internal/|<|/usr/lib/|(javax?|jdk|sun|kotlin|scala|junit",
+            r"|org/(junit|testng|opentest4j|assertj|hamcrest|mockito|gradle|apache/maven|springframework))/)"
+        ));
         let part = pattern!(
             r"node_modules|(site|dist)-packages|/lib/python|/(gems|lib/ruby|rustc|\.cargo/registry|go/src|pkg/mod|src/runtime|src/testing)/"
         );

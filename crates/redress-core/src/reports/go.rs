@@ -47,6 +47,7 @@ pub(super) fn read(
     // Compiler output by package, and those whose build failed with no result of their own.
     let (mut builds, mut unbuilt): (HashMap<String, String>, Vec<String>) = Default::default();
     let (mut date, mut compiling, mut ends_in_failed_build) = (None, String::new(), false);
+    let build_failure = pattern!(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]");
     while let Some((line, is_whole)) =
         earlier.next().map_or_else(|| source.line(), |line| Ok(Some((line, true))))?
     {
@@ -59,9 +60,7 @@ pub(super) fn read(
                 // Before Go 1.24, build errors are plain text among the events.
                 if let Some(name) = line.strip_prefix("# ") {
                     compiling = bare(name).to_owned();
-                } else if let Some(found) =
-                    pattern!(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]").captures(&line)
-                {
+                } else if let Some(found) = build_failure.captures(&line) {
                     unbuilt.push(found[1].to_owned());
                 } else if !compiling.is_empty() {
                     append(builds.entry(compiling.clone()).or_default(), &(line + "\n"));
@@ -170,11 +169,13 @@ fn said(output: &str) -> String {
 
 fn problem(output: &str) -> Problem {
     let said = said(output);
-    if let Some(error) = pattern!(r"(?m)^\S+\.go:\d+:\d+: (.*)").captures(&said) {
+    let compile_error = pattern!(r"(?m)^\S+\.go:\d+:\d+: (.*)");
+    if let Some(error) = compile_error.captures(&said) {
         return Problem::new("CompileError", &error[1], &said);
     }
     let panic = pattern!(r"(?m)^(?:panic|fatal error): .*")
         .find(&said)
         .map(|line| line.as_str().split(" [recovered").next().unwrap_or_default());
-    Problem::new("", panic.unwrap_or(&pattern!(r"(?m)^\s*\S+\.go:\d+: ?").replace_all(&said, "")), &said)
+    let place_prefix = pattern!(r"(?m)^\s*\S+\.go:\d+: ?");
+    Problem::new("", panic.unwrap_or(&place_prefix.replace_all(&said, "")), &said)
 }

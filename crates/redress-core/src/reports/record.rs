@@ -120,9 +120,8 @@ impl Problem {
             !name.contains(' ') && !matches!(name, "" | "FAILURE" | "ERROR" | "failure" | "error")
         };
         let named = || {
-            pattern!(r"^(?:[\w$]+(?:\.|::))*\w*(?:Error|Exception)\b")
-                .find(&message)
-                .map(|found| found.as_str())
+            let error_type = pattern!(r"^(?:[\w$]+(?:\.|::))*\w*(?:Error|Exception)\b");
+            error_type.find(&message).map(|found| found.as_str())
         };
         let kind = Some(kind).filter(|kind| is_type(kind)).or_else(named).unwrap_or_default().to_owned();
         Self { kind, message, trace, values: None }
@@ -143,9 +142,11 @@ impl Problem {
 
     /// The expected and the actual value.
     pub fn expected_and_actual(&self) -> Option<(String, String)> {
-        let labelled = pattern!(
-            r"(?mi)expected:? ?<(.*)> but was:? ?<(.*)>|^\s*expected(?: \w+)?:\s*(.+)\n(?:.*\n)??\s*(?:received|actual|got|but was)(?: \w+)?:\s*(.+)|expected \[(.*)\] but found \[(.*)\]"
-        );
+        let labelled = pattern!(concat!(
+            r"(?mi)expected:? ?<(.*)> but was:? ?<(.*)>",
+            r"|^\s*expected(?: \w+)?:\s*(.+)\n(?:.*\n)??\s*(?:received|actual|got|but was)(?: \w+)?:\s*(.+)",
+            r"|expected \[(.*)\] but found \[(.*)\]"
+        ));
         self.values.clone().or_else(|| {
             let (_, [expected, actual]) =
                 labelled.captures(&self.message).or_else(|| labelled.captures(&self.trace))?.extract();
@@ -175,7 +176,8 @@ pub(super) fn tidy(text: &str) -> String {
     if is_plain {
         return text.to_owned();
     }
-    plain(&pattern!(r"(#x1B|&amp#27;|&#27;)\[[\d;]*m").replace_all(text, "")).trim().to_owned()
+    let escaped_colour = pattern!(r"(#x1B|&amp#27;|&#27;)\[[\d;]*m");
+    plain(&escaped_colour.replace_all(text, "")).trim().to_owned()
 }
 
 /// Seconds, from a number with any locale's separators or from `hh:mm:ss.f`.

@@ -19,9 +19,10 @@ pub(super) fn starts_at(line: &str) -> bool {
 }
 
 pub(super) fn read(source: &mut Source<'_>, sink: Sink<'_>) -> Result<Heading, Error> {
-    let test_point = pattern!(
-        r"^(not )?ok\b *(\d*) *(?:- *)?((?:[^#\\]|\\.?|#\S)*?) *(?:# *((?i:skip|todo))\S*.*|# time=([\d.]+)ms|\{)?$|^(not )?ok\b *(\d*) *(?:- *)?(.*)"
-    );
+    let test_point = pattern!(concat!(
+        r"^(not )?ok\b *(\d*) *(?:- *)?((?:[^#\\]|\\.?|#\S)*?) *(?:# *((?i:skip|todo))\S*.*",
+        r"|# time=([\d.]+)ms|\{)?$|^(not )?ok\b *(\d*) *(?:- *)?(.*)"
+    ));
     let mut last: Option<Point> = None;
     // The subtests that are open, by indent.
     let mut parents: Vec<(usize, String)> = Vec::new();
@@ -29,6 +30,7 @@ pub(super) fn read(source: &mut Source<'_>, sink: Sink<'_>) -> Result<Heading, E
         (None, 0, false, false, false);
     while let Some((line, _)) = source.line()? {
         let (text, indent) = (line.trim(), line.len() - line.trim_start().len());
+        let plan_line = pattern!(r"^1\.\.(\d+)");
         if let Some(point) =
             last.as_mut().filter(|point| point.is_in_yaml || text == "---" && point.notes.is_empty())
         {
@@ -61,7 +63,7 @@ pub(super) fn read(source: &mut Source<'_>, sink: Sink<'_>) -> Result<Heading, E
             finish(last.take(), sink);
             parents.retain(|(depth, _)| *depth < indent);
             parents.push((indent, name.replace("\\#", "#").replace("\\\\", "\\")));
-        } else if let Some(count) = pattern!(r"^1\.\.(\d+)").captures(&line) {
+        } else if let Some(count) = plan_line.captures(&line) {
             planned = Some(planned.unwrap_or(0_usize).saturating_add(count[1].parse().unwrap_or(usize::MAX)));
         } else if let Some(reason) = text.strip_prefix("Bail out!") {
             finish(last.take(), sink);
@@ -94,7 +96,8 @@ fn finish(point: Option<Point>, sink: Sink<'_>) {
     let Some(Point { mut record, status, notes, .. }) = point else { return };
     let field = |keys: &[&str]| keys.iter().find_map(|key| yaml_field(&notes, key)).unwrap_or_default();
     record.seconds = record.seconds.or_else(|| Some(field(&["duration_ms"]).parse::<f64>().ok()? / 1000.0));
-    if let Some(place) = pattern!(r"^(?:file://)?(.+?):(\d+):\d+$").captures(&field(&["location"])) {
+    let path_line_and_column = pattern!(r"^(?:file://)?(.+?):(\d+):\d+$");
+    if let Some(place) = path_line_and_column.captures(&field(&["location"])) {
         (record.file, record.line) = (place[1].to_owned(), place[2].parse().ok());
     }
     let problem = || {

@@ -65,7 +65,11 @@ fn reports_as_people_save_them_read_like_clean_ones() {
             wide(u16::to_be_bytes, &format!("\u{feff}{report}")),
             report.replace('\n', "\r\n").into_bytes(),
             format!("\x1b[1;32m{}\x1b[0m", report.replace('\n', "\x1b[0m\n\x1b[32m")).into_bytes(),
-            format!("\n> shop@1 test\n> run {{\n[12:00] up\n{{\"level\": 30, \"failures\": 1}}\n[]\n{{ a: 1 }}\n{report}\nnpm error code 1\n").into_bytes(),
+            format!(
+                "\n> shop@1 test\n> run {{\n[12:00] up\n{{\"level\": 30, \"failures\": 1}}\n[]\n{{ a: \
+                1 }}\n{report}\nnpm error code 1\n"
+            )
+            .into_bytes(),
         ];
         for (index, variant) in variants.iter().enumerate() {
             assert_eq!(records(variant).unwrap(), records(report).unwrap(), "variant {index} of {report}");
@@ -96,7 +100,8 @@ fn a_suite_that_did_not_load_is_a_failure_whatever_its_counts_say() {
 
 #[test]
 fn counting_passes_changes_no_status() {
-    let cases = r#"<testcase name="a"/><testcase name="a"/><testcase status="notrun"/><testcase result="fail"/><testcase><error/></testcase>"#;
+    let cases = r#"<testcase name="a"/><testcase name="a"/><testcase status="notrun"/>
+        <testcase result="fail"/><testcase><error/></testcase>"#;
     for suite in ["pytest", "other"] {
         let statuses = |passes| {
             let (report, mut all) = (format!(r#"<testsuite name="{suite}">{cases}</testsuite>"#), Vec::new());
@@ -120,7 +125,8 @@ fn a_bare_or_nested_suite_keeps_its_failures() {
 
 #[test]
 fn characters_that_xml_forbids_lose_nothing() {
-    let report = "<testsuite><testcase name=\"a\"><failure message=\"&#27;[31mred\0 & #x1B[0mso&#0;\">\x1b[3</failure></testcase></testsuite>";
+    let report = "<testsuite><testcase name=\"a\"><failure message=\"&#27;[31mred\0 & \
+        #x1B[0mso&#0;\">\x1b[3</failure></testcase></testsuite>";
     assert_eq!(records(report).unwrap()[0].problem().unwrap().message, "red & so");
 }
 
@@ -162,9 +168,11 @@ fn surefire_keeps_each_attempts_message() {
 #[test]
 fn failures_outside_any_test_count() {
     let nunit = r#"<test-run><test-suite fullname="Shop" result="Failed"><test-suite fullname="Shop.Cart" result="Failed">
-        <failure><message>teardown</message></failure><test-case fullname="Shop.Cart.A" result="Passed"/></test-suite></test-suite></test-run>"#;
+        <failure><message>teardown</message></failure>
+        <test-case fullname="Shop.Cart.A" result="Passed"/></test-suite></test-suite></test-run>"#;
     assert_eq!(outline(nunit), ["Shop.Cart.A Passed 0", "Shop.Cart Failed 1"]);
-    let xunit = r#"<assemblies><assembly><errors><error type="fatal"><failure><message>no</message></failure></error></errors></assembly></assemblies>"#;
+    let xunit = r#"<assemblies><assembly><errors><error type="fatal"><failure><message>no</message>
+        </failure></error></errors></assembly></assemblies>"#;
     assert_eq!(outline(xunit), ["fatal Failed 1"]);
     assert_eq!(
         outline(
@@ -172,7 +180,8 @@ fn failures_outside_any_test_count() {
         ),
         ["a.js Failed 1"]
     );
-    let rspec = r#"{"messages": ["An error occurred while loading ./spec/a.rb.\n"], "examples": [], "summary": {"errors_outside_of_examples_count": 2}}"#;
+    let rspec = r#"{"messages": ["An error occurred while loading ./spec/a.rb.\n"], "examples": [],
+        "summary": {"errors_outside_of_examples_count": 2}}"#;
     assert_eq!(outline(rspec), ["spec/a.rb Failed 1", "rspec set-up Failed 1"]);
     assert_eq!(outline("1..3\nok 1 - a\nBail out! no database\n"), ["a Passed 0", "Bail out! Failed 1"]);
     assert_eq!(
@@ -190,7 +199,8 @@ fn failures_outside_any_test_count() {
             .message,
         "undefined: x"
     );
-    let trx = r#"<TestRun><ResultSummary><RunInfos><RunInfo outcome="Error"><Text>The run was aborted.</Text></RunInfo></RunInfos></ResultSummary></TestRun>"#;
+    let trx = r#"<TestRun><ResultSummary><RunInfos><RunInfo outcome="Error">
+        <Text>The run was aborted.</Text></RunInfo></RunInfos></ResultSummary></TestRun>"#;
     assert_eq!(outline(trx), ["test run Failed 1"]);
 }
 
@@ -272,7 +282,10 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn damage_never_panics(report in prop::sample::select(vec![JUNIT, JEST, TAP, GO]), edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..6)) {
+    fn damage_never_panics(
+        report in prop::sample::select(vec![JUNIT, JEST, TAP, GO]),
+        edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..6),
+    ) {
         let mut bytes = report.as_bytes().to_vec();
         edits.into_iter().for_each(|(index, byte)| *index.get_mut(&mut bytes) = byte);
         for record in records(bytes).unwrap_or_default() {

@@ -147,9 +147,8 @@ impl Repository {
         let own = self.answer(&["rev-parse", "--abbrev-ref", "@{upstream}"])?;
         let (first, last) = if named == own { (None, named) } else { (named, None) };
         let usual = ["main", "master"].map(|branch| format!("{remote}/{branch}"));
-        let is_trunk = last
-            .as_ref()
-            .is_some_and(|name| redress_core::pattern!(r"/(main|master|develop|dev|trunk)$").is_match(name));
+        let trunk_name = redress_core::pattern!(r"/(main|master|develop|dev|trunk)$");
+        let is_trunk = last.as_ref().is_some_and(|name| trunk_name.is_match(name));
         self.first_known(first.into_iter().chain(last.clone().filter(|_| is_trunk)).chain(usual).chain(last))
     }
 

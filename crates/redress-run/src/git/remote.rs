@@ -21,15 +21,13 @@ impl<'r> Search<'r> {
     /// A fork's pull request goes into another repository than the one that was cloned.
     pub fn new(repository: &'r Repository, may_fetch: bool) -> Result<Self> {
         let (mut remote, mut source) = ("origin".to_owned(), "origin".to_owned());
-        let slug = std::env::var("AI_REVIEW_REPO_SLUG")
-            .ok()
-            .filter(|slug| pattern!(r"^\w[\w.-]*/[\w.-]+$").is_match(slug));
+        let owner_and_name = pattern!(r"^\w[\w.-]*/[\w.-]+$");
+        let slug = std::env::var("AI_REVIEW_REPO_SLUG").ok().filter(|slug| owner_and_name.is_match(slug));
         let listing =
             repository.answer(&["config", "--get-regexp", r"^remote\..*\.url$"])?.unwrap_or_default();
-        let remotes: Vec<[&str; 2]> = pattern!(r"(?m)^remote\.(\S+)\.url (.*)$")
-            .captures_iter(&listing)
-            .map(|found| found.extract().1)
-            .collect();
+        let name_and_url = pattern!(r"(?m)^remote\.(\S+)\.url (.*)$");
+        let remotes: Vec<[&str; 2]> =
+            name_and_url.captures_iter(&listing).map(|found| found.extract().1).collect();
         let named = |wanted: &str| remotes.iter().find(|[name, _]| *name == wanted);
         let place = pattern!(r"[^/:]+/[^/]+?(\.git)?/?$");
         let is_it = |[_, url]: &&[&str; 2]| {
@@ -48,7 +46,8 @@ impl<'r> Search<'r> {
     /// CI checks out a merge of the pull request into its base, which names that base more surely than any branch does.
     pub fn parent_of_test_merge(&mut self) -> Result<Option<String>> {
         let subject = self.repository.text(&["log", "-1", "--format=%s"])?;
-        let Some(found) = pattern!(r"^Merge [0-9a-f]{40} into ([0-9a-f]{40})$").captures(&subject) else {
+        let test_merge = pattern!(r"^Merge [0-9a-f]{40} into ([0-9a-f]{40})$");
+        let Some(found) = test_merge.captures(&subject) else {
             return Ok(None);
         };
         if self.repository.commit("HEAD^")?.is_none() && self.deepen(DEEPENING_STEPS[0], None)? {

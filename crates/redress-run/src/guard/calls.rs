@@ -124,6 +124,9 @@ fn resolves_names(socket: &Path) -> bool {
 
 /// The display, sound, the message bus and the system's log.
 fn is_desktop(socket: &Path) -> bool {
-    pattern!(r"^@?/tmp/\.X11-unix/|^@/tmp/dbus-|^/(var/)?run/(dbus|systemd/journal)/|^/run/user/\d+/(bus|wayland|pulse|pipewire|at-spi)|^/dev/log$")
-        .is_match(&socket.to_string_lossy())
+    pattern!(concat!(
+        r"^@?/tmp/\.X11-unix/|^@/tmp/dbus-|^/(var/)?run/(dbus|systemd/journal)/",
+        r"|^/run/user/\d+/(bus|wayland|pulse|pipewire|at-spi)|^/dev/log$"
+    ))
+    .is_match(&socket.to_string_lossy())
 }

@@ -256,8 +256,14 @@ fn unguarded_child(command: &[String], warden: &Warden) -> Option<String> {
     }
     // Where the system shows no connections, a program without hooks cannot be let near production.
     let name = file_name(command.first()?);
+    let node_program = pattern!(r"^node(js)?$");
     let is_covered = super::can_watch().is_ok()
-        || pattern!(r"^node(js)?$").is_match(name)
+        || node_program.is_match(name)
         || warden.rules.policy.programs.iter().any(|allowed| allowed == name);
-    (!is_covered).then(|| format!("the program `{name}` (if it only reads, add `programs = [\"{name}\"]` under [safety.reads] in redress.toml)"))
+    (!is_covered).then(|| {
+        format!(
+            "the program `{name}` (if it only reads, add `programs = [\"{name}\"]` \
+        under [safety.reads] in redress.toml)"
+        )
+    })
 }

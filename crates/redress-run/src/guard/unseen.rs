@@ -17,18 +17,18 @@ impl Warden {
     ) -> Option<Verdict> {
         let (path, driver) = (request.path(), request.destination().entry());
         let is_web_socket = request.opens_web_socket();
-        let what = if state.drivers.contains(&driver)
-            && (is_web_socket || pattern!("/session(/|$)").is_match(path))
-            || is_web_socket && !state.drivers.is_empty() && pattern!(r"/session/[\w-]{32,}").is_match(path)
+        let any_session = pattern!("/session(/|$)");
+        let session_with_id = pattern!(r"/session/[\w-]{32,}");
+        let capabilities = pattern!(r#""(desiredC|c)apabilities"\s*:"#);
+        let devtools_path = pattern!(r"^/devtools/(browser|page)\b");
+        let what = if state.drivers.contains(&driver) && (is_web_socket || any_session.is_match(path))
+            || is_web_socket && !state.drivers.is_empty() && session_with_id.is_match(path)
         {
             return Some(Verdict::Send);
-        } else if path.ends_with("/session")
-            && pattern!(r#""(desiredC|c)apabilities"\s*:"#).is_match(&request.body)
-        {
+        } else if path.ends_with("/session") && capabilities.is_match(&request.body) {
             "webdriver"
         } else if is_web_socket
-            && (pattern!(r"^/devtools/(browser|page)\b").is_match(path)
-                || request.header("user-agent").starts_with("Playwright/"))
+            && (devtools_path.is_match(path) || request.header("user-agent").starts_with("Playwright/"))
         {
             "a browser driven over a WebSocket"
         } else {

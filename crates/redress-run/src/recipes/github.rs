@@ -114,9 +114,10 @@ fn is_given_production(level: &Yaml) -> bool {
 }
 
 fn is_apart_from_changes(condition: &str) -> bool {
-    let other_event = pattern!(
-        r"event_name\s*==|event\.(deployment|workflow_run|release|schedule)|(^|[^!])startsWith\(github\.ref,\s*'refs/tags|^(\$\{\{\s*)?false\b"
-    );
+    let other_event = pattern!(concat!(
+        r"event_name\s*==|event\.(deployment|workflow_run|release|schedule)",
+        r"|(^|[^!])startsWith\(github\.ref,\s*'refs/tags|^(\$\{\{\s*)?false\b"
+    ));
     let change_event = pattern!(r"==\s*'(push|pull_request|merge_group)|event\.pull_request");
     let after_merging = pattern!(r"^[^|]*github\.ref(_name)?\s*==[^|]*$");
     other_event.is_match(condition) && !change_event.is_match(condition) || after_merging.is_match(condition)

@@ -110,9 +110,11 @@ fn is_manual(definition: &Yaml) -> bool {
 }
 
 fn is_apart_from_changes(definition: &Yaml) -> bool {
-    let other_source = pattern!(
-        r#"^(schedules|tags|web|api|triggers|pipelines|chat)$|PIPELINE_SOURCE\s*==\s*["'](schedule|web|api|trigger|pipeline|chat)["']|\$CI_COMMIT_TAG\s*($|=~|&&|\|\||!= *null)"#
-    );
+    let other_source = pattern!(concat!(
+        r"^(schedules|tags|web|api|triggers|pipelines|chat)$",
+        r#"|PIPELINE_SOURCE\s*==\s*["'](schedule|web|api|trigger|pipeline|chat)["']"#,
+        r"|\$CI_COMMIT_TAG\s*($|=~|&&|\|\||!= *null)"
+    ));
     let change_source = pattern!(r#"merge_request|MERGE_REQUEST|COMMIT_BRANCH|["']push["']"#);
     let only = &definition["only"];
     let rules = items(&definition["rules"]).iter().filter(|rule| rule["when"].as_str() != Some("never"));

@@ -93,7 +93,8 @@ fn with_includes(root: &Path, file: &str, seen: &mut Vec<String>) -> Yaml {
     let reference = pattern!(r"!reference\s*(\[[^\]]*\])");
     let text = text_of(root.join(file));
     let text = reference.replace_all(&text, "{'!reference': $1}").replace(" !reference", " !!null");
-    let is_understood = !pattern!(r"!!null\s*\n").is_match(&text);
+    let reference_left_over = pattern!(r"!!null\s*\n");
+    let is_understood = !reference_left_over.is_match(&text);
     let own = parse(&text).ok().filter(|it| is_understood && it.is_hash());
     let own = own.map_or(Yaml::Hash(Hash::new()), |it| with_merge_keys(&it));
     let local = items(&own["include"]).iter().filter_map(|it| it.as_str().or(it["local"].as_str()));

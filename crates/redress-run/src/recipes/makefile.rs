@@ -49,6 +49,8 @@ impl Makefile {
             .find(|text| !text.is_empty());
         let (mut makefile, mut targets) = (Self::default(), Vec::new());
         for line in text.unwrap_or_default().replace("\r\n", "\n").replace("\\\n", " ").lines() {
+            let assignment = pattern!(r"^(export\s+)?(\w+)\s*(\+|\?|:*)=\s*([^#]*)");
+            let rule = pattern!(r"^([\w./ -]+):([^=#]*)(#.*)?$");
             if let Some(command) = line.strip_prefix('\t') {
                 for target in &targets {
                     makefile
@@ -58,8 +60,7 @@ impl Makefile {
                         .1
                         .push(command.trim_start_matches(['@', '-', '+', ' ']).to_owned());
                 }
-            } else if let Some(found) = pattern!(r"^(export\s+)?(\w+)\s*(\+|\?|:*)=\s*([^#]*)").captures(line)
-            {
+            } else if let Some(found) = assignment.captures(line) {
                 let value = makefile.variables.entry(found[2].to_owned()).or_default();
                 *value = if &found[3] == "+" {
                     format!("{value} {}", found[4].trim())
@@ -67,7 +68,7 @@ impl Makefile {
                     found[4].trim().to_owned()
                 };
                 makefile.exported.extend(found.get(1).map(|_| found[2].to_owned()));
-            } else if let Some(found) = pattern!(r"^([\w./ -]+):([^=#]*)(#.*)?$").captures(line) {
+            } else if let Some(found) = rule.captures(line) {
                 targets = found[1].split_whitespace().map(str::to_owned).collect();
                 for target in &targets {
                     makefile
@@ -122,10 +123,12 @@ impl Makefile {
         };
         let mut line = line.to_owned();
         for _ in 0..MAX_EXPANSIONS {
-            line = pattern!(r"\$[({](\w+)[)}]").replace_all(&line, value).into_owned();
+            let variable = pattern!(r"\$[({](\w+)[)}]");
+            line = variable.replace_all(&line, value).into_owned();
             line.truncate(line.floor_char_boundary(MAX_LINE_BYTES));
         }
+        let function_call = pattern!(r"\$\([a-z]+ [^\n]*\)");
         // A function's result is not known, so it is left as one word that the shell reader drops.
-        pattern!(r"\$\([a-z]+ [^\n]*\)").replace_all(&line, "$$unknown").into_owned()
+        function_call.replace_all(&line, "$$unknown").into_owned()
     }
 }

@@ -29,7 +29,8 @@ pub fn workflows(root: &Path) -> Vec<Recipe> {
 
 /// Each file of these folders or of CI from which no recipe can be read, and why.
 pub fn unreadable<'f>(root: &Path, folders: impl Iterator<Item = &'f Path>) -> Vec<String> {
-    let local = folders.flat_map(|folder| ["package.json", "Makefile"].map(|name| root.join(folder).join(name)));
+    let local =
+        folders.flat_map(|folder| ["package.json", "Makefile"].map(|name| root.join(folder).join(name)));
     let check = |path: &Path| {
         let text = read_text(path).map_err(|error| error.to_string())?;
         match path.extension().and_then(|it| it.to_str()) {
@@ -172,27 +173,32 @@ fn invocation(command: &Command, runner: &[&str]) -> Option<Invocation> {
 }
 
 fn is_install(command: &Command) -> bool {
-    let installs = pattern!(
-        r"^((npm|pnpm|yarn|bun) (ci|install|i)\b|yarn( --\S+)*$|(python[\d.]* -m |uv )?pip3? install|uv sync|(poetry|pipenv|pdm|bundle) (install|sync)|go mod download|cargo fetch|(npx |pnpm (exec )?|yarn )?playwright install|(tofu|terraform) init)"
-    );
+    let installs = pattern!(concat!(
+        r"^((npm|pnpm|yarn|bun) (ci|install|i)\b|yarn( --\S+)*$|(python[\d.]* -m |uv )?pip3? install",
+        r"|uv sync|(poetry|pipenv|pdm|bundle) (install|sync)|go mod download|cargo fetch",
+        r"|(npx |pnpm (exec )?|yarn )?playwright install|(tofu|terraform) init)"
+    ));
     let line = command.words.join(" ");
-    installs.is_match(&line)
-        && !pattern!(r" (-g|--global|--system|--user|--with-deps|install-deps)\b").is_match(&line)
+    let system_wide = pattern!(r" (-g|--global|--system|--user|--with-deps|install-deps)\b");
+    installs.is_match(&line) && !system_wide.is_match(&line)
 }
 
 fn is_build(command: &Command) -> bool {
-    let builds = pattern!(
-        r"^(npx )?((npm run|pnpm( run)?|yarn( run)?) (build|compile|bundle|generate)\b|tsc\b|tsup|tsdown|rollup|babel |webpack|esbuild|swc |unbuild|(vite|next) build|python[\d.]* setup.py build_ext)"
-    );
+    let builds = pattern!(concat!(
+        r"^(npx )?((npm run|pnpm( run)?|yarn( run)?) (build|compile|bundle|generate)\b|tsc\b|tsup|tsdown",
+        r"|rollup|babel |webpack|esbuild|swc |unbuild|(vite|next) build|python[\d.]* setup.py build_ext)"
+    ));
     let line = command.words.join(" ");
     builds.is_match(&line) && !line.contains("--noEmit")
 }
 
 /// It checks, cleans or installs, and runs no test.
 fn is_chore(command: &Command) -> bool {
-    let chores = pattern!(
-        r"(?i)lint|prettier|biome|\b(xo|standard|tsc|tsd|attw|knip|ruff|mypy|pyright|black|isort|flake8|rubocop|fmt|gofmt|vet|clippy|build|echo|printf|rm|rimraf|mkdir|touch|true|exit|set|coverage|codecov|c8|nyc|install)\b"
-    );
+    let chores = pattern!(concat!(
+        r"(?i)lint|prettier|biome|\b(xo|standard|tsc|tsd|attw|knip|ruff|mypy|pyright|black|isort|flake8",
+        r"|rubocop|fmt|gofmt|vet|clippy|build|echo|printf|rm|rimraf|mkdir|touch|true|exit|set|coverage",
+        r"|codecov|c8|nyc|install)\b"
+    ));
     is_install(command)
         || chores.is_match(&command.words.iter().take(3).cloned().collect::<Vec<_>>().join(" "))
 }
@@ -249,7 +255,8 @@ mod tests {
 
     #[test]
     fn a_makefile_is_read_with_its_variables_and_prerequisites() {
-        let makefile = "PYTEST ?= uv run --group dev pytest\nexport MODE := test\ntest: unit\n\t@cd api && $(PYTEST) \\\n\t  -m 'not slow' $(ARGS)\nunit:\n\t-go test -tags unit ./...\n";
+        let makefile = "PYTEST ?= uv run --group dev pytest\nexport MODE := test\ntest: unit\n\t@cd api && \
+            $(PYTEST) \\\n\t  -m 'not slow' $(ARGS)\nunit:\n\t-go test -tags unit ./...\n";
         assert_eq!(found(&[("Makefile", makefile)], "api", &["pytest"]), ["|MODE=test|-m,not slow"]);
         assert_eq!(found(&[("Makefile", makefile)], "", &["go", "test"]), ["|MODE=test|-tags,unit,./..."]);
         assert!(found(&[("Makefile", makefile)], "", &["pytest"]).is_empty());
@@ -259,7 +266,8 @@ mod tests {
     fn a_workflow_counts_when_its_jobs_agree() {
         let job = |name: &str, run: &str| {
             format!(
-                "  {name}:\n    env: {{SHOP_MODE: ci, KEY: '${{{{ secrets.KEY }}}}', API: 'https://shop.example'}}\n    steps:\n      - run: pip install pytest\n      - run: {run}\n"
+                "  {name}:\n    env: {{SHOP_MODE: ci, KEY: '${{{{ secrets.KEY }}}}', API: 'https://shop.example'}}\n    \
+                 steps:\n      - run: pip install pytest\n      - run: {run}\n"
             )
         };
         let in_ci =

@@ -56,7 +56,8 @@ fn follow(root: &Path, command: Command, seen: &mut Vec<String>, recipe: &mut Re
         return recipe.push(command);
     }
     for name in called {
-        if pattern!(r"^(build|compile)\b").is_match(name) {
+        let build_script = pattern!(r"^(build|compile)\b");
+        if build_script.is_match(name) {
             recipe
                 .push(Command { words: ["npm", "run", name].map(str::to_owned).to_vec(), ..command.clone() });
         } else if !seen.contains(name) {

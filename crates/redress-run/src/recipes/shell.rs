@@ -40,12 +40,14 @@ pub fn commands(script: &str, outer: &Command) -> Vec<Command> {
         let Some(mut words) = shlex::split(piece.as_str()).filter(|_| !is_piped_into && !is_unknown) else {
             continue;
         };
-        words
-            .truncate(words.iter().position(|word| pattern!(r"^\d?>").is_match(word)).unwrap_or(words.len()));
+        let redirection = pattern!(r"^\d?>");
+        words.truncate(words.iter().position(|word| redirection.is_match(word)).unwrap_or(words.len()));
         let is_export = words.first().is_some_and(|word| word == "export");
         let mut command = context.clone();
-        for word in words.into_iter().filter(|word| !pattern!(r"\$[\w({@]|`").is_match(word)) {
-            match pattern!(r"(?s)^(\w+)=(.*)$").captures(&word).filter(|_| command.words.is_empty()) {
+        let expansion = pattern!(r"\$[\w({@]|`");
+        for word in words.into_iter().filter(|word| !expansion.is_match(word)) {
+            let assignment = pattern!(r"(?s)^(\w+)=(.*)$");
+            match assignment.captures(&word).filter(|_| command.words.is_empty()) {
                 Some(set) => command.variables.push((set[1].to_owned(), set[2].to_owned())),
                 None if command.words.is_empty()
                     && matches!(word.as_str(), "env" | "cross-env" | "export") => {}

@@ -57,7 +57,8 @@ fn reachable(root: &Path, text: &str, outer: &Command, depth: usize) -> Vec<Stri
         .collect();
     let mut lines: Vec<String> = commands.iter().map(|command| command.words.join(" ")).collect();
     lines.extend(text.lines().map(|line| line.trim().to_owned()).filter(|line| !line.starts_with('#')));
-    for script in pattern!(r"[\w./-]+\.sh\b").find_iter(text).filter(|_| depth > 0) {
+    let script_path = pattern!(r"[\w./-]+\.sh\b");
+    for script in script_path.find_iter(text).filter(|_| depth > 0) {
         lines.extend(reachable(
             root,
             &text_of(root.join(&outer.folder).join(script.as_str())),
@@ -127,7 +128,8 @@ pub fn script(root: &Path, text: &str, outer: &Command) -> Recipe {
                 word.contains("://") && target::classify(&word[start..]) != Target::Local
             })
         };
-        let is_named = |word: &String| pattern!(r"(?i)\b(prod|production|staging|live)\b").is_match(word);
+        let deployed_stage = pattern!(r"(?i)\b(prod|production|staging|live)\b");
+        let is_named = |word: &String| deployed_stage.is_match(word);
         command.words.iter().any(is_remote)
             || command.words.iter().chain(command.variables.iter().map(|(_, value)| value)).any(is_named)
     };

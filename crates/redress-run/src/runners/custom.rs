@@ -41,7 +41,8 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
         return Err(refuse("`rerun` needs {tests} in it, and a `select` beside it"));
     }
     let known = pattern!(r"^(id|name|group|file|line)(:regex)?$");
-    let placeholders = select.iter().flat_map(|word| pattern!(r"\{([\w:]+)\}").captures_iter(word));
+    let placeholder = pattern!(r"\{([\w:]+)\}");
+    let placeholders = select.iter().flat_map(|word| placeholder.captures_iter(word));
     if let Some(unknown) = placeholders.into_iter().find(|found| !known.is_match(&found[1])) {
         return Err(refuse(&format!(
             "{} is none of {{id}}, {{name}}, {{group}}, {{file}} and {{line}}, in `select`",
@@ -83,7 +84,8 @@ impl Custom {
             };
             if found.get(2).is_some() { node::escape(&text) } else { text }
         };
-        pattern!(r"\{(\w+)(:regex)?\}").replace_all(word, value).into_owned()
+        let placeholder = pattern!(r"\{(\w+)(:regex)?\}");
+        placeholder.replace_all(word, value).into_owned()
     }
 }
 
@@ -95,9 +97,10 @@ fn writing_to(mut launch: Launch, path: &str) -> Launch {
 
 impl Runner for Custom {
     fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
-        let applies = pattern!(
-            r"\b((terraform|tofu|terragrunt) (apply|test)|pulumi up|cloudformation (deploy|create-stack)|(cdk|sam) deploy|kitchen test|taskcat)\b"
-        );
+        let applies = pattern!(concat!(
+            r"\b((terraform|tofu|terragrunt) (apply|test)|pulumi up|cloudformation (deploy|create-stack)",
+            r"|(cdk|sam) deploy|kitchen test|taskcat)\b"
+        ));
         let provisions =
             applies.find(&self.launch.line([])).map(|found| format!("its command has `{}`", found.as_str()));
         // The command is taken to build what it tests.

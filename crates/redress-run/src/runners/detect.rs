@@ -162,8 +162,9 @@ fn subfolders<'f>(start: &Path, files: &'f [PathBuf]) -> BTreeSet<&'f Path> {
         })
     };
     let is_marker = |file: &&PathBuf| {
-        pattern!(r"\.(json|toml|ini|cfg|xml|mod|tf|txt|ya?ml)$|config\.\w+$|(setup\.py|file|\.rspec)$")
-            .is_match(&file.to_string_lossy())
+        let settings_name =
+            pattern!(r"\.(json|toml|ini|cfg|xml|mod|tf|txt|ya?ml)$|config\.\w+$|(setup\.py|file|\.rspec)$");
+        settings_name.is_match(&file.to_string_lossy())
     };
     let folders: BTreeSet<&Path> = files.iter().filter(is_marker).filter_map(|file| file.parent()).collect();
     folders.into_iter().filter(is_near).collect()

@@ -134,7 +134,8 @@ impl Runner for Maven {
     }
 
     fn locate(&self, _record: &Record, found: Handle) -> Option<Handle> {
-        pattern!(r"\.(java|kt|scala|groovy)$").is_match(&found.path).then_some(found)
+        let jvm_source = pattern!(r"\.(java|kt|scala|groovy)$");
+        jvm_source.is_match(&found.path).then_some(found)
     }
 
     fn command_for(&self, tests: &[&Handle]) -> String {

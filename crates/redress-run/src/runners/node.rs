@@ -89,8 +89,9 @@ pub(super) fn locate(project: &Project, record: &Record, found: Handle, separato
     let file = project.local_path(&found.path);
     let is_unloaded = record.is_outside || record.id.starts_with("Test suite failed to run");
     let full_name = if record.file.is_empty() { &record.id } else { &record.name };
+    let title_separator = pattern!(" [›>] ");
     let titles: Vec<String> =
-        pattern!(" [›>] ").split(full_name).filter(|_| !is_unloaded).map(str::to_owned).collect();
+        title_separator.split(full_name).filter(|_| !is_unloaded).map(str::to_owned).collect();
     let id = [file].into_iter().chain(titles.clone()).collect::<Vec<_>>().join(separator);
     let unit = if is_unloaded { Unit::File } else { Unit::Test };
     (paths::language(&found.path) == Language::JavaScript).then(|| Handle {

@@ -40,7 +40,8 @@ struct NodeTest {
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
-    let tests = folder.texts(pattern!(r"[.-]test\.[cm]?[jt]s$"));
+    let test_file = pattern!(r"[.-]test\.[cm]?[jt]s$");
+    let tests = folder.texts(test_file);
     if (folder.is_root() || folder.has("package.json"))
         && tests.take(5).any(|text| text.contains("node:test"))
     {

@@ -153,7 +153,11 @@ impl Runner for Playwright {
         // Without a plan the configuration does not load, and no test will run either.
         let plan = events::run(job, &self.project, request)?.1.unwrap_or_default();
         if plan.files.is_empty() && !plan.tests.is_empty() {
-            return Err(Error::Refused("Playwright listed its tests, but its base URL and servers could not be read. Check that they are strings".to_owned()));
+            return Err(Error::Refused(
+                "Playwright listed its tests, but its base URL and servers could not \
+                be read. Check that they are strings"
+                    .to_owned(),
+            ));
         }
         self.least_patience = SERVER_START
             + Duration::try_from_secs_f64(plan.longest_timeout.unwrap_or_default() / 1000.0 * 3.0)

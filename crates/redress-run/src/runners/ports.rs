@@ -23,9 +23,11 @@ pub fn replacements(ports: impl Iterator<Item = u16>) -> BTreeMap<u16, u16> {
 
 /// Replaces these numbers where they are ports, and not where they are timeouts or prices.
 pub fn rewrite(text: &str, moved: &BTreeMap<u16, u16>) -> String {
-    let port = pattern!(
-        r#"((?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):|(?:\b(?i:port)|_PORT|_port|[a-z]Port)\b[^\n\d]{0,40}|\blisten\(\s*|\s-[pl] |http\.server )(\d{2,5})\b"#
-    );
+    let port = pattern!(concat!(
+        r"((?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):",
+        r"|(?:\b(?i:port)|_PORT|_port|[a-z]Port)\b[^\n\d]{0,40}|\blisten\(\s*|\s-[pl] ",
+        r"|http\.server )(\d{2,5})\b"
+    ));
     let replace = |found: &redress_core::regex::Captures<'_>| match found[2]
         .parse()
         .ok()
@@ -43,8 +45,10 @@ mod tests {
 
     #[test]
     fn only_ports_move() {
-        let text = "url: 'http://localhost:3000', timeout: 3000\nconst port = process.env.PORT || 3000;\nexport const limit = 3000\napp.listen(3000)";
-        let moved = "url: 'http://localhost:41', timeout: 3000\nconst port = process.env.PORT || 41;\nexport const limit = 3000\napp.listen(41)";
+        let text = "url: 'http://localhost:3000', timeout: 3000\nconst port = process.env.PORT || 3000;\n\
+            export const limit = 3000\napp.listen(3000)";
+        let moved = "url: 'http://localhost:41', timeout: 3000\nconst port = process.env.PORT || 41;\n\
+            export const limit = 3000\napp.listen(41)";
         assert_eq!(rewrite(text, &BTreeMap::from([(3000, 41)])), moved);
     }
 

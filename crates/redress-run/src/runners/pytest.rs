@@ -196,10 +196,8 @@ impl Runner for Pytest {
                 |word: &str| self.project.home().join(word.split("::").next().unwrap_or(word)).exists();
             let mut after_option = false;
             launch.arguments.retain(|word| {
-                let is_value = std::mem::replace(
-                    &mut after_option,
-                    pattern!(r"^(-[cmp]|--(rootdir|ignore|deselect))$").is_match(word),
-                );
+                let option_with_value = pattern!(r"^(-[cmp]|--(rootdir|ignore|deselect))$");
+                let is_value = std::mem::replace(&mut after_option, option_with_value.is_match(word));
                 is_value || !is_path(word)
             });
         }

@@ -50,8 +50,8 @@ impl Rspec {
         let names: Vec<String> = tests.iter().map(|test| node::escape(&test.titles.concat())).collect();
         // A one-liner gets its description only once it has run.
         let is_named = |test: &&Handle| {
-            test.unit == Unit::Test
-                && !pattern!(r"\b(is expected|should|example at) ").is_match(&test.titles.concat())
+            let generated_description = pattern!(r"\b(is expected|should|example at) ");
+            test.unit == Unit::Test && !generated_description.is_match(&test.titles.concat())
         };
         let pattern = format!(r"--example-matches=\A({})\z", names.join("|"));
         let filter =
@@ -83,9 +83,8 @@ impl Runner for Rspec {
             .args(["--no-fail-fast", "--format=progress", "--format=json", "--out"])
             .args([report]);
         let written = reported::run_and_read(&job, &self.project.work, "report.json", request)?;
-        if written.records.is_empty()
-            && pattern!(r"bundle install|command not found: rspec").is_match(&written.finished.last_words())
-        {
+        let missing_gem = pattern!(r"bundle install|command not found: rspec");
+        if written.records.is_empty() && missing_gem.is_match(&written.finished.last_words()) {
             return Err(self.project.missing("a gem", "rspec"));
         }
         // One file that does not load keeps every example from running.

@@ -27,9 +27,11 @@ pub fn read_error(text: &str, root: &Path, home: &Path) -> Failure {
         if pattern!(r"\A.*error TS\d+").is_match(&message) { Some("CompileError".to_owned()) } else { kind };
     let mut frames: Vec<Location> = Vec::new();
     // A frame of V8's, then the ways in which Babel, Node, TypeScript and Vite place a syntax error.
-    let place = pattern!(
-        r"(?m)^\s+at (?:async )?(?:.*? \()?(?:file://)?(.+?):(\d+):\d+\)?$|^\s*(?:\w*Error: )?(/.+?): .*\((\d+):\d+\)$|^\s*(\S.*?\.\w+):(\d+)(?::\d+(?::| -) .*)?$|^(\S+?\.\w+)\((\d+),\d+\): |(?:^At file: /|─\[ ?)(.+?):(\d+):\d+"
-    );
+    let place = pattern!(concat!(
+        r"(?m)^\s+at (?:async )?(?:.*? \()?(?:file://)?(.+?):(\d+):\d+\)?$",
+        r"|^\s*(?:\w*Error: )?(/.+?): .*\((\d+):\d+\)$|^\s*(\S.*?\.\w+):(\d+)(?::\d+(?::| -) .*)?$",
+        r"|^(\S+?\.\w+)\((\d+),\d+\): |(?:^At file: /|─\[ ?)(.+?):(\d+):\d+"
+    ));
     for found in place.captures_iter(&detail) {
         let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
         let (Some(file), Some(Ok(line))) = (groups.next(), groups.next().map(str::parse)) else { continue };
@@ -63,7 +65,8 @@ mod tests {
         let (plain, encoded) =
             (root.display(), format!("{}/my%20(new)%20caf%C3%A9", folder.path().display()));
         let text = format!(
-            "TypeError: x is not iterable\n    at total ({plain}/cart.js:3:9)\n    at run (/usr/lib/a.js:1:1)\n    at file://{encoded}/cart.js:8:2"
+            "TypeError: x is not iterable\n    at total ({plain}/cart.js:3:9)\n    at run \
+             (/usr/lib/a.js:1:1)\n    at file://{encoded}/cart.js:8:2"
         );
         let failure = read_error(&text, &root, &root);
         assert_eq!(

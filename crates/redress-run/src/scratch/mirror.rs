@@ -21,15 +21,17 @@ pub enum Treatment {
 /// What to do with a file or folder that git ignores.
 pub fn treatment(checkout: &Path, path: &Path) -> Treatment {
     let (name, full) = (path.file_name().unwrap_or_default().to_string_lossy(), checkout.join(path));
-    let is_cache = pattern!(
-        r"^(\.redress|__pycache__|\..*[-_]cache|\.cache|\.tox|\.nox|\.turbo|\.nx|\.idea|\.vscode|coverage|htmlcov|test-results|playwright-report|.*\.(pyc|tsbuildinfo))$"
-    );
+    let is_cache = pattern!(concat!(
+        r"^(\.redress|__pycache__|\..*[-_]cache|\.cache|\.tox|\.nox|\.turbo|\.nx|\.idea|\.vscode|coverage",
+        r"|htmlcov|test-results|playwright-report|.*\.(pyc|tsbuildinfo))$"
+    ));
     let is_in_package = full.parent().is_some_and(|folder| folder.join("package.json").exists());
     // These tools go by dates and would take the working tree's classes for current.
     let is_beside = |manifest: &str| full.with_file_name(manifest).exists();
     let is_compiled = name == "target" && is_beside("pom.xml")
         || matches!(&*name, "build" | ".gradle")
             && (is_beside("build.gradle") || is_beside("build.gradle.kts"));
+    let build_output = pattern!(r"^(dist|build|lib|out|esm?|cjs|\.next|\.nuxt|\.output)$");
     if name == "node_modules"
         || name == ".terraform"
         || path.ends_with("vendor/bundle")
@@ -42,10 +44,7 @@ pub fn treatment(checkout: &Path, path: &Path) -> Treatment {
         || full.join(".git").exists()
     {
         Treatment::Skip
-    } else if is_in_package
-        && full.is_dir()
-        && pattern!(r"^(dist|build|lib|out|esm?|cjs|\.next|\.nuxt|\.output)$").is_match(&name)
-    {
+    } else if is_in_package && full.is_dir() && build_output.is_match(&name) {
         Treatment::Withhold
     } else {
         Treatment::Copy
@@ -94,7 +93,8 @@ pub fn link_dependencies(checkout: &Path, scratch: &Path, path: &Path) -> Result
         fs::create_dir_all(&target).at("create", &target)?;
         let mut links = Vec::new();
         for entry in fs::read_dir(&source).at("list", &source)?.flatten() {
-            if !pattern!(r"^\.(cache|vite.*|tmp)$").is_match(&entry.file_name().to_string_lossy()) {
+            let tool_cache = pattern!(r"^\.(cache|vite.*|tmp)$");
+            if !tool_cache.is_match(&entry.file_name().to_string_lossy()) {
                 links.extend(link_dependencies(checkout, scratch, &path.join(entry.file_name()))?);
             }
         }

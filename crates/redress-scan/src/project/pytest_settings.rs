@@ -23,8 +23,7 @@ impl PytestSettings {
         let paths = folders_above(file)
             .flat_map(|folder| PYTEST_SETTINGS.map(|name| join(folder, name)))
             .filter(|path| tree.files.contains(path));
-        let mut texts =
-            paths.filter_map(|path| tree.text(&path));
+        let mut texts = paths.filter_map(|path| tree.text(&path));
         let section = pattern!(r"(?m)^\[(tool[.:])?pytest");
         texts.find(|text| section.is_match(text)).map(|text| Self::read(&text)).unwrap_or_default()
     }

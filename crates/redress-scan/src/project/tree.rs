@@ -41,7 +41,10 @@ impl Tree {
     }
 
     pub(super) fn note_unreadable(&self, path: &str, why: &str) {
-        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).insert(format!("{path} was left out, as {why}"));
+        self.unreadable
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(format!("{path} was left out, as {why}"));
     }
 
     /// One for each file that was needed so far, and could not be read.

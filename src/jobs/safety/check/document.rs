@@ -18,7 +18,7 @@ use crate::output::page::{BOLD, DIM, Page};
 const SCHEMA_VERSION: u32 = 1;
 
 /// The result of `redress safety check` and `redress safety manifest check`.
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Document {
     schema_version: u32,
     /// There is no gap.
@@ -124,13 +124,7 @@ impl Gap {
 
 impl Document {
     pub fn new(files_checked: usize) -> Self {
-        Self {
-            schema_version: SCHEMA_VERSION,
-            valid: false,
-            files_checked,
-            gaps: Vec::new(),
-            warnings: Vec::new(),
-        }
+        Self { schema_version: SCHEMA_VERSION, files_checked, ..Self::default() }
     }
 
     pub fn finish(mut self, project: &mut Project, format: Option<Format>) -> Result<CommandOutcome> {

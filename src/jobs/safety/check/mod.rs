@@ -112,7 +112,8 @@ fn check_annotations(file: &File, document: &mut Document) {
     }
     let belied: Vec<&ClassifiedTest> = with(Some(Annotation::Safe)).filter(|test| test.is_belied()).collect();
     if let Some(write) = belied.iter().flat_map(|test| &test.hits).find(|hit| hit.is_unwaived_write()) {
-        let remediation = "Remove the write or annotate the test @not-prod-safe. If the call is harmless, put `redress-allow-write: REASON` in a comment on it.";
+        let remediation = "Remove the write or annotate the test @not-prod-safe. If the call is harmless, \
+            put `redress-allow-write: REASON` in a comment on it.";
         let gap = Gap::new(
             Severity::MutationInProdSafeTest,
             &file.path,

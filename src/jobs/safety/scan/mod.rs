@@ -132,14 +132,7 @@ fn notes_of(document: &Document) -> Vec<Note> {
             );
         }
         if let Some(question) = file.question.clone().filter(|_| notes.len() == known) {
-            notes.push(Note {
-                rule: AMBIGUOUS,
-                level: Level::Warning,
-                message: question,
-                path: file.path.clone(),
-                line: 1,
-                chain: Vec::new(),
-            });
+            notes.push(Note::new(AMBIGUOUS, Level::Warning, question, &file.path, 1));
         }
     }
     for set_up in &document.set_ups {

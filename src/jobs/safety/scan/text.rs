@@ -54,7 +54,11 @@ pub fn render(document: &Document, saved: Option<&str>, is_dry_run: bool) -> Str
         page.line(PLAIN, &format!("--write-annotations would annotate {}.", count(waiting, "file")));
     }
     if document.files.iter().any(|file| file.question.is_some()) {
-        page.line(PLAIN, "Annotate each ambiguous file yourself, or with --interactive. `redress safety run --observe` shows what it sends.");
+        page.line(
+            PLAIN,
+            "Annotate each ambiguous file yourself, or with --interactive. `redress safety \
+            run --observe` shows what it sends.",
+        );
     }
     saved.into_iter().for_each(|path| page.line(DIM, &format!("Report: {path}")));
     page.into()

@@ -58,7 +58,8 @@ fn class(walk: &mut Walk<'_, '_>, tag: &Tag, sink: Sink<'_>) -> Result<(), Error
 
 /// A parameter that is printed with its object's hash differs between attempts.
 fn steady(id: &str) -> String {
-    pattern!(r"@[0-9a-f]{1,8}\b").replace_all(id, "").into_owned()
+    let object_hash = pattern!(r"@[0-9a-f]{1,8}\b");
+    object_hash.replace_all(id, "").into_owned()
 }
 
 fn record(method: &Element, class: &str) -> Record {

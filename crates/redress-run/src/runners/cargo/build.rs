@@ -91,10 +91,11 @@ impl Build {
         };
         let suggestions = items(&error["children"]).flat_map(|child| items(&child["spans"]));
         let names = suggestions.filter_map(|span| span["suggested_replacement"].as_str());
+        let identifier = pattern!(r"^\w+$");
         let first = Failure {
             kind: "CompileError".to_owned(),
             message: text(&error["message"]).to_owned(),
-            near_names: names.filter(|name| pattern!(r"^\w+$").is_match(name)).map(str::to_owned).collect(),
+            near_names: names.filter(|name| identifier.is_match(name)).map(str::to_owned).collect(),
             frames: vec![at.clone()],
             detail: String::new(),
         };
@@ -117,9 +118,11 @@ impl Build {
     pub fn failed(self, finished: Finished, request: &Request<'_>, project: &Project) -> Result<Attempt> {
         let said = finished.last_words();
         let is_first = request.root == project.checkout && self.errors.is_empty();
-        if is_first && pattern!(r"--offline|--locked|offline mode").is_match(&said) {
+        let needs_network = pattern!(r"--offline|--locked|offline mode");
+        if is_first && needs_network.is_match(&said) {
             return Err(Error::Refused(format!(
-                "cargo needs to download dependencies or update Cargo.lock, and redress does neither. Run `cargo fetch`, or pass --install.\nIt said:\n{said}"
+                "cargo needs to download dependencies or update Cargo.lock, and redress does neither. Run \
+                 `cargo fetch`, or pass --install.\nIt said:\n{said}"
             )));
         }
         let report = |(path, (target, failure)): (String, (Target, Failure))| {

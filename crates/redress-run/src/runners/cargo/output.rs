@@ -95,13 +95,14 @@ fn sections<'t>(text: &'t str, build: &Build) -> Vec<Section<'t>> {
             continue;
         }
         let Some(section) = sections.last_mut() else { continue };
+        let program_start = pattern!(r"^running \d+ tests?$");
         if let Some(name) = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
             capturing = Some(name);
         } else if line == "failures:" || line == "successes:" {
             capturing = None;
         } else if let Some(name) = capturing {
             section.captured.entry(name).or_default().push(line);
-        } else if pattern!(r"^running \d+ tests?$").is_match(line) {
+        } else if program_start.is_match(line) {
             section.is_lost |= std::mem::replace(&mut section.is_open, true);
         } else if line.starts_with("test result: ") {
             section.is_open = false;
@@ -168,7 +169,8 @@ impl Places<'_> {
 
     fn handle(&mut self, target: &Target, name: &str) -> Handle {
         let key = target.option.clone();
-        if let Some(found) = pattern!(r"^(.+?) - (.*?) ?\(line (\d+)\)$").captures(name) {
+        let doc_test = pattern!(r"^(.+?) - (.*?) ?\(line (\d+)\)$");
+        if let Some(found) = doc_test.captures(name) {
             let (file, item) = (&found[1], &found[2]);
             let path = self.file(target, file).unwrap_or_else(|| file.to_owned());
             // Rustdoc splits a filter at its spaces.
@@ -204,7 +206,8 @@ impl Places<'_> {
         let found = panic.captures(printed);
         let mut frames: Vec<Location> =
             found.iter().filter_map(|found| place(&found[1], &found[2])).collect();
-        for found in pattern!(r"(?m)^ +(?:at|-->) (.+?):(\d+):\d+$").captures_iter(printed) {
+        let frame_line = pattern!(r"(?m)^ +(?:at|-->) (.+?):(\d+):\d+$");
+        for found in frame_line.captures_iter(printed) {
             frames.extend(place(&found[1], &found[2]).filter(|frame| !frames.contains(frame)));
         }
         let telling =

@@ -43,10 +43,11 @@ impl Workspace {
             .collect();
         let mut dependencies =
             items(&metadata["packages"]).flat_map(|package| items(&package["dependencies"]));
+        let patch_table = pattern!(r"(?m)^\[patch");
         // The wrapper does not reach these, so their scratch builds would take the place of the user's.
         let has_outsiders = dependencies.any(|dependency| {
             dependency["path"].as_str().is_some_and(|path| !members.contains(&Path::new(path)))
-        }) || pattern!(r"(?m)^\[patch").is_match(&manifest) && manifest.contains("path");
+        }) || patch_table.is_match(&manifest) && manifest.contains("path");
         let can_share = !has_outsiders && std::env::var_os("RUSTC_WORKSPACE_WRAPPER").is_none();
         Ok(Self {
             hides_members: root == project.home()
@@ -64,7 +65,8 @@ impl Workspace {
 
     /// Makes a bare command at the root run every member.
     pub fn include_members(&self, launch: &mut Launch) {
-        let names_packages = |word: &String| pattern!(r"^(-p|--(package|workspace|all)(=|$))").is_match(word);
+        let package_option = pattern!(r"^(-p|--(package|workspace|all)(=|$))");
+        let names_packages = |word: &String| package_option.is_match(word);
         if self.hides_members && !launch.arguments.iter().any(names_packages) {
             launch.arguments.push("--workspace".to_owned());
         }

@@ -27,7 +27,8 @@ struct Tofu {
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
-    match (folder.has_like(pattern!(r"\.(tf|tofu)$")), || folder.holds(roles::tofu_files())) {
+    let source_name = pattern!(r"\.(tf|tofu)$");
+    match (folder.has_like(source_name), || folder.holds(roles::tofu_files())) {
         (false, _) => Claim::None,
         (true, has_tests) if has_tests() => Claim::Configured,
         (true, _) => Claim::Hint,
@@ -54,9 +55,8 @@ fn test_files(home: &Path) -> Vec<String> {
             .flatten()
             .flatten()
             .map(|entry| entry.file_name().display().to_string());
-        names
-            .filter(|name| pattern!(r"\.(tf|tofu)test\.(hcl|json)$").is_match(name))
-            .map(move |name| format!("{folder}{name}"))
+        let test_name = pattern!(r"\.(tf|tofu)test\.(hcl|json)$");
+        names.filter(|name| test_name.is_match(name)).map(move |name| format!("{folder}{name}"))
     };
     in_folder("").chain(in_folder("tests/")).collect::<BTreeSet<_>>().into_iter().collect()
 }
