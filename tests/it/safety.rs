@@ -204,3 +204,14 @@ fn a_change_to_a_helper_is_checked_in_the_tests_that_use_it() {
     );
     assert!(project.refusal(&["safety", "check", "--changed=nowhere"]).contains("nowhere"));
 }
+
+#[test]
+fn a_broken_tsconfig_is_named() {
+    let project = Project::with(&[
+        ("tsconfig.json", r#"{"compilerOptions": {"paths": {"@/*": ["lib/*"]}"#),
+        ("lib/api.js", API),
+        ("a.test.js", &READER.replace("./api", "@/api")),
+    ]);
+    let said = stderr(&project.redress(&["safety", "scan"]));
+    assert!(said.contains("tsconfig.json was left out, as it is not JSON"), "{said}");
+}
