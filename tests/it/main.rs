@@ -21,6 +21,7 @@ mod inferred;
 mod infrastructure;
 mod interruption;
 mod javascript;
+mod layers;
 mod limits;
 mod manifest;
 mod other_runners;
