@@ -77,9 +77,9 @@ impl Workspace {
                 found.unknown_commands.join("`, `")
             )));
         }
-        notes.extend(
-            found.unreadable.iter().map(|why| format!("A suite or its options may be missing, as {why}.")),
-        );
+        for why in &found.unreadable {
+            unproved.push(Kind::FileNotParsed.because(format!("A suite may be missing, as {why}.")));
+        }
         if !found.others.is_empty() {
             let others = names(&found.others);
             let detail = format!("Not run: {others}. Run redress in such a folder to triage its suite.");
