@@ -81,13 +81,14 @@ fn collect(code: TokenStream, file: &Path, module: &ModulePath, found: &mut Vec<
 
 fn read(path: &Path, module: &ModulePath, found: &mut Vec<Import>) {
     if path.is_dir() {
-        for entry in fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()) {
-            let name = entry.file_stem().unwrap().to_str().unwrap().to_owned();
+        for entry in fs::read_dir(path).expect("a folder").map(|entry| entry.expect("an entry").path()) {
+            let name = entry.file_stem().unwrap_or_default().display().to_string();
             let name = Some(name).filter(|name| !["mod", "lib", "main"].contains(&name.as_str()));
             read(&entry, &module.iter().cloned().chain(name).collect(), found);
         }
     } else if path.extension().is_some_and(|it| it == "rs") {
-        collect(fs::read_to_string(path).unwrap().parse().unwrap(), path, module, found);
+        let code = fs::read_to_string(path).expect("a source file");
+        collect(code.parse().expect("Rust"), path, module, found);
     }
 }
 
