@@ -145,3 +145,18 @@ fn a_ledger_of_format_1_opens() {
         (&"the web team".into(), &"tests/test_tip.py::test_tip".into())
     );
 }
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_new_race_is_a_bug_whichever_assertion_it_trips() {
+    let test =
+        "import tip\n\ndef test_tip():\n    turn = tip.turn()\n    assert turn != 1\n    assert turn != 2\n";
+    let project = Project::python(&[("tip.py", "def turn():\n    return 0\n"), ("test_a.py", test)]);
+    project.write(
+        "tip.py",
+        "import os, tempfile\n\ndef turn():\n    with open(os.path.join(tempfile.gettempdir(), 'runs'), 'a') as runs:\n        \
+         runs.write('.')\n        return runs.tell() % 3\n",
+    );
+    assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_tip"]);
+    assert!(!project.root.join(LEDGER).exists());
+}

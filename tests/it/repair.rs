@@ -111,6 +111,8 @@ fn a_leak_that_the_application_starts_is_a_bug() {
     project.write("cart.py", "def add(item, items=[]):\n    items.append(item)\n    return items\n");
     assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_two"]);
     assert_eq!(project.read("test_cart.py"), tests);
+    project.edit("test_cart.py", "add('a') == ['a']", "add('c') == ['c']");
+    assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_two"]);
 }
 
 #[test]

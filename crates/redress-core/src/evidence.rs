@@ -20,6 +20,8 @@ pub struct Suite {
     pub traces_lines: bool,
     /// Whether each version of the code gets its own version of its dependencies.
     pub builds_dependencies: bool,
+    /// The runner never shuffles, though its workers may report in another order.
+    pub keeps_order: bool,
     /// Whether code that nobody wrote may be run.
     pub allows_trial_edits: bool,
     /// Why experiments on other code would mean nothing, as when the tests drive a deployed site.

@@ -22,6 +22,9 @@ impl Session<'_, '_> {
                 && self.ledger.quarantined(&key_of(test)).is_none()
         };
         let mut flakes: Vec<TestId> = self.tests().filter(is_new).map(|test| test.id.clone()).collect();
+        flakes.retain(|test| self.forget_withdrawn_heals(test));
+        self.ask(&flakes, Depth::Order)?;
+        flakes.retain(|test| self.passes_at_times(test));
         self.ask(&flakes, Depth::Cause)?;
         flakes.retain(|test| {
             let case = self.case(test);
@@ -72,6 +75,24 @@ impl Session<'_, '_> {
             self.set_tag(test, true);
         }
         Ok(())
+    }
+
+    /// A flake behind a heal that is not written is no flake of the user's files. `false` if nothing is known of those.
+    fn forget_withdrawn_heals(&mut self, test: &TestId) -> bool {
+        let case = &self.cases[test];
+        if case.inquiry == case.origin.0
+            || self.inquiries[case.inquiry].unwritten().files == self.draft.edited
+        {
+            return true;
+        } else if self.heals_of(test).next().is_some() {
+            return !self.reverted.iter().any(|(heal, _)| heal.tests.contains(test));
+        }
+        let case = self.case(test);
+        let obstacle = case.obstacle.take();
+        case.begin_anew(case.origin.0);
+        (case.failure, case.flake, case.obstacle) =
+            (case.first.failure.clone().unwrap_or_default(), None, obstacle);
+        true
     }
 
     fn set_tag(&mut self, test: &TestId, is_flaky: bool) {

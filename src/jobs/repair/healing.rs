@@ -1,7 +1,6 @@
 //! Heals in rounds, since one dead locator hides the next: cluster, fix one cause each, run again.
 
 use anyhow::Result;
-use redress_core::Sign;
 use redress_core::evidence::Depth;
 use redress_core::experiment::{Run, Selection};
 use redress_core::outcome::{TestId, TestResult, Unit};
@@ -96,7 +95,7 @@ impl Session<'_, '_> {
     /// Runs the files of the failing tests on the draft, to see what is left. `known` heals are from earlier rounds.
     fn run_again(&mut self, known: usize) -> Result<()> {
         let failing = self.cases.iter().filter(|(_, case)| !case.is_green && self.is_asked_for(&case.first));
-        let has_leak = failing.clone().any(|(_, case)| case.shows(Sign::Polluted));
+        let has_leak = failing.clone().any(|(_, case)| case.flake.is_none() && case.has_passed_unaided());
         let tests = if has_leak { Selection::All } else { self.files_of(failing.map(|(test, _)| test)) };
         let observed = self.run_suite(tests, TRACED)?;
         self.admit_late_failures(&observed);
@@ -186,7 +185,7 @@ impl Session<'_, '_> {
     ) -> Result<Option<Vec<TracedRun>>> {
         let Some(draft) = self.draft.with(patch) else { return Ok(None) };
         let mut runs = Vec::new();
-        for _ in 0..self.cases[test].passes_to_trust() {
+        for _ in 0..self.passes_to_trust(test) {
             let observed = self.try_draft(&draft, heal.is_invented(), tests.clone(), PATIENT)?;
             if !observed.run.passed(test)
                 || observed

@@ -116,7 +116,7 @@ impl Session<'_, '_> {
             self.may_be_tried_alone(test)?;
         }
         let case = &self.cases[test];
-        if case.flake.is_some() || case.shows(Sign::Polluted) {
+        if case.flake.is_some() || case.has_passed_unaided() {
             self.try_isolation(test)
         } else {
             self.try_proposals(test)

@@ -39,9 +39,9 @@ impl Case {
         self.finding.as_ref().filter(counts)
     }
 
-    /// How many passes in a row show that it has stopped failing.
-    pub fn passes_to_trust(&self) -> usize {
-        self.flake.map_or(1, Tally::passes_to_trust)
+    pub fn has_passed_unaided(&self) -> bool {
+        let runs = self.finding.as_ref().and_then(|it| it.runs.get(&Version::Unchanged));
+        runs.is_some_and(|runs| runs.contains(&true))
     }
 }
 
@@ -85,7 +85,13 @@ impl Session<'_, '_> {
             if case.depth >= Depth::Order && finding.signs.contains(&Sign::PassesAtTimes) {
                 let runs = finding.runs.get(&Version::Unchanged).map_or(&[][..], Vec::as_slice);
                 let passed = runs.iter().filter(|passed| **passed).count();
-                case.flake = Some(Tally { passed, failed: runs.len() - passed });
+                let (all, in_suite) = (
+                    Tally { passed, failed: runs.len() - passed },
+                    Tally::of(inquiry.evidence().suite_runs(), &test),
+                );
+                // One that fails in every run of the suite, and in no other, is no flake, even with no polluter found.
+                case.flake =
+                    Some(all).filter(|_| in_suite.passed > 0 || all.failed > in_suite.failed).or(case.flake);
             }
             let shows_it = |run: &Run| {
                 let failure = run.result(&test).and_then(|it| it.failure.as_ref());
@@ -118,17 +124,19 @@ impl Session<'_, '_> {
     /// Whether a pass by itself would show anything. If it has one unaided, the planner finds out why.
     pub fn may_be_tried_alone(&mut self, test: &TestId) -> Result<bool> {
         let case = &self.cases[test];
-        if !case.was_run_alone && case.flake.is_none() && !case.shows(Sign::Polluted) {
+        if !case.was_run_alone && case.flake.is_none() && !case.has_passed_unaided() {
             let (inquiry, tests) = (case.inquiry, Selection::Only(vec![test.clone()]));
             self.run(inquiry, &Experiment { purpose: Purpose::Alone, code: Code::Copy, tests }, PATIENT)?;
             self.case(test).was_run_alone = true;
             self.investigate(inquiry)?;
         }
-        Ok(self.cases[test].flake.is_some() || !self.has_passed_unaided(test))
+        Ok(self.cases[test].flake.is_some() || !self.cases[test].has_passed_unaided())
     }
 
-    fn has_passed_unaided(&self, test: &TestId) -> bool {
-        let runs = self.cases[test].finding.as_ref().and_then(|it| it.runs.get(&Version::Unchanged));
-        runs.is_some_and(|runs| runs.contains(&true))
+    /// How many passes in a row show that it has stopped failing. A polluter may have been named by luck.
+    pub fn passes_to_trust(&self, test: &TestId) -> usize {
+        let (case, runs) =
+            (&self.cases[test], || self.inquiries[self.cases[test].inquiry].evidence().suite_runs());
+        case.flake.unwrap_or_else(|| Tally::of(runs(), test)).passes_to_trust()
     }
 }

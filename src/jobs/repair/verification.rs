@@ -115,7 +115,8 @@ impl Session<'_, '_> {
         if let Some(failure) = observed.run.failures().find(|it| it.id == *test) {
             self.note_failure(failure, observed);
             self.ask(std::slice::from_ref(test), Depth::Order)?;
-            runs = self.cases.remove(test).map_or(1, |case| case.passes_to_trust());
+            runs = self.passes_to_trust(test);
+            self.cases.remove(test);
         }
         for _ in 0..runs {
             let unhealed = Unwritten { files: self.original.edited.clone(), is_invented: false };

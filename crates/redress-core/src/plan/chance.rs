@@ -3,7 +3,7 @@
 use super::{Behaviour, Case, Lookup, Observed, Step, steadiness};
 use crate::change::Side;
 use crate::experiment::{Code, Purpose, Run};
-use crate::outcome::TestId;
+use crate::outcome::{TestId, TestResult};
 
 /// A test that fails half the time passes this many runs by luck once in a thousand tries.
 pub const STEADY_RUNS: usize = 10;
@@ -48,18 +48,27 @@ impl Tally {
 
 pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let is_intermittent = |case: &Case<'e>| case.behaviour == Behaviour::Intermittent;
+    // A job that asks may go on to excuse the test. So the base must be shown steady or not, among the test's neighbours.
+    let is_asked = lookup.evidence.asked.is_some();
+    for case in cases.iter_mut().filter(|case| is_asked && is_intermittent(case)) {
+        let is_neighbour = |it: &&TestResult| it.path == case.result.path && it.id != *case.id();
+        case.companions = case.found_in.results.iter().filter(is_neighbour).map(|it| it.id.clone()).collect();
+    }
     let few = lookup.affordable(8, 2, 6);
     steadiness::repeat(lookup, cases.iter().filter(|case| is_intermittent(case)), few)?;
     let change = &lookup.evidence.change;
     let comparable =
         |case: &Case<'e>| is_intermittent(case) && case.runs_in_copy && change.base_commit.is_some();
-    // A job that asks may go on to excuse the test, so it needs a base that is shown to be steady or not.
-    let least = if lookup.evidence.asked.is_some() { STEADY_RUNS } else { 0 };
-    let most = lookup.affordable(60, least.max(4), 24);
+    // The first run at the base may have been without them, and then does not count.
+    let (least, usual) = (if is_asked { STEADY_RUNS + 1 } else { 0 }, lookup.affordable(60, 4, 24));
+    let most = usual.max(least);
     for times in 1..=most + 1 {
         for case in cases.iter_mut().filter(|case| comparable(case)) {
             let runs = lookup.runs(Purpose::Base, &baseline(case), case.id());
-            case.baseline = Tally::of(runs.into_iter().filter(|run| run.foreign_code.is_none()), case.id());
+            let is_fair = |run: &&Run| {
+                run.foreign_code.is_none() && case.companions.iter().all(|test| run.result(test).is_some())
+            };
+            case.baseline = Tally::of(runs.into_iter().filter(is_fair), case.id());
             if !case.is_authored() && case.baseline.failed > 0 {
                 case.base = Observed::Fails { same_way: true };
             }
@@ -67,7 +76,7 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
         // One failure at the base settles it. Without one, go on only while more runs could show a difference.
         let undecided = |case: &&Case<'e>| {
             let can_differ = change.touches(Side::Application) || !case.is_authored();
-            let runs_there = times == 1 || case.baseline.runs() > 0;
+            let runs_there = times <= 1 + usize::from(is_asked) || case.baseline.runs() > 0;
             let is_settled =
                 case.baseline.failed > 0 && (!case.is_authored() || case.baseline.passed > 0 || times > few);
             let may_tell = times <= few
@@ -83,8 +92,9 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
                 times,
             )?;
         }
-        steadiness::repeat(lookup, cases.iter().filter(undecided), times)?;
+        steadiness::repeat(lookup, cases.iter().filter(undecided), times.min(usual))?;
     }
+    cases.iter_mut().filter(|case| is_intermittent(case)).for_each(|case| case.companions.clear());
     Ok(())
 }
 

@@ -43,7 +43,10 @@ fn in_suite(lookup: &Lookup<'_>, code: &Code, case: &Case<'_>) -> Tally {
 
 /// Then only chance, or the tree, can have made the difference.
 fn passes_in_same_order(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
-    let is_same = |run: &&Run| ran(run).map(|it| &it.id).eq(ran(case.found_in).map(|it| &it.id));
+    let is_same = |run: &&Run| match lookup.evidence.suite.keeps_order {
+        true => run.experiment.tests == case.found_in.experiment.tests,
+        false => ran(run).map(|it| &it.id).eq(ran(case.found_in).map(|it| &it.id)),
+    };
     lookup.evidence.suite_runs().filter(|run| run.passed(case.id())).any(|run| is_same(&run))
 }
 
@@ -137,15 +140,15 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
             in_order(found_in, polluters.iter().chain(victims.iter().map(|index| cases[*index].id())));
         let at_base = lookup.exactly(Purpose::Base, &Code::Base, tests, 0)?;
         let polluters_ran = polluters.iter().all(|test| at_base.passed(test) || at_base.failed(test));
-        // New tests may only be the first to use code that leaks, so the base's code gets the same tests.
-        let is_in_doubt = (!polluters_ran || cases[lead].is_authored())
+        let is_old = |test: &TestId| {
+            found_in.result(test).is_some_and(|result| !is_authored(&lookup.evidence.change, result))
+        };
+        // New or edited tests may only be the first to use code that leaks, so the base's code gets the same tests.
+        let is_in_doubt = (!polluters_ran || !polluters.iter().all(is_old) || cases[lead].is_authored())
             && lookup.evidence.change.touches(Side::Application);
         let on_old_code = is_in_doubt
             .then(|| lookup.exactly(Purpose::Sides, &Code::BaseCode, at_base.experiment.tests.clone(), 0))
             .transpose()?;
-        let is_old = |test: &TestId| {
-            found_in.result(test).is_some_and(|result| !is_authored(&lookup.evidence.change, result))
-        };
         for case in
             cases.iter_mut().enumerate().filter(|(index, _)| victims.contains(index)).map(|(_, case)| case)
         {

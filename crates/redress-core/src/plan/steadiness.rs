@@ -102,7 +102,7 @@ fn assess<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
     let is_other_failure = result.and_then(|result| result.failure.as_ref()).is_some_and(|failure| {
         !reproduces(case.failure, failure) && case.result.outcome != Outcome::TimedOut
     });
-    case.runs_in_copy = control.passed(case.id()) || control.failed(case.id()) && !is_other_failure;
+    case.runs_in_copy = copy.passed > 0 || control.failed(case.id()) && !is_other_failure;
     if !case.runs_in_copy && case.distrust.is_none() {
         let observed = case.observed_in(Some(control));
         let why = observed.why_unknown().unwrap_or("it fails there in another way").to_owned();

@@ -165,6 +165,7 @@ impl<'a> Executor<'a> {
             suite: Suite {
                 runner: suite.kind.name.to_owned(),
                 folder: suite.folder.display().to_string(),
+                keeps_order: suite.kind.drives_browser(),
                 ..Suite::default()
             },
             builds: Builds::new(

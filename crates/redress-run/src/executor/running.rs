@@ -105,7 +105,7 @@ impl Executor<'_> {
 
     /// The working tree's build output may be stale, and is not ours to rebuild.
     pub(super) fn is_in_checkout(&self, code: &Code) -> bool {
-        *code == Code::Checkout && !self.builds.is_declared() && self.unwritten.files.is_empty()
+        *code == Code::Checkout && !self.builds.is_declared() && self.unwritten == self.first_unwritten
     }
 
     /// Makes the version of the code ready. `Some` says why it cannot be run.
