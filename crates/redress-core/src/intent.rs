@@ -46,9 +46,10 @@ impl Intent {
 
     /// Sentences that do not deny or rule out what they mention.
     pub fn affirmative(&self) -> impl Iterator<Item = &Sentence> {
-        let denies = pattern!(
-            r"(?i)\b(don't|do not|does not|doesn't|never|still|keeps?|kept|unchanged|without (remov|renam|chang)\w+|(should|must|will) not|will be (remov|dropp)\w+|todo)\b"
-        );
+        let denies = pattern!(concat!(
+            r"(?i)\b(don't|do not|does not|doesn't|never|still|keeps?|kept|unchanged|without (remov|renam",
+            r"|chang)\w+|(should|must|will) not|will be (remov|dropp)\w+|todo)\b"
+        ));
         self.sentences.iter().filter(|sentence| {
             !denies.is_match(&pattern!(r#""[^"]*"|`[^`]*`"#).replace_all(&sentence.text, ""))
         })

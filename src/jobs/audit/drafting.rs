@@ -197,7 +197,11 @@ impl<'d> TestDrafter<'d> {
         if new.is_empty() || whole.cut_short.is_some() || whole.failures().any(|it| !is_new(&it)) {
             return rejected("it does not load, has no test that the runner finds, or breaks another test");
         } else if let Some(failure) = whole.failures().find_map(|it| it.failure.as_ref()) {
-            let is_miswritten = redress_core::pattern!(r"^(NameError|ImportError|ModuleNotFoundError|ReferenceError|FixtureLookupError)|fixture '.*' not found").is_match(&failure.headline());
+            let missing_name = redress_core::pattern!(concat!(
+                r"^(NameError|ImportError|ModuleNotFoundError|ReferenceError|FixtureLookupError)",
+                r"|fixture '.*' not found"
+            ));
+            let is_miswritten = missing_name.is_match(&failure.headline());
             let fate = if is_miswritten { DraftFate::Rejected } else { DraftFate::MayHaveFoundABug };
             return Ok(Err((
                 fate,

@@ -103,6 +103,7 @@ pub fn run(
     }
     let Engine { budget, recorder, notes, progress, .. } = engine;
     drop(progress);
+    document.warnings.extend(tree.warnings());
     document.warnings.extend(notes.into_iter().chain(document.unproved.iter().map(|it| it.detail.clone())));
     document.quarantine_review.extend(entries_without_a_test(&ledger, &draft));
     document.edited_files =

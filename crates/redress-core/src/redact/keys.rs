@@ -181,9 +181,11 @@ fn is_header(name: &str) -> bool {
 fn is_pair(found: &Keyed<'_>, material: Material) -> bool {
     let Keyed { before, name, text: value, after, .. } = *found;
     let Some(before) = before.strip_suffix(['"', '\'']) else { return false };
-    let names_a_field = pattern!(
-        r"^--|(?i-u)^(?:(?:[a-z]+[_-])*(?:expected|result|status|valid|error|message|user|name|e-?mail|password|confirm|confirmation|token|secret|cookie|authorization|key|id|role|type|accept|host|origin)[12s]?)$"
-    );
+    let names_a_field = pattern!(concat!(
+        r"^--|(?i-u)^(?:(?:[a-z]+[_-])*(?:expected|result|status|valid|error|message|user|name|e-?mail",
+        r"|password|confirm|confirmation|token|secret|cookie|authorization|key|id|role|type|accept",
+        r"|host|origin)[12s]?)$"
+    ));
     let is_identifier = pattern!(r"^[A-Za-z_]+$").is_match(value) && is_wordy(value);
     let opens = before.trim_end_matches(['\\', 'b', ' ', '\n', 'E', '+', '-']).ends_with(['(', '[']);
     let closes = after.trim_start_matches([',', ' ', '\n', 'E', '+', '-']).starts_with([')', ']']);

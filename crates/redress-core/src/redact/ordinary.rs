@@ -12,9 +12,11 @@ pub(super) fn is_wordy(text: &str) -> bool {
 
 /// Whether a private file's value, or each item of its list, is of a kind that is never secret.
 pub(super) fn is_setting(name: &str, value: &str) -> bool {
-    let names_a_choice = pattern!(
-        r"(?i)(?:^|_)(?:env|environment|mode|stage|level|log|debug|driver|adapter|backend|engine|provider|connection|channel|store|format|type|region|name|db|database|schema|module|app|browser)$"
-    );
+    let names_a_choice = pattern!(concat!(
+        r"(?i)(?:^|_)(?:env|environment|mode|stage|level|log|debug|driver|adapter|backend|engine",
+        r"|provider|connection|channel|store|format|type|region|name|db|database|schema|module|app",
+        r"|browser)$"
+    ));
     let is_choice = names_a_choice.is_match(name)
         && is_wordy(value)
         && value.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2).count() <= 2;
@@ -24,9 +26,10 @@ pub(super) fn is_setting(name: &str, value: &str) -> bool {
 }
 
 fn is_common(value: &str) -> bool {
-    let word = pattern!(
-        r"(?i)^(?:\*|true|false|development|production|staging|testing|integration|(?:en|dis)abled|required|optional|postgres(?:ql)?|chromium|headless|undefined)$"
-    );
+    let word = pattern!(concat!(
+        r"(?i)^(?:\*|true|false|development|production|staging|testing|integration|(?:en|dis)abled",
+        r"|required|optional|postgres(?:ql)?|chromium|headless|undefined)$"
+    ));
     let quantity = pattern!(
         r"^-?[0-9]{1,10}(?:\.[0-9]{1,8})? ?[A-Za-z%]{0,3}$|^[0-9]{1,4} ?(?:second|minute|hour|day)s?$"
     );
@@ -45,9 +48,11 @@ fn is_common(value: &str) -> bool {
 
 /// A path, or an address on this machine or in its containers, whose hosts have no dot.
 fn is_nearby_place(value: &str) -> bool {
-    let path = pattern!(
-        r"^(?:(?:sqlite3?|file):)?(?:(?:\.{1,2}|~)?/[\w./ -]*|[\w.-]+(?:/[\w.-]+)*/(?:[\w-]+\.[a-z][a-z0-9]{1,6})?|[\w-]+\.(?:db|sqlite3?|json|ya?ml|toml|log|py|js))$"
-    );
+    let path = pattern!(concat!(
+        r"^(?:(?:sqlite3?|file):)?(?:(?:\.{1,2}|~)?/[\w./ -]*",
+        r"|[\w.-]+(?:/[\w.-]+)*/(?:[\w-]+\.[a-z][a-z0-9]{1,6})?|[\w-]+\.(?:db|sqlite3?|json|ya?ml|toml",
+        r"|log|py|js))$"
+    ));
     let bare_address = pattern!(r"^[\w.-]+(?::[0-9]{1,5})?$");
     let is_local = || crate::target::classify(value) == crate::target::Target::Local;
     match crate::target::authority(value) {

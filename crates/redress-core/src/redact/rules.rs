@@ -52,9 +52,14 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
     );
     // The library wants these whole, and runners cut them.
     shaped(
-        pattern!(
-            r"(?-u:\b)(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_[A-Za-z0-9_]{20,}|glpat-[A-Za-z0-9_-]{16,}|xox[a-z]-[A-Za-z0-9-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,}|[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_[A-Za-z0-9]{16,}|sk-[A-Za-z0-9_-]{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-[A-Za-z0-9_-]{30,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)|hooks\.slack\.com/services/[A-Za-z0-9/]+"
-        ),
+        pattern!(concat!(
+            r"(?-u:\b)(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_[A-Za-z0-9_]{20,}|glpat-[A-Za-z0-9_-]{16,}",
+            r"|xox[a-z]-[A-Za-z0-9-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,}|[sr]k_(?:live",
+            r"|test)_[A-Za-z0-9]{10,}|whsec_[A-Za-z0-9]{16,}|sk-[A-Za-z0-9_-]{20,}|(?:npm",
+            r"|hf)_[A-Za-z0-9]{30,}|pypi-[A-Za-z0-9_-]{30,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
+            r"|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*)",
+            r"|hooks\.slack\.com/services/[A-Za-z0-9/]+"
+        )),
         "token",
         always,
     );
@@ -62,9 +67,10 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
     shaped(pattern!(r"(?-u:\b)(?:Bearer|Basic) (?<value>[A-Za-z0-9._~+/=-]{8,})"), "token", &|value| {
         !value.chars().skip(1).all(|c| c.is_ascii_lowercase() || c == '.')
     });
-    let webhook = pattern!(
-        r"https://(?:[a-z0-9.-]*hook[a-z0-9.-]*|[a-z0-9.-]+(?:/[A-Za-z0-9_.-]+){0,4}?/[a-z_-]*hooks?)/(?<value>[A-Za-z0-9_/@=%.-]*[A-Za-z0-9_=-])"
-    );
+    let webhook = pattern!(concat!(
+        r"https://(?:[a-z0-9.-]*hook[a-z0-9.-]*",
+        r"|[a-z0-9.-]+(?:/[A-Za-z0-9_.-]+){0,4}?/[a-z_-]*hooks?)/(?<value>[A-Za-z0-9_/@=%.-]*[A-Za-z0-9_=-])"
+    ));
     shaped(webhook, "token", &|path| !is_wordy(path));
     let mysql_password = pattern!(r#"(?:mysql|mariadb)[a-z-]* (?:[^\n]*? )??-p(?<value>[^\s"']{4,})"#);
     shaped(mysql_password, "secret", always);
@@ -103,9 +109,12 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
         !(is_file || is_example(address) && material == Material::TestName)
     });
     shaped(
-        pattern!(
-            r"(?-u:\b)[0-9]{1,5} (?:[A-Z0-9][A-Za-z0-9.']* ){1,4}(?:Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Pl|Terrace|Parkway|Highway)(?-u:\b)(?:\.?,? (?:Apt|Suite|Unit|#)\.? ?[A-Za-z0-9]+)?(?:\.?, [A-Z][A-Za-z ]+, [A-Z]{2}(?: [0-9]{5}(?:-[0-9]{4})?)?)?"
-        ),
+        pattern!(concat!(
+            r"(?-u:\b)[0-9]{1,5} (?:[A-Z0-9][A-Za-z0-9.']* ){1,4}(?:Street|St|Avenue|Ave|Road|Rd|Boulevard",
+            r"|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Way|Place|Pl|Terrace|Parkway|Highway)(?-u:\b)(?:\.?,? (?:Apt",
+            r"|Suite|Unit",
+            r"|#)\.? ?[A-Za-z0-9]+)?(?:\.?, [A-Z][A-Za-z ]+, [A-Z]{2}(?: [0-9]{5}(?:-[0-9]{4})?)?)?"
+        )),
         "address",
         always,
     );

@@ -90,9 +90,10 @@ fn secrets_of(variable: &Variable) -> Vec<(&str, Standing)> {
 }
 
 fn is_secret_name(name: &str) -> bool {
-    let secret_name = pattern!(
-        r"(?i-u)secret|token|passw|passphrase|passcode|credential|(?:^|_)(?:key|apikey|(?:pg|db|ssh)?pass|pwd?|pat|pin|auth|cookie|dsn|salt|pepper)(?:$|_)"
-    );
+    let secret_name = pattern!(concat!(
+        r"(?i-u)secret|token|passw|passphrase|passcode|credential|(?:^|_)(?:key|apikey|(?:pg|db",
+        r"|ssh)?pass|pwd?|pat|pin|auth|cookie|dsn|salt|pepper)(?:$|_)"
+    ));
     let names_a_place =
         pattern!(r"(?i-u)^(?:old)?pwd$|_(?:file|path|dir|sock|url|host|user|name|type|enabled)$");
     secret_name.is_match(name) && !names_a_place.is_match(name)

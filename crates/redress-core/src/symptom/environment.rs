@@ -73,9 +73,14 @@ pub(super) fn lack(failure: &Failure, evidence: &Evidence) -> Option<MissingReso
         return None;
     }
     let text = format!("{}: {}", failure.kind, failure.message);
-    let unreachable = pattern!(
-        r"(?i)connection ?refused|ECONNREFUSED|ERR_CONNECTION_REFUSED|ENOTFOUND\b|EAI_AGAIN|E(?:HOST|NET)UNREACH|ETIMEDOUT|ERR_NAME_NOT_RESOLVED|ERR_INTERNET_DISCONNECTED|name or service not known|failure in name resolution|nodename nor servname|failed to lookup address|network is unreachable|no route to host|could not connect to server|ConnectTimeout|CERTIFICATE_VERIFY_FAILED|cannot connect to the docker daemon"
-    );
+    let unreachable = pattern!(concat!(
+        r"(?i)connection ?refused|ECONNREFUSED|ERR_CONNECTION_REFUSED|ENOTFOUND\b|EAI_AGAIN|E(?:HOST",
+        r"|NET)UNREACH|ETIMEDOUT|ERR_NAME_NOT_RESOLVED|ERR_INTERNET_DISCONNECTED",
+        r"|name or service not known|failure in name resolution|nodename nor servname",
+        r"|failed to lookup address|network is unreachable|no route to host",
+        r"|could not connect to server|ConnectTimeout|CERTIFICATE_VERIFY_FAILED",
+        r"|cannot connect to the docker daemon"
+    ));
     if unreachable.is_match(&text) && !pattern!(r"(?i)(File|Module|Package)NotFound").is_match(&failure.kind)
     {
         let address = pattern!(r"((?:localhost|\d+(?:\.\d+){3}|[a-z][a-z0-9.-]+\.[a-z]{3,}):\d{2,5})\b");
@@ -83,12 +88,15 @@ pub(super) fn lack(failure: &Failure, evidence: &Evidence) -> Option<MissingReso
     }
     let port =
         pattern!(r"(?i)EADDRINUSE(?:.*:(\d+))?|address already in use|AddrInUse|:(\d+)\S* is already used");
-    let credential = pattern!(
-        r"(?i)NoCredentialsError|unable to locate credentials|could not load credentials|password authentication failed|ExpiredToken|InvalidAccessKeyId"
-    );
-    let machine = pattern!(
-        r"(?i)no space left on device|ENOSPC|disk quota exceeded|^MemoryError|cannot allocate memory|ENOMEM\b|heap out of memory|too many open files|EMFILE|read-only file system|EACCES|\[Errno 13\]"
-    );
+    let credential = pattern!(concat!(
+        r"(?i)NoCredentialsError|unable to locate credentials|could not load credentials",
+        r"|password authentication failed|ExpiredToken|InvalidAccessKeyId"
+    ));
+    let machine = pattern!(concat!(
+        r"(?i)no space left on device|ENOSPC|disk quota exceeded|^MemoryError|cannot allocate memory",
+        r"|ENOMEM\b|heap out of memory|too many open files|EMFILE|read-only file system|EACCES",
+        r"|\[Errno 13\]"
+    ));
     first_group(port, &text)
         .map(lack(Resource::Port))
         .or_else(|| first_group(credential, &text).map(lack(Resource::Credential)))
@@ -118,16 +126,21 @@ fn variable(failure: &Failure, source_line: &str) -> Option<Option<String>> {
                 .is_match(source_line);
         return first_group(read, source_line).filter(|_| is_unset && only_asks_for_it);
     }
-    let says_so = pattern!(
-        r#"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)['"`]? (?:(?i:env(?:ironment)? var(?:iable)?) )?(?:is |was )?(?:not set|unset|required|missing|must be set)|(?i:missing (?:required )?env(?:ironment)? var(?:iable)?):? ['"`]?(\w+)|(?i:env(?:ironment)? var(?:iable)?) ['"`]?(\w+)['"`]? (?:is )?(?:not|missing|required|must)"#
-    );
+    let says_so = pattern!(concat!(
+        r#"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)['"`]? (?:(?i:env(?:ironment)? var(?:iable)?) )?(?:is "#,
+        r#"|was )?(?:not set|unset|required|missing|must be set)"#,
+        r#"|(?i:missing (?:required )?env(?:ironment)? var(?:iable)?):? ['"`]?(\w+)"#,
+        r#"|(?i:env(?:ironment)? var(?:iable)?) ['"`]?(\w+)['"`]? (?:is )?(?:not|missing|required|must)"#
+    ));
     first_group(says_so, &failure.headline())
 }
 
 fn program(failure: &Failure, text: &str, evidence: &Evidence) -> Option<Option<String>> {
-    let not_found = pattern!(
-        r"exec: .([\w.-]+).: executable file not found|Cannot run program .([\w.-]+).: error=2|spawn(?:Sync)? (\S+) ENOENT|([\w.-]+): (?:command )?not found|[Ee]xecutable doesn't exist at (\S+)|distribution '(\w+)' is not found"
-    );
+    let not_found = pattern!(concat!(
+        r"exec: .([\w.-]+).: executable file not found|Cannot run program .([\w.-]+).: error=2",
+        r"|spawn(?:Sync)? (\S+) ENOENT|([\w.-]+): (?:command )?not found",
+        r"|[Ee]xecutable doesn't exist at (\S+)|distribution '(\w+)' is not found"
+    ));
     if failure.kind == "FileNotFoundError" && failure.detail.contains("_execute_child") {
         return first_group(pattern!(r"directory: '([^'/]+)'"), text);
     }
@@ -147,9 +160,10 @@ fn program(failure: &Failure, text: &str, evidence: &Evidence) -> Option<Option<
 
 /// A module that is not the project's own, nor a misspelling of one.
 fn package(text: &str, evidence: &Evidence) -> Option<String> {
-    let missing = pattern!(
-        r#"No module named '(\w+)'|cannot load such file -- (\w[\w-]*)|(?:Cannot find (?:module|package)|Failed to resolve import) ['"]((?:@[\w.-]+/)?\w[\w.-]*)['"/]"#
-    );
+    let missing = pattern!(concat!(
+        r#"No module named '(\w+)'|cannot load such file -- (\w[\w-]*)|(?:Cannot find (?:module"#,
+        r#"|package)|Failed to resolve import) ['"]((?:@[\w.-]+/)?\w[\w.-]*)['"/]"#
+    ));
     let name = first_group(missing, text)??;
     let is_ours = evidence.context.modules.iter().any(|module| *module == name || resembles(&name, module));
     (!is_ours).then_some(name)
@@ -157,7 +171,11 @@ fn package(text: &str, evidence: &Evidence) -> Option<String> {
 
 /// A 5xx is the environment's only if it names a host that is not the application.
 fn failing_dependency(text: &str, evidence: &Evidence) -> Option<String> {
-    let status = pattern!(r"(?i)\b5\d\d:? (Server Error|Internal Server|Bad Gateway|Service Unavailable|Gateway Time)|(status( code)?|HTTP( Error)?):? 5\d\d\b").find(text)?;
+    let status = pattern!(concat!(
+        r"(?i)\b5\d\d:? (Server Error|Internal Server|Bad Gateway|Service Unavailable|Gateway Time)",
+        r"|(status( code)?|HTTP( Error)?):? 5\d\d\b"
+    ))
+    .find(text)?;
     let url = pattern!(r#"https?://[^\s'"]+"#).find(text)?.as_str();
     // A hidden host may be the application's.
     let host = target::authority(url).filter(|host| !crate::redact::has_placeholder(host))?;

@@ -45,8 +45,10 @@ impl Symptom {
 }
 
 pub fn is_assertion(failure: &Failure) -> bool {
-    pattern!(r"^(\w*Assertion(Failed)?Error|ComparisonFailure|ExpectationNotMetError|Failed|assertion|(Error: )?expect\b)").is_match(&failure.headline())
-        || failure.message.starts_with("assertion")
+    let assertion = pattern!(
+        r"^(\w*Assertion(Failed)?Error|ComparisonFailure|ExpectationNotMetError|Failed|assertion|(Error: )?expect\b)"
+    );
+    assertion.is_match(&failure.headline()) || failure.message.starts_with("assertion")
 }
 
 pub fn is_browser_step(failure: &Failure) -> bool {
@@ -71,13 +73,23 @@ pub fn diagnose(failure: &Failure, evidence: &Evidence) -> Symptom {
     if let Some(symptom) = missing_name(&headline, &failure.message) {
         return symptom;
     }
-    let is_data = pattern!(r"JSON|Invalid regular expression").is_match(&headline);
-    if !is_data && pattern!(r"^(SyntaxError|IndentationError|TabError|CompileError|RollupError|RolldownError)|Transform failed|Failed to parse source|Parse (error|failure)|encountered an unexpected token").is_match(&headline) {
+    let about_data = pattern!(r"JSON|Invalid regular expression");
+    let is_data = about_data.is_match(&headline);
+    let does_not_parse = pattern!(concat!(
+        r"^(SyntaxError|IndentationError|TabError|CompileError|RollupError|RolldownError)",
+        r"|Transform failed|Failed to parse source|Parse (error|failure)",
+        r"|encountered an unexpected token"
+    ));
+    if !is_data && does_not_parse.is_match(&headline) {
         return Symptom::Syntax;
     }
-    let crash = pattern!(
-        r"^(TypeError|AttributeError|KeyError|IndexError|UnboundLocalError|ZeroDivisionError|RecursionError|ReferenceError|RangeError|Null(Pointer|Reference)Exception|\w*OutOfBoundsException|ArithmeticException|ClassCastException|NoMethodError)|nil pointer dereference|index out of bounds|out of (range|bounds)|on a `None` value|with overflow|divide by zero|not a char boundary|overflowed its stack"
-    );
+    let crash = pattern!(concat!(
+        r"^(TypeError|AttributeError|KeyError|IndexError|UnboundLocalError|ZeroDivisionError",
+        r"|RecursionError|ReferenceError|RangeError|Null(Pointer|Reference)Exception",
+        r"|\w*OutOfBoundsException|ArithmeticException|ClassCastException|NoMethodError)",
+        r"|nil pointer dereference|index out of bounds|out of (range|bounds)|on a `None` value",
+        r"|with overflow|divide by zero|not a char boundary|overflowed its stack"
+    ));
     if crash.is_match(&headline) { Symptom::Crash } else { Symptom::Mismatch }
 }
 
@@ -85,9 +97,17 @@ fn missing_name(headline: &str, message: &str) -> Option<Symptom> {
     let local = pattern!(
         r"^NameError: name '(\w+)' is not defined|^ReferenceError: ([\w$]+) is not defined|fixture '(\w+)' not found"
     );
-    let reached = pattern!(
-        r#"has no attribute '(\w+)'|does not have the attribute '(\w+)'|cannot import name '(\w+)'|No module named '(?:[\w.]*\.)?(\w+)'|unexpected keyword argument '(\w+)'|([\w$]+)\)? is not a (?:function|constructor)|does not provide an export named '([\w$]+)'|Invalid Chai property: (\w+)|(?:Cannot find module|Failed to resolve import|Failed to load url) ['"]?[^\s'"]*/([\w-]+)|cannot find [\w ,]+ `(\w+)`|no (?:method|field|variant|function)[\w ]* `(\w+)`|undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined \(|cannot find symbol: \w+ (\w+)|undefined method [`'](\w+)|cannot load such file -- (?:\S*/)?(\w+)|uninitialized constant (?:\w+::)*(\w+)|unresolved import `(?:[\w:]*::)?(\w+)`"#
-    );
+    let reached = pattern!(concat!(
+        r#"has no attribute '(\w+)'|does not have the attribute '(\w+)'|cannot import name '(\w+)'"#,
+        r#"|No module named '(?:[\w.]*\.)?(\w+)'|unexpected keyword argument '(\w+)'"#,
+        r#"|([\w$]+)\)? is not a (?:function|constructor)|does not provide an export named '([\w$]+)'"#,
+        r#"|Invalid Chai property: (\w+)|(?:Cannot find module|Failed to resolve import"#,
+        r#"|Failed to load url) ['"]?[^\s'"]*/([\w-]+)|cannot find [\w ,]+ `(\w+)`|no (?:method|field"#,
+        r#"|variant|function)[\w ]* `(\w+)`|undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined \("#,
+        r#"|cannot find symbol: \w+ (\w+)|undefined method [`'](\w+)"#,
+        r#"|cannot load such file -- (?:\S*/)?(\w+)|uninitialized constant (?:\w+::)*(\w+)"#,
+        r#"|unresolved import `(?:[\w:]*::)?(\w+)`"#
+    ));
     // An attribute of nothing is the fault of whatever returned nothing.
     if headline.contains("'NoneType' object") || headline.contains("for nil") {
         return None;

@@ -31,9 +31,10 @@ pub struct Infrastructure {
 
 /// Why the suite in this folder is taken to provision, going by the libraries that it uses.
 pub fn suspected(home: &Path) -> Option<String> {
-    let libraries = pattern!(
-        r"gruntwork-io/terratest|pulumi/pkg/v\d|pulumitest|kitchen-terraform|\btaskcat\b|\btftest\b|pytest-terraform|@aws-cdk/integ-runner|terraform-plugin-testing"
-    );
+    let libraries = pattern!(concat!(
+        r"gruntwork-io/terratest|pulumi/pkg/v\d|pulumitest|kitchen-terraform|\btaskcat\b|\btftest\b",
+        r"|pytest-terraform|@aws-cdk/integ-runner|terraform-plugin-testing"
+    ));
     MANIFESTS
         .iter()
         .find_map(|name| Some(format!("{name} has {}", libraries.find(&text_of(home.join(name)))?.as_str())))

@@ -83,8 +83,8 @@ impl Walk<'_, '_> {
                     self.depth = self.depth.saturating_sub(1);
                     return Ok(None);
                 }
-                (Ok(Event::Text(more)), Some(text)) => text.push_str(&more),
-                (Ok(Event::CData(more)), Some(text)) => text.push_str(&more),
+                (Ok(Event::Text(more)), Some(text)) => text.push_str(&with_line_feeds(&more)),
+                (Ok(Event::CData(more)), Some(text)) => text.push_str(&with_line_feeds(&more)),
                 (Ok(Event::GeneralRef(name)), Some(text)) => push_reference(&name, text),
                 (Ok(Event::Eof) | Err(quick_xml::Error::Syntax(_)), _) => {
                     return Err(Error::CutOff(": the XML does not end".to_owned()));
@@ -132,7 +132,7 @@ impl Tag {
     fn new(start: &BytesStart<'_>, is_empty: bool) -> Self {
         let name = start.name().0;
         Self {
-            text: (**start).to_owned(),
+            text: with_line_feeds(start).into_owned(),
             name: name.find(':').map_or(0, |colon| colon + 1)..name.len(),
             is_empty,
         }
@@ -166,6 +166,11 @@ impl Element {
             .try_fold(self, |element, name| element.child(name))
             .map_or("", |element| element.text.trim())
     }
+}
+
+/// XML takes each kind of line end for a line feed.
+fn with_line_feeds(raw: &str) -> Cow<'_, str> {
+    if raw.contains('\r') { raw.replace("\r\n", "\n").replace('\r', "\n").into() } else { raw.into() }
 }
 
 fn unescape(raw: Cow<'_, str>) -> Cow<'_, str> {
