@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -160,6 +161,8 @@ impl Project {
         let is_needed =
             |name: &str| ["PATH", "HOME", "CARGO_HOME"].contains(&name) || name.starts_with("RUSTUP_");
         let mut command = Command::new(program);
+        // One test watches a process from this one, which then reaps every child that leads no group.
+        command.process_group(0);
         command
             .current_dir(&self.root)
             .env_clear()

@@ -2,6 +2,8 @@
 
 use anyhow::{Result, ensure};
 use redress_core::Sign;
+use redress_core::change::Side;
+use redress_core::finding::Version;
 use redress_core::evidence::Depth;
 use redress_core::experiment::Selection;
 use redress_core::outcome::{TestId, TestResult, Unit};
@@ -26,17 +28,7 @@ impl Session<'_, '_> {
         self.ask(&flakes, Depth::Order)?;
         flakes.retain(|test| self.passes_at_times(test));
         self.ask(&flakes, Depth::Cause)?;
-        flakes.retain(|test| {
-            let case = self.case(test);
-            if case.shows(Sign::SteadyAtBase) {
-                case.sign_of_bug =
-                    Some("it fails at times, yet it is unchanged and was steady at the base".to_owned());
-            }
-            case.flake.is_some()
-                && !case.forbids_edits()
-                && !case.shows(Sign::SteadyAtBase)
-                && !case.shows(Sign::NewRace)
-        });
+        flakes.retain(|test| self.may_be_excused(test));
         for test in &flakes {
             let case = &self.cases[test];
             let runs = self.matrix.get(test).cloned().unwrap_or_default();
@@ -75,6 +67,24 @@ impl Session<'_, '_> {
             self.set_tag(test, true);
         }
         Ok(())
+    }
+
+    /// Only a flake that the change did not bring in is.
+    fn may_be_excused(&mut self, test: &TestId) -> bool {
+        let (change, can_run_base) = (self.facts.change, self.executor.suite().runs_other_code.is_none());
+        let case = self.case(test);
+        let may_be_new = change.touches(Side::Application) && !redress_core::is_authored(change, &case.first);
+        let ran_at_base = case.finding.as_ref().is_some_and(|it| it.runs.contains_key(&Version::Base));
+        if case.flake.is_none() || case.forbids_edits() || case.shows(Sign::NewRace) {
+            return false;
+        } else if case.shows(Sign::SteadyAtBase) {
+            case.sign_of_bug = Some("it fails at times, yet it is unchanged and was steady at the base".to_owned());
+            return false;
+        } else if may_be_new && can_run_base && !ran_at_base {
+            case.obstacle = Some("it fails at times, and could not be run at the base to show that it did before".to_owned());
+            return false;
+        }
+        true
     }
 
     /// A flake behind a heal that is not written is no flake of the user's files. `false` if nothing is known of those.

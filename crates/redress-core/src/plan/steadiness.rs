@@ -99,8 +99,10 @@ fn assess<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
     };
     let result = control.result(case.id());
     // A copy that lacks something fails too, but for a reason of its own.
+    let in_checkout = || lookup.on(&Code::Checkout).filter_map(|run| run.result(case.id())?.failure.as_ref());
     let is_other_failure = result.and_then(|result| result.failure.as_ref()).is_some_and(|failure| {
-        !reproduces(case.failure, failure) && case.result.outcome != Outcome::TimedOut
+        !in_checkout().chain([case.failure]).any(|known| reproduces(known, failure))
+            && case.result.outcome != Outcome::TimedOut
     });
     case.runs_in_copy = copy.passed > 0 || control.failed(case.id()) && !is_other_failure;
     if !case.runs_in_copy && case.distrust.is_none() {

@@ -38,6 +38,13 @@ fn outline(report: &str) -> Vec<String> {
 }
 
 #[test]
+fn any_line_end_in_xml_is_one() {
+    let report = JUNIT.replace("expected:", "first\nexpected:");
+    let problem = |report: &str| format!("{:?}", records(report).unwrap()[1].problem());
+    assert!(["\r", "\r\n"].iter().all(|end| problem(&report.replace('\n', end)) == problem(&report)));
+}
+
+#[test]
 fn a_record_keeps_its_details() {
     let read = records(JUNIT).unwrap();
     assert_eq!((read[0].id.as_str(), read[0].seconds), ("shop.Cart.café", Some(0.25)));
