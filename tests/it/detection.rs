@@ -82,11 +82,11 @@ fn every_runner_of_a_monorepo_and_every_part_of_its_script() {
         ("web/slow/a.test.js", &jest_test("slowly")),
     ])
     .env("VIRTUAL_ENV", &tools().join(".venv").display().to_string()).env(NO_PLUGINS, "1");
-    project.edit("api/shop.py", ">=", ">");
-    project.edit("web/shop.js", ">= ", "> ");
+    project.misspell("api/shop.py");
+    project.misspell("web/shop.js");
     let triaged = project.triage(&[]);
-    project.reproduce(triaged.expect("test_free", "APPLICATION_BUG medium api/shop.py:2"));
-    project.reproduce(triaged.expect("slowly", "APPLICATION_BUG medium web/shop.js:2"));
+    project.reproduce(triaged.expect("test_free", "APPLICATION_BUG high api/shop.py:2"));
+    project.reproduce(triaged.expect("slowly", "APPLICATION_BUG high web/shop.js:2"));
 }
 
 #[test]
@@ -122,14 +122,14 @@ fn workspaces_are_installed_and_followed_with_each_package_manager() {
         .env("npm_config_offline", "true");
         project.shell(&format!("{manager} install; rm -rf node_modules packages/*/node_modules"));
         project.commit("Lock");
-        project.edit("packages/pricing/index.js", ">= ", "> ");
+        project.misspell("packages/pricing/index.js");
         assert!(
             stdout(&project.redress(&["triage", "--dry-run", "--install"]))
                 .contains(&format!("Would install with: {manager} "))
         );
         project
             .triage(&["--install", "--against=HEAD"])
-            .expect("free", "APPLICATION_BUG medium packages/pricing/index.js:2");
+            .expect("free", "APPLICATION_BUG high packages/pricing/index.js:2");
     }
 }
 
@@ -147,7 +147,7 @@ fn the_environments_of_uv_and_poetry_are_installed_and_found() {
         let project = project.env("POETRY_CACHE_DIR", &outside).env("UV_OFFLINE", "1").env(NO_PLUGINS, "1");
         project.shell(&format!("{tool} lock"));
         project.commit("Lock");
-        project.edit("shop.py", ">=", ">");
+        project.misspell("shop.py");
         // The project has no dependencies, so the install needs no network and leaves pytest missing.
         assert!(project.refusal(&["triage", "--install"]).contains("pytest is not installed"));
         let packages = "-c 'import site; print(site.getsitepackages()[0])'";
@@ -157,7 +157,7 @@ fn the_environments_of_uv_and_poetry_are_installed_and_found() {
         ));
         let triaged = Triaged::from(&project.redress(&["triage", "--format=json", "--against=HEAD"]));
         assert!(
-            triaged.expect("test_free", "APPLICATION_BUG medium shop.py:2")["reproduce"]
+            triaged.expect("test_free", "APPLICATION_BUG high shop.py:2")["reproduce"]
                 .to_string()
                 .contains(python)
         );

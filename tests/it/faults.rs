@@ -13,11 +13,13 @@ use crate::pytest::{ONE_TEST, with_a_slip};
 use crate::repair::rotted_python;
 use crate::triaged::Triaged;
 
-const VERDICT: &str = "APPLICATION_BUG medium shop.py:5";
+const VERDICT: &str = "APPLICATION_BUG high shop.py:5";
 const READ_ONLY: &str = r#"mount --bind -o ro "$PWD" "$PWD" && cd "$PWD""#;
 
 fn shop() -> Project {
-    with_a_slip(&[("test_shop.py", ONE_TEST)])
+    let project = with_a_slip(&[("test_shop.py", ONE_TEST)]);
+    project.edit("shop.py", "total > 50", "totl >= 50");
+    project
 }
 
 /// The script may mount what it likes, which only it sees.
@@ -153,6 +155,7 @@ fn a_child_that_outlives_its_test_neither_holds_up_the_run_nor_survives_it() {
     let daemon = "import os, subprocess\n\n\ndef test_free():\n    child = subprocess.Popen(['sleep', '900'], start_new_session=True)\n    \
         print(child.pid, file=open(os.environ['TMPDIR'] + '/children', 'a'))\n    import shop\n    assert shop.ships_free(50)\n";
     let project = with_a_slip(&[("test_shop.py", daemon)]);
+    project.edit("shop.py", "total > 50", "totl >= 50");
     project.triage(&[]).expect("test_free", VERDICT);
     let children = project.read("../children");
     assert!(children.lines().count() > 3);

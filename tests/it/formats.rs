@@ -80,6 +80,19 @@ fn format_version_1_still_opens_with_or_without_its_report() {
 }
 
 #[test]
+fn a_repair_of_format_version_2_opens_with_or_without_its_report() {
+    let (project, run) = (Project::folder(), SAVED_RUN.replace("version-1", "version-2"));
+    std::fs::copy(Path::new(&run).join("evidence.jsonl"), project.root.join("evidence.jsonl")).unwrap();
+    let open = |run| Triaged::from(&project.redress(&["render", run, "--format=json"]));
+    open(&run).expect("test_rate", "TEST_BUG high");
+    // The culprit was found on the draft, and counts because the user's files fail in the same way.
+    for opened in [open(&run), open(".")] {
+        opened.expect("test_total", "APPLICATION_BUG medium shop/cart.py:2");
+        assert_eq!(opened.findings().len(), 2);
+    }
+}
+
+#[test]
 fn a_damaged_or_newer_run_is_refused() {
     let project = Project::folder();
     project.write("report.json", "{\"format_version\": 1, \"rep");

@@ -95,10 +95,10 @@ fn tests_of_an_unknown_runner_still_get_verdicts() {
 }
 
 /// Runs the suite as CI would, in another folder, and triages its report.
-fn triage_of_report(project: &Project, command: &str, culprit: &str) -> Triaged {
+fn triage_of_report(project: &Project, command: &str, verdict: &str) -> Triaged {
     project.shell(&format!("cp -a . ../elsewhere; cd ../elsewhere; {command}; cp out {:?}", project.root));
     let triaged = project.triage(&["--results", "out"]);
-    triaged.expect("free", &format!("APPLICATION_BUG medium {culprit}"));
+    triaged.expect("free", &format!("APPLICATION_BUG {verdict}"));
     assert!(
         triaged.findings().len() == 1 && first_experiment(project).contains(r#""tests":{"only""#),
         "{command}"
@@ -120,7 +120,7 @@ fn from_pytest() {
         let triaged = triage_of_report(
             &project,
             &format!("python -m pytest -o junit_suite_name={name} --junitxml=out"),
-            "shop.py:2",
+            "medium shop.py:2",
         );
         assert_eq!(triaged.finding("free")["test"], "tests/test_shop.py::TestCart::test_free[a.b [c]]");
     }
@@ -137,7 +137,7 @@ fn script_shop(script: &str, imports: &str) -> Project {
         ("shop.js", "exports.shipsFree = (total) =>\n  total >= 50;\n"),
         ("test/shop.test.js", &tests),
     ]);
-    project.edit("shop.js", ">= ", "> ");
+    project.misspell("shop.js");
     project
 }
 
@@ -145,16 +145,16 @@ fn script_shop(script: &str, imports: &str) -> Project {
 #[ignore = "needs Jest: run tools/test"]
 fn from_jest() {
     let project = script_shop("jest", "");
-    triage_of_report(&project, "npm test -- --json > out", "shop.js:2");
-    triage_of_report(&project, "npx jest --reporters=jest-junit; mv junit.xml out", "shop.js:2");
+    triage_of_report(&project, "npm test -- --json > out", "high shop.js:2");
+    triage_of_report(&project, "npx jest --reporters=jest-junit; mv junit.xml out", "high shop.js:2");
 }
 
 #[test]
 #[ignore = "needs Mocha and Node.js: run tools/test"]
 fn from_mocha_and_node() {
-    triage_of_report(&script_shop("mocha", ""), "npm test -- --reporter json > out", "shop.js:2");
+    triage_of_report(&script_shop("mocha", ""), "npm test -- --reporter json > out", "high shop.js:2");
     let project = script_shop("node --test", "const { describe, it } = require(\"node:test\");\n");
-    triage_of_report(&project, "node --test --test-reporter=tap > out", "shop.js:2");
+    triage_of_report(&project, "node --test --test-reporter=tap > out", "high shop.js:2");
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn from_vitest() {
         triage_of_report(
             &project,
             &format!("npm test -- --reporter={reporter} --outputFile=out"),
-            "shop.js:2",
+            "high shop.js:2",
         );
     }
 }
@@ -185,7 +185,11 @@ fn from_playwright() {
     project.git(&["commit", "--quiet", "--message=Configure"]);
     project.git(&["branch", "--force", "main"]);
     for reporter in ["json", "junit"] {
-        triage_of_report(&project, &format!("npx playwright test --reporter={reporter} > out"), "shop.js:2");
+        triage_of_report(
+            &project,
+            &format!("npx playwright test --reporter={reporter} > out"),
+            "high shop.js:2",
+        );
     }
 }
 
@@ -200,5 +204,5 @@ fn from_go() {
         ("shop_test.go", tests),
     ]);
     project.edit("shop.go", ">=", ">");
-    triage_of_report(&project, "go test -json ./... > out", "shop.go:4");
+    triage_of_report(&project, "go test -json ./... > out", "medium shop.go:4");
 }

@@ -99,8 +99,8 @@ fn follows_a_linked_workspace(runner: &str) {
         ("test/shop.test.js", test),
     ]);
     project.link("node_modules/pricing", "../packages/pricing".as_ref());
-    project.edit("packages/pricing/index.js", ">= 50", "> 50");
-    project.triage(&[]).expect("free", "APPLICATION_BUG medium packages/pricing/index.js:3");
+    project.misspell("packages/pricing/index.js");
+    project.triage(&[]).expect("free", "APPLICATION_BUG high packages/pricing/index.js:3");
 }
 
 fn finds_the_cause_of_a_hang(runner: &str) {

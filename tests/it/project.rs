@@ -144,6 +144,12 @@ impl Project {
         self.write(path, &self.read(path).replacen(old, new, 1));
     }
 
+    /// Plants a slip that chance cannot explain, so that triage needs the fewest runs. It is `high` only if an edit in the
+    /// scratch tree cures it.
+    pub fn misspell(&self, path: &str) {
+        self.edit(path, "total >= 50", "totl >= 50");
+    }
+
     pub fn commit(&self, message: &str) {
         self.git(&["add", "--all"]);
         self.git(&["commit", "--quiet", "--allow-empty", "--message", message]);

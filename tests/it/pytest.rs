@@ -110,7 +110,7 @@ fn installed_project() -> (Project, std::path::PathBuf) {
     assert!(made.expect("python").success());
     let own = packages(&environment.join("bin/python"));
     std::fs::write(own.join("tools.pth"), packages(&python).display().to_string()).expect("a path file");
-    project.edit("src/shop/__init__.py", ">= 50", "> 50");
+    project.misspell("src/shop/__init__.py");
     (project.env("VIRTUAL_ENV", &environment.display().to_string()), own)
 }
 
@@ -119,7 +119,7 @@ fn installed_project() -> (Project, std::path::PathBuf) {
 fn an_editable_install_follows_the_scratch_tree() {
     let (project, packages) = installed_project();
     std::fs::write(packages.join("shop.pth"), project.root.join("src").display().to_string()).unwrap();
-    project.triage(&[]).expect("test_free", "APPLICATION_BUG medium src/shop/__init__.py:5");
+    project.triage(&[]).expect("test_free", "APPLICATION_BUG high src/shop/__init__.py:5");
 
     // The other way in which setuptools does it: an import hook with the path written into it.
     let hook = format!(
@@ -129,7 +129,7 @@ fn an_editable_install_follows_the_scratch_tree() {
     );
     std::fs::write(packages.join("__editable___shop_finder.py"), hook).unwrap();
     std::fs::write(packages.join("shop.pth"), "import __editable___shop_finder\n").unwrap();
-    project.triage(&[]).expect("test_free", "APPLICATION_BUG medium src/shop/__init__.py:5");
+    project.triage(&[]).expect("test_free", "APPLICATION_BUG high src/shop/__init__.py:5");
 }
 
 #[test]
@@ -148,9 +148,10 @@ fn an_installed_copy_is_not_taken_for_the_base() {
 fn parallel_and_shuffled_runs() {
     let project = with_a_slip(&[("test_shop.py", ONE_TEST), ("pytest.ini", "[pytest]\naddopts = -n 2\n")])
         .with_pytest_plugins();
+    project.edit("shop.py", "total > 50", "totl >= 50");
     project.write("test_new.py", "import shoop\n");
     let triaged = project.triage(&[]);
-    triaged.expect("test_free", "APPLICATION_BUG medium shop.py:5");
+    triaged.expect("test_free", "APPLICATION_BUG high shop.py:5");
     triaged.expect("test_new.py", "TEST_BUG high");
 }
 

@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use redress_core::Sign;
 use redress_core::change::Side;
-use redress_core::finding::Version;
 use redress_core::evidence::Depth;
 use redress_core::experiment::Selection;
+use redress_core::finding::Version;
 use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_scan::edits;
 
@@ -78,10 +78,13 @@ impl Session<'_, '_> {
         if case.flake.is_none() || case.forbids_edits() || case.shows(Sign::NewRace) {
             return false;
         } else if case.shows(Sign::SteadyAtBase) {
-            case.sign_of_bug = Some("it fails at times, yet it is unchanged and was steady at the base".to_owned());
+            case.sign_of_bug =
+                Some("it fails at times, yet it is unchanged and was steady at the base".to_owned());
             return false;
         } else if may_be_new && can_run_base && !ran_at_base {
-            case.obstacle = Some("it fails at times, and could not be run at the base to show that it did before".to_owned());
+            case.obstacle = Some(
+                "it fails at times, and could not be run at the base to show that it did before".to_owned(),
+            );
             return false;
         }
         true

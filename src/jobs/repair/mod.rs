@@ -119,6 +119,16 @@ pub fn run(
     }
     (report.millis, report.warnings) = (document.duration_ms, document.warnings.clone());
     report.unproved = document.unproved.clone();
+    let output = match running.format {
+        Format::Text => text::render(&document),
+        Format::Json => encode(&document)?,
+        Format::Html => page::render(&document, arguments.screenshots.then_some(&root))?,
+        Format::Report => formats::report_with_fixes(&report, &fixes),
+    };
+    report.warnings.push(format!(
+        "This run was a repair, and these failures are from before it: {}.",
+        document.outcome.describe()
+    ));
     recorder.finish(&report)?;
     let is_used = |id: &&String| {
         document.healed.iter().chain(&document.reverted).any(|heal| heal.approval.as_ref() == Some(id))
@@ -127,12 +137,7 @@ pub fn run(
         format!("there is no proposal {id}: its test or its diff has changed since it was made")
     };
     Ok(CommandOutcome {
-        output: match running.format {
-            Format::Text => text::render(&document),
-            Format::Json => encode(&document)?,
-            Format::Html => page::render(&document, arguments.screenshots.then_some(&root))?,
-            Format::Report => formats::report_with_fixes(&report, &fixes),
-        },
+        output,
         errors: arguments.approve.iter().filter(|id| !is_used(id)).map(unknown).collect(),
         has_failed: !document.is_settled(),
         warnings: document.warnings,

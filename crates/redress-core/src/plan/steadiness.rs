@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Behaviour, Case, Lookup, Step, Tally};
+use crate::evidence::Depth;
 use crate::experiment::{Code, Purpose, Selection};
 use crate::outcome::{Outcome, Unit};
 use crate::signature::reproduces;
@@ -32,8 +33,12 @@ pub fn rerun<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
 
 /// A coin lands the same way three times in a row too often, so cheap tests are run some more.
 pub fn confirm<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
+    // A job that asks repeats the suite itself, so this waits until a search would rest on it.
+    let is_due =
+        |case: &Case<'e>| lookup.evidence.asked.is_none() || lookup.evidence.depth(case.id()) == Depth::Cause;
     let doubtful = |case: &&Case<'e>| {
-        case.behaviour == Behaviour::Steady
+        is_due(case)
+            && case.behaviour == Behaviour::Steady
             && case.result.unit == Unit::Test
             && !case.symptom.is_deterministic()
     };
