@@ -8,6 +8,7 @@ use crate::outcome::TestResult;
 use crate::symptom::{Symptom, diagnose};
 
 const MAX_FILE_RUNS: usize = 16;
+const MAX_SINGLE_FILES: usize = 6;
 const MAX_HUNK_RUNS: usize = 40;
 const MAX_LINE_RUNS: usize = 24;
 
@@ -43,6 +44,10 @@ pub fn find_culprits<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()
         (0..cases.len()).filter(|index| !search_space(lookup, &cases[*index]).is_empty()).collect();
     while let Some(&lead) = waiting.first() {
         let revert = search(lookup, &cases[lead])?;
+        if revert.is_empty() {
+            waiting.remove(0);
+            continue;
+        }
         let code = reverted(&revert);
         cases[lead].revert = revert.clone();
         // One run tells which other failures have this cause, and repeats the lead's pass.
@@ -60,7 +65,7 @@ pub fn find_culprits<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()
     Ok(())
 }
 
-/// Files first, because a file's hunks lean on each other; then hunks; then lines.
+/// Files first, because a file's hunks lean on each other; then hunks; then lines. Empty if nothing is found.
 fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Vec<Hunk>> {
     let fixes = |hunks: &[Hunk]| lookup.passes(Purpose::Revert, &reverted(hunks), case);
     let suspects = lookup.suspects(case);
@@ -78,6 +83,17 @@ fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Vec<Hunk>> {
     let hunks_of = |files: &[&str]| -> Vec<Hunk> {
         hunks.iter().filter(|hunk| files.contains(&hunk.path.as_str())).cloned().collect()
     };
+    // A heal may rest on part of the change. Then undoing more is no surer to pass, and halving would find nothing.
+    if lookup.evidence.suite.is_draft && !fixes(&hunks)? {
+        files.truncate(MAX_SINGLE_FILES);
+        while !files.is_empty() && !fixes(&hunks_of(&files[..1]))? {
+            files.remove(0);
+        }
+        files.truncate(1);
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+    }
     let files = minimize(&files, MAX_FILE_RUNS, |files| fixes(&hunks_of(files)))?;
     let hunks = minimize(&hunks_of(&files), MAX_HUNK_RUNS, fixes)?;
     let mut pieces: Vec<Hunk> = hunks.iter().flat_map(|hunk| lookup.pieces(hunk)).collect();

@@ -3,6 +3,7 @@
 //! `../recordings` holds that evidence. `tools/record` makes it anew, from `tests/it/scenarios.rs` and from each
 //! runner's `reaches_every_verdict`.
 
+mod asked;
 mod replay;
 mod runners;
 mod verdicts;
