@@ -6,7 +6,7 @@ branding:
 inputs:
   args:
     description: The command and its options, split as a shell would. Leave it empty to only put redress on the PATH
-    default: triage --post-comment --format github
+    default: triage --gate=all --post-comment --format github
   token:
     description: Posts the comment. With a read-only one, the verdicts go to the step summary
     default: ${{ github.token }}

@@ -22,8 +22,9 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      # Set up the project's language and services here. Add --gate to fail on what the change broke.
-      - run: redress triage --install --format json > "$RUNNER_TEMP/run.json"
+      # Set up the project's language and services here.
+      # With plain --gate, a failure that is proved to be at the base too leaves the job green.
+      - run: redress triage --gate=all --install --format json > "$RUNNER_TEMP/run.json"
       - if: ${{ !cancelled() }}
         run: |
           # A triage that could not start must not leave an older, green comment standing.

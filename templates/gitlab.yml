@@ -19,7 +19,8 @@ redress-build:
   artifacts:
     paths: [.redress-tool]
 
-# Give it the image and services that your tests need. Add --gate to fail on what the change broke.
+# Give it the image and services that your tests need.
+# With plain --gate, a failure that is proved to be at the base too leaves the job green.
 redress:
   extends: .redress
   needs: [redress-build]
@@ -29,7 +30,7 @@ redress:
     FF_GIT_URLS_WITHOUT_TOKENS: "true"
   script:
     - unset GITLAB_TOKEN
-    - .redress-tool/bin/redress triage --install --format json > .redress-tool/run.json
+    - .redress-tool/bin/redress triage --gate=all --install --format json > .redress-tool/run.json
   after_script:
     # A triage that could not start must not leave an older, green comment standing.
     - >-

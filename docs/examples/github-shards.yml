@@ -42,7 +42,7 @@ jobs:
         with:
           path: shards
           merge-multiple: true
-      - run: redress merge shards/*.json > run.json
+      - run: redress merge --gate=all shards/*.json > run.json
       - if: ${{ !cancelled() }}
         run: redress comment run.json
         env:

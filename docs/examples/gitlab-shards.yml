@@ -19,6 +19,6 @@ redress-merge:
   needs: [redress-build, redress-shard]
   when: always
   script:
-    - .redress-tool/bin/redress merge .redress-tool/shard-*.json > run.json
+    - .redress-tool/bin/redress merge --gate=all .redress-tool/shard-*.json > run.json
   after_script:
     - .redress-tool/bin/redress comment run.json

@@ -12,7 +12,7 @@ pub fn check(text: &str) {
     signature(&problem);
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let failure = stack::read_error(text, root, root);
-    assert!(redress_core::signature::same_failure(&failure, &failure));
+    assert!(redress_core::signature::same_failure(&[&failure], &failure));
     let redacted = Redactor::default().redact(text, Material::Output);
     assert_eq!(redacted.matches('\n').count(), text.matches('\n').count());
 }

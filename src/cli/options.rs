@@ -150,6 +150,12 @@ fn resolve(flags: &Flags<'_>, file: &File, root: &Path) -> Result<(engine::Optio
     let engine = engine::Options {
         base: settings::base_choice(flags.against.map(str::to_owned), file.triage.against.clone()),
         runner: flags.runner.filter(|name| !name.is_empty()).map(str::to_owned).or(file.runner()),
+        left_out: file
+            .suite
+            .leave_out
+            .iter()
+            .map(|it| file.path.with_file_name(it.trim_end_matches('/')))
+            .collect(),
         intent: flags.intent.iter().map(|text| read_intent(text)).collect::<Result<_>>()?,
         executor,
         ..engine::Options::default()

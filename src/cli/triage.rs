@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use redress_core::change::Statement;
 use redress_core::shard::Shard;
+use redress_core::unproved::{Kind, Unproved};
 use redress_run::git::Repository;
 
 use super::options;
@@ -147,7 +148,9 @@ pub fn outcome(report: &Report, output: String, gate: Option<Gate>) -> CommandOu
     // No result is not a pass, with a gate or without.
     let looks_green = report.not_run.is_none() && report.findings.is_empty() && report.deferred.is_empty();
     if !has_failed && (gate.is_some() || looks_green || report.has_unreadable_input) {
-        return outcome.needing_proof(&report.all_unproved());
+        // Whoever asks about one suite, with no gate, has their answer.
+        let matters = |it: &&Unproved| gate.is_some() || it.kind != Kind::SuiteLeftOut;
+        return outcome.needing_proof(report.all_unproved().iter().filter(matters));
     }
     outcome
 }

@@ -7,7 +7,7 @@ mod options;
 mod progress;
 mod workspace;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use budget::Budget;
 pub use inquiry::Inquiry;
@@ -19,11 +19,12 @@ use redress_core::experiment::{Code, Experiment, Purpose, Run};
 use redress_core::outcome::TestId;
 use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
+use redress_core::unproved::Unproved;
 use redress_run::Result;
 use redress_run::executor::{self, Executor, ReportHistory, Unwritten};
 use redress_run::record::{Recorder, Shelf};
 use redress_run::runners::{Detected, TraceOptions};
-pub use workspace::{Workspace, names, take_turn};
+pub use workspace::{Workspace, left_out, names, take_turn};
 
 pub struct Engine<'w> {
     pub workspace: &'w Workspace,
@@ -40,6 +41,8 @@ pub struct Engine<'w> {
     options: &'w executor::Options,
     /// Experiments so far.
     runs: usize,
+    /// The files whose tests some suite has reported.
+    reported_files: HashSet<String>,
     inquiries: usize,
     /// The inquiry that the saved run's last line belongs to.
     recording: usize,
@@ -63,7 +66,7 @@ impl<'w> Engine<'w> {
         };
         recorder.append(&Entry::Change(workspace.snapshot.change.clone()))?;
         let (progress, options) = (Progress::new(budget.deadline), &options.executor);
-        let (runs, inquiries, recording, history) = Default::default();
+        let (runs, reported_files, inquiries, recording, history) = Default::default();
         Ok(Self {
             workspace,
             redactor,
@@ -75,6 +78,7 @@ impl<'w> Engine<'w> {
             history,
             options,
             runs,
+            reported_files,
             inquiries,
             recording,
         })
@@ -82,6 +86,19 @@ impl<'w> Engine<'w> {
 
     pub fn runs(&self) -> usize {
         self.runs
+    }
+
+    /// Whether the suites so far have run all of this one's files.
+    pub fn has_covered(&self, suite: &Detected) -> bool {
+        suite.is_covered(|file| self.reported_files.contains(file))
+    }
+
+    /// Those that the user's command or arguments kept from running, and that no other suite has covered.
+    pub fn unfit_suites(&self) -> Vec<Unproved> {
+        let unrun = self.workspace.unfit_suites.iter().filter(|suite| !self.has_covered(suite));
+        unrun
+            .map(|suite| left_out(suite, "the command or arguments that were given are for another suite"))
+            .collect()
     }
 
     /// Finds the suite's runner, and refuses one that must not run.
@@ -161,12 +178,15 @@ impl<'w> Engine<'w> {
         if let Code::Rewritten(texts) = &mut run.experiment.code {
             texts.values_mut().for_each(|text| *text = self.redactor.redact(text, Material::Source));
         }
+        if run.experiment == Experiment::FIRST {
+            self.reported_files.extend(run.results.iter().map(|it| it.path.clone()));
+        }
         let finds_failures = inquiry.evidence.runs.is_empty() || run.experiment.purpose == Purpose::Suite;
         if finds_failures && run.failures().next().is_some() {
             // What a saved run needs in order to be judged without the repository.
-            let (root, snapshot) = (self.workspace.repository.root(), &self.workspace.snapshot);
+            let Workspace { repository, snapshot, .. } = self.workspace;
             let context = &mut inquiry.evidence.context;
-            executor::gather_sources(context, root, snapshot, &run, &inquiry.unwritten, self.redactor);
+            executor::gather_sources(context, repository, snapshot, &run, &inquiry.unwritten, self.redactor);
             context.history.extend(self.history.of(&run));
             self.record(inquiry, &Entry::Context(inquiry.evidence.context.clone()))?;
             let commands = run.failures().filter_map(|it| {

@@ -1,5 +1,7 @@
 //! What the engine needs of the settings.
 
+use std::path::PathBuf;
+
 use redress_core::change::Statement;
 use redress_run::executor;
 use redress_run::git::BaseChoice;
@@ -9,6 +11,8 @@ pub struct Options {
     pub base: BaseChoice,
     /// The only runner to use.
     pub runner: Option<String>,
+    /// Folders whose suites are not the project's to run.
+    pub left_out: Vec<PathBuf>,
     /// What the change is meant to do, beyond its commit messages. Not redacted yet.
     pub intent: Vec<Statement>,
     /// Nothing from the repository may be executed.

@@ -7,7 +7,6 @@ use anyhow::{Result, ensure};
 use redress_core::change::{Change, Hunk, Side, Statement};
 use redress_core::pattern;
 use redress_core::redact::{Material, Redactor};
-use redress_core::regex::Regex;
 use redress_core::unproved::{Kind, Unproved};
 use redress_run::executor::{self, Executor};
 use redress_run::git::{Repository, Snapshot};
@@ -21,7 +20,12 @@ use crate::output::{console, suite_name};
 pub struct Workspace {
     pub repository: Repository,
     pub snapshot: Snapshot,
+    /// The nearest ones, and those in which something changed.
     pub suites: Vec<Detected>,
+    /// The change may reach these too.
+    pub further_suites: Vec<Detected>,
+    /// The user's command or arguments are for other suites than these.
+    pub unfit_suites: Vec<Detected>,
     /// What the user should know about how these were chosen.
     pub notes: Vec<String>,
     /// What these leave out.
@@ -64,30 +68,56 @@ impl Workspace {
             "a command or arguments were given, but there are several suites: {}. Choose one with --runner",
             names(&found.chosen)
         );
+        let is_wanted =
+            |folder: &Path| !options.left_out.iter().any(|it| repository.root().join(folder).starts_with(it));
+        found.chosen.retain(|suite| is_wanted(&suite.folder) || start.starts_with(&suite.folder));
+        found.others.retain(|suite| is_wanted(&suite.folder));
+        ensure!(
+            !found.chosen.is_empty() || options.is_untrusted || options.starts_from_reports,
+            "`leave-out` in redress.toml leaves no suite to run"
+        );
         let is_changed = |suite: &Detected| {
             snapshot.change.files.iter().any(|file| Path::new(&file.path).starts_with(&suite.folder))
         };
-        found.chosen.extend(found.others.extract_if(.., |suite| {
-            !is_for_one_runner && (is_changed(suite) || options.starts_from_reports)
-        }));
-        let (mut notes, mut unproved) = (base.notes, narrowed_by(&snapshot.change));
-        if !found.unknown_commands.is_empty() && options.runner.is_none() && !options.starts_from_reports {
-            unproved.push(Kind::StepLeftOut.because(format!(
-                "Not run, though the project's test command does: `{}`. If it runs no tests, say which do with --runner.",
-                found.unknown_commands.join("`, `")
-            )));
+        let mut unfit_suites = Vec::from_iter(found.others.extract_if(.., |_| is_for_one_runner));
+        unfit_suites.retain(|_| !options.starts_from_reports);
+        let near = found.others.extract_if(.., |suite| is_changed(suite) || options.starts_from_reports);
+        found.chosen.extend(near);
+        let (mut notes, mut unproved) = (base.notes, Vec::from_iter(added_focus(&snapshot.change)));
+        if options.runner.is_some() || options.executor.command.is_some() || options.starts_from_reports {
+            found.chosen.iter_mut().chain(&mut found.others).for_each(Detected::forget_own_steps);
         }
-        for why in &found.unreadable {
-            unproved.push(Kind::FileNotParsed.because(format!("A suite may be missing, as {why}.")));
-        }
-        if !found.others.is_empty() {
-            let others = names(&found.others);
-            let detail = format!("Not run: {others}. Run redress in such a folder to triage its suite.");
-            unproved.push(Kind::SuiteLeftOut.because(detail));
+        if options.runner.is_none() && !options.starts_from_reports {
+            let unknown = found.unknown_commands.iter().filter(|it| is_wanted(&it.folder));
+            unproved.extend(unknown.map(|command| {
+                Kind::StepLeftOut.because(format!(
+                    "Not run, though the project's test command does: `{}`. If it runs no tests, say which do with --runner.",
+                    suite_name(&command.line(), &command.folder.to_string_lossy())
+                ))
+            }));
+            let unreadable = found.unreadable.iter().filter(|(path, _)| is_wanted(path));
+            unproved.extend(
+                unreadable.map(|(_, why)| {
+                    Kind::FileNotParsed.because(format!("A suite may be missing, as {why}."))
+                }),
+            );
         }
         redactor.redact_each(&mut notes, Material::Output);
         unproved.iter_mut().for_each(|it| it.detail = redactor.redact(&it.detail, Material::Output));
-        Ok(Self { repository, snapshot, suites: found.chosen, notes, unproved, run_dir })
+        Ok(Self {
+            repository,
+            snapshot,
+            suites: found.chosen,
+            further_suites: found.others,
+            unfit_suites,
+            notes,
+            unproved,
+            run_dir,
+        })
+    }
+
+    pub fn all_suites(&self) -> impl Iterator<Item = &Detected> {
+        self.suites.iter().chain(&self.further_suites)
     }
 
     pub fn open_executor(
@@ -104,23 +134,32 @@ pub fn take_turn(root: &Path, budget: Duration) -> redress_run::Result<Turn> {
     Turn::take(root, budget, |news| console::say("note", news))
 }
 
-/// A test that the change keeps from running cannot fail.
-fn narrowed_by(change: &Change) -> Vec<Unproved> {
-    let focus = pattern!(r"^\s*((it|test|describe)(\.describe)?\.only\b|f(it|describe)\(\s*['\x22`])");
-    let skip = pattern!(r"\b(it|test|describe)\.skip\b|\bx(it|describe)\(|\bmark\.skip\b|#\[ignore\b");
-    let added = |(kind, marker): (Kind, &Regex)| {
-        let is_new = |hunk: &&Hunk| !change.old_lines(hunk).iter().any(|line| marker.is_match(line));
-        change.hunks_on(Side::Test).filter(is_new).find_map(|hunk| {
-            let mut lines = change.new_lines(hunk).into_iter().zip(hunk.span().0..);
-            let (found, line) =
-                lines.find_map(|(text, line)| Some((marker.find(text)?.as_str().trim(), line)))?;
-            Some(kind.because(format!(
-                "The change adds `{found}` at {}:{line}, so some tests may not run.",
+/// Most runners do not even report the tests that a focus leaves out.
+fn added_focus(change: &Change) -> Option<Unproved> {
+    let focus = pattern!(concat!(
+        r"^[^'\x22`/#]*\b(it|test|describe|context|suite|specify)(\.\w+)*\.only\b|^\s*f(it|describe|context)[(. ]\s*['\x22`e]",
+        r"|^\s*(it|describe|context|RSpec\.describe) .*(:focus\b|focus: true)"
+    ));
+    let is_new = |hunk: &&Hunk| !change.old_lines(hunk).iter().any(|line| focus.is_match(line));
+    change.hunks_on(Side::Test).filter(is_new).find_map(|hunk| {
+        let mut lines = change.new_lines(hunk).into_iter().zip(hunk.span().0..);
+        let (found, line) = lines.find_map(|(text, line)| Some((focus.find(text)?.as_str().trim(), line)))?;
+        Some(
+            Kind::TestsFocused.because(format!(
+                "The change adds `{found}` at {}:{line}, so some tests do not run.",
                 hunk.path
-            )))
-        })
-    };
-    [(Kind::TestsFocused, focus), (Kind::TestsSkipped, skip)].into_iter().filter_map(added).collect()
+            )),
+        )
+    })
+}
+
+/// What a gate says of a suite that did not run.
+pub fn left_out(suite: &Detected, why: &str) -> Unproved {
+    let (name, folder) = (names(std::slice::from_ref(suite)), suite.folder.display());
+    let why = why.lines().next().unwrap_or_default().trim_end_matches('.');
+    Kind::SuiteLeftOut.because(format!(
+        "Not run: {name}, as {why}. If it is not meant to run, add `leave-out = [\"{folder}\"]` under [suite] in redress.toml."
+    ))
 }
 
 pub fn names(suites: &[Detected]) -> String {

@@ -8,21 +8,36 @@ use super::{signature, today};
 /// After this many, more runs will not settle it.
 const MOST_OBSERVATIONS: usize = 3;
 
+/// A test that fails one time in ten passes this many runs in one try of twenty.
+pub const PASSES_TO_RELEASE: usize = 29;
+pub(super) const STREAK: &str = "Passes in a row";
+
 pub fn explains(entry: &Entry, failure: &Failure) -> bool {
-    entry
-        .fields
-        .iter()
-        .any(|field| field.name == "error signature" && signature::matches(&field.value, failure))
+    let records = |failure: &Failure| {
+        entry
+            .fields
+            .iter()
+            .any(|field| field.name == "error signature" && signature::matches(&field.value, failure))
+    };
+    let further = |message: &String| Failure { message: message.clone(), ..Failure::default() };
+    expiry(entry).is_none() && records(failure) && failure.also.iter().all(|it| records(&further(it)))
+}
+
+/// The day after which it excuses nothing, if that is past.
+pub fn expiry(entry: &Entry) -> Option<&str> {
+    entry.value("expires").filter(|date| *date < today().as_str())
+}
+
+/// Its test's passes since it last failed in a review.
+pub fn streak(entry: &Entry) -> usize {
+    entry.value(&STREAK.to_lowercase()).and_then(|it| it.parse().ok()).unwrap_or(0)
 }
 
 /// For its owner, once it has been in quarantine for too long.
 pub fn question(entry: &Entry) -> Option<String> {
-    let expiry = entry
-        .value("expires")
-        .filter(|date| *date < today().as_str())
-        .map(|date| format!("It expired on {date}"));
-    let observed = (entry.observations.len() >= MOST_OBSERVATIONS)
+    let expired = expiry(entry).map(|date| format!("It expired on {date}"));
+    let observed = (entry.observations.len() >= MOST_OBSERVATIONS && streak(entry) == 0)
         .then(|| format!("It has been observed {} times", entry.observations.len()));
     let owner = entry.value("owner").unwrap_or("its owner");
-    expiry.or(observed).map(|why| format!("{why}, so {owner} should choose: investigate, rewrite or retire"))
+    expired.or(observed).map(|why| format!("{why}, so {owner} should choose: investigate, rewrite or retire"))
 }

@@ -1,17 +1,18 @@
-//! The quarantine's ledger: Markdown that people edit too. Lines are added to it, and only a status is ever replaced.
+//! The quarantine's ledger: Markdown that people edit too. Lines are added to it, and only a status or a count is ever replaced.
 
 mod entry;
 mod signature;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-pub use entry::{explains, question};
+pub use entry::{PASSES_TO_RELEASE, expiry, explains, question, streak};
 pub use redress_core::ledger::{Entry, key_of};
-use redress_core::ledger::{FORMAT_VERSION, parse};
+use redress_core::ledger::{FORMAT_VERSION, index_keys, parse};
 use redress_core::pattern;
 use redress_core::text::one_line;
-pub use signature::{LEAST_QUOTE, signature, waits_for_nothing};
+pub use signature::{LEAST_QUOTE, exact_signature, signature, waits_for_nothing};
 
 use crate::input;
 use crate::output::markup::code;
@@ -29,6 +30,8 @@ pub struct Ledger {
     saved: Option<String>,
     text: String,
     entries: Vec<Entry>,
+    /// The positions of the entries that are held.
+    index: HashMap<String, Vec<usize>>,
 }
 
 /// What is known of a test when it is quarantined.
@@ -54,7 +57,7 @@ impl Ledger {
         let saved = path.exists().then(read).transpose().with_context(|| format!("cannot read {name}"))?;
         let text = saved.clone().unwrap_or_default();
         let entries = parse(&text).with_context(|| format!("cannot use {name}, which was left as it is"))?;
-        Ok(Self { path, name, saved, text, entries })
+        Ok(Self { path, name, saved, text, index: index_of(&entries), entries })
     }
 
     pub fn entries(&self) -> &[Entry] {
@@ -62,7 +65,9 @@ impl Ledger {
     }
 
     pub fn quarantined(&self, key: &str) -> Option<&Entry> {
-        self.entries.iter().rfind(|entry| entry.is_held() && entry.is_for(key))
+        let near = index_keys(key)
+            .filter_map(|it| self.index.get(&it)?.iter().rfind(|at| self.entries[**at].is_for(key)));
+        near.max().map(|position| &self.entries[*position])
     }
 
     pub fn is_changed(&self) -> bool {
@@ -129,6 +134,16 @@ impl Ledger {
         self.splice(at..at, &format!("{heading}  - {observation}\n"));
     }
 
+    pub fn set_streak(&mut self, key: &str, passes: usize) {
+        let Some(entry) = self.quarantined(key).filter(|entry| streak(entry) != passes) else { return };
+        let status = entry.field("status").map_or(entry.lines.end, |it| it.lines.start);
+        let line = entry.field(&entry::STREAK.to_lowercase()).map(|it| it.lines.start);
+        self.splice(
+            line.map_or(status..status, |at| at..at + 1),
+            &format!("- **{}:** {passes}\n", entry::STREAK),
+        );
+    }
+
     pub fn release(&mut self, key: &str, proof: &str) {
         let Some(line) =
             self.quarantined(key).and_then(|entry| entry.field("status")).map(|it| it.lines.start)
@@ -150,7 +165,16 @@ impl Ledger {
             if before.trim_start_matches('\u{feff}').is_empty() || before.ends_with('\n') { "" } else { end };
         self.text = format!("{before}{gap}{}{}", new.replace('\n', end), lines[range.end..].concat());
         self.entries = parse(&self.text).unwrap_or_default();
+        self.index = index_of(&self.entries);
     }
+}
+
+fn index_of(entries: &[Entry]) -> HashMap<String, Vec<usize>> {
+    let mut index: HashMap<String, Vec<usize>> = HashMap::new();
+    for (position, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.is_held()) {
+        entry.index_keys().into_iter().for_each(|key| index.entry(key).or_default().push(position));
+    }
+    index
 }
 
 #[cfg(test)]
@@ -169,6 +193,7 @@ mod tests {
             name: String::new(),
             saved: None,
             text: text.to_owned(),
+            index: index_of(&parse(text).unwrap()),
             entries: parse(text).unwrap(),
         }
     }

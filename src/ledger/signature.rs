@@ -22,7 +22,16 @@ pub fn waits_for_nothing(failure: &Failure) -> bool {
     locator_in(&text).is_some() && !text.contains("resolved to")
 }
 
+/// Without the values in its message, for a failure whose values differ from run to run.
 pub fn signature(failure: &Failure) -> String {
+    describe(failure, redress_core::signature::signature)
+}
+
+pub fn exact_signature(failure: &Failure) -> String {
+    describe(failure, redress_core::signature::exact_signature)
+}
+
+fn describe(failure: &Failure, of_headline: fn(&Failure) -> String) -> String {
     let text = text_of(failure);
     let first =
         |pattern: &redress_core::regex::Regex| pattern.captures(&text).map(|found| one_line(&found[1]));
@@ -47,8 +56,13 @@ pub fn signature(failure: &Failure) -> String {
         {
             Some(line) => line,
             None => {
-                let wanted = first(chai_expectation).map_or(String::new(), |it| format!(", expecting {it}"));
-                redress_core::signature::signature(failure) + &wanted
+                match first(chai_expectation) {
+                    // What it got may differ each time.
+                    Some(wanted) => {
+                        format!("{}, expecting {wanted}", redress_core::signature::signature(failure))
+                    }
+                    None => of_headline(failure),
+                }
             }
         },
     };
@@ -63,5 +77,5 @@ pub fn matches(recorded: &str, failure: &Failure) -> bool {
     let is_quote = recorded.len() >= LEAST_QUOTE
         && !recorded.starts_with("assert ")
         && bare(&format!("{} {}", failure.headline(), failure.message)).contains(&recorded);
-    recorded == bare(&signature(failure)) || is_quote
+    [exact_signature, signature].iter().any(|of| recorded == bare(&of(failure))) || is_quote
 }

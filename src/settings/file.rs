@@ -88,6 +88,8 @@ pub struct SuiteTable {
     #[serde(rename = "target-variable")]
     pub target_variable: Option<String>,
     pub tokens: Vec<String>,
+    #[serde(rename = "leave-out")]
+    pub leave_out: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

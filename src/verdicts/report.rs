@@ -98,7 +98,9 @@ impl SuiteSummary {
             folder: evidence.suite.folder.clone(),
             passed: results().filter(|result| result.outcome.is_pass() && result.unit == Unit::Test).count(),
             failed: results().filter(|result| result.outcome.is_failure()).count(),
-            skipped: results().filter(|result| result.outcome == Outcome::Skipped).count(),
+            skipped: results()
+                .filter(|result| result.outcome == Outcome::Skipped && result.unit == Unit::Test)
+                .count(),
             experiments: evidence.runs.len().saturating_sub(1),
             incomplete: first.map_or(Some("it was stopped before its first run ended".to_owned()), |run| {
                 run.cut_short.clone()
@@ -149,10 +151,8 @@ impl Report {
                 format!("{} judged without experiments, as {why}.", count(summary.failed, "failure"));
             self.add_unproved(Kind::ExperimentNotRun.because(detail));
         }
-        if !evidence.runs.is_empty() && redress_core::plan(evidence).is_some() {
-            self.add_unproved(Kind::OutOfTime.because(format!(
-                "{name}: the experiments were cut short, so some verdicts are weaker than they could be."
-            )));
+        for Unproved { kind, detail } in redress_core::left_unproved(evidence) {
+            self.add_unproved(kind.because(format!("{name}: {}.", detail.trim_end_matches('.'))));
         }
         self.suites.push(summary);
         for mut finding in redress_core::judge(evidence) {

@@ -128,7 +128,7 @@ fn the_strategy_has_every_section_and_cites_the_project() {
 fn only_what_changed_is_audited_on_request() {
     let project = Project::with(&FILES);
     project.edit("blog.py", "Editors only", "Only editors");
-    let document = project.json(0, &["audit", "--changed=main", "--gate=P0", "--format=json"]);
+    let document = project.json(0, &["audit", "--changed=main", "--format=json"]);
     assert_eq!(document["risks"].as_array().unwrap().len(), 1);
     assert_eq!(risk(&document, "permission-publish")["status"], "reached");
 }
@@ -146,7 +146,7 @@ fn what_people_write_in_the_risk_file_wins_and_stays() {
     project.redress(&["audit", "init"]);
     assert_eq!(project.read(RISKS), once);
 
-    let document = project.json(0, &["audit", "--gate=P0", "--format=json"]);
+    let document = project.json(0, &["audit", "--format=json"]);
     assert_eq!(risk(&document, "permission-purge")["status"], "not_worth_testing");
     let own = risk(&document, "drafts-stay-private");
     assert_eq!(
@@ -176,4 +176,32 @@ fn a_project_with_nothing_to_go_on_is_told_so() {
             .refusal(&["audit", "--risk=permission-publsh"])
             .contains("Did you mean `permission-publish`")
     );
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn the_gate_passes_only_what_is_proved_protected() {
+    let code = "def publish(user):\n    if user['role'] != 'editor':\n        raise PermissionError('Editors only')\n";
+    let reaches =
+        "from blog import publish\n\ndef test_editor():\n    assert publish({'role': 'editor'}) is None\n";
+    let protects = "import pytest, blog\n\ndef test_reader():\n    pytest.raises(PermissionError, blog.publish, {'role': 'a'})\n";
+    let project = Project::python(&[("blog.py", code), ("test_a.py", reaches), ("test_b.py", protects)]);
+    let gate = |more: &[&str]| project.redress(&[&["audit", "--gate=P3"], more].concat()).status.code();
+    assert_eq!((gate(&[]), gate(&["--prove"])), (Some(2), Some(0)));
+    project.write("admin.go", "package admin\n");
+    assert_eq!(gate(&["--prove", "--changed=main"]), Some(2));
+    project.git(&["clean", "--quiet", "--force", "admin.go"]);
+    project.git(&["rm", "--quiet", "test_b.py"]);
+    assert_eq!(gate(&["--prove", "--changed=main"]), Some(1));
+
+    // It passes the baseline and the rehearsal, and never again.
+    let ticks = project.outside.join("ticks");
+    project.write("redress.toml", &format!("[disposable]\npaths = [{ticks:?}]\n"));
+    std::fs::write(&ticks, "").unwrap();
+    let tires = format!(
+        "def test_tires():\n    with open({ticks:?}, 'a') as file:\n        file.write('.')\n        assert file.tell() < 3\n"
+    );
+    project.write("test_c.py", &tires);
+    let said = project.refusal(&["audit", "--gate=P3", "--prove"]);
+    assert!(said.contains("not only and always"), "{said}");
 }

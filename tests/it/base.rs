@@ -46,7 +46,7 @@ fn on_the_default_branch_it_is_uncommitted_work_or_else_the_last_commit() {
     let project = with_a_slip();
     project.git(&["branch", "--move", "--force", "main"]);
     assert!(plan(&project, &[]).contains("1 file changed since HEAD~1"));
-    project.write("new.txt", "a");
+    project.write("src/new.rs", "");
     assert!(plan(&project, &[]).contains("1 file changed since HEAD ("));
 }
 

@@ -230,7 +230,7 @@ fn a_run_that_did_not_finish_is_posted_and_one_that_was_overtaken_is_not() {
     let project = forge.as_github(with_runs());
     project.write("cut.json", &GREEN.replace("\"mode\"", "\"complete\": false, \"mode\""));
     post(&project, "cut.json");
-    assert!(forge.state().comments[0].body.contains("not every test ran"));
+    assert!(forge.state().comments[0].body.contains("the result is not complete"));
     assert_eq!(
         project.json(0, &["render", "cut.json", "--format=sarif"])["runs"][0]["invocations"][0]["executionSuccessful"],
         false
@@ -238,5 +238,5 @@ fn a_run_that_did_not_finish_is_posted_and_one_that_was_overtaken_is_not() {
 
     project.write("event.json", r#"{"pull_request": {"number": 7, "head": {"sha": "an older one"}}}"#);
     assert!(post(&project.env("GITHUB_EVENT_PATH", "event.json"), "green.json").contains("has moved on"));
-    assert!(forge.state().comments[0].body.contains("not every test ran"));
+    assert!(forge.state().comments[0].body.contains("the result is not complete"));
 }

@@ -72,7 +72,7 @@ fn format_version_1_still_opens_with_or_without_its_report() {
     open(SAVED_RUN).expect("ten_items_are_discounted", "APPLICATION_BUG high src/cart.rs:4");
     // Bare evidence is judged by today's rules, which may ask for experiments that it lacks.
     let judged_again = open(".");
-    judged_again.expect("empty_cart", "APPLICATION_BUG medium pre-existing");
+    assert!(judged_again.finding("empty_cart")["rationale"].to_string().contains("fails at the base too"));
     assert_eq!(
         (open(SAVED_RUN).findings().len(), judged_again.findings().len(), judged_again.experiments()),
         (5, 5, 24)

@@ -16,6 +16,7 @@ mod feedback;
 mod forge;
 mod formats;
 mod from_reports;
+mod gates;
 mod guard;
 mod inferred;
 mod infrastructure;

@@ -49,7 +49,7 @@ test.describe("shop (v2)", () => {
     expect(await (await request.get("/")).text()).toContain("$");
   });
   test("has a footer", async ({ request }) => {
-    expect(await (await request.get("/")).text()).toContain("<footer>");
+    expect((await (await request.get("/")).text()).includes("<footer>")).toBe(true);
   });
 });
 "##;

@@ -171,7 +171,7 @@ fn a_hang_does_not_hide_the_tests_after_it() {
     let project = with_a_slip(&[("test_shop.py", &tests)]);
     project.edit("shop.py", "    return \"Checkout\"", "    __import__('time').sleep(600)");
     let triaged = project.triage(&["--budget=20s"]);
-    assert_eq!((triaged.findings().len(), &triaged.json["complete"]), (2, &true.into()));
+    assert_eq!((triaged.findings().len(), triaged.json["suites"][0]["incomplete"].is_null()), (2, true));
     assert!(triaged.finding("test_label")["error"].to_string().contains("still running"));
 }
 

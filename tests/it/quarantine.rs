@@ -21,6 +21,7 @@ def test_after():
 #[ignore = "needs pytest: run tools/test"]
 fn a_flake_is_quarantined_gated_observed_and_released() {
     let project = Project::python(&[("test_a.py", TESTS)]);
+    project.write("tip.py", "RATE = 1\n");
     assert_eq!(listed(&repair(&project, 0, &[]), "quarantined"), ["test_tip"]);
     assert!(project.read("test_a.py").contains("@pytest.mark.flaky(reruns=0)\ndef test_tip"));
 
@@ -41,12 +42,13 @@ fn a_flake_is_quarantined_gated_observed_and_released() {
     project.edit(LEDGER, "- **Status", "- **Owner:** the web team\n- **Expires:** 2020-01-01\n- **Status");
     let review =
         |code| project.json(code, &["quarantine", "review", "--format=json"])["quarantine_review"][0].clone();
-    assert!(review(0)["note"].as_str().unwrap().contains("so the web team should choose"));
+    assert!(gate("").1.contains("expired on 2020-01-01"));
+    assert!(review(1)["note"].as_str().unwrap().contains("so the web team should choose"));
     std::fs::write(project.outside.join("runs.cured"), "").unwrap();
-    assert!(review(0)["note"].as_str().unwrap().contains("in 43% of tries"));
+    assert!(review(0)["note"].as_str().unwrap().contains("passed 29 runs in a row"));
     let ledger = project.read(LEDGER);
     assert!(
-        ["still flaking", "the web team", "3/3 baseline + 5/5 suite-order green)"]
+        ["still flaking", "the web team", "3/3 baseline + 5/5 suite-order green, 29 in a row)"]
             .iter()
             .all(|it| ledger.contains(it)),
         "{ledger}"
@@ -64,6 +66,33 @@ fn a_test_that_the_change_made_flaky_is_a_bug() {
     project.write("tip.py", &TESTS.replace("test_tip", "is_ready").replacen("assert", "return", 1));
     assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_tip"]);
     assert!(!project.root.join(LEDGER).exists());
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_new_test_that_flakes_through_new_code_is_not_quarantined() {
+    let project = Project::python(&[("test_b.py", "def test_b():\n    pass\n")]);
+    project.write("tip.py", &TESTS.replace("test_tip", "is_ready").replacen("assert", "return", 1));
+    project.write("test_a.py", "import tip\n\ndef test_tip():\n    assert tip.is_ready()\n");
+    assert_eq!(listed(&repair(&project, 1, &[]), "unresolved"), ["test_tip"]);
+}
+
+#[test]
+fn a_signature_excuses_no_other_value_and_no_second_failure() {
+    let project = Project::with(&[("test_a.py", "def test_feed():\n    pass\n")]);
+    let gate = |failures: &[&str]| {
+        let failures: String = failures.iter().map(|it| format!(r#"<failure message="{it}"/>"#)).collect();
+        let case = format!(r#"<testcase classname="test_a" name="test_feed">{failures}</testcase>"#);
+        project.write("../report.xml", &format!(r#"<testsuite name="pytest">{case}</testsuite>"#));
+        project.redress(&["quarantine", "gate", "--results=../report.xml"]).status.success()
+    };
+    assert!(!gate(&["KeyError: 'etag' after 31ms"]));
+    project.redress(&["quarantine", "add", "test_a.py::test_feed", "--results=../report.xml"]);
+    project.edit(LEDGER, "Error signature", "Error\u{a0}signature");
+    assert!(gate(&["KeyError: 'etag' after 7ms"]));
+    assert!(
+        !gate(&["KeyError: 'price' after 7ms"]) && !gate(&["KeyError: 'etag' after 7ms", "rows were left"])
+    );
 }
 
 fn with_a_quarantined_search() -> Project {

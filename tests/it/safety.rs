@@ -215,3 +215,16 @@ fn a_broken_tsconfig_is_named() {
     let said = stderr(&project.redress(&["safety", "scan"]));
     assert!(said.contains("tsconfig.json was left out, as it is not JSON"), "{said}");
 }
+
+#[test]
+fn the_check_passes_on_nothing_that_it_has_not_read() {
+    let reader = "# @prod-safe\nimport requests\ndef test_list():\n    requests.get('/orders')\n";
+    let fixture = "import pytest, requests\n@pytest.fixture\ndef order():\n    requests.post('/orders')\n";
+    let project = Project::with(&[("test_a.py", reader), ("conftest.py", fixture), ("docs/a.md", "")]);
+    let check = |more: &[&str]| project.redress(&[&["safety", "check"], more].concat()).status.code();
+    assert_eq!([check(&[]), check(&["docs"]), check(&["test_a.py", "e2e/*.ts"])], [0, 2, 2].map(Some));
+    project.write("b.spec.ts", "// @prod-safe\ntest('b', async ({ page }) => {\n");
+    assert_eq!(check(&["b.spec.ts"]), Some(2));
+    project.write("pytest.ini", "[pytest]\nusefixtures = order\n");
+    assert_eq!(check(&["--changed=main", "test_a.py"]), Some(1));
+}

@@ -5,24 +5,24 @@ use serde_json::Value;
 use crate::project::Project;
 use crate::repair::repair;
 
-fn kinds(document: &Value) -> Vec<&str> {
+pub fn kinds(document: &Value) -> Vec<&str> {
     document["unproved"].as_array().into_iter().flatten().filter_map(|it| it["kind"].as_str()).collect()
 }
 
 #[test]
-fn a_focused_test_shuts_the_gate_and_a_skipped_one_is_only_listed() {
+fn a_focused_test_shuts_the_gate() {
     let project = Project::with(&[("a.test.js", "test('a', () => {});\n")]);
-    project.report_failing(&[] as &[(&str, &str)]);
     let gate = |code| {
+        project.report_failing(&[] as &[(&str, &str)]);
         project
             .json(code, &["triage", "--no-run-suite", "--results=../report.xml", "--gate", "--format=json"])
     };
     assert_eq!(kinds(&gate(0)), [""; 0]);
-    project.append("a.test.js", "test.skip('b', () => { model.fit('x'); });\n");
-    assert_eq!(kinds(&gate(0)), ["tests_skipped"]);
-    project.append("a.test.js", "test.only('c', () => {});\n");
+    project.append("a.test.js", "test('b', () => { model.fit('x'); });\n");
+    assert_eq!(kinds(&gate(0)), [""; 0]);
+    project.append("a.test.js", "test.concurrent.only('c', () => {});\n");
     let focused = gate(2);
-    assert_eq!(kinds(&focused), ["tests_focused", "tests_skipped"]);
+    assert_eq!(kinds(&focused), ["tests_focused"]);
 
     project.write("../run.json", &focused.to_string());
     let again = project.json(0, &["render", "../run.json", "--format=json"]);

@@ -13,6 +13,9 @@ pub struct Change {
     pub base_label: String,
     /// Absent when there is nothing to compare with.
     pub base_commit: Option<String>,
+    /// Nothing named the base, so the change may have begun before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_base_guessed: bool,
     pub files: Vec<ChangedFile>,
     pub statements: Vec<Statement>,
 }

@@ -38,6 +38,9 @@ pub struct Suite {
     /// The code under investigation is the working tree with edits that are not written yet.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_draft: bool,
+    /// The project's test command can fail though no test does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_own_steps: bool,
 }
 
 /// What was read from the repository about the first run's failures.
@@ -49,6 +52,16 @@ pub struct Context {
     /// The project's top-level module and package names.
     pub modules: Vec<String>,
     pub history: BTreeMap<TestId, History>,
+    /// Where the application still has a name or text that the change took out and a failure mentions.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub remnants: BTreeMap<String, Vec<Remnant>>,
+}
+
+/// A line of the application.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remnant {
+    pub at: Location,
+    pub text: String,
 }
 
 /// How a test fared in earlier runs.

@@ -16,6 +16,8 @@ pub enum Code {
     /// The same code as the working tree.
     Copy,
     Base,
+    /// The base, without the ignored and temporary files that the change's code may have made.
+    FreshBase,
     /// The base's tests on the change's code.
     BaseTests,
     /// The change's tests on the base's code.
@@ -65,6 +67,11 @@ pub enum Purpose {
     /// A heal that adds a step or a test which nobody wrote.
     InventedHeal,
     Mutant,
+    /// The suite on another version of the code, to see which of its tests run there.
+    Census,
+    /// The steps of the project's test command that no runner's report covers, such as a linter.
+    /// Those that run the tests once more are left out unless all tests are selected.
+    OwnSteps,
 }
 
 impl Purpose {
@@ -97,6 +104,8 @@ impl Purpose {
             Self::Rehearsal => "running a sealed copy, to check that the tests can run that way",
             Self::Heal | Self::InventedHeal => "trying an edit of the tests, to see whether it heals them",
             Self::Mutant => "breaking a risk's code, to see whether a test fails",
+            Self::Census => "running the suite on other code, to see whether the change silenced a test",
+            Self::OwnSteps => "running the rest of the project's test command, to see whether it is green",
         }
     }
 }
@@ -110,6 +119,11 @@ pub struct Experiment {
 
 impl Experiment {
     pub const FIRST: Self = Self { purpose: Purpose::FirstRun, code: Code::Checkout, tests: Selection::All };
+
+    pub fn own_steps(with_tests: bool) -> Self {
+        let tests = if with_tests { Selection::All } else { Selection::Only(Vec::new()) };
+        Self { purpose: Purpose::OwnSteps, code: Code::Copy, tests }
+    }
 
     /// It runs code that nobody wrote, which must change nothing that outlives it.
     pub fn is_sealed(&self) -> bool {
@@ -135,6 +149,9 @@ pub struct Run {
     /// Why some of the code that ran was not the scratch tree's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreign_code: Option<String>,
+    /// A server or database that the run used, and that may have the change's code or data in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub borrowed: Option<String>,
     /// What redress stopped the run from doing, and what would allow it. The tests that it may have affected are `NotRun`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,
@@ -147,8 +164,8 @@ pub struct Run {
 
 impl Run {
     pub fn new(experiment: Experiment, results: Vec<TestResult>, millis: u64) -> Self {
-        let (cut_short, foreign_code, blocked, coverage, positions) = Default::default();
-        Self { experiment, results, millis, cut_short, foreign_code, blocked, coverage, positions }
+        let (cut_short, foreign_code, borrowed, blocked, coverage, positions) = Default::default();
+        Self { experiment, results, millis, cut_short, foreign_code, borrowed, blocked, coverage, positions }
     }
 
     pub fn position(&self, test: &TestId) -> Option<usize> {

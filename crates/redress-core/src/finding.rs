@@ -82,6 +82,9 @@ pub struct Finding {
     /// Always present at low confidence.
     pub missing_evidence: Option<String>,
     pub culprit: Option<Culprit>,
+    /// The other places that had to be reverted with it.
+    #[serde(default)]
+    pub other_culprits: Vec<Culprit>,
     pub polluter: Option<TestId>,
     /// The tests to run, in order, to see the failure. Empty for the whole suite.
     pub reproduce_with: Vec<TestId>,

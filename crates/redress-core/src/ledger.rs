@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::outcome::TestResult;
-use crate::pattern;
 use crate::text::one_line;
+use crate::{paths, pattern};
 
 /// Raise it when an older release would misread the file, and keep reading every earlier one.
 pub const FORMAT_VERSION: u32 = 1;
@@ -55,6 +55,22 @@ fn words(name: &str) -> String {
     one_line(&pattern!(r" [›>] |::| @flaky\b").replace_all(name, " "))
 }
 
+/// People leave out a test's groups, and a pytest test's parameters.
+fn spellings(name: &str) -> impl Iterator<Item = String> {
+    let starts = [0].into_iter().chain(pattern!(r" [›>] |::").find_iter(name).map(|it| it.end()));
+    starts.map(|start| &name[start..]).flat_map(|name| {
+        let bare = name.split_once('[').filter(|_| name.starts_with("test")).map(|(bare, _)| bare);
+        [name].into_iter().chain(bare).map(words)
+    })
+}
+
+/// Where to look for a test's entry in an index.
+pub fn index_keys(key: &str) -> impl Iterator<Item = String> {
+    let (path, name) = key.split_once("::").unwrap_or_default();
+    let file = path.rsplit(['/', '\\']).next().unwrap_or_default();
+    spellings(name).map(move |name| format!("{file}::{name}"))
+}
+
 impl Entry {
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().rfind(|field| field.name == name)
@@ -78,15 +94,15 @@ impl Entry {
         own.ends_with(&path) || path.ends_with(&own)
     }
 
-    /// People leave out a test's groups, and a pytest test's parameters.
     pub fn is_named(&self, name: &str) -> bool {
         let own = words(self.key.split_once("::").map_or("", |(_, name)| name));
-        let starts = [0].into_iter().chain(pattern!(r" [›>] |::").find_iter(name).map(|it| it.end()));
-        let is_own = |name: &str| words(name) == own;
-        starts.map(|start| &name[start..]).any(|name| {
-            is_own(name)
-                || name.starts_with("test") && name.split_once('[').is_some_and(|(bare, _)| is_own(bare))
-        })
+        spellings(name).any(|it| it == own)
+    }
+
+    /// One of these is among the `index_keys` of each test that it is for.
+    pub fn index_keys(&self) -> [String; 2] {
+        let (path, name) = self.key.split_once("::").unwrap_or_default();
+        [paths::file_name(path), ""].map(|file| format!("{file}::{}", words(name)))
     }
 
     pub fn is_for(&self, key: &str) -> bool {
@@ -105,6 +121,8 @@ pub fn parse(text: &str) -> Result<Vec<Entry>, Error> {
     }
     let (mut entries, mut is_open, mut closer) = (Vec::<Entry>::new(), false, None::<(&str, usize)>);
     for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        // Editors and web pages slip in spaces of other kinds.
+        let line = &*pattern!(r"[\p{Zs}--\x20]").replace_all(line, " ");
         let trimmed = line.trim();
         if let Some((end, _)) = closer {
             closer = closer.filter(|_| !trimmed.contains(end));

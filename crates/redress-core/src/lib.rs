@@ -22,6 +22,7 @@ mod plan;
 pub mod prediction;
 pub mod record;
 pub mod redact;
+pub mod renames;
 pub mod reports;
 pub mod roles;
 pub mod shard;
@@ -36,7 +37,7 @@ pub mod unproved;
 pub mod words;
 
 pub use intent::announcements;
-pub use judge::{MAX_RATIONALE, judge, judge_predictions};
+pub use judge::{MAX_RATIONALE, judge, judge_predictions, left_unproved};
 pub use plan::{Planner, Tally, is_authored, plan};
 #[doc(hidden)]
 pub use regex;

@@ -76,6 +76,9 @@ pub struct Failure {
     pub frames: Vec<Location>,
     /// Names that exist and resemble the one that was not found.
     pub near_names: Vec<String>,
+    /// The test's further failures in the same run: of other subtests, soft assertions or its teardown.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<String>,
 }
 
 impl Failure {

@@ -91,6 +91,24 @@ pub fn is_lockfile(path: &str) -> bool {
         .is_match(file_name(path))
 }
 
+/// It can change what a test does, or whether it runs, though no test imports it.
+pub fn configures_tests(path: &str) -> bool {
+    let of_tools = pattern!(concat!(
+        r"^(conftest\.py|sitecustomize\.py|.*\.(config|setup|workspace)\.\w+|[jt]sconfig.*\.json|\.(mocha|babel|swc)rc.*",
+        r"|\.rspec|(spec|rails)_helper\.rb|nextest\.toml|pom\.xml|go\.mod|(GNUm|M|m)akefile|\.env(\..*)?|redress\.toml)$"
+    ));
+    let name = file_name(path);
+    PYTEST_SETTINGS.contains(&name) || is_manifest(path) || of_tools.is_match(name)
+}
+
+/// It says what a database looks like, or what it starts with.
+pub fn shapes_database(path: &str) -> bool {
+    pattern!(
+        r"(?i)migrat|alembic|schema|(^|/)(models?|entit(y|ies)|seeds?|db)[/.]|\.(sql|prisma|entity\.\w+)$"
+    )
+    .is_match(path)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

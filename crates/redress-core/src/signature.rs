@@ -1,5 +1,9 @@
 //! Reduces a failure to what it shares with others of the same cause.
 
+use std::collections::HashSet;
+
+use regex::Regex;
+
 use crate::outcome::Failure;
 use crate::pattern;
 use crate::text::clip;
@@ -18,6 +22,16 @@ pub fn signature(failure: &Failure) -> String {
     clip(&values.replace_all(&steady_text(&failure.headline()), "#"), 120)
 }
 
+/// The headline with the values that tell this failure from another of its kind.
+pub fn exact_signature(failure: &Failure) -> String {
+    clip(&drawn().replace_all(&steady_text(&failure.headline()), "#"), 160)
+}
+
+/// Ids, hashes and line numbers.
+fn drawn() -> &'static Regex {
+    pattern!(r"\b[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{12,}\b|\.[a-z]{1,4}:\d+(:\d+)?")
+}
+
 /// Whether a failure on the same code is the first one again, and not one for want of something in that tree.
 pub fn reproduces(first: &Failure, again: &Failure) -> bool {
     // These types say nothing, so the message's first words stand in for them.
@@ -28,14 +42,36 @@ pub fn reproduces(first: &Failure, again: &Failure) -> bool {
     first.kind == again.kind && first.frames.last() == again.frames.last() && opening(first) == opening(again)
 }
 
-/// Whether two runs of one test failed in the same way.
-pub fn same_failure(first: &Failure, second: &Failure) -> bool {
-    let gist = |failure: &Failure| {
-        let values =
-            failure.message.lines().filter(|line| pattern!(r"^\s*(Received|left|right)\b").is_match(line));
-        steady_text(&values.fold(failure.headline(), |gist, line| gist + line))
-    };
-    gist(first) == gist(second)
+/// Whether `other` has each part of a failure, of which `known` are the runs on one version of the code.
+/// Words that differ among those runs, such as a random name, are left out of the comparison.
+pub fn same_failure(known: &[&Failure], other: &Failure) -> bool {
+    let is_identical =
+        |it: &&Failure| (&it.kind, &it.message, &it.also) == (&other.kind, &other.message, &other.also);
+    if known.iter().all(is_identical) {
+        return true;
+    }
+    let (ours, theirs) = (known.iter().map(|it| parts(it)).collect::<Vec<_>>(), parts(other));
+    (0..ours.iter().map(Vec::len).max().unwrap_or_default()).all(|index| {
+        let variants: Vec<&str> = ours.iter().filter_map(|parts| Some(parts.get(index)?.as_str())).collect();
+        theirs.iter().any(|part| is_among(&variants, part))
+    })
+}
+
+fn parts(failure: &Failure) -> Vec<String> {
+    // Playwright's log counts its retries.
+    let said = |text: &str| text.split("Call log:").next().unwrap_or_default().trim().to_owned();
+    let first = format!("{}\n{}", failure.gist(), said(&failure.message));
+    let all = [first].into_iter().chain(failure.also.iter().map(|it| said(it)));
+    all.map(|text| drawn().replace_all(&steady_text(&text), "#").into_owned()).collect()
+}
+
+fn is_among(variants: &[&str], text: &str) -> bool {
+    fn words(text: &str) -> HashSet<&str> {
+        text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '.').collect()
+    }
+    let varies = variants.iter().any(|it| *it != variants[0]);
+    let steady = || variants.iter().map(|it| words(it)).reduce(|all, more| &all & &more).unwrap_or_default();
+    variants.contains(&text) || varies && steady().is_subset(&words(text))
 }
 
 #[cfg(test)]
@@ -56,7 +92,23 @@ mod tests {
             &order("0b7c11de-004d-11f2-beef-92fce88dc9b9")
         ));
         assert!(!reproduces(&one, &failure("Cannot find module './dist'")));
-        assert!(!same_failure(&one, &two));
-        assert!(same_failure(&failure("<A at 0x7f> after 12ms"), &failure("<A at 0x9c> after 31ms")));
+        assert!(!same_failure(&[&one], &two));
+        assert!(same_failure(&[&failure("<A at 0x7f> after 12ms")], &failure("<A at 0x9c> after 31ms")));
+    }
+
+    #[test]
+    fn only_what_differs_on_one_version_may_differ_on_another() {
+        let known = [&failure("Ann owes 3"), &failure("Bob owes 3")];
+        assert!(
+            same_failure(&known, &failure("Eve owes 3")) && !same_failure(&known, &failure("Eve owes 4"))
+        );
+        assert!(!same_failure(&known[..1], &failure("Eve owes 3")));
+        assert!(!same_failure(&[&failure("differs\n- a\n- b")], &failure("differs\n- a")));
+    }
+
+    #[test]
+    fn each_further_failure_must_be_there_too() {
+        let (one, two) = (failure("first"), Failure { also: vec!["second".into()], ..failure("first") });
+        assert!(same_failure(&[&one], &two) && !same_failure(&[&two], &one));
     }
 }

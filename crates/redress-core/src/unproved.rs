@@ -8,13 +8,22 @@ use serde::{Deserialize, Serialize};
 pub enum Kind {
     /// Some tests, or all, were meant to run and did not.
     IncompleteRun,
+    /// Another test's failure, or something that the machine lacks, kept them from checking anything.
+    TestsKeptFromRunning,
     UnreadableReport,
+    /// A report is older than the code, or is not all of its run.
+    ReportNotWhole,
     /// The project's test command has a step that redress does not run.
     StepLeftOut,
     /// The change focuses on some tests, which keeps the others from running.
     TestsFocused,
+    /// A test that passes at the base no longer runs.
     TestsSkipped,
-    /// A suite in another folder, in which nothing changed.
+    /// A step of the project's test command fails, though no test that is in scope does.
+    CommandFails,
+    /// A failure is there at a base which was only guessed.
+    BaseGuessed,
+    /// A suite in another folder.
     SuiteLeftOut,
     FileNotParsed,
     /// The budget ended before the experiments did.
@@ -29,21 +38,9 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Whether a failure or a gap may hide behind it. The other kinds only weaken the account of one that was seen.
+    /// Whether a failure or a gap may hide behind it. An experiment that was not run leaves its failure in scope.
     pub fn shuts_gates(self) -> bool {
-        match self {
-            Self::IncompleteRun
-            | Self::UnreadableReport
-            | Self::StepLeftOut
-            | Self::TestsFocused
-            | Self::RiskNotProved
-            | Self::Other => true,
-            Self::TestsSkipped
-            | Self::SuiteLeftOut
-            | Self::FileNotParsed
-            | Self::OutOfTime
-            | Self::ExperimentNotRun => false,
-        }
+        self != Self::ExperimentNotRun
     }
 
     pub fn because(self, detail: impl Into<String>) -> Unproved {
@@ -63,6 +60,7 @@ pub struct Unproved {
 pub fn shutting<'u>(unproved: impl IntoIterator<Item = &'u Unproved>) -> Option<String> {
     const MAX_REASONS: usize = 5;
     let shutting = unproved.into_iter().filter(|it| it.kind.shuts_gates()).take(MAX_REASONS);
-    let reasons: Vec<&str> = shutting.map(|it| it.detail.trim_end().trim_end_matches('.')).collect();
+    let reasons: Vec<&str> =
+        shutting.map(|it| it.detail.lines().next().unwrap_or_default().trim_end_matches('.')).collect();
     (!reasons.is_empty()).then(|| format!("the result is not complete: {}", reasons.join("; ")))
 }

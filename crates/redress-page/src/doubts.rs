@@ -1,7 +1,7 @@
 //! Reasons why finding the element again does not show the test to be at fault.
 
 use redress_core::locator::{Part, Words};
-use redress_core::pattern;
+use redress_core::{pattern, renames};
 
 use crate::css::Hook;
 use crate::likeness::{Pages, overlap};
@@ -30,6 +30,19 @@ pub fn sign_of_a_bug(found: &Match<'_>, source_facts: &SourceFacts<'_>) -> Optio
         !lost.attribute.is_empty() && source_facts.has(&lost.value) && !source_facts.removes(&lost.value)
     };
     let is_state = |lost: &Hook| lost.attribute != "id" && names_a_state(&lost.spelt) && !is_renamed(lost);
+    let is_dangling = |lost: &Hook| {
+        !lost.attribute.is_empty()
+            && source_facts.removes(&lost.value)
+            && source_facts.selects(lost)
+            && !found.successors(lost).iter().any(|new| source_facts.selects(new))
+    };
+    if let Some(lost) = found.lost_hooks().into_iter().find(is_dangling) {
+        return Some(format!(
+            "{} has lost `{}`, which the application's own styles or scripts still use",
+            old.describe(),
+            lost.spelt
+        ));
+    }
     let lost = found
         .lost_hooks()
         .into_iter()
@@ -79,7 +92,17 @@ pub fn doubt(
     let checks_text = pattern!(r"(?i)text").is_match(&step.method) && found.dead.wording().is_none();
     let is_last = step.parts.last() == Some(found.dead);
     let is_leaf = old.children.len() <= 1 || !old.name.is_empty();
-    let why = if step.asserts_presence() && ![after, &new.text, &new.label].into_iter().any(still_matches) {
+    let hooks = found
+        .lost_hooks()
+        .into_iter()
+        .flat_map(|lost| found.successors(&lost).into_iter().map(move |new| (lost.value.clone(), new.value)));
+    let words = found.dead.wording().map(|_| (before.to_owned(), after.to_owned()));
+    let mistyped = hooks.chain(words).find(|(old, new)| {
+        letters(old) != letters(new) && renames::is_misspelling(old, new) && !source_facts.is_announced(new)
+    });
+    let why = if let Some((old, new)) = mistyped {
+        format!("\"{new}\" reads as a mistyping of \"{old}\"")
+    } else if step.asserts_presence() && ![after, &new.text, &new.label].into_iter().any(still_matches) {
         format!("the test asserts these words, and the page now says \"{after}\"")
     } else if found.dead.wording().is_some_and(|words| {
         numbers(words.as_str()).iter().any(|it| !numbers(after).contains(it))

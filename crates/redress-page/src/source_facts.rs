@@ -3,6 +3,9 @@
 use redress_core::change::{Change, Side};
 use redress_core::code::pieces::{Within, pieces};
 use redress_core::paths::{self, Language};
+use redress_core::{renames, roles};
+
+use crate::css::Hook;
 
 pub struct SourceFacts<'c> {
     pub change: &'c Change,
@@ -47,6 +50,18 @@ impl SourceFacts<'_> {
 
     pub(crate) fn has(&self, name: &str) -> bool {
         self.any_file(name, false)
+    }
+
+    /// Whether a style sheet, a script or an attribute picks an element by this name.
+    pub(crate) fn selects(&self, Hook { attribute, value: name, .. }: &Hook) -> bool {
+        let changed = self.change.files.iter().filter(|file| roles::side(&file.path) == Side::Application);
+        let mut texts = changed.map(|file| &file.new_text).chain(self.unchanged);
+        renames::selector_of(attribute, name)
+            .is_some_and(|selector| texts.any(|text| mentions(text, name) && selector.is_match(text)))
+    }
+
+    pub(crate) fn is_announced(&self, name: &str) -> bool {
+        self.change.statements.iter().any(|it| mentions(&it.text, name))
     }
 
     pub(crate) fn removes(&self, name: &str) -> bool {

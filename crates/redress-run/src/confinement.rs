@@ -18,6 +18,8 @@ pub(crate) struct Terms {
     pub build_caches: Vec<PathBuf>,
     /// What the scratch tree's links lead to. `None` in the checkout.
     pub linked: Option<Vec<PathBuf>>,
+    /// It gets an empty temporary folder, and the files that it writes elsewhere are noted.
+    pub is_fresh: bool,
     /// The hooks first prove themselves, by trying a write to this address.
     pub canary: Option<SocketAddr>,
     /// The target is not production, though the run is guarded as if it were.

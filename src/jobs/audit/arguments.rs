@@ -39,7 +39,7 @@ pub struct Arguments {
     /// Stop proving after this long [default: 10m]
     #[arg(long, value_name = "TIME", env = "REDRESS_BUDGET", value_parser = parse_duration)]
     pub budget: Option<Duration>,
-    /// Exit with 1 while a gap of this priority or a higher one is open
+    /// Exit with 0 only if each risk of this priority or a higher one is proved protected
     #[arg(long, value_enum, value_name = "PRIORITY", ignore_case = true)]
     pub gate: Option<Priority>,
     /// Prove with only this runner

@@ -23,12 +23,13 @@ pub use arguments::Arguments;
 use arguments::{Command, Format};
 use context::{Background, ProjectFiles};
 pub use document::Document;
-use document::{Finding, Priority, Risk};
+use document::{Finding, Priority, Risk, Status};
 use prove::Prover;
-use redress_core::change::Change;
+use redress_core::change::{Change, ChangedFile, Side};
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::count;
-use redress_core::unproved::Kind;
+use redress_core::unproved::{Kind, Unproved};
+use redress_core::{paths, roles};
 use redress_run::git::{BaseChoice, Repository};
 use redress_run::record::Shelf;
 use redress_scan::Tree;
@@ -83,10 +84,6 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
             ..CommandOutcome::default()
         });
     }
-    let unparsed = model.unparsed.first().map(|first| {
-        let files = count(model.unparsed.len(), "file");
-        Kind::FileNotParsed.because(format!("{files} could not be parsed and was left out, such as {first}"))
-    });
     warnings
         .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
     narrow(&mut risks, &mut model, folder, arguments, &mut redactor)?;
@@ -112,7 +109,14 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
         message: it.message,
         suppressed: it.is_suppressed,
     };
-    document.unproved.extend(unparsed);
+    document.unproved.extend(unread(&model));
+    warnings.extend(
+        model
+            .unparsed
+            .iter()
+            .filter(|it| roles::side(it) == Side::Test)
+            .map(|it| format!("{it} could not be parsed and was left out")),
+    );
     document.unproved.iter_mut().for_each(|it| it.detail = redactor.redact(&it.detail, Material::Output));
     warnings.extend(document.unproved.iter().map(|it| it.detail.clone()));
     warnings.append(&mut document.warnings);
@@ -132,6 +136,19 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
         ..document
     };
     finish(document, arguments.format, arguments.gate)
+}
+
+/// The application's files that may hold risks which the audit did not see.
+fn unread(model: &Model) -> Vec<Unproved> {
+    let unparsed: Vec<&String> = model.unparsed.iter().filter(|it| roles::side(it) != Side::Test).collect();
+    let describe = |(files, why): (Vec<&String>, &str)| {
+        let (first, files) = (files.first()?, count(files.len(), "file"));
+        Some(Kind::FileNotParsed.because(format!(
+            "{files} {why} and was left out, such as {first}. For a gate, name the folders to audit"
+        )))
+    };
+    let foreign = (model.foreign.iter().collect(), "is in a language that the audit cannot read");
+    [(unparsed, "could not be parsed"), foreign].into_iter().filter_map(describe).collect()
 }
 
 /// Each risk is taken from the shard that ran its mutants.
@@ -163,7 +180,21 @@ fn finish(mut document: Document, format: Format, gate: Option<Priority>) -> Res
     document.unproved.retain(|it| it.kind != Kind::RiskNotProved);
     document.unproved.extend(document.risks.iter().filter_map(Risk::unproved));
     let gated = || document.risks.iter().filter(|risk| gate.is_some_and(|gate| risk.priority <= gate));
-    let unproved: Vec<_> = gated().filter_map(Risk::unproved).collect();
+    let untried = |risk: &Risk| {
+        (risk.status == Status::Reached).then(|| {
+            let advice =
+                if document.proof.is_some() { "no mutant of it was run" } else { "run with --prove" };
+            Kind::RiskNotProved.because(format!("`{}` is only reached by a test: {advice}", risk.id))
+        })
+    };
+    let unread =
+        document.unproved.iter().filter(|it| gate.is_some() && it.kind == Kind::FileNotParsed).cloned();
+    let is_open = gated().any(Risk::is_open);
+    let untried = |risk| untried(risk).filter(|_| !is_open);
+    let unproved: Vec<_> = gated()
+        .filter_map(|risk| risk.unproved().or_else(|| untried(risk)))
+        .chain(unread.filter(|_| !is_open))
+        .collect();
     Ok(CommandOutcome {
         output: match format {
             Format::Text => text::render(&document),
@@ -176,7 +207,7 @@ fn finish(mut document: Document, format: Format, gate: Option<Priority>) -> Res
                 output::notes::github(&notes::of(&document))
             }
         },
-        has_failed: gated().any(Risk::is_open),
+        has_failed: is_open,
         warnings: document.warnings.clone(),
         errors: Vec::new(),
     }
@@ -240,6 +271,8 @@ fn narrow(
     if !arguments.risk.is_empty() {
         risks.retain(|risk| arguments.risk.contains(&risk.id));
         model.findings.clear();
+        model.foreign.clear();
+        model.unparsed.clear();
     }
     if let Some(name) = &arguments.changed {
         let change = change_since(folder, name, redactor)?;
@@ -264,9 +297,19 @@ fn narrow(
             is_edited
                 || site.reached_by.iter().any(|it| lines.contains_key(model.tests[it.test].at.path.as_str()))
         };
-        risks.retain(|risk| {
-            change.base_commit.is_none() || risk.site.is_some_and(|it| is_touched(&model.sites[it]))
-        });
+        // What a test that is gone, a helper or a setting served is not known from the code as it is now.
+        let may_unprotect_any = |file: &ChangedFile| {
+            let only_adds_tests = file.hunks.iter().all(|hunk| hunk.old.is_empty() && !hunk.new.is_empty())
+                && model.tests.iter().any(|test| test.at.path == file.path);
+            paths::configures_tests(&file.path)
+                || paths::file_name(&file.path) == risk_file::NAME
+                || roles::side(&file.path) == Side::Test && !only_adds_tests
+        };
+        let takes_all = change.base_commit.is_none() || change.files.iter().any(may_unprotect_any);
+        risks.retain(|risk| takes_all || risk.site.is_some_and(|it| is_touched(&model.sites[it])));
+        for files in [&mut model.unparsed, &mut model.foreign] {
+            files.retain(|path| change.base_commit.is_none() || lines.contains_key(path.as_str()));
+        }
         model.findings.retain(|it| change.base_commit.is_none() || lines.contains_key(it.at.path.as_str()));
     }
     Ok(())

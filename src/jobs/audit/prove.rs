@@ -100,7 +100,7 @@ impl<'p> Prover<'p> {
                     unproved,
                 });
                 // If the whole check can go, so can any part of it.
-                if outcome != Outcome::Killed {
+                if !matches!(outcome, Outcome::Killed | Outcome::Timeout) {
                     break;
                 }
             }
@@ -123,10 +123,16 @@ impl<'p> Prover<'p> {
             // The tests that reach it come first.
             let part = suite.sound_part(&mut self.engine, site, model)?;
             for tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
-                let run = suite.run(&mut self.engine, Purpose::Mutant, code, tests)?;
+                let run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
                 fate = run.map_or(Err(Kind::OutOfTime.because(OUT_OF_TIME)), |run| suite.fate_in(&run));
-                if !matches!(fate, Ok((Outcome::Survived, _))) {
-                    return Ok(fate);
+                match &fate {
+                    Ok((Outcome::Survived, _)) => {}
+                    Ok((_, Some(killer))) => {
+                        let doubt =
+                            suite.doubt_kill(&mut self.engine, code, &TestId(killer.clone()), tests)?;
+                        return Ok(doubt.map_or(fate, Err));
+                    }
+                    _ => return Ok(fate),
                 }
             }
         }
@@ -244,6 +250,32 @@ impl<'a> Suite<'a> {
         } else {
             not_run("with it the suite does not load, or does not run to its end")
         }
+    }
+
+    /// A kill counts once the test has failed on the mutant again, and then passed without it.
+    fn doubt_kill(
+        &mut self,
+        engine: &mut Engine<'_>,
+        mutant: &Code,
+        killer: &TestId,
+        among: Selection,
+    ) -> Result<Option<Unproved>> {
+        // It may need the tests before it.
+        for tests in [Selection::Only(vec![killer.clone()]), among] {
+            let mut run = |purpose, code| self.run(engine, purpose, code, tests.clone());
+            let (again, unbroken) = (run(Purpose::Mutant, mutant)?, run(Purpose::Rehearsal, &Code::Copy)?);
+            match again.zip(unbroken) {
+                None => return Ok(Some(Kind::OutOfTime.because(OUT_OF_TIME))),
+                Some((again, unbroken)) if again.failed(killer) && unbroken.passed(killer) => {
+                    return Ok(None);
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(Some(
+            Kind::RiskNotProved
+                .because(format!("`{killer}` failed with it, but not only and always with it")),
+        ))
     }
 
     /// The files of the tests that reach a site, if they are a small part of a slow suite and pass by themselves.

@@ -10,7 +10,7 @@ use redress_scan::Tree;
 use redress_scan::edits::{self, Draft};
 
 use super::gate;
-use crate::ledger::{Admission, Entry, LEAST_QUOTE, Ledger, signature};
+use crate::ledger::{Admission, Entry, LEAST_QUOTE, Ledger, exact_signature};
 use crate::output::inert;
 use crate::{reports, secrets};
 
@@ -96,7 +96,8 @@ fn recorded_signature(arguments: &Add, key: &str) -> Result<String> {
     let results = reports::read(&arguments.results, true)?;
     results.unreadable.first().map_or(Ok(()), |file| bail!("{file}"))?;
     let entry = Entry { key: key.to_owned(), ..Entry::default() };
-    let failed =
-        results.records.iter().flatten().find(|it| it.problem().is_some() && entry.is_for(&gate::key_of(it)));
-    Ok(signature(&gate::failure_of(failed.with_context(|| format!("{key} does not fail in those reports"))?)))
+    let mut named = results.records.iter().flatten().filter(|it| entry.is_for(&reports::key_of(it)));
+    let problem =
+        named.find_map(|it| it.problem()).with_context(|| format!("{key} does not fail in those reports"))?;
+    Ok(exact_signature(&gate::failure_of(problem)))
 }

@@ -9,8 +9,6 @@ pub use add::{Add, add};
 use anyhow::Result;
 pub use gate::Document as GateDocument;
 use redress_core::text::count;
-use redress_scan::Tree;
-use redress_scan::edits::Draft;
 
 use crate::ledger::{Entry, Ledger, question};
 use crate::output::page::{BOLD, PLAIN, Page};
@@ -24,7 +22,7 @@ pub fn gate(
     format: TextOrJson,
 ) -> Result<CommandOutcome> {
     let mut page = Page::default();
-    let document = gate::judge(results, expect, ledger, &Draft::new(&Tree::walk(root)))?;
+    let document = gate::judge(results, expect, ledger, root)?;
     document.excused.iter().for_each(|test| page.line(PLAIN, &format!("Excused: {test}")));
     document.blockers.iter().for_each(|why| page.paragraph("Blocked: ", why));
     let verdict = if document.passed { "open" } else { "closed" };

@@ -38,7 +38,7 @@ pub struct Running {
     /// Find and verify everything, and change no file
     #[arg(long)]
     pub dry_run: bool,
-    /// Passing runs in a row that release a quarantined test, after the baseline's three
+    /// Runs of the whole suite that a quarantined test must pass, among the 29 in a row that release it
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(5..))]
     pub release_runs: u16,
     /// Use only this runner

@@ -1,18 +1,21 @@
 //! Quarantines the tests that nothing made steady, and reviews those that are in quarantine.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, ensure};
 use redress_core::Sign;
-use redress_core::change::Side;
 use redress_core::evidence::Depth;
 use redress_core::experiment::Selection;
-use redress_core::finding::Version;
 use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_scan::edits;
 
 use super::document::{Cause, Review, Verdict};
 use super::runs::QUICK;
 use super::session::Session;
-use crate::ledger::{Admission, Entry, key_of, signature, today};
+use crate::ledger::{Admission, Entry, PASSES_TO_RELEASE, exact_signature, key_of, signature, streak, today};
+
+/// A review goes on towards a release if that takes no longer. Otherwise its passes add up with later ones.
+const RELEASE_MILLIS: u64 = 120_000;
 
 impl Session<'_, '_> {
     pub fn quarantine_flakes(&mut self) -> Result<()> {
@@ -55,7 +58,7 @@ impl Session<'_, '_> {
                 } else {
                     format!("{} — none made it steady", attempts.join(", "))
                 },
-                signature: signature(&case.failure),
+                signature: self.telling_signature(test),
                 notes: format!(
                     "Passed {} of {} baseline runs, and was seen both to pass and to fail on the same code.",
                     runs.iter().filter(|it| **it).count(),
@@ -69,25 +72,32 @@ impl Session<'_, '_> {
         Ok(())
     }
 
-    /// Only a flake that the change did not bring in is.
+    /// With the failure's values, unless they were seen to differ.
+    fn telling_signature(&self, test: &TestId) -> String {
+        let case = &self.cases[test];
+        let runs = self.inquiries[case.inquiry]
+            .evidence()
+            .runs
+            .iter()
+            .filter(|run| run.experiment.purpose.is_plain());
+        let (loose, exact) = (signature(&case.failure), exact_signature(&case.failure));
+        let mut seen = runs.filter_map(|run| run.result(test)?.failure.as_ref());
+        if seen.any(|it| signature(it) == loose && exact_signature(it) != exact) { loose } else { exact }
+    }
+
+    /// Only a test that is shown to flake without the change's code is.
     fn may_be_excused(&mut self, test: &TestId) -> bool {
-        let (change, can_run_base) = (self.facts.change, self.executor.suite().runs_other_code.is_none());
         let case = self.case(test);
-        let may_be_new = change.touches(Side::Application) && !redress_core::is_authored(change, &case.first);
-        let ran_at_base = case.finding.as_ref().is_some_and(|it| it.runs.contains_key(&Version::Base));
         if case.flake.is_none() || case.forbids_edits() || case.shows(Sign::NewRace) {
             return false;
         } else if case.shows(Sign::SteadyAtBase) {
             case.sign_of_bug =
                 Some("it fails at times, yet it is unchanged and was steady at the base".to_owned());
-            return false;
-        } else if may_be_new && can_run_base && !ran_at_base {
-            case.obstacle = Some(
-                "it fails at times, and could not be run at the base to show that it did before".to_owned(),
-            );
-            return false;
+        } else if !case.shows(Sign::OldFlake) {
+            let why = "it fails at times, and is not shown to do so without the change's code, so the change may have a race";
+            case.obstacle = Some(why.to_owned());
         }
-        true
+        case.shows(Sign::OldFlake)
     }
 
     /// A flake behind a heal that is not written is no flake of the user's files. `false` if nothing is known of those.
@@ -127,12 +137,24 @@ impl Session<'_, '_> {
                 && !self.cases.contains_key(&test.id)
         };
         let mut steady: Vec<TestId> = held.iter().filter(has_passed).map(|test| test.id.clone()).collect();
-        let (wanted, mut fell) = (usize::from(self.arguments.running.release_runs), Vec::new());
-        for number in 1..=wanted {
-            if steady.is_empty() {
+        let earlier = |test: &TestResult| self.ledger.quarantined(&key_of(test)).map_or(0, streak);
+        let mut passes: HashMap<TestId, usize> = held
+            .iter()
+            .map(|it| (it.id.clone(), earlier(it) + self.matrix.get(&it.id).map_or(0, Vec::len)))
+            .collect();
+        let (wanted, mut fell, mut millis) =
+            (usize::from(self.arguments.running.release_runs), Vec::new(), 0);
+        for number in 1.. {
+            let lacking =
+                steady.iter().map(|it| PASSES_TO_RELEASE.saturating_sub(passes[it])).max().unwrap_or(0);
+            let left = u64::try_from(self.engine.budget.left().as_millis()).unwrap_or(u64::MAX);
+            let is_worth_it = lacking > 0 && millis * lacking as u64 <= RELEASE_MILLIS.min(left / 2);
+            if steady.is_empty() || number > wanted && !is_worth_it {
                 break;
             }
-            let observed = self.run_suite(Selection::All, QUICK)?;
+            let tests = if number > wanted { self.files_of(&steady) } else { Selection::All };
+            let observed = self.run_suite(tests, QUICK)?;
+            millis = observed.run.millis;
             for test in steady.extract_if(.., |test| !observed.run.passed(test)) {
                 observed
                     .run
@@ -141,6 +163,7 @@ impl Session<'_, '_> {
                     .for_each(|it| self.note_failure(it, &observed));
                 fell.push((test, number));
             }
+            steady.iter().for_each(|test| *passes.entry(test.clone()).or_default() += 1);
         }
         let mut reviews: Vec<Review> = Vec::new();
         // One entry may stand for a test in several browsers.
@@ -156,26 +179,31 @@ impl Session<'_, '_> {
             let runs: Vec<bool> =
                 namesakes.iter().flat_map(|it| self.matrix.get(&it.id)).flatten().copied().collect();
             let (failed, all) = (runs.iter().filter(|it| !**it).count(), runs.len());
-            let (verdict, note) = if namesakes.iter().all(|it| steady.contains(&it.id)) {
-                self.ledger.release(
-                    &key,
-                    &format!("{} — {all}/{all} baseline + {wanted}/{wanted} suite-order green", today()),
+            let of_each = namesakes.iter().map(|it| if steady.contains(&it.id) { passes[&it.id] } else { 0 });
+            let in_a_row = of_each.min().unwrap_or(0);
+            self.ledger.set_streak(&key, in_a_row);
+            let (verdict, note) = if in_a_row >= PASSES_TO_RELEASE {
+                let counts = format!(
+                    "{all}/{all} baseline + {wanted}/{wanted} suite-order green, {in_a_row} in a row"
                 );
+                self.ledger.release(&key, &format!("{} — {counts}", today()));
                 self.set_tag(&test.id, false);
-                let luck = 100.0 * 0.9_f64.powf((all + wanted) as f64);
-                (
-                    Verdict::Released,
-                    format!(
-                        "passed {} runs; a test that fails one time in ten does that in {luck:.0}% of tries, and --release-runs asks for more",
-                        all + wanted
-                    ),
-                )
+                let luck = 100.0 * 0.9_f64.powf(in_a_row as f64);
+                let note = format!(
+                    "passed {in_a_row} runs in a row; a test that fails one time in ten does that in {luck:.0}% of tries"
+                );
+                (Verdict::Released, note)
             } else {
-                let seen = match fell.iter().find(|(it, _)| *it == test.id) {
+                let seen = match fell.iter().find(|(it, _)| namesakes.iter().any(|own| own.id == *it)) {
                     _ if all == 0 => "did not run".to_owned(),
-                    Some((_, number)) => format!(
-                        "{all}/{all} in baseline, then failed run {number} of {wanted} in suite order"
-                    ),
+                    Some((_, number)) => {
+                        format!("{all}/{all} in baseline, then failed run {number} after it")
+                    }
+                    None if in_a_row > 0 => {
+                        format!(
+                            "passed {in_a_row} runs in a row, of the {PASSES_TO_RELEASE} that a release needs"
+                        )
+                    }
                     None => format!("still flaking {failed}/{all} in baseline"),
                 };
                 self.ledger.observe(&key, &seen);

@@ -109,12 +109,15 @@ impl Session<'_, '_> {
             } else if result.outcome.is_pass() && !(self.passes_at_times(&result.id) && is_unaided) {
                 self.case(&result.id).is_green = true;
                 // Some heal of this round did it, as for the same test in another browser. One whose own tests still
-                // fail gets the credit only if no other could.
+                // fail gets the credit only if no other could, and if this failure went through a line that it edits.
                 let has_worked = |heal: &Heal| heal.tests.iter().any(|it| observed.run.passed(it));
                 let has_one_worked = self.heals[known..].iter().any(has_worked);
-                let credited = self.heals[known..]
-                    .iter_mut()
-                    .filter(|heal| is_unaided && (has_worked(heal) || !has_one_worked));
+                let is_on_its_way = |heal: &Heal| {
+                    heal.edit.patch.0.iter().any(|splice| case.failure.frames.contains(&splice.at))
+                };
+                let credited = self.heals[known..].iter_mut().filter(|heal| {
+                    is_unaided && (has_worked(heal) || !has_one_worked && is_on_its_way(heal))
+                });
                 credited.for_each(|heal| heal.tests.push(result.id.clone()));
                 let is_reworded = self.heals_of(&result.id).any(|heal| heal.is_reworded);
                 let base =
@@ -145,7 +148,6 @@ impl Session<'_, '_> {
                 let results = [self.first.results.as_slice(), std::slice::from_ref(*result)].concat();
                 self.first = Run::new(self.first.experiment.clone(), results, self.first.millis);
             }
-            self.heals.iter_mut().for_each(|heal| heal.tests.push(result.id.clone()));
             self.note_failure(result, observed);
         }
         !late.is_empty()

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use redress_core::change::Side;
+use redress_core::evidence::Depth;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::locator::Part;
 use redress_core::outcome::TestId;
@@ -45,12 +46,14 @@ impl Session<'_, '_> {
 
     /// A quarantined test that now fails every time may have met a real fault.
     pub fn check_known_flakes(&mut self) -> Result<()> {
-        let is_always_red =
-            |test: &&TestId| self.is_in_browser() && self.is_known_flake(test) && !self.passes_at_times(test);
-        let tests: Vec<TestId> = self.cases.keys().filter(is_always_red).cloned().collect();
-        self.record_the_base(&tests)?;
-        tests.iter().for_each(|test| _ = self.diagnose(test));
-        Ok(())
+        let is_always_red = |test: &&TestId| self.is_known_flake(test) && !self.passes_at_times(test);
+        let mut tests: Vec<TestId> = self.cases.keys().filter(is_always_red).cloned().collect();
+        if self.is_in_browser() {
+            self.record_the_base(&tests)?;
+            tests.iter().for_each(|test| _ = self.diagnose(test));
+        }
+        tests.retain(|test| self.is_known_flake(test) && self.facts.change.touches(Side::Application));
+        self.ask(&tests, Depth::Cause)
     }
 
     fn record_missing_traces(&mut self, tests: &[TestId]) -> Result<()> {

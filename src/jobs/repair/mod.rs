@@ -38,7 +38,7 @@ use session::Session;
 
 use crate::advisor::Advisor;
 use crate::engine;
-use crate::engine::{Budget, Engine, Workspace, names, take_turn};
+use crate::engine::{Budget, Engine, Workspace, left_out, names, take_turn};
 use crate::ledger::Ledger;
 use crate::output::CommandOutcome;
 use crate::output::encode;
@@ -87,11 +87,24 @@ pub fn run(
     let mut engine = Engine::start(&workspace, &options.engine, &mut redactor, budget, Shelf::Runs)?;
     let (mut draft, mut fixes) = (original.clone(), Vec::new());
     let records = state::folder(&root, "repairs")?;
-    for suite in &workspace.suites {
-        let executor = engine.open(suite)?;
-        let mut session =
-            Session::new(&mut engine, executor, arguments, &facts, &mut ledger, &draft, options);
-        let (proposals, reviews) = session.repair(only_reviews)?;
+    let further = workspace.further_suites.iter().filter(|_| arguments.tests.is_empty());
+    for (suite, is_near) in workspace.suites.iter().map(|it| (it, true)).chain(further.map(|it| (it, false)))
+    {
+        if engine.has_covered(suite) {
+            continue;
+        }
+        let repaired = engine.open(suite).map_err(anyhow::Error::from).and_then(|executor| {
+            let mut session =
+                Session::new(&mut engine, executor, arguments, &facts, &mut ledger, &draft, options);
+            session.repair(only_reviews).map(|ended| (session, ended))
+        });
+        let (mut session, (proposals, reviews)) = match repaired {
+            Err(why) if !is_near && interrupt::check().is_ok() => {
+                document.unproved.push(left_out(suite, &why.to_string()));
+                continue;
+            }
+            repaired => repaired?,
+        };
         document.warnings.extend(session.executor.new_files_note()?);
         session.describe(&proposals, &records, &mut document);
         session.add_to_report(&document, &mut report, &mut fixes);
@@ -101,6 +114,11 @@ pub fn run(
         document.suites.push(document::Suite { name, tests, mode, stages: session.stages.all });
         (draft.edited, draft.originals) = (session.draft.edited, session.draft.originals);
     }
+    document.unproved.extend(engine.unfit_suites().into_iter().filter(|_| arguments.tests.is_empty()));
+    document
+        .unproved
+        .iter_mut()
+        .for_each(|it| it.detail = engine.redactor.redact(&it.detail, Material::Output));
     let Engine { budget, recorder, notes, progress, .. } = engine;
     drop(progress);
     document.warnings.extend(tree.warnings());
@@ -155,7 +173,7 @@ fn application_texts(draft: &Draft<'_>, workspace: &Workspace) -> Vec<String> {
             && roles::side(path) == Side::Application
             && workspace.snapshot.change.file(path).is_none()
     };
-    let has_browser = workspace.suites.iter().any(|suite| suite.kind.drives_browser());
+    let has_browser = workspace.all_suites().any(|suite| suite.kind.drives_browser());
     let texts = draft
         .tree
         .under("")

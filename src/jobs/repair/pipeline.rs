@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use redress_core::experiment::Experiment;
 use redress_core::unproved::Kind;
+use redress_run::executor::Unwritten;
 
 use super::document::Review;
 use super::proposals::Proposal;
-use super::runs::OutOfTime;
+use super::runs::{OutOfTime, QUICK};
 use super::session::{Effort, Session};
 use super::verification;
 
@@ -45,8 +47,28 @@ impl Session<'_, '_> {
                 "The time ran out before the quarantine was reviewed. Raise --budget.",
             );
         }
+        if !only_reviews && self.arguments.tests.is_empty() && is_late(self.run_own_steps())?.is_none() {
+            self.leave_unproved(
+                Kind::OutOfTime,
+                "The time ran out before the rest of the test command had run.",
+            );
+        }
         self.end_stage();
         Ok((proposals, reviews.unwrap_or_default()))
+    }
+
+    /// A green suite is no green command.
+    fn run_own_steps(&mut self) -> Result<()> {
+        let is_settled = self.cases.iter().all(|(test, case)| case.is_green || self.is_known_flake(test));
+        if is_settled && self.executor.suite().has_own_steps {
+            let inquiry =
+                self.inquiry_into(Unwritten { files: self.draft.edited.clone(), is_invented: false })?;
+            let experiment = Experiment::own_steps(self.cases.values().all(|case| case.is_green));
+            if let Some(how) = self.run(inquiry, &experiment, QUICK)?.run.cut_short {
+                self.leave_unproved(Kind::CommandFails, format!("The project's test command fails: {how}"));
+            }
+        }
+        Ok(())
     }
 
     fn heal_and_verify(&mut self) -> Result<Vec<Proposal>> {

@@ -93,6 +93,7 @@ impl Session<'_, '_> {
         let edit = edits::double_timeout(&self.draft, at, millis);
         let heal = edit.map(|it| Heal {
             doubles_a_timeout: true,
+            doubt: Some("a longer timeout lets a slower application pass".to_owned()),
             ..Heal::new(it, Cause::Timing, format!("the step takes longer than its {millis} ms"), test)
         });
         let is_first_time = !self.heals_of(test).any(|heal| heal.doubles_a_timeout);
@@ -102,10 +103,20 @@ impl Session<'_, '_> {
             .passes_with((&heal, &heal.edit.patch), test, &Selection::Only(vec![test.clone()]))?
             .unwrap_or_default();
         // A pass that did not use the extra time was luck.
-        let mut traces = runs.iter().filter_map(|observed| runs::read(observed.traces.get(test)?).ok());
-        let needed_it = traces
-            .any(|trace| trace.steps.iter().any(|step| step.stack.contains(at) && step.took > millis as f64));
-        Ok(needed_it.then_some(heal))
+        let took = |trace: &redress_page::Trace| {
+            trace.steps.iter().filter(|step| step.stack.contains(at)).map(|step| step.took).reduce(f64::max)
+        };
+        let traces = runs.iter().filter_map(|observed| runs::read(observed.traces.get(test)?).ok());
+        let Some(now) = traces.filter_map(|it| took(&it)).find(|took| *took > millis as f64) else {
+            return Ok(None);
+        };
+        let before = self.traces(test).and_then(|(_, base)| took(&base?));
+        if let Some(before) = before.filter(|before| *before < now / 2.0) {
+            self.case(test).sign_of_bug =
+                Some(format!("the change slowed this step from {before:.0} ms to {now:.0} ms"));
+            return Ok(None);
+        }
+        Ok(Some(heal))
     }
 
     pub fn try_the_rest(&mut self, test: &TestId) -> Result<Option<Heal>> {

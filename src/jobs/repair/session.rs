@@ -254,7 +254,11 @@ impl<'a, 'w> Session<'a, 'w> {
     pub fn is_known_flake(&self, test: &TestId) -> bool {
         self.cases.get(test).is_some_and(|case| {
             let entry = self.ledger.quarantined(&key_of(&case.first));
-            !case.has_wrong_page && entry.is_some_and(|entry| crate::ledger::explains(entry, &case.failure))
+            let has_culprit =
+                case.finding.as_ref().and_then(|it| it.culprit.as_ref()).is_some_and(|it| it.proved);
+            !case.has_wrong_page
+                && !has_culprit
+                && entry.is_some_and(|entry| crate::ledger::explains(entry, &case.failure))
         })
     }
 

@@ -15,8 +15,14 @@ use super::session::{Case, Session, is_same_failure};
 use crate::verdicts::rules;
 
 /// Signs of a bug that no edit of a test could explain away.
-const PROOFS_OF_A_BUG: [Sign; 5] =
-    [Sign::NewLeak, Sign::DoesNotLoad, Sign::ChangedCodeCrashes, Sign::FixingEdit, Sign::LostFile];
+const PROOFS_OF_A_BUG: [Sign; 6] = [
+    Sign::StillUsed,
+    Sign::NewLeak,
+    Sign::DoesNotLoad,
+    Sign::ChangedCodeCrashes,
+    Sign::FixingEdit,
+    Sign::LostFile,
+];
 
 fn holds_back_edits(finding: &Finding) -> bool {
     finding.is_declared || PROOFS_OF_A_BUG.iter().any(|sign| finding.signs.contains(sign))

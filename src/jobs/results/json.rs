@@ -126,7 +126,7 @@ pub fn render(results: &Results) -> Result<String> {
         totals: Totals { tests: results.totals.tests(), passed, failed, skipped, flaky },
         clusters: clusters.collect(),
         flaky: &results.flaky,
-        files: results.files.iter().map(|(path, format)| File { path, format }).collect(),
+        files: results.files.iter().map(|(path, heading)| File { path, format: heading.format }).collect(),
         unreadable: results
             .unreadable
             .iter()

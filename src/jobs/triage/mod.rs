@@ -13,6 +13,7 @@ use redress_core::redact::{Material, Redactor};
 use redress_core::roles;
 use redress_core::shard::Shard;
 use redress_core::text::count;
+use redress_core::unproved::Kind;
 use redress_run::Error;
 use redress_run::git::Repository;
 use redress_run::install::{self, Step};
@@ -67,6 +68,7 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
     workspace.unproved.iter().for_each(|it| report.add_unproved(it.clone()));
     reported.describe(&mut report, &mut redactor);
     let mut engine = Engine::start(&workspace, &options.engine, &mut redactor, budget, Shelf::Runs)?;
+    let gap = reported.gap(options, &workspace.repository)?;
     engine.history = reported.history;
     for step in install_steps(&workspace, options) {
         engine.progress.begin("install", &engine.redactor.redact(&step.command, Material::Output));
@@ -86,6 +88,12 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
             infer(&workspace, &why.to_string(), &mut report, engine.redactor)?
         }
         Err(error) => return Err(error.into()),
+    }
+    // With a failure in scope the result is red, whatever the reports lack.
+    if let Some(why) = gap.filter(|_| !report.findings.iter().any(|it| it.in_scope)) {
+        let detail =
+            engine.redactor.redact(&format!("The reports prove no pass, as {why}."), Material::Output);
+        report.add_unproved(Kind::ReportNotWhole.because(detail));
     }
     if let Some(advisor) = &options.advisor {
         let mut consultation = Consultation { advisor, change, root, redactor: engine.redactor };
@@ -139,11 +147,11 @@ pub fn plan(mut repository: Repository, folder: &Path, options: &Options) -> Res
     options.exclude_reports(&mut repository, folder);
     let workspace = Workspace::take(repository, folder, &options.engine, false, &mut redactor)?;
     let mut suites = Vec::new();
-    for suite in &workspace.suites {
+    for suite in workspace.all_suites() {
         suites.push(match workspace.open_executor(suite, &options.engine.executor) {
             Ok(executor) => (not_run(suite, None), executor.command_for(&[], &mut redactor)),
             Err(Error::Refused(why))
-                if workspace.suites.len() > 1 || options.installs || !options.results.is_empty() =>
+                if workspace.all_suites().count() > 1 || options.installs || !options.results.is_empty() =>
             {
                 (not_run(suite, Some(redactor.redact(&why, Material::Output))), String::new())
             }
@@ -184,8 +192,7 @@ pub fn plan(mut repository: Repository, folder: &Path, options: &Options) -> Res
 fn install_steps(workspace: &Workspace, options: &Options) -> Vec<Step> {
     let mut steps = Vec::new();
     for step in workspace
-        .suites
-        .iter()
+        .all_suites()
         .filter(|_| options.installs)
         .flat_map(|suite| install::steps(workspace.repository.root(), suite))
     {

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use redress_core::redact::{Material, Redactor};
-use redress_core::reports::{Record, Status};
+use redress_core::reports::{Heading, Record, Status};
 use redress_core::text::count;
 use redress_run::executor::ReportHistory;
+use redress_run::git::Repository;
 use redress_run::report_files::{self, Unreadable};
 use redress_run::runners::{Records, without_parents};
 
 use super::Options;
+use crate::reports::wholeness::Delivery;
 use crate::verdicts::report::{Report, SuiteSummary};
 
 #[derive(Default)]
@@ -18,6 +20,7 @@ pub struct Reported {
     /// The tests that no suite has taken yet. `None` without `--results`.
     pub records: Option<Vec<Record>>,
     pub history: ReportHistory,
+    files: Vec<(String, Heading)>,
     unreadable: Vec<Unreadable>,
     unreadable_history: Vec<Unreadable>,
 }
@@ -36,7 +39,7 @@ impl Reported {
                 "no test ran in the reports, which is not a pass"
             );
             without_parents(&mut records.kept, |_| false);
-            reported.records = Some(records.kept);
+            (reported.records, reported.files) = (Some(records.kept), records.files);
         }
         options.history.iter().try_for_each(|folder| reported.read_history(folder))?;
         Ok(reported)
@@ -65,6 +68,14 @@ impl Reported {
             self.history.add_run(&records.kept, records.date.or_else(saved).as_deref());
         }
         Ok(())
+    }
+
+    /// Why the reports may not tell all about the code as it is.
+    pub fn gap(&self, options: &Options, repository: &Repository) -> Result<Option<String>> {
+        let Some(records) = &self.records else { return Ok(None) };
+        let advice = "Run the suite to its end, or triage without --results";
+        Delivery { places: &options.results, files: &self.files, records, expected: None, advice }
+            .gap(repository.root())
     }
 
     /// Tells the report what could not be read, and what passed only on a retry.

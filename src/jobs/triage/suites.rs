@@ -11,7 +11,7 @@ use redress_run::executor::{self, Unwritten};
 use redress_run::runners::{Detected, TraceOptions};
 use redress_run::{Error, Result};
 
-use crate::engine::Engine;
+use crate::engine::{Engine, left_out};
 use crate::verdicts::report::{Report, SuiteSummary};
 
 pub const FORBIDDEN: &str = "running the repository's code is forbidden";
@@ -23,20 +23,33 @@ pub fn investigate_all(
     is_untrusted: bool,
     report: &mut Report,
 ) -> Result<()> {
-    let (suites, mut refusals) = (&engine.workspace.suites, Vec::new());
-    for (index, suite) in suites.iter().enumerate() {
+    let (workspace, mut refusals, mut has_run_any) = (engine.workspace, Vec::new(), false);
+    let near = workspace.suites.len();
+    for (index, suite) in workspace.all_suites().enumerate() {
+        if engine.has_covered(suite) {
+            continue;
+        }
+        // The further suites seldom fail, so they get one share between them.
+        let shares = near.saturating_sub(index) + usize::from(!workspace.further_suites.is_empty());
         let deadline = engine.budget.deadline;
-        let ended = investigate(engine, suite, records.as_mut(), suites.len() - index, report);
+        let ended = investigate(engine, suite, records.as_mut(), shares, report);
         engine.budget.deadline = deadline;
         match ended {
+            Err(why @ (Error::Refused(_) | Error::Spawn { .. })) if index >= near => {
+                report.add_unproved(left_out(
+                    suite,
+                    &engine.redactor.redact(&why.to_string(), Material::Output),
+                ));
+            }
             Err(Error::Refused(why)) => {
                 let why = engine.redactor.redact(&why, Material::Output);
                 report.suites.extend(records.is_none().then(|| not_run(suite, Some(why.clone()))));
                 refusals.push(why);
             }
-            ended => ended?,
+            ended => has_run_any = ended.map(|()| true)?,
         }
     }
+    engine.unfit_suites().into_iter().for_each(|it| report.add_unproved(it));
     let why = match refusals.first() {
         _ if is_untrusted => FORBIDDEN,
         Some(why) => why.lines().next().unwrap_or_default(),
@@ -46,7 +59,7 @@ pub fn investigate_all(
         Some(records) if records.is_empty() => Ok(()),
         Some(records) => judge_unrun(engine, &records, why, report),
         None if is_untrusted => Err(Error::Refused(FORBIDDEN.to_owned())),
-        None if refusals.len() == suites.len() => Err(Error::Refused(refusals.join("\n"))),
+        None if !has_run_any => Err(Error::Refused(refusals.join("\n"))),
         None => Ok(()),
     }
 }
@@ -56,12 +69,12 @@ pub fn not_run(suite: &Detected, why: Option<String>) -> SuiteSummary {
     SuiteSummary { runner, folder, incomplete: why, ..SuiteSummary::default() }
 }
 
-/// `suites_left` counts this one. They share the time for experiments, but a first run may take it all.
+/// It has one of `shares` of the time for experiments, but a first run may take it all.
 fn investigate(
     engine: &mut Engine<'_>,
     suite: &Detected,
     records: Option<&mut Vec<Record>>,
-    suites_left: usize,
+    shares: usize,
     report: &mut Report,
 ) -> Result<()> {
     if records.as_ref().is_some_and(|records| records.is_empty()) {
@@ -85,7 +98,7 @@ fn investigate(
             screenshots.insert(test.clone(), kept.collect());
         }
         let left = engine.budget.left();
-        engine.budget.deadline -= left.saturating_sub(left.div_f64(suites_left as f64));
+        engine.budget.deadline -= left.saturating_sub(left.div_f64(shares as f64));
     }
     match engine.investigate(&mut executor, &mut inquiry, |_| TraceOptions::default()) {
         Err(Error::Refused(why)) => {

@@ -144,6 +144,7 @@ fn reason(finding: &Finding, source_url: Option<&str>) -> String {
         (!finding.headline.is_empty())
             .then(|| format!("Error: {}", code(&clip(&finding.headline, MAX_NAME)))),
         culprit,
+        words::other_places(finding).map(|it| format!("And also: {}", code(&clip(&it, MAX_NAME)))),
         finding.missing_evidence.as_ref().map(|it| format!("To settle it: {}", sentence(it))),
         words::opinion(finding).map(|it| sentence(&it)),
     ];

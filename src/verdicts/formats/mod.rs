@@ -68,7 +68,11 @@ pub fn report(report: &Report, showing: &Showing, root: &Path) -> Result<String>
             "{}\n<!-- AI_CLASSIFIER_JSON_BEGIN -->\n{}<!-- AI_CLASSIFIER_JSON_END -->\n<<<AI_REVIEW_RESULT:{}>>>\n",
             plain(&text::report(report)),
             json::report(report)?,
-            if report.findings.is_empty() { "NO_ACTION" } else { "CLASSIFIED" }
+            match (report.findings.is_empty(), report.is_complete()) {
+                (false, _) => "CLASSIFIED",
+                (true, true) => "NO_ACTION",
+                (true, false) => "INCOMPLETE",
+            }
         ),
     })
 }

@@ -104,6 +104,7 @@ fn finding(page: &mut Page, group: &[&Finding]) {
             page.line(style, &format!("      {line}"));
         }
     }
+    words::other_places(first).iter().for_each(|places| page.paragraph("    And also:  ", places));
     let results: Vec<&str> =
         first.observations.iter().map(|observation| observation.result.as_str()).collect();
     page.paragraph("    Evidence:  ", &results.join("; "));

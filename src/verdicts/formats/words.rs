@@ -1,6 +1,6 @@
 //! Names and sentences that the formats share.
 
-use redress_core::finding::{Category, Confidence, Finding, Verdict, Version};
+use redress_core::finding::{Category, Confidence, Culprit, Finding, Verdict, Version};
 use redress_core::text::{clip, count};
 
 use crate::output::FrameLine;
@@ -86,13 +86,21 @@ pub fn tally(report: &Report, verdict: Verdict) -> usize {
 
 /// The culprit's lines, else the failing line.
 pub fn place(finding: &Finding) -> String {
-    match &finding.culprit {
-        Some(culprit) if culprit.start_line == culprit.end_line => {
-            format!("{}:{}", culprit.path, culprit.start_line)
-        }
-        Some(culprit) => format!("{}:{}-{}", culprit.path, culprit.start_line, culprit.end_line),
-        None => finding.at.to_string(),
+    finding.culprit.as_ref().map_or(finding.at.to_string(), lines_of)
+}
+
+fn lines_of(culprit: &Culprit) -> String {
+    if culprit.start_line == culprit.end_line {
+        format!("{}:{}", culprit.path, culprit.start_line)
+    } else {
+        format!("{}:{}-{}", culprit.path, culprit.start_line, culprit.end_line)
     }
+}
+
+/// The places that had to be reverted with the culprit.
+pub fn other_places(finding: &Finding) -> Option<String> {
+    let places: Vec<String> = finding.other_culprits.iter().map(lines_of).collect();
+    (!places.is_empty()).then(|| places.join(", "))
 }
 
 pub fn summary(report: &Report) -> String {
@@ -100,7 +108,7 @@ pub fn summary(report: &Report) -> String {
         (Some(why), _) => {
             ("predicted failure", format!("; nothing was run, as {}", why.trim_end_matches('.')))
         }
-        _ if !report.is_complete() => ("failure", "; not every test ran".to_owned()),
+        _ if !report.is_complete() => ("failure", "; the result is not complete".to_owned()),
         (_, Some(shard)) => {
             ("failure", format!("; shard {shard} left {} to the others", report.deferred.len()))
         }
@@ -156,7 +164,7 @@ pub fn recommendation(report: &Report) -> String {
         steps.reverse();
         format!("No failure points at the application: {}.", steps.join("; "))
     } else if !report.is_complete() {
-        "Get the rest of the suite to run before you trust this result.".to_owned()
+        "This is no pass yet. Deal with what redress could not see, and run it again.".to_owned()
     } else if report.findings.is_empty() {
         "Nothing to triage.".to_owned()
     } else {

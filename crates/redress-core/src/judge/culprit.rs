@@ -172,6 +172,19 @@ fn lines(evidence: &Evidence, path: &str, first: usize, last: usize, proved: boo
     }
 }
 
+/// The reverted places that the culprit does not cover.
+pub(super) fn others(evidence: &Evidence, case: &Case<'_>, culprit: Option<&Culprit>) -> Vec<Culprit> {
+    const MAX_OTHERS: usize = 10;
+    let Some(shown) = culprit.filter(|it| it.proved && case.repair.is_none() && case.revert.len() > 1) else {
+        return Vec::new();
+    };
+    let is_apart = |hunk: &&Hunk| {
+        hunk.path != shown.path || hunk.span().1 < shown.start_line || shown.end_line < hunk.span().0
+    };
+    let place = |hunk: &Hunk| lines(evidence, &hunk.path, hunk.span().0, hunk.span().1, true);
+    case.revert.iter().filter(is_apart).take(MAX_OTHERS).map(place).collect()
+}
+
 pub(super) fn excerpt(evidence: &Evidence, culprit: Option<&Culprit>, at: &Location) -> Option<Excerpt> {
     let (path, first, last) = culprit.map_or((&at.path, at.line, at.line), |culprit| {
         (&culprit.path, culprit.start_line, culprit.end_line)

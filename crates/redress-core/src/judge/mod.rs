@@ -2,36 +2,43 @@
 
 mod culprit;
 mod observations;
+mod places;
 mod predictions;
 mod table;
+mod unproved;
 
 pub use predictions::judge_predictions;
 use table::Decision;
 pub use table::MAX_RATIONALE;
+pub use unproved::left_unproved;
 
 use crate::change::Side;
-use crate::evidence::Evidence;
-use crate::finding::{Category, Finding, Verdict};
+use crate::evidence::{Depth, Evidence};
+use crate::finding::{Category, Confidence, Finding, Verdict};
 use crate::intent::Intent;
 use crate::outcome::{Location, Unit};
 use crate::pattern;
-use crate::plan::{Behaviour, Case, Observed, Relation, investigate};
-use crate::signs::{self, Subject};
+use crate::plan::{Behaviour, Case, Investigation, Relation, investigate};
+use crate::signs::Subject;
 use crate::symptom::{Symptom, is_browser_step};
 use crate::text::{clip, one_line};
 
 /// One finding for each failure, on as much evidence as there is.
 pub fn judge(evidence: &Evidence) -> Vec<Finding> {
-    let (cases, unfinished) = investigate(evidence);
+    let Investigation { cases, next: unfinished, .. } = investigate(evidence);
     let (change, intent) = (&evidence.change, &Intent::of(&evidence.change));
     let mut locator = culprit::Locator::new(evidence);
     let judge_one = |case| {
-        let mut decision =
-            table::decide(&signs::collect(&Subject { case, cases: &cases, evidence, change, intent }));
-        if let Some(missing) = decision.missing_evidence.as_mut().filter(|_| unfinished.is_some()) {
-            missing.push_str(" The experiments were cut short; a larger --budget may settle it.");
+        let (mut decision, blamed) =
+            places::decide(&Subject { case, cases: &cases, evidence, change, intent });
+        if unfinished.is_some() && !case.is_settled && evidence.depth(case.id()) > Depth::AtSight {
+            let cut_short = "The experiments were cut short; a larger --budget may settle it.";
+            decision.confidence = Confidence::Low;
+            decision.missing_evidence =
+                Some(format!("{} {cut_short}", decision.missing_evidence.unwrap_or_default()));
         }
-        finding(evidence, case, decision, &mut locator)
+        let finding = finding(evidence, blamed.as_ref().unwrap_or(case), decision, &mut locator);
+        Finding { other_culprits: culprit::others(evidence, case, finding.culprit.as_ref()), ..finding }
     };
     cases.iter().map(judge_one).collect()
 }
@@ -48,7 +55,7 @@ fn finding(
             && (case.result.unit != Unit::Test || evidence.side_of(frame) == Side::Test)
     };
     let at = case.failure.frames.iter().find(in_test_file).cloned().unwrap_or_else(declared);
-    let in_scope = is_in_scope(evidence, case);
+    let in_scope = !case.is_pre_existing();
     let culprit = if in_scope { locator.locate(case, decision.verdict) } else { None };
     let (polluter, reproduce_with) = match &case.behaviour {
         Behaviour::OrderDependent { others, relation: Relation::PollutedBy } => {
@@ -99,20 +106,9 @@ fn finding(
         opinion: None,
         at,
         culprit,
+        other_culprits: Vec::new(),
         polluter,
         reproduce_with,
-    }
-}
-
-fn is_in_scope(evidence: &Evidence, case: &Case<'_>) -> bool {
-    match case.base {
-        Observed::Fails { .. } => false,
-        Observed::Passes => true,
-        // With no base run we cannot tell what the test reaches, only whether anything could have been.
-        Observed::Absent | Observed::Unknown(_) => {
-            evidence.change.base_commit.is_none()
-                || evidence.change.hunks().any(|hunk| hunk.side != Side::Docs)
-        }
     }
 }
 

@@ -7,8 +7,10 @@ use crate::experiment::Code;
 use crate::finding::{Observation, Version};
 use crate::intent::Sentence;
 use crate::outcome::TestId;
-use crate::plan::{Behaviour, Case, Observed, Relation};
+use crate::plan::{Behaviour, Case, Observed, Proof, Relation};
 use crate::text::{clip, count, one_line};
+
+const MAX_NAMED_PLACES: usize = 4;
 
 /// A run that did not reach the test, or ran other code than it should, is left out.
 pub(super) fn runs(evidence: &Evidence, test: &TestId) -> BTreeMap<Version, Vec<bool>> {
@@ -21,7 +23,7 @@ pub(super) fn runs(evidence: &Evidence, test: &TestId) -> BTreeMap<Version, Vec<
         let version = match run.experiment.code {
             Code::Checkout | Code::Copy if run.experiment.purpose.is_plain() => Version::Unchanged,
             Code::Checkout | Code::Copy => continue,
-            Code::Base => Version::Base,
+            Code::Base | Code::FreshBase => Version::Base,
             Code::BaseTests => Version::BaseTests,
             Code::BaseCode => Version::BaseCode,
             Code::Reverted(_) => Version::Reverted,
@@ -67,7 +69,9 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
     } else if let Some(result) = phrase(&case.base, "at the base") {
         note("base", result);
     }
-    if case.base_code != case.base {
+    if let Proof::Lacking(why) = &case.base_proof {
+        note("base", format!("that proves nothing, as {why}"));
+    } else if case.base_code != case.base {
         phrase(&case.base_code, "on the base's code with the new tests")
             .into_iter()
             .for_each(|result| note("new-tests-on-base", result));
@@ -75,13 +79,12 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
     if case.base_tests == Observed::Passes {
         note("base-tests-on-change", "the base's version of it passes on the new code".to_owned());
     }
-    if let Some(hunk) = case.revert.first() {
-        let more = if case.revert.len() > 1 {
-            format!(" and {}", count(case.revert.len() - 1, "other place"))
-        } else {
-            String::new()
-        };
-        note("revert", format!("passes with {}:{}{more} reverted", hunk.path, hunk.span().0));
+    if !case.revert.is_empty() {
+        let named =
+            case.revert.iter().take(MAX_NAMED_PLACES).map(|hunk| format!("{}:{}", hunk.path, hunk.span().0));
+        let more = case.revert.len().saturating_sub(MAX_NAMED_PLACES);
+        let places: Vec<String> = named.chain((more > 0).then(|| count(more, "other place"))).collect();
+        note("revert", format!("passes with {} reverted", places.join(" and ")));
     }
     if let Some(test) = case.revert_breaks.first() {
         note("side-effects", format!("that revert breaks {test}, which the change wrote"));

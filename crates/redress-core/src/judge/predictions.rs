@@ -48,6 +48,7 @@ pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<F
             signature: facts,
             at,
             culprit,
+            other_culprits: Vec::new(),
             polluter: None,
             reproduce_with: Vec::new(),
             reproduce: String::new(),

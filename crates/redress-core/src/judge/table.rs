@@ -66,6 +66,10 @@ const TABLE: &[Row] = &[
     row(All(&[FailsAtBase]), ApplicationBug, Low, "Nothing shows the test to be wrong, so it stands."),
 
     // The change broke the application, or outdated the test.
+    row(All(&[StillUsed]), ApplicationBug, Medium, "Make the application agree with itself."),
+    row(All(&[Misspelt, UndoingEdit]), ApplicationBug, Medium, FIX_APPLICATION),
+    row(All(&[Misspelt]), ApplicationBug, Low, ""),
+    row(All(&[RemovedName, Announced, StillMentioned]), TestBug, Low, ""),
     row(All(&[RemovedName, Announced]), TestBug, High, UPDATE_TEST),
     row(All(&[RemovedName, CleanRemoval]), TestBug, Low, ""),
     row(All(&[DoesNotLoad]), ApplicationBug, High, "Fix the application."),
@@ -192,7 +196,7 @@ mod tests {
         #[test]
         fn a_slip_never_moves_a_verdict_towards_the_test(
             signs in prop::collection::vec(prop::sample::select(Vec::from_iter(TABLE.iter().flat_map(signs_of).copied())), 0..4),
-            slip in prop::sample::select(SLIPS),
+            slip in prop::sample::select([SLIPS, &[StillUsed, StillMentioned, Misspelt, AnnouncedForAnother]].concat()),
         ) {
             let blame = |it: Decision| (it.verdict == TestBug).then_some(it.confidence);
             prop_assert!(blame(decision(&[&signs[..], &[slip]].concat())) <= blame(decision(&signs)));

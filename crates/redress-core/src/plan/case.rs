@@ -13,7 +13,7 @@ use crate::experiment::{LineEdit, Run};
 use crate::outcome::{Failure, Location, Outcome, TestId, TestResult, Unit};
 use crate::paths;
 use crate::roles;
-use crate::signature::{same_failure, signature};
+use crate::signature::{reproduces, same_failure, signature};
 use crate::symptom::{self, Symptom};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +73,15 @@ impl Observed {
     }
 }
 
+/// What a failure at the base is worth.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Proof {
+    Pending,
+    /// The base failed on its own code, files, packages and servers.
+    Given,
+    Lacking(String),
+}
+
 /// A one-token edit that makes the test pass and no other fail.
 #[derive(Clone, Debug)]
 pub struct FixingEdit {
@@ -89,6 +98,8 @@ pub struct Case<'e> {
     /// The run in which it first failed.
     pub found_in: &'e Run,
     pub failure: &'e Failure,
+    /// Its failures in the runs of the unchanged code here.
+    pub seen: Vec<&'e Failure>,
     pub signature: String,
     pub symptom: Symptom,
     pub authorship: Authorship,
@@ -108,6 +119,7 @@ pub struct Case<'e> {
     /// It is polluted, and is not shown to be so without the change's code.
     pub may_leak_through_change: bool,
     pub base: Observed,
+    pub base_proof: Proof,
     pub base_code: Observed,
     pub base_tests: Observed,
     /// The run that traced changed lines.
@@ -125,6 +137,8 @@ pub struct Case<'e> {
     pub rewording: Option<Rewording>,
     /// The test passes once it uses the new words.
     pub passes_reworded: bool,
+    /// No experiment that is still to come could weaken its verdict.
+    pub is_settled: bool,
 }
 
 impl<'e> Case<'e> {
@@ -145,6 +159,7 @@ impl<'e> Case<'e> {
             result,
             found_in,
             failure,
+            seen: Vec::new(),
             signature: signature(failure),
             symptom: symptom::diagnose(failure, evidence),
             authorship: authorship(&evidence.change, &result.path, &body),
@@ -157,6 +172,7 @@ impl<'e> Case<'e> {
             companions: Vec::new(),
             may_leak_through_change: false,
             base: Observed::Unknown(None),
+            base_proof: Proof::Pending,
             base_code: Observed::Unknown(None),
             base_tests: Observed::Unknown(None),
             trace: None,
@@ -168,6 +184,7 @@ impl<'e> Case<'e> {
             typo: None,
             rewording: None,
             passes_reworded: false,
+            is_settled: false,
         }
     }
 
@@ -188,7 +205,33 @@ impl<'e> Case<'e> {
         self.behaviour == Behaviour::Steady
             && self.runs_in_copy
             && self.distrust.is_none()
-            && !self.base.fails()
+            && !self.seems_pre_existing()
+    }
+
+    /// The base fails in the same way, and so far nothing speaks against that run.
+    pub fn seems_pre_existing(&self) -> bool {
+        self.base == (Observed::Fails { same_way: true }) && !matches!(self.base_proof, Proof::Lacking(_))
+    }
+
+    pub fn is_pre_existing(&self) -> bool {
+        self.seems_pre_existing() && self.base_proof == Proof::Given
+    }
+
+    /// Whether `other` has all of this failure of the test's.
+    pub fn recurs_in(&self, failure: &Failure, other: &Failure) -> bool {
+        let again = self.seen.iter().copied().filter(|it| reproduces(failure, it));
+        same_failure(&[failure].into_iter().chain(again).collect::<Vec<_>>(), other)
+    }
+
+    /// Two lines of a test may fail in the same words, and an old failure further down must not hide a new one above it.
+    fn stops_at_other_line(&self, other: &TestResult) -> bool {
+        let depth = |result: &TestResult| {
+            let failure = result.failure.as_ref().filter(|it| it.also.is_empty())?;
+            let is_inside = |frame: &&Location| frame.path == result.path && Some(frame.line) > result.line;
+            failure.frames.iter().rfind(is_inside)?.line.checked_sub(result.line?)
+        };
+        let depths = depth(self.result).zip(depth(other)).filter(|_| !self.is_authored());
+        depths.is_some_and(|(now, then)| now != then && now.min(then) < self.body.len())
     }
 
     /// Whether the change's lines are worth searching for this failure.
@@ -235,7 +278,11 @@ impl<'e> Case<'e> {
                 Observed::Unknown(run.foreign_code.clone())
             }
             Outcome::Failed | Outcome::TimedOut => Observed::Fails {
-                same_way: result.failure.as_ref().is_some_and(|failure| same_failure(self.failure, failure)),
+                same_way: result
+                    .failure
+                    .as_ref()
+                    .is_some_and(|failure| self.recurs_in(self.failure, failure))
+                    && !self.stops_at_other_line(result),
             },
             Outcome::Skipped => Observed::Unknown(Some("skipped".to_owned())),
             Outcome::Absent => Observed::Absent,

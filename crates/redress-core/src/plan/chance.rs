@@ -66,7 +66,10 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
         for case in cases.iter_mut().filter(|case| comparable(case)) {
             let runs = lookup.runs(Purpose::Base, &baseline(case), case.id());
             let is_fair = |run: &&Run| {
-                run.foreign_code.is_none() && case.companions.iter().all(|test| run.result(test).is_some())
+                let is_other_failure = case.observed_in(Some(run)) == Observed::Fails { same_way: false };
+                run.foreign_code.is_none()
+                    && !is_other_failure
+                    && case.companions.iter().all(|test| run.result(test).is_some())
             };
             case.baseline = Tally::of(runs.into_iter().filter(is_fair), case.id());
             if !case.is_authored() && case.baseline.failed > 0 {

@@ -3,81 +3,82 @@
 //! Installed packages are shared with the working tree. If the change upgraded one, a failure
 //! at the base may be the upgrade's doing, and must not pass for an old one.
 
-use super::Case;
-use crate::change::{ChangedFile, Side, lines_in};
+use std::collections::HashSet;
+
+use crate::change::{ChangedFile, lines_in};
 use crate::evidence::Evidence;
-use crate::outcome::Failure;
-use crate::roles;
-use crate::symptom::{self, Resource, Symptom};
-use crate::text::contains_word;
 use crate::{paths, pattern};
 
-/// Why the failure at the base says nothing about the base.
-pub fn doubt(evidence: &Evidence, case: &Case<'_>, at_base: &Failure) -> Option<String> {
-    if evidence.suite.builds_dependencies {
-        return None;
-    }
-    if let Symptom::Environment(lack) = symptom::diagnose(at_base, evidence)
-        && lack.resource == Resource::Package
-        && case.symptom != Symptom::Environment(lack.clone())
-    {
-        return Some(format!("there, {}", lack.describe().0));
-    }
+/// Why the packages that the base ran with may not be its own.
+pub fn doubt(evidence: &Evidence) -> Option<String> {
     let files = &evidence.change.files;
-    let is_about_dependencies =
-        |file: &ChangedFile| paths::is_manifest(&file.path) || paths::is_lockfile(&file.path);
-    let is_prose = |file: &&ChangedFile| roles::side(&file.path) == Side::Docs;
-    let moved: Vec<&str> =
-        files.iter().filter(|file| paths::is_manifest(&file.path)).flat_map(moved_packages).collect();
-    let is_only_an_upgrade = files.iter().filter(|file| !is_prose(file)).all(is_about_dependencies)
-        && (!moved.is_empty() || files.iter().any(|file| paths::is_lockfile(&file.path)));
-    if is_only_an_upgrade {
-        return Some("the change moves dependencies, and the base ran with the installed ones".to_owned());
-    }
-    let sources = case.failure.frames.iter().map(|frame| &frame.path).chain([&case.result.path]);
-    let lines = sources.filter_map(|path| evidence.source(path)).flat_map(str::lines);
-    let imports: Vec<&str> =
-        lines.filter(|line| pattern!(r"\b(import|require|from)\b").is_match(line)).collect();
-    let is_used = |name: &&str| {
-        let module = name.to_lowercase().replace('-', "_");
-        [*name, module.as_str()].iter().any(|name| {
-            case.failure.detail.contains(&format!("/{name}/"))
-                || imports.iter().any(|line| contains_word(line, name))
-        })
+    let own_version = pattern!(r#"(?m)^\s*"?version"?\s*[:=]\s*["']([^"']+)"#);
+    let own_versions: Vec<&str> = (files.iter().filter(|file| paths::is_manifest(&file.path)))
+        .flat_map(|file| [&file.old_text, &file.new_text])
+        .filter_map(|text| Some(own_version.captures(text)?.get(1)?.as_str()))
+        .collect();
+    let moves_packages = |file: &&ChangedFile| {
+        let mut lines = differing_lines(file);
+        if paths::is_lockfile(&file.path) {
+            let is_release = |line: &str| own_versions.iter().any(|version| line.contains(version));
+            file.new_text.is_empty() || !lines.all(is_release)
+        } else {
+            paths::is_manifest(&file.path) && lines.any(is_requirement)
+                || pattern!(r"(^|/)patches/.*\.patch$|\.prisma$").is_match(&file.path)
+        }
     };
-    // Every test file imports its runner.
-    let name = moved.into_iter().filter(|name| !name.contains(&evidence.suite.runner)).find(is_used)?;
-    Some(format!("the change moves `{name}` to another version, and the base ran with the installed one"))
+    let file = files.iter().find(moves_packages).filter(|_| !evidence.suite.builds_dependencies)?;
+    Some(format!("it ran with the installed packages, and {} changes which those are", file.path))
 }
 
-/// Packages whose version requirement the change replaced.
-fn moved_packages(file: &ChangedFile) -> Vec<&str> {
-    let requirement = pattern!(
-        r#"^\s*"([@\w/.-]+)":\s*"[\^~<>=]*\d|^\s*["']?([\w.-]+)(?:\[.*\])?\s*(?:[=~><]=|[<>]|= "[\^~])\s*\d"#
-    );
-    let old_lines = file.hunks.iter().flat_map(|hunk| {
-        let kept = lines_in(&file.new_text, &hunk.new);
-        let bare = |line: &str| line.trim().trim_end_matches(',').to_owned();
-        lines_in(&file.old_text, &hunk.old)
-            .into_iter()
-            .filter(move |old| !kept.iter().any(|new| bare(new) == bare(old)))
-    });
-    let names = old_lines
-        .filter_map(|line| Some(requirement.captures(line)?.iter().skip(1).flatten().next()?.as_str()));
-    names.filter(|name| !["version", "python", "node"].contains(name)).collect()
+/// The lines that only one version has. A comma that comes with a neighbour does not count.
+fn differing_lines(file: &ChangedFile) -> impl Iterator<Item = &str> {
+    file.hunks.iter().flat_map(|hunk| {
+        let [old, new] = [(&file.old_text, &hunk.old), (&file.new_text, &hunk.new)].map(|(text, range)| {
+            lines_in(text, range)
+                .into_iter()
+                .map(|it| it.trim().trim_end_matches(','))
+                .collect::<HashSet<_>>()
+        });
+        &old ^ &new
+    })
+}
+
+fn is_requirement(line: &str) -> bool {
+    let requirement = pattern!(concat!(
+        r#"^"([@\w/.-]+)":\s*"([\^~<>=]*\d|npm:|git|latest)|^gem ["']([\w-]+)"#,
+        r#"|(?:^|["'])([\w.-]+)(?:\[.*\])?\s*(?:[=~><]=\s*\d|[<>]\s*\d|= (?:\{ *version = )?"[\^~]|@ (?:git|http))"#
+    ));
+    let own = pattern!(r#"^"?(version|(requires-)?python(_requires)?|node)\b"#);
+    requirement.is_match(line) && !own.is_match(line)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn moves(files: &[(&str, &str, &str)]) -> bool {
+        let mut evidence = Evidence::default();
+        let file = |(path, old, new): &(&str, &str, &str)| crate::diff::text_file(path, Some(old), Some(new));
+        evidence.change.files = files.iter().map(file).collect();
+        doubt(&evidence).is_some()
+    }
+
     #[test]
     fn only_requirements_count() {
-        let old = "\"version\": \"1.0.0\",\n\"zod\": \"^3.1.0\"\n\"left-pad\": \"1.0.0\"\nattrs[dev]>=21\n";
-        let new = "\"version\": \"1.1.0\",\n\"zod\": \"^4.0.0\"\n\"left-pad\": \"1.0.0\",\nattrs[dev]>=23\n";
-        assert_eq!(
-            moved_packages(&crate::diff::text_file("package.json", Some(old), Some(new))),
-            ["zod", "attrs"]
-        );
+        assert!(moves(&[("package.json", "\"zod\": \"^3.1.0\"\n", "\"zod\": \"^4.0.0\"\n")]));
+        assert!(moves(&[(
+            "pyproject.toml",
+            "needs = [\"attrs[dev]>=21\"]\n",
+            "needs = [\"attrs[dev]>=23\"]\n"
+        )]));
+        assert!(!moves(&[("package.json", "\"pad\": \"1.0.0\"\n", "\"pad\": \"1.0.0\",\n\"a\": \"b\"\n")]));
+    }
+
+    #[test]
+    fn a_lockfile_counts_unless_it_only_follows_a_release() {
+        let (old, new) = ("\"version\": \"1.0.0\",\n", "\"version\": \"1.1.0\",\n");
+        assert!(moves(&[("package-lock.json", old, new), ("a.js", "a\n", "b\n")]));
+        assert!(!moves(&[("package-lock.json", old, new), ("package.json", old, new)]));
     }
 }

@@ -7,11 +7,13 @@
 mod case;
 mod chance;
 mod dependencies;
+mod green;
 mod lookup;
 mod memo;
 mod minimize;
 mod order;
 mod origin;
+mod pre_existing;
 mod reverts;
 pub(crate) mod rewording;
 mod steadiness;
@@ -23,8 +25,9 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 pub use case::is_authored;
-pub(crate) use case::{Authorship, Behaviour, Case, Observed, Relation};
+pub(crate) use case::{Authorship, Behaviour, Case, Observed, Proof, Relation};
 pub use chance::{STEADY_RUNS, Tally};
+pub(crate) use green::Doubts;
 use lookup::{Lookup, Step};
 use memo::Memo;
 
@@ -42,18 +45,26 @@ pub struct Planner(Rc<Memo>);
 
 impl Planner {
     pub fn plan(&self, evidence: &Evidence) -> Option<Experiment> {
-        replay(evidence, Rc::clone(&self.0)).1
+        replay(evidence, Rc::clone(&self.0)).next
     }
 }
 
-/// A case for each failure, filled in as far as the evidence goes.
-pub(crate) fn investigate(evidence: &Evidence) -> (Vec<Case<'_>>, Option<Experiment>) {
+/// What the evidence shows, as far as it goes.
+#[derive(Default)]
+pub(crate) struct Investigation<'e> {
+    /// One for each failure.
+    pub cases: Vec<Case<'e>>,
+    pub doubts: Doubts<'e>,
+    pub next: Option<Experiment>,
+}
+
+pub(crate) fn investigate(evidence: &Evidence) -> Investigation<'_> {
     replay(evidence, Rc::default())
 }
 
-fn replay(evidence: &Evidence, memo: Rc<Memo>) -> (Vec<Case<'_>>, Option<Experiment>) {
+fn replay(evidence: &Evidence, memo: Rc<Memo>) -> Investigation<'_> {
     let Some(first) = evidence.runs.first() else {
-        return (Vec::new(), Some(Experiment::FIRST));
+        return Investigation { next: Some(Experiment::FIRST), ..Investigation::default() };
     };
     let lookup = Lookup::new(evidence, first, memo);
     let mut cases: Vec<Case<'_>> =
@@ -66,8 +77,9 @@ fn replay(evidence: &Evidence, memo: Rc<Memo>) -> (Vec<Case<'_>>, Option<Experim
     for case in at_sight.iter_mut().filter(|case| !case.is_authored()) {
         case.rewording = rewording::shown_by_message(evidence, case);
     }
-    let next = proceed(&lookup, asked).err();
-    (cases, next.map(|experiment| *experiment))
+    let mut doubts = Doubts::default();
+    let next = proceed(&lookup, asked).and_then(|()| green::check(&lookup, &cases, &mut doubts)).err();
+    Investigation { cases, doubts, next: next.map(|experiment| *experiment) }
 }
 
 /// Cheapest and most telling first, since the budget may end at any step.
@@ -81,13 +93,27 @@ fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     order::explain(lookup, &mut cases[ordered])?;
     // Other shards' failures stay in the runs that all share, since one failure is evidence about another.
     let cases = if lookup.evidence.suite.shard.is_some() && own.end > 0 { cases } else { &mut cases[own] };
-    origin::confirm_pre_existing(lookup, &mut cases[own])?;
+    pre_existing::run_among_others(lookup, &mut cases[own])?;
     chance::measure(lookup, &mut cases[own])?;
+    // Its runs come last, since they seldom overturn anything. What they do overturn is then searched like the rest.
+    let proved = pre_existing::prove(lookup, &mut cases[own]);
+    settle(cases, |case| {
+        !case.is_open() && !case.is_new_pollution() && case.symptom.missing_name().is_none()
+    });
     origin::cross_sides(lookup, cases)?;
     test_edits::correct_typos(lookup, cases)?;
     suspects::trace(lookup, cases)?;
     reverts::find_culprits(lookup, &mut cases[own])?;
     test_edits::follow_rewordings(lookup, &mut cases[own])?;
+    settle(cases, |case| case.rewording.is_some() || !reverts::may_be_contradicted(case));
     trials::find_slips(lookup, cases)?;
-    reverts::weigh_side_effects(lookup, &mut cases[own])
+    reverts::weigh_side_effects(lookup, &mut cases[own])?;
+    settle(cases, |_| true);
+    proved
+}
+
+fn settle<'e>(cases: &mut [Case<'e>], is_done: impl Fn(&Case<'e>) -> bool) {
+    for case in cases {
+        case.is_settled = is_done(case) && (case.is_pre_existing() || !case.seems_pre_existing());
+    }
 }

@@ -6,6 +6,7 @@ use super::{Behaviour, Case, Lookup, Observed, Relation, Step, Tally, is_authore
 use crate::change::Side;
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{TestId, TestResult, Unit};
+use crate::signature;
 
 const MAX_BISECT_RUNS: usize = 40;
 /// Runs that must agree before an order is blamed, since chance can mimic one.
@@ -160,7 +161,11 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
                 } else {
                     Observed::Unknown(Some("the other test needs the change's code".to_owned()))
                 };
-                case.may_leak_through_change = case.base_code != Observed::Fails { same_way: true };
+                // What leaks is the same though the page or text around it has changed.
+                let failure = run.result(case.id()).and_then(|it| it.failure.as_ref());
+                let leaks_there = case.base_code.fails()
+                    && failure.is_some_and(|it| signature::signature(it) == case.signature);
+                case.may_leak_through_change = !leaks_there;
             }
             // The same tests got along at the base, so the search for a culprit goes on with both.
             if polluters_ran

@@ -104,16 +104,17 @@ fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Vec<Hunk>> {
     minimize(&pieces, MAX_LINE_RUNS, fixes)
 }
 
+pub fn may_be_contradicted(case: &Case<'_>) -> bool {
+    let has_repair = case.repair.as_ref().is_some_and(|repair| !repair.restores_base);
+    !case.revert.is_empty() && !case.is_authored() && !has_repair && case.symptom == Symptom::Mismatch
+}
+
 /// Where nothing else decides, asks whether the change's own tests depend on the culprit.
 pub fn weigh_side_effects<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     if !lookup.evidence.change.touches(Side::Test) {
         return Ok(());
     }
-    let is_undecided = |case: &Case<'e>| {
-        let has_repair = case.repair.as_ref().is_some_and(|repair| !repair.restores_base);
-        !case.revert.is_empty() && !case.is_authored() && !has_repair && case.symptom == Symptom::Mismatch
-    };
-    for case in cases.iter_mut().filter(|case| is_undecided(case)) {
+    for case in cases.iter_mut().filter(|case| may_be_contradicted(case)) {
         let run =
             lookup.exactly(Purpose::SideEffects, &reverted(&case.revert), lookup.suite_around(&[]), 0)?;
         let broken: Vec<&TestResult> =

@@ -24,6 +24,8 @@ pub struct Rewording {
     pub old: String,
     pub new: String,
     pub role: Role,
+    /// A handle's.
+    pub attribute: String,
     /// The test was given the new words and still failed.
     pub is_refuted: bool,
 }
@@ -98,14 +100,22 @@ fn swaps_on_line(old: &str, new: &str, language: Language, is_error: bool) -> Op
                 && (is_markup || pattern!(r"\p{L} \p{L}|^\p{Lu}\p{Ll}").is_match(text))
         };
         let is_typo = resembles(was, now) && was.to_lowercase() != now.to_lowercase();
-        let role = if pattern!(r#"(?i)\b(data-[\w-]+|id|class|className|testid)=\\?["']$"#).is_match(before) {
+        let handle = pattern!(r#"(?i)\b(data-[\w-]+|id|class|className|testid)=\\?["']$"#).captures(before);
+        let attribute = handle.map(|found| found[1].to_owned()).unwrap_or_default();
+        let role = if !attribute.is_empty() {
             Role::Handle
         } else if reads_as_words(was) && reads_as_words(now) && !is_error && !is_typo {
             Role::Label
         } else {
             Role::Value
         };
-        found.push(Rewording { old: was.to_owned(), new: now.to_owned(), role, is_refuted: false });
+        found.push(Rewording {
+            old: was.to_owned(),
+            new: now.to_owned(),
+            role,
+            attribute,
+            is_refuted: false,
+        });
     }
     Some(found)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Behaviour, Case, Lookup, Step, Tally};
 use crate::evidence::Depth;
-use crate::experiment::{Code, Purpose, Selection};
+use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{Outcome, Unit};
 use crate::signature::reproduces;
 use crate::symptom::Symptom;
@@ -96,6 +96,9 @@ fn assess<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
     }
     let (checkout, copy) = (tally(lookup, &Code::Checkout, case), tally(lookup, &Code::Copy, case));
     case.head = Tally { passed: checkout.passed + copy.passed, failed: checkout.failed + copy.failed };
+    let is_here = |run: &&Run| run.experiment.purpose.is_plain() && !std::ptr::eq(*run, lookup.first);
+    let reruns = lookup.on(&Code::Checkout).chain(lookup.on(&Code::Copy)).filter(is_here);
+    case.seen = reruns.filter_map(|run| run.result(case.id())?.failure.as_ref()).collect();
     if case.head.passed > 0 {
         case.behaviour = Behaviour::Unsteady;
     }

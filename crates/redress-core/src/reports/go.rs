@@ -38,7 +38,32 @@ pub(super) fn starts_at(line: &str) -> bool {
 }
 
 /// `earlier` are the lines before the one at which it starts.
+///
+/// A test may be run again after its package has ended, so from the first failure on the records are held back.
 pub(super) fn read(
+    earlier: impl Iterator<Item = String>,
+    source: &mut Source<'_>,
+    sink: Sink<'_>,
+) -> Result<Heading, Error> {
+    let (mut held, mut failed) = (Vec::<Record>::new(), HashMap::<String, usize>::new());
+    let heading = read_events(earlier, source, &mut |record| match failed.get(&record.id) {
+        Some(position) if record.status != Status::Skipped => {
+            let problems: Vec<Problem> =
+                held[*position].problems().chain(record.problems()).cloned().collect();
+            let status = record.status;
+            held[*position] = Record { attempts: Vec::new(), ..record }.ended(status, problems);
+        }
+        None if held.is_empty() && record.status != Status::Failed => sink(record),
+        _ => {
+            failed.extend((record.status == Status::Failed).then(|| (record.id.clone(), held.len())));
+            held.push(record);
+        }
+    });
+    held.into_iter().for_each(sink);
+    heading
+}
+
+fn read_events(
     mut earlier: impl Iterator<Item = String>,
     source: &mut Source<'_>,
     sink: Sink<'_>,
@@ -99,7 +124,7 @@ pub(super) fn read(
         let output = builds.get(&name).or(builds.get(&compiling)).map_or("the build failed", String::as_str);
         sink(Record { group: name.clone(), ..Record::outside(name, problem(output)) });
     }
-    Ok(Heading { format: "go", date })
+    Ok(Heading::new("go", date))
 }
 
 /// `shop/cart_test [shop/cart.test]` is a build of `shop/cart`.

@@ -46,6 +46,22 @@ pub struct Heading {
     pub format: &'static str,
     /// The day on which the run started, as `2026-01-31`.
     pub date: Option<String>,
+    /// Why it may not be the whole of its run, though it is whole as a file.
+    pub shortfall: Option<Shortfall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shortfall {
+    /// A suite's header counts more than it holds.
+    Miscounted { counted: usize, listed: usize },
+    /// Node's JUnit leaves out a failure in a group's hook, and in a test that has subtests.
+    NodeJunit,
+}
+
+impl Heading {
+    fn new(format: &'static str, date: Option<String>) -> Self {
+        Self { format, date, shortfall: None }
+    }
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Record);
@@ -68,7 +84,7 @@ pub enum Passes {
 /// As [`read`].
 pub fn read_with(input: &mut dyn Read, passes: Passes, sink: Sink<'_>) -> Result<Heading, Error> {
     let mut source = Source::new(input)?;
-    let (mut heading, mut stranger, mut lines) = (None, String::new(), 0);
+    let (mut heading, mut stranger, mut lines) = (None::<Heading>, String::new(), 0);
     // Go prints build errors before its first event.
     let mut skipped: VecDeque<String> = VecDeque::new();
     let mut has_empty_list = false;
@@ -104,7 +120,10 @@ pub fn read_with(input: &mut dyn Read, passes: Passes, sink: Sink<'_>) -> Result
         };
         match found {
             Ok(found) if found.format == json::EMPTY_LIST => has_empty_list = true,
-            Ok(found) => heading = heading.or(Some(found)),
+            Ok(found) => {
+                let first = heading.get_or_insert_with(|| found.clone());
+                first.shortfall = first.shortfall.take().or(found.shortfall);
+            }
             Err(Error::NotAReport(what)) if stranger.is_empty() => stranger = what,
             Err(Error::NotAReport(_)) => {}
             Err(error) => return Err(error),
@@ -114,7 +133,7 @@ pub fn read_with(input: &mut dyn Read, passes: Passes, sink: Sink<'_>) -> Result
         Some(heading) => Ok(heading),
         // Cucumber writes this for a run without scenarios. Among other lines it is a log's.
         None if has_empty_list && lines <= 2 && skipped.iter().all(String::is_empty) => {
-            Ok(Heading { format: "cucumber", date: None })
+            Ok(Heading::new("cucumber", None))
         }
         None if lines > 0 => Err(Error::NotAReport(stranger)),
         None => Err(Error::Empty),

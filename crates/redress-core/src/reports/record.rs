@@ -52,6 +52,8 @@ pub struct Problem {
     pub trace: String,
     /// The expected and actual values, where the report has them apart from the message.
     pub values: Option<(String, String)>,
+    /// What else went wrong in the same attempt: another assertion, or the teardown.
+    pub also: Vec<Problem>,
 }
 
 impl Record {
@@ -102,6 +104,19 @@ impl Record {
         self
     }
 
+    /// Each thing that went wrong, in any attempt.
+    pub fn problems(&self) -> impl Iterator<Item = &Problem> {
+        let firsts = self.attempts.iter().filter_map(|attempt| attempt.problem.as_ref());
+        firsts.flat_map(|first| [first].into_iter().chain(&first.also))
+    }
+
+    /// Adds to what went wrong in its last failed attempt.
+    pub fn also(&mut self, others: impl IntoIterator<Item = Problem>) {
+        if let Some(last) = self.attempts.iter_mut().rev().find_map(|attempt| attempt.problem.as_mut()) {
+            last.also.extend(others);
+        }
+    }
+
     /// The problem of its last failed attempt.
     pub fn problem(&self) -> Option<&Problem> {
         self.attempts.iter().rev().find_map(|attempt| attempt.problem.as_ref())
@@ -124,7 +139,7 @@ impl Problem {
             error_type.find(&message).map(|found| found.as_str())
         };
         let kind = Some(kind).filter(|kind| is_type(kind)).or_else(named).unwrap_or_default().to_owned();
-        Self { kind, message, trace, values: None }
+        Self { kind, message, trace, values: None, also: Vec::new() }
     }
 
     pub fn first_line(&self) -> &str {

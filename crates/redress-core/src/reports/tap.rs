@@ -20,8 +20,8 @@ pub(super) fn starts_at(line: &str) -> bool {
 
 pub(super) fn read(source: &mut Source<'_>, sink: Sink<'_>) -> Result<Heading, Error> {
     let test_point = pattern!(concat!(
-        r"^(not )?ok\b *(\d*) *(?:- *)?((?:[^#\\]|\\.?|#\S)*?) *(?:# *((?i:skip|todo))\S*.*",
-        r"|# time=([\d.]+)ms|\{)?$|^(not )?ok\b *(\d*) *(?:- *)?(.*)"
+        r"^(not )?ok\b *(\d*) *(?:- *)?((?:[^#\\]|\\.?|#\S)*?)(?:(?:\s+|\B)# *((?i:skip|todo))\S*.*",
+        r"| *# time=([\d.]+)ms| *\{)?$|^(not )?ok\b *(\d*) *(?:- *)?(.*)"
     ));
     let mut last: Option<Point> = None;
     // The subtests that are open, by indent.
@@ -89,7 +89,7 @@ pub(super) fn read(source: &mut Source<'_>, sink: Sink<'_>) -> Result<Heading, E
         Some(_) if is_in_yaml => return Err(Error::CutOff(" in a test's diagnostics".to_owned())),
         Some(_) => {}
     }
-    Ok(Heading { format: "tap", date: None })
+    Ok(Heading::new("tap", None))
 }
 
 fn finish(point: Option<Point>, sink: Sink<'_>) {

@@ -38,6 +38,33 @@ fn outline(report: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_go_test_that_is_run_again_is_one_test() {
+    let again = GO.replace("fail", "pass");
+    assert_eq!(outline(&format!("{GO}\n{again}")), ["shop.TestCafé Flaky 2"]);
+    assert_eq!(outline(&format!("{GO}\n{GO}")), ["shop.TestCafé Failed 2"]);
+}
+
+#[test]
+fn a_directive_of_tap_follows_a_space() {
+    let report = "1..3\nnot ok 1 - Range#skipWhile drops\nok 2 - sums # SKIP slow\nok 3 # skip\n";
+    assert_eq!(outline(report), ["Range#skipWhile drops Failed 1", "sums Skipped 0", "test 3 Skipped 0"]);
+}
+
+#[test]
+fn a_red_trx_run_has_a_failure_in_any_language() {
+    let run = |notes: &str| {
+        outline(&format!(
+            r#"<TestRun><ResultSummary outcome="Failed"><RunInfos>{notes}</RunInfos></ResultSummary></TestRun>"#
+        ))
+    };
+    assert_eq!(
+        run(r#"<RunInfo outcome="Error"><Text>Der Testlauf wurde abgebrochen.</Text></RunInfo>"#),
+        ["test run Failed 1"]
+    );
+    assert_eq!(run(""), ["test run Failed 1"]);
+}
+
+#[test]
 fn any_line_end_in_xml_is_one() {
     let report = JUNIT.replace("expected:", "first\nexpected:");
     let problem = |report: &str| format!("{:?}", records(report).unwrap()[1].problem());

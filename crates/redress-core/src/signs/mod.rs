@@ -13,6 +13,7 @@ mod fails_on_old_code;
 mod fixing_edit;
 mod found;
 mod gamble;
+mod half_done;
 mod lost_file;
 mod missing_resource;
 mod misspelt_variable;
@@ -88,6 +89,9 @@ pub enum Sign {
     LostFile,
     Refactor,
     AnnouncedForAnother,
+    StillUsed,
+    StillMentioned,
+    Misspelt,
 
     // Of intent.
     RemovedName,

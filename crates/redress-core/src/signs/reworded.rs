@@ -1,6 +1,6 @@
 //! The culprit only swaps a text that the test expects for another.
 
-use super::{Found, Sign, Subject, announced_text, brief};
+use super::{Found, Sign, Subject, announced_text, brief, half_done};
 use crate::change::Side;
 use crate::plan::rewording::{Rewording, Role};
 use crate::symptom::is_browser_step;
@@ -17,7 +17,7 @@ pub fn find(subject: &Subject<'_>) -> Vec<Found> {
 }
 
 fn swap(subject: &Subject<'_>, rewording: &Rewording) -> Vec<Found> {
-    let (case, Rewording { old, new, role, is_refuted }) = (subject.case, rewording);
+    let (case, Rewording { old, new, role, is_refuted, .. }) = (subject.case, rewording);
     let gets_new_words =
         [&case.failure.detail, &case.failure.message].iter().any(|it| it.contains(new.as_str()));
     let fact =
@@ -27,7 +27,8 @@ fn swap(subject: &Subject<'_>, rewording: &Rewording) -> Vec<Found> {
     } else if *is_refuted {
         let found = Sign::RewordedAndMore
             .shown_by(format!("{fact}, but with the new words it fails on something else."));
-        return vec![found.asking("Another triage once the test uses the new words.")];
+        let found = found.asking("Another triage once the test uses the new words.");
+        return [Some(found), half_done::of_text(subject, rewording)].into_iter().flatten().collect();
     }
     let question = format!("Was \"{}\" meant? Say so in the commit message, or with --intent.", brief(new));
     let reworded = Sign::Reworded.shown_by(format!("{fact}.")).asking(question);
@@ -41,7 +42,15 @@ fn swap(subject: &Subject<'_>, rewording: &Rewording) -> Vec<Found> {
         }
         _ => None,
     };
-    [Some(reworded), announced_text::find(subject, rewording), by_role].into_iter().flatten().collect()
+    [
+        Some(reworded),
+        announced_text::find(subject, rewording),
+        by_role,
+        half_done::of_text(subject, rewording),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// A slip is made once. Here the change also put the new text for the old in a test or a document.

@@ -2,12 +2,12 @@
 
 use super::{Found, Sign, Subject};
 use crate::change::Side;
-use crate::plan::{Behaviour, STEADY_RUNS};
+use crate::plan::{Behaviour, Proof, STEADY_RUNS};
 
 pub fn find(&Subject { case, change, .. }: &Subject<'_>) -> Option<Found> {
     let (base, code_moved) = (case.baseline, change.touches(Side::Application));
     let never_there = format!("It failed none of {} on the base's code.", base.passed);
-    if case.behaviour != Behaviour::Intermittent {
+    if case.behaviour != Behaviour::Intermittent || matches!(case.base_proof, Proof::Lacking(_)) {
         None
     } else if case.is_new_race() && code_moved {
         Some(Sign::NewRace.shown_by(never_there))

@@ -12,6 +12,7 @@ use crate::plan::{Behaviour, Case};
 use crate::symptom::Symptom;
 use crate::text::contains_word;
 
+#[derive(Clone, Copy)]
 pub struct Subject<'e> {
     pub case: &'e Case<'e>,
     /// All failures, this one among them.
@@ -26,12 +27,20 @@ impl Subject<'_> {
         self.case.raised_in_test(self.evidence)
     }
 
-    /// Whether a line or file that the change removed had this name.
+    /// The application's hunks that the revert found, or without one all of them.
+    pub fn blamed_hunks(&self) -> impl Iterator<Item = &Hunk> {
+        let all = self.change.hunks().filter(|_| self.case.revert.is_empty());
+        self.case.revert.iter().chain(all).filter(|hunk| hunk.side == Side::Application)
+    }
+
+    /// Whether the lines or the file that a hunk removed had this name.
+    pub fn had(&self, hunk: &Hunk, name: &str) -> bool {
+        hunk.whole_file && hunk.new.is_empty() && contains_word(&hunk.path, name)
+            || self.change.old_lines(hunk).iter().any(|line| contains_word(line, name))
+    }
+
     pub fn was_in_application(&self, name: &str) -> bool {
-        self.change.hunks_on(Side::Application).any(|hunk| {
-            hunk.whole_file && hunk.new.is_empty() && contains_word(&hunk.path, name)
-                || self.change.old_lines(hunk).iter().any(|line| contains_word(line, name))
-        })
+        self.change.hunks_on(Side::Application).any(|hunk| self.had(hunk, name))
     }
 
     /// Whether a line or file that the change added has this name.

@@ -1,7 +1,7 @@
 //! What is known of a failure for which nothing else speaks.
 
 use super::{Found, Sign, Subject};
-use crate::plan::Observed;
+use crate::plan::{Observed, Proof};
 use crate::text::clip;
 
 pub fn find(&Subject { case, .. }: &Subject<'_>) -> Option<Found> {
@@ -15,9 +15,13 @@ pub fn find(&Subject { case, .. }: &Subject<'_>) -> Option<Found> {
              message or with --intent."
         )));
     }
-    let question = match case.distrust.as_deref().or(case.base.why_unknown()) {
-        Some(why) => format!("A run at the base, which was not possible: {why}."),
-        None => "A run at the base.".to_owned(),
+    let question = match (case.distrust.as_deref().or(case.base.why_unknown()), &case.base_proof) {
+        (Some(why), _) => format!("A run at the base, which was not possible: {why}."),
+        (None, Proof::Lacking(why)) => format!("A run of the base by itself. It fails there too, but {why}."),
+        _ if case.base.fails() => {
+            "Whether the new failure is meant. At the base it fails in another way.".to_owned()
+        }
+        _ => "A run at the base.".to_owned(),
     };
     let fact = format!("It fails with \"{now}\", and nothing shows the test to be wrong, so it stands.");
     Some(Sign::Unexplained.shown_by(fact).asking(question))

@@ -4,6 +4,10 @@
 //! runner's `reaches_every_verdict`.
 
 mod asked;
+mod gates;
+mod less_evidence;
+mod renames;
 mod replay;
 mod runners;
+mod simulated;
 mod verdicts;

@@ -9,13 +9,18 @@ pub struct Replay {
     pub findings: Vec<Finding>,
 }
 
+pub const RECORDINGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings");
+
+pub fn read(name: &str) -> Evidence {
+    let recorded = record::read(&std::fs::read(format!("{RECORDINGS}/{name}.jsonl")).expect("a recording"));
+    recorded.expect("evidence").suites.swap_remove(0).0
+}
+
 /// Checks that the planner asks for each recorded run in turn and for no more, and that a triage which ends after
 /// any of them still judges every failure.
 #[track_caller]
 pub fn replay(name: &str) -> Replay {
-    let path = format!("{}/tests/recordings/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
-    let recorded = record::read(&std::fs::read(path).expect("a recording")).expect("evidence");
-    let (mut evidence, _) = recorded.suites.into_iter().next().expect("a suite");
+    let mut evidence = read(name);
     let (planner, advice) = (Planner::default(), "If the planner is meant to differ, run tools/record");
     for (position, run) in std::mem::take(&mut evidence.runs).into_iter().enumerate() {
         // A first run that was read from reports was not planned.

@@ -205,3 +205,20 @@ fn only_a_new_server_error_stops_a_heal() {
     base.push(error);
     assert!(verdict_on(&failing, Some(&base), &before, &after).starts_with("heal"));
 }
+
+#[test]
+fn a_slip_in_an_id_or_class_is_not_followed() {
+    let mistyped = verdict(
+        "click .save",
+        &FORM.replace("<button", "<button target"),
+        &FORM.replace("\"save\"", "\"svae\""),
+    );
+    assert!(mistyped.contains("reads as a mistyping"), "{mistyped}");
+    let (input, edit) = ("<input id=\"town\"", ("id=\"town\"", "id=\"city\""));
+    let dangling = verdict(
+        "fill #town",
+        &FORM.replace(input, "<input target id=\"town\""),
+        &FORM.replace(edit.0, edit.1),
+    );
+    assert!(dangling.contains("still use"), "{dangling}");
+}

@@ -31,7 +31,8 @@ function report(file, test) {
     test.failureDetails[0]
   )?.cause;
   const line = test.location?.line;
-  emit("result", { ...named(file, test), line, outcome, detail, cause: cause?.message || cause?.code });
+  const also = test.failureMessages.slice(1);
+  emit("result", { ...named(file, test), line, outcome, detail, also, cause: cause?.message || cause?.code });
 }
 
 // Tests that run in Jest's own process would see our options as theirs. In a worker they see none.

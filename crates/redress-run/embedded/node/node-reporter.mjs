@@ -3,9 +3,10 @@ import path from "node:path";
 import shared from "./events.cjs";
 
 const { emit, identify } = shared;
+const CANCELLED = { not_run: "the test around it ended first" };
 
 /**
- * @typedef {{ titles: string[], suites: number, line?: number, outcome: string, detail: string, cause?: string }} Result
+ * @typedef {{ titles: string[], suites: number, line?: number, outcome: string | { not_run: string }, detail: string, cause?: string }} Result
  * @typedef {Error & { failureType?: string, cause?: Problem }} Problem
  */
 
@@ -41,7 +42,8 @@ export default async function* report(events) {
     const { name, nesting, line, skip, todo, details } = event.data;
     const file = (event.data.file ?? "").replace(/^file:\/\/(.*)/, (_, rest) => decodeURIComponent(rest));
     const error = /** @type {{ error?: Problem }} */ (details).error;
-    const outcome = skip !== undefined || todo !== undefined ? "skipped" : error ? "failed" : "passed";
+    const isSkipped = skip !== undefined || todo !== undefined;
+    const outcome = isSkipped ? "skipped" : error ? "failed" : "passed";
     files.add(file);
     if (nesting === 0 && path.resolve(name) === file) {
       if (error)
@@ -54,16 +56,24 @@ export default async function* report(events) {
     }
     const isSuite = details.type === "suite";
     const own = error && error.failureType !== "subtestsFailed" ? failureOf(error) : undefined;
-    const results = (inside[nesting + 1] ?? []).map((result) => ({
+    const inner = inside[nesting + 1] ?? [];
+    /** @type {(result: Result) => boolean} */
+    const wasCancelled = (result) => result.outcome === CANCELLED;
+    // A hook that throws cancels the tests after it, and has the reason.
+    const isHandedOn = own !== undefined && isSuite && error?.failureType !== "cancelledByParent" && inner.some(wasCancelled);
+    const results = inner.map((result) => ({
       ...result,
-      // A hook that throws cancels the tests after it, and has the reason.
-      ...(own && result.detail.includes("cancelled") ? own : {}),
+      ...(isHandedOn && wasCancelled(result) ? { ...own, outcome: "failed" } : {}),
       titles: [name, ...result.titles],
       suites: isSuite ? result.suites + 1 : 0,
     }));
-    const isExplained = results.some((result) => result.outcome === "failed");
-    if (own ? !isExplained : !isSuite && !error)
+    if (error?.failureType === "cancelledByParent" && nesting > 0 && !isSkipped) {
+      if (!isSuite) results.push({ titles: [name], suites: 0, line, outcome: CANCELLED, detail: "" });
+    } else if (own ? !isHandedOn : !isSuite && !error) {
       results.push({ titles: [name], suites: 0, line, outcome, detail: "", ...own });
+    } else if (!own && error && !results.some((result) => result.outcome === "failed")) {
+      results.push({ titles: [name], suites: 0, line, outcome, ...failureOf(error) });
+    }
     inside.length = nesting + 1;
     inside[nesting] = nesting > 0 ? [...(inside[nesting] ?? []), ...results] : [];
     for (const { titles, suites, ...result } of nesting === 0 ? results : []) {

@@ -25,16 +25,16 @@ function named(test) {
 /**
  * The error that says most comes first: on a timeout, that is the step which was waiting.
  * @param {Problem[]} errors
- * @returns {string}
+ * @returns {{ detail: string, also: string[] }}
  */
-function detailOf(errors) {
+function failureOf(errors) {
   const sorted = [...errors.filter((error) => error.location), ...errors.filter((error) => !error.location)];
   const texts = sorted.map((error) => {
     const text = error.stack ?? error.message ?? error.value ?? "";
     const place = error.location && `${error.location.file}:${error.location.line}`;
     return place && !text.includes(place) ? `${text}\n    at ${place}:1` : text;
   });
-  return texts.join("\n\n");
+  return { detail: texts.join("\n\n") || "Expected to fail, but passed.", also: texts.slice(1) };
 }
 
 /**
@@ -50,6 +50,9 @@ function serversOf(config) {
 }
 
 module.exports = class Reporter {
+  /** @type {Set<Case>} */
+  waiting = new Set();
+
   /** @type {(config: Config, suite: import("@playwright/test/reporter").Suite) => void} */
   onBegin(config, suite) {
     const projects =
@@ -64,6 +67,7 @@ module.exports = class Reporter {
       files: [...new Set(suite.allTests().map((test) => test.location.file))],
     });
     if (process.argv.includes("--list")) for (const test of suite.allTests()) emit("listed", named(test));
+    else this.waiting = new Set(suite.allTests());
   }
 
   /** @type {(test: Case) => void} */
@@ -79,13 +83,16 @@ module.exports = class Reporter {
   /** @type {(test: Case, result: import("@playwright/test/reporter").TestResult) => void} */
   onTestEnd(test, result) {
     if (result.status === "interrupted" || result.retry > 0) return;
+    this.waiting.delete(test);
+    // Playwright skips the rest of a serial group after a failure.
+    const skipped = test.expectedStatus === "skipped" ? "skipped" : { not_run: "a test before it failed" };
     const outcome =
-      result.status === "skipped" ? "skipped" : result.status === test.expectedStatus ? "passed" : "failed";
-    const detail = outcome === "failed" ? detailOf(result.errors) || "Expected to fail, but passed." : "";
+      result.status === "skipped" ? skipped : result.status === test.expectedStatus ? "passed" : "failed";
+    const failure = outcome === "failed" ? failureOf(result.errors) : {};
     const trace = result.attachments.find((attachment) => attachment.name === "trace")?.path;
     const pictures = result.attachments.filter((attachment) => attachment.contentType.startsWith("image/"));
     const screenshots = outcome === "failed" ? pictures.flatMap((picture) => picture.path ?? []) : [];
-    emit("result", { ...named(test), outcome, detail, trace, screenshots });
+    emit("result", { ...named(test), outcome, ...failure, trace, screenshots });
   }
 
   /** @type {(error: Problem) => void} */
@@ -97,13 +104,16 @@ module.exports = class Reporter {
       file,
       unit: "set_up",
       outcome: "failed",
-      detail: detailOf([error]),
+      ...failureOf([error]),
     });
   }
 
   /** @type {(result: import("@playwright/test/reporter").FullResult) => void} */
   onEnd(result) {
-    if (result.status === "passed" || result.status === "failed") emit("end");
+    if (result.status !== "passed" && result.status !== "failed") return;
+    const outcome = { not_run: "something that it depends on failed" };
+    for (const test of this.waiting) emit("result", { ...named(test), outcome });
+    emit("end");
   }
 
   /** @type {() => boolean} */

@@ -11,7 +11,7 @@ const { choose, emit, identify, request } = shared;
 
 /**
  * @param {readonly Problem[]} errors
- * @returns {{ detail: string, cause?: string }}
+ * @returns {{ detail: string, also: string[], cause?: string }}
  */
 function failureOf(errors) {
   const texts = errors.map((error) => {
@@ -22,7 +22,7 @@ function failureOf(errors) {
       .filter(Boolean)
       .join("\n");
   });
-  return { detail: texts.join("\n\n"), cause: errors[0]?.cause?.message };
+  return { detail: texts.join("\n\n"), also: texts.slice(1), cause: errors[0]?.cause?.message };
 }
 
 /**

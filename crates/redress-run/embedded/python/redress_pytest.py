@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 import redress_failure
 import redress_watch
+from _pytest.reports import CollectReport
 
 # Python 3.8 cannot evaluate it.
 if TYPE_CHECKING:
@@ -140,8 +141,11 @@ class Reporter:
             report.nodeid, {**self.identify(report.nodeid), "outcome": "skipped"}
         )
         if result["outcome"] in ("failed", "timed_out"):
-            return
-        if report.failed:
+            # A test with failed subtests ends by counting them.
+            if report.failed and not str(report.longrepr).startswith("contains "):
+                later = failure_of(report)
+                result.setdefault("also", []).append(f"{later.get('kind', 'Error')}: {later['message']}")
+        elif report.failed:
             result.update(failure_of(report))
         elif report.when == "call":
             result["outcome"] = report.outcome
@@ -161,6 +165,8 @@ class Reporter:
         why = redress_watch.foreign_code(REQUEST["checkout"], ROOT, REQUEST["changed"])
         if why is not None:
             emit("foreign", why=why)
+        if not session.config.option.collectonly:
+            emit("collected", count=session.testscollected)
         is_whole = exitstatus in (0, 1, 5) and not (session.shouldfail or session.shouldstop)
         if is_whole or session.shouldstop == ANSWERED:
             emit("end")
@@ -199,8 +205,15 @@ def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_make_collect_report() -> Wrapper:
-    report = (yield).get_result()
+def pytest_make_collect_report(collector: pytest.Collector) -> Wrapper:
+    outcome = yield
+    if outcome.excinfo is not None and isinstance(outcome.excinfo[1], SystemExit):
+        # pytest would end the whole run, and name no file.
+        detail = "".join(traceback.format_exception(*outcome.excinfo))
+        exited: Any = CollectReport(collector.nodeid, "failed", detail, [])
+        exited.redress_failure = redress_failure.describe(outcome.excinfo[1])
+        outcome.force_result(exited)
+    report = outcome.get_result()
     call = getattr(report, "call", None)
     if report.failed and call is not None and call.excinfo is not None:
         report.redress_failure = redress_failure.describe(call.excinfo.value)

@@ -28,8 +28,7 @@ pub struct Builds {
 }
 
 impl Builds {
-    pub fn new(commands: &[String], folder: &Path) -> Self {
-        let steps: Vec<_> = commands.iter().map(|command| (command.clone(), folder.to_owned())).collect();
+    pub fn new(steps: Vec<(String, PathBuf)>) -> Self {
         Self { is_configured: !steps.is_empty(), steps, copied: None }
     }
 

@@ -68,6 +68,7 @@ impl Executor<'_> {
                 .map(|it| redress_confine::resolve(it))
                 .collect(),
             linked: scratch.map(|it| it.linked()),
+            is_fresh: experiment.code == Code::FreshBase,
             ..Terms::default()
         }
     }

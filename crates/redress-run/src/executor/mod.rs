@@ -5,6 +5,7 @@ mod builds;
 mod guarding;
 mod history;
 mod infrastructure;
+mod own_steps;
 mod refusals;
 mod running;
 mod sources;
@@ -35,6 +36,7 @@ pub use target_run::{TargetPlan, TargetRun};
 use crate::git::{Repository, Snapshot};
 use crate::guard::{Gate, Guard, Rules};
 use crate::process::quote;
+use crate::recipes::OwnStep;
 use crate::run_dir::RunDir;
 use crate::runners::{
     Capabilities, Detected, Files, Handle, Project, Request, Runner, RunnerKind, Template, TraceOptions,
@@ -75,6 +77,7 @@ pub struct Executor<'a> {
     capabilities: Capabilities,
     suite: Suite,
     builds: Builds,
+    own_steps: Vec<OwnStep>,
     /// Made when the first experiment needs it.
     scratch: Option<Scratch<'a>>,
     handles: HashMap<TestId, Handle>,
@@ -149,10 +152,12 @@ impl<'a> Executor<'a> {
         options: &Options,
     ) -> Result<Self> {
         let project = options.project(repository.root(), &snapshot.files, run_dir, suite)?;
+        let runner = (suite.kind.open)(project.clone())?;
+        let own_steps = own_steps::of(suite, &project, runner.as_ref());
         Ok(Self {
             repository,
             snapshot,
-            runner: (suite.kind.open)(project.clone())?,
+            runner,
             guard: Rc::new(Guard::new(&project, &options.rules)),
             lessons: Lessons::default(),
             first_outcomes: HashMap::new(),
@@ -166,12 +171,14 @@ impl<'a> Executor<'a> {
                 runner: suite.kind.name.to_owned(),
                 folder: suite.folder.display().to_string(),
                 keeps_order: suite.kind.drives_browser(),
+                has_own_steps: !own_steps.is_empty(),
                 ..Suite::default()
             },
-            builds: Builds::new(
-                options.prepare.as_ref().map_or(suite.invocation.builds.as_slice(), std::slice::from_ref),
-                &suite.folder,
-            ),
+            own_steps,
+            builds: Builds::new(match &options.prepare {
+                Some(command) => vec![(command.clone(), suite.folder.clone())],
+                None => suite.invocation.builds.iter().map(|it| (it.script(), it.folder.clone())).collect(),
+            }),
             scratch: None,
             handles: HashMap::new(),
             failing: HashMap::new(),
@@ -206,6 +213,7 @@ impl<'a> Executor<'a> {
                 guarded.left_out().count()
             ));
             (self.runner, self.is_on_production) = (Box::new(guarded), true);
+            self.drop_steps_that_run_tests();
         }
         if let Some(why) =
             self.capabilities.provisions.clone().or_else(|| infrastructure::suspected(&self.project.home()))
@@ -218,8 +226,15 @@ impl<'a> Executor<'a> {
                 )));
             }
             (self.infrastructure, self.suite.allows_trial_edits) = (Some(declared), false);
+            self.drop_steps_that_run_tests();
         }
         Ok(cautions)
+    }
+
+    /// They would run tests that are not cleared, or provision with no teardown.
+    fn drop_steps_that_run_tests(&mut self) {
+        self.own_steps.retain(|step| !step.runs_tests);
+        self.suite.has_own_steps = !self.own_steps.is_empty();
     }
 
     pub fn kind(&self) -> &'static RunnerKind {
@@ -239,7 +254,7 @@ impl<'a> Executor<'a> {
         context: &mut RunContext<'_>,
     ) -> Result<Option<Run>> {
         let is_first_here = self.longest_wait.is_none();
-        let has_old_tests = matches!(experiment.code, Code::Base | Code::BaseTests);
+        let has_old_tests = matches!(experiment.code, Code::Base | Code::FreshBase | Code::BaseTests);
         self.unwritten = if has_old_tests { Unwritten::default() } else { unwritten.clone() };
         self.trace_options = trace_options;
         if is_first_here {

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use redress_core::change::Side;
 use redress_core::experiment::{Code, Experiment, Lines, Purpose, Run, Selection};
 use redress_core::outcome::{Outcome, Unit};
+use redress_core::paths;
+use redress_core::redact::Material;
 
 use super::adopted::likeness;
 use super::builds::Obstacle;
@@ -40,10 +42,17 @@ impl Executor<'_> {
         if obstacle.is_none() && !self.is_in_checkout(&experiment.code) {
             obstacle = self.builds.build(&guard, context)?;
         }
+        let is_own_steps = experiment.purpose == Purpose::OwnSteps;
+        if is_own_steps && obstacle.is_none() {
+            // A step may read what the last build left.
+            self.scratch.iter_mut().filter(|it| !it.is_built).try_for_each(Scratch::admit_withheld)?;
+            obstacle = self.run_own_steps(experiment, &guard, context)?;
+        }
         let mut refusals = Vec::new();
         self.note_refusals(&guard, None, &mut refusals);
         match obstacle {
             Some(obstacle) => transcript.never_ran(obstacle),
+            None if is_own_steps => {}
             None => self.attempt(experiment, &guard, &mut transcript, &mut refusals, context)?,
         }
         self.longest_wait.get_or_insert_default();
@@ -55,7 +64,11 @@ impl Executor<'_> {
             transcript.foreign_code =
                 transcript.foreign_code.take().or_else(|| self.unchanging_code(&experiment.code));
         }
-        let run = transcript.finish(&self.failing, &mut self.handles, context.redactor, started.elapsed());
+        let mut run =
+            transcript.finish(&self.failing, &mut self.handles, context.redactor, started.elapsed());
+        if matches!(experiment.code, Code::Base | Code::FreshBase) {
+            run.borrowed = self.borrowed().map(|why| context.redactor.redact(&why, Material::Output));
+        }
         if is_first
             && refusals.is_empty()
             && !self.wants_hooks(&guard)
@@ -241,6 +254,23 @@ impl Executor<'_> {
             lines.entry(hunk.path.clone()).or_default().extend(hunk.span().0..=hunk.span().1);
         }
         lines
+    }
+
+    /// What the latest run used that the change's code may be in, or may have shaped.
+    fn borrowed(&self) -> Option<String> {
+        let (used, change) = (self.guard.take_borrowed(), &self.snapshot.change);
+        let hunks = || change.hunks_on(Side::Application);
+        hunks().next()?;
+        if let Some(server) = used.servers.first() {
+            return Some(format!(
+                "it called {server}, which redress did not start and which may run the change's code"
+            ));
+        } else if let Some(file) = used.database_files.first() {
+            return Some(format!("it used {}, which the change's code has used before it", file.display()));
+        }
+        let (database, schema) =
+            (used.databases.first()?, hunks().find(|it| paths::shapes_database(&it.path))?);
+        Some(format!("it used the database at {database}, which {} may have changed", schema.path))
     }
 
     /// Why part of the code stays as it is in the working tree, whichever version is asked for.

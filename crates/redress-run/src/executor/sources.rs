@@ -1,28 +1,34 @@
 //! Reads the files that a run's failures mention, for the judge.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use redress_core::evidence::Context;
+use redress_core::change::Side;
+use redress_core::evidence::{Context, Remnant};
 use redress_core::experiment::Run;
 use redress_core::paths::{self, Language};
 use redress_core::redact::{Material, Redactor};
+use redress_core::renames;
+use redress_core::roles::{self, Sides};
 
 use super::Unwritten;
-use crate::git::Snapshot;
+use crate::git::{Repository, Snapshot};
 use crate::text_of;
 
 const MAX_FILES: usize = 400;
+const MAX_REMNANTS: usize = 200;
+const MAX_LINE_BYTES: usize = 500;
 const MAX_BYTES: u64 = 1 << 20;
 
 pub fn gather_sources(
     context: &mut Context,
-    root: &Path,
+    repository: &Repository,
     snapshot: &Snapshot,
     run: &Run,
     unwritten: &Unwritten,
     redactor: &mut Redactor,
 ) {
+    let root = repository.root();
     let tests = run.failures().map(|result| &result.path);
     let frames = run.failures().flat_map(|result| &result.failure).flat_map(|failure| &failure.frames);
     let mut seen = BTreeSet::new();
@@ -37,6 +43,27 @@ pub fn gather_sources(
         context.sources.insert(path.clone(), redactor.redact(&text, Material::Source));
     }
     context.modules = modules(root, snapshot);
+    for name in renames::lost_in(&snapshot.change, run.failures().flat_map(|result| &result.failure)) {
+        context.remnants.entry(name).or_insert_with_key(|name| remnants(repository, name, redactor));
+    }
+}
+
+fn remnants(repository: &Repository, name: &str, redactor: &mut Redactor) -> Vec<Remnant> {
+    let (mut found, mut sides) = (Vec::new(), HashMap::new());
+    for (at, text) in repository.lines_holding(name) {
+        if roles::side(&at.path) != Side::Application
+            || paths::holds_credentials(&at.path)
+            || paths::is_lockfile(&at.path)
+        {
+            continue;
+        }
+        let of_file = || Sides::of(&at.path, &text_of(repository.root().join(&at.path)));
+        let side = sides.entry(at.path.clone()).or_insert_with(of_file).at(at.line - 1);
+        if side == Side::Application && text.len() <= MAX_LINE_BYTES && found.len() < MAX_REMNANTS {
+            found.push(Remnant { at, text: redactor.redact(&text, Material::Source) });
+        }
+    }
+    found
 }
 
 /// Names by which the project's own code can be imported, before or after the change.

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use redress_core::experiment::{Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{Failure, Outcome, TestId, TestResult, Unit};
+use redress_core::paths::{self, Language};
 use redress_core::redact::{MAX_REDACTED_BYTES, Material, Redactor};
+use redress_core::roles;
 use redress_core::text::{clip, clip_middle, count, one_line, plain};
 
 use super::builds::Obstacle;
@@ -15,6 +17,8 @@ use crate::runners::{Attempt, Handle, RawResult, read_error};
 
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 const MAX_DETAIL_BYTES: usize = 32 << 10;
+const MAX_FURTHER_FAILURES: usize = 1000;
+const MAX_FURTHER_BYTES: usize = 1 << 10;
 
 pub struct Transcript {
     experiment: Experiment,
@@ -147,8 +151,15 @@ impl Transcript {
             }
             Some(position) => {
                 let kept = &mut self.reports[*position];
-                if !kept.outcome.is_failure() && report.outcome != Outcome::Skipped {
-                    *kept = report;
+                match (&mut kept.failure, report.failure.as_ref()) {
+                    (Some(first), Some(later)) => {
+                        let is_new = |it: &&String| **it != first.message && !first.also.contains(it);
+                        let more: Vec<String> =
+                            [&later.message].into_iter().chain(&later.also).filter(is_new).cloned().collect();
+                        first.also.extend(more);
+                    }
+                    _ if kept.outcome.is_failure() || report.outcome == Outcome::Skipped => {}
+                    _ => *kept = report,
                 }
             }
         }
@@ -172,12 +183,24 @@ impl Transcript {
             .any(|report| report.handle.unit == Unit::Test && report.outcome != Outcome::Skipped)
             && !self.reports.iter().any(|report| report.handle.unit == Unit::SetUp);
         let (mut results, mut coverage) = (Vec::new(), Vec::new());
-        for RawResult { handle, outcome, failure, lines, .. } in std::mem::take(&mut self.reports) {
+        let is_heard = |it: &&RawResult| it.handle.unit == Unit::Test || it.outcome.is_failure();
+        let heard: HashSet<String> =
+            self.reports.iter().filter(is_heard).map(|it| it.handle.path.clone()).collect();
+        for RawResult { handle, mut outcome, failure, lines, .. } in std::mem::take(&mut self.reports) {
             let id = TestId(redactor.redact(&handle.id, Material::TestName));
             let is_asked = selected
                 .as_ref()
                 .map_or(handle.unit == Unit::Test || failing.contains_key(&id), |tests| tests.contains(&id));
-            if !is_asked && (handle.unit == Unit::Test || !outcome.is_failure()) {
+            // A file that loads and has no test to report may have been kept from declaring them.
+            let is_silent = selected.is_none()
+                && !is_asked
+                && handle.unit == Unit::File
+                && !heard.contains(&handle.path)
+                && roles::Strength::of_path(&handle.path) >= roles::Strength::Custom
+                && paths::language(&handle.path) != Language::Other;
+            if is_silent {
+                outcome = Outcome::Skipped;
+            } else if !is_asked && (handle.unit == Unit::Test || !outcome.is_failure()) {
                 continue;
             }
             let failure = failure.map(|failure| self.storable(failure, redactor));
@@ -229,6 +252,8 @@ impl Transcript {
     fn storable(&self, mut failure: Failure, redactor: &mut Redactor) -> Failure {
         let message = self.clean(&failure.message, MAX_MESSAGE_BYTES, redactor);
         let detail = self.clean(&failure.detail, MAX_DETAIL_BYTES, redactor);
+        let also = failure.also.iter().take(MAX_FURTHER_FAILURES);
+        failure.also = also.map(|it| self.clean(it, MAX_FURTHER_BYTES, redactor)).collect();
         redactor.redact_each(&mut failure.near_names, Material::TestName);
         Failure {
             kind: one_line(&redactor.redact(&failure.kind, Material::TestName)),

@@ -1,9 +1,12 @@
 //! Chooses the commit that the change is measured from.
 
+use std::path::Path;
+
 use redress_core::change::Statement;
 
 use super::Repository;
 use super::remote::Search;
+use super::snapshot::Work;
 use crate::{Error, Result};
 
 /// Variables in which CI services name the branch that a pull request goes into.
@@ -34,8 +37,28 @@ pub struct Base {
     pub label: String,
     /// Absent when there is nothing to compare with.
     pub commit: Option<String>,
+    /// Nothing named it, and HEAD forks from no branch. The change may have begun before it.
+    pub is_guessed: bool,
     /// What the user should know about how it was found.
     pub notes: Vec<String>,
+}
+
+pub(super) fn is_in_ci() -> bool {
+    ["CI", "TF_BUILD", "JENKINS_URL"]
+        .iter()
+        .any(|name| std::env::var(name).is_ok_and(|it| !matches!(&*it, "" | "0" | "false")))
+}
+
+/// Where the branch was, if CI runs for a push. One push may bring several commits.
+fn before_the_push() -> Option<String> {
+    let on_github = || {
+        let is_push = std::env::var("GITHUB_EVENT_NAME").ok()? == "push";
+        let event = crate::text_of(std::env::var_os("GITHUB_EVENT_PATH").filter(|_| is_push)?);
+        Some(serde_json::from_str::<serde_json::Value>(&event).ok()?["before"].as_str()?.to_owned())
+    };
+    let before = on_github().or_else(|| std::env::var("CI_COMMIT_BEFORE_SHA").ok())?;
+    // A new branch has only zeros there.
+    (before.len() >= 40 && before.bytes().any(|digit| digit != b'0')).then_some(before)
 }
 
 impl Repository {
@@ -70,13 +93,27 @@ impl Repository {
             Some(name) => search.merge_base(name)?.map(|commit| (name.clone(), commit)),
             None => Some(("HEAD".to_owned(), head.clone())),
         };
+        let mut is_guessed = false;
         if base.as_ref().is_some_and(|(_, commit)| *commit == head) {
-            base = if self.has_uncommitted_work()? {
-                Some(("HEAD".to_owned(), head))
+            let asked = name.as_deref().filter(|_| *choice != BaseChoice::Automatic);
+            let names_head = asked.is_some_and(|name| name == "HEAD" || head.starts_with(name));
+            let branch = self.text(&["rev-parse", "--abbrev-ref", "HEAD"])?;
+            let is_on_it =
+                name.as_ref().is_none_or(|name| Path::new(name).ends_with(&branch) || branch == "HEAD");
+            // On a branch with no commit yet, HEAD is where it forked. Elsewhere, what a build left may pass for work.
+            let is_sure = names_head || !is_on_it && !is_in_ci();
+            let work = self.uncommitted_work()?;
+            if let Some(before) = before_the_push().filter(|before| *before != head && !names_head)
+                && let Ok(before) = search.resolve(&before)
+            {
+                base = search.merge_base(&before)?.map(|commit| (before, commit));
+            } else if work >= Work::NewSource || is_sure && work > Work::None {
+                is_guessed = !is_sure && (is_in_ci() || asked.is_none() || work < Work::Edits);
+                base = Some(("HEAD".to_owned(), head));
             } else {
-                search
-                    .instead_of_empty(name.as_deref().filter(|_| *choice != BaseChoice::Automatic), &head)?
-            };
+                base = search.instead_of_empty(asked, &head)?;
+                is_guessed = base.as_ref().is_some_and(|(name, _)| name == "HEAD~1");
+            }
         }
         Ok(match base {
             Some((name, commit)) => Base {
@@ -86,9 +123,10 @@ impl Repository {
                     &commit[..7]
                 ),
                 commit: Some(commit),
+                is_guessed,
                 notes: search.notes,
             },
-            None => Base { label: "no base".to_owned(), commit: None, notes: search.notes },
+            None => Base { label: "no base".to_owned(), commit: None, is_guessed, notes: search.notes },
         })
     }
 

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 pub use base::{Base, BaseChoice};
 pub use history::Commit;
+use redress_core::outcome::Location;
 pub use snapshot::Snapshot;
 
 use crate::process::Job;
@@ -132,6 +133,19 @@ impl Repository {
         let found =
             if values.is_empty() { Vec::new() } else { self.bytes(search, "grep").unwrap_or_default() };
         names(&found).map(|path| path.to_string_lossy().into_owned()).collect()
+    }
+
+    /// The lines of the working tree that hold this as a word.
+    pub(crate) fn lines_holding(&self, word: &str) -> Vec<(Location, String)> {
+        let options =
+            ["grep", "-nzIFw", "--untracked", "--no-column", "--no-color", "--no-recurse-submodules", "-e"];
+        let found = self.bytes(self.job(options).args([word]), "grep").unwrap_or_default();
+        let place = |line: &str| {
+            let mut fields = line.splitn(3, '\0');
+            let (path, line) = (fields.next()?.to_owned(), fields.next()?.parse().ok()?);
+            Some((Location { path, line }, fields.next()?.to_owned()))
+        };
+        String::from_utf8_lossy(&found).lines().filter_map(place).collect()
     }
 
     /// Those of these lines that the last commit holds somewhere. An edit that is not committed does not count.

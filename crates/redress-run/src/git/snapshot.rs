@@ -3,12 +3,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use redress_core::change::{Change, ChangedFile, Side};
 use redress_core::redact::{Material, Redactor};
 use redress_core::roles;
 use redress_core::{diff, paths};
 
+use super::base::is_in_ci;
 use super::{Base, Repository};
 use crate::files::copy_entry;
 use crate::run_dir::RunDir;
@@ -29,6 +31,16 @@ const LEFT_BY_TOOLS: [&str; 9] = [
     "--exclude=.redress/",
     "--exclude=test-results/",
 ];
+
+/// How surely what is not committed is somebody's work.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Work {
+    None,
+    /// Prose, logs and reports.
+    Strays,
+    NewSource,
+    Edits,
+}
 
 pub struct Snapshot {
     pub change: Change,
@@ -52,6 +64,7 @@ impl Repository {
             change: Change {
                 base_label: base.label.clone(),
                 base_commit: base.commit.clone(),
+                is_base_guessed: base.is_guessed,
                 ..Change::default()
             },
             files: files.into_iter().collect(),
@@ -127,9 +140,39 @@ impl Repository {
         Ok(found)
     }
 
-    pub(super) fn has_uncommitted_work(&self) -> Result<bool> {
-        let edited = self.paths(&["diff", "-z", "--name-only", "--no-ext-diff", "HEAD", "--"])?;
-        Ok(!edited.is_empty() || !self.untracked(&[])?.is_empty())
+    pub(super) fn uncommitted_work(&self) -> Result<Work> {
+        let of_edit = |path: &PathBuf| match roles::side(&path.to_string_lossy()) {
+            Side::Docs => Work::Strays,
+            _ => Work::Edits,
+        };
+        let of_new = |path: &PathBuf| match paths::language(&path.to_string_lossy()) {
+            paths::Language::Other => Work::Strays,
+            _ => Work::NewSource,
+        };
+        let (edited, new) = (self.differing("HEAD")?, self.untracked(&[])?);
+        Ok(edited.iter().map(of_edit).chain(new.iter().map(of_new)).max().unwrap_or(Work::None))
+    }
+
+    /// A file that bears on the tests and has changed since then. A fresh checkout dates every file anew, so in CI
+    /// only those count that are not committed, or were committed later.
+    pub fn changed_after(&self, moment: SystemTime) -> Result<Option<PathBuf>> {
+        let mut files = self.untracked(&[])?;
+        if !is_in_ci() {
+            files.extend(self.paths(&["ls-files", "-z"])?);
+        } else if self.head()?.is_some() {
+            let seconds = moment.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+            let since = format!("--since=@{}", seconds + 1);
+            files.extend(self.paths(&["log", "-z", "--format=", "--name-only", &since, "--"])?);
+            files.extend(self.differing("HEAD")?);
+        }
+        let is_newer = |path: &PathBuf| {
+            let name = path.to_string_lossy();
+            let bears_on_tests =
+                paths::language(&name) != paths::Language::Other || paths::configures_tests(&name);
+            bears_on_tests
+                && self.root.join(path).metadata().and_then(|it| it.modified()).is_ok_and(|it| it > moment)
+        };
+        Ok(files.into_iter().find(is_newer))
     }
 
     pub(crate) fn untracked(&self, options: &[&str]) -> Result<Vec<PathBuf>> {

@@ -34,6 +34,9 @@ impl Overseer for Warden {
             _ => is_bytecode || is_no_file(path) || !state.terms.linked.iter().flatten().any(is_under),
         };
         if may_write {
+            if state.terms.is_fresh && !is_ours && !is_no_file(path) && !is_tool_state(path) {
+                state.borrowed.note_write(path);
+            }
             return Answer::Allow;
         } else if !is_bytecode && !is_tool_state(path) && state.refused_writes.last() != Some(write) {
             state.refused_writes.push(write.clone());
@@ -67,6 +70,10 @@ impl Overseer for Warden {
         let owner = self.servers.owner(*thread, peer, *transport);
         let meets_other = owner == Owner::Other && is_stream && port != 0;
         state.has_met_others |= meets_other;
+        if owner == Owner::Other && is_stream {
+            let is_from_browser = lineage.iter().any(|id| state.browsers.contains(id));
+            state.borrowed.note_server(peer, is_from_browser);
+        }
         let process = lineage.first().filter(|id| is_stream && !state.distrusted.contains(id));
         if let Some(count) =
             process.and_then(|id| state.announced.get_mut(&(*id, port))).filter(|count| **count > 0)

@@ -3,6 +3,7 @@
 //! The system shows it every connection and write of any process (`calls`). Hooks inside Node and Python show it the
 //! requests on those connections (`hooks`). Neither decides anything: the `warden` does.
 
+mod borrowed;
 mod calls;
 mod files;
 mod gate;
@@ -16,6 +17,7 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use borrowed::Borrowed;
 pub use gate::{Admission, Candidate, Decision, Gate, Question};
 pub(crate) use log::{Log, attribute};
 use redress_confine::{Files, Write};
@@ -70,7 +72,7 @@ impl Guard {
             _ if is_sealed => Files::Sealed(
                 self.warden.writable(&terms).cloned().chain(DEVICES.map(PathBuf::from)).collect(),
             ),
-            Some(linked) if !linked.is_empty() => Files::Watched,
+            Some(linked) if !linked.is_empty() || terms.is_fresh => Files::Watched,
             _ => Files::Unwatched,
         };
         // With nothing declared, the user's own run is left exactly as it is.
@@ -80,7 +82,8 @@ impl Guard {
         let confinement = (is_sealed || !is_free && can_watch().is_ok())
             .then(|| Confinement { overseer: self.warden.clone(), files });
         let hooks = (terms.hooks == Hooks::Loaded).then(|| self.line()).transpose()?;
-        let temporary = is_sealed.then(|| temporary_folder(&self.project));
+        let temporary = (is_sealed || terms.is_fresh).then(|| temporary_folder(&self.project));
+        temporary.iter().filter(|_| terms.is_fresh).for_each(|folder| drop(std::fs::remove_dir_all(folder)));
         temporary.iter().try_for_each(|folder| std::fs::create_dir_all(folder).at("create", folder))?;
         self.warden.begin(terms.clone(), hooks.clone());
         Ok(Loader { terms, confinement, hooks: hooks.map(|socket| (work.join("guard"), socket)), temporary })
@@ -102,6 +105,10 @@ impl Guard {
         self.warden.state().has_met_others
     }
 
+    pub fn take_borrowed(&self) -> Borrowed {
+        std::mem::take(&mut self.warden.state().borrowed)
+    }
+
     pub fn take_log(&self) -> Log {
         std::mem::take(&mut self.warden.state().log)
     }
@@ -111,7 +118,7 @@ impl Guard {
     }
 }
 
-/// That of sealed runs. Its name is short, since tests make sockets in it and a socket's path is limited.
+/// That of sealed and fresh runs. Its name is short, since tests make sockets in it and a socket's path is limited.
 fn temporary_folder(project: &Project) -> PathBuf {
     project.work.with_file_name("t")
 }

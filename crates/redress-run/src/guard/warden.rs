@@ -10,6 +10,7 @@ use redress_confine::{Owner, Peer, Servers, Transport, Write};
 use redress_core::target::{Destination, HostList, Standing, testing_line};
 use redress_core::traffic::{Effect, Level, Request, Verdict};
 
+use super::borrowed::Borrowed;
 use super::log::Log;
 use super::{Rules, SHARED_MEMORY, Terms};
 use crate::sent::{Action, Caller, Sent};
@@ -45,6 +46,7 @@ pub struct State {
     /// The test that each process last said it was running.
     pub callers: HashMap<u32, Caller>,
     pub has_met_others: bool,
+    pub borrowed: Borrowed,
     /// Processes with a library that writes to hooked sockets behind the hook.
     pub distrusted: HashSet<u32>,
     /// The browser drivers that were let through.

@@ -10,6 +10,7 @@ use super::{Recipe, package};
 use crate::text_of;
 
 const MAX_EXPANSIONS: usize = 5;
+const MAX_DEPTH: usize = 8;
 const MAX_LINE_BYTES: usize = 1 << 16;
 
 #[derive(Default)]
@@ -39,6 +40,20 @@ pub fn expand(root: &Path, command: Command) -> Recipe {
         }
         _ => package::expand(root, command),
     }
+}
+
+/// The target, if the command calls `make` in a folder below this one, and the command as seen from there.
+fn called_below<'c>(command: &'c Command, above: &Path) -> Option<(&'c str, Command)> {
+    let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
+    let (folder, target) = match words[..] {
+        ["make", "-C", folder, target] | ["make", target, "-C", folder] => (folder, target),
+        ["make", target] => ("", target),
+        _ => return None,
+    };
+    let folder = shell::inside(&command.folder, folder);
+    let is_below = folder != above && folder.starts_with(above) && folder.iter().count() <= MAX_DEPTH;
+    (is_below && !folder.has_root() && !folder.starts_with(".."))
+        .then(|| (target, Command { folder, ..command.clone() }))
 }
 
 impl Makefile {
@@ -93,6 +108,11 @@ impl Makefile {
         recipe
     }
 
+    /// A target that cannot be read stays the command that calls it.
+    fn recipe_or(&self, root: &Path, target: &str, call: Command) -> Recipe {
+        if self.rules.contains_key(target) { self.recipe(root, target, &call) } else { vec![call] }
+    }
+
     fn follow(
         &self,
         root: &Path,
@@ -108,10 +128,19 @@ impl Makefile {
         prerequisites.iter().for_each(|target| self.follow(root, target, outer, seen, recipe));
         for command in lines.iter().flat_map(|line| shell::commands(&self.substitute(line), outer)) {
             match command.words.as_slice() {
-                [make, target] if make == "make" && command.folder == outer.folder => {
+                [make, target]
+                    if make == "make"
+                        && command.folder == outer.folder
+                        && self.rules.contains_key(target) =>
+                {
                     self.follow(root, target, &command, seen, recipe)
                 }
-                _ => recipe.extend(package::expand(root, command)),
+                _ => recipe.extend(match called_below(&command, &outer.folder) {
+                    Some((target, inner)) => {
+                        Self::read(&root.join(&inner.folder)).recipe_or(root, target, inner)
+                    }
+                    None => package::expand(root, command),
+                }),
             }
         }
     }
@@ -121,14 +150,17 @@ impl Makefile {
             "MAKE" => "make".to_owned(),
             name => self.variables.get(name).cloned().unwrap_or_default(),
         };
+        // A NUL stands for a dollar that is the shell's.
         let mut line = line.to_owned();
         for _ in 0..MAX_EXPANSIONS {
             let variable = pattern!(r"\$[({](\w+)[)}]");
-            line = variable.replace_all(&line, value).into_owned();
+            line = variable
+                .replace_all(&line.replace("$$", "\0").replace("$(shell ", "\0("), value)
+                .into_owned();
             line.truncate(line.floor_char_boundary(MAX_LINE_BYTES));
         }
         let function_call = pattern!(r"\$\([a-z]+ [^\n]*\)");
         // A function's result is not known, so it is left as one word that the shell reader drops.
-        function_call.replace_all(&line, "$$unknown").into_owned()
+        function_call.replace_all(&line, "$$unknown").replace('\0', "$")
     }
 }

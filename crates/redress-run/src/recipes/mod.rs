@@ -8,13 +8,15 @@ pub mod install;
 mod makefile;
 pub(crate) mod package;
 mod shell;
+mod steps;
 mod workflow;
 
 use std::path::{Path, PathBuf};
 
-use redress_core::pattern;
 use serde::de::IgnoredAny;
 pub use shell::Command;
+pub use steps::{OwnStep, Step, classify};
+use steps::{invocation, is_build, is_install};
 pub use workflow::{CiJob, jobs as ci_jobs};
 
 use crate::files::read_text;
@@ -28,7 +30,7 @@ pub fn workflows(root: &Path) -> Vec<Recipe> {
 }
 
 /// Each file of these folders or of CI from which no recipe can be read, and why.
-pub fn unreadable<'f>(root: &Path, folders: impl Iterator<Item = &'f Path>) -> Vec<String> {
+pub fn unreadable<'f>(root: &Path, folders: impl Iterator<Item = &'f Path>) -> Vec<(PathBuf, String)> {
     let local =
         folders.flat_map(|folder| ["package.json", "Makefile"].map(|name| root.join(folder).join(name)));
     let check = |path: &Path| {
@@ -42,7 +44,8 @@ pub fn unreadable<'f>(root: &Path, folders: impl Iterator<Item = &'f Path>) -> V
     let files = local.chain(workflow::files(root)).filter(|path| path.is_file());
     let named = |path: PathBuf| {
         let why = check(&path).err()?;
-        Some(format!("{} cannot be read: {why}", path.strip_prefix(root).ok()?.display()))
+        let inside = path.strip_prefix(root).ok()?;
+        Some((inside.to_owned(), format!("{} cannot be read: {why}", inside.display())))
     };
     files.filter_map(named).collect()
 }
@@ -53,14 +56,16 @@ pub struct Invocation {
     pub variables: Vec<(String, String)>,
     /// What follows the runner's name and subcommand.
     pub arguments: Vec<String>,
-    /// Shell commands that build what it tests.
-    pub builds: Vec<String>,
+    /// The commands that build what it tests.
+    pub builds: Vec<Command>,
 }
 
 pub struct Recipes<'a> {
     folder: PathBuf,
     /// Those that developers run, the likeliest first.
     local: Vec<Recipe>,
+    /// The positions among them of the folder's own test command: its package's, and its Makefile's.
+    own: Vec<usize>,
     /// One for each CI job.
     in_ci: &'a [Recipe],
 }
@@ -69,18 +74,25 @@ impl<'a> Recipes<'a> {
     /// `folder` is relative to the repository.
     pub fn of(root: &Path, folder: &Path, in_ci: &'a [Recipe]) -> Self {
         let mut local = package::recipes(root, folder);
-        local.extend(makefile::recipe(root, folder));
+        let mut own = Vec::from_iter((!local.is_empty()).then_some(0));
+        if let Some(recipe) = makefile::recipe(root, folder) {
+            own.push(local.len());
+            local.push(recipe);
+        }
         local.extend(makefile::recipe(root, Path::new("")).filter(|_| folder != Path::new("")));
-        Self { folder: folder.to_owned(), local, in_ci }
+        Self { folder: folder.to_owned(), local, own, in_ci }
     }
 
     /// Each time that the tests' recipe starts the runner with these words, such as `["go", "test"]`.
     pub fn invocations(&self, runner: &[&str]) -> Vec<Invocation> {
-        let local =
-            self.local.iter().map(|recipe| self.within(recipe, runner)).find(|found| !found.is_empty());
+        let local = self
+            .local
+            .iter()
+            .map(|recipe| within(recipe, &self.folder, runner))
+            .find(|found| !found.is_empty());
         local.unwrap_or_else(|| {
             let mut found: Vec<Vec<Invocation>> =
-                self.in_ci.iter().map(|recipe| self.within(recipe, runner)).collect();
+                self.in_ci.iter().map(|recipe| within(recipe, &self.folder, runner)).collect();
             found.retain(|job| !job.is_empty());
             found.dedup();
             // Jobs that differ test other platforms, features or sites, and none of them speaks for this machine.
@@ -88,20 +100,9 @@ impl<'a> Recipes<'a> {
         })
     }
 
-    /// Commands of the main recipe that may run tests, and start none of these runners.
-    pub fn unknown_commands(&self, runners: &[&[&str]]) -> Vec<String> {
-        let is_known = |command: &&Command| {
-            runners.iter().any(|runner| invocation(command, runner).is_some())
-                || is_build(command)
-                || is_chore(command)
-        };
-        self.local
-            .first()
-            .into_iter()
-            .flatten()
-            .filter(|command| !is_known(command))
-            .map(Command::line)
-            .collect()
+    /// The folder's own test commands.
+    pub fn own(&self) -> impl Iterator<Item = &Recipe> {
+        self.own.iter().map(|position| &self.local[*position])
     }
 
     /// What CI does before it starts the runner: installs and builds.
@@ -114,93 +115,20 @@ impl<'a> Recipes<'a> {
             before.iter().filter(|command| is_install(command) || is_build(command)).cloned().collect();
         if steps.iter().any(is_install) { steps } else { Vec::new() }
     }
+}
 
-    fn within(&self, recipe: &[Command], runner: &[&str]) -> Vec<Invocation> {
-        let (mut found, mut builds) = (Vec::new(), Vec::new());
-        for command in recipe.iter().filter(|command| command.folder == self.folder) {
-            match invocation(command, runner) {
-                Some(invocation) => found.push(Invocation { builds: builds.clone(), ..invocation }),
-                None if is_build(command) && !command.is_from_ci => builds.push(command.line()),
-                None => {}
-            }
+/// Each time that a recipe starts the runner in this folder.
+pub fn within(recipe: &[Command], folder: &Path, runner: &[&str]) -> Vec<Invocation> {
+    let (mut found, mut builds) = (Vec::new(), Vec::new());
+    for command in recipe {
+        match invocation(command, runner).filter(|_| command.folder == folder) {
+            Some(invocation) => found.push(Invocation { builds: builds.clone(), ..invocation }),
+            None if is_build(command) && !command.is_from_ci => builds.push(command.clone()),
+            None => {}
         }
-        found.dedup();
-        found
     }
-}
-
-fn invocation(command: &Command, runner: &[&str]) -> Option<Invocation> {
-    let words = &command.words;
-    let name_of = |word: &'_ str| {
-        redress_core::paths::file_name(word)
-            .trim_end_matches(".js")
-            .trim_start_matches('_')
-            .replace("py.test", "pytest")
-            .replace("mvnw", "mvn")
-    };
-    let (before, rest) = words.split_at(words.iter().position(|word| name_of(word) == runner[0])?);
-    let wrapper = pattern!(
-        r"^(-.*|npx|pnpm|yarn|bunx|exec|node|nyc|c8|uv|poetry|pipenv|pdm|run|python[\d.]*|coverage|bundle|xvfb-run|time)$"
-    );
-    // Options may have values, as in `uv run --group test pytest`.
-    let is_wrapping = |(index, word): (usize, &String)| {
-        wrapper.is_match(&name_of(word)) || index > 0 && before[index - 1].starts_with("--")
-    };
-    let mut arguments = rest[1..].to_vec();
-    for word in &runner[1..] {
-        let position = arguments
-            .iter()
-            .position(|other| other == word)
-            .filter(|at| *at == 0 || word.starts_with('-'))?;
-        arguments.remove(position);
-    }
-    let mut variables = command.variables.clone();
-    let node_flags: Vec<&str> = before
-        .iter()
-        .skip_while(|word| *word != "node")
-        .filter(|word| word.starts_with("--"))
-        .map(String::as_str)
-        .collect();
-    variables.extend((!node_flags.is_empty()).then(|| ("NODE_OPTIONS".to_owned(), node_flags.join(" "))));
-    let asks_about_itself = arguments
-        .iter()
-        .any(|word| word == "--version" || word.starts_with("-DskipTests") || word == "--no-run");
-    (before.iter().enumerate().all(is_wrapping) && !asks_about_itself).then_some(Invocation {
-        variables,
-        arguments,
-        builds: Vec::new(),
-    })
-}
-
-fn is_install(command: &Command) -> bool {
-    let installs = pattern!(concat!(
-        r"^((npm|pnpm|yarn|bun) (ci|install|i)\b|yarn( --\S+)*$|(python[\d.]* -m |uv )?pip3? install",
-        r"|uv sync|(poetry|pipenv|pdm|bundle) (install|sync)|go mod download|cargo fetch",
-        r"|(npx |pnpm (exec )?|yarn )?playwright install|(tofu|terraform) init)"
-    ));
-    let line = command.words.join(" ");
-    let system_wide = pattern!(r" (-g|--global|--system|--user|--with-deps|install-deps)\b");
-    installs.is_match(&line) && !system_wide.is_match(&line)
-}
-
-fn is_build(command: &Command) -> bool {
-    let builds = pattern!(concat!(
-        r"^(npx )?((npm run|pnpm( run)?|yarn( run)?) (build|compile|bundle|generate)\b|tsc\b|tsup|tsdown",
-        r"|rollup|babel |webpack|esbuild|swc |unbuild|(vite|next) build|python[\d.]* setup.py build_ext)"
-    ));
-    let line = command.words.join(" ");
-    builds.is_match(&line) && !line.contains("--noEmit")
-}
-
-/// It checks, cleans or installs, and runs no test.
-fn is_chore(command: &Command) -> bool {
-    let chores = pattern!(concat!(
-        r"(?i)lint|prettier|biome|\b(xo|standard|tsc|tsd|attw|knip|ruff|mypy|pyright|black|isort|flake8",
-        r"|rubocop|fmt|gofmt|vet|clippy|build|echo|printf|rm|rimraf|mkdir|touch|true|exit|set|coverage",
-        r"|codecov|c8|nyc|install)\b"
-    ));
-    is_install(command)
-        || chores.is_match(&command.words.iter().take(3).cloned().collect::<Vec<_>>().join(" "))
+    found.dedup();
+    found
 }
 
 #[cfg(test)]
@@ -217,7 +145,8 @@ mod tests {
         let describe = |found: &Invocation| {
             let variables: Vec<String> =
                 found.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            [found.builds.join(","), variables.join(","), found.arguments.join(",")].join("|")
+            let builds: Vec<String> = found.builds.iter().map(Command::line).collect();
+            [builds.join(","), variables.join(","), found.arguments.join(",")].join("|")
         };
         Recipes::of(root.path(), Path::new(folder), &workflows(root.path()))
             .invocations(runner)

@@ -14,6 +14,8 @@ pub struct Command {
     pub variables: Vec<(String, String)>,
     pub words: Vec<String>,
     pub is_from_ci: bool,
+    /// As it was written, if it has words that only a shell can work out.
+    pub unexpanded: Option<String>,
 }
 
 impl Command {
@@ -24,28 +26,52 @@ impl Command {
             |word: &String| if pattern!(r"^[\w./*-]+$").is_match(word) { word.clone() } else { quote(word) };
         variables.chain(self.words.iter().map(word)).collect::<Vec<_>>().join(" ")
     }
+
+    /// A script that does all that it does.
+    pub fn script(&self) -> String {
+        let Some(text) = &self.unexpanded else { return self.line() };
+        let exports = self.variables.iter().map(|(name, value)| format!("export {name}={}; ", quote(value)));
+        exports.chain([text.clone()]).collect()
+    }
+
+    pub fn extend(&mut self, words: &[&str]) {
+        self.words.extend(words.iter().map(|word| (*word).to_owned()));
+        self.unexpanded
+            .iter_mut()
+            .for_each(|text| text.extend(words.iter().map(|it| format!(" {}", quote(it)))));
+    }
 }
 
 /// `outer` gives the folder and variables that the script starts with.
 pub fn commands(script: &str, outer: &Command) -> Vec<Command> {
-    let simple = pattern!(r#"(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d?>&\d|[^'"\\;&|\n])+"#);
-    let mut context = Command { words: Vec::new(), ..outer.clone() };
+    let substitution = pattern!(r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`");
+    let simple = pattern!(
+        r#"(?:\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\d?>&\d|[^'"\\;&|\n])+"#
+    );
+    let mut context = Command { words: Vec::new(), unexpanded: None, ..outer.clone() };
     let mut found = Vec::new();
     let script = script.replace("\\\n", " ");
     for piece in simple.find_iter(&script) {
         let is_piped_into =
             script[..piece.start()].ends_with('|') && !script[..piece.start()].ends_with("||");
+        let only_filters =
+            is_piped_into && !pattern!(r"^\s*(xargs|\w*sh|node|python)").is_match(piece.as_str());
         // What CI fills in cannot be known here.
-        let is_unknown = piece.as_str().contains("${{");
-        let Some(mut words) = shlex::split(piece.as_str()).filter(|_| !is_piped_into && !is_unknown) else {
+        if only_filters || piece.as_str().contains("${{") {
             continue;
-        };
+        }
+        let text = piece.as_str().trim();
+        let mut words =
+            shlex::split(&substitution.replace_all(text, "$$unknown")).unwrap_or(vec![text.to_owned()]);
         let redirection = pattern!(r"^\d?>");
         words.truncate(words.iter().position(|word| redirection.is_match(word)).unwrap_or(words.len()));
         let is_export = words.first().is_some_and(|word| word == "export");
         let mut command = context.clone();
         let expansion = pattern!(r"\$[\w({@]|`");
-        for word in words.into_iter().filter(|word| !expansion.is_match(word)) {
+        command.unexpanded = words.iter().any(|word| expansion.is_match(word)).then(|| text.to_owned());
+        let starts_unknown = words.first().is_some_and(|word| word.starts_with('$'));
+        command.words.extend(starts_unknown.then(|| text.to_owned()));
+        for word in words.into_iter().filter(|_| !starts_unknown).filter(|word| !expansion.is_match(word)) {
             let assignment = pattern!(r"(?s)^(\w+)=(.*)$");
             match assignment.captures(&word).filter(|_| command.words.is_empty()) {
                 Some(set) => command.variables.push((set[1].to_owned(), set[2].to_owned())),
@@ -55,7 +81,7 @@ pub fn commands(script: &str, outer: &Command) -> Vec<Command> {
             }
         }
         match command.words.as_slice() {
-            [] if is_export => context = command,
+            [] if is_export => context.variables = command.variables,
             [] => {}
             [cd, folder] if cd == "cd" => context.folder = inside(&context.folder, folder),
             _ => found.push(command),

@@ -150,7 +150,7 @@ pub fn context(folder: Option<&str>, levels: &[&Yaml]) -> Command {
     Command {
         folder: shell::inside(Path::new(""), folder.unwrap_or_default()),
         variables,
-        words: Vec::new(),
         is_from_ci: true,
+        ..Command::default()
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use redress_core::pattern;
 use redress_core::regex::Regex;
+use redress_core::{paths, pattern};
 
-use super::{Claim, KINDS, RunnerKind};
-use crate::recipes::{self, Invocation, Recipes};
+use super::{Claim, KINDS, RunnerKind, further};
+use crate::recipes::{self, Command, Invocation, OwnStep, Recipe, Recipes};
 use crate::{Error, Result, text_of};
 
 const MAX_DEPTH: usize = 3;
@@ -18,25 +18,46 @@ pub struct Detected {
     /// Relative to the repository.
     pub folder: PathBuf,
     pub(crate) invocation: Invocation,
+    /// The rest of the test command that it is the first suite of.
+    pub(crate) own_steps: Vec<OwnStep>,
+    /// If a suite around it has run all of these, it need not run. Empty if it must in any case.
+    pub(crate) test_files: Vec<String>,
+}
+
+impl Detected {
+    pub(super) fn new(kind: &'static RunnerKind, folder: &Path, invocation: Invocation) -> Self {
+        Self { kind, folder: folder.to_owned(), invocation, own_steps: Vec::new(), test_files: Vec::new() }
+    }
+
+    /// `has_run` says whether an earlier suite had results for a file.
+    pub fn is_covered(&self, has_run: impl Fn(&str) -> bool) -> bool {
+        !self.test_files.is_empty() && self.test_files.iter().all(|file| has_run(file))
+    }
+
+    /// The user has said how the tests are run, so the project's command is not the reference.
+    pub fn forget_own_steps(&mut self) {
+        self.own_steps.clear();
+    }
 }
 
 #[derive(Default)]
 pub struct Detection {
     pub chosen: Vec<Detected>,
-    /// Suites further down that the chosen ones do not run.
+    /// The suites that the project's command runs besides, and those further down.
     pub others: Vec<Detected>,
     /// Commands of the project's test recipe that start no runner of ours.
-    pub unknown_commands: Vec<String>,
+    pub unknown_commands: Vec<Command>,
     /// Files that may have named a suite or its options, each with why it cannot be read.
-    pub unreadable: Vec<String>,
+    pub unreadable: Vec<(PathBuf, String)>,
 }
 
 /// A folder, as a runner looks at it.
+#[derive(Clone, Copy)]
 pub(super) struct Folder<'a> {
-    root: &'a Path,
-    path: &'a Path,
+    pub root: &'a Path,
+    pub path: &'a Path,
     /// The repository's, sorted.
-    files: &'a [PathBuf],
+    pub files: &'a [PathBuf],
 }
 
 impl Folder<'_> {
@@ -66,11 +87,38 @@ impl Folder<'_> {
         self.named(name).map(|file| text_of(self.root.join(file)))
     }
 
-    fn named(&self, name: &Regex) -> impl Iterator<Item = &PathBuf> {
+    pub fn below(&self) -> impl Iterator<Item = &PathBuf> {
         let start = self.files.partition_point(|file| file.as_path() < self.path);
-        let below = self.files[start..].iter().take_while(|file| file.starts_with(self.path));
-        below.filter(|file| name.is_match(&file.file_name().unwrap_or_default().to_string_lossy()))
+        self.files[start..].iter().take_while(|file| file.starts_with(self.path))
     }
+
+    fn named(&self, name: &Regex) -> impl Iterator<Item = &PathBuf> {
+        self.below().filter(|file| name.is_match(&file.file_name().unwrap_or_default().to_string_lossy()))
+    }
+}
+
+/// The suites that a folder says start in it.
+pub(super) fn claims(
+    folder: &Folder<'_>,
+    kinds: &[&'static RunnerKind],
+    workflows: &[Recipe],
+    wanted: Claim,
+) -> Vec<Detected> {
+    let (recipes, mut found) = (Recipes::of(folder.root, folder.path, workflows), Vec::new());
+    for kind in kinds {
+        let mut invocations = recipes.invocations(kind.words);
+        let claim = if invocations.is_empty() { (kind.claims)(folder) } else { Claim::Configured };
+        invocations.resize_with(invocations.len().max(1), Invocation::default);
+        let suites = invocations.into_iter().map(|invocation| Detected::new(kind, folder.path, invocation));
+        found.extend(suites.filter(|_| claim == wanted));
+    }
+    // Nextest runs the same tests as cargo.
+    if found.iter().any(|suite| suite.kind.name == "nextest")
+        && recipes.invocations(&["cargo", "test"]).is_empty()
+    {
+        found.retain(|suite| suite.kind.name != "cargo");
+    }
+    found
 }
 
 /// The suites of the nearest folder at or above `start` that has any; else those below it.
@@ -82,32 +130,13 @@ pub fn detect(root: &Path, start: &Path, files: &[PathBuf], runner: Option<&str>
         return Err(Error::Refused(format!("there is no runner `{name}`. Choose one of: {}", names())));
     }
     let workflows = recipes::workflows(root);
-    let claims = |path: &Path, wanted: Claim| -> Vec<Detected> {
-        let (folder, recipes) = (Folder { root, path, files }, Recipes::of(root, path, &workflows));
-        let mut found = Vec::new();
-        for kind in &kinds {
-            let mut invocations = recipes.invocations(kind.words);
-            let claim = if invocations.is_empty() { (kind.claims)(&folder) } else { Claim::Configured };
-            invocations.resize_with(invocations.len().max(1), Invocation::default);
-            let suites = invocations.into_iter().map(|invocation| Detected {
-                kind,
-                folder: path.to_owned(),
-                invocation,
-            });
-            found.extend(suites.filter(|_| claim == wanted));
-        }
-        // Nextest runs the same tests as cargo.
-        if found.iter().any(|suite| suite.kind.name == "nextest")
-            && recipes.invocations(&["cargo", "test"]).is_empty()
-        {
-            found.retain(|suite| suite.kind.name != "cargo");
-        }
-        found
-    };
+    let claims = |path: &Path, wanted| claims(&Folder { root, path, files }, &kinds, &workflows, wanted);
     let upward = |claim| start.ancestors().map(|path| claims(path, claim)).find(|found| !found.is_empty());
     let downward = |claim| {
         let mut found: Vec<Detected> = Vec::new();
-        for suite in subfolders(start, files).into_iter().flat_map(|path| claims(path, claim)) {
+        let is_near = |folder: &&Path| folder.iter().count() <= start.iter().count() + MAX_DEPTH;
+        for suite in subfolders(start, files).into_iter().filter(is_near).flat_map(|path| claims(path, claim))
+        {
             let covers = |outer: &Detected| {
                 outer.kind.name == suite.kind.name
                     && suite.folder.starts_with(&outer.folder)
@@ -123,51 +152,36 @@ pub fn detect(root: &Path, start: &Path, files: &[PathBuf], runner: Option<&str>
         .or_else(|| downward(Claim::Configured))
         .or_else(|| upward(Claim::Hint))
         .or_else(|| downward(Claim::Hint))
-        .or_else(|| {
-            runner.map(|_| {
-                vec![Detected { kind: kinds[0], folder: start.to_owned(), invocation: Invocation::default() }]
-            })
-        });
+        .or_else(|| runner.map(|_| vec![Detected::new(kinds[0], start, Invocation::default())]));
     let unreadable = recipes::unreadable(root, start.ancestors().chain(subfolders(start, files)));
     let chosen = chosen.ok_or_else(|| {
-        let causes: String = unreadable.iter().map(|why| format!("\n{why}")).collect();
+        let causes: String = unreadable.iter().map(|(_, why)| format!("\n{why}")).collect();
         let folder = root.iter().chain(start).collect::<PathBuf>();
         let (folder, names) = (folder.display(), names());
         Error::Refused(format!(
             "found no test suite in or around {folder}. Name its runner with --runner ({names}), or set `command` in redress.toml{causes}"
         ))
     })?;
-    let mut others = downward(Claim::Configured).unwrap_or_default();
-    // One run of these covers every folder below; a package with a script of its own has its own suite.
-    let is_covered = |other: &Detected| {
-        let is_own_suite = other.invocation != Invocation::default() || other.kind.name == "go";
-        let family = |suite: &Detected| suite.kind.words[0];
-        chosen
-            .iter()
-            .any(|suite| family(suite) == family(other) && (suite.folder == other.folder || !is_own_suite))
-    };
-    others.retain(|other| !is_covered(other));
-    let runners: Vec<&[&str]> = KINDS.iter().map(|kind| kind.words).collect();
-    let unknown_commands = Recipes::of(root, &chosen[0].folder, &workflows).unknown_commands(&runners);
-    Ok(Detection { chosen, others, unknown_commands, unreadable })
+    let top = if start.starts_with(&chosen[0].folder) { chosen[0].folder.clone() } else { start.to_owned() };
+    let mut found = Detection { chosen, unreadable, ..Detection::default() };
+    further::add(&mut found, &Folder { root, path: &top, files }, &kinds, &workflows);
+    Ok(found)
 }
 
-fn subfolders<'f>(start: &Path, files: &'f [PathBuf]) -> BTreeSet<&'f Path> {
+/// Those that may start a suite. Deep ones count only if they are a package.
+pub(super) fn subfolders<'f>(start: &Path, files: &'f [PathBuf]) -> BTreeSet<&'f Path> {
     let is_aside = pattern!(
         r"(^|/)(\.[^/]*|examples?|samples?|(__)?fixtures?(__)?|testdata|vendor|third[-_]party|templates?)(/|$)"
     );
-    let is_near = |folder: &&Path| {
-        folder.strip_prefix(start).is_ok_and(|below| {
-            (1..=MAX_DEPTH).contains(&below.iter().count()) && !is_aside.is_match(&below.to_string_lossy())
-        })
+    let settings_name =
+        pattern!(r"\.(json|toml|ini|cfg|xml|mod|tf|txt|ya?ml)$|config\.\w+$|(setup\.py|file|\.rspec)$");
+    let marks = |file: &'f PathBuf| {
+        let (folder, name) = (file.parent()?, file.to_str().filter(|name| settings_name.is_match(name))?);
+        let below = folder.strip_prefix(start).ok().filter(|below| !below.as_os_str().is_empty())?;
+        let is_within_reach = below.iter().count() <= MAX_DEPTH || paths::configures_tests(name);
+        (is_within_reach && !is_aside.is_match(&below.to_string_lossy())).then_some(folder)
     };
-    let is_marker = |file: &&PathBuf| {
-        let settings_name =
-            pattern!(r"\.(json|toml|ini|cfg|xml|mod|tf|txt|ya?ml)$|config\.\w+$|(setup\.py|file|\.rspec)$");
-        settings_name.is_match(&file.to_string_lossy())
-    };
-    let folders: BTreeSet<&Path> = files.iter().filter(is_marker).filter_map(|file| file.parent()).collect();
-    folders.into_iter().filter(is_near).collect()
+    files.iter().filter_map(marks).collect()
 }
 
 #[cfg(test)]
@@ -205,7 +219,7 @@ mod tests {
         let detection = |runner| detect(root.path(), Path::new(""), &["package.json".into()], runner);
         std::fs::write(root.path().join("package.json"), r#"{"scripts": {"test": "jest"},}"#).unwrap();
         assert!(detection(None).is_err_and(|it| it.to_string().contains("package.json cannot be read")));
-        assert!(detection(Some("jest")).unwrap().unreadable[0].contains("line 1"));
+        assert!(detection(Some("jest")).unwrap().unreadable[0].1.contains("line 1"));
         std::fs::write(root.path().join("package.json"), "\u{feff}{\"jest\": {}}").unwrap();
         assert!(detection(None).unwrap().unreadable.is_empty());
     }

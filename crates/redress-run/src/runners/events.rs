@@ -34,6 +34,10 @@ enum Event {
         why: String,
     },
     Alive,
+    /// How many tests are to report.
+    Collected {
+        count: usize,
+    },
     End,
 }
 
@@ -69,6 +73,7 @@ struct TestEvent {
     message: Option<String>,
     detail: String,
     cause: Option<String>,
+    also: Vec<String>,
     frames: Vec<(String, usize)>,
     near_names: Vec<String>,
     lines: Lines,
@@ -87,6 +92,7 @@ struct Listener<'a> {
     longest_wait: Duration,
     reports: Vec<RawResult>,
     finished_tests: usize,
+    collected: usize,
     running: Vec<Handle>,
     plan: Option<Listing>,
     foreign_code: Option<String>,
@@ -128,8 +134,36 @@ pub(super) fn run(
     if matches!(finished.ending, crate::process::Ending::Exited(_)) {
         listener.catch_up();
     }
-    let Listener { reports, running, longest_wait, foreign_code, has_ended: is_whole, plan, .. } = listener;
-    Ok((Attempt { is_whole, running, longest_wait, foreign_code, ..Attempt::new(reports, finished) }, plan))
+    let Listener {
+        reports,
+        mut running,
+        longest_wait,
+        foreign_code,
+        has_ended,
+        plan,
+        collected,
+        finished_tests,
+        ..
+    } = listener;
+    let cut_short = (has_ended && finished_tests < collected && !request.stops_at_failure).then(|| {
+        let last = running.drain(..).rfind(|it| it.unit == Unit::Test).map(|it| format!(" during {}", it.id));
+        format!(
+            "the runner stopped{}, after {finished_tests} of its {collected} tests",
+            last.unwrap_or_default()
+        )
+    });
+    let is_whole = has_ended && cut_short.is_none();
+    Ok((
+        Attempt {
+            is_whole,
+            cut_short,
+            running,
+            longest_wait,
+            foreign_code,
+            ..Attempt::new(reports, finished)
+        },
+        plan,
+    ))
 }
 
 /// Runs a job that lists the tests.
@@ -155,6 +189,7 @@ impl<'a> Listener<'a> {
             longest_wait: Duration::ZERO,
             reports: Vec::new(),
             finished_tests: 0,
+            collected: 0,
             running: Vec::new(),
             plan: None,
             foreign_code: None,
@@ -190,6 +225,7 @@ impl<'a> Listener<'a> {
                 self.plan.get_or_insert_default().tests.push(handle);
             }
             Event::Alive => {}
+            Event::Collected { count } => self.collected = count,
             Event::End => self.has_ended = true,
             Event::Start(event) => self.running.push(self.handle(&event)),
             Event::Result(event) => {
@@ -232,13 +268,16 @@ impl<'a> Listener<'a> {
                         detail: event.detail,
                         frames,
                         near_names: event.near_names,
+                        also: Vec::new(),
                     }
                 }
             };
             if let Some(cause) = event.cause.filter(|cause| !failure.message.contains(cause)) {
                 failure.message += &format!("\ncaused by {cause}");
             }
-            failure
+            // Their stacks would differ wherever a line has moved.
+            let told = |text: &String| stack::read_error(text, self.root, &self.home).message;
+            Failure { also: event.also.iter().map(told).collect(), ..failure }
         });
         RawResult {
             handle,

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use redress_core::outcome::Unit;
+use redress_core::outcome::{Outcome, Unit};
 use redress_core::reports::Record;
 use redress_core::{pattern, roles};
 
 use super::launch::Launch;
 use super::reported::{self, without_parents};
-use super::{Attempt, Capabilities, Claim, Handle, Project, Request, Runner, RunnerKind, node};
+use super::{Attempt, Capabilities, Claim, Handle, Project, RawResult, Request, Runner, RunnerKind, node};
 use crate::process::Job;
 use crate::{Result, text_of};
 
@@ -21,25 +21,13 @@ pub const KIND: RunnerKind = RunnerKind {
     open,
 };
 
-/// Options that would write into the tree, hide results or repeat them.
-const UNWANTED: [&str; 9] = [
-    "-json",
-    "-v",
-    "-failfast",
-    "-count=",
-    "-timeout=",
-    "-coverprofile=",
-    "-covermode=",
-    "-coverpkg=",
-    "-cover",
-];
-const OPTIONS_WITH_VALUES: [&str; 9] =
-    ["-tags", "-run", "-skip", "-p", "-parallel", "-ldflags", "-gcflags", "-mod", "-cpu"];
+/// Options that would write into the tree or hide results.
+const UNWANTED: [&str; 4] = ["-json", "-failfast", "-coverprofile=", "-coverpkg="];
+const REPLACED_IN_SELECTIONS: [&str; 5] = ["-run=", "-shuffle=", "-count=", "-cover", "-covermode="];
 
 struct Go {
     project: Project,
     launch: Launch,
-    packages: Vec<String>,
     module: String,
     /// The file and line of each test function, by package and name.
     functions: BTreeMap<(String, String), (String, usize)>,
@@ -48,19 +36,18 @@ struct Go {
 fn open(project: Project) -> Result<Box<dyn Runner>> {
     let usual = Launch::on_path("go", &["test"]);
     let mut launch = Launch::choose(&project, usual, "`go` is not on PATH. Install Go")?.without(&UNWANTED);
-    let mut packages = launch.take_operands(&OPTIONS_WITH_VALUES);
-    if packages.is_empty()
-        || packages.len() > 1
-            && project.arguments.contains(&packages[packages.len() - 1])
-            && packages[0] == "./..."
-    {
-        packages = packages.pop().map_or(vec!["./...".to_owned()], |last| vec![last]);
-    }
     let manifest = text_of(project.home().join("go.mod"));
     let module = pattern!(r#"(?m)^module\s+"?([^\s"]+)"#)
         .captures(&manifest)
         .map(|found| found[1].to_owned())
         .unwrap_or_default();
+    let is_package = |word: &String| names_package(word, &project, &module);
+    if project.arguments.iter().any(is_package) {
+        // The user's packages replace the recipe's.
+        launch.arguments.retain(|word| !is_package(word) || project.arguments.contains(word));
+    } else if !launch.arguments.iter().any(is_package) {
+        launch = launch.leading_with(["./...".to_owned()]);
+    }
     let mut functions = BTreeMap::new();
     for path in project.files.ending_in(roles::GO_TEST_ENDING) {
         let Some(folder) =
@@ -75,14 +62,23 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
                 .extend(name.map(|name| ((package.clone(), name[1].to_owned()), (path.to_owned(), line))));
         }
     }
-    Ok(Box::new(Go { project, launch, packages, module, functions }))
+    Ok(Box::new(Go { project, launch, module, functions }))
+}
+
+/// Go's flags and the tests' own may have any values, so a package is known by what it leads to.
+fn names_package(word: &str, project: &Project, module: &str) -> bool {
+    let is_source = |it: std::fs::DirEntry| it.path().extension().is_some_and(|ending| ending == "go");
+    let has_sources = || project.home().join(word).read_dir().is_ok_and(|all| all.flatten().any(is_source));
+    let is_import_path = !module.is_empty() && Path::new(word).starts_with(module);
+    !word.starts_with('-')
+        && (word.ends_with("...") || is_import_path || word.starts_with('.') && has_sources())
 }
 
 impl Go {
-    /// The command's start, and what selects these tests, or with none the suite.
-    fn selection(&self, tests: &[&Handle]) -> (Launch, Vec<String>) {
+    /// The command for these tests, or with none for the suite.
+    fn selection(&self, tests: &[&Handle]) -> Launch {
         if tests.is_empty() {
-            return (self.launch.clone(), self.packages.clone());
+            return self.launch.clone();
         }
         let packages: BTreeSet<String> = tests.iter().map(|test| self.folder_of(&test.key)).collect();
         // `-run` is split at slashes, and each part is matched against one level of the name.
@@ -91,10 +87,9 @@ impl Go {
         let pattern = format!("-run={}", tests.iter().map(exactly).collect::<Vec<_>>().join("|"));
         let can_filter =
             tests.iter().all(|test| test.unit == Unit::Test) && pattern.len() < node::MAX_PATTERN_BYTES;
-        (
-            self.launch.clone().without(&["-run=", "-shuffle="]),
-            can_filter.then_some(pattern).into_iter().chain(packages).collect(),
-        )
+        let mut launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
+        launch.arguments.retain(|word| !names_package(word, &self.project, &self.module));
+        launch.leading_with(can_filter.then_some(pattern).into_iter().chain(packages))
     }
 
     fn folder_of(&self, package: &str) -> String {
@@ -124,14 +119,11 @@ impl Runner for Go {
     }
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let (launch, rest) = self.selection(request.tests.as_deref().unwrap_or_default());
+        let launch = self.selection(request.tests.as_deref().unwrap_or_default());
         // Go's own limit names the test that hangs. It is for a whole package, so the whole run counts as one wait.
         let limit = format!("-timeout={}ms", request.patience.as_millis());
-        let job = launch
-            .job(&self.project, request)
-            .args(["-json", "-count=1", &limit])
-            .args(rest)
-            .env("GOPROXY", "off");
+        let launch = launch.leading_with(["-json".to_owned(), "-count=1".to_owned(), limit]);
+        let job = launch.job(&self.project, request).env("GOPROXY", "off");
         let started = Instant::now();
         request.patience = request.timeout;
         let mut written = reported::run_and_read_output(&job, request, |fault, finished| {
@@ -152,6 +144,12 @@ impl Runner for Go {
         let has_hung = written.records.iter().any(|record| says(record, "panic: test timed out"));
         written.longest_wait = if has_hung { Default::default() } else { started.elapsed() / 2 };
         let mut attempt = written.into_attempt(&self.project.files, request, |record| self.handle(record));
+        // A package that exits as it starts, or has lost its build tag, reports nothing.
+        let declaring = self.functions.values().filter(|_| request.tests.is_none());
+        let files: BTreeSet<&str> = declaring.map(|(path, _)| path.as_str()).collect();
+        attempt
+            .reports
+            .extend(files.into_iter().map(|path| RawResult::new(Handle::file(path), Outcome::Passed, None)));
         attempt.is_whole &= stopped.is_none() && !attempt.finished.is_flooded;
         attempt.cut_short = attempt.cut_short.or(stopped);
         Ok(attempt)
@@ -170,7 +168,6 @@ impl Runner for Go {
     }
 
     fn command_for(&self, tests: &[&Handle]) -> String {
-        let (launch, rest) = self.selection(tests);
-        launch.line(rest)
+        self.selection(tests).line([])
     }
 }

@@ -14,21 +14,9 @@ pub const KIND: RunnerKind = RunnerKind {
 };
 
 /// Options that would wait for a person, write into the tree, or hide results.
-const UNWANTED: [&str; 13] = [
-    "--watch*",
-    "--coverageDirectory=",
-    "--coverageReporters=",
-    "--coverageProvider=",
-    "--coverage*",
-    "--collectCoverage",
-    "-u",
-    "--updateSnapshot",
-    "--bail",
-    "-b",
-    "--ci",
-    "--reporters=",
-    "--outputFile=",
-];
+const UNWANTED: [&str; 8] =
+    ["--watch", "--watchAll", "-u", "--updateSnapshot", "--bail", "-b", "--reporters...", "--outputFile="];
+const COVERAGE: [&str; 2] = ["--coverage", "--collectCoverage"];
 const REPLACED_IN_SELECTIONS: [&str; 10] = [
     "-t=",
     "--testNamePattern=",
@@ -57,14 +45,13 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
 impl Runner for Jest {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
         let file = |option, name| self.project.option_for(option, name);
+        let launch = self.launch.clone().without(&COVERAGE);
         let mut job = match &request.tests {
-            None => node::job(&self.launch, &self.project, request)
+            None => node::job(&launch, &self.project, request)
                 .args((!request.done.is_empty()).then(|| file("testSequencer", "sequencer.cjs"))),
-            Some(tests) => {
-                node::job(&self.launch.clone().without(&REPLACED_IN_SELECTIONS), &self.project, request)
-                    .args(["--runInBand".to_owned(), file("testSequencer", "sequencer.cjs")])
-                    .args(node::name_filter(tests))
-            }
+            Some(tests) => node::job(&launch.without(&REPLACED_IN_SELECTIONS), &self.project, request)
+                .args(["--runInBand".to_owned(), file("testSequencer", "sequencer.cjs")])
+                .args(node::name_filter(tests)),
         };
         if request.root != self.project.checkout {
             job = job.args([file("cacheDirectory", "cache"), "--watchman=false".to_owned()]);
@@ -97,7 +84,7 @@ impl Runner for Jest {
         }
         let files = node::files(&self.project, tests);
         let options = (files.len() > 1).then_some("--runInBand").into_iter().chain(["--runTestsByPath"]);
-        let launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
+        let launch = self.launch.clone().without(&COVERAGE).without(&REPLACED_IN_SELECTIONS);
         launch.line(options.map(str::to_owned).chain(files).chain(node::name_filter(tests)))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use redress_core::pattern;
+
 use super::{Project, Request};
 use crate::process::{Job, find_program, quote};
 use crate::{Error, Result};
@@ -77,21 +79,36 @@ impl Launch {
         self
     }
 
-    /// Drops options, with their values where the name ends in `=`. A name that ends in `*` is a prefix.
+    /// Drops options. One whose name ends in `=` takes a value, and one that ends in `...` a list of them.
+    /// A name that ends in `*` is a prefix. What follows `--` or `-args` is not the runner's, and stays.
     pub fn without(mut self, options: &[&str]) -> Self {
-        let mut words = std::mem::take(&mut self.arguments).into_iter();
-        while let Some(word) = words.next() {
+        let mut words = std::mem::take(&mut self.arguments).into_iter().peekable();
+        while let Some(word) = words.next_if(|word| word != "--" && word != "-args") {
             let name = word.split('=').next().unwrap_or_default();
             let matches = |option: &&&str| match option.strip_suffix('*') {
                 Some(prefix) => name.starts_with(prefix),
-                None => name == option.trim_end_matches('='),
+                None => name == option.trim_end_matches(['=', '.']),
             };
+            // A value that was left behind would become a filter.
+            let switch = pattern!(r"^(true|false|\d+)$");
             match options.iter().find(matches) {
-                Some(option) if option.ends_with('=') && name == word => drop(words.next()),
-                Some(_) => {}
+                Some(option) if option.ends_with("...") => {
+                    while words.next_if(|it| !it.starts_with('-')).is_some() {}
+                }
+                Some(_) if name != word => {}
+                Some(option) if option.ends_with('=') => drop(words.next_if(|it| !it.starts_with('-'))),
+                Some(_) => drop(words.next_if(|it| switch.is_match(it))),
                 None => self.arguments.push(word),
             }
         }
+        self.arguments.extend(words);
+        self
+    }
+
+    /// Puts options of ours before the project's, whose own then win and keep their order.
+    pub fn leading_with(mut self, options: impl IntoIterator<Item = String>) -> Self {
+        let start = self.own_words.min(self.arguments.len());
+        self.arguments.splice(start..start, options);
         self
     }
 
@@ -136,5 +153,8 @@ mod tests {
     fn options_go_with_their_values() {
         let launch = Launch::new("jest", &[], &["--watchAll", "-t", "cart", "--bail=1", "--config", "a.js"]);
         assert_eq!(launch.without(&["--watch*", "-t=", "--bail"]).arguments, ["--config", "a.js"]);
+        let launch =
+            Launch::new("jest", &[], &["--bail", "2", "--reporters", "a", "b", "-u", "cart", "--", "-u"]);
+        assert_eq!(launch.without(&["--bail", "--reporters...", "-u"]).arguments, ["cart", "--", "-u"]);
     }
 }

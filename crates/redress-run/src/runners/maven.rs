@@ -37,7 +37,10 @@ const NONE_MAY_MATCH: &str = "-Dsurefire.failIfNoSpecifiedTests=false";
 
 struct Maven {
     project: Project,
+    /// Without its goal.
     launch: Launch,
+    /// That of the whole suite.
+    goal: &'static str,
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
@@ -50,11 +53,13 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
         "-DskipTests",
         "-Dmaven.test.skip",
     ]);
-    // Later phases package, install and deploy.
-    launch.take_operands(&OPTIONS_WITH_VALUES);
-    launch.arguments.retain(|word| word != "test");
-    launch.arguments.push("test".to_owned());
-    Ok(Box::new(Maven { project, launch }))
+    let goals = launch.take_operands(&OPTIONS_WITH_VALUES);
+    // Integration tests and checks come with `verify`. Later phases install and deploy.
+    let verifies = pattern!(r"^(verify|install|deploy|integration-test)$");
+    let goal =
+        if goals.iter().chain(&launch.arguments).any(|it| verifies.is_match(it)) { "verify" } else { "test" };
+    launch.arguments.retain(|word| word != "test" && !verifies.is_match(word));
+    Ok(Box::new(Maven { project, launch, goal }))
 }
 
 /// Surefire has no escapes, so a name that is more than a method's runs its whole class.
@@ -89,6 +94,7 @@ fn compile_errors(output: &str, root: &std::path::Path) -> Vec<RawResult> {
             found.get(4).map_or(found[3].to_owned(), |symbol| format!("{}: {}", &found[3], symbol.as_str()));
         let frames = vec![Location { path: path.clone(), line: found[2].parse().ok()? }];
         let failure = Failure {
+            also: Vec::new(),
             kind: "CompileError".to_owned(),
             message,
             detail: found[0].to_owned(),
@@ -109,11 +115,13 @@ impl Runner for Maven {
         let filter = request.tests.as_deref().and_then(filter);
         let launch =
             if filter.is_some() { self.launch.clone().without(&["-Dtest"]) } else { self.launch.clone() };
-        let job = launch.job(&self.project, request).args(ALWAYS).args(filter);
+        let goal = if filter.is_some() { "test" } else { self.goal };
+        let job = launch.job(&self.project, request).args([goal]).args(ALWAYS).args(filter);
         let written = reported::run_and_read(
             &job,
             &self.project.home_in(request.root),
-            "**/surefire-reports/TEST-*.xml",
+            // Surefire's and Failsafe's.
+            "**/*e-reports/TEST-*.xml",
             request,
         )?;
         let output = plain(&written.finished.text());
@@ -140,10 +148,12 @@ impl Runner for Maven {
 
     fn command_for(&self, tests: &[&Handle]) -> String {
         match filter(tests) {
-            Some(filter) => {
-                self.launch.clone().without(&["-Dtest"]).line([filter, NONE_MAY_MATCH.to_owned()])
-            }
-            None => self.launch.line([]),
+            Some(filter) => self.launch.clone().without(&["-Dtest"]).line([
+                "test".to_owned(),
+                filter,
+                NONE_MAY_MATCH.to_owned(),
+            ]),
+            None => self.launch.line([self.goal.to_owned()]),
         }
     }
 }

@@ -5,6 +5,7 @@ mod custom;
 mod detect;
 mod events;
 mod files;
+mod further;
 mod go;
 mod jest;
 mod launch;
@@ -144,6 +145,11 @@ pub(crate) trait Runner {
     /// The handle for a test of a report, if it is this runner's. `found` is what could be told without the runner.
     fn locate(&self, _record: &Record, _found: Handle) -> Option<Handle> {
         None
+    }
+
+    /// Gives another of the project's commands the environment that the runner has.
+    fn surround(&self, job: Job, _request: &Request<'_>) -> Job {
+        job
     }
 
     /// A shell command that runs these tests, or with none the suite, from the suite's folder.

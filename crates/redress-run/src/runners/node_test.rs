@@ -34,9 +34,7 @@ const OPTIONS_WITH_VALUES: [&str; 9] = [
 
 struct NodeTest {
     project: Project,
-    /// Without its files, since Node's options must come before them.
     launch: Launch,
-    files: Vec<String>,
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
@@ -53,12 +51,11 @@ fn claims(folder: &Folder<'_>) -> Claim {
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
     let usual = Launch::on_path("node", &["--test"]);
-    let mut launch =
+    let launch =
         Launch::choose(&project, usual, "`node` is not on PATH. Install Node.js")?.without(&UNWANTED);
-    let files = launch.take_operands(&OPTIONS_WITH_VALUES);
     project.install("events.cjs", include_str!("../../embedded/node/events.cjs"))?;
     project.install("reporter.mjs", include_str!("../../embedded/node/node-reporter.mjs"))?;
-    Ok(Box::new(NodeTest { project, launch, files }))
+    Ok(Box::new(NodeTest { project, launch }))
 }
 
 impl NodeTest {
@@ -69,7 +66,8 @@ impl NodeTest {
         let pattern = format!("--test-name-pattern=^({})$", Vec::from_iter(names).join("|"));
         let can_filter =
             tests.iter().all(|test| test.unit == Unit::Test) && pattern.len() < node::MAX_PATTERN_BYTES;
-        let launch = self.launch.clone().without(&["--test-name-pattern=", "--test-shard="]);
+        let mut launch = self.launch.clone().without(&["--test-name-pattern=", "--test-shard="]);
+        launch.take_operands(&OPTIONS_WITH_VALUES);
         (launch, can_filter.then_some(pattern).into_iter().chain(node::files(&self.project, tests)).collect())
     }
 }
@@ -92,24 +90,28 @@ impl Runner for NodeTest {
                 .map(|path| path.display().to_string())
                 .filter(|path| !path.contains("/node_modules/"))
                 .collect();
-            if paths.is_empty() || !pattern.contains('*') { vec![pattern.clone()] } else { paths }
+            if paths.is_empty() || !pattern.contains('*') || pattern.starts_with('-') {
+                vec![pattern.clone()]
+            } else {
+                paths
+            }
         };
         let (launch, rest) = match &request.tests {
             Some(tests) => self.selection(tests),
-            None => (self.launch.clone(), self.files.iter().flat_map(expand).collect()),
+            None => {
+                let arguments = self.launch.arguments.iter().flat_map(expand).collect();
+                (Launch { arguments, ..self.launch.clone() }, Vec::new())
+            }
         };
         let reporter = self.project.option_for("test-reporter", "reporter.mjs");
-        Ok(events::run(
-            node::job(&launch, &self.project, request).args([reporter]).args(rest),
-            &self.project,
-            request,
-        )?
-        .0)
+        // Node's options must come before the files.
+        let job = node::job(&launch.leading_with([reporter]), &self.project, request).args(rest);
+        Ok(events::run(job, &self.project, request)?.0)
     }
 
     fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {
         let empty = self.project.install("empty.test.cjs", "")?;
-        Probe::unlisted(node::job(&self.launch, &self.project, request).args([empty]))
+        Probe::unlisted(node::job(&self.selection(&[]).0, &self.project, request).args([empty]))
     }
 
     fn locate(&self, record: &Record, found: Handle) -> Option<Handle> {
@@ -118,7 +120,7 @@ impl Runner for NodeTest {
 
     fn command_for(&self, tests: &[&Handle]) -> String {
         let (launch, rest) =
-            if tests.is_empty() { (self.launch.clone(), self.files.clone()) } else { self.selection(tests) };
+            if tests.is_empty() { (self.launch.clone(), Vec::new()) } else { self.selection(tests) };
         launch.line(rest)
     }
 }

@@ -26,21 +26,20 @@ pub const KIND: RunnerKind = RunnerKind {
 };
 
 /// Options that would wait for a person, write into the tree, or hide results.
-const UNWANTED: [&str; 11] = [
+const UNWANTED: [&str; 10] = [
     "--ui",
     "--debug",
     "--headed",
-    "-u",
-    "--update-snapshots",
+    "-u=",
+    "--update-snapshots=",
     "-x",
     "--max-failures=",
     "--retries=",
     "--reporter=",
     "--output=",
-    "--repeat-each=",
 ];
-const REPLACED_IN_SELECTIONS: [&str; 5] =
-    ["-j=", "--workers=", "--shard=", "--last-failed", "--only-changed"];
+const REPLACED_IN_SELECTIONS: [&str; 6] =
+    ["-j=", "--workers=", "--shard=", "--last-failed", "--only-changed=", "--repeat-each="];
 /// More tests than this keep the project's workers, unless their order is the point.
 const MAX_IN_TURN: usize = 8;
 /// Playwright's own limit for a web server's start.

@@ -120,12 +120,20 @@ impl Pytest {
     }
 
     fn python(&self, launch: &Launch, request: &Request<'_>) -> Job {
+        let job =
+            launch.job(&self.project, request).prepend("PYTHONPATH", [self.project.work.join("plugin")]);
+        self.surround(job, request)
+    }
+}
+
+impl Runner for Pytest {
+    fn surround(&self, mut job: Job, request: &Request<'_>) -> Job {
         let Project { work, checkout, .. } = &self.project;
-        let mut job = launch.job(&self.project, request).prepend("PYTHONPATH", [work.join("plugin")]);
         if let Some(tools) =
             self.launch.program.parent().filter(|tools| tools.with_file_name("pyvenv.cfg").exists())
         {
-            job = job.prepend("PATH", [tools.to_owned()]);
+            // Poetry would look for another environment, by the scratch tree's path.
+            job = job.prepend("PATH", [tools.to_owned()]).env("VIRTUAL_ENV", tools.parent().unwrap_or(tools));
         }
         if request.root == checkout {
             job.env("PYTHONDONTWRITEBYTECODE", "1")
@@ -137,9 +145,7 @@ impl Pytest {
                 .env_remove("PYTHONDONTWRITEBYTECODE")
         }
     }
-}
 
-impl Runner for Pytest {
     fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
         // Where pytest-base-url, and so pytest-playwright, takes its URL from.
         let settings = PYTEST_SETTINGS.map(|name| self.project.home().join(name));

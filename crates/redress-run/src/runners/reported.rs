@@ -24,6 +24,8 @@ pub struct Records {
     pub kept: Vec<Record>,
     /// The earliest that any of the files gives.
     pub date: Option<String>,
+    /// Each file's name, and what it says of itself.
+    pub files: Vec<(String, Heading)>,
     current: Vec<Record>,
 }
 
@@ -32,7 +34,8 @@ impl Collector for Records {
         self.current.push(record);
     }
 
-    fn keep(&mut self, _name: &str, heading: Heading) {
+    fn keep(&mut self, name: &str, heading: Heading) {
+        self.files.push((name.to_owned(), heading.clone()));
         self.kept.append(&mut self.current);
         self.date = self.date.take().into_iter().chain(heading.date).min();
     }
@@ -55,6 +58,17 @@ pub fn without_parents(records: &mut Vec<Record>, is_asked_for: impl Fn(&str) ->
     let all: HashSet<String> = records.iter().flat_map(ancestors).collect();
     let of_failures: HashSet<String> =
         records.iter().filter(|record| record.status == Status::Failed).flat_map(ancestors).collect();
+    // What a failed parent has to say itself must not be lost with it.
+    let is_summed_up = |it: &&Record| it.status == Status::Failed && of_failures.contains(&it.id);
+    let own_problem = |it: &Record| {
+        let says_more =
+            |problem: &&Problem| !pattern!(r"^(\d+ subtests? failed|\s*)$").is_match(&problem.message);
+        Some((it.id.clone(), it.problem().filter(says_more).filter(|own| own.message != it.name)?.clone()))
+    };
+    let own: HashMap<String, Problem> = records.iter().filter(is_summed_up).filter_map(own_problem).collect();
+    for record in records.iter_mut().filter(|it| it.status == Status::Failed) {
+        record.also(ancestors(record).iter().filter_map(|id| own.get(id).cloned()).collect::<Vec<_>>());
+    }
     records.retain(|record| {
         let parents = if record.status == Status::Failed { &of_failures } else { &all };
         !parents.contains(&record.id) || is_asked_for(&record.id)
@@ -126,6 +140,7 @@ pub(crate) fn report(record: &Record, handle: Handle, files: &Files) -> RawResul
             detail,
             frames: frames(problem, files, &handle.path),
             near_names: Vec::new(),
+            also: problem.also.iter().map(|it| it.message.clone()).collect(),
         }
     });
     let outcome = match record.status {

@@ -43,7 +43,14 @@ pub fn read_error(text: &str, root: &Path, home: &Path) -> Failure {
             frames.push(frame);
         }
     }
-    Failure { kind: kind.unwrap_or_default(), message, detail, frames, near_names: Vec::new() }
+    Failure {
+        also: Vec::new(),
+        kind: kind.unwrap_or_default(),
+        message,
+        detail,
+        frames,
+        near_names: Vec::new(),
+    }
 }
 
 /// A module's URL has its spaces and accents encoded, and may have a query.

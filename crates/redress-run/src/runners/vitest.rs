@@ -14,13 +14,12 @@ pub const KIND: RunnerKind = RunnerKind {
 };
 
 /// Options that would wait for a person, write into the tree, or hide results.
-const UNWANTED: [&str; 12] = [
+const UNWANTED: [&str; 11] = [
     "--watch",
     "-w",
     "--run",
     "--ui",
     "--open",
-    "--coverage*",
     "-u",
     "--update",
     "--bail=",
@@ -28,6 +27,8 @@ const UNWANTED: [&str; 12] = [
     "--reporter=",
     "--outputFile=",
 ];
+/// Vitest refuses an option that it is given twice.
+const COVERAGE: [&str; 2] = ["--coverage", "--coverage.enabled"];
 const REPLACED_IN_SELECTIONS: [&str; 5] =
     ["-t=", "--testNamePattern=", "--shard=", "--changed", "--no-file-parallelism"];
 
@@ -44,13 +45,12 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
 
 impl Runner for Vitest {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
+        let launch = self.launch.clone().without(&COVERAGE);
         let job = match &request.tests {
-            None => node::job(&self.launch, &self.project, request),
-            Some(tests) => {
-                node::job(&self.launch.clone().without(&REPLACED_IN_SELECTIONS), &self.project, request)
-                    .args(["--no-file-parallelism"])
-                    .args(node::name_filter(tests))
-            }
+            None => node::job(&launch, &self.project, request),
+            Some(tests) => node::job(&launch.without(&REPLACED_IN_SELECTIONS), &self.project, request)
+                .args(["--no-file-parallelism"])
+                .args(node::name_filter(tests)),
         };
         let reporter = self.project.option_for("reporter", "reporter.mjs");
         let job = job.args([
@@ -81,7 +81,7 @@ impl Runner for Vitest {
         }
         let files = node::files(&self.project, tests);
         let in_turn = (files.len() > 1).then(|| "--no-file-parallelism".to_owned());
-        let launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
+        let launch = self.launch.clone().without(&COVERAGE).without(&REPLACED_IN_SELECTIONS);
         launch.line(files.into_iter().chain(in_turn).chain(node::name_filter(tests)))
     }
 }

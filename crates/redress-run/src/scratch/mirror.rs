@@ -51,6 +51,16 @@ pub fn treatment(checkout: &Path, path: &Path) -> Treatment {
     }
 }
 
+/// Settings, installed packages, version numbers and compiled extensions are the same for any version of the code.
+pub fn may_be_generated(ignored: &Path) -> bool {
+    let same_for_any = pattern!(concat!(
+        r"(^|/)(\.[^/]*|_*version\.py|local_settings\.py|[^/]*\.(env|so|pyd|dylib|node|pem|key))$",
+        r"|(^|/)([^/]*\.(egg|dist)-info|\.yarn|\.bundle|vendor)/"
+    ));
+    let path = ignored.to_string_lossy();
+    !same_for_any.is_match(&path) && !redress_core::paths::is_lockfile(&path) || path.ends_with(".db")
+}
+
 pub fn files_under(checkout: &Path, folder: &Path) -> Vec<PathBuf> {
     let is_wanted = |entry: &walkdir::DirEntry| {
         !matches!(entry.file_name().to_str(), Some(".git" | "__pycache__"))

@@ -40,6 +40,8 @@ pub struct Scratch<'s> {
     unmanaged: HashSet<PathBuf>,
     /// Ignored build output. It is left out, because it holds the working tree's code whatever the sources say.
     withheld: Vec<PathBuf>,
+    /// Ignored files that the working tree's code may have made.
+    leftovers: Vec<PathBuf>,
     shared: Vec<Shared>,
     /// Links that have been replaced by copies of what they led to.
     copied: Vec<PathBuf>,
@@ -75,6 +77,7 @@ impl<'s> Scratch<'s> {
             folders,
             unmanaged,
             withheld,
+            leftovers: Vec::new(),
             shared,
             copied,
             bytecode,
@@ -86,7 +89,12 @@ impl<'s> Scratch<'s> {
         for path in repository.ignored()? {
             match mirror::treatment(checkout, &path) {
                 mirror::Treatment::Skip => {}
-                mirror::Treatment::Copy => scratch.take_in(&path)?,
+                mirror::Treatment::Copy => {
+                    scratch.take_in(&path)?;
+                    let is_folder = checkout.join(&path).symlink_metadata().is_ok_and(|it| it.is_dir());
+                    let files = if is_folder { mirror::files_under(checkout, &path) } else { vec![path] };
+                    scratch.leftovers.extend(files.into_iter().filter(|it| mirror::may_be_generated(it)));
+                }
                 mirror::Treatment::Withhold => {
                     scratch.unmanaged.insert(path.clone());
                     scratch.withheld.push(path);
@@ -132,11 +140,22 @@ impl<'s> Scratch<'s> {
     /// Undoes what the last run did to the tree, then makes it this version.
     /// `Ok(false)` if the version cannot be made, because a line to edit is not as expected.
     pub fn become_version(&mut self, code: &Code, unwritten: &Texts) -> Result<bool> {
-        let Some(overlay) = versions::overlay(code, unwritten, self.snapshot, &|path| self.original(path))?
+        let Some(mut overlay) =
+            versions::overlay(code, unwritten, self.snapshot, &|path| self.original(path))?
         else {
             return Ok(false);
         };
+        if *code == Code::FreshBase {
+            overlay.extend(self.leftovers.iter().map(|path| (path.clone(), Content::Base)));
+        }
         let mut stale = self.tidy();
+        // Python keeps the bytecode of a linked module beside the link.
+        if self.overlay != overlay {
+            let is_linked_module = |path: &&PathBuf| {
+                path.extension().is_some_and(|it| it == "py") && self.root.join(path).is_symlink()
+            };
+            stale.extend(self.stamps.keys().filter(is_linked_module).cloned());
+        }
         // An edit may name a file in a folder that is only linked.
         let folders: Vec<PathBuf> =
             overlay.keys().filter_map(|it| Some(resolve(self.root.join(it).parent()?))).collect();

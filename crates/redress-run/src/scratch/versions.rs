@@ -32,7 +32,7 @@ pub fn overlay(
     let all = snapshot.change.hunks();
     let undone: Vec<&Hunk> = match code {
         Code::Checkout | Code::Copy => Vec::new(),
-        Code::Base => all.collect(),
+        Code::Base | Code::FreshBase => all.collect(),
         Code::BaseTests => all.filter(|hunk| hunk.side == Side::Test).collect(),
         Code::BaseCode => all.filter(|hunk| hunk.side != Side::Test).collect(),
         Code::Reverted(hunks) => hunks.iter().collect(),

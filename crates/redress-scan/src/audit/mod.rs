@@ -35,6 +35,8 @@ pub struct Model {
     /// Source files of the application that were read.
     pub files: usize,
     pub unparsed: Vec<String>,
+    /// The application's files in languages that the audit cannot read.
+    pub foreign: Vec<String>,
 }
 
 /// A line that enforces something, or does something that matters.
@@ -169,6 +171,12 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
             match is_read.then(|| SyntaxIndex::parse(&arena, path, &draft.text(path)?)) {
                 Some(Some(ast)) => asts.push(ast),
                 Some(None) if inside(path).is_some() => model.unparsed.push(path.to_owned()),
+                None if inside(path).is_some()
+                    && paths::language(path) != Language::Other
+                    && roles::side(path) == Side::Application =>
+                {
+                    model.foreign.push(path.to_owned())
+                }
                 _ => {}
             }
         }

@@ -79,7 +79,13 @@ fn new_escape(old: &SyntaxIndex<'_>, new: &SyntaxIndex<'_>) -> Option<String> {
 fn lost_claim(old: &SyntaxIndex<'_>, new: &SyntaxIndex<'_>) -> Option<String> {
     let mut left: Vec<_> = new.all().filter_map(|at| claim(new, at)).collect();
     for (at, wanted) in old.all().filter_map(|at| Some((at, claim(old, at)?))) {
-        let Some(position) = left.iter().position(|claim| *claim == wanted) else {
+        // A stricter matcher may take a looser one's place, and never the other way.
+        let stricter = [(" truthy", " same true"), (" equal ", " same ")]
+            .map(|(loose, strict)| wanted.0.replacen(loose, strict, 1));
+        let is_stricter = |claim: &(String, usize)| claim.1 == wanted.1 && stricter.contains(&claim.0);
+        let Some(position) =
+            left.iter().position(|it| *it == wanted).or_else(|| left.iter().position(is_stricter))
+        else {
             return Some(format!(
                 "it removes, loosens or makes conditional `{}`",
                 redress_core::text::one_line(old.code(at))
@@ -111,9 +117,10 @@ fn claim(ast: &SyntaxIndex<'_>, at: At) -> Option<(String, usize)> {
         pattern!(r",\s*timeout:[^,}]*|timeout:[^,}]*,|\s").replace_all(&expected.join(","), "").into_owned();
     let waits = WAITING.iter().find(|(_, matcher)| *matcher == check.matcher);
     let demand = match (check.matcher, waits) {
-        (_, Some((once, _))) if once.starts_with("is") => format!("equal true{expected}"),
-        ("toBeTruthy", _) => "equal true".to_owned(),
-        ("toBe" | "toEqual", _) | (_, Some(_)) => format!("equal {expected}"),
+        (_, Some((once, _))) if once.starts_with("is") => format!("same true{expected}"),
+        ("toBeTruthy", _) => "truthy".to_owned(),
+        ("toEqual", _) => format!("equal {expected}"),
+        ("toBe", _) | (_, Some(_)) => format!("same {expected}"),
         (matcher, None) => format!("{matcher} {expected}"),
     };
     let is_constant = matches!(check.subject.node, Node::Bool(_) | Node::Number(_) | Node::Text(_));

@@ -77,7 +77,9 @@ impl Tree {
                     found.insert(relative(&self.root, &real), Candidate::ByName);
                     continue;
                 }
-                Err(_) if place.contains(['*', '?', '[', '{']) => self.matching(folder, place)?,
+                Err(cause) if place.contains(['*', '?', '[', '{']) => Some(self.matching(folder, place)?)
+                    .filter(|files| !files.is_empty())
+                    .ok_or(Error::Missing { place: place.clone(), cause })?,
                 Err(cause) => return Err(Error::Missing { place: place.clone(), cause }),
             };
             for path in files {

@@ -183,6 +183,7 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
         hits: shared,
         reads,
         problem,
+        is_unread: traced.source.problem.is_some(),
         uses,
     }
 }

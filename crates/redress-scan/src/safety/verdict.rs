@@ -58,6 +58,8 @@ pub struct File {
     pub reads: BTreeSet<String>,
     /// Why it is ambiguous, if no test's hit says why.
     pub problem: Option<String>,
+    /// It could not be read or parsed, as its `problem` says.
+    pub is_unread: bool,
     /// The project's files that it reaches.
     pub uses: Vec<String>,
 }

@@ -154,6 +154,14 @@ fn every_way_to_weaken_a_test_is_caught() {
         assert!(weakening(old, new).is_some(), "{new}");
     }
     assert_eq!(weakening("expect(a)", "expect(page.getByText('skip'))"), None);
+    let loosens = |old: &str, new: &str| {
+        let [old, new] = [old, new].map(|matcher| format!("test('a', () => expect(a).{matcher});"));
+        with_draft(&[("a.spec.ts", &old)], |it| {
+            edits::weakening(it, &Patch::between("a.spec.ts", &old, &new)).is_some()
+        })
+    };
+    assert!(loosens("toBe(true)", "toBeTruthy()") && loosens("toBe(b)", "toEqual(b)"));
+    assert!(!loosens("toBeTruthy()", "toBe(true)"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 use anstyle::AnsiColor;
 use anyhow::Result;
 use redress_core::text::count;
+use redress_core::unproved::Unproved;
 use redress_scan::{Annotation, ClassifiedTest};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -21,12 +22,14 @@ const SCHEMA_VERSION: u32 = 1;
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Document {
     schema_version: u32,
-    /// There is no gap.
+    /// There is no gap, and nothing is unproved.
     valid: bool,
     files_checked: usize,
     pub gaps: Vec<Gap>,
     /// These do not fail the gate.
     pub warnings: Vec<Gap>,
+    /// What the check could not see.
+    pub unproved: Vec<Unproved>,
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -128,7 +131,7 @@ impl Document {
     }
 
     pub fn finish(mut self, project: &mut Project, format: Option<Format>) -> Result<CommandOutcome> {
-        self.valid = self.gaps.is_empty();
+        self.valid = self.gaps.is_empty() && self.unproved.is_empty();
         for gap in self.gaps.iter_mut().chain(&mut self.warnings) {
             let question = gap.question.as_mut().map(|question| &mut question.text);
             gap.tests
@@ -145,7 +148,9 @@ impl Document {
                 Format::Sarif => notes::sarif(&self.notes())?,
                 Format::Github => notes::github(&self.notes()),
             };
-        Ok(CommandOutcome { output, has_failed: !self.valid, ..CommandOutcome::default() })
+        let outcome =
+            CommandOutcome { has_failed: !self.gaps.is_empty(), ..CommandOutcome::printing(output) };
+        Ok(if outcome.has_failed { outcome } else { outcome.needing_proof(&self.unproved) })
     }
 
     fn all(&self) -> impl Iterator<Item = (&Gap, Level)> {

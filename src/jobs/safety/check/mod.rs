@@ -8,6 +8,7 @@ use anyhow::Result;
 pub use document::{Document, Gap, Severity};
 use redress_core::paths;
 use redress_core::target::Target;
+use redress_core::unproved::Kind;
 use redress_run::git::BaseChoice;
 use redress_run::guard::Admission;
 use redress_scan::{Annotation, Class, ClassifiedTest, File};
@@ -23,25 +24,33 @@ pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<Comman
     let changed = arguments.changed.as_deref().map(|name| changed_paths(project, name)).transpose()?;
     let mut scan = project.scan(&arguments.places)?;
     let advice = target.and_then(|url| project.settings.rules.hosts.advice(&url));
-    let mut warnings: Vec<String> =
+    let warnings: Vec<String> =
         advice.map(|advice| format!("the target counts as production. {advice}")).into_iter().collect();
-    if scan.files.is_empty() {
-        warnings.push("no test file was found, so nothing was checked".to_owned());
-    }
+    let mut unproved = Vec::from_iter(
+        scan.files
+            .is_empty()
+            .then(|| Kind::IncompleteRun.because("no test file was found, so nothing was checked")),
+    );
     if let Some(changed) = changed {
-        let has_deletions = changed.iter().any(|path| !project.tree.root.join(path).exists());
-        let applies_to_all = changed.iter().any(|path| is_setting(paths::file_name(path)));
         // What a deleted helper served is no longer known to have used it.
-        let is_touched = |file: &File| {
-            [&file.path].into_iter().chain(&file.uses).any(|path| changed.contains(path))
-                || has_deletions && file.class == Class::Ambiguous
-        };
+        let is_gone = |path: &str| paths::may_import(path) && !project.tree.root.join(path).exists();
+        let is_setting =
+            |path: &str| paths::configures_tests(path) || paths::file_name(path) == manifest::FILE_NAME;
+        let applies_to_all = changed.iter().any(|path| is_setting(path) || is_gone(path));
+        let is_touched =
+            |file: &File| [&file.path].into_iter().chain(&file.uses).any(|path| changed.contains(path));
         scan.files.retain(|file| applies_to_all || is_touched(file));
     }
     let manifests = manifest::read_all(&project.tree)?;
     let mut document = Document::new(scan.files.len());
     for file in &scan.files {
         check_annotations(file, &mut document);
+        let problem =
+            file.problem.as_ref().filter(|_| file.is_unread && file.annotation != Some(Annotation::Unsafe));
+        unproved.extend(
+            problem
+                .map(|why| Kind::FileNotParsed.because(format!("{} was not checked, as {why}", file.path))),
+        );
         document.gaps.extend(is_production.then(|| uncleared(file, &manifests)).flatten());
     }
     for (set_up, why) in
@@ -53,6 +62,8 @@ pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<Comman
         if is_production { &mut document.gaps } else { &mut document.warnings }.push(gap);
     }
     document.gaps.extend(manifests.iter().flat_map(exception_gaps));
+    unproved.iter_mut().for_each(|it| it.detail = project.redact(&it.detail));
+    document.unproved = unproved;
     Ok(CommandOutcome { warnings, ..document.finish(project, arguments.format)? })
 }
 
@@ -68,12 +79,6 @@ fn changed_paths(project: &Project, name: &str) -> Result<BTreeSet<String>> {
             .collect(),
         None => project.tree.files.clone(),
     })
-}
-
-/// A file that can change the verdict of a test that does not import it.
-fn is_setting(name: &str) -> bool {
-    [crate::settings::FILE_NAME, manifest::FILE_NAME, ".rspec"].contains(&name)
-        || name.starts_with("tsconfig")
 }
 
 fn check_annotations(file: &File, document: &mut Document) {

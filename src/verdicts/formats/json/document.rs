@@ -94,6 +94,8 @@ pub struct Classification {
     /// The first line of the error.
     pub error: String,
     pub culprit: Option<Culprit>,
+    /// The other places that had to be reverted with the culprit. The verdict is that of the least excusable.
+    pub other_culprits: Vec<Culprit>,
     /// The test after which this one fails, or without which it does.
     pub polluter: Option<String>,
     /// What would settle the verdict. Always present at low confidence.

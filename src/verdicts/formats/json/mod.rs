@@ -96,13 +96,8 @@ fn classification(mut finding: Finding, cause: usize) -> Classification {
         rule: finding.rule,
         rationale: finding.rationale,
         error: finding.headline,
-        culprit: finding.culprit.map(|it| Culprit {
-            path: it.path,
-            start_line: it.start_line,
-            end_line: it.end_line,
-            proved: it.proved,
-            replaced: it.replaced,
-        }),
+        culprit: finding.culprit.map(culprit),
+        other_culprits: finding.other_culprits.into_iter().map(culprit).collect(),
         polluter: finding.polluter.map(|test| test.0),
         missing_evidence: finding.missing_evidence,
         reproduce: finding.reproduce,
@@ -125,5 +120,15 @@ fn classification(mut finding: Finding, cause: usize) -> Classification {
             verdict: words::verdict(it.verdict).to_owned(),
             reason: it.reason,
         }),
+    }
+}
+
+fn culprit(it: redress_core::finding::Culprit) -> Culprit {
+    Culprit {
+        path: it.path,
+        start_line: it.start_line,
+        end_line: it.end_line,
+        proved: it.proved,
+        replaced: it.replaced,
     }
 }

@@ -95,13 +95,8 @@ fn finding((position, mut it): (usize, Classification)) -> Result<Finding, Strin
         is_declared: false,
         rationale: it.rationale,
         missing_evidence: it.missing_evidence,
-        culprit: it.culprit.map(|it| Culprit {
-            path: it.path,
-            start_line: it.start_line,
-            end_line: it.end_line,
-            proved: it.proved,
-            replaced: it.replaced,
-        }),
+        culprit: it.culprit.map(culprit),
+        other_culprits: it.other_culprits.into_iter().map(culprit).collect(),
         polluter: it.polluter.map(TestId),
         reproduce_with: Vec::new(),
         reproduce: it.reproduce,
@@ -131,4 +126,14 @@ fn finding((position, mut it): (usize, Classification)) -> Result<Finding, Strin
             })
             .transpose()?,
     })
+}
+
+fn culprit(it: super::document::Culprit) -> Culprit {
+    Culprit {
+        path: it.path,
+        start_line: it.start_line,
+        end_line: it.end_line,
+        proved: it.proved,
+        replaced: it.replaced,
+    }
 }

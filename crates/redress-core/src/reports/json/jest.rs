@@ -38,8 +38,10 @@ fn record(test: &Value, path: &str) -> Record {
     problems.extend(untold(retries));
     // Vitest keeps the errors of earlier attempts on a test that then passed.
     let messages = joined(&test["failureMessages"], "\n\n");
-    problems
-        .extend((status == Status::Failed || !messages.is_empty()).then(|| Problem::new("", "", &messages)));
+    let also =
+        items(&test["failureMessages"]).iter().skip(1).map(|it| Problem::new("", "", text(it))).collect();
+    let problem = Problem { also, ..Problem::new("", "", &messages) };
+    problems.extend((status == Status::Failed || !messages.is_empty()).then_some(problem));
     let record = Record {
         id: format!("{path}{separator}{name}"),
         name,

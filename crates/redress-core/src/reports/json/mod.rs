@@ -117,10 +117,10 @@ impl Reading<'_, '_, '_> {
         let stamps = [&fact("stats")["start"], &fact("stats")["startTime"], fact("timestamp")];
         let millis = fact("startTime").as_i64().or(fact("results.summary")["start"].as_i64());
         let from_millis = || date_of(&jiff::Timestamp::from_millisecond(millis?).ok()?.to_string());
-        Some(Heading {
+        Some(Heading::new(
             format,
-            date: stamps.into_iter().find_map(|stamp| date_of(text(stamp))).or_else(from_millis),
-        })
+            stamps.into_iter().find_map(|stamp| date_of(text(stamp))).or_else(from_millis),
+        ))
     }
 }
 

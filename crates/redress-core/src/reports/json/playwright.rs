@@ -41,6 +41,7 @@ fn record(test: &Value, file: &str, name: &str) -> Record {
         "expected" if test["expectedStatus"] == "passed" || test["expectedStatus"].is_null() => {
             Status::Passed
         }
+        "skipped" if items(&test["results"]).iter().any(|it| it["status"] == "interrupted") => Status::Failed,
         "expected" | "skipped" => Status::Skipped,
         "flaky" => Status::Flaky,
         _ => Status::Failed,
@@ -54,7 +55,14 @@ fn record(test: &Value, file: &str, name: &str) -> Record {
             .find(|error| error["location"].is_object())
             .filter(|_| !result["error"]["location"].is_object());
         let error = placed.or(result.get("error")).or(errors.first());
-        let problem = error.map_or_else(|| Problem::new("", "Expected to fail, but passed.", ""), problem);
+        let also = errors.iter().filter(|error| error["location"].is_object()).skip(1).map(problem).collect();
+        let untold = if result["status"] == "interrupted" {
+            "The run was interrupted."
+        } else {
+            "Expected to fail, but passed."
+        };
+        let first = error.map_or_else(|| Problem::new("", untold, ""), problem);
+        let problem = Problem { also, ..first };
         let has_passed = result["status"] == "passed" && status == Status::Flaky;
         Attempt {
             seconds: seconds_from_millis(&result["duration"]),

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::{Element, Tag, Walk};
 use crate::pattern;
 use crate::reports::record::{seconds, tidy};
-use crate::reports::{Error, Heading, Passes, Problem, Record, Sink, Status, date_of};
+use crate::reports::{Error, Heading, Passes, Problem, Record, Shortfall, Sink, Status, date_of};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Dialect {
@@ -39,6 +39,9 @@ struct Reading<'a> {
     positions: HashMap<String, HashMap<String, usize>>,
     /// mocha-junit-reporter names a file once, in an empty suite before that file's others.
     last_file: String,
+    /// The cases so far.
+    listed: usize,
+    shortfall: Option<Shortfall>,
 }
 
 pub(super) fn read(
@@ -54,9 +57,11 @@ pub(super) fn read(
         held: Vec::new(),
         positions: HashMap::new(),
         last_file: String::new(),
+        listed: 0,
+        shortfall: None,
     };
     reading.suite(walk, root, &Suite::default())?;
-    Ok(Heading { format: "junit", date: reading.date })
+    Ok(Heading { shortfall: reading.shortfall, ..Heading::new("junit", reading.date) })
 }
 
 impl Reading<'_> {
@@ -75,9 +80,17 @@ impl Reading<'_> {
             .unwrap_or_else(|| if dialect == Dialect::Mocha { &self.last_file } else { &outer.file }.clone());
         let suite = Suite { dialect, name, file, host: tag.get("hostname").into_owned() };
         self.date = self.date.take().or_else(|| date_of(&tag.get("timestamp")));
+        let (before, mut may_be_node) =
+            (self.listed, tag.text.contains(" disabled=") && !suite.host.is_empty());
         walk.each(tag, |walk, child| {
             match child.name() {
-                "testcase" => self.case(&walk.whole(child)?, &suite),
+                "testcase" => {
+                    if std::mem::take(&mut may_be_node) && child.get("classname") == "test" {
+                        self.shortfall = Some(Shortfall::NodeJunit);
+                    }
+                    self.listed += 1;
+                    self.case(&walk.whole(child)?, &suite)
+                }
                 "error" | "failure" => {
                     (self.sink)(Record::outside(&suite.name, problem(&walk.whole(child)?)))
                 }
@@ -86,6 +99,17 @@ impl Reading<'_> {
             }
             Ok(())
         })?;
+        let (counted, listed) = (tag.get("tests").parse().unwrap_or(0), self.listed - before);
+        // mocha-junit-reporter counts pending tests, and leaves them out.
+        let pending = if suite.dialect == Dialect::Mocha { counted } else { 0 };
+        let pending = pending.min(if tag.name() == "testsuites" {
+            tag.get("skipped").parse().unwrap_or(0)
+        } else {
+            counted
+        });
+        if counted > listed + pending {
+            self.shortfall.get_or_insert(Shortfall::Miscounted { counted, listed });
+        }
         self.positions.clear();
         self.held
             .drain(..)
@@ -94,6 +118,12 @@ impl Reading<'_> {
     }
 
     fn case(&mut self, element: &Element, suite: &Suite) {
+        // pytest opens a case before it knows its name, and leaves it so when the run is interrupted.
+        if element.tag.is_empty && !element.tag.text.contains("name=") {
+            let problem =
+                Problem::new("", "the run was interrupted in a test, and the later ones never ran", "");
+            return (self.sink)(Record::outside("test run", problem));
+        }
         let is_only_counted = self.passes == Passes::Counted && is_plain_pass(&element.tag);
         if suite.dialect != Dialect::Pytest {
             return (self.sink)(if is_only_counted { Record::default() } else { case(element, suite) });
@@ -115,7 +145,9 @@ impl Reading<'_> {
         // An error in teardown is the same attempt's. An empty case before another is a failed attempt that was rerun.
         let is_teardown =
             record.problem().is_some_and(|problem| problem.message.starts_with("failed on teardown"));
-        if !(is_teardown && earlier.status == Status::Failed) {
+        if is_teardown && earlier.status == Status::Failed {
+            earlier.also(record.problems().cloned());
+        } else {
             let problems = |record: &Record| {
                 record.attempts.iter().filter_map(|attempt| attempt.problem.clone()).collect::<Vec<_>>()
             };
@@ -149,13 +181,14 @@ fn case(element: &Element, suite: &Suite) -> Record {
             _ => {}
         }
     }
-    let (mut problems, mut has_failure) = (Vec::new(), false);
+    let (mut problems, mut others, mut has_failure) = (Vec::new(), Vec::new(), false);
     for child in &element.children {
         match child.tag.name() {
             // Several in one case are assertions of one attempt.
             "failure" | "error" if !std::mem::replace(&mut has_failure, true) => {
                 problems.push(problem(child))
             }
+            "failure" | "error" => others.push(problem(child)),
             "flakyFailure" | "flakyError" | "rerunFailure" | "rerunError" => problems.push(problem(child)),
             "skipped" => status = Status::Skipped,
             "system-out" | "system-err" => record.output += &tidy(&child.text),
@@ -168,7 +201,9 @@ fn case(element: &Element, suite: &Suite) -> Record {
     }
     let is_rerun = element.children.iter().any(|child| child.tag.name().starts_with("rerun"));
     identify(&mut record, suite);
-    record.ended(if has_failure || is_rerun { Status::Failed } else { status }, problems)
+    let mut record = record.ended(if has_failure || is_rerun { Status::Failed } else { status }, problems);
+    record.also(others);
+    record
 }
 
 fn problem(element: &Element) -> Problem {

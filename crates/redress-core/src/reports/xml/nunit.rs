@@ -6,7 +6,7 @@ use crate::reports::{Error, Heading, Problem, Record, Sink, Status, date_of};
 
 pub(super) fn read(walk: &mut Walk<'_, '_>, root: &Tag, sink: Sink<'_>) -> Result<Heading, Error> {
     suite(walk, root, sink)?;
-    Ok(Heading { format: "nunit", date: date_of(&root.get("start-time")) })
+    Ok(Heading::new("nunit", date_of(&root.get("start-time"))))
 }
 
 /// Returns whether it reported a failure.

@@ -7,7 +7,7 @@ use crate::reports::{Error, Heading, Problem, Record, Sink, Status, date_of};
 pub(super) fn read(walk: &mut Walk<'_, '_>, root: &Tag, sink: Sink<'_>) -> Result<Heading, Error> {
     let mut date = None;
     container(walk, root, &mut date, sink)?;
-    Ok(Heading { format: "testng", date })
+    Ok(Heading::new("testng", date))
 }
 
 fn container(

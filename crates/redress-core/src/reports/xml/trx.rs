@@ -33,11 +33,17 @@ pub(super) fn read(walk: &mut Walk<'_, '_>, root: &Tag, sink: Sink<'_>) -> Resul
     })?;
     // A test host that crashed leaves only passes behind.
     let notes = summary.child("RunInfos").into_iter().flat_map(|notes| &notes.children);
-    let crash = notes
-        .filter(|note| note.tag.get("outcome") == "Error")
-        .find(|note| note.text_at(&["Text"]).contains("aborted"));
-    if let Some(crash) = crash.filter(|_| results.iter().all(|(_, record)| record.status != Status::Failed)) {
-        sink(Record::outside("test run", Problem::new("", crash.text_at(&["Text"]), "")));
+    let mut errors =
+        notes.filter(|note| note.tag.get("outcome") == "Error").map(|note| note.text_at(&["Text"]));
+    // Its words depend on the adapter and the language. xUnit also notes each failed test there.
+    let crash = errors.find(|text| !text.trim_end().ends_with("[FAIL]"));
+    let is_red = matches!(&*summary.tag.get("outcome"), "Failed" | "Error" | "Aborted" | "Timeout");
+    let is_green = matches!(&*summary.tag.get("outcome"), "Completed" | "Passed");
+    let is_unexplained = is_red && results.iter().all(|(_, record)| record.status != Status::Failed);
+    if let Some(text) =
+        crash.filter(|_| !is_green).or(is_unexplained.then_some("the run failed, and no test did"))
+    {
+        sink(Record::outside("test run", Problem::new("", text, "")));
     }
     for (test, mut record) in results {
         record.group = classes.get(&test).cloned().unwrap_or_default();
@@ -46,7 +52,7 @@ pub(super) fn read(walk: &mut Walk<'_, '_>, root: &Tag, sink: Sink<'_>) -> Resul
         }
         sink(record);
     }
-    Ok(Heading { format: "trx", date })
+    Ok(Heading::new("trx", date))
 }
 
 fn result(element: &Element) -> Record {

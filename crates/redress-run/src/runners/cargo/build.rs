@@ -93,6 +93,7 @@ impl Build {
         let names = suggestions.filter_map(|span| span["suggested_replacement"].as_str());
         let identifier = pattern!(r"^\w+$");
         let first = Failure {
+            also: Vec::new(),
             kind: "CompileError".to_owned(),
             message: text(&error["message"]).to_owned(),
             near_names: names.filter(|name| identifier.is_match(name)).map(str::to_owned).collect(),

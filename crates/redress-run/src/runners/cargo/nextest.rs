@@ -1,17 +1,19 @@
-//! cargo-nextest, read from the JUnit report of a profile that we add.
+//! cargo-nextest, read from a JUnit report that we add to its settings.
 
 use redress_core::outcome::{Outcome, Unit};
+use redress_core::pattern;
 use redress_core::reports::Record;
+use toml::Table;
 
 use super::build::Build;
 use super::workspace::Workspace;
 use super::{OPTIONS_WITH_VALUES, in_tree};
-use crate::Result;
 use crate::process::find_program;
 use crate::runners::launch::Launch;
 use crate::runners::{
     Attempt, Capabilities, Claim, Handle, Project, Request, Runner, RunnerKind, node, reported,
 };
+use crate::{Error, Result, text_of};
 
 pub const KIND: RunnerKind = RunnerKind {
     name: "nextest",
@@ -26,17 +28,9 @@ pub const KIND: RunnerKind = RunnerKind {
     open,
 };
 
-/// Options that would hide results, or that our profile replaces.
-const UNWANTED: [&str; 8] = [
-    "--profile=",
-    "-P=",
-    "--retries=",
-    "--fail-fast",
-    "--no-fail-fast",
-    "--max-fail=",
-    "--no-capture",
-    "--no-tests=",
-];
+/// Options that would hide results.
+const UNWANTED: [&str; 6] =
+    ["--retries=", "--fail-fast", "--no-fail-fast", "--max-fail=", "--no-capture", "--no-tests="];
 const REPLACED_IN_SELECTIONS: [&str; 6] =
     ["-E=", "--filterset=", "--filter-expr=", "--partition=", "-j=", "--test-threads="];
 
@@ -65,12 +59,45 @@ impl Nextest {
         }
         let mut launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
         launch.take_operands(
-            &[&OPTIONS_WITH_VALUES[..], &["--test", "--bin", "--cargo-profile", "--run-ignored"]].concat(),
+            &[
+                &OPTIONS_WITH_VALUES[..],
+                &["--test", "--bin", "--cargo-profile", "--run-ignored", "-P", "--config-file"],
+            ]
+            .concat(),
         );
         (
             launch,
             [filter].into_iter().chain((tests.len() > 1).then(|| "--test-threads=1".to_owned())).collect(),
         )
+    }
+
+    /// The project's own, in which every profile reports to us and ends a test that hangs.
+    fn settings(&self, request: &Request<'_>) -> Result<String> {
+        let line = self.launch.arguments.join("\0");
+        let named = pattern!(r"--config-file[=\x00]([^\x00]+)").captures(&line);
+        let path = match named {
+            Some(found) => self.project.home_in(request.root).join(&found[1]),
+            None => self.workspace.root_in(&self.project, request).join(".config/nextest.toml"),
+        };
+        let unusable =
+            |why: &dyn std::fmt::Display| Error::Refused(format!("cannot use {}: {why}", path.display()));
+        let mut settings: Table = text_of(&path).parse().map_err(|why| unusable(&why))?;
+        fn inside<'t>(table: &'t mut Table, key: &str) -> Option<&'t mut Table> {
+            table.entry(key).or_insert(Table::new().into()).as_table_mut()
+        }
+        let profiles = inside(&mut settings, "profile").ok_or_else(|| unusable(&"`profile` is no table"))?;
+        inside(profiles, "default");
+        let period = format!("{}s", request.patience.as_secs().max(1));
+        for profile in profiles.iter_mut().filter_map(|(_, it)| it.as_table_mut()) {
+            let report = self.project.work.join("junit.xml").display().to_string();
+            profile.insert("junit".to_owned(), Table::from_iter([("path".to_owned(), report.into())]).into());
+            if profile.get("slow-timeout").and_then(|it| it.get("terminate-after")).is_none() {
+                let limit =
+                    [("period".to_owned(), period.clone().into()), ("terminate-after".to_owned(), 1.into())];
+                profile.insert("slow-timeout".to_owned(), Table::from_iter(limit).into());
+            }
+        }
+        Ok(settings.to_string())
     }
 
     fn handle(&self, record: &Record) -> Option<Handle> {
@@ -88,19 +115,17 @@ impl Runner for Nextest {
 
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
         let project = &self.project;
-        let report = project.work.join("junit.xml");
-        let limit = format!("{{ period = \"{}s\", terminate-after = 1 }}", request.patience.as_secs().max(1));
-        let settings = project.install(
-            "nextest.toml",
-            &format!(
-                "[profile.redress]\nslow-timeout = {limit}\n[profile.redress.junit]\npath = {report:?}\n"
-            ),
-        )?;
+        let settings = project.install("nextest.toml", &self.settings(request)?)?;
         let (launch, rest) = self.selection(request.tests.as_deref().unwrap_or_default());
+        let mut launch = launch.without(&["--config-file="]);
+        let for_tests = launch.arguments.iter().position(|word| word == "--");
+        let for_tests: Vec<String> =
+            for_tests.map(|start| launch.arguments.split_off(start)).unwrap_or_default();
         let job = in_tree(launch.job(project, request), project, &self.workspace, request)
-            .args([format!("--tool-config-file=redress:{}", settings.display())])
-            .args(["--profile=redress", "--retries=0", "--no-tests=pass"])
-            .args(rest);
+            .args([format!("--config-file={}", settings.display())])
+            .args(["--retries=0", "--no-tests=pass"])
+            .args(rest)
+            .args(for_tests);
         // Nextest ends a slow test itself, and a build may be silent for long.
         request.patience = request.timeout;
         let mut written = reported::run_and_read(&job, &project.work, "junit.xml", request)?;

@@ -221,6 +221,7 @@ impl Places<'_> {
         let detail =
             pattern!(r"(?m)^stack backtrace:\n( +.*\n?)*(note: Some details.*\n?)?").replace_all(printed, "");
         Failure {
+            also: Vec::new(),
             kind: kind.to_owned(),
             message: message.to_owned(),
             detail: detail.trim().to_owned(),

@@ -83,6 +83,7 @@ impl Tofu {
         let kind = if text("summary").contains("assertion failed") { "AssertionError" } else { "" };
         let message = format!("{}: {}{values}", text("summary"), text("detail"));
         Failure {
+            also: Vec::new(),
             kind: kind.to_owned(),
             detail: message.clone(),
             message,

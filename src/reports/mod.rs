@@ -1,8 +1,11 @@
 //! Reads test reports, counts their tests and clusters their failures, all redacted.
 
+pub mod wholeness;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
+use redress_core::paths::{self, Language};
 use redress_core::redact::{MAX_REDACTED_BYTES, Material, Redactor};
 use redress_core::reports::{self, Heading, Passes, Problem, Record, Summary, Totals};
 use redress_core::text::clip_middle;
@@ -17,8 +20,8 @@ pub struct Results {
     pub totals: Totals,
     pub clusters: Vec<Cluster>,
     pub flaky: Vec<String>,
-    /// Each file that was read, and its format.
-    pub files: Vec<(String, &'static str)>,
+    /// Each file that was read, and what it says of itself.
+    pub files: Vec<(String, Heading)>,
     pub unreadable: Vec<Unreadable>,
     /// Every test, if they were asked for.
     pub records: Option<Vec<Record>>,
@@ -34,7 +37,7 @@ pub struct Cluster {
 struct Tally {
     kept: Summary,
     current: Summary,
-    files: Vec<(String, &'static str)>,
+    files: Vec<(String, Heading)>,
     records: Option<Vec<Record>>,
 }
 
@@ -52,7 +55,7 @@ impl Collector for Tally {
 
     fn keep(&mut self, name: &str, heading: Heading) {
         self.kept.merge(std::mem::take(&mut self.current));
-        self.files.push((name.to_owned(), heading.format));
+        self.files.push((name.to_owned(), heading));
     }
 
     fn discard(&mut self) {
@@ -88,6 +91,13 @@ pub fn read(places: &[PathBuf], keeps_every_test: bool) -> Result<Results> {
     })
 }
 
+/// As the ledger would name it. The path is empty if the report has none.
+pub fn key_of(record: &Record) -> String {
+    let is_path = |text: &&String| matches!(paths::language(text), Language::JavaScript | Language::Python);
+    let path = [&record.file, &record.group].into_iter().find(is_path).map_or("", String::as_str);
+    format!("{path}::{}", record.id.split_once("::").map_or(record.name.as_str(), |(_, name)| name))
+}
+
 fn redact_text(text: &str, redactor: &mut Redactor) -> String {
     if text.is_empty() {
         String::new()
@@ -105,7 +115,8 @@ fn redact_problem(problem: Problem, redactor: &mut Redactor) -> Problem {
     let values = problem.values.filter(|_| !is_private);
     let values =
         values.map(|(expected, actual)| (redact_text(&expected, redactor), redact_text(&actual, redactor)));
-    Problem { kind: redact_text(&problem.kind, redactor), message, trace, values }
+    let also = problem.also.into_iter().map(|it| redact_problem(it, redactor)).collect();
+    Problem { kind: redact_text(&problem.kind, redactor), message, trace, values, also }
 }
 
 fn redact_record(mut record: Record, redactor: &mut Redactor) -> Record {

@@ -1,0 +1,130 @@
+//! Tells a rename from a slip. A rename leaves the application consistent: nothing in it still asks for the old name.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use crate::change::{Change, Side};
+use crate::code::tokens::{TokenKind, resembles, tokens};
+use crate::outcome::Failure;
+use crate::paths::{self, Language};
+use crate::pattern;
+use crate::text::contains_word;
+
+const MAX_SOUGHT: usize = 20;
+
+/// The names and texts that the change took out of a line, and that one of these failures mentions.
+pub fn lost_in<'f>(change: &Change, failures: impl Iterator<Item = &'f Failure>) -> Vec<String> {
+    let messages: String = failures.take(200).flat_map(|it| [it.message.as_str(), "\n"]).collect();
+    let mut lost = BTreeSet::new();
+    for hunk in change.hunks_on(Side::Application) {
+        let (old, new) = (change.old_lines(hunk).join("\n"), change.new_lines(hunk).join("\n"));
+        let texts =
+            tokens(&old, paths::language(&hunk.path)).into_iter().filter(|it| it.kind == TokenKind::String);
+        let words = pattern!(r"\w{3,}").find_iter(&old).chain(pattern!(r"\w+(-\w+)+").find_iter(&old));
+        let all: BTreeSet<&str> = texts.map(|it| it.value()).chain(words.map(|it| it.as_str())).collect();
+        let is_lost = |it: &&str| {
+            (3..100).contains(&it.len())
+                && !it.contains('\n')
+                && contains_word(&messages, it)
+                && !contains_word(&new, it)
+        };
+        lost.extend(all.into_iter().filter(is_lost).map(str::to_owned));
+    }
+    let mut lost = Vec::from_iter(lost);
+    lost.sort_by_key(|it| std::cmp::Reverse(it.len()));
+    lost.truncate(MAX_SOUGHT);
+    lost
+}
+
+/// Whether the new name reads as a mistyping of the old, and not as its plural or its spelling in another style.
+pub fn is_misspelling(old: &str, new: &str) -> bool {
+    let bare = |text: &str| pattern!(r"[-_]|s$|\d+$").replace_all(&text.to_lowercase(), "").into_owned();
+    let (old, new) = (bare(old), bare(new));
+    resembles(&old, &new) && (old.len().abs_diff(new.len()) < 2 || !new.contains(&old) && !old.contains(&new))
+}
+
+fn around(name: &str, pattern: &str) -> Option<Regex> {
+    Regex::new(&pattern.replace("NAME", &regex::escape(name))).ok()
+}
+
+/// Matches where a style sheet, a script or another element picks an element by this value of this attribute.
+pub fn selector_of(attribute: &str, name: &str) -> Option<Regex> {
+    let in_css = concat!(
+        r#"(?m)^[^=;(){}'"`]*MARKNAME(?:[\s,.:>+~\[#][^=;'"`]*)?(?:\{|,\s*$)"#,
+        r#"|[(,]\s*['"`](?:[^'"`]*[\s>+~,])?\w*(?:[#.][\w-]+)*MARKNAME(?:[\s,.:>+~\[#][^'"`]*)?['"`]\s*[),]"#
+    );
+    let by_id =
+        r#"ById\(\s*['"`]NAME['"`]|\b(?:for|htmlFor|list|form|aria-\w+)=['"]NAME['"]|href=['"]\#NAME['"]"#;
+    let by_class = r#"(?:ByClassName|classList\.contains)\(\s*['"`]NAME['"`]"#;
+    let pattern = match attribute {
+        "id" => format!("{}|{by_id}", in_css.replace("MARK", r"\#")),
+        "class" | "className" => format!("{}|{by_class}", in_css.replace("MARK", r"\.")),
+        _ => format!(r#"\[{}=\\?['"]?NAME\\?['"]?\]"#, regex::escape(attribute)),
+    };
+    around(name, &pattern)
+}
+
+/// Matches where code compares something with this text, or looks it up.
+pub fn comparison_with(text: &str) -> Option<Regex> {
+    around(
+        text,
+        r#"(?:[=!]=|\b(?:case|when|in|is)\b[^:]*|\w\[|\.(?:get|includes|has|equals)\()\s*['"]NAME['"]|['"]NAME['"]\s*(?:[=!]=|=>|\bin\b)"#,
+    )
+}
+
+/// Whether a line of code asks the module at `home` for this name.
+pub fn asks_for(line: &str, language: Language, name: &str, home: &str) -> bool {
+    let module = paths::file_name(paths::stem(home)).split('.').next().unwrap_or_default();
+    let code: Vec<&str> =
+        tokens(line, language).iter().filter(|it| it.kind != TokenKind::Prose).map(|it| it.text).collect();
+    let is_import = code.iter().any(|it| ["import", "require", "use", "export"].contains(it));
+    let is_member =
+        code.windows(3).any(|it| it[0].eq_ignore_ascii_case(module) && it[2] == name && it[1] != ",");
+    is_member || is_import && code.contains(&name) && module != name && contains_word(line, module)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_selector_is_no_property_and_no_markup() {
+        let selector = selector_of("class", "price").unwrap();
+        let by_id = selector_of("id", "price").unwrap();
+        assert!(
+            by_id.is_match("#price,")
+                && by_id.is_match("<label for=\"price\">")
+                && !by_id.is_match(".price {")
+        );
+        assert!(!selector_of("data-testid", "price").unwrap().is_match("#price {"));
+        for line in [".price { color: red }", "li.price:hover > b {", "q('ul .price')"] {
+            assert!(selector.is_match(line), "{line}");
+        }
+        for line in [
+            "total += item.price;",
+            "if (item.price) {",
+            "<p class=\"price\">",
+            ".price-tag {",
+            "f(a.price, 'b')",
+        ] {
+            assert!(!selector.is_match(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_misspelling_is_no_new_style() {
+        assert!(is_misspelling("total", "totla") && is_misspelling("subtotal", "subtotl"));
+        for (old, new) in [("todo-item", "todoItems"), ("total", "shop-total"), ("parse_date", "parse_date2")]
+        {
+            assert!(!is_misspelling(old, new), "{new}");
+        }
+    }
+
+    #[test]
+    fn a_use_names_the_module() {
+        let asks = |line| asks_for(line, Language::Python, "subtotal", "shop/cart.py");
+        assert!(asks("return cart.subtotal(prices) + 5") && asks("from shop.cart import tax, subtotal"));
+        assert!(!asks("subtotal = 3  # as cart.subtotal did") && !asks("from shop.sums import subtotal"));
+    }
+}

@@ -1,0 +1,199 @@
+//! What only a real run can tell a gate: which suites and steps there are, which tests reported, and what the base used.
+
+use serde_json::Value;
+
+use crate::project::{Project, stdout};
+use crate::server::Server;
+use crate::unproved::kinds;
+
+const CART: &str = "def total(price, quantity):\n    return price * quantity\n";
+const TEST: &str = "from cart import total\n\ndef test_total():\n    assert total(5, 3) == 15\n";
+const GREEN: &str = "def test_green():\n    pass\n";
+
+#[track_caller]
+fn gate(project: &Project, code: i32, more: &[&str]) -> Value {
+    project.json(code, &[&["triage", "--gate", "--format=json"], more].concat())
+}
+
+fn break_the_cart(project: &Project) {
+    project.edit("cart.py", "price * quantity", "price * quantty");
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_nested_suite_runs_unless_it_is_covered_or_left_out() {
+    let project = Project::python(&[
+        ("pytest.ini", "[pytest]\npythonpath = .\ntestpaths = tests api\n"),
+        ("cart.py", CART),
+        ("tests/test_a.py", GREEN),
+        ("api/pyproject.toml", ""),
+        ("api/test_b.py", GREEN),
+        ("apps/shop/eu/billing/pytest.ini", "[pytest]\npythonpath = ../../../..\n"),
+        ("apps/shop/eu/billing/test_c.py", TEST),
+        ("web/jest.config.js", ""),
+        ("web/a.test.js", ""),
+    ]);
+    let unfit = gate(&project, 2, &[]);
+    assert_eq!((kinds(&unfit), unfit["suites"].as_array().unwrap().len()), (vec!["suite_left_out"], 2));
+    project.write("redress.toml", "[suite]\nleave-out = ['web/']\n");
+    gate(&project, 0, &[]);
+    break_the_cart(&project);
+    assert_eq!(kinds(&gate(&project, 2, &["--", "-q"])), ["suite_left_out"]);
+    assert_eq!(gate(&project, 1, &[])["classifications"][0]["path"], "apps/shop/eu/billing/test_c.py");
+}
+
+#[test]
+fn every_package_that_the_workspaces_command_tests_would_run() {
+    let package = r#"{ "scripts": { "test": "node --test", "posttest": "ava" } }"#;
+    for script in ["npm test --workspaces", "pnpm -r --filter=./examples/* run test", "turbo run lint test"] {
+        let root = format!(r#"{{ "workspaces": ["examples/*"], "scripts": {{ "test": "{script}" }} }}"#);
+        let project = Project::with(&[
+            ("package.json", &root),
+            ("pytest.ini", ""),
+            ("examples/web/package.json", package),
+            ("examples/web/a.test.js", ""),
+        ]);
+        let plan = stdout(&project.program("node", "").redress(&["triage", "--dry-run"]));
+        assert!(
+            plan.contains("cd examples/web && node --test") && plan.contains("`ava in examples/web`"),
+            "{plan}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_red_step_or_too_little_coverage_is_no_pass() {
+    let makefile = "test:\n\tshop-lint\n\tpytest\n";
+    let project = Project::python(&[("Makefile", makefile), ("cart.py", CART), ("test_cart.py", TEST)]);
+    let project = project.program("shop-lint", "! grep -q print cart.py");
+    gate(&project, 0, &[]);
+    project.append("cart.py", "\ndef show():\n    print(1)\n");
+    assert_eq!(kinds(&project.json(2, &["triage", "--format=json"])), ["command_fails"]);
+    assert_eq!(kinds(&crate::repair::repair(&project, 2, &[])), ["command_fails"]);
+
+    project.write("Makefile", "test:\n\tpytest -p pytest_cov.plugin --cov=cart --cov-fail-under=100\n");
+    assert!(gate(&project, 2, &[])["unproved"].to_string().contains("Required test coverage"));
+    project.write("cart.py", CART);
+    gate(&project, 0, &[]);
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_test_that_no_longer_reports_is_no_pass() {
+    let optional =
+        "import pytest\ncart = pytest.importorskip('cart')\n\ndef test_total():\n    assert cart.total\n";
+    let project = Project::python(&[("cart.py", CART), ("test_a.py", GREEN), ("test_cart.py", optional)]);
+    project.git(&["mv", "cart.py", "basket.py"]);
+    assert_eq!(kinds(&gate(&project, 2, &[])), ["tests_skipped"]);
+    project.write("cart.py", "import sys\nsys.exit(0)\n");
+    assert_eq!(gate(&project, 1, &[])["classifications"][0]["culprit"]["path"], "cart.py");
+    project.write("cart.py", CART);
+    project
+        .write("test_a.py", "import pytest\n\ndef test_stop():\n    pytest.exit('enough', returncode=0)\n");
+    assert!(gate(&project, 2, &[])["unproved"].to_string().contains("of its 2 tests"));
+}
+
+#[test]
+#[ignore = "needs Node.js: run tools/test"]
+fn node_hides_no_test_behind_an_exit_a_parent_or_a_child() {
+    let tests = "const { test } = require('node:test');\nconst shop = require('./shop.js');\n\
+        test('parent', async (t) => {\n  await t.test('child', () => { throw new Error('old'); });\n  shop.pay();\n});\n";
+    let project = Project::with(&[
+        ("package.json", r#"{ "scripts": { "test": "node --test" } }"#),
+        ("shop.js", "exports.pay = () => {};\n"),
+        ("a.test.js", tests),
+        ("b.test.js", "require('./b.js');\nrequire('node:test').test('b', () => {});\n"),
+        ("b.js", "\n"),
+    ]);
+    project.write("b.js", "process.exit(0);\n");
+    assert_eq!(kinds(&gate(&project, 2, &[])), ["tests_skipped"]);
+    project.write("shop.js", "exports.pay = () => missing;\n");
+    let findings = gate(&project, 1, &[])["classifications"].clone();
+    assert_eq!(
+        (&findings[0]["test"], &findings[1]["in_scope"]),
+        (&"a.test.js › parent".into(), &false.into())
+    );
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn the_base_counts_only_on_its_own_files_database_and_servers() {
+    let tests = "import os, sqlite3, urllib.request, pytest\n\n\
+        def test_plain():\n    assert 1 == 2\n\n\
+        def test_generated():\n    import rates\n    assert rates.VAT == 20\n\n\
+        def test_server():\n    assert urllib.request.urlopen(os.environ['SHOP']).status == 418\n\n\
+        def test_database():\n    sqlite3.connect(os.environ['DATA']).execute('create table if not exists a (b)')\n    assert 0\n\n\
+        @pytest.fixture\ndef cart():\n    yield\n    import cart\n    cart.total(1, 2)\n\n\
+        def test_teardown(cart):\n    assert 0\n";
+    let project = Project::python(&[(".gitignore", "rates.py\n"), ("cart.py", CART), ("test_a.py", tests)]);
+    let (server, data) = (Server::start(&project), project.outside.join("data"));
+    let project = project.env("SHOP", &server.http).env("DATA", &data.to_string_lossy());
+    project.write("rates.py", "VAT = 200\n");
+    break_the_cart(&project);
+    gate(&project, 0, &["--", "-k", "plain"]);
+    for (test, why) in [
+        ("generated", "git ignores"),
+        ("server", "did not start"),
+        ("database", "has used before"),
+        ("teardown", "another way"),
+    ] {
+        let finding = &gate(&project, 1, &["--", "-k", test])["classifications"][0];
+        assert!(finding["evidence"].to_string().contains(why), "{finding:#}");
+    }
+}
+
+#[test]
+fn no_stray_file_and_no_push_of_two_commits_moves_the_base() {
+    let project = Project::rust("pub fn a() {}\n", "");
+    project.git(&["checkout", "--quiet", "main"]);
+    let start = project.git(&["rev-parse", "HEAD"]);
+    project.append("src/lib.rs", "pub fn b() {}\n");
+    project.commit("Add b");
+    project.commit("Nothing");
+    project.write("REPORT.md", "");
+    project.write("build.log", "");
+    let base = |project: &Project| project.json(0, &["triage", "--dry-run", "--format=json"])["base"].clone();
+    assert_eq!(base(&project), project.git(&["rev-parse", "HEAD~1"]));
+    project.write("../event.json", &format!(r#"{{ "before": "{start}" }}"#));
+    project.append("Cargo.toml", "# left by a build\n");
+    let event = project.outside.join("event.json").display().to_string();
+    assert_eq!(base(&project.env("GITHUB_EVENT_NAME", "push").env("GITHUB_EVENT_PATH", &event)), start);
+}
+
+#[test]
+fn a_report_must_be_as_new_as_the_code_and_hold_what_it_counts() {
+    let project = Project::with(&[("cart.py", CART), ("test_cart.py", TEST)]);
+    let says = |report: &str| {
+        if !report.is_empty() {
+            project.write("../report.xml", report);
+        }
+        let triaged = project.triage_report(&["--gate"]);
+        let gated = project.redress(&["quarantine", "gate", "--results=../report.xml"]);
+        assert_eq!(triaged.status.success(), gated.status.success(), "{report}");
+        stdout(&gated).replace("\n", " ").split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let case = r#"<testcase classname="test" name="test_total"/>"#;
+    assert!(
+        says(&format!(r#"<testsuite tests="3">{case}</testsuite>"#)).contains("counts 3 tests and lists 1")
+    );
+    assert!(says(&format!(r#"<testsuite>{case}<testcase time="0"/></testsuite>"#)).contains("interrupted"));
+    assert!(
+        says(&format!(r#"<testsuite disabled="0" hostname="a">{case}</testsuite>"#)).contains("failed hook")
+    );
+    assert!(says(&format!(r#"<testsuite tests="1">{case}</testsuite>"#)).contains("gate is open"));
+    let written = std::fs::File::open(project.outside.join("report.xml")).unwrap();
+    written.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    assert!(says("").contains("cart.py has changed since"));
+}
+
+#[test]
+fn each_template_has_a_gate_for_every_failure() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let examples = ["docs/examples/github-shards.yml", "docs/examples/gitlab-shards.yml"];
+    for file in ["action.yml", "templates/github-triage.yml", "templates/gitlab.yml"].iter().chain(&examples)
+    {
+        let text = std::fs::read_to_string(root.join(file)).unwrap();
+        assert!(text.contains("triage --gate=all") || text.contains("merge --gate=all"), "{file}");
+    }
+}
