@@ -37,6 +37,9 @@ pub enum Command {
         /// How many tests a complete run has, for one that leaves some out on purpose
         #[arg(long, value_name = "N")]
         expect: Option<usize>,
+        /// The runner's. A run can be red for what no report holds, such as too little coverage
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        exit_code: u8,
         /// For the JSON, see `redress schema quarantine-gate`
         #[arg(long, value_enum, default_value_t)]
         format: TextOrJson,
@@ -51,8 +54,8 @@ pub fn run(folder: &Path, command: Command) -> Result<CommandOutcome> {
         Command::Add(arguments) => {
             quarantine::add(folder, root, &arguments, &mut ledger).map(CommandOutcome::printing)
         }
-        Command::Gate { results, expect, format } => {
-            quarantine::gate(root, &results, expect, &ledger, format)
+        Command::Gate { results, expect, exit_code, format } => {
+            quarantine::gate(root, &results, expect, exit_code != 0, &ledger, format)
         }
         Command::Review(running)
             if running.format == repair::Format::Text && !ledger.entries().iter().any(Entry::is_held) =>

@@ -128,6 +128,12 @@ impl<'w> Engine<'w> {
         self.record(inquiry, &entry)
     }
 
+    /// Has it look for what else a gate needs, as it does when a triage finds no failure in scope.
+    pub fn ask_for_green(&mut self, inquiry: &mut Inquiry) -> Result<()> {
+        inquiry.evidence.is_asked_for_green = true;
+        self.record(inquiry, &Entry::AskedForGreen(true))
+    }
+
     /// Runs what the planner asks for, until no experiment would change a verdict. `false` if the time ran out first.
     pub fn investigate(
         &mut self,

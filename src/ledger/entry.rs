@@ -19,8 +19,12 @@ pub fn explains(entry: &Entry, failure: &Failure) -> bool {
             .iter()
             .any(|field| field.name == "error signature" && signature::matches(&field.value, failure))
     };
-    let further = |message: &String| Failure { message: message.clone(), ..Failure::default() };
-    expiry(entry).is_none() && records(failure) && failure.also.iter().all(|it| records(&further(it)))
+    expiry(entry).is_none() && records(failure) && further(failure).all(|it| records(&it))
+}
+
+/// What else went wrong in the same run of the test.
+pub fn further(failure: &Failure) -> impl Iterator<Item = Failure> {
+    failure.also.iter().map(|message| Failure { message: message.clone(), ..Failure::default() })
 }
 
 /// The day after which it excuses nothing, if that is past.

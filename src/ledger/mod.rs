@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-pub use entry::{PASSES_TO_RELEASE, expiry, explains, question, streak};
+pub use entry::{PASSES_TO_RELEASE, expiry, explains, further, question, streak};
 pub use redress_core::ledger::{Entry, key_of};
 use redress_core::ledger::{FORMAT_VERSION, index_keys, parse};
 use redress_core::pattern;
@@ -39,7 +39,8 @@ pub struct Ledger {
 pub struct Admission {
     pub shape: String,
     pub attempts: String,
-    pub signature: String,
+    /// One for each thing that goes wrong when it fails.
+    pub signatures: Vec<String>,
     pub notes: String,
     pub owner: Option<String>,
     pub expires: Option<String>,
@@ -106,14 +107,16 @@ impl Ledger {
             ("Quarantined", Some(today())),
             ("Failure-shape", Some(known.shape.clone())),
             ("Heal attempts", Some(known.attempts.clone())),
-            ("Error signature", Some(known.signature.replace('<', "\\<"))),
+        ];
+        let signatures = known.signatures.iter().map(|it| ("Error signature", Some(it.replace('<', "\\<"))));
+        let rest = [
             ("Diagnostic notes", Some(known.notes.clone())),
             ("Owner", known.owner.clone()),
             ("Expires", known.expires.clone()),
             ("Observations", Some(String::new())),
             ("Status", Some("quarantined".to_owned())),
         ];
-        lines.extend(fields.into_iter().filter_map(|(name, value)| {
+        lines.extend(fields.into_iter().chain(signatures).chain(rest).filter_map(|(name, value)| {
             Some(format!("- **{name}:** {}", one_line(&value?)).trim_end().to_owned() + "\n")
         }));
         let end = self.text.split_inclusive('\n').count();

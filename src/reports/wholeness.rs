@@ -122,9 +122,9 @@ fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>, advice: &str) -> Opt
     if records.last().is_some_and(|(end, source)| end.status != Status::Failed && *source != path) {
         return None;
     }
+    let ends_in_it = records.last()?.0 == last;
     let Some(path) = path else {
-        return (records.last()?.0 == last)
-            .then(|| format!("it ends in a failure, and does not name its files. {advice}"));
+        return ends_in_it.then(|| format!("it ends in a failure, and does not name its files. {advice}"));
     };
     let mut reported: HashMap<&str, HashSet<&str>> = HashMap::new();
     for (record, source) in records {
@@ -148,8 +148,16 @@ fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>, advice: &str) -> Opt
                 names.contains(title.as_str()) || names.iter().any(|it| it.contains(title))
             })
         };
-        let mut titles =
-            edits::declarations(draft, file).into_iter().filter_map(|it| it.titles.last().cloned());
+        let declared = edits::declarations(draft, file);
+        let mut titles = declared.iter().filter_map(|it| it.titles.last().cloned());
+        // What a run has not reached may be inherited, or made from a table.
+        let is_unheard =
+            !reported.contains_key(file) && draft.tree.text(file).is_some_and(|it| it.contains("class Test"));
+        let has_more_cases =
+            last.id.ends_with(']') || declared.last().is_some_and(|it| it.titles.contains(&String::new()));
+        if ends_in_it && (is_unheard || file == path && has_more_cases) {
+            return Some(format!("it ends in a failure, and {file} may have more tests. {advice}"));
+        }
         let missing = titles.find(|title| !is_reported(title))?;
         Some(format!("it ends in a failing file, and lacks `{missing}` of {file}. {advice}"))
     })

@@ -86,6 +86,7 @@ fn a_test_that_no_longer_reports_is_no_pass() {
     let project = Project::python(&[("cart.py", CART), ("test_a.py", GREEN), ("test_cart.py", optional)]);
     project.git(&["mv", "cart.py", "basket.py"]);
     assert_eq!(kinds(&gate(&project, 2, &[])), ["tests_skipped"]);
+    assert_eq!(kinds(&crate::repair::repair(&project, 2, &[])), ["tests_skipped"]);
     project.write("cart.py", "import sys\nsys.exit(0)\n");
     assert_eq!(gate(&project, 1, &[])["classifications"][0]["culprit"]["path"], "cart.py");
     project.write("cart.py", CART);
@@ -125,6 +126,7 @@ fn the_base_counts_only_on_its_own_files_database_and_servers() {
         def test_server():\n    assert urllib.request.urlopen(os.environ['SHOP']).status == 418\n\n\
         def test_database():\n    sqlite3.connect(os.environ['DATA']).execute('create table if not exists a (b)')\n    assert 0\n\n\
         @pytest.fixture\ndef cart():\n    yield\n    import cart\n    cart.total(1, 2)\n\n\
+        def test_long():\n    import cart\n    assert [1] * 30 + [open(cart.__file__).read().count('quantty')] + [1] * 30 == [0] * 61\n\n\
         def test_teardown(cart):\n    assert 0\n";
     let project = Project::python(&[(".gitignore", "rates.py\n"), ("cart.py", CART), ("test_a.py", tests)]);
     let (server, data) = (Server::start(&project), project.outside.join("data"));
@@ -137,6 +139,7 @@ fn the_base_counts_only_on_its_own_files_database_and_servers() {
         ("server", "did not start"),
         ("database", "has used before"),
         ("teardown", "another way"),
+        ("long", "another way"),
     ] {
         let finding = &gate(&project, 1, &["--", "-k", test])["classifications"][0];
         assert!(finding["evidence"].to_string().contains(why), "{finding:#}");
@@ -184,6 +187,12 @@ fn a_report_must_be_as_new_as_the_code_and_hold_what_it_counts() {
     assert!(says(&format!(r#"<testsuite tests="1">{case}</testsuite>"#)).contains("gate is open"));
     let written = std::fs::File::open(project.outside.join("report.xml")).unwrap();
     written.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+    assert!(says("").contains("has changed since"));
+    says(&format!("<testsuite>{case}</testsuite>"));
+    let red = project.redress(&["quarantine", "gate", "--exit-code=1", "--results=../report.xml"]);
+    assert!(stdout(&red).contains("the runner failed"), "{}", stdout(&red));
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    project.git(&["rm", "--quiet", "cart.py"]);
     assert!(says("").contains("cart.py has changed since"));
 }
 

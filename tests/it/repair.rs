@@ -126,6 +126,10 @@ fn an_import_that_the_application_has_lost_is_a_bug() {
     assert!(document["bugs"][0]["why"].to_string().contains("shop/test/banner.py:1"), "{document:#}");
     assert_eq!(document["edited_files"], serde_json::json!([]));
     assert_eq!(project.read("tests/test_tax.py"), before);
+    // No test runs it now.
+    project.git(&["clean", "--quiet", "--force", "-d"]);
+    project.write("shop/banner.py", "from . import tax\n");
+    assert!(repair(&project, 1, &[])["bugs"][0]["why"].to_string().contains("shop/banner.py:1"));
 }
 
 #[test]

@@ -97,6 +97,8 @@ pub struct Evidence {
     pub runs: Vec<Run>,
     /// The failures that a job has asked about. Without it, the cause of each is sought.
     pub asked: Option<BTreeMap<TestId, Depth>>,
+    /// That job has excused every failure, and asks whether anything else keeps the suite from being green.
+    pub is_asked_for_green: bool,
 }
 
 impl Evidence {

@@ -47,7 +47,7 @@ impl Intent {
     /// Sentences that do not deny or rule out what they mention.
     pub fn affirmative(&self) -> impl Iterator<Item = &Sentence> {
         let denies = pattern!(concat!(
-            r"(?i)\b(don't|do not|does not|doesn't|never|still|keeps?|kept|unchanged|without (remov|renam",
+            r"(?i)\b(don't|do not|does not|doesn't|never|still|keep(s|ing)?|kept|as an? (\w+ )?alias|unchanged|without (remov|renam",
             r"|chang)\w+|(should|must|will) not|will be (remov|dropp)\w+|todo)\b"
         ));
         self.sentences.iter().filter(|sentence| {

@@ -79,6 +79,9 @@ pub struct Failure {
     /// The test's further failures in the same run: of other subtests, soft assertions or its teardown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<String>,
+    /// The values that were compared, where the message may shorten them. Only comparisons of failures read it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub actual: String,
 }
 
 impl Failure {

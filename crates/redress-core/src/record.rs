@@ -25,6 +25,7 @@ pub enum Entry {
     Commands(BTreeMap<TestId, String>),
     Run(Box<Run>),
     Asked(BTreeMap<TestId, Depth>),
+    AskedForGreen(bool),
     /// Back to an earlier investigation, counted from 0.
     Resume(usize),
 }
@@ -69,6 +70,7 @@ pub fn read(bytes: &[u8]) -> Result<Recorded, Error> {
             }
             (Entry::Resume(earlier), _) => current = earlier,
             (Entry::Asked(asked), Some((evidence, _))) => evidence.asked = Some(asked),
+            (Entry::AskedForGreen(asks), Some((evidence, _))) => evidence.is_asked_for_green = asks,
             (Entry::Context(context), Some((evidence, _))) => evidence.context = context,
             (Entry::Commands(found), Some((_, commands))) => commands.extend(found),
             (Entry::Run(run), Some((evidence, _))) => evidence.runs.push(migrate(*run, version)),

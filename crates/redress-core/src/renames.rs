@@ -69,7 +69,7 @@ pub fn selector_of(attribute: &str, name: &str) -> Option<Regex> {
 pub fn comparison_with(text: &str) -> Option<Regex> {
     around(
         text,
-        r#"(?:[=!]=|\b(?:case|when|in|is)\b[^:]*|\w\[|\.(?:get|includes|has|equals)\()\s*['"]NAME['"]|['"]NAME['"]\s*(?:[=!]=|=>|\bin\b)"#,
+        r#"(?i)(?:[=!]=|\b(?:case|when|in|is)\b[^:]*|\w\[|\.(?:get|includes|has|equals|(?:starts|ends)_?with|contains|indexOf|find|match|search)\()\s*['"]NAME['"]|['"]NAME['"]\s*(?:[=!]=|=>|\bin\b)"#,
     )
 }
 
@@ -81,7 +81,39 @@ pub fn asks_for(line: &str, language: Language, name: &str, home: &str) -> bool 
     let is_import = code.iter().any(|it| ["import", "require", "use", "export"].contains(it));
     let is_member =
         code.windows(3).any(|it| it[0].eq_ignore_ascii_case(module) && it[2] == name && it[1] != ",");
-    is_member || is_import && code.contains(&name) && module != name && contains_word(line, module)
+    // As in an entry point: `cli:main`.
+    let is_named_whole =
+        [":", ".", "#"].iter().any(|joint| contains_word(line, &format!("{module}{joint}{name}")));
+    language == Language::Other && is_named_whole
+        || is_member
+        || is_import && code.contains(&name) && module != name && contains_word(line, module)
+}
+
+/// The line, from 1, on which a module or manifest names the file at `gone`.
+pub fn line_needing(path: &str, text: &str, gone: &str) -> Option<usize> {
+    let (module, folder) = (paths::stem(gone), paths::folder_of(path));
+    let (name, package) = (paths::file_name(module), paths::file_name(paths::folder_of(module)));
+    let by_path = |line: &str| {
+        let quoted = pattern!(r#"["'`]([\w./-]+)["'`]"#).captures_iter(line);
+        let may_be_path = |it: &str| it.starts_with('.') || paths::is_manifest(path) && it.contains('.');
+        quoted
+            .into_iter()
+            .any(|it| may_be_path(&it[1]) && paths::stem(&paths::join(folder, &it[1])) == module)
+    };
+    let from = if folder == paths::folder_of(module) {
+        format!(r"\.|[\w.]*\b{package}")
+    } else {
+        format!(r"[\w.]*\b{package}")
+    };
+    let imports = match package {
+        "" => r#"^\s*(from|import) NAME\b|["']NAME:"#.to_owned(),
+        _ => format!(r"^[^#]*\b{package}\.NAME\b|^\s*from ({from})( import .*\bNAME\b|NAME\b)"),
+    };
+    let imports = around(name, &imports).filter(|_| gone.ends_with(".py"));
+    let is_it = |line: &str| {
+        line.contains(name) && imports.as_ref().map_or_else(|| by_path(line), |it| it.is_match(line))
+    };
+    text.lines().position(is_it).map(|index| index + 1)
 }
 
 #[cfg(test)]
@@ -119,6 +151,24 @@ mod tests {
         {
             assert!(!is_misspelling(old, new), "{new}");
         }
+    }
+
+    #[test]
+    fn a_moved_file_is_needed_by_any_form_of_its_name() {
+        for line in
+            ["from shop import tax", "from . import a, tax", "from .tax import rate", "run = 'shop.tax:main'"]
+        {
+            assert_eq!(line_needing("shop/cart.py", line, "shop/tax.py"), Some(1), "{line}");
+        }
+        assert_eq!(
+            line_needing("shop/cart.py", "tax = 3 # shop.tax\nfrom .rates import tax", "shop/tax.py"),
+            None
+        );
+        assert_eq!(line_needing("package.json", r#""main": "src/tax.js""#, "src/tax.js"), Some(1));
+        assert_eq!(
+            line_needing("src/eu/a.js", "require('./tax'); require('../rates/tax')", "src/tax.js"),
+            None
+        );
     }
 
     #[test]

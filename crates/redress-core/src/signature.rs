@@ -45,8 +45,10 @@ pub fn reproduces(first: &Failure, again: &Failure) -> bool {
 /// Whether `other` has each part of a failure, of which `known` are the runs on one version of the code.
 /// Words that differ among those runs, such as a random name, are left out of the comparison.
 pub fn same_failure(known: &[&Failure], other: &Failure) -> bool {
-    let is_identical =
-        |it: &&Failure| (&it.kind, &it.message, &it.also) == (&other.kind, &other.message, &other.also);
+    let is_identical = |it: &&Failure| {
+        (&it.kind, &it.message, &it.also, &it.actual)
+            == (&other.kind, &other.message, &other.also, &other.actual)
+    };
     if known.iter().all(is_identical) {
         return true;
     }
@@ -60,7 +62,7 @@ pub fn same_failure(known: &[&Failure], other: &Failure) -> bool {
 fn parts(failure: &Failure) -> Vec<String> {
     // Playwright's log counts its retries.
     let said = |text: &str| text.split("Call log:").next().unwrap_or_default().trim().to_owned();
-    let first = format!("{}\n{}", failure.gist(), said(&failure.message));
+    let first = format!("{}\n{}\n{}", failure.gist(), said(&failure.message), failure.actual);
     let all = [first].into_iter().chain(failure.also.iter().map(|it| said(it)));
     all.map(|text| drawn().replace_all(&steady_text(&text), "#").into_owned()).collect()
 }

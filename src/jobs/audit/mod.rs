@@ -27,9 +27,9 @@ use document::{Finding, Priority, Risk, Status};
 use prove::Prover;
 use redress_core::change::{Change, ChangedFile, Side};
 use redress_core::redact::{Material, Redactor};
-use redress_core::text::count;
+use redress_core::text::{contains_word, count};
 use redress_core::unproved::{Kind, Unproved};
-use redress_core::{paths, roles};
+use redress_core::{paths, pattern, roles};
 use redress_run::git::{BaseChoice, Repository};
 use redress_run::record::Shelf;
 use redress_scan::Tree;
@@ -86,7 +86,7 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
     }
     warnings
         .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
-    narrow(&mut risks, &mut model, folder, arguments, &mut redactor)?;
+    narrow(&mut risks, &mut model, &draft, folder, arguments, &mut redactor)?;
     let mut document = match proving {
         Some(options) => run_proof(&mut risks, &model, &draft, folder, arguments, options, &mut redactor)?,
         None => Document::default(),
@@ -255,6 +255,7 @@ fn redact(model: &mut Model, redactor: &mut Redactor) {
 fn narrow(
     risks: &mut Vec<Risk>,
     model: &mut Model,
+    draft: &Draft<'_>,
     folder: &Path,
     arguments: &Arguments,
     redactor: &mut Redactor,
@@ -289,13 +290,26 @@ fn narrow(
                 )
             })
             .collect();
+        let removed: Vec<&str> =
+            change.hunks_on(Side::Application).flat_map(|it| change.old_lines(it)).collect();
         // An edited test may have stopped protecting what it reaches.
         let is_touched = |site: &audit::RiskSite| {
             let is_edited = lines.get(site.at.path.as_str()).into_iter().flatten().any(|(first, last)| {
                 first <= site.function_lines.end() && *last >= site.at.line.min(*site.function_lines.start())
             });
+            let name = site.function.rsplit('.').next().unwrap_or_default();
+            let has_lost_a_caller = removed.iter().any(|line| contains_word(line, name));
+            let files = site.reached_by.iter().map(|it| model.tests[it.test].at.path.as_str());
+            let may_be_skipped = |path: &str| {
+                let condition = pattern!(r"(?i)skip(if|unless)|runIf|importorskip|\.skip\(");
+                !removed.is_empty() && draft.text(path).is_some_and(|text| condition.is_match(&text))
+            };
             is_edited
-                || site.reached_by.iter().any(|it| lines.contains_key(model.tests[it.test].at.path.as_str()))
+                || has_lost_a_caller
+                || files
+                    .collect::<BTreeSet<_>>()
+                    .into_iter()
+                    .any(|path| lines.contains_key(path) || may_be_skipped(path))
         };
         // What a test that is gone, a helper or a setting served is not known from the code as it is now.
         let may_unprotect_any = |file: &ChangedFile| {

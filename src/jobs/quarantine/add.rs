@@ -63,7 +63,10 @@ pub fn add(folder: &Path, root: &Path, arguments: &Add, ledger: &mut Ledger) -> 
     let admission = Admission {
         shape: "flaky-consistent".to_owned(),
         attempts: "none; quarantined on request".to_owned(),
-        signature: redactor.redact(&recorded_signature(arguments, &key)?, Material::Output),
+        signatures: recorded_signatures(arguments, &key)?
+            .iter()
+            .map(|it| redactor.redact(it, Material::Output))
+            .collect(),
         notes: redactor.redact(arguments.reason.as_deref().unwrap_or_default(), Material::Output),
         owner: arguments.owner.clone(),
         expires: arguments.expires.map(|date| date.to_string()),
@@ -81,17 +84,21 @@ pub fn add(folder: &Path, root: &Path, arguments: &Add, ledger: &mut Ledger) -> 
         )?;
     }
     let edited = tagged.map(|_| format!("{path}, ")).unwrap_or_default();
-    let done = format!("Quarantined {key} for `{}`. Edited: {edited}{}", admission.signature, ledger.name);
+    let done = format!(
+        "Quarantined {key} for `{}`. Edited: {edited}{}",
+        admission.signatures.join("`, `"),
+        ledger.name
+    );
     Ok(inert(&one_line(&done)) + "\n")
 }
 
-fn recorded_signature(arguments: &Add, key: &str) -> Result<String> {
+fn recorded_signatures(arguments: &Add, key: &str) -> Result<Vec<String>> {
     if let Some(given) = &arguments.signature {
         ensure!(
             given.trim().len() >= LEAST_QUOTE,
             "--signature is too short to tell one failure from another"
         );
-        return Ok(given.clone());
+        return Ok(vec![given.clone()]);
     }
     let results = reports::read(&arguments.results, true)?;
     results.unreadable.first().map_or(Ok(()), |file| bail!("{file}"))?;
@@ -99,5 +106,5 @@ fn recorded_signature(arguments: &Add, key: &str) -> Result<String> {
     let mut named = results.records.iter().flatten().filter(|it| entry.is_for(&reports::key_of(it)));
     let problem =
         named.find_map(|it| it.problem()).with_context(|| format!("{key} does not fail in those reports"))?;
-    Ok(exact_signature(&gate::failure_of(problem)))
+    Ok([problem].into_iter().chain(&problem.also).map(|it| exact_signature(&gate::failure_of(it))).collect())
 }

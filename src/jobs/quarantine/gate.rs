@@ -35,7 +35,13 @@ pub fn failure_of(problem: &Problem) -> Failure {
     Failure { kind, message, detail: trace, ..Failure::default() }
 }
 
-pub fn judge(places: &[PathBuf], expected: Option<usize>, ledger: &Ledger, root: &Path) -> Result<Document> {
+pub fn judge(
+    places: &[PathBuf],
+    expected: Option<usize>,
+    was_red: bool,
+    ledger: &Ledger,
+    root: &Path,
+) -> Result<Document> {
     let results = reports::read(places, true)?;
     let records = results.records.unwrap_or_default();
     let unreadable = results.unreadable.iter().map(ToString::to_string).collect();
@@ -50,6 +56,8 @@ pub fn judge(places: &[PathBuf], expected: Option<usize>, ledger: &Ledger, root:
     let advice = "If the run was meant to leave tests out, pass --expect with their number";
     let delivery = Delivery { places, files: &results.files, records: &records, expected, advice };
     let gap = document.blockers.is_empty().then(|| delivery.gap(root)).transpose()?.flatten();
+    let is_unexplained = was_red && document.blockers.is_empty() && document.excused.is_empty();
+    let gap = gap.or(is_unexplained.then(|| "the runner failed, and its report does not say why".to_owned()));
     document.blockers.extend(gap.iter().map(|why| format!("the run is not complete: {why}")));
     let unread = document.unreadable.iter().map(|why| Kind::UnreadableReport.because(why));
     document.unproved = unread.chain(gap.map(|why| Kind::ReportNotWhole.because(why))).collect();

@@ -18,11 +18,12 @@ pub fn gate(
     root: &Path,
     results: &[PathBuf],
     expect: Option<usize>,
+    was_red: bool,
     ledger: &Ledger,
     format: TextOrJson,
 ) -> Result<CommandOutcome> {
     let mut page = Page::default();
-    let document = gate::judge(results, expect, ledger, root)?;
+    let document = gate::judge(results, expect, was_red, ledger, root)?;
     document.excused.iter().for_each(|test| page.line(PLAIN, &format!("Excused: {test}")));
     document.blockers.iter().for_each(|why| page.paragraph("Blocked: ", why));
     let verdict = if document.passed { "open" } else { "closed" };

@@ -12,7 +12,9 @@ use redress_scan::edits;
 use super::document::{Cause, Review, Verdict};
 use super::runs::QUICK;
 use super::session::Session;
-use crate::ledger::{Admission, Entry, PASSES_TO_RELEASE, exact_signature, key_of, signature, streak, today};
+use crate::ledger::{
+    Admission, Entry, PASSES_TO_RELEASE, exact_signature, further, key_of, signature, streak, today,
+};
 
 /// A review goes on towards a release if that takes no longer. Otherwise its passes add up with later ones.
 const RELEASE_MILLIS: u64 = 120_000;
@@ -58,7 +60,10 @@ impl Session<'_, '_> {
                 } else {
                     format!("{} — none made it steady", attempts.join(", "))
                 },
-                signature: self.telling_signature(test),
+                signatures: [self.telling_signature(test)]
+                    .into_iter()
+                    .chain(further(&case.failure).map(|it| exact_signature(&it)))
+                    .collect(),
                 notes: format!(
                     "Passed {} of {} baseline runs, and was seen both to pass and to fail on the same code.",
                     runs.iter().filter(|it| **it).count(),
@@ -152,8 +157,7 @@ impl Session<'_, '_> {
             if steady.is_empty() || number > wanted && !is_worth_it {
                 break;
             }
-            let tests = if number > wanted { self.files_of(&steady) } else { Selection::All };
-            let observed = self.run_suite(tests, QUICK)?;
+            let observed = self.run_suite(Selection::All, QUICK)?;
             millis = observed.run.millis;
             for test in steady.extract_if(.., |test| !observed.run.passed(test)) {
                 observed

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use redress_core::experiment::Experiment;
-use redress_core::unproved::Kind;
+use redress_core::experiment::Selection;
+use redress_core::unproved::{Kind, Unproved};
 use redress_run::executor::Unwritten;
+use redress_run::runners::TraceOptions;
 
 use super::document::Review;
 use super::proposals::Proposal;
@@ -47,25 +48,30 @@ impl Session<'_, '_> {
                 "The time ran out before the quarantine was reviewed. Raise --budget.",
             );
         }
-        if !only_reviews && self.arguments.tests.is_empty() && is_late(self.run_own_steps())?.is_none() {
-            self.leave_unproved(
-                Kind::OutOfTime,
-                "The time ran out before the rest of the test command had run.",
-            );
+        if !only_reviews && self.arguments.tests.is_empty() && is_late(self.prove_green())?.is_none() {
+            self.leave_unproved(Kind::OutOfTime, "The time ran out before the suite was proved green.");
         }
         self.end_stage();
         Ok((proposals, reviews.unwrap_or_default()))
     }
 
-    /// A green suite is no green command.
-    fn run_own_steps(&mut self) -> Result<()> {
-        let is_settled = self.cases.iter().all(|(test, case)| case.is_green || self.is_known_flake(test));
-        if is_settled && self.executor.suite().has_own_steps {
-            let inquiry =
-                self.inquiry_into(Unwritten { files: self.draft.edited.clone(), is_invented: false })?;
-            let experiment = Experiment::own_steps(self.cases.values().all(|case| case.is_green));
-            if let Some(how) = self.run(inquiry, &experiment, QUICK)?.run.cut_short {
-                self.leave_unproved(Kind::CommandFails, format!("The project's test command fails: {how}"));
+    /// With no red test left, a silenced one or a red step of the project's command may still hide a bug.
+    fn prove_green(&mut self) -> Result<()> {
+        if !self.cases.iter().all(|(test, case)| case.is_green || self.is_known_flake(test)) {
+            return Ok(());
+        }
+        let number = self.inquiry_into(Unwritten { files: self.draft.edited.clone(), is_invented: false })?;
+        if !self.inquiries[number].evidence().suite_runs().any(|run| run.experiment.tests == Selection::All) {
+            self.run_suite(Selection::All, QUICK)?;
+        }
+        self.engine.ask_for_green(&mut self.inquiries[number])?;
+        let has_ended = self
+            .engine
+            .investigate(&mut self.executor, &mut self.inquiries[number], |_| TraceOptions::default())?;
+        anyhow::ensure!(has_ended, OutOfTime);
+        for Unproved { kind, detail } in redress_core::left_unproved(self.inquiries[number].evidence()) {
+            if matches!(kind, Kind::TestsSkipped | Kind::CommandFails) {
+                self.leave_unproved(kind, format!("No test is red, but {detail}"));
             }
         }
         Ok(())

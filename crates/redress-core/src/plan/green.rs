@@ -18,13 +18,15 @@ pub struct Doubts<'e> {
 }
 
 pub fn check<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>], doubts: &mut Doubts<'e>) -> Step<()> {
-    let suite = &lookup.evidence.suite;
-    let is_own_run = lookup.evidence.asked.is_none() && !suite.is_from_reports;
-    if !is_own_run || lookup.first.cut_short.is_some() || !cases.iter().all(Case::seems_pre_existing) {
-        return Ok(());
-    }
-    if suite.runs_other_code.is_none() && may_have_silenced(lookup) {
-        doubts.silenced = silenced(lookup)?;
+    let (evidence, suite) = (lookup.evidence, &lookup.evidence.suite);
+    let is_due = match evidence.asked {
+        Some(_) => evidence.is_asked_for_green,
+        None => !suite.is_from_reports && cases.iter().all(Case::seems_pre_existing),
+    };
+    let whole = evidence.suite_runs().find(|run| run.experiment.tests == Selection::All);
+    let Some(now) = whole.filter(|run| is_due && run.cut_short.is_none()) else { return Ok(()) };
+    if suite.runs_other_code.is_none() && may_have_silenced(lookup, now) {
+        doubts.silenced = silenced(lookup, now)?;
     }
     if suite.has_own_steps {
         let Experiment { purpose, code, tests } = Experiment::own_steps(cases.is_empty());
@@ -34,9 +36,9 @@ pub fn check<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>], doubts: &mut Doubts<'e
     Ok(())
 }
 
-fn may_have_silenced(lookup: &Lookup<'_>) -> bool {
+fn may_have_silenced(lookup: &Lookup<'_>, now: &Run) -> bool {
     let change = &lookup.evidence.change;
-    let skips = lookup.first.results.iter().any(|it| it.outcome == Outcome::Skipped);
+    let skips = now.results.iter().any(|it| it.outcome == Outcome::Skipped);
     change.touches(Side::Application)
         && (skips || change.files.iter().any(|file| paths::configures_tests(&file.path)))
 }
@@ -46,8 +48,8 @@ fn whole_suite<'e>(lookup: &Lookup<'e>, code: &Code) -> Step<&'e Run> {
     known.map_or_else(|| lookup.exactly(Purpose::Census, code, Selection::All, 0), Ok)
 }
 
-fn silenced<'e>(lookup: &Lookup<'e>) -> Step<Vec<&'e TestId>> {
-    let (now, change) = (lookup.first, &lookup.evidence.change);
+fn silenced<'e>(lookup: &Lookup<'e>, now: &Run) -> Step<Vec<&'e TestId>> {
+    let change = &lookup.evidence.change;
     let (skipped, ran): (Vec<&TestResult>, Vec<_>) =
         now.results.iter().partition(|it| it.outcome == Outcome::Skipped);
     let heard: HashSet<&str> = ran.iter().map(|it| it.path.as_str()).collect();

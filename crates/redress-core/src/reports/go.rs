@@ -1,6 +1,6 @@
 //! The event stream of `go test -json`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Deserialize;
 
@@ -29,7 +29,8 @@ struct Package {
     /// Tests that have started and not ended, with their output.
     running: BTreeMap<String, String>,
     output: String,
-    has_failed_test: bool,
+    /// From its first failure on, they wait for its end.
+    ended: Vec<Record>,
 }
 
 pub(super) fn starts_at(line: &str) -> bool {
@@ -72,6 +73,7 @@ fn read_events(
     // Compiler output by package, and those whose build failed with no result of their own.
     let (mut builds, mut unbuilt): (HashMap<String, String>, Vec<String>) = Default::default();
     let (mut date, mut compiling, mut ends_in_failed_build) = (None, String::new(), false);
+    let mut told = HashSet::new();
     let build_failure = pattern!(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]");
     while let Some((line, is_whole)) =
         earlier.next().map_or_else(|| source.line(), |line| Ok(Some((line, true))))?
@@ -106,18 +108,28 @@ fn read_events(
                 let broken =
                     if event.failed_build.is_empty() { &event.package } else { bare(&event.failed_build) };
                 unbuilt.retain(|name| name != broken && *name != event.package);
+                told.insert(broken.to_owned());
                 package.output.insert_str(0, builds.get(broken).map_or("", String::as_str));
                 end_package(&event, package, sink);
             }
             _ => take(&event, packages.entry(event.package.clone()).or_default(), sink),
         }
     }
+    packages.values_mut().flat_map(|package| package.ended.drain(..)).for_each(&mut *sink);
     let is_unfinished = |(name, package): &(&String, &Package)| {
         !(unbuilt.contains(name) || ends_in_failed_build && package.running.is_empty())
     };
     if let Some((name, _)) = packages.iter().find(is_unfinished) {
         return Err(Error::CutOff(format!(" before the result of {name}")));
     }
+    // A package without tests gets no result, though it does not compile.
+    let has_error = |output: &str| pattern!(r"(?m)^\S+\.go:\d+:\d+: ").is_match(output);
+    unbuilt.extend(
+        builds
+            .iter()
+            .filter(|(name, it)| has_error(it) && !told.contains(*name))
+            .map(|(name, _)| name.clone()),
+    );
     unbuilt.sort();
     unbuilt.dedup();
     for name in unbuilt {
@@ -154,19 +166,31 @@ fn take(event: &Event, package: &mut Package, sink: Sink<'_>) {
         "skip" => Status::Skipped,
         _ => return,
     };
-    package.has_failed_test |= status == Status::Failed;
     let output = package.running.remove(&event.test).unwrap_or_default();
-    sink(Record { seconds: event.elapsed, ..record(&event.package, &event.test, status, &output) });
+    let record = Record { seconds: event.elapsed, ..record(&event.package, &event.test, status, &output) };
+    if status == Status::Failed || !package.ended.is_empty() {
+        package.ended.push(record)
+    } else {
+        sink(record)
+    }
 }
 
 fn end_package(event: &Event, package: Package, sink: Sink<'_>) {
+    // What `TestMain` says after the tests may be a failure of its own.
+    let after = package.output.split_once("FAIL\n").map_or(String::new(), |(_, after)| said(after));
+    let after = pattern!(r"(?m)^(exit status \d+|coverage: .*)$").replace_all(&after, "");
+    let has_failed_test = !package.ended.is_empty();
+    for mut record in package.ended {
+        record.also((!after.trim().is_empty()).then(|| Problem::new("", &after, "")));
+        sink(record);
+    }
     if event.action != "fail" {
         return;
     }
     for (test, output) in &package.running {
         sink(record(&event.package, test, Status::Failed, &format!("{output}{}", package.output)));
     }
-    if package.running.is_empty() && !package.has_failed_test {
+    if package.running.is_empty() && !has_failed_test {
         sink(Record {
             group: event.package.clone(),
             ..Record::outside(&event.package, problem(&package.output))
@@ -202,5 +226,11 @@ fn problem(output: &str) -> Problem {
         .find(&said)
         .map(|line| line.as_str().split(" [recovered").next().unwrap_or_default());
     let place_prefix = pattern!(r"(?m)^\s*\S+\.go:\d+: ?");
-    Problem::new("", panic.unwrap_or(&place_prefix.replace_all(&said, "")), &said)
+    let also = place_prefix
+        .split(&said)
+        .skip(2)
+        .filter(|_| panic.is_none())
+        .map(|it| Problem::new("", it, ""))
+        .collect();
+    Problem { also, ..Problem::new("", panic.unwrap_or(&place_prefix.replace_all(&said, "")), &said) }
 }

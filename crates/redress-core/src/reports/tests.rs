@@ -45,6 +45,16 @@ fn a_go_test_that_is_run_again_is_one_test() {
 }
 
 #[test]
+fn one_failure_of_go_hides_no_other() {
+    assert_eq!(
+        outline(&format!("# shop/cmd\ncmd/main.go:5:2: undefined: Mul\n{GO}")),
+        ["shop.TestCafé Failed 1", "shop/cmd Failed 1"]
+    );
+    let twice = GO.replace("no\\n", "no\\n    a_test.go:4: price is -5\\n");
+    assert_eq!(records(twice).unwrap()[0].problems().last().unwrap().message, "price is -5");
+}
+
+#[test]
 fn a_directive_of_tap_follows_a_space() {
     let report = "1..3\nnot ok 1 - Range#skipWhile drops\nok 2 - sums # SKIP slow\nok 3 # skip\n";
     assert_eq!(outline(report), ["Range#skipWhile drops Failed 1", "sums Skipped 0", "test 3 Skipped 0"]);

@@ -52,14 +52,17 @@ pub fn is_mentioned(subject: &Subject<'_>, name: &str) -> Option<Found> {
     let is_use = |it: &&Remnant| {
         let code = tokens(&it.text, paths::language(&it.at.path));
         let calls = code.windows(2).any(|pair| pair[0].text == name && pair[1].text == "(");
-        calls && paths::language(&it.at.path) == paths::language(&subject.case.result.path)
+        let is_quoted = code.iter().any(|token| token.kind == TokenKind::String && token.value() == name);
+        let language = paths::language(&it.at.path);
+        (calls || is_quoted) && language == paths::language(&subject.case.result.path)
+            || is_quoted && language == paths::Language::Other
     };
     let is_declaration = |it: &Remnant| {
         crate::pattern!(r"\b(def|function|fn|func|class|const|let|var|import|use)\b").is_match(&it.text)
     };
     let all = remnants(subject, name);
     let at = &all.iter().find(is_use).filter(|_| !all.iter().any(is_declaration))?.at;
-    let found = Sign::StillMentioned.shown_by(format!("But {at} still calls something of that name."));
+    let found = Sign::StillMentioned.shown_by(format!("But {at} still has something of that name."));
     Some(
         found.asking(format!(
             "Whether {at} means the `{name}` that is gone. If so, this is an application bug."

@@ -1,6 +1,7 @@
 // What redress's reporters share: the request that they read and the events that they write.
 const fs = require("node:fs");
 const path = require("node:path");
+const { inspect } = require("node:util");
 
 /**
  * @typedef {{ id: string, path: string, unit: string, titles: string[] }} Handle
@@ -56,4 +57,15 @@ function choose(files, pathOf) {
   return files.filter((file) => !done.has(pathOf(file)));
 }
 
-module.exports = { choose, emit, identify, request };
+/**
+ * The whole of a value that an assertion's message may shorten.
+ * @param {object | undefined} error
+ * @returns {{ actual?: string }}
+ */
+function compared(error) {
+  const whole = { depth: 8, maxArrayLength: 1000, maxStringLength: 1e5, sorted: true };
+  const actual = error && "actual" in error ? error.actual : undefined;
+  return actual === undefined || actual instanceof Error ? {} : { actual: inspect(actual, whole) };
+}
+
+module.exports = { choose, compared, emit, identify, request };

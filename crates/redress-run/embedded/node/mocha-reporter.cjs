@@ -1,6 +1,6 @@
 // Selects Mocha's tests for redress, and tells it how they end.
 const path = require("node:path");
-const { emit, identify, request } = require("./events.cjs");
+const { compared, emit, identify, request } = require("./events.cjs");
 
 /**
  * @typedef {import("mocha").Suite} Suite
@@ -42,12 +42,12 @@ function prune(suite, isWanted) {
 
 /**
  * @param {Error & { cause?: { message?: string } }} error
- * @returns {{ outcome: string, detail: string, cause?: string }}
+ * @returns {{ outcome: string, detail: string, cause?: string, actual?: string }}
  */
 function failureOf(error) {
   const stack = error.stack ?? "";
   const detail = stack.includes(error.message) ? stack : `${error.name}: ${error.message}\n${stack}`;
-  return { outcome: "failed", detail, cause: error.cause?.message };
+  return { outcome: "failed", detail, cause: error.cause?.message, ...compared(error) };
 }
 
 module.exports = class Reporter {

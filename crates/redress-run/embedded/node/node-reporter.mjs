@@ -2,7 +2,8 @@
 import path from "node:path";
 import shared from "./events.cjs";
 
-const { emit, identify } = shared;
+const { compared, emit, identify } = shared;
+const LATE_ERROR = /generated asynchronous activity after the test ended/;
 const CANCELLED = { not_run: "the test around it ended first" };
 
 /**
@@ -13,11 +14,11 @@ const CANCELLED = { not_run: "the test around it ended first" };
 /**
  * Node wraps what a test threw.
  * @param {Problem | undefined} wrapper
- * @returns {{ detail: string, cause?: string }}
+ * @returns {{ detail: string, cause?: string, actual?: string }}
  */
 function failureOf(wrapper) {
   const error = wrapper?.cause?.stack ? wrapper.cause : wrapper;
-  return { detail: error?.stack ?? String(error?.cause ?? error ?? ""), cause: error?.cause?.message };
+  return { detail: error?.stack ?? String(error?.cause ?? error ?? ""), cause: error?.cause?.message, ...compared(error) };
 }
 
 /**
@@ -31,10 +32,15 @@ export default async function* report(events) {
   const printed = new Map();
   /** @type {Set<string>} */
   const files = new Set();
+  /** @type {string[]} Errors that came after their test had ended. They fail a file, unless a test of it has. */
+  const late = [];
+  let hasFailedFile = false;
   for await (const event of events) {
     if (event.type === "test:stderr") {
       const file = path.resolve(event.data.file);
       printed.set(file, `${printed.get(file) ?? ""}${event.data.message}`.slice(-65536));
+    } else if (event.type === "test:diagnostic" && LATE_ERROR.test(event.data.message)) {
+      late.push(event.data.message);
     } else if (event.type === "test:dequeue") {
       emit("alive");
     }
@@ -46,6 +52,7 @@ export default async function* report(events) {
     const outcome = isSkipped ? "skipped" : error ? "failed" : "passed";
     files.add(file);
     if (nesting === 0 && path.resolve(name) === file) {
+      hasFailedFile ||= error !== undefined;
       if (error)
         emit("result", {
           ...identify(file, [], " › "),
@@ -81,6 +88,10 @@ export default async function* report(events) {
     }
   }
   for (const file of files) emit("result", { ...identify(file, [], " › "), outcome: "passed" });
+  if (late.length > 0 && !hasFailedFile) {
+    const detail = `Error: ${late[0]}`;
+    emit("result", { id: "after the tests", file: "", unit: "set_up", outcome: "failed", detail });
+  }
   emit("end");
   yield "";
 }

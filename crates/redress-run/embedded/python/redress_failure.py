@@ -13,6 +13,8 @@ from typing import Any
 
 MAX_CAUSES = 3
 MAX_FRAMES = 200
+MAX_COMPARED = 1 << 20
+COMPARED: list[object] = []
 WRAPPERS = ("CollectError", "ConftestImportFailure")
 
 
@@ -29,7 +31,24 @@ def describe(error: BaseException) -> dict[str, Any]:
         "message": message_of(error),
         "frames": [(os.path.abspath(path), line) for path, line in innermost_first if line],
         "near_names": near_names(error),
+        "actual": compared(error),
     }
+
+
+def note_comparison(left: object, right: object) -> None:
+    COMPARED[:] = [left, right]
+
+
+def compared(error: BaseException) -> str:
+    """Both sides of a failed comparison in full, since pytest and unittest shorten them."""
+    sides, COMPARED[:] = list(COMPARED), []
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if "__unittest" in frame.f_globals and "second" in frame.f_locals:
+            sides = [frame.f_locals.get("first"), frame.f_locals["second"]]
+    if isinstance(error, AssertionError) and re.search(r"\.\.\.|truncated|Diff is|Use -v", text_of(error)):
+        with contextlib.suppress(Exception):
+            return "\n".join(map(ascii, sides))[:MAX_COMPARED]
+    return ""
 
 
 def text_of(error: BaseException) -> str:

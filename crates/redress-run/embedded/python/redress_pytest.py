@@ -226,6 +226,10 @@ def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Wrapper:
         report.redress_failure = redress_failure.describe(call.excinfo.value)
 
 
+def pytest_assertrepr_compare(left: object, right: object) -> None:
+    redress_failure.note_comparison(left, right)
+
+
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_runtest_call() -> Wrapper:
     with redress_watch.time_limit(REQUEST["patience"]):

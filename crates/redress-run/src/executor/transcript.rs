@@ -252,6 +252,7 @@ impl Transcript {
     fn storable(&self, mut failure: Failure, redactor: &mut Redactor) -> Failure {
         let message = self.clean(&failure.message, MAX_MESSAGE_BYTES, redactor);
         let detail = self.clean(&failure.detail, MAX_DETAIL_BYTES, redactor);
+        failure.actual = self.clean(&failure.actual, MAX_DETAIL_BYTES, redactor);
         let also = failure.also.iter().take(MAX_FURTHER_FAILURES);
         failure.also = also.map(|it| self.clean(it, MAX_FURTHER_BYTES, redactor)).collect();
         redactor.redact_each(&mut failure.near_names, Material::TestName);

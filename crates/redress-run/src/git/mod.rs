@@ -135,10 +135,10 @@ impl Repository {
         names(&found).map(|path| path.to_string_lossy().into_owned()).collect()
     }
 
-    /// The lines of the working tree that hold this as a word.
+    /// The lines of the working tree that hold this as a word, in any case.
     pub(crate) fn lines_holding(&self, word: &str) -> Vec<(Location, String)> {
         let options =
-            ["grep", "-nzIFw", "--untracked", "--no-column", "--no-color", "--no-recurse-submodules", "-e"];
+            ["grep", "-nzIFwi", "--untracked", "--no-column", "--no-color", "--no-recurse-submodules", "-e"];
         let found = self.bytes(self.job(options).args([word]), "grep").unwrap_or_default();
         let place = |line: &str| {
             let mut fields = line.splitn(3, '\0');

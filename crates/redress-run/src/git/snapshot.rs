@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use redress_core::change::{Change, ChangedFile, Side};
 use redress_core::redact::{Material, Redactor};
 use redress_core::roles;
-use redress_core::{diff, paths};
+use redress_core::{diff, paths, pattern};
 
 use super::base::is_in_ci;
 use super::{Base, Repository};
@@ -153,26 +153,37 @@ impl Repository {
         Ok(edited.iter().map(of_edit).chain(new.iter().map(of_new)).max().unwrap_or(Work::None))
     }
 
-    /// A file that bears on the tests and has changed since then. A fresh checkout dates every file anew, so in CI
-    /// only those count that are not committed, or were committed later.
+    /// A file that may bear on the tests, and has changed or gone since then. A fresh checkout dates every file anew, so
+    /// in CI only those count that are not committed, or were committed later.
     pub fn changed_after(&self, moment: SystemTime) -> Result<Option<PathBuf>> {
         let mut files = self.untracked(&[])?;
+        files.retain(|path| {
+            let name = path.to_string_lossy();
+            paths::language(&name) != paths::Language::Other || paths::configures_tests(&name)
+        });
         if !is_in_ci() {
             files.extend(self.paths(&["ls-files", "-z"])?);
-        } else if self.head()?.is_some() {
+        }
+        if self.head()?.is_some() {
             let seconds = moment.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
-            let since = format!("--since=@{}", seconds + 1);
-            files.extend(self.paths(&["log", "-z", "--format=", "--name-only", &since, "--"])?);
+            let since = format!("--since=@{}", seconds + u64::from(is_in_ci()));
+            files.extend(self.paths(&[
+                "log",
+                "-z",
+                "--format=",
+                "--name-only",
+                "--no-renames",
+                &since,
+                "--",
+            ])?);
             files.extend(self.differing("HEAD")?);
         }
-        let is_newer = |path: &PathBuf| {
-            let name = path.to_string_lossy();
-            let bears_on_tests =
-                paths::language(&name) != paths::Language::Other || paths::configures_tests(&name);
-            bears_on_tests
-                && self.root.join(path).metadata().and_then(|it| it.modified()).is_ok_and(|it| it > moment)
+        // A file that is gone has left its date on its folder.
+        let date = |path: &PathBuf| {
+            self.root.join(path).ancestors().find_map(|it| it.symlink_metadata().ok())?.modified().ok()
         };
-        Ok(files.into_iter().find(is_newer))
+        let is_prose = |path: &PathBuf| pattern!(r"\.(md|rst|adoc)$").is_match(&path.to_string_lossy());
+        Ok(files.into_iter().find(|path| !is_prose(path) && date(path).is_some_and(|it| it > moment)))
     }
 
     pub(crate) fn untracked(&self, options: &[&str]) -> Result<Vec<PathBuf>> {

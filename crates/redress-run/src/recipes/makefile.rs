@@ -1,25 +1,13 @@
 //! The test target of a Makefile. It is read here, since `make -n` runs parts of it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
-use redress_core::pattern;
-
+use super::make_rules::{DOUBT, Makefile, Variables};
 use super::shell::{self, Command};
 use super::{Recipe, package};
-use crate::text_of;
 
-const MAX_EXPANSIONS: usize = 5;
 const MAX_DEPTH: usize = 8;
-const MAX_LINE_BYTES: usize = 1 << 16;
-
-#[derive(Default)]
-struct Makefile {
-    variables: BTreeMap<String, String>,
-    exported: Vec<String>,
-    /// Prerequisites and lines, by target.
-    rules: BTreeMap<String, (Vec<String>, Vec<String>)>,
-}
 
 pub fn has_target(folder: &Path, target: &str) -> bool {
     Makefile::read(folder).rules.contains_key(target)
@@ -57,110 +45,75 @@ fn called_below<'c>(command: &'c Command, above: &Path) -> Option<(&'c str, Comm
 }
 
 impl Makefile {
-    fn read(folder: &Path) -> Self {
-        let text = ["GNUmakefile", "Makefile", "makefile"]
-            .iter()
-            .map(|name| text_of(folder.join(name)))
-            .find(|text| !text.is_empty());
-        let (mut makefile, mut targets) = (Self::default(), Vec::new());
-        for line in text.unwrap_or_default().replace("\r\n", "\n").replace("\\\n", " ").lines() {
-            let assignment = pattern!(r"^(export\s+)?(\w+)\s*(\+|\?|:*)=\s*([^#]*)");
-            let rule = pattern!(r"^([\w./ -]+):([^=#]*)(#.*)?$");
-            if let Some(command) = line.strip_prefix('\t') {
-                for target in &targets {
-                    makefile
-                        .rules
-                        .entry(String::clone(target))
-                        .or_default()
-                        .1
-                        .push(command.trim_start_matches(['@', '-', '+', ' ']).to_owned());
-                }
-            } else if let Some(found) = assignment.captures(line) {
-                let value = makefile.variables.entry(found[2].to_owned()).or_default();
-                *value = if &found[3] == "+" {
-                    format!("{value} {}", found[4].trim())
-                } else {
-                    found[4].trim().to_owned()
-                };
-                makefile.exported.extend(found.get(1).map(|_| found[2].to_owned()));
-            } else if let Some(found) = rule.captures(line) {
-                targets = found[1].split_whitespace().map(str::to_owned).collect();
-                for target in &targets {
-                    makefile
-                        .rules
-                        .entry(target.clone())
-                        .or_default()
-                        .0
-                        .extend(found[2].split_whitespace().map(str::to_owned));
-                }
-            }
-        }
-        makefile
-    }
-
-    fn recipe(&self, root: &Path, target: &str, outer: &Command) -> Recipe {
-        let mut outer = outer.clone();
-        let exported =
-            self.exported.iter().map(|name| (name.clone(), self.substitute(&format!("$({name})"))));
-        outer.variables.extend(exported.filter(|(_, value)| !value.contains('$')));
-        let mut recipe = Vec::new();
-        self.follow(root, target, &outer, &mut HashSet::new(), &mut recipe);
-        recipe
-    }
-
     /// A target that cannot be read stays the command that calls it.
     fn recipe_or(&self, root: &Path, target: &str, call: Command) -> Recipe {
         if self.rules.contains_key(target) { self.recipe(root, target, &call) } else { vec![call] }
     }
 
-    fn follow(
-        &self,
-        root: &Path,
-        target: &str,
-        outer: &Command,
-        seen: &mut HashSet<String>,
-        recipe: &mut Recipe,
-    ) {
-        let Some((prerequisites, lines)) = self.rules.get(target).filter(|_| seen.insert(target.to_owned()))
-        else {
+    /// What is in doubt is followed as far as it can be, and the call of `make` stays as a step that is not understood.
+    fn recipe(&self, root: &Path, target: &str, outer: &Command) -> Recipe {
+        let is_in_doubt = self.lacks_an_include && self.variables.exports_all();
+        let mut walk =
+            Walk { makefile: self, root, outer, seen: HashSet::new(), recipe: Vec::new(), is_in_doubt };
+        walk.follow(target, &self.variables);
+        let words = ["make", target].map(str::to_owned).to_vec();
+        walk.recipe.extend(walk.is_in_doubt.then(|| Command { words, unexpanded: None, ..outer.clone() }));
+        walk.recipe
+    }
+}
+
+struct Walk<'w> {
+    makefile: &'w Makefile,
+    root: &'w Path,
+    outer: &'w Command,
+    seen: HashSet<String>,
+    recipe: Recipe,
+    is_in_doubt: bool,
+}
+
+impl Walk<'_> {
+    fn follow(&mut self, target: &str, inherited: &Variables) {
+        let Some(rule) = self.makefile.rule(target).filter(|_| self.seen.insert(target.to_owned())) else {
             return;
         };
-        prerequisites.iter().for_each(|target| self.follow(root, target, outer, seen, recipe));
-        for command in lines.iter().flat_map(|line| shell::commands(&self.substitute(line), outer)) {
-            match command.words.as_slice() {
-                [make, target]
-                    if make == "make"
-                        && command.folder == outer.folder
-                        && self.rules.contains_key(target) =>
-                {
-                    self.follow(root, target, &command, seen, recipe)
-                }
-                _ => recipe.extend(match called_below(&command, &outer.folder) {
-                    Some((target, inner)) => {
-                        Self::read(&root.join(&inner.folder)).recipe_or(root, target, inner)
-                    }
-                    None => package::expand(root, command),
-                }),
+        let mut variables = inherited.clone();
+        rule.assignments.iter().for_each(|line| _ = variables.assign(line, ""));
+        rule.prerequisites
+            .iter()
+            .filter(|it| !it.contains('%'))
+            .for_each(|target| self.follow(target, &variables));
+        let mut context = self.outer.clone();
+        for (name, value) in variables.exported().filter(|(_, value)| !value.contains('$')) {
+            context.variables.push((name, self.without_doubt(&value)));
+        }
+        for line in &rule.lines {
+            for command in shell::commands(&self.without_doubt(&variables.substitute(line)), &context) {
+                self.take(command, &variables);
             }
         }
     }
 
-    fn substitute(&self, line: &str) -> String {
-        let value = |found: &redress_core::regex::Captures<'_>| match &found[1] {
-            "MAKE" => "make".to_owned(),
-            name => self.variables.get(name).cloned().unwrap_or_default(),
-        };
-        // A NUL stands for a dollar that is the shell's.
-        let mut line = line.to_owned();
-        for _ in 0..MAX_EXPANSIONS {
-            let variable = pattern!(r"\$[({](\w+)[)}]");
-            line = variable
-                .replace_all(&line.replace("$$", "\0").replace("$(shell ", "\0("), value)
-                .into_owned();
-            line.truncate(line.floor_char_boundary(MAX_LINE_BYTES));
+    fn without_doubt(&mut self, text: &str) -> String {
+        self.is_in_doubt |= text.contains(DOUBT);
+        text.replace(DOUBT, "")
+    }
+
+    fn take(&mut self, command: Command, variables: &Variables) {
+        let is_own =
+            |target: &str| command.folder == self.outer.folder && self.makefile.rules.contains_key(target);
+        match (command.words.as_slice(), called_below(&command, &self.outer.folder)) {
+            ([make, target], _) if make == "make" && is_own(target) => {
+                let mut variables = variables.clone();
+                command
+                    .variables
+                    .iter()
+                    .for_each(|(name, value)| _ = variables.assign(&format!("export {name}={value}"), ""));
+                self.follow(target, &variables)
+            }
+            (_, Some((target, inner))) => self
+                .recipe
+                .extend(Makefile::read(&self.root.join(&inner.folder)).recipe_or(self.root, target, inner)),
+            _ => self.recipe.extend(package::expand(self.root, command)),
         }
-        let function_call = pattern!(r"\$\([a-z]+ [^\n]*\)");
-        // A function's result is not known, so it is left as one word that the shell reader drops.
-        function_call.replace_all(&line, "$$unknown").replace('\0', "$")
     }
 }

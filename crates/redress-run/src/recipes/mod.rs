@@ -5,6 +5,7 @@ mod github;
 mod gitlab;
 mod inheritance;
 pub mod install;
+mod make_rules;
 mod makefile;
 pub(crate) mod package;
 mod shell;
@@ -189,6 +190,47 @@ mod tests {
         assert_eq!(found(&[("Makefile", makefile)], "api", &["pytest"]), ["|MODE=test|-m,not slow"]);
         assert_eq!(found(&[("Makefile", makefile)], "", &["go", "test"]), ["|MODE=test|-tags,unit,./..."]);
         assert!(found(&[("Makefile", makefile)], "", &["pytest"]).is_empty());
+    }
+
+    #[test]
+    fn a_makefile_is_read_as_make_would() {
+        let in_make = |text: &str| {
+            found(&[("Makefile", text), ("mk/a.mk", "test: more\nmore:\n\tpytest more\n")], "", &["pytest"])
+        };
+        let quick = "ifdef SHOP_QUICK\nA = -m quick\nelse ifeq ($(B),)\nA = all\nelse\nA = none\nendif\ntest:\n\tpytest $(A)\n";
+        assert_eq!(in_make(quick), ["||all"]);
+        assert_eq!(in_make("FULL = 1\nexport FULL\ntest: A += -x\ntest:\n\tpytest $(A)\n"), ["|FULL=1|-x"]);
+        assert_eq!(in_make("include mk/*.mk\ntest:\n\tpytest\n"), ["||more", "||"]);
+    }
+
+    #[test]
+    fn a_step_is_covered_run_or_unknown() {
+        let steps = |makefile: &str| {
+            let root = tempfile::tempdir().unwrap();
+            std::fs::write(root.path().join("Makefile"), makefile).unwrap();
+            let letter = |command| match classify(command, &[&["pytest"], &["mocha"]]) {
+                Step::Covered => 'c',
+                Step::Own(step) => {
+                    if step.runs_tests {
+                        't'
+                    } else {
+                        'o'
+                    }
+                }
+                Step::Unknown => '?',
+            };
+            makefile::recipe(root.path(), Path::new("")).unwrap().iter().map(letter).collect::<String>()
+        };
+        assert_eq!(
+            steps("test:\n\trm -rf a; uv run ruff check .; python -m pytest; c8 mocha; pytest $$(ls)\n"),
+            "coctt"
+        );
+        assert_eq!(
+            steps("test:\n\tcoverage run -m unittest; nyc tape; ./build/check; python test_lint.py\n"),
+            "????"
+        );
+        assert_eq!(steps("test: out/a.txt\n\tpytest\nout/%.txt: a.py\n\t./generate\n"), "?c");
+        assert_eq!(steps("ifeq ($(shell uname),Darwin)\nA = -x\nendif\ntest:\n\tpytest $(A)\n"), "c?");
     }
 
     #[test]

@@ -74,6 +74,7 @@ struct TestEvent {
     detail: String,
     cause: Option<String>,
     also: Vec<String>,
+    actual: String,
     frames: Vec<(String, usize)>,
     near_names: Vec<String>,
     lines: Lines,
@@ -269,6 +270,7 @@ impl<'a> Listener<'a> {
                         frames,
                         near_names: event.near_names,
                         also: Vec::new(),
+                        actual: String::new(),
                     }
                 }
             };
@@ -277,7 +279,7 @@ impl<'a> Listener<'a> {
             }
             // Their stacks would differ wherever a line has moved.
             let told = |text: &String| stack::read_error(text, self.root, &self.home).message;
-            Failure { also: event.also.iter().map(told).collect(), ..failure }
+            Failure { also: event.also.iter().map(told).collect(), actual: event.actual, ..failure }
         });
         RawResult {
             handle,

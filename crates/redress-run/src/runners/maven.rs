@@ -95,6 +95,7 @@ fn compile_errors(output: &str, root: &std::path::Path) -> Vec<RawResult> {
         let frames = vec![Location { path: path.clone(), line: found[2].parse().ok()? }];
         let failure = Failure {
             also: Vec::new(),
+            actual: String::new(),
             kind: "CompileError".to_owned(),
             message,
             detail: found[0].to_owned(),

@@ -9,7 +9,7 @@ use super::detect::Folder;
 use super::launch::Launch;
 use super::{Claim, Handle, Project, Request};
 use crate::process::{Job, find_program};
-use crate::{Error, Result, platform};
+use crate::{Error, Result, platform, text_of};
 
 /// Linux refuses a longer argument.
 pub(super) const MAX_PATTERN_BYTES: usize = 100_000;
@@ -66,8 +66,29 @@ pub(super) fn launch(project: &Project, program: &str, mode: Option<&str>) -> Re
     Ok(launch)
 }
 
-/// The job, with the project's tools on `PATH` as a package script would have them.
-pub(crate) fn with_tools(job: Job, home: &std::path::Path) -> Job {
+/// The job, with the tools, variables and options that a package script would have.
+pub(crate) fn with_tools(mut job: Job, home: &std::path::Path) -> Job {
+    let manifest = crate::recipes::package::manifest(&text_of(home.join("package.json")));
+    let settings = manifest["config"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (format!("config_{key}"), value));
+    for (key, value) in
+        ["name", "version"].into_iter().map(|key| (key.to_owned(), &manifest[key])).chain(settings)
+    {
+        if !value.is_null() {
+            job = job
+                .env(format!("npm_package_{key}"), value.as_str().map_or(value.to_string(), str::to_owned));
+        }
+    }
+    if manifest["scripts"]["test"].is_string() {
+        job = job.env("npm_lifecycle_event", "test").env("npm_package_json", home.join("package.json"));
+    }
+    let node_options = pattern!(r#"(?m)^\s*node-options\s*=\s*"?(.*?)"?\s*$"#);
+    if let Some(found) = node_options.captures(&text_of(home.join(".npmrc"))) {
+        job = job.add_options("NODE_OPTIONS", &found[1]);
+    }
     job.prepend(
         "PATH",
         home.ancestors().map(|folder| folder.join("node_modules/.bin")).filter(|tools| tools.is_dir()),

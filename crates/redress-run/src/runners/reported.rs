@@ -140,6 +140,7 @@ pub(crate) fn report(record: &Record, handle: Handle, files: &Files) -> RawResul
             detail,
             frames: frames(problem, files, &handle.path),
             near_names: Vec::new(),
+            actual: String::new(),
             also: problem.also.iter().map(|it| it.message.clone()).collect(),
         }
     });

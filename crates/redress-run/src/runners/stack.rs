@@ -45,6 +45,7 @@ pub fn read_error(text: &str, root: &Path, home: &Path) -> Failure {
     }
     Failure {
         also: Vec::new(),
+        actual: String::new(),
         kind: kind.unwrap_or_default(),
         message,
         detail,

@@ -194,6 +194,9 @@ fn without_each_clause(ast: &SyntaxIndex<'_>, condition: &Expr<'_>, refuses_when
             _ => vec![*expr],
         }
     }
+    if let Node::Not(inner) = condition.node {
+        return without_each_clause(ast, inner, !refuses_when);
+    }
     let found = clauses(condition, refuses_when);
     let many = if found.len() > 1 { MAX_CLAUSES } else { 0 };
     let is_a_check = |code: &str| RiskKind::of(code).is_some() && code.contains(['(', '=', '<', '>']);

@@ -154,12 +154,18 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
                 std::path::Path::new(path).strip_prefix(start).ok()?.to_str().map(str::to_owned)
             })
         };
+        // A package inside a package is the application's, whatever its name.
+        let is_in_package = |path: &str| {
+            !path.contains("vendor")
+                && tree.files.contains(&paths::join(paths::folder_of(path), "__init__.py"))
+        };
         let is_aside = |path: &str| {
             pattern!(concat!(
                 r"(^|/)(examples?|docs?|scripts|bench(marks?)?|vendor|dist|build|static|public|generated",
                 r"|\.\w+)/|\.(min|gen|d|config|stories)\.\w+$"
             ))
             .is_match(&inside(path).unwrap_or(path.to_owned()))
+                && !(is_in_package(path) && is_in_package(paths::folder_of(path)))
         };
         let mut asts = Vec::new();
         for path in tree.under("").filter(|path| !is_aside(path)) {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use redress_core::change::{Change, Status};
+use redress_core::change::{Change, Side, Status};
 use redress_core::outcome::{Failure, Location};
 use redress_core::patch::Patch;
 use redress_core::paths::{self, Language, folder_of, join, stem};
-use redress_core::pattern;
 use redress_core::regex::{Regex, escape};
+use redress_core::renames::line_needing;
+use redress_core::text::contains_word;
+use redress_core::{pattern, roles};
 
 use super::reach::Library;
 use super::{CandidateEdit, Draft, DraftParser};
@@ -29,6 +31,9 @@ pub fn follow_move(
     change: &Change,
 ) -> Option<CandidateEdit> {
     let moves = moves(draft, path, failure, change, true);
+    if !moves.is_empty() && left_behind(draft, failure, change).is_some() {
+        return None;
+    }
     let what = moves.first().map(|it| format!("follows `{}` to `{}`", it.old, it.new))?;
     Some(CandidateEdit { what, patch: joined(moves.into_iter().map(|it| it.patch))? })
 }
@@ -41,9 +46,42 @@ pub fn lost_by_the_application(
     change: &Change,
 ) -> Option<String> {
     let is_the_cause = |it: &Move| failure.message.contains(it.old.trim_start_matches(['.', '/']));
-    let Move { at, old, new, .. } =
-        moves(draft, path, failure, change, false).into_iter().find(is_the_cause)?;
+    let Some(Move { at, old, new, .. }) =
+        moves(draft, path, failure, change, false).into_iter().find(is_the_cause)
+    else {
+        return left_behind(draft, failure, change);
+    };
     Some(format!("{at} needs `{old}`, which is now `{new}`, and that file is not proved to be test code"))
+}
+
+/// Where the application still names a file that the failure misses, though no test runs that line.
+fn left_behind(draft: &Draft<'_>, failure: &Failure, change: &Change) -> Option<String> {
+    let is_missed = |path: &&str| {
+        let (stem, tree) = (paths::stem(path), draft.tree);
+        let package = tree.text(&paths::join(paths::folder_of(stem), "__init__.py")).unwrap_or_default();
+        let name = paths::file_name(stem);
+        // A package or another extension may have taken its place, or its name be passed on.
+        let is_replaced = tree.under(paths::folder_of(stem)).any(|other| paths::stem(other) == stem)
+            || contains_word(&package, &format!("as {name}"));
+        paths::may_import(path) && contains_word(&failure.message, name) && !is_replaced
+    };
+    let mut gone = change
+        .files
+        .iter()
+        .filter(|it| it.status == Status::Deleted)
+        .map(|it| it.path.as_str())
+        .filter(is_missed);
+    gone.find_map(|gone| {
+        let is_application = |path: &&str| {
+            (paths::may_import(path) || paths::is_manifest(path))
+                && !draft.is_test_code(path)
+                && roles::side(path) == Side::Application
+        };
+        draft.tree.under("").filter(is_application).find_map(|path| {
+            let line = line_needing(path, &draft.text(path)?, gone)?;
+            Some(format!("{path}:{line} still needs {gone}, which the change moved or removed"))
+        })
+    })
 }
 
 /// A file's first broken path, and the patch for all of them.

@@ -8,7 +8,7 @@ use anyhow::Result;
 pub use document::{Document, Gap, Severity};
 use redress_core::paths;
 use redress_core::target::Target;
-use redress_core::unproved::Kind;
+use redress_core::unproved::{Kind, Unproved};
 use redress_run::git::BaseChoice;
 use redress_run::guard::Admission;
 use redress_scan::{Annotation, Class, ClassifiedTest, File};
@@ -45,12 +45,7 @@ pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<Comman
     let mut document = Document::new(scan.files.len());
     for file in &scan.files {
         check_annotations(file, &mut document);
-        let problem =
-            file.problem.as_ref().filter(|_| file.is_unread && file.annotation != Some(Annotation::Unsafe));
-        unproved.extend(
-            problem
-                .map(|why| Kind::FileNotParsed.because(format!("{} was not checked, as {why}", file.path))),
-        );
+        unproved.extend(unread(project, file));
         document.gaps.extend(is_production.then(|| uncleared(file, &manifests)).flatten());
     }
     for (set_up, why) in
@@ -65,6 +60,19 @@ pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<Comman
     unproved.iter_mut().for_each(|it| it.detail = project.redact(&it.detail));
     document.unproved = unproved;
     Ok(CommandOutcome { warnings, ..document.finish(project, arguments.format)? })
+}
+
+/// A test that may be sent to production, or a helper of its, that could not be read.
+fn unread(project: &Project, file: &File) -> Option<Unproved> {
+    let is_broken = |helper: &&String| {
+        let text = || project.tree.text(helper).filter(|_| paths::language(helper) != paths::Language::Other);
+        file.class == Class::Ambiguous
+            && text().is_some_and(|it| !redress_scan::parses(helper, &it).unwrap_or(false))
+    };
+    let own = file.problem.clone().filter(|_| file.is_unread);
+    let why = own.or_else(|| Some(format!("{} does not parse", file.uses.iter().find(is_broken)?)))?;
+    (file.annotation != Some(Annotation::Unsafe))
+        .then(|| Kind::FileNotParsed.because(format!("{} was not checked, as {why}", file.path)))
 }
 
 fn changed_paths(project: &Project, name: &str) -> Result<BTreeSet<String>> {

@@ -12,8 +12,10 @@ pub(super) fn file(file: &Value, sink: Sink<'_>) -> &'static str {
     let tests = items(either("assertionResults", "testResults"));
     tests.iter().for_each(|test| sink(record(test, path)));
     let has_failed = file["status"] == "failed" || file["testExecError"].is_object();
-    if has_failed && tests.iter().all(|test| test["status"] != "failed") {
-        let problem = Problem::new("", "", text(either("message", "failureMessage")));
+    let message = text(either("message", "failureMessage"));
+    let own = message.find("● Test suite failed to run").map(|start| &message[start..]);
+    if has_failed && (own.is_some() || tests.iter().all(|test| test["status"] != "failed")) {
+        let problem = Problem::new("", "", own.unwrap_or(message));
         sink(Record { file: path.to_owned(), ..Record::outside(path, problem) });
     }
     "jest"

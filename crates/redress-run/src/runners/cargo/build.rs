@@ -94,6 +94,7 @@ impl Build {
         let identifier = pattern!(r"^\w+$");
         let first = Failure {
             also: Vec::new(),
+            actual: String::new(),
             kind: "CompileError".to_owned(),
             message: text(&error["message"]).to_owned(),
             near_names: names.filter(|name| identifier.is_match(name)).map(str::to_owned).collect(),

@@ -222,6 +222,7 @@ impl Places<'_> {
             pattern!(r"(?m)^stack backtrace:\n( +.*\n?)*(note: Some details.*\n?)?").replace_all(printed, "");
         Failure {
             also: Vec::new(),
+            actual: String::new(),
             kind: kind.to_owned(),
             message: message.to_owned(),
             detail: detail.trim().to_owned(),

@@ -84,6 +84,7 @@ impl Tofu {
         let message = format!("{}: {}{values}", text("summary"), text("detail"));
         Failure {
             also: Vec::new(),
+            actual: String::new(),
             kind: kind.to_owned(),
             detail: message.clone(),
             message,
