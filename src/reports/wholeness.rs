@@ -37,7 +37,11 @@ impl Delivery<'_> {
         } else if let Some(expected) = self.expected.filter(|expected| records.len() < *expected) {
             return Ok(Some(format!("it has {} of {}", records.len(), count(expected, "test"))));
         }
-        let placed = placed(records, &tree);
+        let mut placed = placed(records, &tree);
+        // Mocha's JSON lists its tests by outcome, so the run may have ended in a failure.
+        if self.files.iter().any(|(_, heading)| heading.format == "mocha") {
+            placed.sort_by_key(|(record, _)| record.status == Status::Failed);
+        }
         let has_failure = records.iter().any(|record| record.status == Status::Failed);
         let unrun = || {
             left_unrun(&placed, &tree).or_else(|| {

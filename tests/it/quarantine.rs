@@ -189,3 +189,19 @@ fn a_new_race_is_a_bug_whichever_assertion_it_trips() {
     assert_eq!(listed(&repair(&project, 1, &[]), "bugs"), ["test_tip"]);
     assert!(!project.root.join(LEDGER).exists());
 }
+
+#[test]
+#[ignore = "needs Mocha and Node.js: run tools/test"]
+fn a_run_that_bailed_at_a_quarantined_test_is_not_whole() {
+    let project = Project::node(&[
+        ("test/cart.js", "it('adds', () => {});\n"),
+        ("test/search.js", "it('finds', () => { throw new Error('no index'); });\nit('sorts', () => {});\n"),
+    ]);
+    project.write(LEDGER, "### `test/search.js::finds`\n- **Quarantined:** 2026-01-05\n- **Error signature:** no index\n- **Status:** quarantined\n");
+    let says = |options: &str| {
+        project.shell(&format!("node_modules/.bin/mocha --reporter json {options} > ../report.json"));
+        stdout(&project.redress(&["quarantine", "gate", "--format=json", "--results=../report.json"]))
+    };
+    assert!(says("--bail").contains("lacks `sorts`"));
+    assert!(!says("").contains("not complete"));
+}

@@ -18,7 +18,11 @@ const CANCELLED = { not_run: "the test around it ended first" };
  */
 function failureOf(wrapper) {
   const error = wrapper?.cause?.stack ? wrapper.cause : wrapper;
-  return { detail: error?.stack ?? String(error?.cause ?? error ?? ""), cause: error?.cause?.message, ...compared(error) };
+  return {
+    detail: error?.stack ?? String(error?.cause ?? error ?? ""),
+    cause: error?.cause?.message,
+    ...compared(error),
+  };
 }
 
 /**
@@ -67,7 +71,8 @@ export default async function* report(events) {
     /** @type {(result: Result) => boolean} */
     const wasCancelled = (result) => result.outcome === CANCELLED;
     // A hook that throws cancels the tests after it, and has the reason.
-    const isHandedOn = own !== undefined && isSuite && error?.failureType !== "cancelledByParent" && inner.some(wasCancelled);
+    const isHandedOn =
+      own !== undefined && isSuite && error?.failureType !== "cancelledByParent" && inner.some(wasCancelled);
     const results = inner.map((result) => ({
       ...result,
       ...(isHandedOn && wasCancelled(result) ? { ...own, outcome: "failed" } : {}),
