@@ -71,7 +71,8 @@ impl Workspace {
         let is_wanted =
             |folder: &Path| !options.left_out.iter().any(|it| repository.root().join(folder).starts_with(it));
         found.chosen.retain(|suite| is_wanted(&suite.folder) || start.starts_with(&suite.folder));
-        found.others.retain(|suite| is_wanted(&suite.folder));
+        let is_told = is_for_one_runner || options.runner.is_some() || options.starts_from_reports;
+        found.others.retain(|suite| is_wanted(&suite.folder) && !(is_told && suite.is_variant));
         ensure!(
             !found.chosen.is_empty() || options.is_untrusted || options.starts_from_reports,
             "`leave-out` in redress.toml leaves no suite to run"
@@ -81,7 +82,8 @@ impl Workspace {
         };
         let mut unfit_suites = Vec::from_iter(found.others.extract_if(.., |_| is_for_one_runner));
         unfit_suites.retain(|_| !options.starts_from_reports);
-        let near = found.others.extract_if(.., |suite| is_changed(suite) || options.starts_from_reports);
+        let near =
+            found.others.extract_if(.., |it| is_changed(it) && !it.is_variant || options.starts_from_reports);
         found.chosen.extend(near);
         let (mut notes, mut unproved) = (base.notes, Vec::from_iter(added_focus(&snapshot.change)));
         if options.runner.is_some() || options.executor.command.is_some() || options.starts_from_reports {

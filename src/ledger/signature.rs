@@ -28,7 +28,29 @@ pub fn signature(failure: &Failure) -> String {
 }
 
 pub fn exact_signature(failure: &Failure) -> String {
-    describe(failure, redress_core::signature::exact_signature)
+    let described = describe(failure, redress_core::signature::exact_signature);
+    let got = received(failure)
+        .filter(|_| !waits_for_nothing(failure))
+        .map(|message| redress_core::signature::exact_signature(&Failure { message, ..Failure::default() }));
+    got.filter(|it| !described.ends_with(it)).map_or(described.clone(), |it| format!("{described}, got {it}"))
+}
+
+/// What an assertion found: its labelled value, the lines of its diff, or its own words.
+fn received(failure: &Failure) -> Option<String> {
+    // Playwright's log is a list.
+    let said = failure.message.split("Call log:").next().unwrap_or_default();
+    let all = |pattern: &redress_core::regex::Regex| {
+        let parts: Vec<&str> =
+            pattern.captures_iter(said).filter_map(|it| Some(it.get(1)?.as_str())).collect();
+        (!parts.is_empty()).then(|| one_line(&parts.join(" ")))
+    };
+    let is_diff = pattern!(r"(?m)^\s*(\+ Received|\+ actual|Diff:)").is_match(said);
+    all(pattern!(r"(?m)^\s*(?:Received(?: \w+)?|got|Actual):\s+(.+)$"))
+        .or_else(|| {
+            all(pattern!(r"(?m)^\s*(?:[-+] (?:Expected|Received|actual).*|([-+].+))$")).filter(|_| is_diff)
+        })
+        .or_else(|| all(pattern!(r"^(?:AssertionError: )?assert (.+)")))
+        .or_else(|| all(pattern!(r"^(?:AssertionError: )?expected (.+?) to \w")))
 }
 
 fn describe(failure: &Failure, of_headline: fn(&Failure) -> String) -> String {
@@ -78,4 +100,32 @@ pub fn matches(recorded: &str, failure: &Failure) -> bool {
         && !recorded.starts_with("assert ")
         && bare(&format!("{} {}", failure.headline(), failure.message)).contains(&recorded);
     [exact_signature, signature].iter().any(|of| recorded == bare(&of(failure))) || is_quote
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recorded_failure_is_not_one_with_another_value() {
+        for (message, detail) in [
+            ("expect(received).toBe(expected)\n\nExpected: 3\nReceived: ?", ""),
+            (
+                "expect(received).toEqual(expected)\n\n- Expected  - 1\n+ Received  + 1\n\n  [\n-   3,\n+   ?,\n  ]",
+                "",
+            ),
+            ("\nexpected: :ok\n     got: ?\n", ""),
+            ("assert ? == 3", ">       assert total() == 3"),
+            ("expected ? to be 3 // Object.is equality\n", ""),
+        ] {
+            let [one, other] = ["1", "2"].map(|value| Failure {
+                message: message.replace('?', value),
+                detail: detail.to_owned(),
+                ..Failure::default()
+            });
+            let recorded = exact_signature(&one);
+            assert!(matches(&recorded, &one) && !matches(&recorded, &other), "{recorded}");
+            assert!(matches(&signature(&one), &other), "{message}");
+        }
+    }
 }

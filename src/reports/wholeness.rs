@@ -97,7 +97,9 @@ fn placed<'p>(records: &'p [Record], tree: &'p Tree) -> Vec<Placed<'p>> {
     let mut by_name: HashMap<&str, Vec<&str>> = HashMap::new();
     tree.under("").for_each(|path| by_name.entry(paths::file_name(path)).or_default().push(path));
     let source_of = |record: &Record| {
-        let path = format!("/{}", key_of(record).split_once("::")?.0.replace('\\', "/"));
+        let key = key_of(record);
+        let file = if record.file.ends_with("_spec.rb") { &record.file } else { key.split_once("::")?.0 };
+        let path = format!("/{}", file.replace('\\', "/"));
         let ends_in = |own: &str| path.strip_suffix(own).is_some_and(|start| start.ends_with('/'));
         by_name.get(paths::file_name(&path))?.iter().copied().find(|own| ends_in(own) || own.ends_with(&path))
     };
@@ -130,10 +132,16 @@ fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>, advice: &str) -> Opt
     let Some(path) = path else {
         return ends_in_it.then(|| format!("it ends in a failure, and does not name its files. {advice}"));
     };
+    if path.ends_with("_spec.rb") {
+        let file = spec_with_more_examples(records, draft.tree)?;
+        return Some(format!("it ends in a failing file, and lacks examples of {file}. {advice}"));
+    }
     let mut reported: HashMap<&str, HashSet<&str>> = HashMap::new();
+    let mut unplaced = HashSet::new();
     for (record, source) in records {
         let title = pattern!(r" [›>] |::").split(&record.id).last().unwrap_or_default();
-        source.iter().for_each(|file| reported.entry(file).or_default().extend([title, &record.id]));
+        // TAP names the files of failures only.
+        source.map_or(&mut unplaced, |file| reported.entry(file).or_default()).extend([title, &record.id]);
     }
     let manifests = ["package.json", "pyproject.toml", "setup.py", "pytest.ini"].map(str::to_owned);
     let package =
@@ -148,9 +156,10 @@ fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>, advice: &str) -> Opt
     });
     files.find_map(|file| {
         let is_reported = |title: &String| {
-            reported.get(file).is_some_and(|names| {
-                names.contains(title.as_str()) || names.iter().any(|it| it.contains(title))
-            })
+            unplaced.contains(title.as_str())
+                || reported.get(file).is_some_and(|names| {
+                    names.contains(title.as_str()) || names.iter().any(|it| it.contains(title))
+                })
         };
         let declared = edits::declarations(draft, file);
         let mut titles = declared.iter().filter_map(|it| it.titles.last().cloned());
@@ -164,5 +173,16 @@ fn stopped_early(records: &[Placed<'_>], draft: &Draft<'_>, advice: &str) -> Opt
         }
         let missing = titles.find(|title| !is_reported(title))?;
         Some(format!("it ends in a failing file, and lacks `{missing}` of {file}. {advice}"))
+    })
+}
+
+/// RSpec makes up the names of some examples, so they are counted.
+fn spec_with_more_examples<'t>(records: &[Placed<'_>], tree: &'t Tree) -> Option<&'t str> {
+    let mut reported: HashMap<&str, usize> = HashMap::new();
+    records.iter().filter_map(|(_, file)| *file).for_each(|file| *reported.entry(file).or_default() += 1);
+    let example = pattern!(r#"(?m)(^\s*|[{;]\s*)(it|specify|example|scenario)\s*(['"({]|do\b)"#);
+    tree.under("").filter(|file| file.ends_with("_spec.rb")).find(|file| {
+        let declared = tree.text(file).map_or(0, |text| example.find_iter(&text).count());
+        declared > reported.get(file).copied().unwrap_or_default()
     })
 }

@@ -131,6 +131,9 @@ fn only_what_changed_is_audited_on_request() {
     let document = project.json(0, &["audit", "--changed=main", "--format=json"]);
     assert_eq!(document["risks"].as_array().unwrap().len(), 1);
     assert_eq!(risk(&document, "permission-publish")["status"], "reached");
+    project.write("focus.test.js", "it.only('adds', () => expect(1 + 1).toBe(2));\n");
+    let risks = |scope: &str| project.json(0, &["audit", scope, "--format=json"])["risks"].clone();
+    assert_eq!(risks("--changed=main"), risks("."));
 }
 
 #[test]

@@ -237,9 +237,11 @@ fn a_culprit_inside_a_submodule() {
         &rules.root.display().to_string(),
         "rules",
     ]);
+    project.git(&["config", "--file=.gitmodules", "submodule.rules.ignore", "all"]);
     project.commit("Add the rules");
     project.edit("rules/rules.rs", ">= 50", "> 50");
     project.git(&["-C", "rules", "commit", "--quiet", "--all", "--message=Slip"]);
+    project.git(&["add", "--force", "rules"]);
     project.commit("Update the rules");
     project.triage(&["--against=HEAD~1"]).expect("fifty", "APPLICATION_BUG medium rules/rules.rs:2");
 }

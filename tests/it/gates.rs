@@ -147,6 +147,55 @@ fn the_base_counts_only_on_its_own_files_database_and_servers() {
 }
 
 #[test]
+#[ignore = "needs Mocha and Node.js: run tools/test"]
+fn no_retry_and_no_error_after_the_last_test_is_hidden() {
+    let tests = "let tries = 0;\nit('saves', function () {\n  this.retries(2);\n  require('../shop.js').save(tries++);\n});\n";
+    let project = Project::node(&[
+        ("package.json", r#"{ "scripts": { "test": "mocha" } }"#),
+        ("shop.js", "exports.save = () => {};\n"),
+        ("test/a.js", tests),
+    ]);
+    project.write("shop.js", "exports.save = (tries) => tries || missing;\n");
+    gate(&project, 1, &[]);
+    project.write("test/b.js", "it('is old', () => { throw new Error('old'); });\n");
+    project.write("shop.js", "exports.save = () => {};\n");
+    project.commit("Add a red test");
+    project.write("shop.js", "exports.save = () => setTimeout(() => missing, 300);\n");
+    assert!(gate(&project, 2, &["--against=HEAD"]).to_string().contains("an error after the last test"));
+}
+
+#[test]
+#[ignore = "needs Jest: run tools/test"]
+fn two_projects_of_jest_that_run_one_file_are_told_apart() {
+    let projects =
+        ["eu", "us"].map(|it| format!(r#"{{ "displayName": "{it}", "globals": {{ "AREA": "{it}" }} }}"#));
+    let project = Project::node(&[
+        ("package.json", &format!(r#"{{ "jest": {{ "projects": [{}] }} }}"#, projects.join(","))),
+        ("shop.js", "exports.closed = 'eu';\n"),
+        ("a.test.js", "it('is open', () => expect(require('./shop.js').closed).not.toBe(AREA));\n"),
+    ]);
+    project.edit("shop.js", "eu", "us");
+    let findings = gate(&project, 1, &[])["classifications"].clone();
+    assert_eq!((&findings[0]["test"], &findings[1]), (&"[us] › a.test.js › is open".into(), &Value::Null));
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn the_tests_of_each_ci_job_run_before_a_pass() {
+    let jobs = "jobs:\n  a: {steps: [run: pytest -v unit]}\n  b: {steps: [run: pytest slow]}\n";
+    let project = Project::python(&[
+        (".github/workflows/ci.yml", jobs),
+        ("pytest.ini", "[pytest]\ntestpaths = unit\npythonpath = .\n"),
+        ("cart.py", CART),
+        ("unit/test_a.py", GREEN),
+        ("slow/test_cart.py", TEST),
+    ]);
+    break_the_cart(&project);
+    assert_eq!(gate(&project, 1, &[])["suites"].as_array().map(Vec::len), Some(2));
+    gate(&project, 0, &["--runner=pytest"]);
+}
+
+#[test]
 fn no_stray_file_and_no_push_of_two_commits_moves_the_base() {
     let project = Project::rust("pub fn a() {}\n", "");
     project.git(&["checkout", "--quiet", "main"]);

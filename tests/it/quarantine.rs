@@ -205,3 +205,38 @@ fn a_run_that_bailed_at_a_quarantined_test_is_not_whole() {
     assert!(says("--bail").contains("lacks `sorts`"));
     assert!(!says("").contains("not complete"));
 }
+
+#[test]
+fn a_flake_in_a_group_or_at_the_end_of_a_whole_run_is_excused() {
+    let examples = "describe 'cart' do\n  it('adds') {}\n  it('pays') {}\nend\n";
+    let project = Project::with(&[("spec/a_spec.rb", examples), ("a.test.js", "it('sorts', () => {});\n")]);
+    let entry = |key| format!("### `{key}`\n- **Error signature:** no answer\n- **Status:** quarantined\n");
+    project.write(LEDGER, &(entry("spec/a_spec.rb::cart pays") + &entry("a.test.js::search › finds")));
+    let passes = |report: &str| {
+        project.write("../report", report);
+        project.redress(&["quarantine", "gate", "--results=../report"]).status.success()
+    };
+    let example = |name, status| {
+        format!(
+            r#"{{"full_description": "cart {name}", "status": "{status}", "file_path": "./spec/a_spec.rb", "exception": {{"message": "no answer"}}}}"#
+        )
+    };
+    assert!(passes(&format!(
+        r#"{{"examples": [{}, {}]}}"#,
+        example("adds", "passed"),
+        example("pays", "failed")
+    )));
+    assert!(!passes(&format!(r#"{{"examples": [{}]}}"#, example("pays", "failed"))));
+    let tap = |error: &str| {
+        let notes = |indent: &str, error: &str| {
+            format!(
+                "{indent}  ---\n{indent}  location: 'a.test.js:1:1'\n{indent}  error: '{error}'\n{indent}  ...\n"
+            )
+        };
+        let (inner, outer) = (notes("    ", "no answer"), notes("", error));
+        format!(
+            "# Subtest: search\n    not ok 1 - finds\n{inner}    ok 2 - sorts\nnot ok 1 - search\n{outer}1..1\n"
+        )
+    };
+    assert!(passes(&tap("1 subtest failed")) && !passes(&tap("the hook threw")));
+}

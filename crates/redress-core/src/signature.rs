@@ -42,6 +42,17 @@ pub fn reproduces(first: &Failure, again: &Failure) -> bool {
     first.kind == again.kind && first.frames.last() == again.frames.last() && opening(first) == opening(again)
 }
 
+/// Whether a report may tell of a failure that was seen here. It has other words, but the same errors and numbers.
+pub fn retells(reported: &Failure, live: &Failure) -> bool {
+    let facts = |text: &str| -> HashSet<String> {
+        let text = drawn().replace_all(&steady_text(text), "#").into_owned();
+        let fact = pattern!(r"\b[A-Z]\w+(Error|Exception)\b|-?\b\d+(\.\d+)?\b");
+        fact.find_iter(&text).map(|it| it.as_str().to_owned()).filter(|it| it != "AssertionError").collect()
+    };
+    let told = |it: &Failure| format!("{}\n{}", it.kind, it.headline());
+    facts(&told(reported)).is_subset(&facts(&format!("{}\n{}", told(live), live.message)))
+}
+
 /// Whether `other` has each part of a failure, of which `known` are the runs on one version of the code.
 /// Words that differ among those runs, such as a random name, are left out of the comparison.
 pub fn same_failure(known: &[&Failure], other: &Failure) -> bool {
@@ -82,6 +93,14 @@ mod tests {
 
     fn failure(message: &str) -> Failure {
         Failure { kind: "Error".into(), message: message.into(), ..Failure::default() }
+    }
+
+    #[test]
+    fn a_report_retells_a_failure_only_with_its_errors_and_numbers() {
+        let live = failure("assert 1 == 5\n + where 1 = total()");
+        assert!(retells(&failure("AssertionError: assert 1 == 5"), &live));
+        assert!(!retells(&failure("assert 2 == 5"), &live));
+        assert!(!retells(&failure("ZeroDivisionError: division by zero"), &live));
     }
 
     #[test]

@@ -69,6 +69,18 @@ pub fn reverses(old: &str, new: &str) -> bool {
     is_negative(old) != is_negative(new)
 }
 
+/// Whether the new words have each number of the old, with its sign, currency and unit.
+fn keeps_amounts(old: &str, new: &str) -> bool {
+    let amount = pattern!(r"(?:\b([A-Z]{3}) ?|(-?\p{Sc}) ?)?(-?\d+(?:[.,]\d+)*) ?(\p{Sc}|%|\p{L}+)?");
+    amount.captures_iter(old).all(|old| {
+        amount.captures_iter(new).any(|new| {
+            let part = |index| new.get(index).map(|it| it.as_str().to_lowercase());
+            (1..=4)
+                .all(|index| old.get(index).is_none_or(|it| Some(it.as_str().to_lowercase()) == part(index)))
+        })
+    })
+}
+
 /// Why a person should look before the locator is changed.
 pub fn doubt(
     found: &Match<'_>,
@@ -84,8 +96,6 @@ pub fn doubt(
     let still_matches = |text: &str| {
         found.dead.wording().and_then(|words| words.matcher()).is_none_or(|matches| matches(text))
     };
-    let numbers =
-        |text: &str| pattern!(r"\d+").find_iter(text).map(|it| it.as_str().to_owned()).collect::<Vec<_>>();
     let is_anchored = pages.share_an_anchor(found.was, found.is);
     let is_in_place = pages.likeness_of_place(found.was, found.is) >= SAME_PLACE;
     // An assertion on the text goes on checking it, whatever finds the element.
@@ -104,11 +114,12 @@ pub fn doubt(
         format!("\"{new}\" reads as a mistyping of \"{old}\"")
     } else if step.asserts_presence() && ![after, &new.text, &new.label].into_iter().any(still_matches) {
         format!("the test asserts these words, and the page now says \"{after}\"")
-    } else if found.dead.wording().is_some_and(|words| {
-        numbers(words.as_str()).iter().any(|it| !numbers(after).contains(it))
-            && !matches!(words, Words::Pattern(_))
-    }) {
-        format!("the test names a number that \"{after}\" does not have")
+    } else if found
+        .dead
+        .wording()
+        .is_some_and(|words| !matches!(words, Words::Pattern(_)) && !keeps_amounts(words.as_str(), after))
+    {
+        format!("the test names a number or unit that \"{after}\" does not have")
     } else if step.asserts_presence()
         && is_last
         && is_reworded
@@ -143,4 +154,24 @@ pub fn doubt(
         return None;
     };
     Some(why)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::keeps_amounts;
+
+    #[test]
+    fn an_amount_is_its_number_with_sign_and_unit() {
+        assert!(keeps_amounts("Pay 20 USD", "Buy now for 20 usd") && keeps_amounts("Pay 20", "Buy for $20"));
+        for (old, new) in [
+            ("Pay 20 USD", "Pay 20 EUR"),
+            ("Pay USD 20", "Pay EUR 20"),
+            ("Pay $20", "Pay €20"),
+            ("Add 2.5 kg", "Add 5.2 kg"),
+            ("Add 20", "Add -20"),
+            ("Keep 3 days", "Keep 3 weeks"),
+        ] {
+            assert!(!keeps_amounts(old, new), "{old}");
+        }
+    }
 }

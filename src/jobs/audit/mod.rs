@@ -314,7 +314,8 @@ fn narrow(
         // What a test that is gone, a helper or a setting served is not known from the code as it is now.
         let may_unprotect_any = |file: &ChangedFile| {
             let only_adds_tests = file.hunks.iter().all(|hunk| hunk.old.is_empty() && !hunk.new.is_empty())
-                && model.tests.iter().any(|test| test.at.path == file.path);
+                && model.tests.iter().any(|test| test.at.path == file.path)
+                && !model.findings.iter().any(|it| it.at.path == file.path && it.rule == "focused-test");
             paths::configures_tests(&file.path)
                 || paths::file_name(&file.path) == risk_file::NAME
                 || roles::side(&file.path) == Side::Test && !only_adds_tests

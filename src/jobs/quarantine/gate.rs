@@ -1,9 +1,11 @@
 //! Decides whether a red run may count as green: only if it was complete, and each failure is a recorded flake.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use redress_core::outcome::Failure;
+use redress_core::pattern;
 use redress_core::reports::{Problem, Record, Status};
 use redress_core::unproved::{self, Kind, Unproved};
 use schemars::JsonSchema;
@@ -47,7 +49,14 @@ pub fn judge(
     let unreadable = results.unreadable.iter().map(ToString::to_string).collect();
     let mut document =
         Document { schema_version: 1, tests: records.len(), unreadable, ..Document::default() };
-    for record in records.iter().filter(|record| record.status == Status::Failed) {
+    let failed = || records.iter().filter(|record| record.status == Status::Failed);
+    let groups: HashSet<&str> = failed().filter_map(|it| Some(it.id.rsplit_once(" › ")?.0)).collect();
+    // Node's TAP fails a group along with its tests.
+    let only_repeats = |record: &Record| {
+        groups.contains(record.id.as_str())
+            && record.problems().all(|it| pattern!(r"^\d+ subtests? failed$").is_match(&it.message))
+    };
+    for record in failed().filter(|record| !only_repeats(record)) {
         match objection(record, ledger) {
             Some(why) => document.blockers.push(why),
             None => document.excused.push(record.id.clone()),

@@ -99,7 +99,8 @@ impl Session<'_, '_> {
             case.sign_of_bug =
                 Some("it fails at times, yet it is unchanged and was steady at the base".to_owned());
         } else if !case.shows(Sign::OldFlake) {
-            let why = "it fails at times, and is not shown to do so without the change's code, so the change may have a race";
+            let why = "it fails at times, and is not shown to do so without the change's code, so the change may have a race. \
+                If the application is meant to vary, let the test accept each outcome, or use `redress quarantine add`";
             case.obstacle = Some(why.to_owned());
         }
         case.shows(Sign::OldFlake)

@@ -26,7 +26,7 @@ pub fn investigate_all(
     let (workspace, mut refusals, mut has_run_any) = (engine.workspace, Vec::new(), false);
     let near = workspace.suites.len();
     for (index, suite) in workspace.all_suites().enumerate() {
-        if engine.has_covered(suite) {
+        if engine.has_covered(suite) || suite.is_variant && report.findings.iter().any(|it| it.in_scope) {
             continue;
         }
         // The further suites seldom fail, so they get one share between them.

@@ -4,6 +4,7 @@ use super::minimize::minimize;
 use super::{Behaviour, Case, Lookup, Observed, Proof, Relation, Step, dependencies, order};
 use crate::experiment::{Code, Purpose, Run};
 use crate::outcome::Unit;
+use crate::signature::retells;
 use crate::symptom::Symptom;
 use crate::text::clip;
 
@@ -65,6 +66,12 @@ pub fn prove<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
 }
 
 fn doubt<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Option<String> {
+    let reported = lookup.first.result(case.id()).and_then(|result| result.failure.as_ref());
+    if let Some(reported) =
+        reported.filter(|it| lookup.evidence.suite.is_from_reports && !retells(it, case.failure))
+    {
+        return Some(format!("the report has another failure, \"{}\"", clip(&reported.headline(), 80)));
+    }
     let runs = || lookup.on(&Code::Base).chain(lookup.on(&Code::FreshBase));
     if let Some(why) = runs().filter(|run| run.failed(case.id())).find_map(|run| run.borrowed.clone()) {
         return Some(why);

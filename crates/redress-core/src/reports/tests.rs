@@ -227,6 +227,11 @@ fn failures_outside_any_test_count() {
     let rspec = r#"{"messages": ["An error occurred while loading ./spec/a.rb.\n"], "examples": [],
         "summary": {"errors_outside_of_examples_count": 2}}"#;
     assert_eq!(outline(rspec), ["spec/a.rb Failed 1", "rspec set-up Failed 1"]);
+    let exited = r#"{"examples": [{"full_description": "a", "status": "", "file_path": "./spec/a.rb"}]}"#;
+    assert_eq!(outline(exited), ["spec/a.rb Failed 1"]);
+    let vitest = r#"{"testResults": [{"name": "a.js", "status": "failed", "message": "leak",
+        "assertionResults": [{"title": "b", "status": "failed", "meta": {}}]}]}"#;
+    assert_eq!(outline(vitest), ["a.js > b Failed 1", "a.js Failed 1"]);
     assert_eq!(outline("1..3\nok 1 - a\nBail out! no database\n"), ["a Passed 0", "Bail out! Failed 1"]);
     assert_eq!(
         outline(r#"{"config": {}, "suites": [], "errors": [{"message": "no"}]}"#),

@@ -27,6 +27,21 @@ function emit(event, fields = {}) {
 }
 
 /**
+ * Says that every test has reported. A global teardown comes later, and no reporter is told when it fails.
+ * @returns {void}
+ */
+function end() {
+  emit("end");
+  const write = process.stderr.write;
+  /** @type {(...parts: unknown[]) => boolean} */
+  process.stderr.write = (...parts) => {
+    emit("afterword", { text: String(parts[0]) });
+    return Reflect.apply(write, process.stderr, parts);
+  };
+  process.on("uncaughtExceptionMonitor", (error) => emit("afterword", { text: inspect(error) }));
+}
+
+/**
  * A test, or with no titles its file.
  * @param {string} file
  * @param {string[]} titles
@@ -68,4 +83,4 @@ function compared(error) {
   return actual === undefined || actual instanceof Error ? {} : { actual: inspect(actual, whole) };
 }
 
-module.exports = { choose, compared, emit, identify, request };
+module.exports = { choose, compared, emit, end, identify, request };

@@ -1,5 +1,5 @@
 // Tells redress what Jest runs and how it ends.
-const { emit, identify } = require("./events.cjs");
+const { emit, end, identify } = require("./events.cjs");
 
 /**
  * @typedef {import("@jest/reporters").Test} File
@@ -39,29 +39,42 @@ function report(file, test) {
 process.argv.length = 2;
 
 module.exports = class Reporter {
-  /** @type {Set<string>} */
-  reported = new Set();
+  /** @type {Map<string, File>} Jest tells of each test as if it were the first project's. */
+  running = new Map();
+  /** @type {Set<string>} Files that two projects run at once, whose tests are told apart only at the end. */
+  shared = new Set();
+  /** @type {Map<string, number>} How many tests of each name were reported while their file ran. */
+  reported = new Map();
 
   /** @type {(file: File) => void} */
   onTestFileStart(file) {
+    if (this.running.has(file.path)) this.shared.add(file.path);
+    this.running.set(file.path, file);
     emit("start", named(file));
   }
 
   /** @type {(file: File, test: Named) => void} */
   onTestCaseStart(file, test) {
-    emit("start", named(file, test));
+    if (!this.shared.has(file.path)) emit("start", named(this.running.get(file.path) ?? file, test));
   }
 
   /** @type {(file: File, test: Case) => void} */
   onTestCaseResult(file, test) {
-    this.reported.add(named(file, test).id);
-    report(file, test);
+    if (this.shared.has(file.path)) return;
+    const owner = this.running.get(file.path) ?? file;
+    const { id } = named(owner, test);
+    this.reported.set(id, (this.reported.get(id) ?? 0) + 1);
+    report(owner, test);
   }
 
   /** @type {(file: File, result: import("@jest/reporters").TestResult) => void} */
   onTestFileResult(file, result) {
-    for (const test of result.testResults.filter((test) => !this.reported.has(named(file, test).id))) {
-      report(file, test);
+    this.running.delete(file.path);
+    for (const test of result.testResults) {
+      const { id } = named(file, test);
+      const known = this.reported.get(id) ?? 0;
+      if (known > 0) this.reported.set(id, known - 1);
+      else report(file, test);
     }
     const error = result.testExecError;
     const detail = [error?.stack?.includes(error.message) ? "" : error?.message, error?.stack]
@@ -76,6 +89,6 @@ module.exports = class Reporter {
 
   /** @type {(contexts: unknown, results: import("@jest/reporters").AggregatedResult) => void} */
   onRunComplete(_contexts, results) {
-    if (!results.wasInterrupted) emit("end");
+    if (!results.wasInterrupted) end();
   }
 };

@@ -1,6 +1,6 @@
 // Selects Mocha's tests for redress, and tells it how they end.
 const path = require("node:path");
-const { compared, emit, identify, request } = require("./events.cjs");
+const { compared, emit, end, identify, request } = require("./events.cjs");
 
 /**
  * @typedef {import("mocha").Suite} Suite
@@ -36,7 +36,8 @@ function testsIn(suite) {
 function prune(suite, isWanted) {
   suite.bail(false);
   suite.tests = suite.tests.filter(isWanted);
-  for (const test of suite.tests) test.retries(0);
+  // A test may ask for retries while it runs.
+  for (const test of suite.tests) Object.assign(test, { retries: () => 0 });
   for (const inner of suite.suites) prune(inner, isWanted);
 }
 
@@ -74,6 +75,6 @@ module.exports = class Reporter {
         failed.type === "test" ? named(failed) : { id: "mocha set-up", file: failed.file, unit: "set_up" };
       emit("result", { ...owner, ...failureOf(error) });
     });
-    runner.on("end", () => emit("end"));
+    runner.on("end", end);
   }
 };

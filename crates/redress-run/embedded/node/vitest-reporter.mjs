@@ -1,7 +1,7 @@
 // Tells redress what Vitest runs and how it ends. It reads raw tasks, which every version has.
 import shared from "./events.cjs";
 
-const { choose, emit, identify, request } = shared;
+const { choose, emit, end, identify, request } = shared;
 
 /**
  * @typedef {import("vitest").RunnerTask} Task
@@ -42,12 +42,13 @@ function named(file, titles) {
  * @returns {void}
  */
 function report(file, task, titles, inherited) {
-  const own = task.result?.state === "fail" ? (task.result.errors ?? []) : [];
+  // With a test's own `retry`, the first attempt is the result.
+  const state = task.result?.retryCount && task.result.errors?.length ? "fail" : task.result?.state;
+  const own = state === "fail" ? (task.result?.errors ?? []) : [];
   if (task.type === "suite") {
     for (const child of task.tasks) report(file, child, [...titles, child.name], [...own, ...inherited]);
     return;
   }
-  const state = task.result?.state;
   const wasPrevented = inherited.length > 0 && state !== "pass" && !unwanted.has(task.id);
   const outcome = state === "fail" || wasPrevented ? "failed" : state === "pass" ? "passed" : "skipped";
   const failure = outcome === "failed" ? failureOf([...own, ...inherited]) : {};
@@ -131,7 +132,7 @@ export default class Reporter {
         emit("result", { ...owner, outcome: "failed", ...failureOf([error]) });
       }
     }
-    emit("end");
+    end();
   }
 
   /** @type {(modules: { task: File }[], errors: readonly Problem[], reason: string) => void} */

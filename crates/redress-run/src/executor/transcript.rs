@@ -67,7 +67,16 @@ impl Transcript {
 
     /// Returns whether one test stopped the runner, so that the rest are worth another start.
     pub fn add(&mut self, attempt: Attempt, root: &Path, home: &Path, patience: Duration) -> bool {
-        let Attempt { mut reports, finished, is_whole, cut_short, mut running, foreign_code, .. } = attempt;
+        let Attempt {
+            mut reports,
+            finished,
+            is_whole,
+            cut_short,
+            mut running,
+            foreign_code,
+            has_late_error,
+            ..
+        } = attempt;
         number_namesakes(&mut reports);
         self.roots.insert(0, root.to_owned());
         self.foreign_code = self.foreign_code.take().or(foreign_code);
@@ -81,11 +90,18 @@ impl Transcript {
         reports.into_iter().for_each(|report| self.keep(report));
         let (ending, said) = (finished.describe(), finished.last_words());
         if is_whole {
-            let is_unexplained = !has_failures && !finished.succeeded() && finished.ending != Ending::Stuck;
+            let is_unexplained = (!has_failures || has_late_error)
+                && !finished.succeeded()
+                && finished.ending != Ending::Stuck;
             let is_first = self.experiment.purpose == Purpose::FirstRun
                 && self.reports.iter().any(|report| report.handle.unit == Unit::Test);
+            let news = if has_failures {
+                "there was an error after the last test, and"
+            } else {
+                "no test failed, yet"
+            };
             let unexplained = (is_first && is_unexplained)
-                .then(|| format!("no test failed, yet the runner {ending}.\nIt said:\n{said}"));
+                .then(|| format!("{news} the runner {ending}.\nIt said:\n{said}"));
             self.cut_short =
                 broken.map(|id| format!("{id} failed")).or(unexplained).or(self.cut_short.take());
             return false;

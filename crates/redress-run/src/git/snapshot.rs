@@ -97,7 +97,8 @@ impl Repository {
     }
 
     fn differing(&self, commit: &str) -> Result<Vec<PathBuf>> {
-        self.paths(&["diff", "-z", "--name-only", "--no-renames", "--no-ext-diff", commit, "--"])
+        let whatever_is_configured = ["--no-renames", "--no-ext-diff", "--ignore-submodules=none"];
+        self.paths(&[&["diff", "-z", "--name-only"][..], &whatever_is_configured, &[commit, "--"]].concat())
     }
 
     /// The files that differ from a commit, those of submodules too, with the commit's versions written to the snapshot.

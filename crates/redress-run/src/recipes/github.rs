@@ -23,7 +23,7 @@ pub fn recipes(root: &Path) -> Vec<Recipe> {
         document: load(path),
     };
     let all: Vec<Workflow> = workflow_files(root).iter().map(read).collect();
-    let mut recipes = Vec::new();
+    let (mut recipes, mut foreign) = (Vec::new(), Vec::new());
     for Workflow { document: workflow, .. } in all.iter().filter(|it| it.tests_changes(&all, MAX_CALL_DEPTH))
     {
         for job in clear_jobs(workflow, &all) {
@@ -37,10 +37,18 @@ pub fn recipes(root: &Path) -> Vec<Recipe> {
                 );
                 script(root, step["run"].as_str().unwrap_or_default(), &outer)
             };
-            recipes.push(steps.filter(|step| step["if"].is_badvalue()).flat_map(commands).collect());
+            let kept = if is_for_other_system(job) { &mut foreign } else { &mut recipes };
+            kept.push(steps.filter(|step| step["if"].is_badvalue()).flat_map(commands).collect());
         }
     }
-    recipes
+    if recipes.is_empty() { foreign } else { recipes }
+}
+
+fn is_for_other_system(job: &Yaml) -> bool {
+    let machine = job["runs-on"].as_str().unwrap_or_default().to_lowercase();
+    ["windows", "macos"]
+        .into_iter()
+        .any(|system| machine.starts_with(system) && system != std::env::consts::OS)
 }
 
 impl Workflow {

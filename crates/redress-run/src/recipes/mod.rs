@@ -10,6 +10,7 @@ mod makefile;
 pub(crate) mod package;
 mod shell;
 mod steps;
+mod task_runners;
 mod workflow;
 
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 pub use shell::Command;
 pub use steps::{OwnStep, Step, classify};
-use steps::{invocation, is_build, is_install};
+use steps::{copies_within, invocation, is_build, is_install};
 pub use workflow::{CiJob, jobs as ci_jobs};
 
 use crate::files::read_text;
@@ -67,6 +68,8 @@ pub struct Recipes<'a> {
     local: Vec<Recipe>,
     /// The positions among them of the folder's own test command: its package's, and its Makefile's.
     own: Vec<usize>,
+    /// tox's and Rake's, which run in environments of their own.
+    tasks: Recipe,
     /// One for each CI job.
     in_ci: &'a [Recipe],
 }
@@ -81,7 +84,8 @@ impl<'a> Recipes<'a> {
             local.push(recipe);
         }
         local.extend(makefile::recipe(root, Path::new("")).filter(|_| folder != Path::new("")));
-        Self { folder: folder.to_owned(), local, own, in_ci }
+        let tasks = if own.is_empty() { task_runners::recipe(root, folder) } else { Vec::new() };
+        Self { folder: folder.to_owned(), local, own, tasks, in_ci }
     }
 
     /// Each time that the tests' recipe starts the runner with these words, such as `["go", "test"]`.
@@ -96,9 +100,20 @@ impl<'a> Recipes<'a> {
                 self.in_ci.iter().map(|recipe| within(recipe, &self.folder, runner)).collect();
             found.retain(|job| !job.is_empty());
             found.dedup();
-            // Jobs that differ test other platforms, features or sites, and none of them speaks for this machine.
+            // Of jobs that differ, none speaks for the others.
             if found.len() == 1 { found.remove(0) } else { Vec::new() }
         })
+    }
+
+    /// The ways in which tasks and CI jobs start a runner that has no local recipe.
+    pub fn variants(&self, runner: &[&str]) -> Vec<Invocation> {
+        let starts = |recipe: &Recipe| within(recipe, &self.folder, runner);
+        let has_own = self.local.iter().any(|recipe| !starts(recipe).is_empty());
+        [&self.tasks].into_iter().chain(self.in_ci).filter(|_| !has_own).flat_map(starts).collect()
+    }
+
+    pub fn tasks(&self) -> &Recipe {
+        &self.tasks
     }
 
     /// The folder's own test commands.
@@ -120,11 +135,16 @@ impl<'a> Recipes<'a> {
 
 /// Each time that a recipe starts the runner in this folder.
 pub fn within(recipe: &[Command], folder: &Path, runner: &[&str]) -> Vec<Invocation> {
-    let (mut found, mut builds) = (Vec::new(), Vec::new());
+    let (mut found, mut builds, mut new_folders) = (Vec::new(), Vec::new(), Vec::new());
     for command in recipe {
         match invocation(command, runner).filter(|_| command.folder == folder) {
             Some(invocation) => found.push(Invocation { builds: builds.clone(), ..invocation }),
-            None if is_build(command) && !command.is_from_ci => builds.push(command.clone()),
+            None if command.is_from_ci => {}
+            None if is_build(command) => builds.push(command.clone()),
+            None if copies_within(command) => builds.extend(new_folders.drain(..).chain([command.clone()])),
+            None if command.words.starts_with(&["mkdir", "-p"].map(str::to_owned)) => {
+                new_folders.push(command.clone())
+            }
             None => {}
         }
     }
@@ -181,6 +201,12 @@ mod tests {
         let scripts = r#""pretest": "npm run lint && npm run build", "build": "cp a b", "lint": "eslint --fix",
             "test": "yarn unit --silent && run-s slow:* && npm test", "unit": "jest unit", "slow:db": "jest db""#;
         assert_eq!(in_scripts(scripts, &["jest"]), ["npm run build||unit,--silent", "npm run build||db"]);
+    }
+
+    #[test]
+    fn a_copy_before_the_tests_is_a_build() {
+        let script = r#""test": "mkdir -p dist && cp src/* dist && cp a /etc && mocha && cp log out""#;
+        assert_eq!(in_scripts(script, &["mocha"]), ["mkdir -p dist,cp src/* dist||"]);
     }
 
     #[test]

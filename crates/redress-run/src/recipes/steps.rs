@@ -30,7 +30,7 @@ pub fn classify(command: &Command, runners: &[&[&str]]) -> Step {
     let tool = launcher.replace(&line, "");
     let inert = pattern!(concat!(
         r"^(echo|printf|rm|rimraf|del(-cli)?|mkdirp?|touch|cp|cpy|mv|ln|true|exit|(un)?set|sleep|clear|:",
-        r"|codecov|coveralls|coverage (erase|combine)|go (mod|clean|tool cover)|\S+ install|(source|\.) \S*activate)( |$)"
+        r"|\S+ (--version|-V+)$|pip (list|freeze)|codecov|coveralls|coverage (erase|combine)|go (mod|clean|tool cover)|\S+ install|(source|\.) \S*activate)( |$)"
     ));
     let checks = pattern!(concat!(
         r"^([\w-]*lint[\w-]*|prettier|biome|xo|(semi|ts-)?standard|(vue-)?tsc|tsd|tstyche|tsgo|attw|knip|ruff|mypy|pyright",
@@ -118,4 +118,12 @@ pub fn is_build(command: &Command) -> bool {
     ));
     let line = command.words.join(" ");
     builds.is_match(&line) && !line.contains("--noEmit")
+}
+
+/// The tests may read what it copies, and an earlier copy would be stale.
+pub fn copies_within(command: &Command) -> bool {
+    let leaves = |word: &String| word.starts_with(['/', '~']) || word.contains("..");
+    matches!(command.words.first().map(String::as_str), Some("cp" | "cpy"))
+        && command.unexpanded.is_none()
+        && !command.words.iter().any(leaves)
 }

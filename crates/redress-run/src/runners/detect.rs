@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use redress_core::regex::Regex;
 use redress_core::{paths, pattern};
 
-use super::{Claim, KINDS, RunnerKind, further};
+use super::{Claim, KINDS, RunnerKind, further, variants};
 use crate::recipes::{self, Command, Invocation, OwnStep, Recipe, Recipes};
 use crate::{Error, Result, text_of};
 
@@ -22,11 +22,14 @@ pub struct Detected {
     pub(crate) own_steps: Vec<OwnStep>,
     /// If a suite around it has run all of these, it need not run. Empty if it must in any case.
     pub(crate) test_files: Vec<String>,
+    /// Another suite's runner as a CI job or a task starts it. It runs only where the result would be green.
+    pub is_variant: bool,
 }
 
 impl Detected {
     pub(super) fn new(kind: &'static RunnerKind, folder: &Path, invocation: Invocation) -> Self {
-        Self { kind, folder: folder.to_owned(), invocation, own_steps: Vec::new(), test_files: Vec::new() }
+        let (own_steps, test_files) = Default::default();
+        Self { kind, folder: folder.to_owned(), invocation, own_steps, test_files, is_variant: false }
     }
 
     /// `has_run` says whether an earlier suite had results for a file.
@@ -165,6 +168,7 @@ pub fn detect(root: &Path, start: &Path, files: &[PathBuf], runner: Option<&str>
     let top = if start.starts_with(&chosen[0].folder) { chosen[0].folder.clone() } else { start.to_owned() };
     let mut found = Detection { chosen, unreadable, ..Detection::default() };
     further::add(&mut found, &Folder { root, path: &top, files }, &kinds, &workflows);
+    variants::add(&mut found, &Folder { root, path: &top, files }, &workflows);
     Ok(found)
 }
 
@@ -211,6 +215,42 @@ mod tests {
         ];
         assert_eq!(found(&files, ""), ["pytest@api", "vitest@web"]);
         assert_eq!(found(&files, "api/tests"), ["pytest@api"]);
+    }
+
+    /// The arguments of each variant, then each command that is not understood.
+    fn variants(path: &str, text: &str) -> Vec<String> {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
+        std::fs::write(root.path().join(path), text).unwrap();
+        let mut files =
+            vec![path.into(), if path == "Rakefile" { "spec/a_spec.rb" } else { "tests/test_a.py" }.into()];
+        files.sort();
+        let found = detect(root.path(), Path::new(""), &files, None).unwrap();
+        let variants = found.others.iter().filter(|it| it.is_variant && !it.is_covered(|_| true));
+        let unknown = found.unknown_commands.iter().map(|it| format!("? {}", it.words.join(" ")));
+        variants.map(|it| it.invocation.arguments.join(" ")).chain(unknown).collect()
+    }
+
+    #[test]
+    fn each_way_in_which_ci_tox_or_rake_runs_more_tests_is_a_variant() {
+        let jobs = "jobs:\n  a: {steps: [run: pytest -v tests]}\n  b: {steps: [run: pytest --cov shop -m slow]}\n  \
+            c: {steps: [run: pytest -q -m slow]}\n  d: {runs-on: windows-2025, steps: [run: pytest win]}\n";
+        assert_eq!(variants(".github/workflows/ci.yml", jobs), ["-m slow"]);
+        let ini = "[testenv]\ncommands =\n    {envpython} -m pytest \\\n      --basetemp={envtmpdir} {posargs:--doctest-modules}\n    \
+            docs: sphinx-build\n    python check.py\n    pytest {env:SUITE}\n";
+        assert_eq!(
+            variants("tox.ini", ini),
+            ["--doctest-modules", "? python check.py", "? pytest {env:SUITE}"]
+        );
+        let toml = "[tool.tox.env_run_base]\ncommands = [['pytest', '-v', {replace = 'posargs', default = ['more']}]]";
+        assert_eq!(variants("pyproject.toml", toml), ["more"]);
+        assert!(variants("tox.ini", "[testenv]\ncommands = pytest -ra {posargs}\n").is_empty());
+        let task = |files| format!("RSpec::Core::RakeTask.new(:spec) do |t|\n  t.pattern = {files}\nend\n");
+        assert_eq!(
+            variants("Rakefile", &task("'{spec,more}/*_spec.rb'")),
+            ["--pattern {spec,more}/*_spec.rb"]
+        );
+        assert_eq!(variants("Rakefile", &task("FILES")), ["? rspec --pattern {}"]);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 use redress_core::code::declarers::line_of_test;
 use redress_core::experiment::Lines;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
+use redress_core::pattern;
 use serde::Deserialize;
 
 use super::{Attempt, Handle, Probe, Project, RawResult, Request, stack};
@@ -39,6 +40,10 @@ enum Event {
         count: usize,
     },
     End,
+    /// What the runner complained of after the end.
+    Afterword {
+        text: String,
+    },
 }
 
 /// How the suite is about to run.
@@ -98,6 +103,7 @@ struct Listener<'a> {
     plan: Option<Listing>,
     foreign_code: Option<String>,
     has_ended: bool,
+    has_late_error: bool,
 }
 
 pub(super) fn run(
@@ -141,6 +147,7 @@ pub(super) fn run(
         longest_wait,
         foreign_code,
         has_ended,
+        has_late_error,
         plan,
         collected,
         finished_tests,
@@ -157,6 +164,7 @@ pub(super) fn run(
     Ok((
         Attempt {
             is_whole,
+            has_late_error,
             cut_short,
             running,
             longest_wait,
@@ -195,6 +203,7 @@ impl<'a> Listener<'a> {
             plan: None,
             foreign_code: None,
             has_ended: false,
+            has_late_error: false,
         }
     }
 
@@ -227,6 +236,9 @@ impl<'a> Listener<'a> {
             }
             Event::Alive => {}
             Event::Collected { count } => self.collected = count,
+            Event::Afterword { text } => {
+                self.has_late_error |= pattern!(r"(?s)Error\b.*\n.*\bat |error during close").is_match(&text);
+            }
             Event::End => self.has_ended = true,
             Event::Start(event) => self.running.push(self.handle(&event)),
             Event::Result(event) => {

@@ -126,7 +126,7 @@ fn is_member(folder: &Folder<'_>, outer: &Detected) -> bool {
     }
 }
 
-fn test_files(folder: &Folder<'_>, kind: &RunnerKind) -> Vec<String> {
+pub(super) fn test_files(folder: &Folder<'_>, kind: &RunnerKind) -> Vec<String> {
     let language = if kind.drives_browser() { Some(Language::JavaScript) } else { kind.language() };
     let is_test = |path: &&str| {
         Some(paths::language(path)) == language && roles::candidate(path) == Some(Candidate::ByName)

@@ -33,13 +33,10 @@ impl Runner for Mocha {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
         // Every file is loaded even for one test, since any of them may hold a root hook.
         let reporter = self.project.option_for("reporter", "reporter.cjs");
-        let job = node::job(&self.launch, &self.project, request).args([
-            &reporter,
-            "--no-parallel",
-            "--no-bail",
-            "--no-watch",
-            "--exit",
-        ]);
+        let job = node::job(&self.launch, &self.project, request)
+            .args([&reporter, "--no-parallel", "--no-bail", "--no-watch"])
+            // A whole run ends as the project's own does, since a timer may still throw.
+            .args(request.tests.is_some().then_some("--exit"));
         Ok(events::run(job, &self.project, request)?.0)
     }
 

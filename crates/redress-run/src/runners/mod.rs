@@ -20,6 +20,7 @@ pub(crate) mod reported;
 mod rspec;
 pub mod stack;
 mod tofu;
+mod variants;
 mod vitest;
 mod warm;
 
@@ -262,6 +263,8 @@ pub(crate) struct Attempt {
     pub finished: Finished,
     /// The runner reached the end of its tests.
     pub is_whole: bool,
+    /// It printed an error after that.
+    pub has_late_error: bool,
     /// Why it did not, where the runner can tell better than its exit does.
     pub cut_short: Option<String>,
     /// What had started and not finished when it stopped.
@@ -305,6 +308,7 @@ impl Attempt {
             reports,
             finished,
             is_whole: false,
+            has_late_error: false,
             cut_short: None,
             running: Vec::new(),
             longest_wait: Duration::ZERO,

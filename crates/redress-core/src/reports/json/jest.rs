@@ -13,7 +13,11 @@ pub(super) fn file(file: &Value, sink: Sink<'_>) -> &'static str {
     tests.iter().for_each(|test| sink(record(test, path)));
     let has_failed = file["status"] == "failed" || file["testExecError"].is_object();
     let message = text(either("message", "failureMessage"));
-    let own = message.find("● Test suite failed to run").map(|start| &message[start..]);
+    // Jest repeats its tests' failures there, and Vitest has only the file's own.
+    let is_vitest = tests.iter().any(|test| test["meta"].is_object());
+    let start =
+        message.find("● Test suite failed to run").or((is_vitest && !message.is_empty()).then_some(0));
+    let own = start.map(|start| &message[start..]);
     if has_failed && (own.is_some() || tests.iter().all(|test| test["status"] != "failed")) {
         let problem = Problem::new("", "", own.unwrap_or(message));
         sink(Record { file: path.to_owned(), ..Record::outside(path, problem) });

@@ -19,6 +19,11 @@ pub(super) fn example(example: &Value, sink: Sink<'_>) -> &'static str {
         || Problem::new(text(&error["class"]), text(&error["message"]), &joined(&error["backtrace"], "\n"));
     let (file, name) =
         (text(&example["file_path"]).trim_start_matches("./"), text(&example["full_description"]));
+    if example["status"] == "" {
+        let problem = Problem::new("", &format!("the run was interrupted during {name}"), "");
+        sink(Record { file: file.to_owned(), ..Record::outside(file, problem) });
+        return "rspec";
+    }
     let record = Record {
         id: format!("{file} › {name}"),
         name: name.to_owned(),
