@@ -12,7 +12,7 @@ pub use redress_core::ledger::{Entry, key_of};
 use redress_core::ledger::{FORMAT_VERSION, index_keys, parse};
 use redress_core::pattern;
 use redress_core::text::one_line;
-pub use signature::{LEAST_QUOTE, exact_signature, signature, waits_for_nothing};
+pub use signature::{LEAST_QUOTE, assertion, exact_signature, signature, waits_for_nothing};
 
 use crate::input;
 use crate::output::markup::code;
@@ -41,6 +41,8 @@ pub struct Admission {
     pub attempts: String,
     /// One for each thing that goes wrong when it fails.
     pub signatures: Vec<String>,
+    /// The source of the assertion that failed.
+    pub assertion: Option<String>,
     pub notes: String,
     pub owner: Option<String>,
     pub expires: Option<String>,
@@ -110,6 +112,7 @@ impl Ledger {
         ];
         let signatures = known.signatures.iter().map(|it| ("Error signature", Some(it.replace('<', "\\<"))));
         let rest = [
+            ("Assertion", known.assertion.as_deref().map(code)),
             ("Diagnostic notes", Some(known.notes.clone())),
             ("Owner", known.owner.clone()),
             ("Expires", known.expires.clone()),

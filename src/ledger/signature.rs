@@ -1,10 +1,14 @@
 //! What a ledger records of a failure: enough to tell it from another failure of the same test.
 
 use redress_core::outcome::Failure;
-use redress_core::pattern;
+use redress_core::regex::{Regex, escape};
 use redress_core::text::{clip, one_line};
+use redress_core::{paths, pattern};
 
 pub const LEAST_QUOTE: usize = 8;
+const DIFFERING: &str = ", differing in ";
+/// Vitest shortens long values, and its JSON has no diff.
+const UNSEEN: &str = "what only a JUnit report would show";
 
 fn text_of(failure: &Failure) -> String {
     format!("{}\n{}", failure.message, failure.detail)
@@ -29,34 +33,54 @@ pub fn signature(failure: &Failure) -> String {
 
 pub fn exact_signature(failure: &Failure) -> String {
     let described = describe(failure, redress_core::signature::exact_signature);
-    let got = received(failure)
-        .filter(|_| !waits_for_nothing(failure))
-        .map(|message| redress_core::signature::exact_signature(&Failure { message, ..Failure::default() }));
-    got.filter(|it| !described.ends_with(it)).map_or(described.clone(), |it| format!("{described}, got {it}"))
+    let got = received(failure).filter(|_| !waits_for_nothing(failure)).map(steady);
+    let got = got.filter(|it| !described.ends_with(it)).map_or(String::new(), |it| format!(", got {it}"));
+    let differing =
+        differences(failure).map(steady).or(failure.message.contains("…(").then(|| UNSEEN.to_owned()));
+    let differing = differing.map_or(String::new(), |it| format!("{DIFFERING}{it}"));
+    format!("{described}{got}{differing}")
 }
 
-/// What an assertion found: its labelled value, the lines of its diff, or its own words.
+fn steady(message: String) -> String {
+    redress_core::signature::exact_signature(&Failure { message, ..Failure::default() })
+}
+
+/// What an assertion found, as it labels or words it.
 fn received(failure: &Failure) -> Option<String> {
-    // Playwright's log is a list.
-    let said = failure.message.split("Call log:").next().unwrap_or_default();
-    let all = |pattern: &redress_core::regex::Regex| {
-        let parts: Vec<&str> =
-            pattern.captures_iter(said).filter_map(|it| Some(it.get(1)?.as_str())).collect();
-        (!parts.is_empty()).then(|| one_line(&parts.join(" ")))
+    let first = |pattern: &Regex| Some(one_line(&pattern.captures(&failure.message)?[1]));
+    first(pattern!(r"(?m)^\s*(?:Received(?: \w+)?|got|Actual):\s+(.+)$"))
+        .or_else(|| first(pattern!(r"^(?:AssertionError: )?assert (.+)")))
+        .or_else(|| first(pattern!(r"^(?:AssertionError: )?expected (.+?) to \w")))
+}
+
+/// The lines that say where two values differ, which the headline may have cut out of them.
+fn differences(failure: &Failure) -> Option<String> {
+    let heading = pattern!(r"(?m)^\s*(\+ Received.*|\+ actual - expected|Diff:)$");
+    let diff = [&failure.message, &failure.detail].into_iter().find_map(|text| {
+        // Playwright's log is a list.
+        text[heading.find(text)?.end()..].split("Call log:").next()
+    });
+    let lines: Vec<&str> = match diff {
+        Some(diff) => diff.lines().map(str::trim).filter(|it| it.starts_with(['+', '-'])).collect(),
+        None => {
+            failure.message.lines().skip(1).filter(|it| pattern!(r"^[^+-]* !==? ").is_match(it)).collect()
+        }
     };
-    let is_diff = pattern!(r"(?m)^\s*(\+ Received|\+ actual|Diff:)").is_match(said);
-    all(pattern!(r"(?m)^\s*(?:Received(?: \w+)?|got|Actual):\s+(.+)$"))
-        .or_else(|| {
-            all(pattern!(r"(?m)^\s*(?:[-+] (?:Expected|Received|actual).*|([-+].+))$")).filter(|_| is_diff)
-        })
-        .or_else(|| all(pattern!(r"^(?:AssertionError: )?assert (.+)")))
-        .or_else(|| all(pattern!(r"^(?:AssertionError: )?expected (.+?) to \w")))
+    (!lines.is_empty()).then(|| one_line(&lines.join(" ")))
+}
+
+/// The line of a test's file at which an assertion failed. Two of them may fail in the same words.
+pub fn assertion(failure: &Failure, path: &str, source: &str) -> Option<String> {
+    let frame =
+        Regex::new(&format!(r"(?m)^\s*(?:at |❯ |\./).*\b{}:(\d+)", escape(paths::file_name(path)))).ok()?;
+    let number: usize = frame.captures(&text_of(failure))?[1].parse().ok()?;
+    let line = one_line(source.lines().nth(number.checked_sub(1)?)?).replace(" @flaky", "");
+    pattern!(r"^(await )?(expect|assert)\b").is_match(&line).then_some(line)
 }
 
 fn describe(failure: &Failure, of_headline: fn(&Failure) -> String) -> String {
     let text = text_of(failure);
-    let first =
-        |pattern: &redress_core::regex::Regex| pattern.captures(&text).map(|found| one_line(&found[1]));
+    let first = |pattern: &Regex| pattern.captures(&text).map(|found| one_line(&found[1]));
     let matcher_call = pattern!(r"expect\([^)]*\)\.((?:not\.)?\w+)");
     let matcher = first(matcher_call);
     let expected_line = pattern!(r"(?m)^\s*Expected(?: \w+)?:\s+(.+)$");
@@ -99,7 +123,12 @@ pub fn matches(recorded: &str, failure: &Failure) -> bool {
     let is_quote = recorded.len() >= LEAST_QUOTE
         && !recorded.starts_with("assert ")
         && bare(&format!("{} {}", failure.headline(), failure.message)).contains(&recorded);
-    [exact_signature, signature].iter().any(|of| recorded == bare(&of(failure))) || is_quote
+    // Not every format of report has the diff.
+    let without_diff = recorded.split(DIFFERING).next().unwrap_or_default();
+    let exact = bare(&exact_signature(failure));
+    [&recorded, without_diff].contains(&exact.as_str()) && !exact.ends_with(&bare(UNSEEN))
+        || recorded == bare(&signature(failure))
+        || is_quote
 }
 
 #[cfg(test)]
@@ -115,17 +144,33 @@ mod tests {
                 "",
             ),
             ("\nexpected: :ok\n     got: ?\n", ""),
+            ("Expected values to be strictly equal:\n\n? !== 3\n", ""),
+            ("assert {'a...} == {'a...}\n  Differing items:\n  {'b': ?} != {'b': 3}", ""),
+            ("expected { …(4) } to deeply equal { …(4) }\n", "- Expected\n+ Received\n\n-   3,\n+   ?,"),
             ("assert ? == 3", ">       assert total() == 3"),
             ("expected ? to be 3 // Object.is equality\n", ""),
         ] {
             let [one, other] = ["1", "2"].map(|value| Failure {
                 message: message.replace('?', value),
-                detail: detail.to_owned(),
+                detail: detail.replace('?', value),
                 ..Failure::default()
             });
             let recorded = exact_signature(&one);
             assert!(matches(&recorded, &one) && !matches(&recorded, &other), "{recorded}");
             assert!(matches(&signature(&one), &other), "{message}");
         }
+    }
+
+    #[test]
+    fn an_assertion_is_known_by_its_line_wherever_that_moves() {
+        let at = |line: usize, source: &str| {
+            let detail = format!("Error: no\n    at Object.toBe (/ci/test/a.test.js:{line}:9)");
+            assertion(&Failure { detail, ..Failure::default() }, "test/a.test.js", source)
+        };
+        assert_eq!(
+            at(2, "it(() => {\n  expect(paid()).toBe(true);").as_deref(),
+            Some("expect(paid()).toBe(true);")
+        );
+        assert_eq!((at(1, "await pay();"), at(9, "expect(1);")), (None, None));
     }
 }

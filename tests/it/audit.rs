@@ -134,6 +134,7 @@ fn only_what_changed_is_audited_on_request() {
     project.write("focus.test.js", "it.only('adds', () => expect(1 + 1).toBe(2));\n");
     let risks = |scope: &str| project.json(0, &["audit", scope, "--format=json"])["risks"].clone();
     assert_eq!(risks("--changed=main"), risks("."));
+    assert!(project.refusal(&["audit", "--gate=P0", "focus.test.js"]).contains("only tests"));
 }
 
 #[test]

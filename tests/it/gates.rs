@@ -210,7 +210,16 @@ fn no_stray_file_and_no_push_of_two_commits_moves_the_base() {
     project.write("../event.json", &format!(r#"{{ "before": "{start}" }}"#));
     project.append("Cargo.toml", "# left by a build\n");
     let event = project.outside.join("event.json").display().to_string();
-    assert_eq!(base(&project.env("GITHUB_EVENT_NAME", "push").env("GITHUB_EVENT_PATH", &event)), start);
+    let project = project.env("GITHUB_EVENT_NAME", "push").env("GITHUB_EVENT_PATH", &event);
+    assert_eq!(base(&project), start);
+    // On another branch, what an earlier push brought is part of the change.
+    project.git(&["branch", "--move", "main", "feature"]);
+    project.git(&["branch", "stable", &start]);
+    let (before, repository) = (project.git(&["rev-parse", "HEAD~1"]), r#"{ "default_branch": "stable" }"#);
+    let push =
+        format!(r#"{{ "before": "{before}", "ref": "refs/heads/feature", "repository": {repository} }}"#);
+    project.write("../event.json", &push);
+    assert_eq!(base(&project), start);
 }
 
 #[test]
@@ -254,4 +263,14 @@ fn each_template_has_a_gate_for_every_failure() {
         let text = std::fs::read_to_string(root.join(file)).unwrap();
         assert!(text.contains("triage --gate=all") || text.contains("merge --gate=all"), "{file}");
     }
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_new_crash_of_a_child_process_is_not_the_old_failure() {
+    let test = "import subprocess, sys\n\ndef test_runs():\n    subprocess.run([sys.executable, 'shop.py'], check=True)\n";
+    let project =
+        Project::python(&[("shop.py", "raise SystemExit('no settings')\n"), ("test_shop.py", test)]);
+    project.write("shop.py", "raise SystemExit(1 + None)\n");
+    gate(&project, 1, &[]);
 }

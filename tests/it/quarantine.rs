@@ -240,3 +240,20 @@ fn a_flake_in_a_group_or_at_the_end_of_a_whole_run_is_excused() {
     };
     assert!(passes(&tap("1 subtest failed")) && !passes(&tap("the hook threw")));
 }
+
+#[test]
+fn another_assertion_that_fails_in_the_same_words_is_not_excused() {
+    let source = "it('pays', () => {\n  expect(ready()).toBe(true);\n  expect(paid()).toBe(true);\n});\n";
+    let project = Project::with(&[("a.test.js", source)]);
+    let run = |line: usize, arguments: &[&str]| {
+        let failure = format!("Error: it is not so\n    at Object.toBe (a.test.js:{line}:9)");
+        let case = format!(
+            r#"<testcase file="a.test.js" name="pays @flaky"><failure>{failure}</failure></testcase>"#
+        );
+        project.write("../report.xml", &format!("<testsuite>{case}</testsuite>"));
+        project.redress(&[&["quarantine"], arguments, &["--results=../report.xml"]].concat())
+    };
+    assert!(run(2, &["add", "a.test.js::pays"]).status.success());
+    assert!(run(2, &["gate"]).status.success());
+    assert!(stdout(&run(3, &["gate"])).contains("expect(paid())"));
+}

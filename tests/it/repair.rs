@@ -134,6 +134,27 @@ fn an_import_that_the_application_has_lost_is_a_bug() {
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
+fn no_heal_leads_a_test_away_from_the_code_that_fails_it() {
+    let (total, cart) = ("def total(): return 10\n", "class Cart(list):\n    pass\n");
+    let test = "from price import total\n\ndef test_total():\n    assert total() == 10\n";
+    let files = [("price.py", total), ("legacy.py", total), ("cart.py", cart), ("test_price.py", test)];
+    let project = Project::python(&files);
+    project.write("price.py", "def get_total(): return 11\n");
+    assert!(project.refusal(&["repair"]).contains("not for a moved import"));
+    project.write("price.py", total);
+    project.edit("cart.py", "pass", "def empty(self): pass");
+    project.write(
+        "test_cart.py",
+        "import pytest\nfrom cart import Cart\n\n@pytest.fixture(scope='module')\ndef cart():\n    return Cart()\n\n\
+         def test_add(cart):\n    cart.append(1)\n    cart.empty()\n\ndef test_emptied(cart):\n    assert cart == []\n",
+    );
+    let document = repair(&project, 1, &[]);
+    assert_eq!(document["edited_files"], serde_json::json!([]));
+    assert_eq!(listed(&document, "pending").len(), 1, "{document:#}");
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
 fn the_judge_is_asked_before_a_heal_and_about_what_lies_behind_one() {
     let project = rotted_python();
     project.commit("Move the tax");

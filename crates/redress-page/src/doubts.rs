@@ -69,9 +69,10 @@ pub fn reverses(old: &str, new: &str) -> bool {
     is_negative(old) != is_negative(new)
 }
 
-/// Whether the new words have each number of the old, with its sign, currency and unit.
+/// Whether the new words have each number of the old, with its sign, its currency and the words after it.
 fn keeps_amounts(old: &str, new: &str) -> bool {
-    let amount = pattern!(r"(?:\b([A-Z]{3}) ?|(-?\p{Sc}) ?)?(-?\d+(?:[.,]\d+)*) ?(\p{Sc}|%|\p{L}+)?");
+    let amount =
+        pattern!(r"(?:\b([A-Z]{3}) ?|(-?\p{Sc}) ?)?(-?\d+(?:[.,]\d+)*) ?([\p{Sc}%/\p{L} ]*[\p{Sc}%\p{L}])?");
     amount.captures_iter(old).all(|old| {
         amount.captures_iter(new).any(|new| {
             let part = |index| new.get(index).map(|it| it.as_str().to_lowercase());
@@ -169,6 +170,7 @@ mod tests {
             ("Pay $20", "Pay €20"),
             ("Add 2.5 kg", "Add 5.2 kg"),
             ("Add 20", "Add -20"),
+            ("Pay 20 USD per month", "Pay 20 USD per year"),
             ("Keep 3 days", "Keep 3 weeks"),
         ] {
             assert!(!keeps_amounts(old, new), "{old}");

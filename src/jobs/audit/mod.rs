@@ -64,6 +64,10 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
         model.files + model.tests.len() + model.unparsed.len() > 0,
         "there is no TypeScript, JavaScript or Python here, and no Ruby test, so there is nothing to audit"
     );
+    ensure!(
+        arguments.gate.is_none() || model.files + model.unparsed.len() > 0,
+        "there are only tests here, so the gate has no risk to judge. Name the application's folder, or start above it"
+    );
     redact(&mut model, &mut redactor);
     let draft = Draft::new(&tree);
     let home = folder
@@ -311,12 +315,20 @@ fn narrow(
                     .into_iter()
                     .any(|path| lines.contains_key(path) || may_be_skipped(path))
         };
+        let test_files: BTreeSet<&str> = model.tests.iter().map(|test| test.at.path.as_str()).collect();
         // What a test that is gone, a helper or a setting served is not known from the code as it is now.
         let may_unprotect_any = |file: &ChangedFile| {
             let only_adds_tests = file.hunks.iter().all(|hunk| hunk.old.is_empty() && !hunk.new.is_empty())
                 && model.tests.iter().any(|test| test.at.path == file.path)
                 && !model.findings.iter().any(|it| it.at.path == file.path && it.rule == "focused-test");
+            let is_read_by_tests = || {
+                let names_it = |path: &&str| {
+                    draft.text(path).is_some_and(|it| it.contains(paths::file_name(&file.path)))
+                };
+                paths::language(&file.path) == paths::Language::Other && test_files.iter().any(names_it)
+            };
             paths::configures_tests(&file.path)
+                || is_read_by_tests()
                 || paths::file_name(&file.path) == risk_file::NAME
                 || roles::side(&file.path) == Side::Test && !only_adds_tests
         };

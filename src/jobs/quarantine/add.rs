@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use redress_core::outcome::Failure;
 use redress_core::pattern;
 use redress_core::redact::Material;
 use redress_core::text::one_line;
@@ -10,7 +11,7 @@ use redress_scan::Tree;
 use redress_scan::edits::{self, Draft};
 
 use super::gate;
-use crate::ledger::{Admission, Entry, LEAST_QUOTE, Ledger, exact_signature};
+use crate::ledger::{Admission, Entry, LEAST_QUOTE, Ledger, assertion, exact_signature};
 use crate::output::inert;
 use crate::{reports, secrets};
 
@@ -54,18 +55,23 @@ pub fn add(folder: &Path, root: &Path, arguments: &Add, ledger: &mut Ledger) -> 
     });
     let test = match tests.as_slice() {
         [test] if !test.titles.contains(&String::new()) => test,
-        [] | [_] => bail!("{path} does not parse, or declares no such test under a fixed title"),
+        [] | [_] => bail!(
+            "{path} declares no such test under a fixed title, or is not JavaScript or Python that parses"
+        ),
         _ => bail!("{path} has {} tests of that name. Give its groups too, or its line", tests.len()),
     };
     let key = format!("{path}::{}", test.titles.join(separator).replace(" @flaky", ""));
     ensure!(ledger.quarantined(&key).is_none(), "{key} is in quarantine already");
     let mut redactor = secrets::redactor();
+    let failures = recorded_failures(arguments, &key)?;
+    let source = draft.text(&path).unwrap_or_default();
     let admission = Admission {
+        assertion: (failures.first().and_then(|it| assertion(it, &path, &source)))
+            .map(|it| redactor.redact(&it, Material::Source)),
         shape: "flaky-consistent".to_owned(),
         attempts: "none; quarantined on request".to_owned(),
-        signatures: recorded_signatures(arguments, &key)?
-            .iter()
-            .map(|it| redactor.redact(it, Material::Output))
+        signatures: (arguments.signature.iter().cloned().chain(failures.iter().map(exact_signature)))
+            .map(|it| redactor.redact(&it, Material::Output))
             .collect(),
         notes: redactor.redact(arguments.reason.as_deref().unwrap_or_default(), Material::Output),
         owner: arguments.owner.clone(),
@@ -92,13 +98,14 @@ pub fn add(folder: &Path, root: &Path, arguments: &Add, ledger: &mut Ledger) -> 
     Ok(inert(&one_line(&done)) + "\n")
 }
 
-fn recorded_signatures(arguments: &Add, key: &str) -> Result<Vec<String>> {
+/// None if the user gave the signature.
+fn recorded_failures(arguments: &Add, key: &str) -> Result<Vec<Failure>> {
     if let Some(given) = &arguments.signature {
         ensure!(
             given.trim().len() >= LEAST_QUOTE,
             "--signature is too short to tell one failure from another"
         );
-        return Ok(vec![given.clone()]);
+        return Ok(Vec::new());
     }
     let results = reports::read(&arguments.results, true)?;
     results.unreadable.first().map_or(Ok(()), |file| bail!("{file}"))?;
@@ -106,5 +113,5 @@ fn recorded_signatures(arguments: &Add, key: &str) -> Result<Vec<String>> {
     let mut named = results.records.iter().flatten().filter(|it| entry.is_for(&reports::key_of(it)));
     let problem =
         named.find_map(|it| it.problem()).with_context(|| format!("{key} does not fail in those reports"))?;
-    Ok([problem].into_iter().chain(&problem.also).map(|it| exact_signature(&gate::failure_of(it))).collect())
+    Ok([problem].into_iter().chain(&problem.also).map(gate::failure_of).collect())
 }

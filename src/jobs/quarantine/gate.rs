@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use redress_core::outcome::Failure;
 use redress_core::pattern;
+use redress_core::redact::{Material, has_placeholder};
 use redress_core::reports::{Problem, Record, Status};
 use redress_core::unproved::{self, Kind, Unproved};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::ledger::{Ledger, exact_signature, expiry, explains};
+use crate::ledger::{Ledger, assertion, exact_signature, expiry, explains};
 use crate::reports::wholeness::Delivery;
 use crate::reports::{self, key_of};
 
@@ -57,7 +58,7 @@ pub fn judge(
             && record.problems().all(|it| pattern!(r"^\d+ subtests? failed$").is_match(&it.message))
     };
     for record in failed().filter(|record| !only_repeats(record)) {
-        match objection(record, ledger) {
+        match objection(record, ledger, root) {
             Some(why) => document.blockers.push(why),
             None => document.excused.push(record.id.clone()),
         }
@@ -75,7 +76,7 @@ pub fn judge(
 }
 
 /// Why a failed test is not excused.
-fn objection(record: &Record, ledger: &Ledger) -> Option<String> {
+fn objection(record: &Record, ledger: &Ledger, root: &Path) -> Option<String> {
     let (id, mut failures) = (&record.id, record.problems().map(failure_of));
     if record.is_outside {
         return Some(format!(
@@ -93,7 +94,14 @@ fn objection(record: &Record, ledger: &Ledger) -> Option<String> {
     let is_untold = |it: &Failure| record.attempts.len() > 1 && *it == Failure::default();
     let mut told: Vec<Failure> = failures.filter(|it| !is_untold(it)).collect();
     told.resize_with(told.len().max(1), Failure::default);
-    let other = told.iter().find(|failure| !explains(entry, failure))?;
+    let Some(other) = told.iter().find(|failure| !explains(entry, failure)) else {
+        let (recorded, path) = (entry.value("assertion")?, entry.key.split_once("::")?.0);
+        let source = std::fs::read_to_string(root.join(path)).unwrap_or_default();
+        let is_other = |line: &String| !recorded.contains(line) && !has_placeholder(recorded);
+        let other = told.iter().filter_map(|it| assertion(it, path, &source)).find(is_other)?;
+        let other = crate::secrets::redactor().redact(&other, Material::Source);
+        return Some(format!("{id} is quarantined for {recorded}, but failed at `{other}`"));
+    };
     let recorded = entry.value("error signature").unwrap_or("no recorded signature");
     Some(format!("{id} is quarantined for `{recorded}`, but failed with `{}`", exact_signature(other)))
 }

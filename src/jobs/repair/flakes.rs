@@ -7,13 +7,15 @@ use redress_core::Sign;
 use redress_core::evidence::Depth;
 use redress_core::experiment::Selection;
 use redress_core::outcome::{TestId, TestResult, Unit};
+use redress_core::redact::Material;
 use redress_scan::edits;
 
 use super::document::{Cause, Review, Verdict};
 use super::runs::QUICK;
 use super::session::Session;
 use crate::ledger::{
-    Admission, Entry, PASSES_TO_RELEASE, exact_signature, further, key_of, signature, streak, today,
+    Admission, Entry, PASSES_TO_RELEASE, assertion, exact_signature, further, key_of, signature, streak,
+    today,
 };
 
 /// A review goes on towards a release if that takes no longer. Otherwise its passes add up with later ones.
@@ -34,8 +36,11 @@ impl Session<'_, '_> {
         flakes.retain(|test| self.passes_at_times(test));
         self.ask(&flakes, Depth::Cause)?;
         flakes.retain(|test| self.may_be_excused(test));
+        // A tag may move the lines below it.
+        let untagged = self.draft.clone();
         for test in &flakes {
             let case = &self.cases[test];
+            let source = untagged.text(&case.first.path).unwrap_or_default();
             let runs = self.matrix.get(test).cloned().unwrap_or_default();
             let mut attempts: Vec<&str> = case
                 .attempts
@@ -64,6 +69,8 @@ impl Session<'_, '_> {
                     .into_iter()
                     .chain(further(&case.failure).map(|it| exact_signature(&it)))
                     .collect(),
+                assertion: assertion(&case.failure, &case.first.path, &source)
+                    .map(|it| self.engine.redactor.redact(&it, Material::Source)),
                 notes: format!(
                     "Passed {} of {} baseline runs, and was seen both to pass and to fail on the same code.",
                     runs.iter().filter(|it| **it).count(),

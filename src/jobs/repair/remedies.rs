@@ -145,6 +145,9 @@ impl Session<'_, '_> {
         } else if case.forbids_edits() || case.shows(Sign::NewRace) {
             return Ok(None);
         }
+        let doubt = case
+            .shows(Sign::SuspectedLeak)
+            .then(|| "the state passes through the change's code, which may be meant to clear it".to_owned());
         let polluter = case.finding.and_then(|finding| finding.polluter);
         let tests = polluter.as_ref().map_or(Selection::All, |other| self.files_of([other, test]));
         self.case(test).attempts.push(Cause::LeakedState);
@@ -158,7 +161,7 @@ impl Session<'_, '_> {
             .map(|at| edits::isolate(&self.draft, &at, other.as_ref()))
             .unwrap_or_default();
         for edit in remedies.into_iter().take(MAX_ISOLATIONS) {
-            let heal = Heal::new(edit, Cause::LeakedState, &why, test);
+            let heal = Heal { doubt: doubt.clone(), ..Heal::new(edit, Cause::LeakedState, &why, test) };
             if self.may_try(&heal) && self.passes_with((&heal, &heal.edit.patch), test, &tests)?.is_some() {
                 return Ok(Some(heal));
             }

@@ -60,7 +60,7 @@ struct Keyed<'t> {
 
 pub(super) fn secrets(text: &str, material: Material) -> Vec<Range<usize>> {
     let always_secret = keyed_in_any_way!(
-        r"password|passwd|passphrase|passcode|secret|secret[_-]?key[_-]?base|(?:api|access|secret|private|signing|encryption|account|master|client|app|auth|licen[cs]e|subscription|functions|consumer)[_-]?key|(?:access|auth|api|refresh|session|[cx]srf|id|bearer|github|npm|private|security|bot)[_-]?token|session[_-]?id|authorization|cookie"
+        r"password(?:[12]|[_-]?(?:digest|hash|confirm(?:ation)?))?|passwd|passphrase|passcode|secret|secret[_-]?key[_-]?base|(?:api|access|secret|private|signing|encryption|account|master|client|app|auth|licen[cs]e|subscription|functions|consumer)[_-]?key|(?:access|auth|api|refresh|session|[cx]srf|id|bearer|github|npm|private|security|bot)[_-]?token|session[_-]?id|authorization|cookie"
     );
     let often_secret = keyed_in_any_way!(
         r"pass|pwd?|token|key|sig|signature|hmac|auth|credentials?|jwt|sid|session|salt|code"

@@ -74,6 +74,10 @@ pub(super) fn find(text: &str, material: Material) -> Vec<Span> {
     shaped(webhook, "token", &|path| !is_wordy(path));
     let mysql_password = pattern!(r#"(?:mysql|mariadb)[a-z-]* (?:[^\n]*? )??-p(?<value>[^\s"']{4,})"#);
     shaped(mysql_password, "secret", always);
+    let after_option = pattern!(
+        r#"(?:redis-cli (?:[^\n]*? )??-a|(?:sshpass|mongosh?|docker login) (?:[^\n]*? )??-p) ["']?(?<value>[^\s"'$]{4,})"#
+    );
+    shaped(after_option, "secret", always);
     let curl_password = pattern!(r#"curl (?:[^\n]*? )??(?:-u ?|--user )["']?[^\s:]*:(?<value>[^\s"'$]{4,})"#);
     shaped(curl_password, "secret", always);
     if material == Material::Output {

@@ -7,6 +7,7 @@ import contextlib
 import difflib
 import os
 import re
+import subprocess
 import sys
 import traceback
 from typing import Any
@@ -18,7 +19,7 @@ COMPARED: list[object] = []
 WRAPPERS = ("CollectError", "ConftestImportFailure")
 
 
-def describe(error: BaseException) -> dict[str, Any]:
+def describe(error: BaseException, printed: str = "") -> dict[str, Any]:
     while type(error).__name__ in WRAPPERS and (error.__cause__ or error.__context__):
         error = error.__cause__ or error.__context__ or error
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
@@ -31,7 +32,7 @@ def describe(error: BaseException) -> dict[str, Any]:
         "message": message_of(error),
         "frames": [(os.path.abspath(path), line) for path, line in innermost_first if line],
         "near_names": near_names(error),
-        "actual": compared(error),
+        "actual": compared(error) + crashes(error, printed),
     }
 
 
@@ -49,6 +50,13 @@ def compared(error: BaseException) -> str:
         with contextlib.suppress(Exception):
             return "\n".join(map(ascii, sides))[:MAX_COMPARED]
     return ""
+
+
+def crashes(error: BaseException, printed: str) -> str:
+    """What the test's child processes died of. Their exit code is the same whatever it was."""
+    captured = getattr(error, "stderr", None) if isinstance(error, subprocess.SubprocessError) else None
+    text = captured.decode(errors="replace") if isinstance(captured, bytes) else captured or ""
+    return "".join(re.findall(r"\n[\w.]*(?:Error|Exception)\b.*", f"{printed}\n{text}"))[:MAX_COMPARED]
 
 
 def text_of(error: BaseException) -> str:

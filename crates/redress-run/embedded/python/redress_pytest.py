@@ -223,7 +223,7 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Wrapper:
 def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Wrapper:
     report = (yield).get_result()
     if report.failed and call.excinfo is not None:
-        report.redress_failure = redress_failure.describe(call.excinfo.value)
+        report.redress_failure = redress_failure.describe(call.excinfo.value, report.capstderr)
 
 
 def pytest_assertrepr_compare(left: object, right: object) -> None:

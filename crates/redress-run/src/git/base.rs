@@ -49,14 +49,25 @@ pub(super) fn is_in_ci() -> bool {
         .any(|name| std::env::var(name).is_ok_and(|it| !matches!(&*it, "" | "0" | "false")))
 }
 
-/// Where the branch was, if CI runs for a push. One push may bring several commits.
-fn before_the_push() -> Option<String> {
+/// What CI says of the push that it runs for: GitHub at this place in its event, GitLab in this variable.
+fn of_the_push(place: &str, variable: &str) -> Option<String> {
     let on_github = || {
         let is_push = std::env::var("GITHUB_EVENT_NAME").ok()? == "push";
         let event = crate::text_of(std::env::var_os("GITHUB_EVENT_PATH").filter(|_| is_push)?);
-        Some(serde_json::from_str::<serde_json::Value>(&event).ok()?["before"].as_str()?.to_owned())
+        Some(serde_json::from_str::<serde_json::Value>(&event).ok()?.pointer(place)?.as_str()?.to_owned())
     };
-    let before = on_github().or_else(|| std::env::var("CI_COMMIT_BEFORE_SHA").ok())?;
+    on_github().or_else(|| std::env::var(variable).ok())
+}
+
+/// The default branch, if the push is to another. CI fetches only that other one, which then passes for the default.
+fn trunk_of_the_push() -> Option<String> {
+    let trunk = of_the_push("/repository/default_branch", "CI_DEFAULT_BRANCH")?;
+    (of_the_push("/ref", "CI_COMMIT_BRANCH")?.trim_start_matches("refs/heads/") != trunk).then_some(trunk)
+}
+
+/// Where the branch was. One push may bring several commits.
+fn before_the_push() -> Option<String> {
+    let before = of_the_push("/before", "CI_COMMIT_BEFORE_SHA")?;
     // A new branch has only zeros there.
     (before.len() >= 40 && before.bytes().any(|digit| digit != b'0')).then_some(before)
 }
@@ -74,6 +85,7 @@ impl Repository {
             PULL_REQUEST_BASES
                 .iter()
                 .find_map(|name| std::env::var(name).ok().filter(|base| !base.is_empty()))
+                .or_else(|| trunk_of_the_push().filter(|_| *choice == BaseChoice::Automatic))
         };
         let name = match choice {
             BaseChoice::Against(name) => Some(search.resolve(name)?),

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use redress_core::regex::Captures;
 use redress_core::{paths, pattern};
 use yaml_rust2::Yaml;
 
 use super::Recipe;
 use super::deployment::{self, Job};
-use super::workflow::{context, entries, items, load, script, workflow_files};
+use super::workflow::{context, entries, items, legs, load, script, workflow_files};
 
 /// Reusable workflows that call each other deeper than this count as unknown.
 const MAX_CALL_DEPTH: usize = 3;
@@ -27,21 +28,33 @@ pub fn recipes(root: &Path) -> Vec<Recipe> {
     for Workflow { document: workflow, .. } in all.iter().filter(|it| it.tests_changes(&all, MAX_CALL_DEPTH))
     {
         for job in clear_jobs(workflow, &all) {
-            let steps = items(&job["steps"]).iter().take_while(|step| !deploys(step));
-            let commands = |step: &Yaml| {
-                let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]]
-                    .map(|level| level["working-directory"].as_str());
-                let outer = context(
-                    folders.into_iter().flatten().next(),
-                    &[&workflow["env"], &job["env"], &step["env"]],
-                );
-                script(root, step["run"].as_str().unwrap_or_default(), &outer)
-            };
+            let matrix = &job["strategy"]["matrix"];
+            let legs = [matrix].into_iter().chain(items(&matrix["include"])).flat_map(legs);
             let kept = if is_for_other_system(job) { &mut foreign } else { &mut recipes };
-            kept.push(steps.filter(|step| step["if"].is_badvalue()).flat_map(commands).collect());
+            kept.extend([Vec::new()].into_iter().chain(legs).map(|leg| recipe(root, workflow, job, &leg)));
         }
     }
     if recipes.is_empty() { foreign } else { recipes }
+}
+
+fn recipe(root: &Path, workflow: &Yaml, job: &Yaml, leg: &[(String, String)]) -> Recipe {
+    let fill = |text: &str| {
+        let value = |found: &Captures<'_>| {
+            leg.iter().find(|(key, _)| *key == found[1]).map_or(found[0].to_owned(), |it| it.1.clone())
+        };
+        pattern!(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}").replace_all(text, value).into_owned()
+    };
+    let commands = |step: &Yaml| {
+        let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]]
+            .map(|level| level["working-directory"].as_str());
+        let folder = folders.into_iter().flatten().next().map(fill);
+        let mut outer = context(folder.as_deref(), &[&workflow["env"], &job["env"], &step["env"]]);
+        outer.variables.iter_mut().for_each(|(_, value)| *value = fill(value));
+        outer.is_of_one_leg = !leg.is_empty();
+        script(root, &fill(step["run"].as_str().unwrap_or_default()), &outer)
+    };
+    let steps = items(&job["steps"]).iter().take_while(|step| !deploys(step));
+    steps.filter(|step| step["if"].is_badvalue()).flat_map(commands).collect()
 }
 
 fn is_for_other_system(job: &Yaml) -> bool {

@@ -8,7 +8,7 @@ use yaml_rust2::Yaml;
 use super::Recipe;
 use super::deployment::{self, Job};
 use super::inheritance::Pipeline;
-use super::workflow::{context, entries, items, script};
+use super::workflow::{context, entries, items, legs, script};
 
 const KEYWORDS: [&str; 10] = [
     "default",
@@ -58,12 +58,19 @@ pub fn recipes(root: &Path) -> Vec<Recipe> {
     for (job, (_, position)) in jobs.iter_mut().zip(&definitions) {
         job.is_suspect |= position.is_none_or(|it| it > first_deployment || it >= first_named);
     }
-    let recipe = |definition: &Yaml| {
+    let recipes = |definition: &Yaml| {
         let lines: Vec<&str> = lines(definition).take_while(|line| !deployment::is_in(line)).collect();
-        script(root, &lines.join("\n"), &context(None, &[&variables, &definition["variables"]]))
+        let recipe = |leg: Vec<(String, String)>| {
+            let mut outer = context(None, &[&variables, &definition["variables"]]);
+            outer.is_of_one_leg = !leg.is_empty();
+            outer.variables.extend(leg);
+            script(root, &lines.join("\n"), &outer)
+        };
+        let legs = items(&definition["parallel"]["matrix"]).iter().flat_map(legs);
+        [Vec::new()].into_iter().chain(legs).map(recipe).collect::<Vec<_>>()
     };
     let clear = jobs.iter().zip(&definitions).filter(|(job, _)| deployment::is_clear(job, &jobs));
-    clear.map(|(_, (definition, _))| recipe(definition)).collect()
+    clear.flat_map(|(_, (definition, _))| recipes(definition)).collect()
 }
 
 fn stages(pipeline: &Pipeline) -> Vec<String> {

@@ -96,8 +96,12 @@ impl<'a> Recipes<'a> {
             .map(|recipe| within(recipe, &self.folder, runner))
             .find(|found| !found.is_empty());
         local.unwrap_or_else(|| {
-            let mut found: Vec<Vec<Invocation>> =
-                self.in_ci.iter().map(|recipe| within(recipe, &self.folder, runner)).collect();
+            let mut found: Vec<Vec<Invocation>> = self
+                .in_ci
+                .iter()
+                .filter(|job| !job.iter().any(|it| it.is_of_one_leg))
+                .map(|recipe| within(recipe, &self.folder, runner))
+                .collect();
             found.retain(|job| !job.is_empty());
             found.dedup();
             // Of jobs that differ, none speaks for the others.

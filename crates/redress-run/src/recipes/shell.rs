@@ -14,6 +14,8 @@ pub struct Command {
     pub variables: Vec<(String, String)>,
     pub words: Vec<String>,
     pub is_from_ci: bool,
+    /// It has the values of one leg of its job's matrix.
+    pub is_of_one_leg: bool,
     /// As it was written, if it has words that only a shell can work out.
     pub unexpanded: Option<String>,
 }

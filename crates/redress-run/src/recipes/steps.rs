@@ -30,7 +30,7 @@ pub fn classify(command: &Command, runners: &[&[&str]]) -> Step {
     let tool = launcher.replace(&line, "");
     let inert = pattern!(concat!(
         r"^(echo|printf|rm|rimraf|del(-cli)?|mkdirp?|touch|cp|cpy|mv|ln|true|exit|(un)?set|sleep|clear|:",
-        r"|\S+ (--version|-V+)$|pip (list|freeze)|codecov|coveralls|coverage (erase|combine)|go (mod|clean|tool cover)|\S+ install|(source|\.) \S*activate)( |$)"
+        r"|\S+ (--version|-V+)$|pip (list|freeze|check)|codecov|coveralls|coverage (erase|combine)|go (mod|clean|tool cover)|\S+ install|(source|\.) \S*activate)( |$)"
     ));
     let checks = pattern!(concat!(
         r"^([\w-]*lint[\w-]*|prettier|biome|xo|(semi|ts-)?standard|(vue-)?tsc|tsd|tstyche|tsgo|attw|knip|ruff|mypy|pyright",

@@ -1,5 +1,6 @@
 //! The test commands in tox's settings and in a Rakefile.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use configparser::ini::Ini;
@@ -14,20 +15,33 @@ use crate::text_of;
 pub fn recipe(root: &Path, folder: &Path) -> Recipe {
     let text = |name: &str| text_of(root.join(folder).join(name));
     let tox = [
-        in_tox_ini(&text("tox.ini")),
         in_tox_toml(&text("tox.toml"), &["env_run_base"]),
         in_tox_toml(&text("pyproject.toml"), &["tool", "tox", "env_run_base"]),
     ];
-    let script = tox.into_iter().flatten().map(|it| substituted(&it)).chain(in_rakefile(&text("Rakefile")));
+    let script = tox
+        .into_iter()
+        .flatten()
+        .chain(in_tox_ini(&text("tox.ini")))
+        .map(|it| substituted(&it))
+        .chain(in_rakefile(&text("Rakefile")));
     let outer = Command { folder: folder.to_owned(), ..Command::default() };
     script.flat_map(|script| shell::commands(&script, &outer)).collect()
 }
 
-/// As one script, without the lines that are only for some environments.
-fn in_tox_ini(text: &str) -> Option<String> {
+/// A script for the default environment, and one for pytest's runs in each other that plain `tox` starts.
+fn in_tox_ini(text: &str) -> Vec<String> {
     let mut ini = Ini::new_cs();
     ini.set_multiline(true);
-    let section = ini.read(text.replace("\\\r\n", " ").replace("\\\n", " ")).ok()?.remove("testenv")?;
+    let sections = ini.read(text.replace("\\\r\n", " ").replace("\\\n", " ")).unwrap_or_default();
+    let listed = ["envlist", "env_list"].into_iter().find_map(|key| ini.get("tox", key)).unwrap_or_default();
+    let named =
+        listed.split([',', '\n']).filter_map(|name| sections.get(&format!("testenv:{}", name.trim())));
+    let others = named.map(|section| script_of(section, |line| line.contains("pytest")));
+    sections.get("testenv").map(|section| script_of(section, |_| true)).into_iter().chain(others).collect()
+}
+
+/// Without the lines that are only for some environments.
+fn script_of(section: &HashMap<String, Option<String>>, is_wanted: fn(&str) -> bool) -> String {
     let lines = |key: &str| {
         let lines = section.get(key).into_iter().flatten().flat_map(|value| value.lines().map(str::trim));
         lines.filter(|line| !pattern!(r"^[\w!{},.-]+:\s").is_match(line))
@@ -38,8 +52,9 @@ fn in_tox_ini(text: &str) -> Option<String> {
         (!value.contains('{')).then(|| format!("export {}={}", name.trim(), quote(&value)))
     });
     // A dash says that the command's failure does not count.
-    let commands = lines("commands").filter(|line| !line.starts_with('-')).map(str::to_owned);
-    Some(variables.chain(commands).collect::<Vec<_>>().join("\n"))
+    let commands =
+        lines("commands").filter(|line| !line.starts_with('-') && is_wanted(line)).map(str::to_owned);
+    variables.chain(commands).collect::<Vec<_>>().join("\n")
 }
 
 fn in_tox_toml(text: &str, keys: &[&str]) -> Option<String> {

@@ -13,6 +13,7 @@ use crate::text_of;
 /// Anchors let a small file stand for a huge one.
 const MAX_ALIASES: usize = 20;
 const MAX_SCRIPT_DEPTH: usize = 2;
+const MAX_LEGS: usize = 32;
 
 /// Everything that a job may run, whatever its conditions.
 pub struct CiJob {
@@ -138,13 +139,29 @@ pub fn script(root: &Path, text: &str, outer: &Command) -> Recipe {
     recipe
 }
 
-pub fn context(folder: Option<&str>, levels: &[&Yaml]) -> Command {
-    let text = |value: &Yaml| match value {
+fn text(value: &Yaml) -> Option<String> {
+    match value {
         Yaml::String(text) | Yaml::Real(text) => Some(text.clone()),
         Yaml::Integer(number) => Some(number.to_string()),
         Yaml::Boolean(flag) => Some(flag.to_string()),
         _ => None,
+    }
+}
+
+/// The values of some legs of a matrix: each value is in one, beside the first of every other key.
+pub fn legs(matrix: &Yaml) -> Vec<Vec<(String, String)>> {
+    let values = |(key, list): (&str, &Yaml)| -> Vec<(String, String)> {
+        items(list).iter().filter_map(text).map(|value| (key.to_owned(), value)).collect()
     };
+    let keys: Vec<_> = entries(matrix).map(values).collect();
+    let firsts = || keys.iter().filter_map(|values| values.first());
+    let leg = |chosen: &(String, String)| {
+        firsts().filter(|it| it.0 != chosen.0).cloned().chain([chosen.clone()]).collect()
+    };
+    keys.iter().flatten().take(MAX_LEGS).map(leg).collect()
+}
+
+pub fn context(folder: Option<&str>, levels: &[&Yaml]) -> Command {
     let entries = levels.iter().filter_map(|level| level.as_hash()).flatten();
     let variables = entries.filter_map(|(name, value)| text(name).zip(text(value))).collect();
     Command {

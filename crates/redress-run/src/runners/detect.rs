@@ -222,8 +222,12 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         std::fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
         std::fs::write(root.path().join(path), text).unwrap();
-        let mut files =
-            vec![path.into(), if path == "Rakefile" { "spec/a_spec.rb" } else { "tests/test_a.py" }.into()];
+        std::fs::write(root.path().join("shop.py"), "os.environ['SHOP_MODE']").unwrap();
+        let mut files = vec![
+            path.into(),
+            "shop.py".into(),
+            if path == "Rakefile" { "spec/a_spec.rb" } else { "tests/test_a.py" }.into(),
+        ];
         files.sort();
         let found = detect(root.path(), Path::new(""), &files, None).unwrap();
         let variants = found.others.iter().filter(|it| it.is_variant && !it.is_covered(|_| true));
@@ -236,6 +240,13 @@ mod tests {
         let jobs = "jobs:\n  a: {steps: [run: pytest -v tests]}\n  b: {steps: [run: pytest --cov shop -m slow]}\n  \
             c: {steps: [run: pytest -q -m slow]}\n  d: {runs-on: windows-2025, steps: [run: pytest win]}\n";
         assert_eq!(variants(".github/workflows/ci.yml", jobs), ["-m slow"]);
+        let matrix = "jobs:\n  a:\n    strategy: {matrix: {n: [1, 2], more: ['', -m slow], include: [more: -m big]}}\n    \
+            steps: [run: 'pytest --shard ${{ matrix.n }} ${{ matrix.more }}', run: 'pytest ${{ matrix.more }}']\n";
+        assert_eq!(variants(".github/workflows/ci.yml", matrix), ["-m slow", "-m big"]);
+        let matrix = "a:\n  parallel: {matrix: [{SHOP_MODE: [a, b], TOOL: [c, d]}]}\n  script: [pytest]\n";
+        assert_eq!(variants(".gitlab-ci.yml", matrix), ["", ""], "one for each value that the source reads");
+        let listed = "[tox]\nenvlist = py, doc\n[testenv:doc]\ncommands = pytest docs\n[testenv:big]\ncommands = pytest big\n";
+        assert_eq!(variants("tox.ini", listed), ["docs"]);
         let ini = "[testenv]\ncommands =\n    {envpython} -m pytest \\\n      --basetemp={envtmpdir} {posargs:--doctest-modules}\n    \
             docs: sphinx-build\n    python check.py\n    pytest {env:SUITE}\n";
         assert_eq!(

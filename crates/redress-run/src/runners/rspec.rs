@@ -17,6 +17,11 @@ const REPLACED_IN_SELECTIONS: [&str; 7] =
 const OPTIONS_WITH_VALUES: [&str; 9] =
     ["-r", "--require", "-I", "-t", "--tag", "-P", "--pattern", "--exclude-pattern", "--default-path"];
 
+/// RSpec cuts the middle out of a value of 200 characters, and with it what tells two failures apart.
+const WHOLE_VALUES: &str = "require 'rspec/support/object_formatter'
+RSpec::Support::ObjectFormatter.default_instance.max_formatted_output_length = 3000
+";
+
 struct Rspec {
     project: Project,
     launch: Launch,
@@ -39,6 +44,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
     let usual = bundled.or(Launch::on_path("rspec", &[]));
     let launch =
         Launch::choose(&project, usual, &project.missing("rspec", "rspec").to_string())?.without(&UNWANTED);
+    project.install("whole_values.rb", WHOLE_VALUES)?;
     Ok(Box::new(Rspec { project, launch }))
 }
 
@@ -80,6 +86,7 @@ impl Runner for Rspec {
         let job = launch
             .job(&self.project, request)
             .args(rest)
+            .args([self.project.option_for("require", "whole_values.rb")])
             .args(["--no-fail-fast", "--format=progress", "--format=json", "--out"])
             .args([report]);
         let written = reported::run_and_read(&job, &self.project.work, "report.json", request)?;

@@ -1,14 +1,21 @@
 //! Finds the other ways in which CI jobs, tox or Rake start a suite's runner, since each may run more tests.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+
+use redress_core::paths::{self, Language};
+use redress_core::pattern;
+use redress_core::text::contains_word;
 
 use super::detect::{Detected, Detection, Folder};
 use super::launch::Launch;
 use super::{KINDS, further};
 use crate::recipes::{self, Command, Invocation, Recipe, Recipes, Step};
+use crate::text_of;
 
 /// Options that change no test's outcome, and words for what runs in any case.
-const IDLE: [&str; 31] = [
+const IDLE: [&str; 35] = [
     "-v*",
     "-q*",
     "-s",
@@ -40,11 +47,23 @@ const IDLE: [&str; 31] = [
     "./...",
     "-count=",
     "-timeout=",
+    "--shard=",
+    "--splits=",
+    "--group=",
+    "--partition=",
 ];
 
 pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe]) {
     let suites: Vec<Detected> = found.chosen.iter().chain(&found.others).cloned().collect();
     let runners: Vec<&[&str]> = KINDS.iter().map(|kind| kind.words).collect();
+    let known = RefCell::new(HashMap::new());
+    // Most of a job's variables are for its tools.
+    let read_variables = |invocation: &Invocation| -> BTreeMap<String, String> {
+        let is_read = |(name, _): &&(String, String)| {
+            *known.borrow_mut().entry(name.clone()).or_insert_with(|| is_named_in_source(top, name))
+        };
+        invocation.variables.iter().filter(is_read).cloned().collect()
+    };
     for suite in &suites {
         let (folder, recipes) =
             (Folder { path: &suite.folder, ..*top }, Recipes::of(top.root, &suite.folder, workflows));
@@ -52,9 +71,11 @@ pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe])
         let mut unknown: Vec<Command> = recipes.tasks().iter().filter(is_unknown).cloned().collect();
         for invocation in recipes.variants(suite.kind.words) {
             let arguments = telling(&invocation);
+            let variables = read_variables(&invocation);
             let is_same = |it: &Detected| {
                 (it.kind.name, &it.folder) == (suite.kind.name, &suite.folder)
                     && telling(&it.invocation) == arguments
+                    && read_variables(&it.invocation) == variables
             };
             if found.chosen.iter().chain(&found.others).any(is_same)
                 || arguments.iter().any(|word| word.split('=').next() == Some("--target"))
@@ -65,7 +86,8 @@ pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe])
                 unknown.push(Command { folder: suite.folder.clone(), words, ..Command::default() });
                 continue;
             }
-            let test_files = named_files(&folder, suite, &arguments);
+            let test_files =
+                if variables.is_empty() { named_files(&folder, suite, &arguments) } else { Vec::new() };
             let variant = Detected::new(suite.kind, &suite.folder, Invocation { arguments, ..invocation });
             found.others.push(Detected { test_files, is_variant: true, ..variant });
         }
@@ -74,13 +96,19 @@ pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe])
     }
 }
 
+fn is_named_in_source(folder: &Folder<'_>, name: &str) -> bool {
+    let mut sources =
+        folder.below().filter(|file| paths::language(&file.to_string_lossy()) != Language::Other);
+    sources.any(|file| contains_word(&text_of(folder.root.join(file)), name))
+}
+
 fn telling(invocation: &Invocation) -> Vec<String> {
     Launch { arguments: invocation.arguments.clone(), ..Launch::default() }.without(&IDLE).arguments
 }
 
 /// Braces with a comma are a glob's.
 fn has_placeholder(word: &str) -> bool {
-    redress_core::pattern!(r"\{[^,}]*\}").is_match(word)
+    pattern!(r"\{[^,}]*\}").is_match(word)
 }
 
 /// The test files that it runs, if its arguments do no more than name them.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use redress_core::change::{Change, Side, Status};
+use redress_core::change::{Change, ChangedFile, Side, Status};
 use redress_core::outcome::{Failure, Location};
 use redress_core::patch::Patch;
 use redress_core::paths::{self, Language, folder_of, join, stem};
@@ -238,7 +238,12 @@ impl Mover<'_, '_> {
             path.ends_with(".py")
                 && self.parser.draft.text(path).is_some_and(|text| definition.is_match(&text))
         };
-        let homes: Vec<&str> = self.parser.draft.tree.under("").filter(defines).collect();
+        // What the change removed did not move to a file that had it before.
+        let had_it = |file: &ChangedFile| definition.is_match(&file.old_text);
+        let is_removed = self.change.files.iter().any(had_it);
+        let is_new_there = |path: &&str| !is_removed || self.change.file(path).is_some_and(|it| !had_it(it));
+        let homes: Vec<&str> =
+            self.parser.draft.tree.under("").filter(defines).filter(is_new_there).collect();
         (homes.len() == 1).then(|| homes[0])
     }
 
