@@ -85,7 +85,7 @@ fn describe(failure: &Failure, of_headline: fn(&Failure) -> String) -> String {
     let matcher = first(matcher_call);
     let expected_line = pattern!(r"(?m)^\s*Expected(?: \w+)?:\s+(.+)$");
     let expected = first(expected_line).map_or(String::new(), |it| format!(", expecting {it}"));
-    let marked_assert = pattern!(r"(?m)^>\s+(assert .+)$");
+    let marked_assert = pattern!(r"(?m)(?:^>\s+|: in \w+\n\s+)(assert .+)$");
     let chai_expectation =
         pattern!(r"expected .* to (?:be|\w+ equal|equal|contain|include) (.+?)(?: //.*)?\n");
     let signature = match (locator_in(&text), matcher) {
@@ -127,7 +127,7 @@ pub fn matches(recorded: &str, failure: &Failure) -> bool {
     let without_diff = recorded.split(DIFFERING).next().unwrap_or_default();
     let exact = bare(&exact_signature(failure));
     [&recorded, without_diff].contains(&exact.as_str()) && !exact.ends_with(&bare(UNSEEN))
-        || recorded == bare(&signature(failure))
+        || [signature, redress_core::signature::signature].iter().any(|of| recorded == bare(&of(failure)))
         || is_quote
 }
 
@@ -159,6 +159,17 @@ mod tests {
             assert!(matches(&recorded, &one) && !matches(&recorded, &other), "{recorded}");
             assert!(matches(&signature(&one), &other), "{message}");
         }
+    }
+
+    #[test]
+    fn pytests_style_of_traceback_does_not_count() {
+        let [long, short] =
+            [">       assert a == 3\nE", "a.py:2: in test_a\n    assert a == 3\nE"].map(|detail| Failure {
+                message: "assert 2 == 3".into(),
+                detail: detail.into(),
+                ..Failure::default()
+            });
+        assert!(matches(&exact_signature(&long), &short) && matches("assert # == #", &short));
     }
 
     #[test]

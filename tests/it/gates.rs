@@ -193,6 +193,11 @@ fn the_tests_of_each_ci_job_run_before_a_pass() {
     break_the_cart(&project);
     assert_eq!(gate(&project, 1, &[])["suites"].as_array().map(Vec::len), Some(2));
     gate(&project, 0, &["--runner=pytest"]);
+    project.write("Makefile", "test:\n\ttox\n");
+    project.write("tox.ini", "[testenv]\ncommands = pytest unit\n");
+    gate(&project, 1, &[]);
+    project.edit("cart.py", "quantty", "quantity");
+    gate(&project, 0, &[]);
 }
 
 #[test]

@@ -11,9 +11,11 @@ use crate::text::clip;
 /// The message without what differs from run to run: addresses, times, ports and temporary paths.
 fn steady_text(text: &str) -> String {
     let volatile = pattern!(
-        r"0x[0-9a-fA-F]+|\d+(\.\d+)? ?m?s\b|:\d{4,5}\b|\S*/(tmp|T)/\S+|\d{4}-\d\d-\d\d[T ][\d:.]+|\d{9,}"
+        r#"(?<value>['"][\d.]+ ?m?s['"])|0x[0-9a-fA-F]+|\d+(\.\d+)? ?m?s\b|:\d{4,5}\b|\S*/(tmp|T)/\S+|\d{4}-\d\d-\d\d[T ][\d:.]+|\d{9,}"#
     );
-    volatile.replace_all(text, "#").into_owned()
+    // A time in quotes is a value that the test compares.
+    let mask = |found: &regex::Captures<'_>| found.name("value").map_or("#", |it| it.as_str()).to_owned();
+    volatile.replace_all(text, mask).into_owned()
 }
 
 /// Equal for failures that probably have one cause, whatever values they were given.
@@ -101,6 +103,13 @@ mod tests {
         assert!(retells(&failure("AssertionError: assert 1 == 5"), &live));
         assert!(!retells(&failure("assert 2 == 5"), &live));
         assert!(!retells(&failure("ZeroDivisionError: division by zero"), &live));
+    }
+
+    #[test]
+    fn a_time_counts_only_as_a_value() {
+        let same = |one, other| same_failure(&[&failure(one)], &failure(other));
+        assert!(same("gave up after 30ms", "gave up after 31ms"));
+        assert!(!same("'30ms' == '1s'", "'31ms' == '1s'"));
     }
 
     #[test]

@@ -12,7 +12,7 @@ use crate::{paths, pattern};
 /// Why the packages that the base ran with may not be its own.
 pub fn doubt(evidence: &Evidence) -> Option<String> {
     let files = &evidence.change.files;
-    let own_version = pattern!(r#"(?m)^\s*"?version"?\s*[:=]\s*["']([^"']+)"#);
+    let own_version = pattern!(r#"(?m)(?:^|",)\s*"?version"?\s*[:=]\s*["']([^"']+)"#);
     let own_versions: Vec<&str> = (files.iter().filter(|file| paths::is_manifest(&file.path)))
         .flat_map(|file| [&file.old_text, &file.new_text])
         .filter_map(|text| Some(own_version.captures(text)?.get(1)?.as_str()))
@@ -23,12 +23,29 @@ pub fn doubt(evidence: &Evidence) -> Option<String> {
             let is_release = |line: &str| own_versions.iter().any(|version| line.contains(version));
             file.new_text.is_empty() || !lines.all(is_release)
         } else {
-            paths::is_manifest(&file.path) && lines.any(is_requirement)
+            let is_for_tools = |line: &&str| {
+                [&file.old_text, &file.new_text].iter().any(|text| build_system(text).contains(*line))
+            };
+            lists_packages(&file.path, &evidence.suite.folder)
+                && lines.filter(|it| !is_for_tools(it)).any(is_requirement)
                 || pattern!(r"(^|/)patches/.*\.patch$|\.prisma$").is_match(&file.path)
         }
     };
     let file = files.iter().find(moves_packages).filter(|_| !evidence.suite.builds_dependencies)?;
     Some(format!("it ran with the installed packages, and {} changes which those are", file.path))
+}
+
+/// Those of the documentation are not the tests'.
+fn lists_packages(path: &str, suite_folder: &str) -> bool {
+    let of_docs = pattern!(r"(^|/)docs?(/|$)|requirements[-_./](docs?|lint)\w*\.");
+    (paths::is_manifest(path) || pattern!(r"(^|/)requirements/.*\.(txt|in)$").is_match(path))
+        && (!of_docs.is_match(path) || of_docs.is_match(suite_folder))
+}
+
+/// What builds a Python package is not installed with it.
+fn build_system(manifest: &str) -> &str {
+    let table = manifest.split_once("[build-system]").map_or("", |(_, rest)| rest);
+    table.split("\n[").next().unwrap_or_default()
 }
 
 /// The lines that only one version has. A comma that comes with a neighbour does not count.
@@ -73,6 +90,19 @@ mod tests {
             "needs = [\"attrs[dev]>=23\"]\n"
         )]));
         assert!(!moves(&[("package.json", "\"pad\": \"1.0.0\"\n", "\"pad\": \"1.0.0\",\n\"a\": \"b\"\n")]));
+    }
+
+    #[test]
+    fn the_packages_of_the_docs_and_of_the_build_do_not() {
+        let pinned = |path| moves(&[(path, "attrs==21\n", "attrs==23\n")]);
+        assert!(pinned("requirements/tests.txt") && !pinned("docs/requirements.txt"));
+        let manifest = |build, needed| {
+            format!("[build-system]\nrequires = ['{build}>=3']\n[project]\nneeds = ['{needed}>=2']\n")
+        };
+        let moved = |build, needed| {
+            moves(&[("pyproject.toml", &manifest("flit", "attrs"), &manifest(build, needed))])
+        };
+        assert!(moved("hatchling", "click") && !moved("hatchling", "attrs"));
     }
 
     #[test]

@@ -84,7 +84,13 @@ impl<'a> Recipes<'a> {
             local.push(recipe);
         }
         local.extend(makefile::recipe(root, Path::new("")).filter(|_| folder != Path::new("")));
-        let tasks = if own.is_empty() { task_runners::recipe(root, folder) } else { Vec::new() };
+        let mut tasks = task_runners::recipe(root, folder);
+        let calls_tox = |command: &Command| command.words == ["tox"] && command.folder == folder;
+        if !own.is_empty() && !local.iter().flatten().any(calls_tox) {
+            tasks.clear();
+        } else if !tasks.is_empty() {
+            local.iter_mut().for_each(|recipe| recipe.retain(|command| !calls_tox(command)));
+        }
         Self { folder: folder.to_owned(), local, own, tasks, in_ci }
     }
 
@@ -109,11 +115,10 @@ impl<'a> Recipes<'a> {
         })
     }
 
-    /// The ways in which tasks and CI jobs start a runner that has no local recipe.
+    /// The ways in which tasks and CI jobs start the runner.
     pub fn variants(&self, runner: &[&str]) -> Vec<Invocation> {
         let starts = |recipe: &Recipe| within(recipe, &self.folder, runner);
-        let has_own = self.local.iter().any(|recipe| !starts(recipe).is_empty());
-        [&self.tasks].into_iter().chain(self.in_ci).filter(|_| !has_own).flat_map(starts).collect()
+        [&self.tasks].into_iter().chain(self.in_ci).flat_map(starts).collect()
     }
 
     pub fn tasks(&self) -> &Recipe {

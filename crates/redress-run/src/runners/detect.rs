@@ -255,7 +255,10 @@ mod tests {
         );
         let toml = "[tool.tox.env_run_base]\ncommands = [['pytest', '-v', {replace = 'posargs', default = ['more']}]]";
         assert_eq!(variants("pyproject.toml", toml), ["more"]);
-        assert!(variants("tox.ini", "[testenv]\ncommands = pytest -ra {posargs}\n").is_empty());
+        assert!(
+            variants("tox.ini", "[testenv]\ncommands = pytest -ra {posargs}\n  python -m unittest\n")
+                .is_empty()
+        );
         let task = |files| format!("RSpec::Core::RakeTask.new(:spec) do |t|\n  t.pattern = {files}\nend\n");
         assert_eq!(
             variants("Rakefile", &task("'{spec,more}/*_spec.rb'")),

@@ -67,7 +67,10 @@ pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe])
     for suite in &suites {
         let (folder, recipes) =
             (Folder { path: &suite.folder, ..*top }, Recipes::of(top.root, &suite.folder, workflows));
-        let is_unknown = |it: &&Command| matches!(recipes::classify(it, &runners), Step::Unknown);
+        let is_unknown = |it: &&Command| {
+            matches!(recipes::classify(it, &runners), Step::Unknown)
+                && !is_run_by_pytest(it, &folder, &suites)
+        };
         let mut unknown: Vec<Command> = recipes.tasks().iter().filter(is_unknown).cloned().collect();
         for invocation in recipes.variants(suite.kind.words) {
             let arguments = telling(&invocation);
@@ -94,6 +97,13 @@ pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe])
         unknown.retain(|it| !found.unknown_commands.contains(it));
         found.unknown_commands.extend(unknown);
     }
+}
+
+/// pytest collects what unittest discovers, but for a file with a name such as `tests.py`.
+fn is_run_by_pytest(command: &Command, folder: &Folder<'_>, suites: &[Detected]) -> bool {
+    pattern!(r"^python[\d.]* -m unittest( discover)?( -[vqb])*$").is_match(&command.words.join(" "))
+        && suites.iter().any(|it| it.kind.name == "pytest" && it.folder == folder.path)
+        && !folder.holds(pattern!(r"^test([^_].*)?\.py$"))
 }
 
 fn is_named_in_source(folder: &Folder<'_>, name: &str) -> bool {
