@@ -1,7 +1,7 @@
 //! What a ledger records of a failure: enough to tell it from another failure of the same test.
 
 use redress_core::outcome::Failure;
-use redress_core::regex::{Regex, escape};
+use redress_core::regex::{Captures, Regex, escape};
 use redress_core::text::{clip, one_line};
 use redress_core::{paths, pattern};
 
@@ -69,13 +69,22 @@ fn differences(failure: &Failure) -> Option<String> {
     (!lines.is_empty()).then(|| one_line(&lines.join(" ")))
 }
 
-/// The line of a test's file at which an assertion failed. Two of them may fail in the same words.
+/// The test's own line, where an assertion in its file failed. Two of them may fail in the same words.
 pub fn assertion(failure: &Failure, path: &str, source: &str) -> Option<String> {
-    let frame =
-        Regex::new(&format!(r"(?m)^\s*(?:at |❯ |\./).*\b{}:(\d+)", escape(paths::file_name(path)))).ok()?;
-    let number: usize = frame.captures(&text_of(failure))?[1].parse().ok()?;
-    let line = one_line(source.lines().nth(number.checked_sub(1)?)?).replace(" @flaky", "");
-    pattern!(r"^(await )?(expect|assert)\b").is_match(&line).then_some(line)
+    let name = escape(paths::file_name(path));
+    let frame = Regex::new(&format!(r"(?m)^(?:\s*(?:at|❯) .*|\S*)\b{name}:(\d+)")).ok()?;
+    let line = |found: Captures<'_>| {
+        Some(
+            one_line(source.lines().nth(found[1].parse::<usize>().ok()?.checked_sub(1)?)?)
+                .replace(" @flaky", ""),
+        )
+    };
+    let mut innermost_first: Vec<String> = frame.captures_iter(&text_of(failure)).filter_map(line).collect();
+    if path.ends_with(".py") {
+        innermost_first.reverse();
+    }
+    let asserts = pattern!(r"^(await )?(expect|assert)\b").is_match(innermost_first.first()?);
+    innermost_first.pop().filter(|_| asserts)
 }
 
 fn describe(failure: &Failure, of_headline: fn(&Failure) -> String) -> String {
@@ -182,6 +191,9 @@ mod tests {
             at(2, "it(() => {\n  expect(paid()).toBe(true);").as_deref(),
             Some("expect(paid()).toBe(true);")
         );
+        let helped =
+            Failure { detail: "a.py:3: in test_a\na.py:1: AssertionError".into(), ..Failure::default() };
+        assert_eq!(assertion(&helped, "a.py", "assert ok\n\ncheck(2)").as_deref(), Some("check(2)"));
         assert_eq!((at(1, "await pay();"), at(9, "expect(1);")), (None, None));
     }
 }

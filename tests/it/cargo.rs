@@ -72,6 +72,7 @@ fn unit_tests_doc_tests_and_odd_names_in_a_workspace() {
         ("Cargo.toml", "[workspace]\nresolver = \"2\"\nmembers = [\"pricing\"]\n"),
         ("pricing/Cargo.toml", "[package]\nname = \"pricing\"\nedition = \"2021\"\n"),
         ("pricing/src/lib.rs", library),
+        ("Makefile", "test:\n\tcargo test --verbose --offline --color always\n"),
     ]);
     project.edit("pricing/src/lib.rs", ">= 50", "> 50");
     let triaged = project.triage(&[]);

@@ -259,6 +259,24 @@ fn javascript(manifest: &str, imports: &str) {
 
 #[test]
 #[ignore = "needs Jest: run tools/test"]
+fn an_await_that_the_application_lacks_too_is_only_proposed() {
+    let project = Project::node(&[
+        ("package.json", r#"{ "jest": {} }"#),
+        (
+            "cart.js",
+            "function total() { return 3; }\nconst label = () => 'Total ' + total();\nmodule.exports = { total, label };\n",
+        ),
+        (
+            "a.test.js",
+            "const { total } = require('./cart.js');\ntest('adds', async () => {\n  expect(total()).toBe(3);\n});\n",
+        ),
+    ]);
+    project.edit("cart.js", "function", "async function");
+    assert!(repair(&project, 1, &[])["pending"][0]["why"].to_string().contains("cart.js:2"));
+}
+
+#[test]
+#[ignore = "needs Jest: run tools/test"]
 fn jest_gets_a_moved_import_an_await_and_its_own_state() {
     javascript(r#"{ "jest": {} }"#, "const { stock } = require('../src/stock');");
 }

@@ -31,7 +31,7 @@ pub fn exact_signature(failure: &Failure) -> String {
 
 /// Ids, hashes and line numbers.
 fn drawn() -> &'static Regex {
-    pattern!(r"\b[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{12,}\b|\.[a-z]{1,4}:\d+(:\d+)?")
+    pattern!(r#"\b[0-9a-f]{8}-[0-9a-f-]{27}|\b[0-9a-f]{12,}\b|\.[a-z]{1,4}(:\d+(:\d+)?|", line \d+)"#)
 }
 
 /// Whether a failure on the same code is the first one again, and not one for want of something in that tree.

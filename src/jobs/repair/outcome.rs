@@ -35,7 +35,7 @@ impl Session<'_, '_> {
         for proposal in proposals {
             let doubted: Vec<&Heal> = proposal.heals.iter().filter(|heal| heal.doubt.is_some()).collect();
             let why = |heal: &&Heal| match heal.cause {
-                Cause::Locator | Cause::Timing => format!(
+                Cause::Locator | Cause::Timing | Cause::MissingAwait | Cause::LeakedState => format!(
                     "bug or intended change: {}, but {}",
                     heal.why,
                     heal.doubt.as_deref().unwrap_or_default()

@@ -50,10 +50,21 @@ impl Session<'_, '_> {
             .place_in_draft(test)
             .map(|at| edits::add_awaits(&self.draft, &at, self.is_in_browser()))
             .unwrap_or_default();
+        let unawaited = (!awaits.is_empty())
+            .then(|| edits::unawaited_by_the_application(&self.draft, &case.first.path, self.facts.change))
+            .flatten();
         let awaits = awaits.into_iter().map(|it| {
             (
                 it.patch.clone(),
-                Heal::new(it, Cause::MissingAwait, "the test went on before the call had finished", test),
+                Heal {
+                    doubt: unawaited.clone(),
+                    ..Heal::new(
+                        it,
+                        Cause::MissingAwait,
+                        "the test went on before the call had finished",
+                        test,
+                    )
+                },
             )
         });
         let failed_at = self.failed_at(test).filter(|_| self.is_in_browser());

@@ -231,7 +231,10 @@ impl<'e> Case<'e> {
             failure.frames.iter().rfind(is_inside)?.line.checked_sub(result.line?)
         };
         let depths = depth(self.result).zip(depth(other)).filter(|_| !self.is_authored());
-        depths.is_some_and(|(now, then)| now != then && now.min(then) < self.body.len())
+        // Where a body is not indented, its end is not known.
+        depths.is_some_and(|(now, then)| {
+            now != then && (now.min(then) < self.body.len() || self.body.len() <= 2)
+        })
     }
 
     /// Whether the change's lines are worth searching for this failure.

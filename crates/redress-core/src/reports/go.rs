@@ -185,6 +185,11 @@ fn end_package(event: &Event, package: Package, sink: Sink<'_>) {
         sink(record);
     }
     if event.action != "fail" {
+        // Before Go 1.20, output with no final line break swallows its test's result.
+        for (test, output) in &package.running {
+            let status = if output.contains("--- SKIP") { Status::Skipped } else { Status::Passed };
+            sink(record(&event.package, test, status, output));
+        }
         return;
     }
     for (test, output) in &package.running {

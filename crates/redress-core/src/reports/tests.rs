@@ -45,6 +45,13 @@ fn a_go_test_that_is_run_again_is_one_test() {
 }
 
 #[test]
+fn a_go_test_whose_result_is_swallowed_passes_with_its_package() {
+    let without_result: Vec<&str> =
+        GO.lines().filter(|it| !it.contains(r#""fail","Package":"shop","#)).collect();
+    assert_eq!(outline(&without_result.join("\n").replace("fail", "pass")), ["shop.TestCafé Passed 0"]);
+}
+
+#[test]
 fn one_failure_of_go_hides_no_other() {
     assert_eq!(
         outline(&format!("# shop/cmd\ncmd/main.go:5:2: undefined: Mul\n{GO}")),
@@ -72,6 +79,13 @@ fn a_red_trx_run_has_a_failure_in_any_language() {
         ["test run Failed 1"]
     );
     assert_eq!(run(""), ["test run Failed 1"]);
+    let after_a_failure = |code| {
+        outline(&format!(
+            r#"<TestRun><Results><UnitTestResult testName="a" outcome="Failed"/></Results><ResultSummary outcome="Failed"><RunInfos>
+            <RunInfo outcome="Error"><Text>'{code}', see aka.ms/testingplatform/exitcodes</Text></RunInfo></RunInfos></ResultSummary></TestRun>"#
+        ))
+    };
+    assert_eq!((after_a_failure(2).len(), after_a_failure(7).len()), (1, 2));
 }
 
 #[test]

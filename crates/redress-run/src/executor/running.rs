@@ -69,7 +69,11 @@ impl Executor<'_> {
         if matches!(experiment.code, Code::Base | Code::FreshBase) {
             run.borrowed = self.borrowed().map(|why| context.redactor.redact(&why, Material::Output));
         }
+        // Projects run their documentation's tests as a step of its own, whether or not they have any.
+        let may_be_empty =
+            run.cut_short.is_none() && self.project.invocation.arguments.iter().any(|it| it == "--doc");
         if is_first
+            && !may_be_empty
             && refusals.is_empty()
             && !self.wants_hooks(&guard)
             && run.results.iter().all(|result| result.outcome == Outcome::Skipped)

@@ -44,6 +44,7 @@ fn recipe(root: &Path, workflow: &Yaml, job: &Yaml, leg: &[(String, String)]) ->
         };
         pattern!(r"\$\{\{\s*matrix\.([\w-]+)\s*\}\}").replace_all(text, value).into_owned()
     };
+    let mut exported: Vec<(String, String)> = Vec::new();
     let commands = |step: &Yaml| {
         let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]]
             .map(|level| level["working-directory"].as_str());
@@ -51,10 +52,26 @@ fn recipe(root: &Path, workflow: &Yaml, job: &Yaml, leg: &[(String, String)]) ->
         let mut outer = context(folder.as_deref(), &[&workflow["env"], &job["env"], &step["env"]]);
         outer.variables.iter_mut().for_each(|(_, value)| *value = fill(value));
         outer.is_of_one_leg = !leg.is_empty();
-        script(root, &fill(step["run"].as_str().unwrap_or_default()), &outer)
+        outer.variables.splice(..0, exported.clone());
+        let run = fill(step["run"].as_str().unwrap_or_default());
+        let export = pattern!(r#"(?m)^echo ["']?(\w+)=([^"'\n]*?)["']? *>> *"?\$\{?GITHUB_ENV"#);
+        exported.extend(export.captures_iter(&run).map(|it| (it[1].to_owned(), it[2].to_owned())));
+        script(root, &run, &outer)
     };
-    let steps = items(&job["steps"]).iter().take_while(|step| !deploys(step));
+    let steps: Vec<Yaml> = items(&job["steps"]).iter().flat_map(|step| steps_of(root, step)).collect();
+    let steps = steps.iter().take_while(|step| !deploys(step));
     steps.filter(|step| step["if"].is_badvalue()).flat_map(commands).collect()
+}
+
+/// A step, and after it those of the repository's own action that it uses.
+fn steps_of(root: &Path, step: &Yaml) -> Vec<Yaml> {
+    let folder = step["uses"].as_str().filter(|it| it.starts_with("./") && step["if"].is_badvalue());
+    let files =
+        folder.into_iter().flat_map(|it| ["action.yml", "action.yaml"].map(|name| root.join(it).join(name)));
+    [step.clone()]
+        .into_iter()
+        .chain(files.flat_map(|file| items(&load(&file)["runs"]["steps"]).to_vec()))
+        .collect()
 }
 
 fn is_for_other_system(job: &Yaml) -> bool {

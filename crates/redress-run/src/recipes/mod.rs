@@ -286,6 +286,15 @@ mod tests {
     }
 
     #[test]
+    fn a_workflow_is_followed_into_its_actions_wrappers_and_exports() {
+        let workflow =
+            "jobs:\n  a:\n    steps:\n      - run: echo SHOP_SLOW=1 >> $GITHUB_ENV\n      - uses: ./check\n";
+        let action = "runs: {steps: [run: timeout 9m python -W error -m pytest unit]}";
+        let files = [(".github/workflows/ci.yml", workflow), ("check/action.yml", action)];
+        assert_eq!(found(&files, "", &["pytest"]), ["|SHOP_SLOW=1|unit,-W,error"]);
+    }
+
+    #[test]
     fn a_gitlab_job_that_may_test_a_deployment_is_left_out() {
         let is_used = |rest: &str, job: &str| {
             let text = format!("{rest}\ncheck:\n  script: [pytest checks]\n  {job}\n");

@@ -68,11 +68,12 @@ pub fn invocation(command: &Command, runner: &[&str]) -> Option<Invocation> {
     let words = &command.words;
     let (before, rest) = words.split_at(words.iter().position(|word| name_of(word) == runner[0])?);
     let wrapper = pattern!(
-        r"^(-.*|npx|pnpm|yarn|bunx|exec|node|nyc|c8|uv|poetry|pipenv|pdm|run|python[\d.]*|coverage|bundle|xvfb-run|time)$"
+        r"^(-.*|npx|pnpm|yarn|bunx|exec|node|nyc|c8|uv|poetry|pipenv|pdm|run|python[\d.]*|coverage|bundle|xvfb-run|time|timeout|\d+[smh]?)$"
     );
     // Options may have values, as in `uv run --group test pytest`.
     let is_wrapping = |(index, word): (usize, &String)| {
-        wrapper.is_match(&name_of(word)) || index > 0 && before[index - 1].starts_with("--")
+        wrapper.is_match(&name_of(word))
+            || index > 0 && pattern!(r"^(--|-[WX]$)").is_match(&before[index - 1])
     };
     let mut arguments = rest[1..].to_vec();
     for word in &runner[1..] {
@@ -82,6 +83,8 @@ pub fn invocation(command: &Command, runner: &[&str]) -> Option<Invocation> {
             .filter(|at| *at == 0 || word.starts_with('-'))?;
         arguments.remove(position);
     }
+    // pytest has Python's own option for warnings.
+    arguments.extend(before.windows(2).filter(|pair| pair[0] == "-W").flatten().cloned());
     let mut variables = command.variables.clone();
     let node_flags: Vec<&str> = before
         .iter()

@@ -165,8 +165,7 @@ fn branch<'a>(
     let message = pattern!(r#""([^"]*\w \w[^"]*)"|'([^']*\w \w[^']*)'|`([^`]*\w \w[^`]*)`"#)
         .captures(said)
         .map_or(String::new(), |it| format!(" (\"{}\")", brief(it.extract::<1>().1[0])));
-    let mut mutants =
-        vec![Mutant::new(ast, ast.range(condition), constant(ast, !refuses_when), "the check was removed")];
+    let mut mutants = vec![without(ast, condition, refuses_when, "the check was removed")];
     mutants.extend(
         without_each_clause(ast, condition, refuses_when).into_iter().filter(|_| kind < RiskKind::Deletion),
     );
@@ -184,6 +183,22 @@ fn branch<'a>(
     })
 }
 
+/// A condition that binds a name is still worked out, or every test would fail for want of that name.
+fn without(
+    ast: &SyntaxIndex<'_>,
+    condition: &Expr<'_>,
+    refuses_when: bool,
+    what: impl Into<String>,
+) -> Mutant {
+    let (code, value) = (ast.source(condition), constant(ast, !refuses_when));
+    let new = match (ast.is_python(), pattern!(r"\w :?= ").is_match(code)) {
+        (_, false) => value.to_owned(),
+        (true, _) => format!("(({code}), {value})[1]"),
+        (false, _) => format!("(({code}), {value})"),
+    };
+    Mutant::new(ast, ast.range(condition), &new, what)
+}
+
 /// Where any one of several conditions refuses, each needs a test of its own.
 fn without_each_clause(ast: &SyntaxIndex<'_>, condition: &Expr<'_>, refuses_when: bool) -> Vec<Mutant> {
     fn clauses<'a>(expr: &Expr<'a>, is_or: bool) -> Vec<Expr<'a>> {
@@ -199,10 +214,17 @@ fn without_each_clause(ast: &SyntaxIndex<'_>, condition: &Expr<'_>, refuses_when
     }
     let found = clauses(condition, refuses_when);
     let many = if found.len() > 1 { MAX_CLAUSES } else { 0 };
-    let is_a_check = |code: &str| RiskKind::of(code).is_some() && code.contains(['(', '=', '<', '>']);
+    // One that only asks whether a value is there keeps the next from crashing.
+    let is_a_check = |code: &str| {
+        let presence = pattern!(r"^(?:not |!)?([\w.]+)(?: is (?:not )?None| [=!]==? (?:null|undefined))?$");
+        presence.captures(code).is_none_or(|it| {
+            let uses = found.iter().filter(|other| ast.source(other).contains(&it[1])).count();
+            uses == 1 && it[1].contains('.') && RiskKind::of(code).is_some()
+        })
+    };
     let mutant = |clause| {
         let what = format!("`{}` was dropped from the check", brief(ast.source(clause)));
-        Mutant::new(ast, ast.range(clause), constant(ast, !refuses_when), what)
+        without(ast, clause, refuses_when, what)
     };
     found.iter().filter(|it| is_a_check(ast.source(it))).take(many).map(mutant).collect()
 }

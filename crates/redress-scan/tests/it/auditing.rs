@@ -255,3 +255,22 @@ fn an_error_that_is_handed_on_is_no_risk() {
     let risks = |action| read(&[("a.js", &handler(action))]).sites.len();
     assert_eq!(["return next(error)", "throw error", "throw new Error('no')"].map(risks), [0, 0, 1]);
 }
+
+#[test]
+fn each_clause_that_decides_has_a_mutant_and_none_unbinds_a_name() {
+    let broken = |condition: &str| -> Vec<String> {
+        let source = format!(
+            "def read(user, doc):\n    if {condition}:\n        raise PermissionError('forbidden')\n"
+        );
+        read(&[("app.py", &source)]).sites[0]
+            .mutants
+            .iter()
+            .map(|it| it.text.clone() + " for " + &source[it.bytes.clone()])
+            .collect()
+    };
+    assert_eq!(broken("user is None or user['id'] != doc['by']")[1..], ["False for user['id'] != doc['by']"]);
+    assert_eq!(broken("not (user and user['is_admin'])")[1..], ["True for user['is_admin']"]);
+    assert!(
+        broken("(owner := doc.owner) != user")[0].starts_with("(((owner := doc.owner) != user), False)[1]")
+    );
+}

@@ -35,8 +35,10 @@ pub(super) fn read(walk: &mut Walk<'_, '_>, root: &Tag, sink: Sink<'_>) -> Resul
     let notes = summary.child("RunInfos").into_iter().flat_map(|notes| &notes.children);
     let mut errors =
         notes.filter(|note| note.tag.get("outcome") == "Error").map(|note| note.text_at(&["Text"]));
-    // Its words depend on the adapter and the language. xUnit also notes each failed test there.
-    let crash = errors.find(|text| !text.trim_end().ends_with("[FAIL]"));
+    // Its words depend on the adapter and the language. xUnit also notes each failed test there,
+    // and Microsoft's testing platform its exit code, which is 2 when a test has failed.
+    let crash =
+        errors.find(|text| !crate::pattern!(r"\[FAIL\]\s*$|'2'.*/testingplatform/exitcodes").is_match(text));
     let is_red = matches!(&*summary.tag.get("outcome"), "Failed" | "Error" | "Aborted" | "Timeout");
     let is_green = matches!(&*summary.tag.get("outcome"), "Completed" | "Passed");
     let is_unexplained = is_red && results.iter().all(|(_, record)| record.status != Status::Failed);

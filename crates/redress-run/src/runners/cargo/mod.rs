@@ -70,7 +70,7 @@ struct Cargo {
 fn open(project: Project) -> Result<Box<dyn Runner>> {
     let missing = "cargo is not on PATH. Install Rust, or add ~/.cargo/bin to PATH";
     let launch = Launch::choose(&project, Launch::on_path("cargo", &["test"]), missing)?;
-    let mut launch = launch.without(&["-q", "--quiet", "--no-fail-fast"]);
+    let mut launch = launch.without(&["-q", "--quiet", "-v*", "--verbose"]).without(&ADDED);
     let split = launch.arguments.iter().position(|word| word == "--").unwrap_or(launch.arguments.len());
     let mut harness_arguments: Vec<String> = launch.arguments.drain(split..).skip(1).collect();
     harness_arguments
@@ -117,6 +117,9 @@ impl Runner for Cargo {
         launch.line((!harness.is_empty()).then(|| "--".to_owned()).into_iter().chain(harness))
     }
 }
+
+/// Cargo refuses an option that it is given twice.
+const ADDED: [&str; 4] = ["--offline", "--locked", "--no-fail-fast", "--color="];
 
 /// Adds what any test command of cargo's needs in order to run offline in this tree.
 fn in_tree(job: Job, project: &Project, workspace: &Workspace, request: &Request<'_>) -> Job {

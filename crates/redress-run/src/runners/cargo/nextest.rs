@@ -43,7 +43,7 @@ struct Nextest {
 fn open(project: Project) -> Result<Box<dyn Runner>> {
     let usual = find_program("cargo-nextest").and(Launch::on_path("cargo", &["nextest", "run"]));
     let missing = "cargo-nextest is not on PATH. Install it, or pass --runner cargo";
-    let launch = Launch::choose(&project, usual, missing)?.without(&UNWANTED);
+    let launch = Launch::choose(&project, usual, missing)?.without(&UNWANTED).without(&super::ADDED);
     Ok(Box::new(Nextest { project, launch, workspace: Workspace::default() }))
 }
 
