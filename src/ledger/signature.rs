@@ -1,5 +1,7 @@
 //! What a ledger records of a failure: enough to tell it from another failure of the same test.
 
+use std::collections::BTreeSet;
+
 use redress_core::outcome::Failure;
 use redress_core::regex::{Captures, Regex, escape};
 use redress_core::text::{clip, one_line};
@@ -62,8 +64,12 @@ fn differences(failure: &Failure) -> Option<String> {
     });
     let lines: Vec<&str> = match diff {
         Some(diff) => diff.lines().map(str::trim).filter(|it| it.starts_with(['+', '-'])).collect(),
+        // pytest lists a dictionary's differences in no fixed order.
         None => {
-            failure.message.lines().skip(1).filter(|it| pattern!(r"^[^+-]* !==? ").is_match(it)).collect()
+            let differs = |line: &&str| pattern!(r"^[^+-].* !==? ").is_match(line);
+            let lines: BTreeSet<&str> =
+                failure.message.lines().skip(1).map(str::trim).filter(differs).collect();
+            lines.into_iter().collect()
         }
     };
     (!lines.is_empty()).then(|| one_line(&lines.join(" ")))
@@ -154,7 +160,7 @@ mod tests {
             ),
             ("\nexpected: :ok\n     got: ?\n", ""),
             ("Expected values to be strictly equal:\n\n? !== 3\n", ""),
-            ("assert {'a...} == {'a...}\n  Differing items:\n  {'b': ?} != {'b': 3}", ""),
+            ("assert {'a...} == {'a...}\n  Differing items:\n  {'b': 'a-?'} != {'b': 3}", ""),
             ("expected { …(4) } to deeply equal { …(4) }\n", "- Expected\n+ Received\n\n-   3,\n+   ?,"),
             ("assert ? == 3", ">       assert total() == 3"),
             ("expected ? to be 3 // Object.is equality\n", ""),

@@ -279,3 +279,13 @@ fn a_new_crash_of_a_child_process_is_not_the_old_failure() {
     project.write("shop.py", "raise SystemExit(1 + None)\n");
     gate(&project, 1, &[]);
 }
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_hook_that_fails_the_run_is_seen_beside_an_old_failure() {
+    let hook = "import pool\n\ndef pytest_sessionfinish(session):\n    if pool.OPEN:\n        session.exitstatus = 1\n";
+    let old = "def test_old():\n    raise KeyError\n";
+    let project = Project::python(&[("pool.py", "OPEN = 0\n"), ("conftest.py", hook), ("test_a.py", old)]);
+    project.write("pool.py", "OPEN = 1\n");
+    assert!(gate(&project, 2, &[]).to_string().contains("an error after the last test"));
+}

@@ -49,7 +49,7 @@ const NEW_TESTS: &str = r#"test("euros can be chosen", () => {
 fn manifest(runner: &str) -> String {
     let script = match runner {
         "jest" => "NODE_OPTIONS=--experimental-vm-modules jest --watchAll --coverage --bail",
-        _ => "vitest --globals",
+        _ => "vitest --globals --passWithNoTests",
     };
     format!(r#"{{ "type": "module", "scripts": {{ "test": "{script}" }} }}"#)
 }

@@ -8,6 +8,9 @@ use crate::outcome::Failure;
 use crate::pattern;
 use crate::text::clip;
 
+/// Fewer may all fall within one second.
+const RUNS_TO_FIX_A_DATE: usize = 3;
+
 /// The message without what differs from run to run: addresses, times, ports and temporary paths.
 fn steady_text(text: &str) -> String {
     let volatile = pattern!(
@@ -65,6 +68,19 @@ pub fn same_failure(known: &[&Failure], other: &Failure) -> bool {
     if known.iter().all(is_identical) {
         return true;
     }
+    // A date that every rerun has is a value, and not the clock's.
+    let dates = |it: &Failure| -> HashSet<String> {
+        let date = pattern!(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+");
+        [&it.message, &it.actual]
+            .into_iter()
+            .flat_map(|it| date.find_iter(it))
+            .map(|it| it.as_str().to_owned())
+            .collect()
+    };
+    let fixed = known.iter().map(|it| dates(it)).reduce(|all, more| &all & &more).unwrap_or_default();
+    if known.len() >= RUNS_TO_FIX_A_DATE && !fixed.is_subset(&dates(other)) {
+        return false;
+    }
     let (ours, theirs) = (known.iter().map(|it| parts(it)).collect::<Vec<_>>(), parts(other));
     (0..ours.iter().map(Vec::len).max().unwrap_or_default()).all(|index| {
         let variants: Vec<&str> = ours.iter().filter_map(|parts| Some(parts.get(index)?.as_str())).collect();
@@ -110,6 +126,8 @@ mod tests {
         let same = |one, other| same_failure(&[&failure(one)], &failure(other));
         assert!(same("gave up after 30ms", "gave up after 31ms"));
         assert!(!same("'30ms' == '1s'", "'31ms' == '1s'"));
+        let [one, two, three] = [1, 2, 3].map(|second| failure(&format!("due 2026-01-01T10:00:0{second}")));
+        assert!(same_failure(&[&one, &one, &two], &three) && !same_failure(&[&one, &one, &one], &three));
     }
 
     #[test]

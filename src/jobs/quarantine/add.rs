@@ -64,7 +64,10 @@ pub fn add(folder: &Path, root: &Path, arguments: &Add, ledger: &mut Ledger) -> 
     ensure!(ledger.quarantined(&key).is_none(), "{key} is in quarantine already");
     let mut redactor = secrets::redactor();
     let failures = recorded_failures(arguments, &key)?;
-    let source = draft.text(&path).unwrap_or_default();
+    // An edit since the report, such as another test's tag, may have moved the lines that it names.
+    let written = |file: &PathBuf| file.metadata().and_then(|it| it.modified()).ok();
+    let is_fresh = arguments.results.iter().all(|report| written(report) >= written(&root.join(&path)));
+    let source = draft.text(&path).filter(|_| is_fresh).unwrap_or_default();
     let admission = Admission {
         assertion: (failures.first().and_then(|it| assertion(it, &path, &source)))
             .map(|it| redactor.redact(&it, Material::Source)),

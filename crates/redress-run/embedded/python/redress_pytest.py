@@ -226,6 +226,22 @@ def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Wrapper:
         report.redress_failure = redress_failure.describe(call.excinfo.value, report.capstderr)
 
 
+class Untouched(int):
+    """An exit status that no hook has set anew."""
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_sessionfinish(session: pytest.Session) -> Wrapper:
+    # A hook that fails a run which is red already leaves no other trace.
+    red = Untouched(pytest.ExitCode.TESTS_FAILED)
+    was_red = session.exitstatus == red and not hasattr(session.config, "workerinput")
+    if was_red:
+        session.exitstatus = red
+    yield
+    if was_red and session.exitstatus and session.exitstatus is not red:
+        emit("late_error")
+
+
 def pytest_assertrepr_compare(left: object, right: object) -> None:
     redress_failure.note_comparison(left, right)
 

@@ -40,6 +40,8 @@ enum Event {
         count: usize,
     },
     End,
+    /// A hook failed the run after the end.
+    LateError,
     /// What the runner complained of after the end.
     Afterword {
         text: String,
@@ -239,6 +241,7 @@ impl<'a> Listener<'a> {
             Event::Afterword { text } => {
                 self.has_late_error |= pattern!(r"(?s)Error\b.*\n.*\bat |error during close").is_match(&text);
             }
+            Event::LateError => self.has_late_error = true,
             Event::End => self.has_ended = true,
             Event::Start(event) => self.running.push(self.handle(&event)),
             Event::Result(event) => {

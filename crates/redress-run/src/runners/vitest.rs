@@ -13,11 +13,14 @@ pub const KIND: RunnerKind = RunnerKind {
     open,
 };
 
-/// Options that would wait for a person, write into the tree, or hide results.
-const UNWANTED: [&str; 11] = [
+/// Options that would wait for a person, write into the tree, hide results, or be given twice.
+const UNWANTED: [&str; 14] = [
     "--watch",
     "-w",
     "--run",
+    "--passWithNoTests",
+    "--cache",
+    "--no-cache",
     "--ui",
     "--open",
     "-u",
