@@ -2,6 +2,7 @@
 
 use redress_core::ledger::Entry;
 use redress_core::outcome::Failure;
+use redress_core::redact::has_placeholder;
 
 use super::{signature, today};
 
@@ -12,14 +13,25 @@ const MOST_OBSERVATIONS: usize = 3;
 pub const PASSES_TO_RELEASE: usize = 29;
 pub(super) const STREAK: &str = "Passes in a row";
 
-pub fn explains(entry: &Entry, failure: &Failure) -> bool {
+/// `source` is the text of the test's file.
+pub fn explains(entry: &Entry, failure: &Failure, source: &str) -> bool {
     let records = |failure: &Failure| {
         entry
             .fields
             .iter()
             .any(|field| field.name == "error signature" && signature::matches(&field.value, failure))
     };
-    expiry(entry).is_none() && records(failure) && further(failure).all(|it| records(&it))
+    expiry(entry).is_none()
+        && records(failure)
+        && further(failure).all(|it| records(&it))
+        && other_assertion(entry, failure, source).is_none()
+}
+
+/// The assertion that failed, if the entry records another.
+pub fn other_assertion(entry: &Entry, failure: &Failure, source: &str) -> Option<String> {
+    let (recorded, path) = (entry.value("assertion")?, entry.key.split_once("::")?.0);
+    signature::assertion(failure, path, source)
+        .filter(|it| !recorded.contains(it) && !has_placeholder(recorded))
 }
 
 /// What else went wrong in the same run of the test.

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-pub use entry::{PASSES_TO_RELEASE, expiry, explains, further, question, streak};
+pub use entry::{PASSES_TO_RELEASE, expiry, explains, further, other_assertion, question, streak};
 pub use redress_core::ledger::{Entry, key_of};
 use redress_core::ledger::{FORMAT_VERSION, index_keys, parse};
 use redress_core::pattern;

@@ -256,4 +256,6 @@ fn another_assertion_that_fails_in_the_same_words_is_not_excused() {
     assert!(run(2, &["add", "a.test.js::pays"]).status.success());
     assert!(run(2, &["gate"]).status.success());
     assert!(stdout(&run(3, &["gate"])).contains("expect(paid())"));
+    std::fs::write(project.root.join("a.test.js"), [source.as_bytes(), b"// caf\xe9\n"].concat()).unwrap();
+    assert!(stdout(&run(3, &["gate"])).contains("expect(paid())"), "a file in Latin-1 hid the assertion");
 }

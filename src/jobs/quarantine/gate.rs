@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use redress_core::outcome::Failure;
-use redress_core::pattern;
-use redress_core::redact::{Material, has_placeholder};
+use redress_core::redact::Material;
 use redress_core::reports::{Problem, Record, Status};
 use redress_core::unproved::{self, Kind, Unproved};
+use redress_core::{pattern, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::ledger::{Ledger, assertion, exact_signature, expiry, explains};
+use crate::input;
+use crate::ledger::{Ledger, exact_signature, expiry, explains, other_assertion};
 use crate::reports::wholeness::Delivery;
 use crate::reports::{self, key_of};
+
+const MAX_SOURCE_MEBIBYTES: u64 = 16;
 
 /// What `redress quarantine gate --format json` prints.
 #[derive(Default, Serialize, JsonSchema)]
@@ -94,14 +97,13 @@ fn objection(record: &Record, ledger: &Ledger, root: &Path) -> Option<String> {
     let is_untold = |it: &Failure| record.attempts.len() > 1 && *it == Failure::default();
     let mut told: Vec<Failure> = failures.filter(|it| !is_untold(it)).collect();
     told.resize_with(told.len().max(1), Failure::default);
-    let Some(other) = told.iter().find(|failure| !explains(entry, failure)) else {
-        let (recorded, path) = (entry.value("assertion")?, entry.key.split_once("::")?.0);
-        let source = std::fs::read_to_string(root.join(path)).unwrap_or_default();
-        let is_other = |line: &String| !recorded.contains(line) && !has_placeholder(recorded);
-        let other = told.iter().filter_map(|it| assertion(it, path, &source)).find(is_other)?;
-        let other = crate::secrets::redactor().redact(&other, Material::Source);
-        return Some(format!("{id} is quarantined for {recorded}, but failed at `{other}`"));
-    };
+    let path = root.join(entry.key.split("::").next().unwrap_or_default());
+    let source = input::read(&path, MAX_SOURCE_MEBIBYTES).map(text::decode).unwrap_or_default();
+    let other = told.iter().find(|failure| !explains(entry, failure, &source))?;
+    if let Some((recorded, line)) = entry.value("assertion").zip(other_assertion(entry, other, &source)) {
+        let line = crate::secrets::redactor().redact(&line, Material::Source);
+        return Some(format!("{id} is quarantined for {recorded}, but failed at `{line}`"));
+    }
     let recorded = entry.value("error signature").unwrap_or("no recorded signature");
     Some(format!("{id} is quarantined for `{recorded}`, but failed with `{}`", exact_signature(other)))
 }

@@ -256,9 +256,10 @@ impl<'a, 'w> Session<'a, 'w> {
             let entry = self.ledger.quarantined(&key_of(&case.first));
             let has_culprit =
                 case.finding.as_ref().and_then(|it| it.culprit.as_ref()).is_some_and(|it| it.proved);
+            let source = || self.draft.text(&case.first.path).unwrap_or_default();
             !case.has_wrong_page
                 && !has_culprit
-                && entry.is_some_and(|entry| crate::ledger::explains(entry, &case.failure))
+                && entry.is_some_and(|entry| crate::ledger::explains(entry, &case.failure, &source()))
         })
     }
 

@@ -35,10 +35,10 @@ function end() {
   const write = process.stderr.write;
   /** @type {(...parts: unknown[]) => boolean} */
   process.stderr.write = (...parts) => {
-    emit("afterword", { text: String(parts[0]) });
+    if (/Error\b.*\n.*\bat |error during close/s.test(String(parts[0]))) emit("late_error");
     return Reflect.apply(write, process.stderr, parts);
   };
-  process.on("uncaughtExceptionMonitor", (error) => emit("afterword", { text: inspect(error) }));
+  process.on("uncaughtExceptionMonitor", () => emit("late_error"));
 }
 
 /**

@@ -12,7 +12,6 @@ use std::time::{Duration, Instant};
 use redress_core::code::declarers::line_of_test;
 use redress_core::experiment::Lines;
 use redress_core::outcome::{Failure, Location, Outcome, Unit};
-use redress_core::pattern;
 use serde::Deserialize;
 
 use super::{Attempt, Handle, Probe, Project, RawResult, Request, stack};
@@ -42,10 +41,6 @@ enum Event {
     End,
     /// A hook failed the run after the end.
     LateError,
-    /// What the runner complained of after the end.
-    Afterword {
-        text: String,
-    },
 }
 
 /// How the suite is about to run.
@@ -238,9 +233,6 @@ impl<'a> Listener<'a> {
             }
             Event::Alive => {}
             Event::Collected { count } => self.collected = count,
-            Event::Afterword { text } => {
-                self.has_late_error |= pattern!(r"(?s)Error\b.*\n.*\bat |error during close").is_match(&text);
-            }
             Event::LateError => self.has_late_error = true,
             Event::End => self.has_ended = true,
             Event::Start(event) => self.running.push(self.handle(&event)),

@@ -15,43 +15,11 @@ use crate::recipes::{self, Command, Invocation, Recipe, Recipes, Step};
 use crate::text_of;
 
 /// Options that change no test's outcome, and words for what runs in any case.
-const IDLE: [&str; 35] = [
-    "-v*",
-    "-q*",
-    "-s",
-    "-x",
-    "-ra",
-    "-rA",
-    "--verbose",
-    "--quiet",
-    "--color=",
-    "--tb=",
-    "--durations=",
-    "--format=",
-    "--basetemp=",
-    "--junitxml=",
-    "--junit-xml=",
-    "-n=",
-    "--ci",
-    "--cov=",
-    "--cov-report=",
-    "--cov-config=",
-    "--cov-*",
-    "--coverage",
-    "-cover*",
-    "--locked",
-    "--frozen",
-    "--no-fail-fast",
-    "--workspace",
-    "--all",
-    "./...",
-    "-count=",
-    "-timeout=",
-    "--shard=",
-    "--splits=",
-    "--group=",
-    "--partition=",
-];
+const IDLE: &str = "-v -vv -q --verbose --quiet --color= --format= --ci --coverage -cover* --locked --frozen \
+    --no-fail-fast --workspace --all ./... -count= -timeout= --shard= --partition=";
+/// Other runners give some of these a meaning of their own.
+const IDLE_IN_PYTEST: &str = "-v* -q* -s -x -ra -rA -n= --tb= --durations= --basetemp= --junitxml= --junit-xml= \
+    --cov= --cov-report= --cov-config= --cov-* --splits= --group=";
 
 pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe]) {
     let suites: Vec<Detected> = found.chosen.iter().chain(&found.others).cloned().collect();
@@ -73,11 +41,11 @@ pub(super) fn add(found: &mut Detection, top: &Folder<'_>, workflows: &[Recipe])
         };
         let mut unknown: Vec<Command> = recipes.tasks().iter().filter(is_unknown).cloned().collect();
         for invocation in recipes.variants(suite.kind.words) {
-            let arguments = telling(&invocation);
+            let arguments = telling(&invocation, suite);
             let variables = read_variables(&invocation);
             let is_same = |it: &Detected| {
                 (it.kind.name, &it.folder) == (suite.kind.name, &suite.folder)
-                    && telling(&it.invocation) == arguments
+                    && telling(&it.invocation, suite) == arguments
                     && read_variables(&it.invocation) == variables
             };
             if found.chosen.iter().chain(&found.others).any(is_same)
@@ -112,8 +80,10 @@ fn is_named_in_source(folder: &Folder<'_>, name: &str) -> bool {
     sources.any(|file| contains_word(&text_of(folder.root.join(file)), name))
 }
 
-fn telling(invocation: &Invocation) -> Vec<String> {
-    Launch { arguments: invocation.arguments.clone(), ..Launch::default() }.without(&IDLE).arguments
+fn telling(invocation: &Invocation, suite: &Detected) -> Vec<String> {
+    let own = if suite.kind.name == "pytest" { IDLE_IN_PYTEST } else { "" };
+    let idle: Vec<&str> = IDLE.split_whitespace().chain(own.split_whitespace()).collect();
+    Launch { arguments: invocation.arguments.clone(), ..Launch::default() }.without(&idle).arguments
 }
 
 /// Braces with a comma are a glob's.
