@@ -9,10 +9,16 @@ from repository import Overlay, Repository
 
 MAX_STALE_LINES = 400
 MAX_FIX_LINES = 120
-MAX_YEARS_BACK = 3
-GALLOP = (20, 150)
-STRONG_HINT = r"regress|introduced (in|by)|since v?[0-9]|broke|accidental|used to|inadvertent|unintention"
-WEAK_HINT = r"revert|restor|no longer|\bagain\b|backwards?.compat|\bstill\b|\b[0-9a-f]{7,40}\b"
+DAYS_BACK = 90
+HINTED_DAYS_BACK = 1200
+GALLOP = (25, 120, 400)
+# "A regression test" is said of any bug. Git's expressions cannot look ahead, so what may follow is listed.
+HINT = (
+    r"(a|the|fix\w*:?) (\w+ )?regression($|[^ s]| [^tc]| that| cau)|regress(ed|ion (in|from|intro|since|where|with))"
+    r"|(introduced|broken|caused) (in|by|since) (the )?(v?[0-9]|#|commit|version|PR|http|[0-9a-f]{7})"
+    r"|\bbroke\b|since v?[0-9]+\.|(accidental|inadvertent|unintentional)ly (remov|chang|drop|bro|intro)|used to work"
+)
+WEAK_HINT = r"revert|restor|no longer|\bagain\b|backwards?.compat|\b[0-9a-f]{7,40}\b"
 FIX = r"fix|bug|crash|correct|handle|\bdon.?t\b|\bnot\b|avoid|prevent|preserve|allow|#[0-9]"
 
 
@@ -76,12 +82,12 @@ def fixes(repository: Repository, commits: list[Commit], since: str) -> list[tup
         "*test*",
         "*spec*",
     ]
-    search = ["--no-merges", f"--since={since}", "--format=%H", "-s", "-i", f"-G{STRONG_HINT}"]
+    search = ["--no-merges", f"--since={since}", "--format=%H", "-s", "-i", f"-G{HINT}"]
     hinted_in_diff = set(repository.git("log", *search, repository.tip, "--", *prose).split())
     ranked = []
     for commit in commits:
         if commit.tests(commit.added) and commit.size() <= MAX_FIX_LINES:
-            strong, weak, fix = (re.search(it, commit.message, re.I) for it in (STRONG_HINT, WEAK_HINT, FIX))
+            strong, weak, fix = (re.search(it, commit.message, re.I) for it in (HINT, WEAK_HINT, FIX))
             signs = [strong, commit.id in hinted_in_diff, weak, fix and commit.size() <= 20, fix]
             ranked += [(rank, commit) for rank, sign in enumerate(signs) if sign][:1]
     return [(commit, rank < 2) for rank, commit in sorted(ranked, key=lambda it: it[0])]
@@ -115,7 +121,8 @@ def rewrites(repository: Repository, commit: str, files: list[str]) -> bool:
 
 def steps_back(repository: Repository, fix: Commit, hinted: bool) -> list[str]:
     """Where to look for what the fix mends, latest first. Only a hint is worth a search without a suspect."""
-    since = f"--since={repository.year(fix.id) - (MAX_YEARS_BACK if hinted else 1)}-01-01"
+    now = int(repository.git("log", "-1", "--format=%ct", fix.id))
+    since = f"--max-age={now - (HINTED_DAYS_BACK if hinted else DAYS_BACK) * 86400}"
     earlier = repository.git("rev-list", "--min-parents=1", since, fix.parent).split()
     steps = {it for it in suspects(repository, fix) if hinted or rewrites(repository, it, fix.sources())}
     return [it for distance, it in enumerate(earlier) if it in steps or (hinted and distance in GALLOP)]

@@ -70,6 +70,9 @@ def prepare(repository: Repository, name: str, commit: str, runner: str, envs: P
         # A relative path, so that a copy of the tree imports its own code.
         source = "src" if (repository.root / "src").is_dir() else "."
         path = f"{folder / 'bin'}:{os.environ['PATH']}"
+        # Some packages that tests import bring plugins that no longer load.
+        plugins = "pytest_mock" if any(folder.glob("lib/*/site-packages/pytest_mock")) else ""
+        variables |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": plugins}
         return variables | {"PATH": path, "VIRTUAL_ENV": str(folder), "PYTHONPATH": source}
     link = repository.root / "node_modules"
     link.unlink(missing_ok=True)

@@ -18,7 +18,7 @@ import reports
 SLOW_CPU = 6
 CPU_LIMIT = 12
 WALL_LIMIT = 300
-MAX_EMPTY_RUNS = 4
+MAX_EMPTY_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Trials:
     envs: Path
     saved: Path
     offered: dict[str, set[str]] = field(default_factory=dict)
-    empty_runs: Counter[str] = field(default_factory=Counter)
+    empty_runs: Counter[tuple[str, str]] = field(default_factory=Counter)
+    broken: set[str] = field(default_factory=set)
     working: set[str] = field(default_factory=set)
     slow: set[str] = field(default_factory=set)
 
@@ -60,7 +61,7 @@ class Trials:
         needs = self.needs(commit, runner)
         env = next((env for env, packages in self.offered.items() if needs <= packages), commit)
         self.offered.setdefault(env, needs)
-        if env not in self.working and self.empty_runs[env] >= MAX_EMPTY_RUNS:
+        if env in self.broken or self.empty_runs[env, test] >= MAX_EMPTY_RUNS:
             return None
         return Setup(runner, env, test, runners.arguments(self.repository, commit, runner, test), overlay)
 
@@ -88,8 +89,9 @@ class Trials:
             self.slow.add(setup.test)
         if run.passed():
             self.working.add(setup.env)
-        else:
-            self.empty_runs[setup.env] += 1
+            self.empty_runs[setup.env, setup.test] = 0
+        elif only is None:
+            self.empty_runs[setup.env, setup.test] += 1
         return run
 
     def execute(self, setup: Setup, tree: str, args: list[str]) -> Run:
@@ -97,7 +99,7 @@ class Trials:
         try:
             variables = environments.prepare(self.repository, self.name, setup.env, setup.runner, self.envs)
         except RuntimeError:
-            self.empty_runs[setup.env] += MAX_EMPTY_RUNS
+            self.broken.add(setup.env)
             return Run({}, 0)
         report = self.saved / "report"
         report.unlink(missing_ok=True)
