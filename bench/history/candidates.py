@@ -9,14 +9,15 @@ from repository import Overlay, Repository
 
 MAX_STALE_LINES = 400
 MAX_FIX_LINES = 120
-DAYS_BACK = 90
+DAYS_BACK = 365
 HINTED_DAYS_BACK = 1200
 GALLOP = (25, 120, 400)
 # "A regression test" is said of any bug. Git's expressions cannot look ahead, so what may follow is listed.
 HINT = (
-    r"(a|the|fix\w*:?) (\w+ )?regression($|[^ s]| [^tc]| that| cau)|regress(ed|ion (in|from|intro|since|where|with))"
+    r"(a|the|fix\w*:?) (\w+ )?regression($|[^ s]| [^tc]| that| cau)"
+    r"|regress(ed|ion (in|from|intro|since|where|with))|\bbroke\b|since v?[0-9]+\.|used to work"
     r"|(introduced|broken|caused) (in|by|since) (the )?(v?[0-9]|#|commit|version|PR|http|[0-9a-f]{7})"
-    r"|\bbroke\b|since v?[0-9]+\.|(accidental|inadvertent|unintentional)ly (remov|chang|drop|bro|intro)|used to work"
+    r"|(accidental|inadvertent|unintentional)ly (remov|chang|drop|bro|intro)"
 )
 WEAK_HINT = r"revert|restor|no longer|\bagain\b|backwards?.compat|\b[0-9a-f]{7,40}\b"
 FIX = r"fix|bug|crash|correct|handle|\bdon.?t\b|\bnot\b|avoid|prevent|preserve|allow|#[0-9]"
