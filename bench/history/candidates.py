@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import takewhile
 
 import paths
 from repository import Overlay, Repository
@@ -120,10 +121,31 @@ def rewrites(repository: Repository, commit: str, files: list[str]) -> bool:
     return any(int(removed) * 4 >= int(added) > 0 for added, removed in rows)
 
 
+def names_used(repository: Repository, fix: Commit) -> set[str]:
+    """What the fix's test file imports, and the methods and keywords in its new lines."""
+    test = fix.tests(fix.added)[0]
+    added = "\n".join(re.findall(r"(?m)^\+.*", repository.git("diff", "-U0", fix.parent, fix.id, "--", test)))
+    imports = " ".join(re.findall(r"(?m)^from \S+ import (\([^)]*|.*)", repository.read(fix.id, test)))
+    return {*re.findall(r"(?<=\.)\w+_\w+(?=\()|\w+_\w+(?==)", added), *re.findall(r"\w*[_A-Z]\w+", imports)}
+
+
+def in_source(repository: Repository, commit: str, names: set[str]) -> set[str]:
+    if not names:
+        return set()
+    sources = [f"*{ending}" for ending in paths.LANGUAGES]
+    search = ["-howE", "|".join(names), commit, "--", *sources, ":!*test*"]
+    return set(repository.git("grep", *search, check=False).split())
+
+
 def steps_back(repository: Repository, fix: Commit, hinted: bool) -> list[str]:
     """Where to look for what the fix mends, latest first. Only a hint is worth a search without a suspect."""
     now = int(repository.git("log", "-1", "--format=%ct", fix.id))
     since = f"--max-age={now - (HINTED_DAYS_BACK if hinted else DAYS_BACK) * 86400}"
     earlier = repository.git("rev-list", "--min-parents=1", since, fix.parent).split()
     steps = {it for it in suspects(repository, fix) if hinted or rewrites(repository, it, fix.sources())}
-    return [it for distance, it in enumerate(earlier) if it in steps or (hinted and distance in GALLOP)]
+    found = [it for distance, it in enumerate(earlier) if it in steps or (hinted and distance in GALLOP)]
+    if not found:
+        return []
+    # A test cannot have passed before the names that it uses existed, and a search is cheaper than a run.
+    names = in_source(repository, fix.parent, names_used(repository, fix))
+    return list(takewhile(lambda step: in_source(repository, f"{step}^", names) == names, found))
