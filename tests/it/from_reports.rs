@@ -94,16 +94,19 @@ fn tests_of_an_unknown_runner_still_get_verdicts() {
     project.triage(&["--results", "run.trx"]).expect("CartTests.Sums", "APPLICATION_BUG medium Cart.cs:2");
 }
 
-/// Runs the suite as CI would, in another folder, and triages its report.
-fn triage_of_report(project: &Project, command: &str, verdict: &str) -> Triaged {
-    project.shell(&format!("cp -a . ../elsewhere; cd ../elsewhere; {command}; cp out {:?}", project.root));
-    let triaged = project.triage(&["--results", "out"]);
-    triaged.expect("free", &format!("APPLICATION_BUG {verdict}"));
-    assert!(
-        triaged.findings().len() == 1 && first_experiment(project).contains(r#""tests":{"only""#),
-        "{command}"
-    );
-    project.shell("rm -rf ../elsewhere out .redress");
+/// Runs each command as a job of CI would, in another folder, and triages their reports. Each has one failure of its own.
+fn triage_of_reports(project: &Project, commands: &[&str], verdict: &str) -> Triaged {
+    project.shell("cp -a . ../elsewhere; mkdir ../reports");
+    for (number, command) in commands.iter().enumerate() {
+        project.shell(&format!("cd ../elsewhere; {command}; mv out ../reports/{number}"));
+    }
+    let places: Vec<String> = (0..commands.len()).map(|it| format!("--results=../reports/{it}")).collect();
+    let triaged = project.triage(&places.iter().map(String::as_str).collect::<Vec<_>>());
+    for test in &["free", "gratis"][..commands.len()] {
+        triaged.expect(test, &format!("APPLICATION_BUG {verdict}"));
+    }
+    assert_eq!(triaged.findings().len(), commands.len());
+    assert!(first_experiment(project).contains(r#""tests":{"only""#));
     triaged
 }
 
@@ -114,16 +117,16 @@ fn from_pytest() {
     let project = Project::python(&[
         ("shop.py", "def ships_free(total):\n    return total >= 50\n"),
         ("tests/test_shop.py", tests),
+        ("tests/test_post.py", &tests.replace("test_free", "test_gratis")),
     ]);
     project.edit("shop.py", ">=", ">");
-    for name in ["pytest", "renamed"] {
-        let triaged = triage_of_report(
-            &project,
-            &format!("python -m pytest -o junit_suite_name={name} --junitxml=out"),
-            "medium shop.py:2",
-        );
-        assert_eq!(triaged.finding("free")["test"], "tests/test_shop.py::TestCart::test_free[a.b [c]]");
-    }
+    let commands = [
+        "python -m pytest tests/test_shop.py --junitxml=out",
+        "python -m pytest tests/test_post.py -o junit_suite_name=renamed --junitxml=out",
+    ];
+    let triaged = triage_of_reports(&project, &commands, "medium shop.py:2");
+    assert_eq!(triaged.finding("free")["test"], "tests/test_shop.py::TestCart::test_free[a.b [c]]");
+    assert_eq!(triaged.finding("gratis")["test"], "tests/test_post.py::TestCart::test_gratis[a.b [c]]");
 }
 
 fn script_shop(script: &str, imports: &str) -> Project {
@@ -136,6 +139,7 @@ fn script_shop(script: &str, imports: &str) -> Project {
         ("package.json", &manifest),
         ("shop.js", "exports.shipsFree = (total) =>\n  total >= 50;\n"),
         ("test/shop.test.js", &tests),
+        ("test/post.test.js", &tests.replace("is free", "is gratis")),
     ]);
     project.misspell("shop.js");
     project
@@ -145,29 +149,36 @@ fn script_shop(script: &str, imports: &str) -> Project {
 #[ignore = "needs Jest: run tools/test"]
 fn from_jest() {
     let project = script_shop("jest", "");
-    triage_of_report(&project, "npm test -- --json > out", "high shop.js:2");
-    triage_of_report(&project, "npx jest --reporters=jest-junit; mv junit.xml out", "high shop.js:2");
+    let commands =
+        ["npm test -- shop.test --json > out", "npx jest post.test --reporters=jest-junit; mv junit.xml out"];
+    triage_of_reports(&project, &commands, "high shop.js:2");
 }
 
 #[test]
 #[ignore = "needs Mocha and Node.js: run tools/test"]
 fn from_mocha_and_node() {
-    triage_of_report(&script_shop("mocha", ""), "npm test -- --reporter json > out", "high shop.js:2");
+    triage_of_reports(
+        &script_shop("mocha", ""),
+        &["npm test -- test/shop.test.js --reporter json > out"],
+        "high shop.js:2",
+    );
     let project = script_shop("node --test", "const { describe, it } = require(\"node:test\");\n");
-    triage_of_report(&project, "node --test --test-reporter=tap > out", "high shop.js:2");
+    triage_of_reports(
+        &project,
+        &["node --test --test-reporter=tap test/shop.test.js > out"],
+        "high shop.js:2",
+    );
 }
 
 #[test]
 #[ignore = "needs Vitest: run tools/test"]
 fn from_vitest() {
     let project = script_shop("vitest run --globals", "");
-    for reporter in ["json", "junit"] {
-        triage_of_report(
-            &project,
-            &format!("npm test -- --reporter={reporter} --outputFile=out"),
-            "high shop.js:2",
-        );
-    }
+    let commands = [
+        "npm test -- shop.test --reporter=json --outputFile=out",
+        "npm test -- post.test --reporter=junit --outputFile=out",
+    ];
+    triage_of_reports(&project, &commands, "high shop.js:2");
 }
 
 #[test]
@@ -184,13 +195,11 @@ fn from_playwright() {
     project.git(&["add", "playwright.config.js"]);
     project.git(&["commit", "--quiet", "--message=Configure"]);
     project.git(&["branch", "--force", "main"]);
-    for reporter in ["json", "junit"] {
-        triage_of_report(
-            &project,
-            &format!("npx playwright test --reporter={reporter} > out"),
-            "high shop.js:2",
-        );
-    }
+    let commands = [
+        "npx playwright test shop.test --reporter=json > out",
+        "npx playwright test post.test --reporter=junit > out",
+    ];
+    triage_of_reports(&project, &commands, "high shop.js:2");
 }
 
 #[test]
@@ -204,5 +213,5 @@ fn from_go() {
         ("shop_test.go", tests),
     ]);
     project.edit("shop.go", ">=", ">");
-    triage_of_report(&project, "go test -json ./... > out", "medium shop.go:4");
+    triage_of_reports(&project, &["go test -json ./... > out"], "medium shop.go:4");
 }

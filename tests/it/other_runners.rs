@@ -22,14 +22,19 @@ impl Shop {
         self.files[0].0
     }
 
-    fn reaches_every_verdict(&self, runner: &str, project: &Project) {
-        let (source, text) = self.files[0];
+    fn plant_every_fault(&self, project: &Project) {
+        let source = self.source();
         project.edit(source, "Checkout", "Pay now");
         project.commit("Rename the Checkout button to \"Pay now\"");
         project.edit(source, ">= 50", "> 50");
         let marker =
             project.read(self.files[1].0).lines().find(|line| line.contains("MORE TESTS")).map(str::to_owned);
         project.edit(self.files[1].0, &marker.expect("the marker"), self.new_tests);
+    }
+
+    fn reaches_every_verdict(&self, runner: &str, project: &Project) {
+        let (source, text) = self.files[0];
+        self.plant_every_fault(project);
         let triaged = project.record(runner, &[]);
         let slip =
             triaged.expect("caisse", &format!("APPLICATION_BUG medium {source}:{}", line_of(text, ">= 50")));
@@ -280,7 +285,30 @@ runner!(go, GO, Project::with, "needs Go: run tools/test");
 runner!(mocha, MOCHA, Project::node, "needs Mocha: run tools/test");
 runner!(node_test, NODE, Project::with, "needs Node.js: run tools/test");
 runner!(rspec, RSPEC, Project::with, "needs RSpec: run tools/test");
-runner!(maven, MAVEN, Project::with, "needs Maven: run tools/test");
+
+pub fn maven_with_every_fault() -> Project {
+    let project = Project::with(MAVEN.files);
+    MAVEN.plant_every_fault(&project);
+    project
+}
+
+/// Each of its runs takes seconds, so its other verdicts are tested on a recording.
+#[test]
+#[ignore = "needs Maven: run tools/test"]
+fn maven_finds_a_slip_beside_an_old_failure() {
+    let project = Project::with(MAVEN.files);
+    project.edit(MAVEN.source(), ">= 50", "> 50");
+    let triaged = project.triage(&[]);
+    let slip = triaged.expect("caisse", &format!("APPLICATION_BUG medium {}:6", MAVEN.source()));
+    triaged.expect("verage", "APPLICATION_BUG medium pre-existing");
+    assert!(project.reproduce(slip).contains(MAVEN.one_failure));
+}
+
+#[test]
+#[ignore = "needs Maven: run tools/test"]
+fn maven_blames_code_that_does_not_build() {
+    MAVEN.blames_code_that_does_not_build(&Project::with(MAVEN.files));
+}
 
 #[test]
 #[ignore = "needs RSpec: run tools/test"]

@@ -101,41 +101,30 @@ impl Drop for DevServer {
     }
 }
 
-#[test]
-#[ignore = "needs Playwright and Chromium: run tools/test"]
-fn reaches_every_verdict() {
-    let (project, port) = shop();
-    project.edit("playwright.config.js", "use: {", "use: { screenshot: 'only-on-failure',");
-    project.commit("Take screenshots");
-    project.git(&["branch", "--force", "main"]);
+pub fn with_every_fault() -> Project {
+    let (project, _) = shop();
     project.edit("server.js", "Checkout", "Pay now");
     project.commit("Rename the Checkout button to \"Pay now\"");
     project.edit("server.js", ">= 50", "> 50");
     project.edit("e2e/shop.spec.js", "// more tests", NEW_TESTS);
-    let triaged = project.record("playwright", &[]);
-    let slip = triaged.expect("à la caisse", "APPLICATION_BUG medium server.js:4");
-    let picture = project.root.join(slip["screenshots"][0].as_str().unwrap());
-    assert!(std::fs::read(picture).unwrap().starts_with(b"\x89PNG"));
-    assert_eq!(
-        triaged.expect("can check out", "TEST_BUG high server.js:6")["category"],
-        "e2e-form-flow-drift"
-    );
-    triaged.expect("warehouse", "ENVIRONMENT_ISSUE medium");
-    triaged.expect("footer", "APPLICATION_BUG low pre-existing");
-    triaged.expect_polluter("in dollars", "euros can be chosen");
-    assert_eq!(triaged.findings().len(), 5);
-    assert!(TcpListener::bind(format!("127.0.0.1:{port}")).is_ok(), "the web server was left running");
-    assert!(project.reproduce(slip).contains("Running 1 test"));
+    project
 }
 
 #[test]
 #[ignore = "needs Playwright and Chromium: run tools/test"]
-fn a_reused_server_does_not_stand_in_for_the_base() {
+fn a_slip_is_found_and_a_reused_server_does_not_stand_in_for_the_base() {
     let (project, _) = shop();
-    project.edit("server.js", "Checkout", "Pay now");
-    project.commit("Work on the cart");
+    project.edit("playwright.config.js", "use: {", "use: { screenshot: 'only-on-failure',");
+    project.edit("e2e/shop.spec.js", "<footer>", "<p");
+    project.commit("Take screenshots");
+    project.git(&["branch", "--force", "main"]);
+    project.edit("server.js", ">= 50", "> 50");
     let _server = DevServer::start(&project);
-    project.triage(&["--", "--grep", "check out"]).expect("can check out", "TEST_BUG low server.js:6");
+    let triaged = project.triage(&[]);
+    let slip = triaged.expect("à la caisse", "APPLICATION_BUG medium server.js:4");
+    let picture = project.root.join(slip["screenshots"][0].as_str().unwrap());
+    assert!(std::fs::read(picture).unwrap().starts_with(b"\x89PNG"));
+    assert!(project.reproduce(slip).contains("Running 1 test"));
 }
 
 #[test]
@@ -166,7 +155,7 @@ fn production_gets_no_request() {
 #[test]
 #[ignore = "needs Playwright and Chromium: run tools/test"]
 fn a_server_that_the_change_breaks_is_a_bug() {
-    let (project, _) = shop();
+    let (project, port) = shop();
     project.edit("server.js", "http.createServer", "htp.createServer");
     let triaged = project.triage(&["--", "--grep", "dollars"]);
     let finding = triaged.finding("set-up");
@@ -175,4 +164,5 @@ fn a_server_that_the_change_breaks_is_a_bug() {
         (&"APPLICATION_BUG".into(), &9.into()),
         "{finding:#}"
     );
+    assert!(TcpListener::bind(format!("127.0.0.1:{port}")).is_ok(), "the base's web server was left running");
 }

@@ -3,7 +3,7 @@
 use crate::cargo::{LIBRARY, TESTS, with_a_slip};
 use crate::from_reports::{SLIP, report};
 use crate::project::Project;
-use crate::{javascript, pytest};
+use crate::{javascript, other_runners, playwright, pytest};
 
 /// Each name is a recording's. Then come the project, and the arguments of its triage.
 macro_rules! scenarios {
@@ -18,6 +18,8 @@ macro_rules! scenarios {
 
 scenarios! {
     cargo: demo(), [];
+    maven: other_runners::maven_with_every_fault(), [];
+    playwright: playwright::with_every_fault(), [];
     slip: with_a_slip(), [];
     first_commit: Project::rust(&LIBRARY.replace(">=", ">"), TESTS), [];
     unannounced_rewording: reworded(Project::rust(LIBRARY, TESTS), "src/lib.rs"), [];

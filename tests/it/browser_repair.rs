@@ -1,4 +1,6 @@
 //! Repair with the real Playwright and Chromium, and a server on loopback.
+//!
+//! Tests start in the order of their names, and the longest must not come last.
 
 use crate::playwright::{CONFIG, free_port};
 use crate::project::Project;
