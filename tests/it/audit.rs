@@ -209,3 +209,18 @@ fn the_gate_passes_only_what_is_proved_protected() {
     let said = project.refusal(&["audit", "--gate=P3", "--prove"]);
     assert!(said.contains("not only and always"), "{said}");
 }
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_test_that_only_misses_what_a_guard_supplies_does_not_protect_it() {
+    let bank = "def admin_required(view):\n    return lambda request: view(request, request['admin'])\n\n\
+        @admin_required\ndef refund(request, user):\n    return user\n";
+    let tests = "from bank import refund\n\ndef test_admin():\n    assert refund({'admin': 1}) == 1\n";
+    let project = Project::python(&[("bank.py", bank), ("test_bank.py", tests)]);
+    assert!(project.refusal(&["audit", "--prove", "--gate=P1"]).contains("only crashed without it"));
+    project.append(
+        "test_bank.py",
+        "\ndef test_stranger():\n    import pytest\n    with pytest.raises(KeyError):\n        refund({})\n",
+    );
+    assert!(project.redress(&["audit", "--prove", "--gate=P1"]).status.success());
+}

@@ -289,3 +289,24 @@ fn a_hook_that_fails_the_run_is_seen_beside_an_old_failure() {
     project.write("pool.py", "OPEN = 1\n");
     assert!(gate(&project, 2, &[]).to_string().contains("an error after the last test"));
 }
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn reports_hide_neither_a_silenced_test_nor_one_jobs_new_failure() {
+    let optional = "import pytest\ncart = pytest.importorskip('cart')\n\ndef test_total():\n    assert cart.total(5, 3) == 15\n";
+    let old = "import os\n\ndef test_old():\n    assert 'DB' not in os.environ\n    assert 1 == 2\n";
+    let project = Project::python(&[
+        ("cart.py", CART),
+        ("test_a.py", optional),
+        ("test_b.py", old),
+        ("test_c.py", GREEN),
+    ]);
+    project.append("cart.py", "import jsonn\n");
+    project.shell("pytest test_a.py test_c.py --junitxml=../green.xml");
+    assert!(gate(&project, 2, &["--results=../green.xml"]).to_string().contains("silences 1 test"));
+
+    project.write("cart.py", &format!("{CART}RATE = 1\n"));
+    project.shell("pytest --junitxml=../jobs/a.xml; DB=pg pytest --junitxml=../jobs/b.xml");
+    gate(&project, 0, &["--results=../jobs/a.xml"]);
+    assert!(gate(&project, 1, &["--results=../jobs"]).to_string().contains("in more ways"));
+}

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
-use redress_core::diff;
+use redress_core::code::outline;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
-use redress_core::outcome::{self, TestId, Unit};
-use redress_core::paths;
+use redress_core::outcome::{self, TestId, TestResult, Unit};
 use redress_core::redact::Material;
 use redress_core::shard::Shard;
 use redress_core::text::count;
 use redress_core::unproved::{Kind, Unproved};
+use redress_core::{diff, paths, pattern};
 use redress_run::executor::{Executor, Unwritten};
 use redress_run::runners::{Detected, TraceOptions};
-use redress_scan::audit::{Model, RiskSite};
+use redress_scan::audit::{Form, Model, RiskSite};
 use redress_scan::edits::Draft;
 
 use super::document::{Mutant, Outcome, Proof, Risk, Status};
@@ -83,7 +83,7 @@ impl<'p> Prover<'p> {
                 } else if !redress_scan::parses(path, &broken)? {
                     not_run("the broken code does not parse")
                 } else {
-                    self.fate(&Code::Rewritten([(path.clone(), broken.clone())].into()), site, model)?
+                    self.fate(&Code::Rewritten([(path.clone(), broken.clone())].into()), site, model, draft)?
                 };
                 let (outcome, killed_by) = fate.clone().unwrap_or((Outcome::NotRun, None));
                 let (unproved, note) = fate.err().map(|it| (it.kind, it.detail)).unzip();
@@ -110,7 +110,7 @@ impl<'p> Prover<'p> {
     }
 
     /// It survives only the whole of every suite that could run it.
-    fn fate(&mut self, code: &Code, site: &RiskSite, model: &Model) -> Result<Fate> {
+    fn fate(&mut self, code: &Code, site: &RiskSite, model: &Model, draft: &Draft<'_>) -> Result<Fate> {
         let runs_it = |suite: &&mut Suite<'_>| {
             suite.executor.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
         };
@@ -122,8 +122,23 @@ impl<'p> Prover<'p> {
             }
             // The tests that reach it come first.
             let part = suite.sound_part(&mut self.engine, site, model)?;
-            for tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
-                let run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
+            for mut tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
+                let mut run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
+                let crashed = run.iter().flat_map(Run::failures).find(|it| only_crashes(it, draft));
+                let crashed = crashed.filter(|_| site.form == Form::Declared).map(|it| it.id.clone());
+                if let Some(crashed) = crashed {
+                    let refused = suite.baseline.results.iter().filter(|it| expects_refusal(it, draft));
+                    let refused: Vec<TestId> = refused.map(|it| it.id.clone()).collect();
+                    (run, tests) = (None, Selection::Only(refused.clone()));
+                    if !refused.is_empty() {
+                        run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
+                    }
+                    if run.as_ref().is_none_or(is_green) {
+                        let why = format!("`{crashed}` only crashed without it, and expects no refusal");
+                        obstacle = Some(Kind::RiskNotProved.because(why));
+                        break;
+                    }
+                }
                 fate = run.map_or(Err(Kind::OutOfTime.because(OUT_OF_TIME)), |run| suite.fate_in(&run));
                 match &fate {
                     Ok((Outcome::Survived, _)) => {}
@@ -138,6 +153,23 @@ impl<'p> Prover<'p> {
         }
         Ok(obstacle.map_or(fate, Err))
     }
+}
+
+/// A guard often supplies something too, such as the user. A test that misses that says nothing of what the guard refuses.
+fn only_crashes(test: &TestResult, draft: &Draft<'_>) -> bool {
+    let crash = pattern!(r"\b((Type|Attribute|Key|Name|Reference)Error|500|Internal Server Error)\b");
+    test.failure.as_ref().is_some_and(|it| crash.is_match(&format!("{} {}", it.kind, it.message)))
+        && !expects_refusal(test, draft)
+}
+
+fn expects_refusal(test: &TestResult, draft: &Draft<'_>) -> bool {
+    let refusal = pattern!(
+        r"(?i)raises|throw|rejects|redirect|forbidden|unauthori[sz]ed|denied|\b(30\d|4\d\d)\b|_40\d_"
+    );
+    let text = draft.text(&test.path).unwrap_or_default();
+    let lines: Vec<&str> = text.lines().collect();
+    let body = test.line.and_then(|line| lines.get(outline::block(&lines, line.checked_sub(1)?)));
+    body.unwrap_or_default().iter().any(|line| refusal.is_match(line))
 }
 
 fn not_run(why: &str) -> Fate {

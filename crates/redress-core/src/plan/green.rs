@@ -19,6 +19,9 @@ pub struct Doubts<'e> {
 
 pub fn check<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>], doubts: &mut Doubts<'e>) -> Step<()> {
     let (evidence, suite) = (lookup.evidence, &lookup.evidence.suite);
+    if suite.is_from_reports && cases.iter().all(Case::seems_pre_existing) {
+        doubts.silenced = silenced_in_reports(lookup)?;
+    }
     let is_due = match evidence.asked {
         Some(_) => evidence.is_asked_for_green,
         None => !suite.is_from_reports && cases.iter().all(Case::seems_pre_existing),
@@ -34,6 +37,26 @@ pub fn check<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>], doubts: &mut Doubts<'e
         doubts.failed_step = run.cut_short.as_deref().or(run.blocked.as_deref());
     }
     Ok(())
+}
+
+/// CI's machine may skip what this one runs, so the tests that it skipped are compared here, on both sides.
+fn silenced_in_reports<'e>(lookup: &Lookup<'e>) -> Step<Vec<&'e TestId>> {
+    let (suite, change) = (&lookup.evidence.suite, &lookup.evidence.change);
+    let skipped = lookup.first.results.iter().filter(|it| it.outcome == Outcome::Skipped);
+    let skipped: Vec<TestId> = skipped.map(|it| it.id.clone()).collect();
+    let can_compare = suite.not_run.is_none() && suite.runs_other_code.is_none();
+    if skipped.is_empty() || !can_compare || !change.touches(Side::Application) {
+        return Ok(Vec::new());
+    }
+    let on = |code| lookup.exactly(Purpose::Census, &code, Selection::Only(skipped.clone()), 0);
+    let passing = on(Code::Base)?.results.iter().filter(|it| it.outcome.is_pass());
+    let mut silenced: Vec<&TestId> = passing.map(|it| &it.id).collect();
+    if !silenced.is_empty() {
+        // An author may skip a test that still passes.
+        let now = on(if change.touches(Side::Test) { Code::BaseTests } else { Code::Copy })?;
+        silenced.retain(|test| !now.passed(test));
+    }
+    Ok(silenced)
 }
 
 fn may_have_silenced(lookup: &Lookup<'_>, now: &Run) -> bool {

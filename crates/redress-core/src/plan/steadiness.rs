@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::{Behaviour, Case, Lookup, Step, Tally};
 use crate::evidence::Depth;
 use crate::experiment::{Code, Purpose, Run, Selection};
-use crate::outcome::{Outcome, Unit};
-use crate::signature::reproduces;
+use crate::outcome::{Failure, Outcome, Unit};
+use crate::signature::{exact_signature, reproduces};
 use crate::symptom::Symptom;
 use crate::text::clip;
 
@@ -83,7 +83,18 @@ fn take_live_failure<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
     let live = Case::open(lookup.evidence, case.found_in, live);
     let is_want = |case: &Case<'e>| matches!(case.symptom, Symptom::Environment(_));
     if is_want(&live) == is_want(case) {
+        // The jobs of a matrix may each have failed in a way of their own, and this machine repeats only one.
+        let ways = |it: &Failure| {
+            let of = |message: &String| {
+                exact_signature(&Failure { message: message.clone(), ..Failure::default() })
+            };
+            it.also.iter().chain([&it.message]).map(of).collect::<HashSet<_>>().len()
+        };
+        let has_more_ways = ways(case.failure) > ways(live.failure);
         *case = live;
+        if has_more_ways {
+            case.distrust = Some("the reports have it fail in more ways than it does here".to_owned());
+        }
     } else {
         case.distrust =
             Some(format!("here it fails in another way: {}", clip(&live.failure.headline(), 100)));

@@ -215,9 +215,23 @@ impl Mover<'_, '_> {
         if let Some(name) = lost.as_ref().map(|it| &it[1]) {
             let is_its_own_module =
                 self.destination(&format!("{}/{name}", old.replace('.', "/")), |path| path.ends_with(".py"));
-            let new = match is_its_own_module.filter(|path| paths::file_name(stem(path)) == name) {
-                Some(path) => module(path)?.rsplit_once('.')?.0.to_owned(),
-                None => module(self.home_of(name)?)?,
+            let own_module = is_its_own_module.filter(|path| paths::file_name(stem(path)) == name);
+            let home = own_module.or_else(|| self.home_of(name))?;
+            // Where the change only stopped passing the name on, nothing has moved, and others may import it too.
+            let had_it = |path: &str| {
+                self.change
+                    .file(path)
+                    .map(|it| contains_word(&it.old_text, name) || it.old_text.contains("import *"))
+            };
+            let is_new_there = self.change.file(home).is_some_and(|it| it.status == Status::Added)
+                || had_it(home) == Some(false);
+            if matches!(resolved, Imported::File(path) if had_it(path) == Some(true)) && !is_new_there {
+                return None;
+            }
+            let new = if own_module.is_some() {
+                module(home)?.rsplit_once('.')?.0.to_owned()
+            } else {
+                module(home)?
             };
             return self.importing_from(old, name, &new);
         }
