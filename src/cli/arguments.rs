@@ -83,8 +83,10 @@ pub struct RenderArguments {
     /// A run's id, folder or JSON [default: the latest]
     pub run: Option<PathBuf>,
     /// List the saved runs, oldest first
-    #[arg(long, conflicts_with_all = ["run", "format"])]
+    #[arg(long, conflicts_with_all = ["run", "format", "answer"])]
     pub list: bool,
+    #[command(flatten)]
+    pub answers: crate::verdicts::answers::Flags,
     #[command(flatten)]
     pub showing: Showing,
 }

@@ -111,6 +111,7 @@ fn merge(mut parts: Vec<Report>) -> Report {
                 finding.confidence,
                 finding.in_scope,
                 subject.unwrap_or(format!("{index} {}", finding.cause))
+                    + finding.question.as_ref().map_or("", |it| &it.id)
             );
         }
         findings.append(&mut part.findings);

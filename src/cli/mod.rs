@@ -1,6 +1,7 @@
 //! Runs the command that was asked for, and turns its end into output and an exit code.
 
 mod arguments;
+mod asking;
 mod demo;
 mod init;
 mod merge;
@@ -23,6 +24,7 @@ use crate::jobs::{self, audit, repair, results, safety};
 use crate::output::console::say;
 use crate::output::{CommandOutcome, schema_of};
 use crate::publish::{comment, feedback};
+use crate::verdicts::answers::Answers;
 use crate::verdicts::formats::{self, Showing};
 use crate::verdicts::report::Report;
 use crate::verdicts::saved;
@@ -66,7 +68,11 @@ fn run(command: Command) -> Result<CommandOutcome> {
         Command::Quarantine(command) => quarantine::run(folder, command),
         Command::Render(arguments) if arguments.list => saved::list(folder).map(CommandOutcome::printing),
         Command::Render(arguments) => {
-            show(saved::load(folder, arguments.run.as_deref())?, &arguments.showing, folder)
+            let mut report = saved::load(folder, arguments.run.as_deref())?;
+            let answers = Answers::new(environment::root_of(folder), &arguments.answers);
+            answers.apply(&mut report.findings)?;
+            let errors = answers.unasked(&report.findings);
+            Ok(CommandOutcome { errors, ..show(report, &arguments.showing, folder)? })
         }
         Command::Comment(arguments) => comment::run(&arguments),
         Command::Feedback(arguments) => feedback::run(folder, &arguments),

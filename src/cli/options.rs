@@ -16,6 +16,7 @@ use crate::environment::root_of;
 use crate::input::read_text;
 use crate::jobs::{audit, repair, safety, triage};
 use crate::settings::{self, File, Safety};
+use crate::verdicts::answers::Answers;
 use crate::verdicts::rules;
 
 const REPAIR_BUDGET: Duration = Duration::from_secs(30 * 60);
@@ -75,6 +76,7 @@ pub fn triage(
         history: given.history.clone(),
         installs: given.install && !is_untrusted,
         rules: rules::read(&file)?,
+        answers: Answers::new(root, &given.answers),
         advisor,
         shard: given.shard,
     };
@@ -93,7 +95,8 @@ pub fn repair(given: &repair::Arguments, folder: &Path) -> Result<repair::Option
     };
     let file = file_for_running(folder)?;
     let (engine, advisor) = resolve(&flags, &file, root_of(folder))?;
-    Ok(repair::Options { engine, rules: rules::read(&file)?, advisor })
+    let answers = Answers::new(root_of(folder), &given.answers);
+    Ok(repair::Options { engine, rules: rules::read(&file)?, answers, advisor })
 }
 
 /// `None` for an audit that only reads.

@@ -10,7 +10,7 @@ use redress_core::shard::Shard;
 use redress_core::unproved::{Kind, Unproved};
 use redress_run::git::Repository;
 
-use super::options;
+use super::{asking, options};
 use crate::advisor;
 use crate::jobs::triage;
 use crate::output::CommandOutcome;
@@ -19,7 +19,8 @@ use crate::publish::comment::Address;
 use crate::publish::feedback;
 use crate::publish::forge::Event;
 use crate::settings::parse_duration;
-use crate::verdicts::formats::{self, Showing};
+use crate::verdicts::answers::{self, Answers};
+use crate::verdicts::formats::{self, Format, Showing};
 use crate::verdicts::report::Report;
 
 #[derive(Args, Clone)]
@@ -54,6 +55,8 @@ pub struct Arguments {
     /// What the change is meant to do, beyond its commit messages
     #[arg(long, value_name = "TEXT|@FILE", allow_hyphen_values = true)]
     pub intent: Vec<String>,
+    #[command(flatten)]
+    pub answers: answers::Flags,
     /// Stop after this long and report what is known [default: 10m]
     #[arg(long, value_name = "TIME", env = "REDRESS_BUDGET", value_parser = parse_duration)]
     pub budget: Option<Duration>,
@@ -114,7 +117,10 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
         plan.preparations.extend(posts.then(|| "Would post the verdicts on the pull request.".to_owned()));
         return Ok(CommandOutcome::printing(formats::plan(&plan, arguments.showing.format)?));
     }
-    let report = triage::run(repository, folder, &options)?;
+    let mut report = triage::run(repository, folder, &options)?;
+    if let Some(Ok(address)) = &address {
+        address.apply_replies(&mut report, Answers::new(&root, &arguments.answers))?;
+    }
     let mut done = outcome(&report, formats::report(&report, &arguments.showing, &root)?, arguments.gate);
     // Predictions are all there is, but the job was to run the tests.
     if report.not_run.is_some() && !options.engine.is_untrusted {
@@ -124,6 +130,9 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     }
     // The result comes first, since a forge may be slow and a person must see what they are asked about.
     done.show()?;
+    if arguments.showing.format == Format::Text && arguments.gate.is_none() && !arguments.submit {
+        asking::settle(&mut report, &root)?;
+    }
     let (mut name, mut comment) = (String::new(), None);
     match address.filter(|_| posts) {
         Some(Ok(address)) => {

@@ -38,13 +38,19 @@ const INTENT: Parameter = (
     Shape::Text,
     "What the user said the change is meant to do. Never invent it: it decides between a bug and an outdated test",
 );
+const ANSWER: Parameter = (
+    "answer",
+    Shape::Texts,
+    "ID=yes or ID=no, for each `question` of a triage that you can answer: did the change mean the new behaviour? \
+    Say yes only if the user asked for that very behaviour. If you do not know, ask the user",
+);
 const BUDGET: Parameter = ("budget", Shape::Text, "Stop after this long, such as 90s or 10m");
 const RUNNER: Parameter = ("runner", Shape::Text, "Use only this runner, such as pytest or playwright");
 const PATHS: Parameter = ("paths", Shape::Places, "Only these files and folders");
 const CHANGED: Parameter = ("changed", Shape::Text, "Only what has changed since this branch or commit");
 const TESTS: Parameter = ("tests", Shape::Places, "Only these: part of a test's name, a file, or FILE:LINE");
 
-pub static TOOLS: [Tool; 7] = [
+pub static TOOLS: [Tool; 8] = [
     Tool {
         name: "triage",
         edits: false,
@@ -61,6 +67,16 @@ pub static TOOLS: [Tool; 7] = [
             ("results", Shape::Texts, "Start from these test reports"),
             ("no_run_suite", Shape::Switch, "Execute nothing from the repository"),
         ],
+    },
+    Tool {
+        name: "answer",
+        edits: false,
+        runs_tests: false,
+        command: &["render", "--by-agent"],
+        description: "Answer a `question` of the latest triage, and get its verdicts again. Its evidence is \
+            `culprit`, `question.expectation`, `error` and `question.words`. The answer is remembered, and \
+            lets repair propose the new expected value.",
+        parameters: &[ANSWER],
     },
     Tool {
         name: "results",
@@ -163,7 +179,7 @@ impl Tool {
         .annotate(
             // A test can do anything, and may do it anew each time.
             ToolAnnotations::new()
-                .read_only(!self.runs_tests)
+                .read_only(!self.runs_tests && !self.parameters.iter().any(|it| it.0 == ANSWER.0))
                 .destructive(self.runs_tests)
                 .idempotent(!self.runs_tests)
                 .open_world(self.runs_tests),

@@ -11,7 +11,8 @@ use crate::environment;
 use crate::output::CommandOutcome;
 use crate::output::console::{add_to_step_summary, say, warn};
 use crate::secrets;
-use crate::verdicts::formats::comment::{self, FIRST_LINE, Setting};
+use crate::verdicts::answers::Answers;
+use crate::verdicts::formats::comment::{self, COMMAND, FIRST_LINE, Setting};
 use crate::verdicts::formats::json;
 use crate::verdicts::report::Report;
 
@@ -58,6 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<CommandOutcome> {
     }
     // The file may be a stranger's, so it has no say in where the comment goes.
     let address = Address::find(arguments.pr, None, None)?;
+    address.apply_replies(&mut report, Answers::default())?;
     let is_shown = address.post(&report, arguments.kind, false)?.is_ok()
         || environment::variable("GITHUB_STEP_SUMMARY").is_some();
     Ok(CommandOutcome::printing(if is_shown { String::new() } else { comment::summary(&report) }))
@@ -74,7 +76,12 @@ fn redact(report: &mut Report) {
         let texts = [&mut finding.rationale, &mut finding.headline]
             .into_iter()
             .chain(&mut finding.missing_evidence)
-            .chain(finding.opinion.as_mut().map(|it| &mut it.reason));
+            .chain(finding.opinion.as_mut().map(|it| &mut it.reason))
+            .chain(
+                finding.question.iter_mut().flat_map(|it| it.words.iter_mut().chain([&mut it.expectation])),
+            )
+            .chain(finding.excerpt.iter_mut().flat_map(|it| &mut it.lines))
+            .chain(finding.culprit.iter_mut().flat_map(|it| &mut it.replaced));
         redactor.redact_each(texts, Material::Output);
     }
     let reasons = report.suites.iter_mut().filter_map(|suite| suite.incomplete.as_mut());
@@ -99,6 +106,26 @@ impl Address {
             return self.forge.pull_request(number);
         }
         self.origin.choose(self.forge.open_pull_requests()?, self.head.as_deref().unwrap_or_default())
+    }
+
+    /// Settles the questions that were answered on the pull request, by its own people or the repository's.
+    pub fn apply_replies(&self, report: &mut Report, mut answers: Answers) -> Result<()> {
+        if report.findings.iter().all(|it| it.question.is_none()) {
+            return Ok(());
+        }
+        let read = self.pull_request().and_then(|on| Ok((self.forge.comments(on.number)?, on.people)));
+        let (mut comments, people) = read
+            .inspect_err(|why| warn(&format!("answers on the pull request could not be read: {why:#}")))
+            .unwrap_or_default();
+        comments.retain(|it| !it.is_by_bot && (it.is_by_member || people.contains(&it.author)));
+        comments.sort_by_key(|it| (it.created, it.id));
+        for comment in comments.iter().rev() {
+            let commands = comment.body.lines().rev().map(|it| it.trim().trim_matches('`'));
+            for reply in commands.filter_map(|it| it.strip_prefix(COMMAND)?.parse().ok()) {
+                answers.add(reply, &format!("{}, on the pull request,", comment.author));
+            }
+        }
+        answers.apply(&mut report.findings)
     }
 
     /// The comment, unless a green run needed none. The outer error is an interruption.

@@ -1,5 +1,6 @@
-//! The verdicts on a run: the report, its formats, saved runs, and the rules that people wrote.
+//! The verdicts on a run: the report, its formats, saved runs, and the rules and answers that people gave.
 
+pub mod answers;
 pub mod formats;
 pub mod report;
 pub mod rules;

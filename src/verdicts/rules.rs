@@ -82,7 +82,7 @@ pub fn apply(rules: &[Rule], finding: &mut Finding) {
     (finding.verdict, finding.confidence) =
         (rule.verdict, if is_doubtful { Confidence::Low } else { Confidence::Medium });
     if rule.verdict > Verdict::TestBug {
-        (finding.culprit, finding.excerpt) = (None, None);
+        (finding.culprit, finding.excerpt, finding.question) = (None, None, None);
     }
     (finding.is_declared, finding.rule) = (true, "declared-rule".to_owned());
     finding.cause = format!("rule {number} {}", finding.cause);

@@ -34,7 +34,7 @@ async function main() {
   const { tools } = await writer.listTools();
   assert.deepEqual(
     tools.filter((tool) => !tool.annotations.readOnlyHint).map((tool) => tool.name),
-    ["triage", "repair_preview", "repair", "audit"],
+    ["triage", "answer", "repair_preview", "repair", "audit"],
   );
   assert.equal((await reader.listTools()).tools.length, tools.length - 1);
 
@@ -49,7 +49,10 @@ async function main() {
     assert.deepEqual(JSON.parse(result.content[0].text), result.structuredContent);
     return result.structuredContent;
   };
-  assert.match((await call("triage", { against: "main" })).classifications[0].test, /test_blog/);
+  const [failure] = (await call("triage", { against: "main" })).classifications;
+  assert.match(failure.test, /test_blog/);
+  const [answered] = (await call("answer", { answer: [`${failure.question.id}=yes`] })).classifications;
+  assert.match(answered.rationale, /The agent that called redress answered/);
   assert.match(news[0], /running the suite/);
   assert.equal((await call("results", { files: ["../report.xml"] })).totals.failed, 1);
   assert.equal((await call("safety_scan")).exit_code, 0);

@@ -25,11 +25,12 @@ fn model(answers: Vec<String>) -> StandIn {
 }
 
 fn outdated(quote: &str) -> String {
-    json!({ "verdict": "TEST_BUG", "reason": "The tax is meant.", "quote": quote }).to_string()
+    json!({ "verdict": "TEST_BUG", "reason": "The tax is meant.", "is_sure": true, "quote": quote })
+        .to_string()
 }
 
 /// One failure, at low confidence.
-fn with_an_open_question(settings: &str) -> Project {
+pub fn with_an_open_question(settings: &str) -> Project {
     let project = Project::with(&[
         ("test_a.py", "def test_total():\n    assert total() == 10\n\ndef test_other():\n    pass\n"),
         ("redress.toml", settings),
@@ -64,6 +65,8 @@ fn it_turns_a_lean_only_on_the_changes_own_words_and_passes_no_gate() {
     let prompt = asked.body["messages"][0]["content"].as_str().unwrap();
     assert!(
         prompt.contains("assert total() == 10")
+            && prompt.contains("+    return 12")
+            && !prompt.contains("test is outdated")
             && !prompt.contains("test_other")
             && !prompt.contains("plain-looking-value"),
         "{prompt}"
@@ -120,7 +123,7 @@ fn a_program_runs_in_an_empty_folder_with_its_tools_off_and_only_when_asked() {
             outdated(MEANT)
         );
         let project = with_an_open_question("").program(name, &script).env("AI_REVIEW_TOOL", name);
-        project.triage_report(&[]);
+        assert!(stdout(&project.triage_report(&["--format=json"])).contains("With --advisor "));
         assert!(!project.outside.join("asked").exists());
         assert!(
             stdout(&project.triage_report(&["--advisor"]))
@@ -136,7 +139,7 @@ fn a_program_runs_in_an_empty_folder_with_its_tools_off_and_only_when_asked() {
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
-fn it_cannot_contradict_an_experiment() {
+fn it_is_not_asked_about_a_proof_and_settles_what_experiments_leave_open() {
     let project = Project::python(&[
         ("cart.py", "def total(n):\n    return n * 2\n"),
         ("test_a.py", "from cart import total\ndef test_total():\n    assert total(3) == 6\n"),
@@ -150,8 +153,13 @@ fn it_cannot_contradict_an_experiment() {
             triaged.expect("test_total", "APPLICATION_BUG medium cart.py:2").get("opinion"),
             model.requests().len()
         ),
-        (Some(&Value::Null), 1)
+        (Some(&Value::Null), 0)
     );
+
+    project.write("cart.py", "def total(n):\n    return sum([2.4] * n)\n");
+    let triaged = project.triage(&["--gate", "--advisor", &model.url]);
+    assert_eq!(triaged.expect("test_total", "TEST_BUG medium cart.py:2")["rule"], "advisor");
+    assert_eq!(triaged.code, Some(1));
 }
 
 #[test]

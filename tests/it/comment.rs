@@ -67,8 +67,8 @@ fn the_comment_has_its_parts_and_sits_on_the_culprit() {
         "| Verdict | Test | Confidence | Scope |",
         row,
         "pre-existing |",
-        "<details>",
         &link,
+        "<details>",
         "👍 or 👎",
         "JSON_BEGIN",
     ];

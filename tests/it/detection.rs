@@ -47,7 +47,7 @@ fn a_dry_run_names_the_install_and_what_is_left_out() {
     project.write("Makefile", "test:\n\tcargo test\n\t./smoke.sh\n");
     let plan = || stdout(&project.redress(&["triage", "--dry-run", "--install"]));
     assert!(
-        plan().contains("Would install with: cargo fetch") && plan().contains("`./smoke.sh`"),
+        plan().contains("Would set up with: cargo fetch") && plan().contains("`./smoke.sh`"),
         "{}",
         plan()
     );
@@ -56,7 +56,7 @@ fn a_dry_run_names_the_install_and_what_is_left_out() {
         .concat();
     project.write(".github/workflows/ci.yml", &format!("jobs:\n  test:\n    steps:\n{steps}"));
     assert!(
-        plan().contains("with: npm ci\nWould install with: npm run build\n") && !plan().contains("notify"),
+        plan().contains("with: npm ci\nWould set up with: npm run build\n") && !plan().contains("notify"),
         "{}",
         plan()
     );
@@ -125,7 +125,7 @@ fn workspaces_are_installed_and_followed_with_each_package_manager() {
         project.misspell("packages/pricing/index.js");
         assert!(
             stdout(&project.redress(&["triage", "--dry-run", "--install"]))
-                .contains(&format!("Would install with: {manager} "))
+                .contains(&format!("Would set up with: {manager} "))
         );
         project
             .triage(&["--install", "--against=HEAD"])

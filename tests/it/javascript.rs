@@ -87,7 +87,9 @@ fn blames_a_file_that_does_not_load(runner: &str) {
     project.triage(&[]).expect("test/shop.test.js", "APPLICATION_BUG high src/shop.js:3");
     project.git(&["checkout", "."]);
     project.write("test/new.test.js", "test(\"new\", () => {\n  expect(1).toBe(1;\n});\n");
-    project.triage(&["--", "new"]).expect("test/new.test.js", "TEST_BUG high");
+    let triaged = project.triage(&["--", "test/new.test.js"]);
+    let command = triaged.expect("test/new.test.js", "TEST_BUG high")["reproduce"].to_string();
+    assert_eq!(command.matches("new.test.js").count(), 1, "{command}");
 }
 
 fn follows_a_linked_workspace(runner: &str) {

@@ -4,6 +4,7 @@
 
 mod advisor;
 mod agents;
+mod answers;
 mod audit;
 mod bad_input;
 mod base;

@@ -287,3 +287,25 @@ fn vitest_gets_the_same() {
     let manifest = r#"{ "type": "module", "devDependencies": { "vitest": "*" } }"#;
     javascript(manifest, "import { expect, test } from 'vitest';\nimport { stock } from '../src/stock.js';");
 }
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_lost_export_is_no_move_and_a_clean_up_that_fails_is_not_healed_away() {
+    let cart = "import pytest\nfrom shop.pricing import Cart\n\n@pytest.fixture(scope='module')\ndef cart():\n    return Cart()\n\n\
+        def test_add(cart):\n    cart.items.append(1)\n    cart.clear()\n\ndef test_empty(cart):\n    assert cart.items == []\n";
+    let pricing = "class Cart:\n    def __init__(self):\n        self.items = []\n\n    def clear(self):\n        self.item = []\n";
+    let project = Project::python(&[
+        ("shop/__init__.py", "from .pricing import Cart\n"),
+        ("shop/pricing.py", pricing),
+        ("test_cart.py", cart),
+    ]);
+    project.write("NOTES.md", "More work\n");
+    assert_eq!(listed(&repair(&project, 1, &[]), "pending"), ["leaked_state: test_empty"]);
+    assert_eq!(project.git(&["status", "--short"]), "?? NOTES.md");
+
+    project.write("test_cart.py", "from shop import Cart\n\ndef test_public():\n    assert Cart()\n");
+    project.commit("Test the export");
+    project.write("shop/__init__.py", "");
+    let ended = project.redress(&["repair", "--against=HEAD"]);
+    assert!(!ended.status.success() && project.read("test_cart.py").starts_with("from shop import"));
+}

@@ -108,6 +108,32 @@ pub struct Finding {
     pub screenshots: Vec<String>,
     #[serde(default)]
     pub opinion: Option<Opinion>,
+    #[serde(default)]
+    pub question: Option<Question>,
+}
+
+/// Whether the change meant what fails a test. No experiment can say, so a person or a model may.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    /// The same for failures with one cause, for as long as its lines stay as they are.
+    pub id: String,
+    /// The line at which the test now fails.
+    pub expectation: String,
+    /// What the author wrote that bears on it most, each after its origin.
+    pub words: Vec<String>,
+    /// In percent, where signs were weighed.
+    pub chance_meant: Option<u8>,
+    /// The experiments leave nothing else open.
+    pub is_last_doubt: bool,
+    pub answer: Option<Answer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    pub is_meant: bool,
+    /// Who gave it, as the subject of a sentence.
+    pub by: String,
+    pub is_by_agent: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -137,6 +163,29 @@ impl Finding {
         self.verdict == Verdict::TestBug && self.signs == [Sign::RemovedName, Sign::Announced]
     }
 
+    /// The question, unless somebody has answered it.
+    pub fn open_question(&self) -> Option<&Question> {
+        self.question.as_ref().filter(|it| it.answer.is_none())
+    }
+
+    pub fn answer(&self) -> Option<&Answer> {
+        self.question.as_ref()?.answer.as_ref()
+    }
+
+    /// The application may be at odds with itself, which no reading of the author's words can excuse.
+    pub fn may_hide_a_slip(&self) -> bool {
+        self.signs
+            .iter()
+            .any(|it| matches!(it, Sign::StillMentioned | Sign::Misspelt | Sign::AnnouncedForAnother))
+    }
+
+    /// Signs were weighed, and neither a trial edit nor a crash is among them.
+    pub fn is_a_reading(&self) -> bool {
+        let is_shown =
+            |sign: &Sign| matches!(sign, Sign::FixingEdit | Sign::UndoingEdit | Sign::ChangedCodeCrashes);
+        self.open_question().is_some_and(|it| it.chance_meant.is_some()) && !self.signs.iter().any(is_shown)
+    }
+
     /// Whether the experiments leave no room for this verdict.
     pub fn rules_out(&self, verdict: Verdict) -> bool {
         let runs = |version| self.runs.get(&version).map_or(&[][..], Vec::as_slice);
@@ -146,6 +195,7 @@ impl Finding {
         let passes_on_other_code = self.runs.values().any(|runs| runs.contains(&true));
         match verdict {
             _ if verdict == self.verdict => false,
+            Verdict::ApplicationBug | Verdict::TestBug if self.is_a_reading() => false,
             _ if self.confidence == Confidence::High => true,
             _ if self.confidence == Confidence::Medium && (is_pinned || is_unsteady) => true,
             Verdict::Flaky => is_steady,

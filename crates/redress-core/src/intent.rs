@@ -3,19 +3,28 @@
 use std::collections::BTreeSet;
 
 use crate::change::{Change, Side};
-use crate::pattern;
+use crate::code::tokens::{TokenKind, tokens};
 use crate::text::{contains_word, one_line};
+use crate::{paths, pattern};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sentence {
     pub origin: String,
     pub text: String,
+    pub stems: BTreeSet<String>,
+}
+
+impl Sentence {
+    fn new(origin: &str, text: String) -> Self {
+        let without_links = pattern!(r"https?://\S+|\S+@\S+").replace_all(&text, "");
+        Self { origin: origin.to_owned(), stems: stems(&without_links), text }
+    }
 }
 
 pub struct Intent {
     pub sentences: Vec<Sentence>,
     /// The first line of each commit message and of `--intent`.
-    subjects: Vec<String>,
+    pub subjects: Vec<Sentence>,
 }
 
 impl Intent {
@@ -32,14 +41,13 @@ impl Intent {
         let sentences = stated
             .chain(written)
             .flat_map(|(origin, text)| {
-                items(&text).map(|text| Sentence { origin: origin.clone(), text }).collect::<Vec<_>>()
+                items(&text).map(|text| Sentence::new(&origin, text)).collect::<Vec<_>>()
             })
             .collect();
         let subjects = change
             .statements
             .iter()
-            .filter_map(|statement| statement.text.lines().next())
-            .map(str::to_owned)
+            .filter_map(|it| Some(Sentence::new(&it.origin, one_line(it.text.lines().next()?))))
             .collect();
         Self { sentences, subjects }
     }
@@ -91,14 +99,27 @@ impl Intent {
             r"(?i)^\W*(refactor\w*|tidy|clean ?up|simplify|perf\b|style\b)|no (functional|behaviou?r(al)?) changes?|\bpure refactor"
         );
         !self.subjects.is_empty()
-            && self.subjects.iter().all(|subject| refactor.is_match(subject) && !subject.contains("!:"))
+            && self
+                .subjects
+                .iter()
+                .all(|subject| refactor.is_match(&subject.text) && !subject.text.contains("!:"))
     }
 }
 
-/// The author's sentences that could announce a new behaviour. A change that calls itself a refactor has none.
-pub fn announcements(change: &Change) -> Vec<String> {
-    let intent = Intent::of(change);
-    intent.affirmative().filter(|_| !intent.claims_no_change()).map(|it| it.text.clone()).collect()
+/// All that the author wrote in prose: the sentences of [`Intent`], then the comments that the application gained.
+pub fn authors_words(change: &Change) -> Vec<Sentence> {
+    let mut sentences = Intent::of(change).sentences;
+    for file in &change.files {
+        let is_added =
+            |line: usize| file.hunks.iter().any(|it| it.side == Side::Application && it.new.contains(&line));
+        let comments = tokens(&file.new_text, paths::language(&file.path)).into_iter();
+        let lines =
+            comments.filter(|it| it.kind == TokenKind::Prose).flat_map(|it| it.text.lines().zip(it.line..));
+        let added: Vec<&str> = lines.filter(|(_, line)| is_added(*line)).map(|(text, _)| text).collect();
+        let origin = format!("comments in {}", file.path);
+        sentences.extend((!added.is_empty()).then(|| Sentence::new(&origin, one_line(&added.join(" ")))));
+    }
+    sentences
 }
 
 /// Paragraphs and list items, each on one line.

@@ -36,7 +36,7 @@ pub mod traffic;
 pub mod unproved;
 pub mod words;
 
-pub use intent::announcements;
+pub use intent::authors_words;
 pub use judge::{MAX_RATIONALE, judge, judge_predictions, left_unproved};
 pub use plan::{Planner, Tally, is_authored, plan};
 #[doc(hidden)]

@@ -24,6 +24,8 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT|@FILE", allow_hyphen_values = true)]
     pub intent: Vec<String>,
     #[command(flatten)]
+    pub answers: crate::verdicts::answers::Flags,
+    #[command(flatten)]
     pub advisor: crate::advisor::Flag,
     /// Put screenshots into the HTML page. They cannot be redacted, so by default they are only linked
     #[arg(long)]

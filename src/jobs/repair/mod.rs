@@ -43,6 +43,7 @@ use crate::ledger::Ledger;
 use crate::output::CommandOutcome;
 use crate::output::encode;
 use crate::secrets;
+use crate::verdicts::answers::Answers;
 use crate::verdicts::formats;
 use crate::verdicts::report::{Report, Scope};
 use crate::verdicts::rules::Rule;
@@ -53,6 +54,7 @@ const MAX_SOURCE_BYTES: usize = 200 << 20;
 pub struct Options {
     pub engine: engine::Options,
     pub rules: Vec<Rule>,
+    pub answers: Answers,
     pub advisor: Option<Advisor>,
 }
 
@@ -121,7 +123,7 @@ pub fn run(
         .for_each(|it| it.detail = engine.redactor.redact(&it.detail, Material::Output));
     let Engine { budget, recorder, notes, progress, .. } = engine;
     drop(progress);
-    document.warnings.extend(tree.warnings());
+    document.warnings.extend(tree.warnings().into_iter().chain(options.answers.unasked(&report.findings)));
     document.warnings.extend(notes.into_iter().chain(document.unproved.iter().map(|it| it.detail.clone())));
     document.quarantine_review.extend(entries_without_a_test(&ledger, &draft));
     document.edited_files =
@@ -253,9 +255,11 @@ fn save_summary(document: &mut Document, root: &Path, records: &Path, home: Opti
     state::prune(records, KEPT_FILES);
     for folder in [records].into_iter().chain(home) {
         let file = folder.join(&name);
-        let written =
-            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&file, summary::render(document)));
-        written.with_context(|| format!("cannot write {}", file.display()))?;
+        if std::fs::create_dir(folder).is_ok() {
+            std::fs::write(folder.join(".gitignore"), "*\n").ok();
+        }
+        std::fs::write(&file, summary::render(document))
+            .with_context(|| format!("cannot write {}", file.display()))?;
         document.summary_file = Some(file.strip_prefix(root).unwrap_or(&file).display().to_string());
     }
     Ok(())

@@ -130,6 +130,9 @@ impl Session<'_, '_> {
             .or(case.obstacle)
             .or(rationale)
             .unwrap_or_else(|| "no heal applies, and there is no passing run to compare with".to_owned());
+        let question =
+            finding.as_ref().filter(|it| it.confidence == Confidence::Low).and_then(Finding::open_question);
+        let question = question.map(|it| format!(" If the change means this, pass --answer {}=yes.", it.id));
         let culprit = finding
             .as_ref()
             .and_then(|it| it.culprit.as_ref())
@@ -138,7 +141,11 @@ impl Session<'_, '_> {
             test: test.to_string(),
             path: case.first.path.clone(),
             line: case.first.line.unwrap_or(1),
-            why: self.redact(&format!("{}.{hidden_by}", why.trim_end_matches('.'))),
+            why: self.redact(&format!(
+                "{}.{hidden_by}{}",
+                why.trim_end_matches('.'),
+                question.unwrap_or_default()
+            )),
             error: clip(&one_line(&gist(&case.failure)), 300),
             baseline: self.matrix.get(test).cloned().unwrap_or_default(),
             culprit: culprit.map(|it| format!("{}:{}", it.path, it.start_line)),
@@ -149,8 +156,10 @@ impl Session<'_, '_> {
             ),
         };
         let is_outdated = finding.as_ref().filter(|it| {
-            let signs = [Sign::Announced, Sign::AnnouncedNumber, Sign::ReadsAsLabel, Sign::RewordedAndMore];
-            it.verdict == Verdict::TestBug && signs.iter().any(|sign| it.signs.contains(sign))
+            let is_wording =
+                [Sign::ReadsAsLabel, Sign::RewordedAndMore].iter().any(|sign| it.signs.contains(sign));
+            it.verdict == Verdict::TestBug
+                && (is_wording || it.question.is_some() && it.confidence > Confidence::Low)
         });
         if self.is_known_flake(test) {
             red.why = "it fails as the ledger records, and keeps running with the tag `@flaky`.".to_owned();

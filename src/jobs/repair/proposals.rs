@@ -31,7 +31,9 @@ impl Session<'_, '_> {
         let finding = self.cases[test].verdict();
         if finding.is_some_and(|it| {
             it.verdict == Verdict::Environment
-                || it.verdict == Verdict::ApplicationBug && it.confidence > Confidence::Low
+                || it.verdict == Verdict::ApplicationBug
+                    && it.confidence > Confidence::Low
+                    && !it.is_a_reading()
         }) {
             return Ok(None);
         }

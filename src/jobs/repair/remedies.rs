@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use redress_core::Sign;
+use redress_core::code::outline;
 use redress_core::evidence::Depth;
 use redress_core::experiment::Selection;
 use redress_core::finding::Version;
@@ -132,7 +133,9 @@ impl Session<'_, '_> {
 
     pub fn try_the_rest(&mut self, test: &TestId) -> Result<Option<Heal>> {
         let case = &self.cases[test];
-        if case.forbids_edits() {
+        if case.is_meant() {
+            return self.try_proposals(test);
+        } else if case.forbids_edits() {
             return Ok(None);
         } else if case.depth < Depth::Cause {
             self.may_be_tried_alone(test)?;
@@ -143,6 +146,18 @@ impl Session<'_, '_> {
         } else {
             self.try_proposals(test)
         }
+    }
+
+    /// A call with which the test declared here ends, if its name says that it undoes the test's work.
+    fn clean_up_in(&self, test: &Location) -> Option<String> {
+        let text = self.draft.text(&test.path)?;
+        let lines: Vec<&str> = text.lines().collect();
+        let body = lines.get(outline::block(&lines, test.line.checked_sub(1)?))?;
+        let last = body.iter().rfind(|line| line.contains(char::is_alphabetic))?;
+        let undoes = pattern!(
+            r"(?i)\b((clear|reset|flush|purge|empty|rollback|restore|clean|log_?out|delete|remove)\w*)\("
+        );
+        Some(undoes.captures(last).filter(|_| !pattern!(r"\b(assert|expect)").is_match(last))?[1].to_owned())
     }
 
     fn try_isolation(&mut self, test: &TestId) -> Result<Option<Heal>> {
@@ -167,6 +182,12 @@ impl Session<'_, '_> {
                 format!("it fails after {other} and passes alone")
             });
         let other = polluter.and_then(|other| self.place_in_draft(&other));
+        let doubt = doubt.or_else(|| {
+            Some(format!(
+                "the other test already calls `{}`, which may be broken",
+                self.clean_up_in(other.as_ref()?)?
+            ))
+        });
         let remedies = self
             .place_in_draft(test)
             .map(|at| edits::isolate(&self.draft, &at, other.as_ref()))

@@ -15,17 +15,20 @@ use super::session::{Case, Session, is_same_failure};
 use crate::verdicts::rules;
 
 /// Signs of a bug that no edit of a test could explain away.
-const PROOFS_OF_A_BUG: [Sign; 6] = [
+const PROOFS_OF_A_BUG: [Sign; 7] = [
     Sign::StillUsed,
     Sign::NewLeak,
     Sign::DoesNotLoad,
     Sign::ChangedCodeCrashes,
+    Sign::UnboundName,
     Sign::FixingEdit,
     Sign::LostFile,
 ];
 
 fn holds_back_edits(finding: &Finding) -> bool {
-    finding.is_declared || PROOFS_OF_A_BUG.iter().any(|sign| finding.signs.contains(sign))
+    finding.is_declared
+        || finding.answer().is_some_and(|it| !it.is_meant)
+        || PROOFS_OF_A_BUG.iter().any(|sign| finding.signs.contains(sign))
 }
 
 impl Case {
@@ -35,6 +38,11 @@ impl Case {
 
     pub fn forbids_edits(&self) -> bool {
         self.has_wrong_page || self.finding.as_ref().is_some_and(holds_back_edits)
+    }
+
+    /// Somebody has answered that the change meant this. That earns a proposal, and never a heal.
+    pub fn is_meant(&self) -> bool {
+        self.finding.as_ref().and_then(Finding::answer).is_some_and(|it| it.is_meant)
     }
 
     /// The finding, unless it blames the application only because no cause was sought.
@@ -110,6 +118,7 @@ impl Session<'_, '_> {
             rules::apply(&self.options.rules, &mut ruled);
             let holds_back = matches!(ruled.verdict, Verdict::ApplicationBug | Verdict::Environment);
             case.finding = Some(if holds_back { ruled } else { finding });
+            self.options.answers.apply(&mut case.finding)?;
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The triage job: find the change and the suites, investigate each, and report.
 
 mod opinions;
+mod prompt;
 mod reported;
 mod suites;
 
@@ -24,6 +25,7 @@ use suites::not_run;
 use crate::advisor::Advisor;
 use crate::engine::{self, Budget, Engine, Workspace, take_turn};
 use crate::secrets;
+use crate::verdicts::answers::Answers;
 use crate::verdicts::report::{Plan, Report, Scope};
 use crate::verdicts::rules::{self, Rule};
 
@@ -38,6 +40,7 @@ pub struct Options {
     pub history: Option<PathBuf>,
     pub installs: bool,
     pub rules: Vec<Rule>,
+    pub answers: Answers,
     pub advisor: Option<Advisor>,
     pub shard: Option<Shard>,
 }
@@ -95,9 +98,13 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
             engine.redactor.redact(&format!("The reports prove no pass, as {why}."), Material::Output);
         report.add_unproved(Kind::ReportNotWhole.because(detail));
     }
+    options.answers.apply(&mut report.findings)?;
+    report.warnings.extend(options.answers.unasked(&report.findings));
     if let Some(advisor) = &options.advisor {
         let mut consultation = Consultation { advisor, change, root, redactor: engine.redactor };
         consultation.hold(&mut report, &mut engine.progress, engine.budget.deadline)?;
+    } else {
+        opinions::offer(&mut report);
     }
     report.findings.iter_mut().filter(|_| !engine.is_saved).for_each(|finding| finding.screenshots.clear());
     report.warnings.append(&mut engine.notes);
@@ -137,7 +144,7 @@ fn prompts(workspace: &Workspace, advisor: &Advisor, redactor: &mut Redactor) ->
         _ => infer(workspace, "", &mut report, redactor)?,
     }
     let prompts = Consultation { advisor, change, root, redactor }.rehearse(&report);
-    let nothing_yet = "for each cause below high: the redacted failure, the test, the culprit hunk and the change's own words.\nAfter a triage, --dry-run shows the very text.";
+    let nothing_yet = "for each open question: the redacted failure, the test, the culprit, the diff and the change's own words.\nAfter a triage, --dry-run shows the very text.";
     Ok(if prompts.is_empty() { vec![advisor.rehearse(nothing_yet)] } else { prompts })
 }
 
@@ -162,7 +169,7 @@ pub fn plan(mut repository: Repository, folder: &Path, options: &Options) -> Res
     let changed = change.files.iter().map(|file| file.path.clone()).collect();
     let mut preparations: Vec<String> = install_steps(&workspace, options)
         .into_iter()
-        .map(|step| format!("Would install with: {}", redactor.redact(&step.command, Material::Output)))
+        .map(|step| format!("Would set up with: {}", redactor.redact(&step.command, Material::Output)))
         .collect();
     let reads = Reported::read(options)?
         .records
@@ -211,8 +218,11 @@ fn fixtures_to_review(report: &Report, repository: &Repository, redactor: &Redac
         .map(|finding| finding.error.as_str())
         .filter(|error| redress_core::redact::has_placeholder(error))
         .collect();
-    let values: Vec<&str> =
-        redactor.real_values_in(&errors).filter(|value| value.len() >= 6 && !value.contains('\n')).collect();
+    let is_made_up = redress_core::pattern!(
+        r"(?i)^\p{L}{1,11}$|[@.](example\.(com|org|net)|example|test|invalid|localhost)$"
+    );
+    let may_be_real = |value: &&str| value.len() >= 6 && !value.contains('\n') && !is_made_up.is_match(value);
+    let values: Vec<&str> = redactor.real_values_in(&errors).filter(may_be_real).collect();
     let mut files = repository.files_holding(&values);
     files.retain(|path| roles::Strength::of_path(path) >= roles::Strength::Hint);
     files.truncate(MAX_NAMED_FIXTURES);

@@ -1,47 +1,25 @@
-//! Asks the advisor about verdicts below `high`. It can turn an open question's lean, and nothing else.
+//! Puts each open question to the advisor. It may decide between a bug and an outdated test, up to `medium`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
 use redress_core::change::{Change, Side};
-use redress_core::code::{declarers, outline};
 use redress_core::finding::{Confidence, Finding, Opinion, Verdict};
+use redress_core::pattern;
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::{clip, one_line};
-use schemars::JsonSchema;
-use serde::Deserialize;
 
+use super::prompt::{self, Lean, Reading};
 use crate::advisor::{self, Advisor, InvalidAnswer};
 use crate::engine::Progress;
-use crate::verdicts::formats::words;
 use crate::verdicts::report::Report;
 
 const MAX_QUESTIONS: usize = 10;
 const MAX_REASON: usize = 280;
-/// A shorter quotation could be found anywhere.
-const MIN_QUOTE: usize = 12;
-const TASK: &str = "A test fails after a change. Say whether the change broke the application (APPLICATION_BUG), or meant to alter this very behaviour \
-    and left the test outdated (TEST_BUG). Hiding a real bug is the worst error: say TEST_BUG only if the_changes_own_words show that this was meant.";
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Answer {
-    verdict: Lean,
-    /// One sentence.
-    reason: String,
-    /// For TEST_BUG, the passage of the_changes_own_words that shows it, copied exactly.
-    #[serde(default)]
-    quote: Option<String>,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum Lean {
-    ApplicationBug,
-    TestBug,
-}
+/// A shorter part of a sentence could be found anywhere.
+const MIN_QUOTE: usize = 10;
 
 pub struct Consultation<'c> {
     pub advisor: &'c Advisor,
@@ -50,75 +28,53 @@ pub struct Consultation<'c> {
     pub redactor: &'c mut Redactor,
 }
 
+/// Where a model's quotation was found. Nothing that a test prints can be in either.
+#[derive(PartialEq, Eq)]
+enum Source {
+    Words,
+    Code,
+}
+
+/// Tells of the flag, where an agent's program is at hand.
+pub fn offer(report: &mut Report) {
+    let unsure = report.findings.iter_mut().filter(|it| it.open_question().is_some());
+    let mut questions = unsure.filter_map(|it| it.missing_evidence.as_mut()).peekable();
+    if let Some(name) = questions.peek().and_then(|_| advisor::installed()) {
+        questions
+            .for_each(|it| *it += &format!(" With --advisor {name}, a model reads the change and answers."));
+    }
+}
+
+/// The id of its question, if no person and no announcement has settled that.
+fn open_id(finding: &Finding) -> Option<&str> {
+    let question = finding.open_question().filter(|_| !finding.is_declared)?;
+    (finding.confidence < Confidence::High || question.chance_meant.is_some()).then_some(&question.id)
+}
+
 impl Consultation<'_> {
-    /// One finding of each cause, the least certain first.
-    fn questions<'r>(&self, report: &'r Report) -> Vec<&'r Finding> {
-        let is_open = |it: &&Finding| {
-            it.confidence < Confidence::High && it.verdict <= Verdict::TestBug && !it.is_declared
-        };
-        let mut leads: Vec<&Finding> =
-            report.by_cause().into_iter().map(|group| group[0]).filter(is_open).collect();
-        leads.sort_by_key(|it| (!it.in_scope, it.confidence));
-        leads.into_iter().take(MAX_QUESTIONS).collect()
-    }
-
-    fn own_words(&self) -> String {
-        let documented = self.change.hunks_on(Side::Docs).map(|hunk| self.change.new_lines(hunk).join("\n"));
-        self.change
-            .statements
-            .iter()
-            .map(|it| it.text.clone())
-            .chain(documented)
-            .collect::<Vec<_>>()
-            .join("\n\n")
-    }
-
-    fn prompt(&mut self, finding: &Finding) -> String {
-        // A link could lead to any file of this machine.
-        let file = self.root.join(&finding.at.path).canonicalize().ok().filter(|it| {
-            it.starts_with(self.root) && !redress_core::paths::holds_credentials(&it.to_string_lossy())
-        });
-        let text = file
-            .and_then(|file| crate::input::read(&file, 1).ok())
-            .map(redress_core::text::decode)
-            .unwrap_or_default();
-        let text = self.redactor.redact(&text, Material::Source);
-        let lines: Vec<&str> = text.lines().collect();
-        let start = (0..finding.at.line.min(lines.len()))
-            .rev()
-            .find(|at| declarers::may_start_a_test(lines[*at]))
-            .unwrap_or(finding.at.line.saturating_sub(1).min(lines.len()));
-        let test = format!("{}\n{}", finding.test, lines[outline::block(&lines, start)].join("\n"));
-        let hunk: Vec<String> = words::frame(finding)
-            .iter()
-            .filter(|_| finding.culprit.is_some())
-            .map(ToString::to_string)
-            .collect();
-        let failure = if finding.error.is_empty() { &finding.signature } else { &finding.error };
-        advisor::prompt::<Answer>(
-            TASK,
-            &[
-                ("failure", failure),
-                ("test", &test),
-                ("culprit_hunk", &hunk.join("\n")),
-                ("the_changes_own_words", &self.own_words()),
-            ],
-        )
+    /// A prompt for each question's id, the least certain first.
+    fn prompts(&mut self, report: &Report) -> Vec<(String, String)> {
+        let mut open: Vec<(&str, &Finding)> =
+            report.findings.iter().filter_map(|it| Some((open_id(it)?, it))).collect();
+        open.sort_by_key(|(_, it)| it.confidence);
+        let mut seen = HashSet::new();
+        let leads = open.into_iter().filter(|(id, _)| seen.insert(*id)).take(MAX_QUESTIONS);
+        leads
+            .map(|(id, it)| (id.to_owned(), prompt::about(it, self.change, self.root, self.redactor)))
+            .collect()
     }
 
     /// What would be sent about these findings.
     pub fn rehearse(&mut self, report: &Report) -> Vec<String> {
-        let advisor = self.advisor;
-        self.questions(report).into_iter().map(|finding| advisor.rehearse(&self.prompt(finding))).collect()
+        self.prompts(report).iter().map(|(_, prompt)| self.advisor.rehearse(prompt)).collect()
     }
 
     pub fn hold(&mut self, report: &mut Report, progress: &mut Progress, deadline: Instant) -> Result<()> {
-        let (mut answers, mut warnings, name) = (HashMap::new(), Vec::new(), self.advisor.name());
-        for finding in self.questions(report) {
-            progress.begin(&name, "asking the advisor about a verdict below high");
-            let prompt = self.prompt(finding);
-            match self.advisor.ask::<Answer>(&prompt, deadline) {
-                Ok(answer) => _ = answers.insert((finding.runner.clone(), finding.cause.clone()), answer),
+        let (mut readings, mut warnings, name) = (HashMap::new(), Vec::new(), self.advisor.name());
+        for (id, prompt) in self.prompts(report) {
+            progress.begin(&name, "asking the advisor whether the change meant this");
+            match self.advisor.ask::<Reading>(&prompt, deadline) {
+                Ok(reading) => _ = readings.insert(id, (self.source_of(&reading), reading)),
                 Err(error) => {
                     redress_run::interrupt::check()?;
                     let why =
@@ -135,41 +91,70 @@ impl Consultation<'_> {
         }
         warnings.dedup();
         report.warnings.extend(warnings);
-        let announced = redress_core::announcements(self.change).join(" ");
         for finding in &mut report.findings {
-            if let Some(answer) = answers.get(&(finding.runner.clone(), finding.cause.clone())) {
-                let reason =
-                    clip(&one_line(&self.redactor.redact(&answer.reason, Material::Output)), MAX_REASON);
-                let verdict = [Verdict::ApplicationBug, Verdict::TestBug][answer.verdict as usize];
-                let quote = answer
-                    .quote
-                    .as_deref()
-                    .map(one_line)
-                    .filter(|it| it.len() >= MIN_QUOTE && announced.contains(it));
-                weigh(finding, Opinion { advisor: name.clone(), verdict, reason }, quote);
+            if let Some((source, reading)) = open_id(finding).and_then(|id| readings.get(id)) {
+                self.decide(finding, reading, source.as_ref());
             }
         }
         Ok(())
     }
-}
 
-/// `quote` was found in the change's own words, where nothing that a test prints can be.
-fn weigh(finding: &mut Finding, opinion: Opinion, quote: Option<String>) {
-    let is_turn = opinion.verdict != finding.verdict;
-    let is_unfounded =
-        is_turn && opinion.verdict == Verdict::TestBug && (quote.is_none() || !finding.in_scope);
-    if is_unfounded || finding.rules_out(opinion.verdict) {
-        return;
-    }
-    if is_turn && finding.confidence == Confidence::Low {
-        finding.rationale = match quote.filter(|_| opinion.verdict == Verdict::TestBug) {
-            Some(quote) => format!(
-                "A model reads \"{}\" as meaning this. No experiment can show that: confirm it before you edit the test.",
-                clip(&quote, 140)
-            ),
-            None => "A model finds nothing to show that this was meant, so the test stands.".to_owned(),
+    fn source_of(&self, reading: &Reading) -> Option<Source> {
+        // Models drop or add markup when they copy.
+        let bare = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let quote = bare(pattern!(r"^\[[^\]]*\] ").replace(reading.quote.as_deref()?, "").as_ref());
+        let is_in = |text: &str| {
+            let text = bare(text);
+            !quote.is_empty() && (quote == text || quote.len() >= MIN_QUOTE && text.contains(&quote))
         };
-        (finding.verdict, finding.rule) = (opinion.verdict, "advisor".to_owned());
+        let denies = pattern!(
+            r"(?i)\b(must|should) (not|never) (be )?(chang|alter)|\bunchanged\b|\bno (\w+ )?changes?\b"
+        );
+        let said = redress_core::authors_words(self.change);
+        let said: Vec<&str> =
+            said.iter().map(|it| it.text.as_str()).filter(|it| !denies.is_match(it)).collect();
+        let mut changed = (self.change.hunks_on(Side::Application))
+            .map(|it| [self.change.old_lines(it), self.change.new_lines(it)].concat().join("\n"));
+        if said.iter().any(|it| is_in(it)) || is_in(&said.join(" ")) {
+            Some(Source::Words)
+        } else {
+            changed.any(|it| is_in(&it)).then_some(Source::Code)
+        }
     }
-    finding.opinion = Some(opinion);
+
+    fn decide(&mut self, finding: &mut Finding, reading: &Reading, source: Option<&Source>) {
+        let mut clean =
+            |text: &str, limit| clip(&one_line(&self.redactor.redact(text, Material::Output)), limit);
+        let quote = clean(reading.quote.as_deref().unwrap_or_default(), 140);
+        let (verdict, view, advice) = match reading.verdict {
+            Lean::TestBug if source.is_none() => return,
+            Lean::TestBug => {
+                (Verdict::TestBug, format!("reads \"{quote}\" as meaning this"), "Bring the test up to date.")
+            }
+            Lean::ApplicationBug => (
+                Verdict::ApplicationBug,
+                "takes this for a side effect".to_owned(),
+                "Fix the application and keep the assertion.",
+            ),
+        };
+        let reason = clean(&reading.reason, MAX_REASON);
+        finding.opinion = Some(Opinion { advisor: self.advisor.name(), verdict, reason });
+        if verdict == finding.verdict && finding.confidence > Confidence::Low {
+            return;
+        }
+        let is_sure = reading.is_sure
+            && finding.question.as_ref().is_some_and(|it| it.is_last_doubt)
+            && (verdict == Verdict::ApplicationBug
+                || source == Some(&Source::Words) && !finding.may_hide_a_slip());
+        (finding.verdict, finding.rule) = (verdict, "advisor".to_owned());
+        finding.cause = format!("advisor {is_sure} {}", open_id(finding).unwrap_or_default());
+        if is_sure {
+            finding.rationale = format!("A model {view}. {advice}");
+            (finding.confidence, finding.missing_evidence) = (Confidence::Medium, None);
+        } else {
+            finding.rationale = format!("A model {view}, which does not settle it.");
+            finding.confidence = Confidence::Low;
+            finding.missing_evidence.get_or_insert("Did the change mean this?".to_owned());
+        }
+    }
 }

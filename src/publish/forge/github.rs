@@ -27,6 +27,8 @@ fn comment(kind: CommentKind, it: &Value) -> Comment {
     let parent = text(&it[if kind == CommentKind::Review { "pull_request_url" } else { "issue_url" }]);
     let id = it["id"].as_u64().unwrap_or_default();
     let is_by_bot = it["user"]["type"] == "Bot";
+    let is_member =
+        it["author_association"].as_str().map(|it| matches!(it, "OWNER" | "MEMBER" | "COLLABORATOR"));
     Comment {
         id,
         pull_request: parent.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default(),
@@ -38,10 +40,8 @@ fn comment(kind: CommentKind, it: &Value) -> Comment {
         },
         author: text(&it["user"]["login"]),
         is_by_bot,
-        is_by_stranger: !is_by_bot
-            && it["author_association"]
-                .as_str()
-                .is_some_and(|it| !matches!(it, "OWNER" | "MEMBER" | "COLLABORATOR")),
+        is_by_stranger: !is_by_bot && is_member == Some(false),
+        is_by_member: is_member == Some(true),
         body: text(&it["body"]),
         created: time(&it["created_at"]),
         url: text(&it["html_url"]),
@@ -55,6 +55,7 @@ fn pull_request(it: &Value) -> PullRequest {
         source: Source::on_github(&it["head"]["ref"], it["head"].get("repo")),
         base: it["base"]["ref"].as_str().map(str::to_owned),
         words: words(&text(&it["title"]), &text(&it["body"])),
+        people: super::people([&it["user"], &it["assignees"], &it["requested_reviewers"]], "login"),
     }
 }
 

@@ -26,6 +26,7 @@ fn pull_request(it: &Value) -> PullRequest {
         },
         base: it["target_branch"].as_str().map(str::to_owned),
         words: words(&text(&it["title"]), &text(&it["description"])),
+        people: super::people([&it["author"], &it["assignees"], &it["reviewers"]], "username"),
     }
 }
 
@@ -57,6 +58,7 @@ impl GitLab {
             author: text(&note["author"]["username"]),
             is_by_bot: false,
             is_by_stranger: false,
+            is_by_member: false,
             body: text(&note["body"]),
             created: time(&note["created_at"]),
             url: format!(

@@ -25,6 +25,8 @@ pub struct PullRequest {
     pub base: Option<String>,
     /// Its title and body.
     pub words: String,
+    /// Its author, assignees and reviewers.
+    pub people: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -38,6 +40,8 @@ pub struct Comment {
     pub is_by_bot: bool,
     /// Its author has no part in the repository.
     pub is_by_stranger: bool,
+    /// The forge says that its author has.
+    pub is_by_member: bool,
     pub body: String,
     pub created: Timestamp,
     pub url: String,
@@ -123,6 +127,13 @@ fn words(title: &str, body: &str) -> String {
 
 fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
+}
+
+/// The names, under `key`, of the users in these values. Each is one user or a list.
+fn people(values: [&Value; 3], key: &str) -> Vec<String> {
+    let users =
+        values.into_iter().flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    users.filter_map(|it| it[key].as_str()).map(str::to_owned).collect()
 }
 
 fn time(value: &Value) -> Timestamp {

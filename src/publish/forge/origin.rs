@@ -101,6 +101,7 @@ mod tests {
                 (9, "other", repository(1)),
             ];
             let open = open.map(|(number, branch, repository)| PullRequest {
+                people: Vec::new(),
                 number,
                 head: "abc".to_owned(),
                 source: Source::on_github(&branch.into(), Some(&repository)),

@@ -1,13 +1,13 @@
 //! The pull-request comment: Markdown that fits a forge's limit, whatever the number of failures.
 
-use redress_core::finding::Finding;
+use redress_core::finding::{Finding, Question};
 use redress_core::pattern;
 use redress_core::text::{clip, count};
 use serde_json::json;
 
 use super::words;
 use crate::output::markup::{code, prose, row};
-use crate::output::{inert, url_path};
+use crate::output::{FrameLine, inert, url_path};
 use crate::verdicts::report::Report;
 
 /// Harvesters look for it.
@@ -17,6 +17,10 @@ const MAX_BYTES: usize = 65_000;
 const MAX_NAME: usize = 200;
 const MAX_SENTENCE: usize = 400;
 const MAX_WARNINGS: usize = 5;
+const MAX_UNFOLDED: usize = 5;
+const MAX_HUNK_LINES: usize = 12;
+/// A reply that starts with it answers a question.
+pub const COMMAND: &str = "/redress";
 
 #[derive(Default)]
 pub struct Setting {
@@ -87,7 +91,7 @@ fn visible(report: &Report, listed: &[&Finding], explained: usize, source_url: O
         }
     };
     let mut parts = vec![
-        "## Why the tests fail".to_owned(),
+        if report.findings.is_empty() { "## Test triage" } else { "## Why the tests fail" }.to_owned(),
         banner,
         format!("**{}** {}", sentence(&words::summary(report)), sentence(&words::recommendation(report))),
     ];
@@ -114,19 +118,15 @@ fn visible(report: &Report, listed: &[&Finding], explained: usize, source_url: O
         ));
     }
     let mut causes = std::collections::HashSet::new();
-    let reasons = listed[..explained]
-        .iter()
-        .filter(|it| causes.insert((&it.runner, &it.cause)))
-        .map(|it| reason(it, source_url));
+    let leads = listed[..explained].iter().filter(|it| causes.insert((&it.runner, &it.cause)));
+    let mut reasons: Vec<String> = leads.map(|it| reason(it, source_url)).collect();
+    let ours = listed[..explained].iter().filter(|it| it.in_scope).count();
+    parts.extend(reasons.drain(..reasons.len().min(ours).min(MAX_UNFOLDED)));
     let warnings =
         report.warnings.iter().chain(report.suites.iter().filter_map(|suite| suite.incomplete.as_ref()));
-    let reasons: Vec<String> =
-        reasons.chain(warnings.take(MAX_WARNINGS).map(|it| format!("- Note: {}", sentence(it)))).collect();
+    reasons.extend(warnings.take(MAX_WARNINGS).map(|it| format!("- Note: {}", sentence(it))));
     parts.extend((!reasons.is_empty()).then(|| {
-        format!(
-            "<details><summary>Reasons, one for each cause</summary>\n\n{}\n\n</details>",
-            reasons.join("\n")
-        )
+        format!("<details><summary>Other causes, and notes</summary>\n\n{}\n\n</details>", reasons.join("\n"))
     }));
     parts.join("\n\n")
 }
@@ -142,14 +142,36 @@ fn reason(finding: &Finding, source_url: Option<&str>) -> String {
     });
     let more = [
         (!finding.headline.is_empty())
-            .then(|| format!("Error: {}", code(&clip(&finding.headline, MAX_NAME)))),
+            .then(|| format!("Error: {}", code(&clip(words::error(finding), MAX_NAME)))),
         culprit,
         words::other_places(finding).map(|it| format!("And also: {}", code(&clip(&it, MAX_NAME)))),
         finding.missing_evidence.as_ref().map(|it| format!("To settle it: {}", sentence(it))),
         words::opinion(finding).map(|it| sentence(&it)),
     ];
     let head = format!("- {}: {}", code(&clip(&finding.test.0, MAX_NAME)), sentence(&finding.rationale));
-    more.into_iter().flatten().fold(head, |text, line| format!("{text}\n  - {line}"))
+    more.into_iter().flatten().chain(question(finding)).fold(head, |text, line| format!("{text}\n  - {line}"))
+}
+
+/// All that is needed to answer it without leaving the page.
+fn question(finding: &Finding) -> Vec<String> {
+    let Some(Question { id, expectation, words: said, .. }) = words::question(finding) else {
+        return Vec::new();
+    };
+    let hunk = words::frame(finding).into_iter().filter(|it| it.mark != ' ' && finding.culprit.is_some());
+    let line = |it: FrameLine| {
+        format!("{}: {}", if it.mark == '-' { "Was" } else { "Now" }, code(&clip(it.text.trim(), MAX_NAME)))
+    };
+    let hunk: Vec<String> = hunk.filter(|it| !it.text.trim().is_empty()).map(line).collect();
+    let mut lines = if hunk.len() <= MAX_HUNK_LINES { hunk } else { Vec::new() };
+    lines.extend(
+        (!expectation.is_empty())
+            .then(|| format!("The test expects: {}", code(&clip(expectation, MAX_NAME)))),
+    );
+    lines.extend(said.iter().take(2).map(|it| format!("The author wrote, in {}", sentence(it))));
+    lines.push(format!(
+        "**Did the change mean this?** Reply `{COMMAND} {id} yes` or `{COMMAND} {id} no`, and rerun the job."
+    ));
+    lines
 }
 
 /// On one line and with nothing that is markup, so that no text in it can close its fence or fake a marker.

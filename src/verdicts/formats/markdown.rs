@@ -158,6 +158,10 @@ fn entry(finding: &Finding, number: usize, fixes: &[Fix]) -> String {
             .collect::<Vec<_>>()
             .join("\n"),
     ];
+    if let Some(question) = words::question(finding) {
+        parts.extend(question.words.iter().map(|it| format!("The author wrote, in {}", prose(it))));
+        parts.push(prose(&words::how_to_answer(question)));
+    }
     parts.extend(words::opinion(finding).map(|opinion| prose(&opinion)));
     if let Some(excerpt) = &finding.excerpt {
         let lines: Vec<String> = words::frame(finding).iter().map(ToString::to_string).collect();
@@ -181,11 +185,10 @@ fn entry(finding: &Finding, number: usize, fixes: &[Fix]) -> String {
 
 fn why_not_the_nearest(finding: &Finding) -> &'static str {
     match (finding.verdict, finding.confidence) {
-        (Verdict::ApplicationBug, Confidence::Low) => {
-            "It is not called a test code error, since nothing shows that this behaviour was meant."
-        }
+        _ if finding.answer().is_some() => "",
+        (Verdict::ApplicationBug, Confidence::Low) => "A test code error is less likely, but not ruled out.",
         (Verdict::ApplicationBug, _) => {
-            "It is not a test code error: nothing announces this behaviour, and the evidence points at the application."
+            "It is not called a test code error, as the evidence points at the application."
         }
         (_, Confidence::Low) => "An application bug is less likely, but not ruled out.",
         (Verdict::TestBug, _) => {

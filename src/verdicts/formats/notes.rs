@@ -9,6 +9,16 @@ use crate::verdicts::report::Report;
 /// Where there is no file to point at, as for a failed set-up.
 const NOWHERE: &str = ".";
 
+/// It gives no advice, since it also heads the verdicts that are only a question.
+fn meaning(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::ApplicationBug => "The application broke",
+        Verdict::TestBug => "The test is outdated or miswritten",
+        Verdict::Flaky => "The same code both passes and fails",
+        Verdict::Environment => "The machine lacks something",
+    }
+}
+
 pub fn of<'r>(report: &Report, findings: impl Iterator<Item = &'r Finding>) -> Vec<Note> {
     let note = |finding: &Finding| {
         let culprit = finding.culprit.as_ref().filter(|_| finding.verdict == Verdict::ApplicationBug);
@@ -23,7 +33,7 @@ pub fn of<'r>(report: &Report, findings: impl Iterator<Item = &'r Finding>) -> V
             finding.rationale
         );
         Note {
-            rule: Rule { name: words::verdict(finding.verdict), description: words::advice(finding.verdict) },
+            rule: Rule { name: words::verdict(finding.verdict), description: meaning(finding.verdict) },
             level: match finding.verdict {
                 _ if !finding.in_scope => Level::Note,
                 Verdict::ApplicationBug if report.not_run.is_none() => Level::Error,

@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use anyhow::Result;
-use redress_core::finding::{Finding, Verdict, Version};
+use redress_core::finding::{Confidence, Finding, Verdict, Version};
 use redress_core::text::count;
 
 use crate::output::html::{self, Block, Entry, HtmlReport, Kind, Tile, Tone};
 use crate::verdicts::formats::words;
 use crate::verdicts::report::{Report, VERDICTS};
+
+const TAGS: [&[&str]; 2] =
+    [&["from this change", "pre-existing"], &["high confidence", "medium confidence", "low confidence"]];
 
 fn kind(verdict: Verdict) -> Kind {
     let (label, tone) = match verdict {
@@ -62,7 +65,7 @@ pub fn render(report: &Report, root: Option<&Path>) -> Result<String> {
         tiles: VERDICTS
             .map(|verdict| Tile { kind: kind(verdict), count: words::tally(report, verdict) })
             .into(),
-        tags: ("Show", vec!["change", "pre-existing", "high", "medium", "low"]),
+        tags: ("Show", TAGS.concat()),
         columns: ["Test"].into_iter().chain(headings).collect(),
         entries: groups.iter().map(|group| entry(group, &versions, root)).collect(),
         ..HtmlReport::default()
@@ -79,9 +82,13 @@ fn entry(group: &[&Finding], versions: &[Version], root: Option<&Path>) -> Entry
         Some(_) => "Suspect",
         None => "Fails at",
     };
+    let question = words::question(first);
     let blocks = [
         Block::text("Why", &first.rationale),
         first.missing_evidence.as_ref().and_then(|it| Block::text("To settle it", it)),
+        question.and_then(|it| Block::output("The test expects", &it.expectation)),
+        question.and_then(|it| Block::list("The author wrote", it.words.iter().cloned())),
+        question.and_then(|it| Block::text("To answer", &words::how_to_answer(it))),
         words::opinion(first).and_then(|it| Block::text("Advisor", &it)),
         Block::frame(code, words::place(first), words::frame(first)),
         Block::list("Experiments", first.observations.iter().map(|it| it.result.clone())),
@@ -92,12 +99,19 @@ fn entry(group: &[&Finding], versions: &[Version], root: Option<&Path>) -> Entry
         Block::output("Error", &first.error),
         Block::output("Reproduce", &first.reproduce),
     ];
-    let tags = [words::confidence(first.confidence), words::scope(first)].map(str::to_owned);
+    let tags = [
+        TAGS[0][usize::from(!first.in_scope)],
+        TAGS[1][Confidence::High as usize - first.confidence as usize],
+    ];
     Entry {
         kind: kind(first.verdict),
         title: first.test.0.clone(),
         subtitle: if first.headline.is_empty() { &first.signature } else { &first.headline }.clone(),
-        tags: tags.into_iter().chain((group.len() > 1).then(|| count(group.len(), "test"))).collect(),
+        tags: tags
+            .map(str::to_owned)
+            .into_iter()
+            .chain((group.len() > 1).then(|| count(group.len(), "test")))
+            .collect(),
         runs: runs(first),
         blocks: blocks
             .into_iter()

@@ -83,13 +83,20 @@ fn finding(page: &mut Page, group: &[&Finding]) {
             ),
         );
     }
-    match first.headline.as_str() {
+    match words::error(first) {
         "" => page.paragraph("    At:        ", &first.at.to_string()),
         headline => page.paragraph("    Error:     ", &format!("{headline} ({})", first.at)),
     }
     page.paragraph("    Reason:    ", &first.rationale);
     if let Some(missing) = &first.missing_evidence {
         page.paragraph("    To settle: ", missing);
+    }
+    if let Some(question) = words::question(first) {
+        if !question.expectation.is_empty() {
+            page.paragraph("    Expected:  ", &question.expectation);
+        }
+        question.words.iter().for_each(|it| page.paragraph("    Author:    ", it));
+        page.paragraph("    Answer:    ", &words::how_to_answer(question));
     }
     words::opinion(first).iter().for_each(|opinion| page.paragraph("    Advisor:   ", opinion));
     if let Some(culprit) = &first.culprit {

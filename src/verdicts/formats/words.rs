@@ -1,6 +1,6 @@
 //! Names and sentences that the formats share.
 
-use redress_core::finding::{Category, Confidence, Culprit, Finding, Verdict, Version};
+use redress_core::finding::{Category, Confidence, Culprit, Finding, Question, Verdict, Version};
 use redress_core::text::{clip, count};
 
 use crate::output::FrameLine;
@@ -38,11 +38,26 @@ pub fn scope(finding: &Finding) -> &'static str {
     if finding.in_scope { "change" } else { "pre-existing" }
 }
 
+/// For a place that is labelled as the error already.
+pub fn error(finding: &Finding) -> &str {
+    finding.headline.strip_prefix("Error: ").unwrap_or(&finding.headline)
+}
+
 pub fn opinion(finding: &Finding) -> Option<String> {
     finding
         .opinion
         .as_ref()
         .map(|it| format!("A model ({}) thinks {}: {}", it.advisor, verdict(it.verdict), it.reason))
+}
+
+/// The question, where the verdict is unsure enough for an answer to be worth asking for.
+pub fn question(finding: &Finding) -> Option<&Question> {
+    finding.open_question().filter(|_| finding.confidence < Confidence::High)
+}
+
+pub fn how_to_answer(question: &Question) -> String {
+    let id = &question.id;
+    format!("If the change means this, run `redress render --answer {id}=yes`; if not, `{id}=no`.")
 }
 
 pub fn verdict(verdict: Verdict) -> &'static str {
@@ -157,7 +172,7 @@ pub fn recommendation(report: &Report) -> String {
         } else {
             format!("the {questions} open questions")
         };
-        format!("Settle {these} above before you change a test: a real bug is not ruled out.")
+        format!("Settle {these} before you edit the test or the application.")
     } else if ours().next().is_some() {
         let mut steps: Vec<&str> =
             VERDICTS.into_iter().filter(|verdict| sure(*verdict).is_some()).map(advice).collect();

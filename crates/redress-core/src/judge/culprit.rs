@@ -112,7 +112,9 @@ fn from_revert(
     }
     // A revert in several places, or one that breaks the change's own tests, is no fix: it only shows the function.
     let is_no_fix = verdict == Verdict::ApplicationBug && (hunks.len() > 1 || case.revert_is_crude);
-    if let Some((start, end)) = function_around(evidence, &best.path, first).filter(|_| is_no_fix) {
+    // Lines that come back may only take the place of the wrong one, further down.
+    let is_wider = is_no_fix || best.new.is_empty();
+    if let Some((start, end)) = function_around(evidence, &best.path, first).filter(|_| is_wider) {
         let changed =
             evidence.change.hunks_on(best.side).filter(|hunk| hunk.path == best.path).map(Hunk::span);
         for (from, to) in changed.filter(|(from, to)| *from <= end && start <= *to) {

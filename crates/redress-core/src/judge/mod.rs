@@ -4,6 +4,8 @@ mod culprit;
 mod observations;
 mod places;
 mod predictions;
+mod question;
+mod scale;
 mod table;
 mod unproved;
 
@@ -29,16 +31,24 @@ pub fn judge(evidence: &Evidence) -> Vec<Finding> {
     let (change, intent) = (&evidence.change, &Intent::of(&evidence.change));
     let mut locator = culprit::Locator::new(evidence);
     let judge_one = |case| {
-        let (mut decision, blamed) =
-            places::decide(&Subject { case, cases: &cases, evidence, change, intent });
-        if unfinished.is_some() && !case.is_settled && evidence.depth(case.id()) > Depth::AtSight {
+        let subject = Subject { case, cases: &cases, evidence, change, intent };
+        let (mut decision, blamed) = places::decide(&subject);
+        let is_cut_short =
+            unfinished.is_some() && !case.is_settled && evidence.depth(case.id()) > Depth::AtSight;
+        if is_cut_short {
             let cut_short = "The experiments were cut short; a larger --budget may settle it.";
             decision.confidence = Confidence::Low;
             decision.missing_evidence =
                 Some(format!("{} {cut_short}", decision.missing_evidence.unwrap_or_default()));
         }
-        let finding = finding(evidence, blamed.as_ref().unwrap_or(case), decision, &mut locator);
-        Finding { other_culprits: culprit::others(evidence, case, finding.culprit.as_ref()), ..finding }
+        let finding = finding(evidence, blamed.as_ref().unwrap_or(case), &decision, &mut locator);
+        let question = question::of(&subject, &decision, &finding.at, !is_cut_short);
+        Finding {
+            other_culprits: culprit::others(evidence, case, finding.culprit.as_ref()),
+            cause: format!("{} {}", finding.cause, question.as_ref().map_or("", |it| &it.id)),
+            question,
+            ..finding
+        }
     };
     cases.iter().map(judge_one).collect()
 }
@@ -46,7 +56,7 @@ pub fn judge(evidence: &Evidence) -> Vec<Finding> {
 fn finding(
     evidence: &Evidence,
     case: &Case<'_>,
-    decision: Decision,
+    decision: &Decision,
     locator: &mut culprit::Locator<'_>,
 ) -> Finding {
     let declared = || Location { path: case.result.path.clone(), line: case.result.line.unwrap_or(1) };
@@ -85,14 +95,13 @@ fn finding(
         category: category(case, decision.verdict),
         in_scope,
         rationale: decision.rationale.clone(),
-        observations: observations::of(
-            case,
-            evidence.context.history.get(case.id()),
-            decision.quote.as_ref(),
-        ),
+        observations: observations::of(case, evidence.context.history.get(case.id()), decision),
         missing_evidence: decision.missing_evidence.as_deref().map(one_line),
         excerpt: culprit::excerpt(evidence, culprit.as_ref(), &at),
-        cause: format!("{} {:?} {in_scope} {subject}", decision.row, decision.confidence),
+        cause: format!(
+            "{} {:?} {:?} {in_scope} {subject}",
+            decision.row, decision.verdict, decision.confidence
+        ),
         rule: decision.name(),
         signs: decision.signs.clone(),
         is_declared: false,
@@ -104,6 +113,7 @@ fn finding(
         runs: observations::runs(evidence, case.id()),
         screenshots: Vec::new(),
         opinion: None,
+        question: None,
         at,
         culprit,
         other_culprits: Vec::new(),

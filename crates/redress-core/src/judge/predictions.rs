@@ -57,6 +57,7 @@ pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<F
             runs: Default::default(),
             screenshots: Vec::new(),
             opinion: None,
+            question: None,
         }
     };
     predictions.into_iter().map(finding).collect()
@@ -108,11 +109,11 @@ fn signs(intent: &Intent, breakage: &PredictedBreak, is_in_application: bool) ->
     };
     let plain = |sign: Sign| Some(sign.shown_by(""));
     let mut unexplained =
-        Sign::Unexplained.shown_by("Nothing says that this was meant, so the test stands.").asking(question);
+        Sign::Unexplained.shown_by("Nothing shows whether this was meant.").asking(question);
     let found = match breakage {
         PredictedBreak::Syntax if is_in_application => {
             unexplained = Sign::Unexplained
-                .shown_by("Fix the application.")
+                .shown_by("")
                 .asking("A run, since the syntax may only be newer than redress.");
             vec![]
         }

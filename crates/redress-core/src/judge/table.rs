@@ -1,8 +1,8 @@
 //! The one table that turns a failure's signs into a verdict. The first row whose signs are there decides.
 //!
-//! A culprit proves cause, not intent. So only the author's own words, or an element that is found again, lift
-//! "outdated test" above low confidence, and without any sign the test stands.
+//! What no row decides is a question of intent, and goes to the scale.
 
+use super::scale;
 use crate::finding::Confidence::{self, High, Low, Medium};
 use crate::finding::Verdict::{self, ApplicationBug, Environment, Flaky, TestBug};
 use crate::intent::Sentence;
@@ -12,14 +12,13 @@ use crate::text::{clip, one_line};
 
 pub const MAX_RATIONALE: usize = 280;
 
-const SLIPS: &[Sign] = &[FixingEdit, ChangedCodeCrashes, OwnTestFails, LostFile, Refactor, UndoingEdit];
-/// A deliberate edit can be undone too.
-const CLEAR_SLIPS: &[Sign] = SLIPS.split_at(SLIPS.len() - 1).0;
-const HINTS_OF_INTENT: &[Sign] = &[Described, RewordedThroughout, MovedFile, ExtendedText, Contradicted];
+/// Nobody means these.
+const FAULTS: &[Sign] = &[OwnTestFails, UnboundName, LostFile];
+const SLIPS: &[Sign] = &[FixingEdit, ChangedCodeCrashes, Refactor, UndoingEdit];
 
-const FIX_APPLICATION: &str = "Fix the application and keep the assertion.";
+pub(super) const FIX_APPLICATION: &str = "Fix the application and keep the assertion.";
 const FIX_TEST: &str = "Fix the test.";
-const UPDATE_TEST: &str = "Bring the test up to date.";
+pub(super) const UPDATE_TEST: &str = "Bring the test up to date.";
 const MAY_BE_A_RACE: &str = "A race in the change is not ruled out. Confirm by rerun, then deflake.";
 
 /// A row with no advice gives that of its signs.
@@ -45,8 +44,8 @@ const TABLE: &[Row] = &[
     row(All(&[LacksResource, DeclaredDependency]), Environment, High, ""),
     row(All(&[LacksResource, NewNeed, AnnouncedNeed]), Environment, Low, ""),
     row(All(&[LacksResource, NewNeed]), ApplicationBug, High, "The change is at fault: fix the application."),
-    row(All(&[LacksResource, EditedTestNeedsMore]), TestBug, Low, "Check the edit."),
-    row(All(&[MisspeltVariable]), ApplicationBug, Low, "Make the names agree, most likely in the application."),
+    row(All(&[LacksResource, EditedTestNeedsMore]), TestBug, Low, ""),
+    row(All(&[MisspeltVariable]), ApplicationBug, Low, "Make the names agree."),
     row(All(&[LacksResource, OldNeed]), Environment, High, ""),
     row(All(&[LacksResource]), Environment, Low, ""),
     row(All(&[BrokenSetUp]), Environment, Low, "Fix that step."),
@@ -63,36 +62,33 @@ const TABLE: &[Row] = &[
 
     // The change is not involved.
     row(All(&[FailsAtBase, ApplicationCrashes]), ApplicationBug, Medium, "Fix the application."),
-    row(All(&[FailsAtBase]), ApplicationBug, Low, "Nothing shows the test to be wrong, so it stands."),
+    row(All(&[FailsAtBase]), ApplicationBug, Low, "Nothing shows which side is wrong."),
 
     // The change broke the application, or outdated the test.
     row(All(&[StillUsed]), ApplicationBug, Medium, "Make the application agree with itself."),
-    row(All(&[Misspelt, UndoingEdit]), ApplicationBug, Medium, FIX_APPLICATION),
-    row(All(&[Misspelt]), ApplicationBug, Low, ""),
-    row(All(&[RemovedName, Announced, StillMentioned]), TestBug, Low, ""),
-    row(All(&[RemovedName, Announced]), TestBug, High, UPDATE_TEST),
-    row(All(&[RemovedName, CleanRemoval]), TestBug, Low, ""),
+    row(All(&[Misspelt, UndoingEdit]), ApplicationBug, Medium, FIX_APPLICATION).of_intent(),
+    row(All(&[Misspelt]), ApplicationBug, Low, "").of_intent(),
+    row(All(&[RemovedName, Announced, StillMentioned]), TestBug, Low, "").of_intent(),
+    row(All(&[RemovedName, Announced]), TestBug, High, UPDATE_TEST).of_intent(),
+    row(All(&[RemovedName, CleanRemoval]), TestBug, Low, "").of_intent(),
     row(All(&[DoesNotLoad]), ApplicationBug, High, "Fix the application."),
-    row(All(&[RewordedAndMore]), TestBug, Low, ""),
-    row(All(&[Reworded, Announced]), TestBug, High, UPDATE_TEST),
-    row(All(&[Reworded, AnnouncedForAnother]), ApplicationBug, Low, ""),
-    row(All(&[Reworded, ElementFound]), TestBug, Medium, "Update it."),
-    row(All(&[Reworded, ReadsAsLabel]), TestBug, Low, ""),
-    row(All(&[AnnouncedNumber]), TestBug, High, UPDATE_TEST),
-    row(AtLeast(1, &[OnlyTestMoved, NewTestCrashes]), TestBug, Low, ""),
-    row(All(&[FailsOnOldCode]), ApplicationBug, Low, "It stands."),
-    row(AtLeast(2, SLIPS), ApplicationBug, High, FIX_APPLICATION),
-    row(AtLeast(1, CLEAR_SLIPS), ApplicationBug, Medium, FIX_APPLICATION),
-    row(AtLeast(1, HINTS_OF_INTENT), TestBug, Low, "The test is probably outdated."),
-    row(All(&[UndoingEdit]), ApplicationBug, Medium, FIX_APPLICATION),
+    row(All(&[RewordedAndMore]), TestBug, Low, "").of_intent(),
+    row(All(&[Reworded, Announced]), TestBug, High, UPDATE_TEST).of_intent(),
+    row(All(&[Reworded, AnnouncedForAnother]), ApplicationBug, Low, "").of_intent(),
+    row(All(&[Reworded, ElementFound]), TestBug, Medium, "Update it.").of_intent(),
+    row(All(&[Reworded, ReadsAsLabel]), TestBug, Low, "").of_intent(),
+    row(All(&[AnnouncedNumber]), TestBug, High, UPDATE_TEST).of_intent(),
+    row(OneOfEach(&[&[OnlyTestMoved, NewTestCrashes]]), TestBug, Low, ""),
+    row(All(&[FailsOnOldCode]), ApplicationBug, Low, ""),
+    row(OneOfEach(&[FAULTS, SLIPS]), ApplicationBug, High, FIX_APPLICATION),
+    row(OneOfEach(&[FAULTS]), ApplicationBug, Medium, FIX_APPLICATION),
 ];
-const OTHERWISE: Row = row(All(&[Unexplained]), ApplicationBug, Low, "");
 
-use Needs::{All, AtLeast};
+use Needs::{All, OneOfEach};
 
 enum Needs {
     All(&'static [Sign]),
-    AtLeast(usize, &'static [Sign]),
+    OneOfEach(&'static [&'static [Sign]]),
 }
 
 struct Row {
@@ -100,22 +96,26 @@ struct Row {
     verdict: Verdict,
     confidence: Confidence,
     advice: &'static str,
+    is_of_intent: bool,
 }
 
 const fn row(needs: Needs, verdict: Verdict, confidence: Confidence, advice: &'static str) -> Row {
-    Row { needs, verdict, confidence, advice }
+    Row { needs, verdict, confidence, advice, is_of_intent: false }
 }
 
 impl Row {
+    /// Whoever knows what the change meant may overturn it.
+    const fn of_intent(self) -> Self {
+        Self { is_of_intent: true, ..self }
+    }
+
     /// Those of the row's signs that were found, if they are enough.
     fn grounds<'f>(&self, found: &'f [Found]) -> Option<Vec<&'f Found>> {
-        let (least, signs) = match self.needs {
-            All(signs) => (signs.len(), signs),
-            AtLeast(least, signs) => (least, signs),
-        };
-        let grounds: Vec<&Found> =
-            signs.iter().filter_map(|sign| found.iter().find(|it| it.sign == *sign)).collect();
-        (grounds.len() >= least).then_some(grounds)
+        let find = |sign: &Sign| found.iter().find(|it| it.sign == *sign);
+        match self.needs {
+            All(signs) => signs.iter().map(find).collect(),
+            OneOfEach(groups) => groups.iter().map(|signs| signs.iter().find_map(find)).collect(),
+        }
     }
 }
 
@@ -128,6 +128,9 @@ pub struct Decision {
     pub rationale: String,
     pub missing_evidence: Option<String>,
     pub quote: Option<Sentence>,
+    pub is_of_intent: bool,
+    /// From 0 to 1, if the scale decided.
+    pub chance_meant: Option<f64>,
 }
 
 impl Decision {
@@ -138,25 +141,31 @@ impl Decision {
 
 pub fn decide(found: &[Found]) -> Decision {
     let fits = |(number, row)| Some((number, row, Row::grounds(row, found)?));
-    let otherwise = || (TABLE.len(), &OTHERWISE, OTHERWISE.grounds(found).unwrap_or_default());
-    let (number, row, grounds) = TABLE.iter().enumerate().find_map(fits).unwrap_or_else(otherwise);
+    let Some((number, row, grounds)) = TABLE.iter().enumerate().find_map(fits) else {
+        return Decision { row: TABLE.len(), ..scale::weigh(found) };
+    };
     let remedy = grounds.iter().find_map(|it| it.remedy.as_deref()).unwrap_or_default();
-    let advice = if row.advice.is_empty() { remedy } else { row.advice };
-    let facts = one_line(&grounds.iter().map(|it| it.fact.as_str()).collect::<Vec<_>>().join(" "));
-    let facts = clip(&facts, MAX_RATIONALE - advice.len() - 1);
+    let facts: Vec<&str> = grounds.iter().map(|it| it.fact.as_str()).collect();
     Decision {
         row: number,
         signs: grounds.iter().map(|it| it.sign).collect(),
         verdict: row.verdict,
         confidence: row.confidence.min(if grounds.iter().any(|it| it.is_weak) { Medium } else { High }),
-        rationale: format!("{facts} {advice}").trim().to_owned(),
+        rationale: rationale(&facts, if row.advice.is_empty() { remedy } else { row.advice }),
         missing_evidence: grounds
             .iter()
             .rev()
             .find_map(|it| it.question.clone())
             .filter(|_| row.confidence == Low),
         quote: grounds.iter().find_map(|it| it.quote.clone()),
+        is_of_intent: row.is_of_intent,
+        chance_meant: None,
     }
+}
+
+pub(super) fn rationale(facts: &[&str], advice: &str) -> String {
+    let facts = clip(&one_line(&facts.join(" ")), MAX_RATIONALE - advice.len() - 1);
+    format!("{facts} {advice}").trim().to_owned()
 }
 
 #[cfg(test)]
@@ -165,20 +174,31 @@ mod tests {
 
     use super::*;
 
-    fn signs_of(row: &Row) -> &'static [Sign] {
-        let (All(signs) | AtLeast(_, signs)) = row.needs;
-        signs
+    fn enough_for(row: &Row) -> Vec<Sign> {
+        match row.needs {
+            All(signs) => signs.to_vec(),
+            OneOfEach(groups) => groups.iter().map(|signs| signs[0]).collect(),
+        }
+    }
+
+    fn every_sign() -> Vec<Sign> {
+        TABLE.iter().flat_map(enough_for).chain(scale::WEIGHTS.iter().map(|it| it.0)).collect()
     }
 
     fn decision(signs: &[Sign]) -> Decision {
-        decide(&signs.iter().map(|sign| sign.shown_by("A fact.")).collect::<Vec<_>>())
+        decide(
+            &signs
+                .iter()
+                .map(|sign| sign.shown_by("A fact.").quoting(&crate::intent::said("So.").sentences[0]))
+                .collect::<Vec<_>>(),
+        )
     }
 
     #[test]
     fn no_row_is_hidden_by_an_earlier_one() {
         for row in TABLE {
-            let signs = if let AtLeast(least, signs) = row.needs { &signs[..least] } else { signs_of(row) };
-            let decision = decision(signs);
+            let signs = enough_for(row);
+            let decision = decision(&signs);
             assert_eq!((decision.verdict, decision.confidence), (row.verdict, row.confidence), "{signs:?}");
             assert_eq!(decision.signs, signs);
         }
@@ -195,8 +215,8 @@ mod tests {
 
         #[test]
         fn a_slip_never_moves_a_verdict_towards_the_test(
-            signs in prop::collection::vec(prop::sample::select(Vec::from_iter(TABLE.iter().flat_map(signs_of).copied())), 0..4),
-            slip in prop::sample::select([SLIPS, &[StillUsed, StillMentioned, Misspelt, AnnouncedForAnother]].concat()),
+            signs in prop::collection::vec(prop::sample::select(every_sign()), 0..7),
+            slip in prop::sample::select([FAULTS, SLIPS, &[StillUsed, StillMentioned, Misspelt, AnnouncedForAnother]].concat()),
         ) {
             let blame = |it: Decision| (it.verdict == TestBug).then_some(it.confidence);
             prop_assert!(blame(decision(&[&signs[..], &[slip]].concat())) <= blame(decision(&signs)));

@@ -7,7 +7,8 @@ use super::Tally;
 use super::rewording::Rewording;
 use crate::change::{Change, Hunk, Side, Status};
 use crate::code::outline;
-use crate::code::tokens::essence;
+use crate::code::tokens::{essence, tokens};
+use crate::diff::differences;
 use crate::evidence::Evidence;
 use crate::experiment::{LineEdit, Run};
 use crate::outcome::{Failure, Location, Outcome, TestId, TestResult, Unit};
@@ -15,6 +16,7 @@ use crate::paths;
 use crate::roles;
 use crate::signature::{reproduces, same_failure, signature};
 use crate::symptom::{self, Symptom};
+use crate::text::clip;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Authorship {
@@ -90,6 +92,29 @@ pub struct FixingEdit {
     pub restores_base: bool,
     /// The repair also fixes a test that the change wrote.
     pub fixes_authored: bool,
+}
+
+impl FixingEdit {
+    /// The tokens that it takes out, and those that it puts in.
+    pub fn swap(&self) -> [String; 2] {
+        let LineEdit { at, before, after } = &self.edit;
+        let [before, after] = [before, after]
+            .map(|line| tokens(line, paths::language(&at.path)).iter().map(|it| it.text).collect::<Vec<_>>());
+        let (out, put): (Vec<_>, Vec<_>) = differences(&before, &after).into_iter().unzip();
+        [(&before, out), (&after, put)].map(|(all, ranges)| {
+            let span = ranges.first().zip(ranges.last()).map(|(first, last)| first.start..last.end);
+            all[span.unwrap_or_default()].concat()
+        })
+    }
+
+    pub fn describe(&self) -> String {
+        let ([out, put], at) = (self.swap().map(|it| clip(&it, 40)), &self.edit.at);
+        match (out.is_empty(), put.is_empty()) {
+            (true, _) => format!("adding `{put}` at {at}"),
+            (_, true) => format!("dropping `{out}` at {at}"),
+            _ => format!("writing `{put}` for `{out}` at {at}"),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

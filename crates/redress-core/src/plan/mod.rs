@@ -105,7 +105,7 @@ fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     suspects::trace(lookup, cases)?;
     reverts::find_culprits(lookup, &mut cases[own])?;
     test_edits::follow_rewordings(lookup, &mut cases[own])?;
-    settle(cases, |case| case.rewording.is_some() || !reverts::may_be_contradicted(case));
+    settle(cases, |case| case.rewording.is_some() || case.revert.is_empty() || case.is_authored());
     trials::find_slips(lookup, cases)?;
     reverts::weigh_side_effects(lookup, &mut cases[own])?;
     settle(cases, |_| true);

@@ -104,7 +104,7 @@ fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Vec<Hunk>> {
     minimize(&pieces, MAX_LINE_RUNS, fixes)
 }
 
-pub fn may_be_contradicted(case: &Case<'_>) -> bool {
+fn may_be_contradicted(case: &Case<'_>) -> bool {
     let has_repair = case.repair.as_ref().is_some_and(|repair| !repair.restores_base);
     !case.revert.is_empty() && !case.is_authored() && !has_repair && case.symptom == Symptom::Mismatch
 }

@@ -22,9 +22,13 @@ pub fn find(subject: &Subject<'_>) -> Vec<Found> {
     let is_changed = |frame: &&Location| {
         change.hunk_at(frame).is_some_and(|hunk| hunk.side == Side::Application && !hunk.new.is_empty())
     };
-    let is_unintended = matches!(case.symptom, Symptom::Crash | Symptom::MissingName { .. });
-    let changed = case.failure.frames.iter().find(is_changed).filter(|_| is_unintended);
-    let changed =
-        changed.map(|at| Sign::ChangedCodeCrashes.shown_by(format!("Changed code crashes at {at}.")));
-    [Some(crashes), does_not_load, changed].into_iter().flatten().collect()
+    let changed = case.failure.frames.iter().find(is_changed).filter(|_| subject.crashes());
+    let changed = changed.map(|at| match &case.symptom {
+        Symptom::MissingName { name, is_local: true } => {
+            Sign::UnboundName.shown_by(format!("Changed code crashes at {at}, for `{name}` is not defined."))
+        }
+        _ => Sign::ChangedCodeCrashes.shown_by(format!("Changed code crashes at {at}.")),
+    });
+    let how = changed.as_ref().map(|_| super::broken_value::crash());
+    [Some(crashes), does_not_load, changed, how].into_iter().flatten().collect()
 }

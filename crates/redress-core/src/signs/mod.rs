@@ -1,14 +1,15 @@
 //! What the evidence says about one failure, as typed signs. A sign is a fact; only the judge's table gives verdicts.
 //!
-//! A new sign is a variant of [`Sign`], a file here that finds it, and a row of that table.
+//! A new sign is a variant of [`Sign`], a file here that finds it, and a row of that table or a weight on its scale.
 
+mod announced_break;
 mod announced_number;
 mod announced_text;
 mod application_crash;
 mod broken_set_up;
+mod broken_value;
+mod changed_text;
 mod contradicted;
-mod described;
-mod extended_text;
 mod fails_on_old_code;
 mod fixing_edit;
 mod found;
@@ -23,13 +24,16 @@ mod new_leak;
 mod order;
 mod own_test;
 mod pre_existing;
+mod reading;
 mod refactor;
+mod refusal;
 mod removed_name;
 mod reworded;
 mod steadiness;
 mod steadiness_at_base;
 mod subject;
 mod swap;
+mod topic;
 mod typo;
 mod unexplained;
 mod unknown_name;
@@ -83,6 +87,10 @@ pub enum Sign {
     DoesNotLoad,
     ApplicationCrashes,
     ChangedCodeCrashes,
+    UnboundName,
+    Crashes,
+    UnexpectedError,
+    DegenerateValue,
     FixingEdit,
     UndoingEdit,
     OwnTestFails,
@@ -102,10 +110,20 @@ pub enum Sign {
     ElementFound,
     Announced,
     AnnouncedNumber,
-    Described,
+    NamesBothValues,
+    NamesNewValue,
+    NamesTheTest,
+    NamesTheInput,
+    AnnouncesABreak,
+    AnnouncesADifference,
+    AnnouncedRefusal,
+    NewRefusal,
+    OldInterface,
+    ExpectsRemovedText,
+    GetsAddedText,
+    OnlyText,
     RewordedThroughout,
     MovedFile,
-    ExtendedText,
     Contradicted,
 
     /// It is always found, and says what is known when no other sign decides.
@@ -124,8 +142,6 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
         announced_number::find,
         broken_set_up::find,
         contradicted::find,
-        described::find,
-        extended_text::find,
         fails_on_old_code::find,
         fixing_edit::find,
         gamble::find,
@@ -150,6 +166,12 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
         typo::find,
         unknown_name::find,
     ];
-    let found = alone.iter().filter_map(|find| find(subject));
-    found.chain(with_details.iter().flat_map(|find| find(subject))).collect()
+    let of_intent =
+        [announced_break::find, broken_value::find, changed_text::find, refusal::find, topic::find];
+    let mut found: Vec<Found> = alone.iter().filter_map(|find| find(subject)).collect();
+    found.extend(with_details.iter().flat_map(|find| find(subject)));
+    if let Some(reading) = reading::Reading::of(subject) {
+        found.extend(of_intent.iter().flat_map(|find| find(&reading)));
+    }
+    found
 }

@@ -9,5 +9,5 @@ pub fn find(subject: &Subject<'_>) -> Option<Found> {
     let is_named = |path: &&str| texts.iter().all(|text| contains_word(text, file_name(path)));
     let path = subject.deleted_culprits().find(is_named).filter(|_| subject.may_be_outdated())?;
     let fact = format!("The test itself names {path}, which the change moved or removed.");
-    Some(Sign::MovedFile.shown_by(fact).asking(subject.was_it_meant()))
+    Some(Sign::MovedFile.shown_by(fact))
 }

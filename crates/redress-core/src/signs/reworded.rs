@@ -9,9 +9,7 @@ use crate::text::{clip, contains_word};
 pub fn find(subject: &Subject<'_>) -> Vec<Found> {
     let Some(rewording) = &subject.case.rewording else { return Vec::new() };
     let throughout = is_reworded_throughout(subject, rewording).then(|| {
-        Sign::RewordedThroughout
-            .shown_by("The change uses the new text in its own tests or docs too.")
-            .asking(subject.was_it_meant())
+        Sign::RewordedThroughout.shown_by("The change uses the new text in its own tests or docs too.")
     });
     swap(subject, rewording).into_iter().chain(throughout).collect()
 }

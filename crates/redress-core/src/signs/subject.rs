@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::change::{Change, Hunk, Side, Status};
-use crate::code::outline;
 use crate::evidence::Evidence;
 use crate::intent::{Intent, stems};
-use crate::outcome::Location;
-use crate::paths;
+use crate::outcome::{Location, TestResult};
 use crate::plan::{Behaviour, Case};
 use crate::symptom::Symptom;
 use crate::text::contains_word;
+use crate::{paths, pattern};
 
 #[derive(Clone, Copy)]
 pub struct Subject<'e> {
@@ -67,29 +66,24 @@ impl Subject<'_> {
             let reaches = |hunk: &Hunk| other.runs_lines_of(hunk).unwrap_or(true);
             other.is_authored() && is_unexplained && case.revert.iter().any(reaches)
         };
-        !case.revert.is_empty()
-            && !case.is_authored()
-            && case.symptom == Symptom::Mismatch
-            && !self.cases.iter().any(fails_there)
+        !case.revert.is_empty() && !case.is_authored() && !self.cases.iter().any(fails_there)
     }
 
-    /// What the test and the culprit are about: the words of their names.
-    pub fn topic(&self) -> BTreeSet<String> {
-        let file_name = paths::file_name(&self.case.result.path);
-        let mut names = self.case.id().0.rsplit(file_name).next().unwrap_or_default().to_owned();
-        for hunk in &self.case.revert {
-            let lines: Vec<&str> = self.evidence.source(&hunk.path).unwrap_or_default().lines().collect();
-            let scopes = outline::enclosing(&lines, hunk.span().0 - 1);
-            names.extend(scopes.iter().flat_map(|(name, _)| [" ", name]));
-        }
-        &stems(&names) - &stems("invalid valid raises throws fails value init")
+    /// The line that threw, if the application's code means to throw there.
+    pub fn refusal(&self) -> Option<&Location> {
+        let throws = pattern!(r"\b(raise|throw|warn|panic)\b|\b(assert|bail|ensure)!|new \w*Error\(");
+        let is_deliberate = |at: &&Location| self.evidence.line(at).is_some_and(|line| throws.is_match(line));
+        self.case.failure.frames.first().filter(is_deliberate).filter(|_| self.raised_in_test().is_none())
     }
 
-    pub fn was_it_meant(&self) -> String {
-        format!(
-            "Did you mean this? The test passed before and now gets \"{}\". If so, bring the test up to date; \
-             if not, this is an application bug.",
-            crate::text::clip(&self.case.failure.gist(), 140)
-        )
+    /// With an error that nobody raised on purpose.
+    pub fn crashes(&self) -> bool {
+        matches!(self.case.symptom, Symptom::Crash | Symptom::MissingName { .. }) && self.refusal().is_none()
+    }
+
+    /// The words of a test's own name, without its file, its parameters or what every test is called.
+    pub fn words_of(&self, test: &TestResult) -> BTreeSet<String> {
+        let name = test.id.0.rsplit(paths::file_name(&test.path)).next().unwrap_or_default();
+        &stems(name) - &stems("should when works correctly properly returns case issue regression")
     }
 }

@@ -13,6 +13,10 @@ pub struct Swap<'e> {
     pub new: Vec<Token<'e>>,
 }
 
+fn words(side: &[Token<'_>]) -> BTreeSet<String> {
+    stems(&side.iter().map(Token::value).collect::<Vec<_>>().join(" "))
+}
+
 impl<'e> Swap<'e> {
     pub fn of(subject: &Subject<'e>) -> Self {
         let revert = &subject.case.revert;
@@ -39,8 +43,12 @@ impl<'e> Swap<'e> {
 
     /// Words that only the new code has.
     pub fn new_words(&self) -> BTreeSet<String> {
-        let words = |side: &[Token<'_>]| stems(&side.iter().map(Token::value).collect::<Vec<_>>().join(" "));
         &words(&self.new) - &words(&self.old)
+    }
+
+    /// Words that only one side has.
+    pub fn edited_words(&self) -> BTreeSet<String> {
+        &words(&self.new) ^ &words(&self.old)
     }
 
     pub fn only_changes_text(&self) -> bool {

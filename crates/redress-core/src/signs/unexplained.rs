@@ -8,12 +8,10 @@ pub fn find(&Subject { case, .. }: &Subject<'_>) -> Option<Found> {
     let now = clip(&case.failure.gist(), 140);
     if !case.revert.is_empty() || case.base == Observed::Passes {
         let found = Sign::Unexplained
-            .shown_by("The change altered this behaviour, and nothing says that it meant to.")
-            .advising("The test stands: fix the application, unless this was intended.");
-        return Some(found.asking(format!(
-            "Did you mean this? The test passed before and now gets \"{now}\". If so, say it in the commit \
-             message or with --intent."
-        )));
+            .shown_by("The change altered this behaviour, and redress cannot tell if it meant to.");
+        return Some(
+            found.asking(format!("Did you mean this? The test passed before and now gets \"{now}\".")),
+        );
     }
     let question = match (case.distrust.as_deref().or(case.base.why_unknown()), &case.base_proof) {
         (Some(why), _) => format!("A run at the base, which was not possible: {why}."),
@@ -23,6 +21,6 @@ pub fn find(&Subject { case, .. }: &Subject<'_>) -> Option<Found> {
         }
         _ => "A run at the base.".to_owned(),
     };
-    let fact = format!("It fails with \"{now}\", and nothing shows the test to be wrong, so it stands.");
+    let fact = format!("It fails with \"{now}\", and nothing shows which side is wrong.");
     Some(Sign::Unexplained.shown_by(fact).asking(question))
 }

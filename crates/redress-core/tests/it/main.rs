@@ -5,6 +5,7 @@
 
 mod asked;
 mod gates;
+mod intent;
 mod less_evidence;
 mod renames;
 mod replay;

@@ -85,6 +85,8 @@ impl Runner for Jest {
         let files = node::files(&self.project, tests);
         let options = (files.len() > 1).then_some("--runInBand").into_iter().chain(["--runTestsByPath"]);
         let launch = self.launch.clone().without(&COVERAGE).without(&REPLACED_IN_SELECTIONS);
-        launch.line(options.map(str::to_owned).chain(files).chain(node::name_filter(tests)))
+        launch
+            .without_files(&self.project)
+            .line(options.map(str::to_owned).chain(files).chain(node::name_filter(tests)))
     }
 }

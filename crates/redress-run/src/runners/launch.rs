@@ -60,22 +60,20 @@ impl Launch {
     pub fn for_project(mut self, project: &Project) -> Self {
         if project.command.is_none() {
             // The user's paths replace the recipe's, or both would run.
-            let is_path = |word: &String| {
-                !word.starts_with('-')
-                    && project.home().join(word.split(['*', ':']).next().unwrap_or(word)).exists()
-            };
-            let narrows = project.arguments.iter().any(is_path);
             let given = &project.invocation.arguments;
-            let is_replaced = |index: usize| {
-                narrows && is_path(&given[index]) && (index == 0 || !given[index - 1].starts_with('-'))
-            };
-            self.arguments.extend(
-                (0..given.len()).filter(|index| !is_replaced(*index)).map(|index| given[index].clone()),
-            );
+            let narrows = project.arguments.iter().any(|word| is_path(word, project));
+            self.arguments.extend(if narrows { without_paths(given, project) } else { given.clone() });
             self.variables.extend(project.invocation.variables.iter().cloned());
         }
         self.arguments.extend(project.arguments.iter().cloned());
         self.variables.extend(project.variables.iter().cloned());
+        self
+    }
+
+    /// For a command that names its own files.
+    pub fn without_files(mut self, project: &Project) -> Self {
+        let given = self.arguments.split_off(self.own_words.min(self.arguments.len()));
+        self.arguments.extend(without_paths(&given, project));
         self
     }
 
@@ -143,6 +141,22 @@ impl Launch {
         let words = self.typed.iter().chain(&self.arguments).cloned().chain(more).map(|word| quote(&word));
         variables.chain(words).collect::<Vec<_>>().join(" ")
     }
+}
+
+fn is_path(word: &str, project: &Project) -> bool {
+    !word.starts_with('-') && project.home().join(word.split(['*', ':']).next().unwrap_or(word)).exists()
+}
+
+/// A path after an option is its value, unless that option is known to take none.
+fn without_paths(words: &[String], project: &Project) -> Vec<String> {
+    let takes_no_value = pattern!(
+        r"^([^-]|-[vqx]+$|--no-|.*=|--(check-leaks|recursive|bail|exit|verbose|coverage|ci|runInBand|globals|run|test)$)"
+    );
+    let is_operand = |at: usize| at == 0 || takes_no_value.is_match(&words[at - 1]);
+    (0..words.len())
+        .filter(|at| !(is_operand(*at) && is_path(&words[*at], project)))
+        .map(|at| words[at].clone())
+        .collect()
 }
 
 #[cfg(test)]

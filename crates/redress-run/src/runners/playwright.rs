@@ -241,6 +241,6 @@ impl Runner for Playwright {
         let projects: BTreeSet<String> = tests.iter().filter_map(project).collect();
         let in_turn = (tests.len() > 1).then(|| "--workers=1".to_owned());
         let launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS).without(&["--project="]);
-        launch.line(tests.iter().map(address).chain(in_turn).chain(projects))
+        launch.without_files(&self.project).line(tests.iter().map(address).chain(in_turn).chain(projects))
     }
 }

@@ -85,6 +85,8 @@ impl Runner for Vitest {
         let files = node::files(&self.project, tests);
         let in_turn = (files.len() > 1).then(|| "--no-file-parallelism".to_owned());
         let launch = self.launch.clone().without(&COVERAGE).without(&REPLACED_IN_SELECTIONS);
-        launch.line(files.into_iter().chain(in_turn).chain(node::name_filter(tests)))
+        launch
+            .without_files(&self.project)
+            .line(files.into_iter().chain(in_turn).chain(node::name_filter(tests)))
     }
 }

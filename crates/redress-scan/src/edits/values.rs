@@ -32,7 +32,14 @@ fn mismatches(failure: &Failure) -> Vec<(String, String)> {
     if pairs.is_empty() && side('-').len() == side('+').len() {
         pairs.extend(side('-').into_iter().zip(side('+')));
     }
-    pairs.retain(|(_, received)| !received.contains(['…', '‹']) && !received.contains("..."));
+    pairs.retain(|(expected, received)| !expected.contains("...") && !received.contains("..."));
+    // pytest shortens long strings, and has them whole in its diff.
+    let whole = pattern!(r"\Aassert .+ == .+\n\s*\n  - (.+)\n(?:  \? .*\n)?  \+ (.+)(?:\n  \? .*)?\s*\z");
+    if let Some(found) = whole.captures(&failure.message).filter(|_| pairs.is_empty()) {
+        let [right, left] = [1, 2].map(|side| serde_json::Value::from(&found[side]).to_string());
+        pairs.extend([(right.clone(), left.clone()), (left, right)]);
+    }
+    pairs.retain(|(_, received)| !received.contains(['…', '‹']));
     pairs
 }
 

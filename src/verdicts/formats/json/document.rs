@@ -116,6 +116,34 @@ pub struct Classification {
     /// Files, relative to the repository.
     pub screenshots: Vec<String>,
     pub opinion: Option<Opinion>,
+    /// Present where the verdict turns on whether the change meant this. `--answer ID=yes` or `ID=no` settles it.
+    pub question: Option<Question>,
+}
+
+/// Did the change mean this? `culprit` has the hunk, and `error` the new behaviour.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Question {
+    /// The same for failures with one cause, for as long as its lines stay as they are.
+    pub id: String,
+    /// The old behaviour: the line at which the test now fails.
+    pub expectation: String,
+    /// What the author wrote that bears on it most, each after its origin.
+    pub words: Vec<String>,
+    /// In percent, by redress's own signs, where it weighed them.
+    pub chance_meant: Option<u8>,
+    /// The experiments leave nothing else open.
+    pub is_last_doubt: bool,
+    pub answer: Option<Answer>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Answer {
+    pub is_meant: bool,
+    /// Who gave it, in words.
+    pub by: String,
+    pub is_by_agent: bool,
 }
 
 /// Lines of the working tree, counted from 1, both ends included.

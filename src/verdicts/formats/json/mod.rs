@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 pub use document::SCHEMA_VERSION;
-use document::{Classification, Culprit, Document, Evidence, Excerpt, Opinion, Suite};
+use document::{Answer, Classification, Culprit, Document, Evidence, Excerpt, Opinion, Question, Suite};
 pub use reading::{read, report_of};
 use redress_core::finding::Finding;
 
@@ -119,6 +119,18 @@ fn classification(mut finding: Finding, cause: usize) -> Classification {
             advisor: it.advisor,
             verdict: words::verdict(it.verdict).to_owned(),
             reason: it.reason,
+        }),
+        question: finding.question.map(|it| Question {
+            id: it.id,
+            expectation: it.expectation,
+            words: it.words,
+            chance_meant: it.chance_meant,
+            is_last_doubt: it.is_last_doubt,
+            answer: it.answer.map(|it| Answer {
+                is_meant: it.is_meant,
+                by: it.by,
+                is_by_agent: it.is_by_agent,
+            }),
         }),
     }
 }

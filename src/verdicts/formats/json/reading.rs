@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use redress_core::finding::{Culprit, Excerpt, Finding, Observation, Opinion};
+use redress_core::finding::{Answer, Culprit, Excerpt, Finding, Observation, Opinion, Question};
 use redress_core::outcome::{Location, TestId};
 use redress_core::pattern;
 use redress_core::unproved::{self, Kind};
@@ -125,6 +125,19 @@ fn finding((position, mut it): (usize, Classification)) -> Result<Finding, Strin
                 })
             })
             .transpose()?,
+        question: it.question.and_then(question),
+    })
+}
+
+/// Its id becomes a file's name and part of a command.
+fn question(it: super::document::Question) -> Option<Question> {
+    pattern!(r"^[0-9a-f]{6}$").is_match(&it.id).then(|| Question {
+        id: it.id,
+        expectation: it.expectation,
+        words: it.words,
+        chance_meant: it.chance_meant,
+        is_last_doubt: it.is_last_doubt,
+        answer: it.answer.map(|it| Answer { is_meant: it.is_meant, by: it.by, is_by_agent: it.is_by_agent }),
     })
 }
 

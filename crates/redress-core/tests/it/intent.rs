@@ -1,0 +1,76 @@
+//! Was it meant? The signs that are weighed, and the question that is left.
+
+use redress_core::experiment::Code;
+use redress_core::finding::{Confidence, Finding, Verdict};
+use redress_core::outcome::{Location, TestResult};
+use redress_core::{Sign, judge};
+
+use crate::simulated::{TEST_FILE, changing, fails, passes, triage, undoes};
+
+/// The test has this one line. It passes where `shop.py` is reverted, and under any trial edit that brings back its old text.
+fn finding([old, new]: [&str; 2], message: &str, line: &str, failure: TestResult) -> Finding {
+    let mut change = changing(&[("shop.py", old, new)], message);
+    change.context.sources.insert(TEST_FILE.to_owned(), format!("def test_pays():\n    {line}\n"));
+    change.suite.allows_trial_edits = true;
+    let evidence = triage(change, |it, run| {
+        let is_undone =
+            matches!(&it.code, Code::Edited(edits) if edits.iter().all(|it| old.contains(&it.after)));
+        run.results = vec![if undoes(&it.code, "shop.py") || is_undone { passes() } else { failure.clone() }];
+    });
+    judge(&evidence).remove(0)
+}
+
+fn raised_at(line: usize, error: &str) -> TestResult {
+    let mut result = fails(error);
+    let frame = Location { path: "shop.py".to_owned(), line };
+    result.failure.iter_mut().for_each(|it| it.frames.insert(0, frame.clone()));
+    result
+}
+
+fn verdict(finding: &Finding) -> (Verdict, Confidence) {
+    (finding.verdict, finding.confidence)
+}
+
+#[test]
+fn undoing_the_announced_word_is_no_sign_of_a_slip() {
+    let with = |message| {
+        let code = ["url = '/a?d=identicon&s=' + size\n", "url = '/a?d=retro&s=' + size\n"];
+        let failure = fails("AssertionError: assert '/a?d=retro&s=9' == '/a?d=identicon&s=9'");
+        finding(code, message, "assert avatar(9) == expected", failure)
+    };
+    let announced = with("Use retro instead of identicon");
+    assert_eq!(verdict(&announced), (Verdict::TestBug, Confidence::Medium), "{announced:#?}");
+    assert!(with("Work on the cart").signs.contains(&Sign::UndoingEdit));
+    assert!(!with("Make the avatars retro, as the identicons are dull").signs.contains(&Sign::UndoingEdit));
+}
+
+#[test]
+fn an_error_that_the_change_raises_on_purpose_is_no_crash() {
+    let old = "def pay(amount):\n    return amount\n";
+    let refusing = "def pay(amount):\n    if not amount:\n        raise TypeError('an amount is needed')\n    return amount\n";
+    let failure = raised_at(3, "TypeError: an amount is needed");
+    let meant = finding([old, refusing], "Raise when the amount is missing", "pay(None)", failure);
+    assert_eq!(meant.verdict, Verdict::TestBug, "{meant:#?}");
+    assert!(!meant.signs.contains(&Sign::ChangedCodeCrashes));
+
+    let crashing = "def pay(amount):\n    return round(abs(amount))\n";
+    let failure = raised_at(2, "TypeError: bad operand type for abs(): 'NoneType'");
+    let crash = finding([old, crashing], "Round what is paid", "pay(None)", failure);
+    assert_eq!(verdict(&crash), (Verdict::ApplicationBug, Confidence::Medium), "{crash:#?}");
+}
+
+#[test]
+fn an_open_question_has_its_evidence_and_no_advice() {
+    let ask = |code| {
+        finding(code, "Work\n\nMore of it", "assert pay(1) == 2", fails("AssertionError: assert 3 == 2"))
+    };
+    let open = ask(["a = 1\nb = f(a)\n", "a = 1\nb = sum(g(a), h(a))\n"]);
+    let question = open.question.clone().expect("a question");
+    assert_eq!((open.confidence, question.expectation.as_str()), (Confidence::Low, "assert pay(1) == 2"));
+    assert_eq!(question.words, ["the commit: Work"]);
+    assert!(!open.rationale.contains("Fix") && !open.rationale.contains("up to date"), "{}", open.rationale);
+
+    let id = |code| ask(code).question.expect("a question").id;
+    assert_eq!(id(["c = 0\na = 1\nb = f(a)\n", "c = 0\na = 1\nb = sum(g(a), h(a))\n"]), question.id);
+    assert_ne!(id(["a = 1\nb = f(a)\n", "a = 1\nb = max(g(a), h(a))\n"]), question.id);
+}
