@@ -50,7 +50,9 @@ pub fn judge(evidence: &Evidence) -> Vec<Finding> {
             ..finding
         }
     };
-    cases.iter().map(judge_one).collect()
+    let mut findings: Vec<Finding> = cases.iter().map(judge_one).collect();
+    question::unify(&mut findings);
+    findings
 }
 
 fn finding(

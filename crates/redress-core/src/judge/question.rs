@@ -1,8 +1,10 @@
 //! Puts the question of intent so that whoever knows can answer it once.
 
+use std::collections::BTreeMap;
+
 use super::table::Decision;
 use crate::change::{Hunk, Side};
-use crate::finding::Question;
+use crate::finding::{Finding, Question};
 use crate::outcome::Location;
 use crate::plan::{Behaviour, Observed};
 use crate::signs::Subject;
@@ -39,6 +41,28 @@ pub(super) fn of(
         is_last_doubt: is_finished && case.behaviour == Behaviour::Steady && case.base == Observed::Passes,
         answer: None,
     })
+}
+
+/// Weighed failures that have one question and lean one way share the reasons of the one that is least likely meant.
+pub(super) fn unify(findings: &mut [Finding]) {
+    let key = |it: &Finding| {
+        let question = it.question.as_ref().filter(|it| it.is_last_doubt)?;
+        Some(((question.id.clone(), it.verdict), question.chance_meant?))
+    };
+    let mut leads = BTreeMap::new();
+    for (position, (cause, chance)) in findings.iter().enumerate().filter_map(|(at, it)| Some((at, key(it)?)))
+    {
+        let lead = leads.entry(cause).or_insert((chance, position));
+        *lead = (chance, position).min(*lead);
+    }
+    for position in 0..findings.len() {
+        let Some((cause, _)) = key(&findings[position]) else { continue };
+        let lead = &findings[leads[&cause].1];
+        let shared =
+            (lead.confidence, lead.rationale.clone(), lead.missing_evidence.clone(), lead.cause.clone());
+        let own = &mut findings[position];
+        (own.confidence, own.rationale, own.missing_evidence, own.cause) = shared;
+    }
 }
 
 /// It leaves out line numbers and commits, so that it outlasts a rebase. A crash is asked about apart from a new result.

@@ -2,7 +2,7 @@
 //!
 //! A culprit proves cause, not intent, so only the author's own words lift "outdated test" above low confidence.
 
-use super::table::{Decision, FIX_APPLICATION, UPDATE_TEST, rationale};
+use super::table::{Decision, FIX_APPLICATION, SLIPS, UPDATE_TEST, rationale};
 use crate::finding::{Confidence, Verdict};
 use crate::signs::Found;
 use crate::signs::Sign::{self, *};
@@ -12,27 +12,28 @@ const START: f64 = -0.6;
 
 /// `bench/history/fit.py` fits them, and `START`.
 pub(super) const WEIGHTS: &[(Sign, f64)] = &[
-    (NamesNewValue, 1.1),
-    (AnnouncedRefusal, 1.1),
-    (NewRefusal, 0.8),
-    (AnnouncesADifference, 0.8),
-    (GetsAddedText, 0.6),
-    (ExpectsRemovedText, 0.5),
-    (NamesTheTest, 0.5),
-    (OldInterface, 0.5),
-    (Contradicted, 0.5),
-    (OnlyText, 0.3),
-    (NamesTheInput, 0.2),
-    (AnnouncesABreak, 0.1),
-    (ChangedCodeCrashes, -0.3),
-    (FixingEdit, -0.3),
+    (NamesNewValue, 1.2),
+    (AnnouncedRefusal, 1.2),
+    (AnnouncesADifference, 1.0),
+    (NewRefusal, 0.85),
+    (ExpectsRemovedText, 0.55),
+    (GetsAddedText, 0.55),
+    (OldInterface, 0.45),
+    (OnlyText, 0.4),
+    (NamesTheTest, 0.35),
+    (Contradicted, 0.2),
+    (AnnouncesABreak, 0.2),
+    (NamesTheInput, 0.15),
+    (ChangedCodeCrashes, -0.2),
+    (FixingEdit, -0.25),
     (UnexpectedError, -1.2),
-    (Crashes, -1.4),
-    (DegenerateValue, -1.6),
+    (Crashes, -1.55),
+    (DegenerateValue, -1.55),
     // These are too rare in real commits to be fitted, and are set by judgement.
     (NamesBothValues, 3.0),
     (RewordedThroughout, 1.0),
     (MovedFile, 1.0),
+    (ExtendedText, 0.5),
     (Refactor, -1.5),
     (UndoingEdit, -1.8),
 ];
@@ -40,11 +41,9 @@ pub(super) const WEIGHTS: &[(Sign, f64)] = &[
 /// The chances from which a verdict is `medium` or `high`. Calling a bug an outdated test is the worse error.
 const SURELY_MEANT: f64 = 0.95;
 const HARDLY_MEANT: f64 = 0.15;
-const NEVER_MEANT: f64 = 0.03;
+const NEVER_MEANT: f64 = 0.05;
 /// Beside one of these, no words make an outdated test sure.
 const DOUBTS: [Sign; 3] = [StillMentioned, AnnouncedForAnother, Refactor];
-/// Only an experiment or a crash can make a bug's confidence `high`.
-const SHOWN: [Sign; 3] = [FixingEdit, UndoingEdit, ChangedCodeCrashes];
 const MAX_FACTS: usize = 2;
 
 pub(super) fn weigh(found: &[Found]) -> Decision {
@@ -55,10 +54,10 @@ pub(super) fn weigh(found: &[Found]) -> Decision {
     let odds = START + weighed.iter().map(|(_, weight)| weight).sum::<f64>();
     let (chance, is_meant) = (1.0 / (1.0 + (-odds).exp()), odds > 0.0);
     let quote = weighed.iter().find_map(|(it, _)| it.quote.clone());
-    let has_any = |signs: [Sign; 3]| signs.into_iter().any(|sign| find(sign).is_some());
-    let confidence = if chance <= NEVER_MEANT && has_any(SHOWN) {
+    let count = |signs: &[Sign]| signs.iter().filter_map(|sign| find(*sign)).count();
+    let confidence = if chance <= NEVER_MEANT && count(SLIPS) > 1 {
         Confidence::High
-    } else if chance <= HARDLY_MEANT || chance >= SURELY_MEANT && quote.is_some() && !has_any(DOUBTS) {
+    } else if chance <= HARDLY_MEANT || chance >= SURELY_MEANT && quote.is_some() && count(&DOUBTS) == 0 {
         Confidence::Medium
     } else {
         Confidence::Low

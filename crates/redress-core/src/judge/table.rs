@@ -14,7 +14,7 @@ pub const MAX_RATIONALE: usize = 280;
 
 /// Nobody means these.
 const FAULTS: &[Sign] = &[OwnTestFails, UnboundName, LostFile];
-const SLIPS: &[Sign] = &[FixingEdit, ChangedCodeCrashes, Refactor, UndoingEdit];
+pub(super) const SLIPS: &[Sign] = &[FixingEdit, ChangedCodeCrashes, Refactor, UndoingEdit];
 
 pub(super) const FIX_APPLICATION: &str = "Fix the application and keep the assertion.";
 const FIX_TEST: &str = "Fix the test.";

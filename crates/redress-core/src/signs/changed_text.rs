@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::reading::Reading;
-use super::{Found, Sign};
+use super::{Found, Sign, half_done};
 use crate::code::tokens::{Token, TokenKind};
 use crate::intent::{Sentence, stems};
 use crate::pattern;
@@ -20,11 +20,17 @@ pub fn find(Reading { subject, swap, body: source, said }: &Reading<'_>) -> Vec<
     let shown = &(&stems(&case.failure.message) - &stems(source)) & &swap.new_words();
     let names = |sentence: &Sentence, values: &BTreeSet<String>| !words(&sentence.text).is_disjoint(values);
     let sentences = || said.iter().copied();
-    let both = sentences().find(|it| names(it, &expected) && names(it, &got));
+    let both =
+        subject.intent.affirmative().find(|it| said.contains(it) && names(it, &expected) && names(it, &got));
+    let is_gone =
+        |it: &&Token<'_>| it.kind == TokenKind::String && swap.new.iter().all(|other| other.text != it.text);
+    let left_over =
+        swap.old.iter().filter(is_gone).find_map(|it| half_done::is_mentioned(subject, it.value()));
     let only_new =
         sentences().find(|it| names(it, &got) || !it.stems.is_disjoint(&shown)).filter(|_| both.is_none());
     let first = |values: &BTreeSet<String>| values.iter().max_by_key(|it| it.len()).cloned();
     [
+        left_over,
         both.map(|it| {
             Sign::NamesBothValues
                 .shown_by(format!("The old value and the new are both named in {}.", it.origin))

@@ -10,6 +10,7 @@ mod broken_set_up;
 mod broken_value;
 mod changed_text;
 mod contradicted;
+mod extended_text;
 mod fails_on_old_code;
 mod fixing_edit;
 mod found;
@@ -124,6 +125,7 @@ pub enum Sign {
     OnlyText,
     RewordedThroughout,
     MovedFile,
+    ExtendedText,
     Contradicted,
 
     /// It is always found, and says what is known when no other sign decides.
@@ -166,8 +168,14 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
         typo::find,
         unknown_name::find,
     ];
-    let of_intent =
-        [announced_break::find, broken_value::find, changed_text::find, refusal::find, topic::find];
+    let of_intent = [
+        announced_break::find,
+        broken_value::find,
+        changed_text::find,
+        extended_text::find,
+        refusal::find,
+        topic::find,
+    ];
     let mut found: Vec<Found> = alone.iter().filter_map(|find| find(subject)).collect();
     found.extend(with_details.iter().flat_map(|find| find(subject)));
     if let Some(reading) = reading::Reading::of(subject) {

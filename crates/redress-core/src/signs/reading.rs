@@ -4,10 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Subject;
 use super::swap::Swap;
+use crate::change::{Hunk, Side};
+use crate::diff::pieces;
 use crate::intent::{Sentence, stems};
 
 /// More than this are about several things, and share some words with any test.
 const FEW_SENTENCES: usize = 12;
+const MAX_EDITS: usize = 40;
+const MAX_EDIT_LINES: usize = 20;
 
 pub struct Reading<'e> {
     pub subject: Subject<'e>,
@@ -23,9 +27,13 @@ impl<'e> Reading<'e> {
     pub fn of(subject: &Subject<'e>) -> Option<Self> {
         let swap = subject.may_be_outdated().then(|| Swap::of(subject))?;
         let (sentences, edited) = (&subject.intent.sentences, swap.edited_words());
+        let elsewhere = other_edits(subject);
+        let is_of_another = |it: &Sentence| {
+            it.stems.is_disjoint(&edited) && elsewhere.iter().any(|words| names_both(it, words))
+        };
         let is_near =
             |it: &&Sentence| sentences.len() <= FEW_SENTENCES || it.stems.intersection(&edited).count() > 1;
-        let said = sentences.iter().filter(is_near).collect();
+        let said = sentences.iter().filter(is_near).filter(|it| !is_of_another(it)).collect();
         Some(Self { subject: *subject, swap, body: subject.case.body_text(subject.evidence), said })
     }
 
@@ -33,4 +41,24 @@ impl<'e> Reading<'e> {
     pub fn topic(&self) -> BTreeSet<String> {
         &self.subject.words_of(self.subject.case.result) | &stems(&self.body)
     }
+}
+
+/// The words that each small edit outside the culprit took out, and those that it put in.
+fn other_edits(&Subject { case, change, .. }: &Subject<'_>) -> Vec<[BTreeSet<String>; 2]> {
+    let small = change.hunks_on(Side::Application).filter(|it| it.size() <= MAX_EDIT_LINES).take(MAX_EDITS);
+    let is_reverted = |piece: &Hunk| {
+        case.revert
+            .iter()
+            .any(|it| it.path == piece.path && it.new.start <= piece.new.start && piece.new.end <= it.new.end)
+    };
+    let words = |piece: Hunk| {
+        let [old, new] = [change.old_lines(&piece), change.new_lines(&piece)].map(|it| stems(&it.join(" ")));
+        [&old - &new, &new - &old]
+    };
+    small.flat_map(|hunk| pieces(change, hunk)).filter(|it| !is_reverted(it)).map(words).collect()
+}
+
+/// Then the sentence announces that edit, and excuses no other.
+fn names_both(sentence: &Sentence, words: &[BTreeSet<String>; 2]) -> bool {
+    words.iter().all(|side| !side.is_disjoint(&sentence.stems))
 }

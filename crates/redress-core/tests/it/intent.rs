@@ -40,8 +40,13 @@ fn undoing_the_announced_word_is_no_sign_of_a_slip() {
     };
     let announced = with("Use retro instead of identicon");
     assert_eq!(verdict(&announced), (Verdict::TestBug, Confidence::Medium), "{announced:#?}");
-    assert!(with("Work on the cart").signs.contains(&Sign::UndoingEdit));
-    assert!(!with("Make the avatars retro, as the identicons are dull").signs.contains(&Sign::UndoingEdit));
+
+    let is_undone = |message| {
+        let code = ["picture = draw(IDENTICON)\n", "picture = draw(RETRO)\n"];
+        let found = finding(code, message, "assert size() == 1", fails("AssertionError: assert 2 == 1"));
+        found.signs.contains(&Sign::UndoingEdit)
+    };
+    assert!(is_undone("Work on the cart") && !is_undone("Go retro, as the identicons are dull"));
 }
 
 #[test]

@@ -67,6 +67,9 @@ fn each_of_two_causes_is_judged_and_named() {
         finding(changing(&[heading, ("post.py", "free = a >= 50\n", "free = a > 50\n")], message), error);
     assert_eq!((both.verdict, both.culprit.unwrap().path.as_str()), (Verdict::ApplicationBug, "post.py"));
     assert_eq!(both.other_culprits[0].path, "page.py");
+    let about_the_test = "Rename the \"Your receipt\" heading of who pays to \"Order summary\"";
+    let slip = ("post.py", "free = a >= 50\n", "free = a > 50\n");
+    assert_eq!(finding(changing(&[heading, slip], about_the_test), error).verdict, Verdict::ApplicationBug);
     let unannounced =
         finding(changing(&[heading, ("sum.py", "label = 'Total'\n", "label = 'Sum due'\n")], message), error);
     assert_eq!(verdict(&unannounced), (Verdict::TestBug, Confidence::Low));
