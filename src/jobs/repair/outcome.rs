@@ -156,10 +156,10 @@ impl Session<'_, '_> {
             ),
         };
         let is_outdated = finding.as_ref().filter(|it| {
-            let is_wording =
-                [Sign::ReadsAsLabel, Sign::RewordedAndMore].iter().any(|sign| it.signs.contains(sign));
+            let signs = [Sign::Announced, Sign::AnnouncedNumber, Sign::ReadsAsLabel, Sign::RewordedAndMore];
+            let is_said = it.answer().is_some() || it.is_a_reading() && it.confidence > Confidence::Low;
             it.verdict == Verdict::TestBug
-                && (is_wording || it.question.is_some() && it.confidence > Confidence::Low)
+                && (signs.iter().any(|sign| it.signs.contains(sign)) || is_said && case.sign_of_bug.is_none())
         });
         if self.is_known_flake(test) {
             red.why = "it fails as the ledger records, and keeps running with the tag `@flaky`.".to_owned();

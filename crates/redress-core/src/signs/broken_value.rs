@@ -21,8 +21,10 @@ pub fn find(Reading { subject, body, .. }: &Reading<'_>) -> Vec<Found> {
         r"\b(Type|Attribute|Key|Index|Reference|Range|Recursion|UnboundLocal)Error\b",
         r"|Cannot read propert|is not (a function|iterable)"
     ));
-    let is_caught =
-        subject.refusal().is_none() && incidental.find(message).is_some_and(|it| !body.contains(it.as_str()));
+    // Further down, a message explains its values, and may name any error.
+    let mut named = message.lines().enumerate().filter(|(at, line)| *at == 0 || line.starts_with("Error "));
+    let is_caught = subject.refusal().is_none()
+        && named.any(|(_, line)| incidental.find(line).is_some_and(|it| !body.contains(it.as_str())));
     let degenerate =
         pattern!(r"\b(None|null|undefined|NaN|nan|Infinity|nil)\b|\[object Object\]|Invalid Date");
     let value = degenerate.find_iter(message).map(|it| it.as_str()).find(|it| !contains_word(body, it));

@@ -79,3 +79,13 @@ fn an_open_question_has_its_evidence_and_no_advice() {
     assert_eq!(id(["c = 0\na = 1\nb = f(a)\n", "c = 0\na = 1\nb = sum(g(a), h(a))\n"]), question.id);
     assert_ne!(id(["a = 1\nb = f(a)\n", "a = 1\nb = max(g(a), h(a))\n"]), question.id);
 }
+
+#[test]
+fn an_error_that_a_message_only_mentions_is_no_crash() {
+    let crashes = |error| {
+        let code = ["b = f(a)\n", "b = sum(g(a), h(a))\n"];
+        finding(code, "Work", "assert pay(1) == 2", fails(error)).signs.contains(&Sign::Crashes)
+    };
+    assert!(crashes("AssertionError: assert TypeError('no') is None"));
+    assert!(!crashes("AssertionError: assert 3 == 2\n  (showing the details failed: TypeError: no)"));
+}
