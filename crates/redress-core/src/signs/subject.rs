@@ -73,7 +73,10 @@ impl Subject<'_> {
     pub fn refusal(&self) -> Option<&Location> {
         let throws = pattern!(r"\b(raise|throw|warn|panic)\b|\b(assert|bail|ensure)!|new \w*Error\(");
         let is_deliberate = |at: &&Location| self.evidence.line(at).is_some_and(|line| throws.is_match(line));
-        self.case.failure.frames.first().filter(is_deliberate).filter(|_| self.raised_in_test().is_none())
+        // A misspelt name on that line fails before anything is thrown.
+        let is_unbound = matches!(self.case.symptom, Symptom::MissingName { is_local: true, .. });
+        let thrown = self.case.failure.frames.first().filter(is_deliberate);
+        thrown.filter(|_| !is_unbound && self.raised_in_test().is_none())
     }
 
     /// With an error that nobody raised on purpose.

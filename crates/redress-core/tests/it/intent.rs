@@ -58,6 +58,11 @@ fn an_error_that_the_change_raises_on_purpose_is_no_crash() {
     assert_eq!(meant.verdict, Verdict::TestBug, "{meant:#?}");
     assert!(!meant.signs.contains(&Sign::ChangedCodeCrashes));
 
+    let misspelt = refusing.replace("TypeError", "TypeEror");
+    let failure = raised_at(3, "NameError: name 'TypeEror' is not defined");
+    let slip = finding([old, &misspelt], "Raise when the amount is missing", "pay(None)", failure);
+    assert!(slip.verdict == Verdict::ApplicationBug && slip.question.is_none(), "{slip:#?}");
+
     let crashing = "def pay(amount):\n    return round(abs(amount))\n";
     let failure = raised_at(2, "TypeError: bad operand type for abs(): 'NoneType'");
     let crash = finding([old, crashing], "Round what is paid", "pay(None)", failure);
