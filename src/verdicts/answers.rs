@@ -2,6 +2,7 @@
 //!
 //! Only a finding with a question can be answered, and no answer touches its scope, which is what a gate reads.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -79,13 +80,19 @@ impl Answers {
 
     /// Settles each finding whose question has an answer, and remembers a new one.
     pub fn apply<'f>(&self, findings: impl IntoIterator<Item = &'f mut Finding>) -> Result<()> {
+        let mut by_id: BTreeMap<String, Vec<&mut Finding>> = BTreeMap::new();
         for finding in findings {
-            let Some(id) = finding.question.as_ref().map(|it| it.id.clone()) else { continue };
+            if let Some(id) = finding.question.as_ref().map(|it| it.id.clone()) {
+                by_id.entry(id).or_default().push(finding);
+            }
+        }
+        for (id, findings) in by_id {
             let answer = match self.given.iter().rfind(|it| it.0 == id) {
                 Some((_, answer)) => self.remember(&id, answer).map(|()| Some(answer.clone()))?,
                 None => self.recall(&id)?,
             };
-            answer.into_iter().for_each(|it| settle(finding, it));
+            let Some(answer) = answer else { continue };
+            findings.into_iter().for_each(|finding| settle(finding, answer.clone()));
         }
         Ok(())
     }

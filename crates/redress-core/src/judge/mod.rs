@@ -97,7 +97,11 @@ fn finding(
         category: category(case, decision.verdict),
         in_scope,
         rationale: decision.rationale.clone(),
-        observations: observations::of(case, evidence.context.history.get(case.id()), decision),
+        observations: observations::of(
+            case,
+            evidence.context.history.get(case.id()),
+            decision.quote.as_ref(),
+        ),
         missing_evidence: decision.missing_evidence.as_deref().map(one_line),
         excerpt: culprit::excerpt(evidence, culprit.as_ref(), &at),
         cause: format!(

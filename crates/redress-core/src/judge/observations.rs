@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::table::Decision;
 use crate::evidence::{Evidence, History};
 use crate::experiment::Code;
 use crate::finding::{Observation, Version};
+use crate::intent::Sentence;
 use crate::outcome::TestId;
 use crate::plan::{Behaviour, Case, Observed, Proof, Relation};
 use crate::text::{clip, count, one_line};
@@ -34,7 +34,7 @@ pub(super) fn runs(evidence: &Evidence, test: &TestId) -> BTreeMap<Version, Vec<
     runs
 }
 
-pub(super) fn of(case: &Case<'_>, history: Option<&History>, decision: &Decision) -> Vec<Observation> {
+pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sentence>) -> Vec<Observation> {
     let mut found = Vec::new();
     let mut note = |kind: &str, result: String| {
         found.push(Observation { kind: kind.to_owned(), result: one_line(&result) })
@@ -107,7 +107,7 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, decision: &Decision
         let since = first_failed.as_ref().map(|date| format!(", first on {date}")).unwrap_or_default();
         note("history", format!("failed {failures} of {}{since}{retried}", count(*runs, "earlier run")));
     }
-    if let Some(sentence) = &decision.quote {
+    if let Some(sentence) = quote {
         note("intent", format!("{} says: {}", sentence.origin, clip(&sentence.text, 160)));
     }
     found

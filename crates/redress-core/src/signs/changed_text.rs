@@ -19,7 +19,6 @@ pub fn find(Reading { subject, swap, body: source, said }: &Reading<'_>) -> Vec<
 
     let shown = &(&stems(&case.failure.message) - &stems(source)) & &swap.new_words();
     let names = |sentence: &Sentence, values: &BTreeSet<String>| !words(&sentence.text).is_disjoint(values);
-    let sentences = || said.iter().copied();
     let both =
         subject.intent.affirmative().find(|it| said.contains(it) && names(it, &expected) && names(it, &got));
     let is_gone =
@@ -27,7 +26,7 @@ pub fn find(Reading { subject, swap, body: source, said }: &Reading<'_>) -> Vec<
     let left_over =
         swap.old.iter().filter(is_gone).find_map(|it| half_done::is_mentioned(subject, it.value()));
     let only_new =
-        sentences().find(|it| names(it, &got) || !it.stems.is_disjoint(&shown)).filter(|_| both.is_none());
+        said.iter().find(|it| names(it, &got) || !it.stems.is_disjoint(&shown)).filter(|_| both.is_none());
     let first = |values: &BTreeSet<String>| values.iter().max_by_key(|it| it.len()).cloned();
     [
         left_over,
