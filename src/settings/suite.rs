@@ -28,6 +28,7 @@ impl File {
             prepare: suite.prepare.clone(),
             target_variable: suite.target_variable.clone(),
             forbids_trial_edits: self.triage.trial_edits == Some(false),
+            prober: Some(redress_scan::probe),
             ..Options::default()
         })
     }

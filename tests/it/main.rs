@@ -46,6 +46,7 @@ mod server;
 mod setting_up;
 mod shards;
 mod stand_in;
+mod tracing;
 mod triaged;
 mod unproved;
 mod warm;

@@ -17,7 +17,11 @@ pub struct Suite {
     pub runner: String,
     /// Where the runner starts, relative to the repository. Empty for the root.
     pub folder: String,
+    /// It tells which changed lines each test runs.
     pub traces_lines: bool,
+    /// It tells that only of a run as a whole.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub traces_runs: bool,
     /// Whether each version of the code gets its own version of its dependencies.
     pub builds_dependencies: bool,
     /// The runner never shuffles, though its workers may report in another order.

@@ -137,6 +137,14 @@ impl Experiment {
 /// Lines, by file.
 pub type Lines = BTreeMap<String, BTreeSet<usize>>;
 
+/// A source file whose code makes empty files as it runs.
+#[derive(Default)]
+pub struct Probed {
+    pub text: String,
+    /// Each such file, and the lines that have run if it is there.
+    pub marks: Vec<(String, Vec<usize>)>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub experiment: Experiment,
@@ -155,7 +163,7 @@ pub struct Run {
     /// What redress stopped the run from doing, and what would allow it. The tests that it may have affected are `NotRun`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocked: Option<String>,
-    /// The changed lines that each test ran.
+    /// The changed lines that each test ran. Where only whole runs are traced, the last test has those of all.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub coverage: BTreeMap<TestId, Lines>,
     #[serde(skip)]

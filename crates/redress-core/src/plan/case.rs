@@ -1,6 +1,7 @@
 //! What is known about one failing test.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use super::Tally;
@@ -10,7 +11,7 @@ use crate::code::outline;
 use crate::code::tokens::{essence, tokens};
 use crate::diff::differences;
 use crate::evidence::Evidence;
-use crate::experiment::{LineEdit, Run};
+use crate::experiment::{LineEdit, Lines, Run};
 use crate::outcome::{Failure, Location, Outcome, TestId, TestResult, Unit};
 use crate::paths;
 use crate::roles;
@@ -147,8 +148,8 @@ pub struct Case<'e> {
     pub base_proof: Proof,
     pub base_code: Observed,
     pub base_tests: Observed,
-    /// The run that traced changed lines.
-    pub trace: Option<&'e Run>,
+    /// The runs that traced changed lines, if this test failed in one.
+    pub trace: Option<Rc<[&'e Run]>>,
     /// The smallest set of hunks known to make the test pass when undone.
     pub revert: Vec<Hunk>,
     /// Tests written by the change that the revert breaks.
@@ -286,9 +287,13 @@ impl<'e> Case<'e> {
         }
     }
 
+    pub fn traced_lines(&self) -> Option<&'e Lines> {
+        self.trace.as_ref()?.iter().find_map(|run| run.coverage.get(self.id()))
+    }
+
     /// Whether the test runs one of the hunk's lines. `None` if it was not traced.
     pub fn runs_lines_of(&self, hunk: &Hunk) -> Option<bool> {
-        let (files, (first, last)) = (self.trace?.coverage.get(self.id())?, hunk.span());
+        let (files, (first, last)) = (self.traced_lines()?, hunk.span());
         Some(files.get(&hunk.path).is_some_and(|lines| lines.range(first..=last).next().is_some()))
     }
 

@@ -19,6 +19,7 @@ pub(crate) mod rewording;
 mod steadiness;
 pub(crate) mod suspects;
 mod test_edits;
+mod tracing;
 mod trials;
 
 use std::cmp::Reverse;
@@ -102,7 +103,7 @@ fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     });
     origin::cross_sides(lookup, cases)?;
     test_edits::correct_typos(lookup, cases)?;
-    suspects::trace(lookup, cases)?;
+    tracing::trace(lookup, cases)?;
     reverts::find_culprits(lookup, &mut cases[own])?;
     test_edits::follow_rewordings(lookup, &mut cases[own])?;
     settle(cases, |case| case.rewording.is_some() || case.revert.is_empty() || case.is_authored());

@@ -2,34 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Case, Lookup, Step};
+use super::Case;
 use crate::change::{Hunk, Side};
 use crate::code::outline;
 use crate::code::tokens::{TokenKind, tokens};
 use crate::evidence::Evidence;
-use crate::experiment::{Code, Purpose};
 use crate::outcome::Location;
 use crate::paths;
 use crate::pattern;
-
-/// Runs the suite once with the changed lines traced, where the runner can do that.
-pub fn trace<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
-    let evidence = lookup.evidence;
-    let paths: Vec<&str> =
-        cases.iter().filter(|case| case.needs_culprit()).map(|case| case.result.path.as_str()).collect();
-    let changed_lines: usize =
-        evidence.change.hunks_on(Side::Application).map(|hunk| hunk.new.len().max(1)).sum();
-    let reverts_will_do =
-        changed_lines < 10 && cases.iter().all(|case| !case.needs_culprit() || case.passes_on_old_code());
-    if paths.is_empty() || !evidence.suite.traces_lines || changed_lines == 0 || reverts_will_do {
-        return Ok(());
-    }
-    let run = lookup.exactly(Purpose::Coverage, &Code::Copy, lookup.suite_around(&paths), 0)?;
-    for case in cases.iter_mut().filter(|case| run.failed(case.id())) {
-        case.trace = Some(run);
-    }
-    Ok(())
-}
 
 /// A changed line of the application that holds code.
 #[derive(Clone, Debug)]
@@ -87,17 +67,12 @@ pub fn lines(evidence: &Evidence, case: &Case<'_>) -> Vec<Suspect> {
 
 /// Ochiai's score for each line that the failing test ran: high when few passing tests run it.
 fn spectrum<'e>(case: &Case<'e>) -> HashMap<(&'e str, usize), f64> {
-    let Some((run, own)) = case.trace.and_then(|run| Some((run, run.coverage.get(case.id())?))) else {
-        return HashMap::new();
-    };
-    let failures = run.failures().count().max(1) as f64;
+    let Some((runs, own)) = case.trace.as_ref().zip(case.traced_lines()) else { return HashMap::new() };
+    let failures = runs.iter().flat_map(|run| run.failures()).count().max(1) as f64;
+    let traced = || runs.iter().flat_map(|run| run.coverage.iter().map(|(test, it)| (run.failed(test), it)));
     let mut scores = HashMap::new();
     for (path, lines) in own {
-        let others: Vec<_> = run
-            .coverage
-            .iter()
-            .filter_map(|(test, files)| Some((run.failed(test), files.get(path)?)))
-            .collect();
+        let others: Vec<_> = traced().filter_map(|(fails, files)| Some((fails, files.get(path)?))).collect();
         for line in lines {
             let ran = others.iter().filter(|(_, lines)| lines.contains(line));
             let (failed, all) = ran.fold((0.0, 0.0), |(failed, all), (fails, _)| {

@@ -6,6 +6,7 @@ mod guarding;
 mod history;
 mod infrastructure;
 mod own_steps;
+mod probes;
 mod refusals;
 mod running;
 mod sources;
@@ -23,6 +24,7 @@ use builds::Builds;
 use guarding::Lessons;
 pub use history::ReportHistory;
 pub use infrastructure::Infrastructure;
+pub use probes::Prober;
 use redress_core::evidence::Suite;
 use redress_core::experiment::{Code, Experiment, Purpose, Run};
 use redress_core::outcome::{Outcome, TestId, TestResult};
@@ -59,6 +61,8 @@ pub struct Options {
     pub target_variable: Option<String>,
     /// Says which tests may run on production. Without one, none may.
     pub gate: Option<Rc<dyn Gate>>,
+    /// Without one, only a runner that has a tracer of its own says which lines run.
+    pub prober: Option<Prober>,
     pub rules: Rules,
     pub template: Template,
     pub infrastructure: Option<Infrastructure>,
@@ -76,6 +80,7 @@ pub struct Executor<'a> {
     lessons: Lessons,
     capabilities: Capabilities,
     suite: Suite,
+    prober: Option<Prober>,
     builds: Builds,
     own_steps: Vec<OwnStep>,
     /// Made when the first experiment needs it.
@@ -154,7 +159,9 @@ impl<'a> Executor<'a> {
         let project = options.project(repository.root(), &snapshot.files, run_dir, suite)?;
         let runner = (suite.kind.open)(project.clone())?;
         let own_steps = own_steps::of(suite, &project, runner.as_ref());
+        let prober = options.prober.filter(|_| suite.kind.takes_probes());
         Ok(Self {
+            prober,
             repository,
             snapshot,
             runner,
@@ -170,6 +177,7 @@ impl<'a> Executor<'a> {
             suite: Suite {
                 runner: suite.kind.name.to_owned(),
                 folder: suite.folder.display().to_string(),
+                traces_runs: prober.is_some(),
                 keeps_order: suite.kind.drives_browser(),
                 has_own_steps: !own_steps.is_empty(),
                 ..Suite::default()

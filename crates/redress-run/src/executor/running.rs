@@ -12,6 +12,7 @@ use redress_core::redact::Material;
 
 use super::adopted::likeness;
 use super::builds::Obstacle;
+use super::probes::Probes;
 use super::refusals::Refusal;
 use super::transcript::Transcript;
 use super::{Executor, RunContext};
@@ -37,7 +38,9 @@ impl Executor<'_> {
         self.traces.clear();
         self.screenshots.clear();
         let mut transcript = Transcript::new(experiment, &self.project.checkout);
-        let mut obstacle = self.stage(&experiment.code)?;
+        let probes = self.probes_for(experiment).transpose()?;
+        let probed = probes.as_ref().map(|it| Code::Rewritten(it.texts()));
+        let mut obstacle = self.stage(probed.as_ref().unwrap_or(&experiment.code))?;
         let guard = self.guard.start(self.terms(experiment))?;
         if obstacle.is_none() && !self.is_in_checkout(&experiment.code) {
             obstacle = self.builds.build(&guard, context)?;
@@ -66,6 +69,10 @@ impl Executor<'_> {
         }
         let mut run =
             transcript.finish(&self.failing, &mut self.handles, context.redactor, started.elapsed());
+        if let (Some(probes), Selection::Only(tests)) = (probes, &experiment.tests) {
+            let lines = Some(probes.lines_run()).filter(|it| !it.is_empty());
+            run.coverage.extend(tests.last().cloned().zip(lines));
+        }
         if matches!(experiment.code, Code::Base | Code::FreshBase) {
             run.borrowed = self.borrowed().map(|why| context.redactor.redact(&why, Material::Output));
         }
@@ -250,6 +257,12 @@ impl Executor<'_> {
             _ => Duration::from_secs(20),
         };
         (least + 5 * longest_wait).min(self.first_patience)
+    }
+
+    fn probes_for(&self, experiment: &Experiment) -> Option<Result<Probes>> {
+        let prober = self.prober.filter(|_| experiment.purpose == Purpose::Coverage)?;
+        let marks = self.project.work.join("marks");
+        Some(Probes::place(prober, &self.changed_lines(), &self.snapshot.head_folder, &marks))
     }
 
     fn changed_lines(&self) -> Lines {

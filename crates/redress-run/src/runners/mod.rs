@@ -90,6 +90,11 @@ impl RunnerKind {
             || matches!(self.name, "playwright" | "custom")
     }
 
+    /// Whether the code that it tests runs in its own processes, and in a language that has probes.
+    pub(crate) fn takes_probes(&self) -> bool {
+        self.language() == Some(Language::JavaScript) || matches!(self.name, "cargo" | "nextest" | "go")
+    }
+
     pub fn drives_browser(&self) -> bool {
         self.name == playwright::KIND.name
     }

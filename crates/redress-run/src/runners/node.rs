@@ -30,9 +30,15 @@ pub(super) fn claims(folder: &Folder<'_>, program: &str, package: &str) -> Claim
     }
 }
 
+/// Those that every runner needs.
+pub(super) fn install_scripts(project: &Project) -> Result<()> {
+    project.install("events.cjs", include_str!("../../embedded/node/events.cjs"))?;
+    project.install("probe.cjs", include_str!("../../embedded/node/probe.cjs")).map(drop)
+}
+
 /// The project's installed runner. `mode` is its subcommand.
 pub(super) fn launch(project: &Project, program: &str, mode: Option<&str>) -> Result<Launch> {
-    project.install("events.cjs", include_str!("../../embedded/node/events.cjs"))?;
+    install_scripts(project)?;
     if let Some(launch) = Launch::configured(project) {
         return Ok(launch.for_project(project));
     }
@@ -96,7 +102,8 @@ pub(crate) fn with_tools(mut job: Job, home: &std::path::Path) -> Job {
 }
 
 pub(super) fn job(launch: &Launch, project: &Project, request: &Request<'_>) -> Job {
-    with_tools(launch.job(project, request), &project.home_in(request.root))
+    let job = with_tools(launch.job(project, request), &project.home_in(request.root));
+    if request.trace.is_empty() { job } else { job.preload(&project.work.join("probe.cjs")) }
 }
 
 /// A JavaScript regular expression that matches the text itself.

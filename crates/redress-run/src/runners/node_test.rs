@@ -53,7 +53,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
     let usual = Launch::on_path("node", &["--test"]);
     let launch =
         Launch::choose(&project, usual, "`node` is not on PATH. Install Node.js")?.without(&UNWANTED);
-    project.install("events.cjs", include_str!("../../embedded/node/events.cjs"))?;
+    node::install_scripts(&project)?;
     project.install("reporter.mjs", include_str!("../../embedded/node/node-reporter.mjs"))?;
     Ok(Box::new(NodeTest { project, launch }))
 }

@@ -6,6 +6,7 @@ pub mod index;
 mod javascript;
 mod python;
 mod ruby;
+pub mod sites;
 mod sitter;
 pub mod source;
 

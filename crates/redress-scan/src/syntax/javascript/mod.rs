@@ -5,6 +5,7 @@ mod functions;
 mod statements;
 
 use oxc_allocator::Allocator;
+use oxc_ast::ast::Program;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, SourceType};
 
@@ -25,21 +26,30 @@ fn span(node: &impl GetSpan) -> Span {
     Span { start: span.start, end: span.end }
 }
 
-pub(super) fn parse<'a>(builder: &Builder<'a>, path: &str) -> Result<Parsed<'a>, Unparsed> {
-    check_brackets(builder.text)?;
+pub(super) fn program<'t>(
+    allocator: &'t Allocator,
+    path: &str,
+    text: &'t str,
+) -> Result<Program<'t>, Unparsed> {
+    check_brackets(text)?;
     let kind = SourceType::from_path(path).unwrap_or_default();
     let kind = if kind.is_typescript() { kind } else { kind.with_jsx(true) };
-    let allocator = Allocator::with_capacity(builder.text.len() * 8);
     let options =
         ParseOptions { allow_return_outside_function: true, preserve_parens: false, ..Default::default() };
-    let parsed = Parser::new(&allocator, builder.text, kind).with_options(options).parse();
+    let parsed = Parser::new(allocator, text, kind).with_options(options).parse();
     if let Some(error) = parsed.diagnostics.errors().next() {
         let offset = error.labels.first().map_or(0, |label| label.offset() as usize);
         return Err(Unparsed::Syntax { offset });
     }
-    let comments = parsed.program.comments.iter().map(|comment| span(&comment.span));
+    Ok(parsed.program)
+}
+
+pub(super) fn parse<'a>(builder: &Builder<'a>, path: &str) -> Result<Parsed<'a>, Unparsed> {
+    let allocator = Allocator::with_capacity(builder.text.len() * 8);
+    let program = program(&allocator, path, builder.text)?;
+    let comments = program.comments.iter().map(|comment| span(&comment.span));
     Ok(Parsed {
-        body: Lowering(builder).statements(&parsed.program.body),
+        body: Lowering(builder).statements(&program.body),
         comments: builder.arena.alloc_slice_fill_iter(comments),
     })
 }
