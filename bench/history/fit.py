@@ -15,7 +15,9 @@ from score import TRUTH, Json, is_about
 SCALE = Path(__file__).parents[2] / "crates/redress-core/src/judge/scale.rs"
 START = "start"
 # Keeps the weight of a rare sign small.
-PENALTY = 0.5
+PENALTY = 0.7
+# What a constructed case counts for, beside a real commit.
+CONSTRUCTED = 0.5
 ROUNDS = 30
 
 Weights = dict[str, float]
@@ -56,31 +58,35 @@ def labelled(redress: str, case: Json, work: Path) -> list[tuple[Json, str]]:
 
 def weighed(case: Json, answers: list[tuple[Json, str]]) -> list[Failure]:
     """Leaves out what the table decides."""
-    repository = case.get("repo") or case["package"]
+    repository, worth = (case["repo"], 1.0) if "repo" in case else (case["package"], CONSTRUCTED)
     return [
-        Failure(repository, case["id"], truth == "TEST_BUG", it["rule"].split("+"), 1 / len(answers))
+        Failure(repository, case["id"], truth == "TEST_BUG", it["rule"].split("+"), worth / len(answers))
         for it, truth in answers
-        if (it["question"] or {}).get("chance_meant") is not None
+        if it["rule"] == "unexplained" or (it["question"] or {}).get("chance_meant") is not None
     ]
 
 
-def current_weights() -> Weights:
-    found = re.findall(r"^\s+\((\w+), (-?[\d.]+)\),", SCALE.read_text(), re.MULTILINE)
+def weights_in(source: str) -> Weights:
+    found = re.findall(r"^\s+\((\w+), (-?[\d.]+)\),", source, re.MULTILINE)
     return {re.sub(r"(?<=.)([A-Z])", r"-\1", name).lower(): float(weight) for name, weight in found}
+
+
+SOURCE = SCALE.read_text()
+FITTED, FIXED = map(weights_in, SOURCE.split("set by judgement"))
+FIXED[START] = float(re.findall(r"START: f64 = (.+);", SOURCE)[0])
 
 
 def chance(weights: Weights, signs: list[str]) -> float:
     return 1 / (1 + math.exp(-sum(weights.get(it, 0) for it in [START, *signs])))
 
 
-def fit(failures: list[Failure], current: Weights) -> Weights:
+def fit(failures: list[Failure]) -> Weights:
     """Logistic regression in which both kinds weigh the same. No sign may change sides."""
     totals = {kind: sum(it.share for it in failures if it.is_meant == kind) for kind in (True, False)}
     shares = [it.share * sum(totals.values()) / 2 / totals[it.is_meant] for it in failures]
-    weights = dict.fromkeys([START, *current], 0.0)
+    weights = dict.fromkeys(FITTED, 0.0) | FIXED
     having = {
-        sign: [(it, share) for it, share in zip(failures, shares) if sign == START or sign in it.signs]
-        for sign in weights
+        sign: [(it, share) for it, share in zip(failures, shares) if sign in it.signs] for sign in FITTED
     }
     for _ in range(ROUNDS):
         for sign, among in having.items():
@@ -90,20 +96,20 @@ def fit(failures: list[Failure], current: Weights) -> Weights:
                 slope += share * (predicted - failure.is_meant)
                 curve += share / 4
             moved = weights[sign] - slope / curve
-            weights[sign] = moved if moved * current.get(sign, 0) >= 0 else 0.0
+            weights[sign] = moved if moved * FITTED[sign] >= 0 else 0.0
     return weights
 
 
-def held_out(failures: list[Failure], current: Weights) -> list[tuple[Failure, float]]:
+def held_out(failures: list[Failure]) -> list[tuple[Failure, float]]:
     found: list[tuple[Failure, float]] = []
     for repository in sorted({it.repository for it in failures}):
-        weights = fit([it for it in failures if it.repository != repository], current)
+        weights = fit([it for it in failures if it.repository != repository])
         found += [(it, chance(weights, it.signs)) for it in failures if it.repository == repository]
     return found
 
 
-def report(failures: list[Failure], current: Weights) -> None:
-    weights, chances = fit(failures, current), held_out(failures, current)
+def report(failures: list[Failure]) -> None:
+    weights, chances = fit(failures), held_out(failures)
     for sign, weight in sorted(weights.items(), key=lambda it: -it[1]):
         meant, other = (
             sum(it.share for it in failures if sign in it.signs and it.is_meant == kind)
@@ -138,7 +144,7 @@ def main() -> None:
         for case in json.loads(cases.read_text())
         for failure in weighed(case, labelled(options.redress, case, work.resolve()))
     ]
-    report(failures, current_weights())
+    report(failures)
 
 
 if __name__ == "__main__":

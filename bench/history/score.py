@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +84,12 @@ def judge(case: Json, output: str) -> Json:
 
 def score(case: Json, options: argparse.Namespace, command: list[str]) -> Json:
     output = options.work / f"{case['id']}.out"
+    if options.saved:
+        if not output.exists():
+            return judge(case, "")
+        return judge(
+            case, process.run(command, options.work / case["id"], dict(os.environ), CPU_LIMIT, WALL_LIMIT).out
+        )
     if options.resume and output.exists():
         return judge(case, output.read_text())
     try:
@@ -133,6 +140,9 @@ def main() -> None:
     )
     parser.add_argument(
         "--resume", action="store_true", help="score the outputs that WORK has, and run the rest"
+    )
+    parser.add_argument(
+        "--saved", action="store_true", help="run the command as it is, in the folders that WORK has"
     )
     dashes = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options, command = parser.parse_args(sys.argv[1:dashes]), sys.argv[dashes + 1 :]

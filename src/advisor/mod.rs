@@ -30,7 +30,8 @@ pub struct Flag {
 pub struct Advisor {
     way: Way,
     model: Option<String>,
-    timeout: Duration,
+    /// For each question.
+    pub timeout: Duration,
 }
 
 enum Way {

@@ -38,7 +38,7 @@ pub enum Command {
     /// Show which risks in the code no test protects, and prove it by breaking them
     #[command(after_help = EXIT_CODES)]
     Audit(Box<audit::Arguments>),
-    /// Print a saved run again, in any format, without running anything
+    /// Print a saved run again, in any format, without running a test
     Render(RenderArguments),
     /// Post a triage's JSON as the one comment on a pull request
     Comment(publish::comment::Arguments),
@@ -83,8 +83,10 @@ pub struct RenderArguments {
     /// A run's id, folder or JSON [default: the latest]
     pub run: Option<PathBuf>,
     /// List the saved runs, oldest first
-    #[arg(long, conflicts_with_all = ["run", "format", "answer"])]
+    #[arg(long, conflicts_with_all = ["run", "format", "answer", "advisor"])]
     pub list: bool,
+    #[command(flatten)]
+    pub advisor: crate::advisor::Flag,
     #[command(flatten)]
     pub answers: crate::verdicts::answers::Flags,
     #[command(flatten)]

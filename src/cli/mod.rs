@@ -7,6 +7,7 @@ mod init;
 mod merge;
 mod options;
 mod quarantine;
+mod render;
 mod triage;
 
 use std::path::Path;
@@ -24,10 +25,8 @@ use crate::jobs::{self, audit, repair, results, safety};
 use crate::output::console::say;
 use crate::output::{CommandOutcome, schema_of};
 use crate::publish::{comment, feedback};
-use crate::verdicts::answers::Answers;
 use crate::verdicts::formats::{self, Showing};
 use crate::verdicts::report::Report;
-use crate::verdicts::saved;
 use crate::{engine, environment, mcp, secrets};
 
 const DONE: u8 = 0;
@@ -66,14 +65,7 @@ fn run(command: Command) -> Result<CommandOutcome> {
             audit::run(folder, &arguments, options::proof(&arguments, folder)?.as_ref())
         }
         Command::Quarantine(command) => quarantine::run(folder, command),
-        Command::Render(arguments) if arguments.list => saved::list(folder).map(CommandOutcome::printing),
-        Command::Render(arguments) => {
-            let mut report = saved::load(folder, arguments.run.as_deref())?;
-            let answers = Answers::new(environment::root_of(folder), &arguments.answers);
-            answers.apply(&mut report.findings)?;
-            let errors = answers.unasked(&report.findings);
-            Ok(CommandOutcome { errors, ..show(report, &arguments.showing, folder)? })
-        }
+        Command::Render(arguments) => render::run(folder, &arguments),
         Command::Comment(arguments) => comment::run(&arguments),
         Command::Feedback(arguments) => feedback::run(folder, &arguments),
         Command::Merge(arguments) => merge::run(&arguments),
@@ -119,6 +111,7 @@ fn has_work_to_clear_up(command: &Command) -> bool {
     match command {
         Command::Safety(command) => !command.only_reads(),
         Command::Audit(arguments) => arguments.proves() || arguments.changed.is_some(),
+        Command::Render(arguments) => arguments.advisor.advisor.is_some(),
         Command::Triage(_) | Command::Repair(_) | Command::Quarantine(_) | Command::Demo(_) => true,
         _ => false,
     }

@@ -129,6 +129,13 @@ pub fn safety_run(given: &safety::arguments::Run, folder: &Path) -> Result<engin
     Ok(engine)
 }
 
+/// For a command that sends nothing unless the flag is given.
+pub fn named_advisor(flag: &advisor::Flag, folder: &Path) -> Result<Option<Advisor>> {
+    // An untrusted change could name an endpoint of its own there.
+    let reads_file = flag.advisor.is_some() && !settings::is_running_forbidden();
+    Advisor::chosen(flag, &if reads_file { File::nearest(folder, root_of(folder))? } else { File::default() })
+}
+
 /// For a job that is of no use unless it may run the tests.
 fn file_for_running(folder: &Path) -> Result<File> {
     ensure!(

@@ -8,8 +8,8 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use redress_core::finding::{Answer, Confidence, Finding, Verdict};
-use redress_core::pattern;
 use redress_core::text::{clip, one_line};
+use redress_core::{FIX_APPLICATION, UPDATE_TEST, pattern};
 use serde::{Deserialize, Serialize};
 
 use crate::input;
@@ -133,11 +133,10 @@ fn settle(finding: &mut Finding, answer: Answer) {
     let Some(question) = &mut finding.question else { return };
     let by = clip(&one_line(&answer.by), MAX_NAME);
     (finding.verdict, finding.rationale) = match answer.is_meant {
-        true => (Verdict::TestBug, format!("{by} answered that this was meant. Bring the test up to date.")),
-        false => (
-            Verdict::ApplicationBug,
-            format!("{by} answered that this was not meant. Fix the application and keep the assertion."),
-        ),
+        true => (Verdict::TestBug, format!("{by} answered that this was meant. {UPDATE_TEST}")),
+        false => {
+            (Verdict::ApplicationBug, format!("{by} answered that this was not meant. {FIX_APPLICATION}"))
+        }
     };
     let is_sure = question.is_last_doubt && !answer.is_by_agent;
     finding.confidence = if is_sure { Confidence::High } else { Confidence::Medium };

@@ -1,8 +1,10 @@
 //! Reads a saved run back as a report.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use redress_core::change::Change;
 use redress_core::evidence::Evidence;
 use redress_core::finding::Finding;
 use redress_run::git::Repository;
@@ -13,22 +15,43 @@ use crate::verdicts::report::{Report, Scope};
 
 /// `run` is a run's folder, id or JSON. Without one, the latest that has any results.
 pub fn load(folder: &Path, run: Option<&Path>) -> Result<Report> {
+    match run.filter(|run| run.is_file()) {
+        Some(file) => formats::json::read(file),
+        None => Ok(find(folder, run)?.1),
+    }
+}
+
+/// With the change that it was about, which a run's JSON does not hold.
+pub fn load_with_change(folder: &Path, run: Option<&Path>) -> Result<(Report, Change)> {
+    ensure!(!run.is_some_and(Path::is_file), "a run's JSON lacks the diff. Name the run by its id or folder");
+    let (run, mut report) = find(folder, run)?;
+    let recorded = record::read_evidence(&run)?;
+    // Signs are not stored, and they limit what a model may decide.
+    let judged = recorded.suites.iter().flat_map(|(evidence, _)| redress_core::judge(evidence));
+    let signs: HashMap<_, _> = judged.map(|it| ((it.test, it.signature), it.signs)).collect();
+    for finding in &mut report.findings {
+        finding.signs =
+            signs.get(&(finding.test.clone(), finding.signature.clone())).cloned().unwrap_or_default();
+    }
+    Ok((report, recorded.change))
+}
+
+fn find(folder: &Path, run: Option<&Path>) -> Result<(PathBuf, Report)> {
     if let Some(run) = run.filter(|run| record::is_run(run)) {
-        return read(run);
-    } else if let Some(file) = run.filter(|run| run.is_file()) {
-        return formats::json::read(file);
+        return Ok((run.to_owned(), read(run)?));
     }
     let runs = saved_runs(folder)?;
     if let Some(id) = run {
-        let found = runs.iter().find(|run| run.file_name() == Some(id.as_os_str()));
-        return read(found.with_context(|| {
-            format!("there is no saved run `{}`. See `redress render --list`", id.display())
-        })?);
+        let found =
+            runs.into_iter().find(|run| run.file_name() == Some(id.as_os_str())).with_context(|| {
+                format!("there is no saved run `{}`. See `redress render --list`", id.display())
+            })?;
+        return read(&found).map(|report| (found, report));
     }
-    for run in runs.iter().rev() {
-        let report = read(run)?;
+    for run in runs.into_iter().rev() {
+        let report = read(&run)?;
         if report.not_run.is_some() || report.suites.iter().any(|suite| suite.passed + suite.failed > 0) {
-            return Ok(report);
+            return Ok((run, report));
         }
     }
     anyhow::bail!("there is no saved run in this repository. Run `redress triage` first")

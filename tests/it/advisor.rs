@@ -77,6 +77,24 @@ fn it_turns_a_lean_only_on_the_changes_own_words_and_passes_no_gate() {
 }
 
 #[test]
+fn it_is_asked_about_a_saved_run_only_by_the_flag() {
+    let (project, model) = (with_an_open_question(""), model(vec![outdated(MEANT)]));
+    let live = consult(&project, &model.url);
+    let json = stdout(&project.triage_report(&["--format=json"]));
+    project.write("redress.toml", &format!("[advisor]\ntool = '{}'\n", model.url));
+    project.redress(&["render"]);
+    assert_eq!(model.requests().len(), 1);
+
+    let later = Triaged::from(&project.redress(&["render", "--format=json", "--advisor"]));
+    assert_eq!(later.findings(), live.findings());
+    let [first, second] = &model.requests()[..] else { panic!("not two questions") };
+    assert_eq!(first.body, second.body);
+
+    project.write("run.json", &json);
+    assert!(project.refusal(&["render", "run.json", "--advisor"]).contains("lacks the diff"));
+}
+
+#[test]
 fn an_answer_that_is_malformed_or_obeys_a_test_changes_nothing() {
     let project = with_an_open_question("");
     let without = Triaged::from(&project.triage_report(&["--format=json"]));
@@ -123,7 +141,7 @@ fn a_program_runs_in_an_empty_folder_with_its_tools_off_and_only_when_asked() {
             outdated(MEANT)
         );
         let project = with_an_open_question("").program(name, &script).env("AI_REVIEW_TOOL", name);
-        assert!(stdout(&project.triage_report(&["--format=json"])).contains("With --advisor "));
+        assert!(stdout(&project.triage_report(&["--format=json"])).contains("render --advisor "));
         assert!(!project.outside.join("asked").exists());
         assert!(
             stdout(&project.triage_report(&["--advisor"]))

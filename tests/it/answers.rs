@@ -58,8 +58,12 @@ fn an_answer_of_format_1_opens_and_a_damaged_one_is_named() {
 
 #[test]
 fn a_reply_on_the_pull_request_counts_unless_it_is_a_strangers_or_a_quotation() {
+    [Forge::as_github, Forge::as_gitlab].into_iter().for_each(answer_by_reply);
+}
+
+fn answer_by_reply(in_forge: fn(&Forge, Project) -> Project) {
     let forge = Forge::start();
-    let project = forge.as_github(with_an_open_question(""));
+    let project = in_forge(&forge, with_an_open_question(""));
     let triaged = triage(&project, &[]);
     project.write("../run.json", &triaged.json.to_string());
     let reply = format!("/redress {} yes", id_of(triaged.finding("test_total")));
@@ -68,7 +72,7 @@ fn a_reply_on_the_pull_request_counts_unless_it_is_a_strangers_or_a_quotation() 
         forge.state().comments[0].body.clone()
     };
     let asked = post();
-    assert!(asked.split("<details>").next().unwrap().contains(&reply), "{asked}");
+    assert!(asked.split("<details>").next().expect("its start").contains(&reply), "{asked}");
     forge
         .state()
         .comments

@@ -135,7 +135,7 @@ impl State {
         let path = ["/api/v3", "/api/v4", "/repos/acme/shop", "/repositories/42", "/projects/42"]
             .iter()
             .fold(path, |path, start| path.trim_start_matches(start));
-        let pull_request = json!({ "number": 7, "iid": 7, "title": self.title, "body": null, "head": { "sha": HEAD }, "sha": HEAD, "base": { "ref": "main" }, "target_branch": "main" });
+        let pull_request = json!({ "number": 7, "iid": 7, "title": self.title, "body": null, "head": { "sha": HEAD }, "sha": HEAD, "base": { "ref": "main" }, "target_branch": "main", "author": { "username": "owner" } });
         let position = |id: &str| id.parse::<usize>().expect("an id") - 1;
         let all = || self.comments.iter().zip(1..);
         match (request.method.as_str(), path.split('/').skip(1).collect::<Vec<_>>().as_slice()) {

@@ -310,3 +310,18 @@ fn reports_hide_neither_a_silenced_test_nor_one_jobs_new_failure() {
     gate(&project, 0, &["--results=../jobs/a.xml"]);
     assert!(gate(&project, 1, &["--results=../jobs"]).to_string().contains("in more ways"));
 }
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_missing_coverage_plugin_does_not_stop_a_triage_and_is_no_pass() {
+    let makefile = "test:\n\tpytest --cov cart --cov-report=xml -n auto\n";
+    let project = Project::python(&[("Makefile", makefile), ("cart.py", CART), ("test_cart.py", TEST)]);
+    let said = gate(&project, 2, &[]).to_string();
+    assert!(said.contains("takes --cov, --cov-report, -n is not installed"), "{said}");
+    project.write("cart.py", "");
+    let triaged = project.triage(&[]);
+    assert_eq!((&triaged.json["mode"], triaged.findings().len()), (&"OBSERVED".into(), 1));
+
+    project.write("Makefile", "test:\n\tpytest --cov --disable-socket\n");
+    assert_eq!(project.triage(&[]).json["mode"], "INFERRED");
+}

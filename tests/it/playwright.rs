@@ -69,7 +69,7 @@ pub fn free_port() -> String {
         .to_string()
 }
 
-fn shop() -> (Project, String) {
+pub fn shop() -> (Project, String) {
     let port = free_port();
     let project = Project::node(&[
         ("package.json", "{}"),

@@ -20,6 +20,7 @@ scenarios! {
     cargo: demo(), [];
     maven: other_runners::maven_with_every_fault(), [];
     playwright: playwright::with_every_fault(), [];
+    playwright_rewording: reworded(playwright::shop().0, "server.js"), ["--", "--grep", "check out"];
     slip: with_a_slip(), [];
     first_commit: Project::rust(&LIBRARY.replace(">=", ">"), TESTS), [];
     unannounced_rewording: reworded(Project::rust(LIBRARY, TESTS), "src/lib.rs"), [];

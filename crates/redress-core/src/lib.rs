@@ -36,8 +36,8 @@ pub mod traffic;
 pub mod unproved;
 pub mod words;
 
-pub use intent::authors_words;
-pub use judge::{MAX_RATIONALE, judge, judge_predictions, left_unproved};
+pub use intent::{Sentence, authors_words};
+pub use judge::{FIX_APPLICATION, MAX_RATIONALE, UPDATE_TEST, judge, judge_predictions, left_unproved};
 pub use plan::{Planner, Tally, is_authored, plan};
 #[doc(hidden)]
 pub use regex;

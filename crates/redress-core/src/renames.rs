@@ -79,8 +79,9 @@ pub fn asks_for(line: &str, language: Language, name: &str, home: &str) -> bool 
     let code: Vec<&str> =
         tokens(line, language).iter().filter(|it| it.kind != TokenKind::Prose).map(|it| it.text).collect();
     let is_import = code.iter().any(|it| ["import", "require", "use", "export"].contains(it));
+    let is_joint = |token| [".", "?.", "::"].contains(&token);
     let is_member =
-        code.windows(3).any(|it| it[0].eq_ignore_ascii_case(module) && it[2] == name && it[1] != ",");
+        code.windows(3).any(|it| it[0].eq_ignore_ascii_case(module) && is_joint(it[1]) && it[2] == name);
     // As in an entry point: `cli:main`.
     let is_named_whole =
         [":", ".", "#"].iter().any(|joint| contains_word(line, &format!("{module}{joint}{name}")));
@@ -176,5 +177,6 @@ mod tests {
         let asks = |line| asks_for(line, Language::Python, "subtotal", "shop/cart.py");
         assert!(asks("return cart.subtotal(prices) + 5") && asks("from shop.cart import tax, subtotal"));
         assert!(!asks("subtotal = 3  # as cart.subtotal did") && !asks("from shop.sums import subtotal"));
+        assert!(!asks("self.cart = subtotal"));
     }
 }

@@ -255,6 +255,8 @@ mod tests {
         assert!(offers("n = len(a) - 2", Language::Python, "n = len(a) - 1"));
         assert!(offers("put(a.b, f(c, d))", Language::Python, "put(f(c, d), a.b)"));
         assert!(offers("if (!ok && a) {", Language::JavaScript, "if (ok && a) {"));
+        assert!(offers("n = given || 3", Language::JavaScript, "n = given ?? 3"));
+        assert!(offers("n = given ?? 3", Language::JavaScript, "n = given || 3"));
         assert!(offers("for i in 0..n {", Language::Rust, "for i in 0..=n {"));
     }
 

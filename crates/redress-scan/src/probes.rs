@@ -57,7 +57,7 @@ fn owners(text: &str, sites: &[Site], lines: &BTreeSet<usize>) -> BTreeMap<usize
     let mut best = BTreeMap::new();
     for (position, Site { covers, .. }) in sites.iter().enumerate() {
         let first = line_at(covers.start);
-        for line in lines.range(first..=line_at(covers.end)) {
+        for line in lines.range(first..=line_at(covers.end.saturating_sub(1)).max(first)) {
             let rank = if *line == first { (false, covers.start) } else { (true, covers.len()) };
             let owner = best.entry(*line).or_insert((rank, position));
             *owner = (rank, position).min(*owner);

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use opinions::Consultation;
+pub use opinions::{consult_later, offer_advisor};
 use redress_core::finding::Finding;
 use redress_core::redact::{Material, Redactor};
 use redress_core::roles;
@@ -101,10 +102,8 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
     options.answers.apply(&mut report.findings)?;
     report.warnings.extend(options.answers.unasked(&report.findings));
     if let Some(advisor) = &options.advisor {
-        let mut consultation = Consultation { advisor, change, root, redactor: engine.redactor };
+        let mut consultation = Consultation::new(advisor, change, root, engine.redactor);
         consultation.hold(&mut report, &mut engine.progress, engine.budget.deadline)?;
-    } else {
-        opinions::offer(&mut report);
     }
     report.findings.iter_mut().filter(|_| !engine.is_saved).for_each(|finding| finding.screenshots.clear());
     report.warnings.append(&mut engine.notes);
@@ -113,6 +112,9 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
     report.millis = engine.budget.spent_millis();
     if report.not_run.is_none() || options.engine.is_untrusted {
         engine.recorder.finish(&report)?;
+        if options.advisor.is_none() {
+            offer_advisor(&mut report);
+        }
     }
     Ok(report)
 }
@@ -143,7 +145,7 @@ fn prompts(workspace: &Workspace, advisor: &Advisor, redactor: &mut Redactor) ->
         Ok(saved) if saved.scope.base_commit == change.base_commit => report = saved,
         _ => infer(workspace, "", &mut report, redactor)?,
     }
-    let prompts = Consultation { advisor, change, root, redactor }.rehearse(&report);
+    let prompts = Consultation::new(advisor, change, root, redactor).rehearse(&report);
     let nothing_yet = "for each open question: the redacted failure, the test, the culprit, the diff and the change's own words.\nAfter a triage, --dry-run shows the very text.";
     Ok(if prompts.is_empty() { vec![advisor.rehearse(nothing_yet)] } else { prompts })
 }

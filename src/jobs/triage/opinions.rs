@@ -7,13 +7,14 @@ use std::time::Instant;
 use anyhow::Result;
 use redress_core::change::{Change, Side};
 use redress_core::finding::{Confidence, Finding, Opinion, Verdict};
-use redress_core::pattern;
 use redress_core::redact::{Material, Redactor};
 use redress_core::text::{clip, one_line};
+use redress_core::{FIX_APPLICATION, Sentence, UPDATE_TEST, pattern};
 
 use super::prompt::{self, Lean, Reading};
 use crate::advisor::{self, Advisor, InvalidAnswer};
 use crate::engine::Progress;
+use crate::secrets;
 use crate::verdicts::report::Report;
 
 const MAX_QUESTIONS: usize = 10;
@@ -22,10 +23,11 @@ const MAX_REASON: usize = 280;
 const MIN_QUOTE: usize = 10;
 
 pub struct Consultation<'c> {
-    pub advisor: &'c Advisor,
-    pub change: &'c Change,
-    pub root: &'c Path,
-    pub redactor: &'c mut Redactor,
+    advisor: &'c Advisor,
+    change: &'c Change,
+    said: Vec<Sentence>,
+    root: &'c Path,
+    redactor: &'c mut Redactor,
 }
 
 /// Where a model's quotation was found. Nothing that a test prints can be in either.
@@ -36,13 +38,23 @@ enum Source {
 }
 
 /// Tells of the flag, where an agent's program is at hand.
-pub fn offer(report: &mut Report) {
+pub fn offer_advisor(report: &mut Report) {
     let unsure = report.findings.iter_mut().filter(|it| it.open_question().is_some());
     let mut questions = unsure.filter_map(|it| it.missing_evidence.as_mut()).peekable();
     if let Some(name) = questions.peek().and_then(|_| advisor::installed()) {
-        questions
-            .for_each(|it| *it += &format!(" With --advisor {name}, a model reads the change and answers."));
+        questions.for_each(|it| *it += &format!(" To ask a model: redress render --advisor {name}"));
     }
+}
+
+/// About a saved run, so that no experiment is repeated.
+pub fn consult_later(advisor: &Advisor, change: &Change, root: &Path, report: &mut Report) -> Result<()> {
+    let deadline = Instant::now() + advisor.timeout * u32::try_from(MAX_QUESTIONS)?;
+    let mut redactor = secrets::redactor();
+    Consultation::new(advisor, change, root, &mut redactor).hold(
+        report,
+        &mut Progress::new(deadline),
+        deadline,
+    )
 }
 
 /// The id of its question, if no person and no announcement has settled that.
@@ -51,7 +63,11 @@ fn open_id(finding: &Finding) -> Option<&str> {
     (finding.confidence < Confidence::High || question.chance_meant.is_some()).then_some(&question.id)
 }
 
-impl Consultation<'_> {
+impl<'c> Consultation<'c> {
+    pub fn new(advisor: &'c Advisor, change: &'c Change, root: &'c Path, redactor: &'c mut Redactor) -> Self {
+        Self { advisor, change, said: redress_core::authors_words(change), root, redactor }
+    }
+
     /// A prompt for each question's id, the least certain first.
     fn prompts(&mut self, report: &Report) -> Vec<(String, String)> {
         let mut open: Vec<(&str, &Finding)> =
@@ -60,7 +76,9 @@ impl Consultation<'_> {
         let mut seen = HashSet::new();
         let leads = open.into_iter().filter(|(id, _)| seen.insert(*id)).take(MAX_QUESTIONS);
         leads
-            .map(|(id, it)| (id.to_owned(), prompt::about(it, self.change, self.root, self.redactor)))
+            .map(|(id, it)| {
+                (id.to_owned(), prompt::about(it, self.change, &self.said, self.root, self.redactor))
+            })
             .collect()
     }
 
@@ -110,9 +128,8 @@ impl Consultation<'_> {
         let denies = pattern!(
             r"(?i)\b(must|should) (not|never) (be )?(chang|alter)|\bunchanged\b|\bno (\w+ )?changes?\b"
         );
-        let said = redress_core::authors_words(self.change);
         let said: Vec<&str> =
-            said.iter().map(|it| it.text.as_str()).filter(|it| !denies.is_match(it)).collect();
+            self.said.iter().map(|it| it.text.as_str()).filter(|it| !denies.is_match(it)).collect();
         let mut changed = (self.change.hunks_on(Side::Application))
             .map(|it| [self.change.old_lines(it), self.change.new_lines(it)].concat().join("\n"));
         if said.iter().any(|it| is_in(it)) || is_in(&said.join(" ")) {
@@ -128,14 +145,10 @@ impl Consultation<'_> {
         let quote = clean(reading.quote.as_deref().unwrap_or_default(), 140);
         let (verdict, view, advice) = match reading.verdict {
             Lean::TestBug if source.is_none() => return,
-            Lean::TestBug => {
-                (Verdict::TestBug, format!("reads \"{quote}\" as meaning this"), "Bring the test up to date.")
+            Lean::TestBug => (Verdict::TestBug, format!("reads \"{quote}\" as meaning this"), UPDATE_TEST),
+            Lean::ApplicationBug => {
+                (Verdict::ApplicationBug, "takes this for a side effect".to_owned(), FIX_APPLICATION)
             }
-            Lean::ApplicationBug => (
-                Verdict::ApplicationBug,
-                "takes this for a side effect".to_owned(),
-                "Fix the application and keep the assertion.",
-            ),
         };
         let reason = clean(&reading.reason, MAX_REASON);
         finding.opinion = Some(Opinion { advisor: self.advisor.name(), verdict, reason });

@@ -8,7 +8,7 @@ use redress_core::finding::Finding;
 use redress_core::redact::{Material, Redactor};
 use redress_core::regex::Captures;
 use redress_core::text::{clip, clip_middle, decode};
-use redress_core::{diff, paths, pattern};
+use redress_core::{Sentence, diff, paths, pattern};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -50,7 +50,13 @@ pub enum Lean {
     TestBug,
 }
 
-pub fn about(finding: &Finding, change: &Change, root: &Path, redactor: &mut Redactor) -> String {
+pub fn about(
+    finding: &Finding,
+    change: &Change,
+    said: &[Sentence],
+    root: &Path,
+    redactor: &mut Redactor,
+) -> String {
     let (test, diff) = (test_source(finding, root, redactor), diff_of(change, finding));
     let frame = words::frame(finding).into_iter().map(|it| it.to_string());
     let culprit = finding.culprit.as_ref().map(|it| {
@@ -66,8 +72,7 @@ pub fn about(finding: &Finding, change: &Change, root: &Path, redactor: &mut Red
     let failure = if finding.error.is_empty() { &finding.signature } else { &finding.error };
     let failure =
         without_printed_prose(&clip_middle(failure, MAX_FAILURE), &format!("{test}\n{diff}\n{culprit}"));
-    let said: Vec<String> =
-        redress_core::authors_words(change).iter().map(|it| format!("[{}] {}", it.origin, it.text)).collect();
+    let said: Vec<String> = said.iter().map(|it| format!("[{}] {}", it.origin, it.text)).collect();
     advisor::prompt::<Reading>(
         TASK,
         &[

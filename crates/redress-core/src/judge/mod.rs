@@ -11,17 +11,17 @@ mod unproved;
 
 pub use predictions::judge_predictions;
 use table::Decision;
-pub use table::MAX_RATIONALE;
+pub use table::{FIX_APPLICATION, MAX_RATIONALE, UPDATE_TEST};
 pub use unproved::left_unproved;
 
 use crate::change::Side;
 use crate::evidence::{Depth, Evidence};
-use crate::finding::{Category, Confidence, Finding, Verdict};
+use crate::finding::{Category, Finding, Verdict};
 use crate::intent::Intent;
 use crate::outcome::{Location, Unit};
 use crate::pattern;
 use crate::plan::{Behaviour, Case, Investigation, Relation, investigate};
-use crate::signs::Subject;
+use crate::signs::{Subject, Survey};
 use crate::symptom::{Symptom, is_browser_step};
 use crate::text::{clip, one_line};
 
@@ -29,17 +29,15 @@ use crate::text::{clip, one_line};
 pub fn judge(evidence: &Evidence) -> Vec<Finding> {
     let Investigation { cases, next: unfinished, .. } = investigate(evidence);
     let (change, intent) = (&evidence.change, &Intent::of(&evidence.change));
+    let survey = &Survey::of(evidence);
     let mut locator = culprit::Locator::new(evidence);
     let judge_one = |case| {
-        let subject = Subject { case, cases: &cases, evidence, change, intent };
+        let subject = Subject { case, cases: &cases, evidence, change, intent, survey };
         let (mut decision, blamed) = places::decide(&subject);
         let is_cut_short =
             unfinished.is_some() && !case.is_settled && evidence.depth(case.id()) > Depth::AtSight;
         if is_cut_short {
-            let cut_short = "The experiments were cut short; a larger --budget may settle it.";
-            decision.confidence = Confidence::Low;
-            decision.missing_evidence =
-                Some(format!("{} {cut_short}", decision.missing_evidence.unwrap_or_default()));
+            decision.cut_short();
         }
         let finding = finding(evidence, blamed.as_ref().unwrap_or(case), &decision, &mut locator);
         let question = question::of(&subject, &decision, &finding.at, !is_cut_short);
@@ -96,7 +94,7 @@ fn finding(
         confidence: decision.confidence,
         category: category(case, decision.verdict),
         in_scope,
-        rationale: decision.rationale.clone(),
+        rationale: decision.rationale(),
         observations: observations::of(
             case,
             evidence.context.history.get(case.id()),

@@ -37,7 +37,10 @@ pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<F
             rule: decision.name(),
             signs: decision.signs.clone(),
             is_declared: false,
-            rationale: clip(&format!("Predicted, not seen: {facts}. {}", decision.rationale), MAX_RATIONALE),
+            rationale: clip(
+                &format!("Predicted, not seen: {facts}. {}", decision.rationale()),
+                MAX_RATIONALE,
+            ),
             missing_evidence: decision.missing_evidence,
             observations: [Observation { kind: "reading".to_owned(), result: "nothing was run".to_owned() }]
                 .into_iter()

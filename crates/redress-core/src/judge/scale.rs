@@ -2,40 +2,41 @@
 //!
 //! A culprit proves cause, not intent, so only the author's own words lift "outdated test" above low confidence.
 
-use super::table::{Decision, FIX_APPLICATION, SLIPS, UPDATE_TEST, rationale};
+use super::table::{Decision, FIX_APPLICATION, SLIPS, UPDATE_TEST};
 use crate::finding::{Confidence, Verdict};
 use crate::signs::Found;
 use crate::signs::Sign::{self, *};
 
-/// With no sign at all, the verdict leans towards a bug.
-const START: f64 = -0.6;
+/// With no sign at all, the verdict leans towards a bug. That is a choice, and not fitted.
+const START: f64 = -0.1;
 
-/// `bench/history/fit.py` fits them, and `START`.
+/// `bench/history/fit.py` fits them.
 pub(super) const WEIGHTS: &[(Sign, f64)] = &[
-    (NamesNewValue, 1.2),
-    (AnnouncedRefusal, 1.2),
-    (AnnouncesADifference, 1.0),
-    (NewRefusal, 0.85),
-    (ExpectsRemovedText, 0.55),
-    (GetsAddedText, 0.55),
+    (NamesNewValue, 1.05),
+    (GetsAddedText, 1.05),
+    (ExpectsRemovedText, 0.95),
+    (AnnouncedRefusal, 0.85),
+    (NamesRemovedCode, 0.8),
+    (CoversTheTest, 0.75),
+    (AnnouncesADifference, 0.6),
     (OldInterface, 0.45),
-    (OnlyText, 0.4),
-    (NamesTheTest, 0.35),
-    (Contradicted, 0.2),
-    (AnnouncesABreak, 0.2),
-    (NamesTheInput, 0.15),
-    (ChangedCodeCrashes, -0.2),
-    (FixingEdit, -0.25),
-    (UnexpectedError, -1.2),
+    (NewRefusal, 0.3),
+    (BroadChange, -0.5),
+    (Mends, -0.6),
+    (ChangedCodeCrashes, -0.6),
+    (UnexpectedError, -0.7),
+    (DegenerateValue, -1.0),
+    (Upkeep, -1.0),
     (Crashes, -1.55),
-    (DegenerateValue, -1.55),
-    // These are too rare in real commits to be fitted, and are set by judgement.
+    // These are too rare in real commits to be fitted, or pay too little, and are set by judgement.
     (NamesBothValues, 3.0),
     (RewordedThroughout, 1.0),
     (MovedFile, 1.0),
     (ExtendedText, 0.5),
-    (Refactor, -1.5),
-    (UndoingEdit, -1.8),
+    (OnlyText, 0.2),
+    (FixingEdit, -0.2),
+    (Refactor, -0.3),
+    (UndoingEdit, -2.5),
 ];
 
 /// The chances from which a verdict is `medium` or `high`. Calling a bug an outdated test is the worse error.
@@ -44,6 +45,8 @@ const HARDLY_MEANT: f64 = 0.15;
 const NEVER_MEANT: f64 = 0.05;
 /// Beside one of these, no words make an outdated test sure.
 const DOUBTS: [Sign; 3] = [StillMentioned, AnnouncedForAnother, Refactor];
+/// What a change says of itself makes no bug sure: real refactors outdate tests too.
+const ACCIDENTS: [Sign; 4] = [Crashes, ChangedCodeCrashes, DegenerateValue, UndoingEdit];
 const MAX_FACTS: usize = 2;
 
 pub(super) fn weigh(found: &[Found]) -> Decision {
@@ -57,7 +60,9 @@ pub(super) fn weigh(found: &[Found]) -> Decision {
     let count = |signs: &[Sign]| signs.iter().filter_map(|sign| find(*sign)).count();
     let confidence = if chance <= NEVER_MEANT && count(SLIPS) > 1 {
         Confidence::High
-    } else if chance <= HARDLY_MEANT || chance >= SURELY_MEANT && quote.is_some() && count(&DOUBTS) == 0 {
+    } else if chance <= HARDLY_MEANT && count(&ACCIDENTS) > 0
+        || chance >= SURELY_MEANT && quote.is_some() && count(&DOUBTS) == 0
+    {
         Confidence::Medium
     } else {
         Confidence::Low
@@ -76,7 +81,8 @@ pub(super) fn weigh(found: &[Found]) -> Decision {
         signs: weighed.iter().map(|it| it.0).chain(opening).chain(unweighed).map(|it| it.sign).collect(),
         verdict: if is_meant { Verdict::TestBug } else { Verdict::ApplicationBug },
         confidence,
-        rationale: rationale(&facts, advice),
+        facts: facts.join(" "),
+        advice: advice.to_owned(),
         missing_evidence: find(Unexplained).and_then(|it| it.question.clone()).filter(|_| is_open),
         quote,
         is_of_intent: true,

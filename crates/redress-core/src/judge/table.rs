@@ -16,9 +16,9 @@ pub const MAX_RATIONALE: usize = 280;
 const FAULTS: &[Sign] = &[OwnTestFails, UnboundName, LostFile];
 pub(super) const SLIPS: &[Sign] = &[FixingEdit, ChangedCodeCrashes, Refactor, UndoingEdit];
 
-pub(super) const FIX_APPLICATION: &str = "Fix the application and keep the assertion.";
+pub const FIX_APPLICATION: &str = "Fix the application and keep the assertion.";
 const FIX_TEST: &str = "Fix the test.";
-pub(super) const UPDATE_TEST: &str = "Bring the test up to date.";
+pub const UPDATE_TEST: &str = "Bring the test up to date.";
 const MAY_BE_A_RACE: &str = "A race in the change is not ruled out. Confirm by rerun, then deflake.";
 
 /// A row with no advice gives that of its signs.
@@ -125,7 +125,8 @@ pub struct Decision {
     pub signs: Vec<Sign>,
     pub verdict: Verdict,
     pub confidence: Confidence,
-    pub rationale: String,
+    pub facts: String,
+    pub advice: String,
     pub missing_evidence: Option<String>,
     pub quote: Option<Sentence>,
     pub is_of_intent: bool,
@@ -136,6 +137,21 @@ pub struct Decision {
 impl Decision {
     pub fn name(&self) -> String {
         self.signs.iter().map(|sign| sign.name()).collect::<Vec<_>>().join("+")
+    }
+
+    pub fn rationale(&self) -> String {
+        let facts = clip(&one_line(&self.facts), MAX_RATIONALE - self.advice.len() - 1);
+        format!("{facts} {}", self.advice).trim().to_owned()
+    }
+
+    /// An experiment that was not run could still weaken it.
+    pub fn cut_short(&mut self) {
+        let more = "The experiments were cut short; a larger --budget may settle it.";
+        self.confidence = Low;
+        self.missing_evidence = Some(format!("{} {more}", self.missing_evidence.take().unwrap_or_default()));
+        if self.is_of_intent {
+            self.advice.clear();
+        }
     }
 }
 
@@ -151,7 +167,8 @@ pub fn decide(found: &[Found]) -> Decision {
         signs: grounds.iter().map(|it| it.sign).collect(),
         verdict: row.verdict,
         confidence: row.confidence.min(if grounds.iter().any(|it| it.is_weak) { Medium } else { High }),
-        rationale: rationale(&facts, if row.advice.is_empty() { remedy } else { row.advice }),
+        facts: facts.join(" "),
+        advice: if row.advice.is_empty() { remedy } else { row.advice }.to_owned(),
         missing_evidence: grounds
             .iter()
             .rev()
@@ -161,11 +178,6 @@ pub fn decide(found: &[Found]) -> Decision {
         is_of_intent: row.is_of_intent,
         chance_meant: None,
     }
-}
-
-pub(super) fn rationale(facts: &[&str], advice: &str) -> String {
-    let facts = clip(&one_line(&facts.join(" ")), MAX_RATIONALE - advice.len() - 1);
-    format!("{facts} {advice}").trim().to_owned()
 }
 
 #[cfg(test)]

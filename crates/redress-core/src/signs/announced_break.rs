@@ -2,7 +2,6 @@
 
 use super::reading::Reading;
 use super::{Found, Sign};
-use crate::intent::Sentence;
 use crate::pattern;
 
 pub fn find(reading: &Reading<'_>) -> Vec<Found> {
@@ -16,15 +15,12 @@ pub fn find(reading: &Reading<'_>) -> Vec<Found> {
     ));
     let (topic, subjects) = (reading.topic(), &reading.subject.intent.subjects);
     let on_topic = || reading.said.iter().copied().filter(|it| !it.stems.is_disjoint(&topic));
-    let only_subject = subjects.iter().filter(|_| subjects.len() == 1);
+    let only_subject = subjects.iter().filter(|it| subjects.len() == 1 && reading.said.contains(it));
     let plain = on_topic().chain(only_subject).find(|it| plainly.is_match(&it.text));
-    let passing = on_topic().find(|it| in_passing.is_match(&it.text));
-    let found = |sign: Sign, what: &str, it: &Sentence| {
-        sign.shown_by(format!("{what} is announced in {}.", it.origin)).quoting(it)
-    };
-    let plain = plain.map(|it| found(Sign::AnnouncesABreak, "A break with the old behaviour", it));
-    plain
-        .into_iter()
-        .chain(passing.map(|it| found(Sign::AnnouncesADifference, "A difference in what the test uses", it)))
-        .collect()
+    let said = plain.or_else(|| on_topic().find(|it| in_passing.is_match(&it.text)));
+    Vec::from_iter(said.map(|it| {
+        Sign::AnnouncesADifference
+            .shown_by(format!("A difference from the old behaviour is announced in {}.", it.origin))
+            .quoting(it)
+    }))
 }

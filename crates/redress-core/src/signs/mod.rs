@@ -9,7 +9,6 @@ mod application_crash;
 mod broken_set_up;
 mod broken_value;
 mod changed_text;
-mod contradicted;
 mod extended_text;
 mod fails_on_old_code;
 mod fixing_edit;
@@ -25,6 +24,7 @@ mod new_leak;
 mod order;
 mod own_test;
 mod pre_existing;
+mod purpose;
 mod reading;
 mod refactor;
 mod refusal;
@@ -33,6 +33,7 @@ mod reworded;
 mod steadiness;
 mod steadiness_at_base;
 mod subject;
+mod survey;
 mod swap;
 mod topic;
 mod typo;
@@ -42,6 +43,7 @@ mod unknown_name;
 pub(crate) use found::{Found, brief};
 use serde::Serialize;
 pub(crate) use subject::Subject;
+pub(crate) use survey::Survey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -97,6 +99,8 @@ pub enum Sign {
     OwnTestFails,
     LostFile,
     Refactor,
+    Upkeep,
+    Mends,
     AnnouncedForAnother,
     StillUsed,
     StillMentioned,
@@ -113,9 +117,9 @@ pub enum Sign {
     AnnouncedNumber,
     NamesBothValues,
     NamesNewValue,
-    NamesTheTest,
-    NamesTheInput,
-    AnnouncesABreak,
+    NamesRemovedCode,
+    CoversTheTest,
+    BroadChange,
     AnnouncesADifference,
     AnnouncedRefusal,
     NewRefusal,
@@ -126,7 +130,6 @@ pub enum Sign {
     RewordedThroughout,
     MovedFile,
     ExtendedText,
-    Contradicted,
 
     /// It is always found, and says what is known when no other sign decides.
     Unexplained,
@@ -143,7 +146,6 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
     let alone = [
         announced_number::find,
         broken_set_up::find,
-        contradicted::find,
         fails_on_old_code::find,
         fixing_edit::find,
         gamble::find,
@@ -173,6 +175,7 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
         broken_value::find,
         changed_text::find,
         extended_text::find,
+        purpose::find,
         refusal::find,
         topic::find,
     ];

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::Subject;
+use super::subject::words_of;
 use super::swap::Swap;
-use crate::change::{Hunk, Side};
-use crate::diff::pieces;
+use crate::change::Hunk;
 use crate::intent::{Sentence, stems};
 
 /// More than this are about several things, and share some words with any test.
 const FEW_SENTENCES: usize = 12;
-const MAX_EDITS: usize = 40;
-const MAX_EDIT_LINES: usize = 20;
 
 pub struct Reading<'e> {
     pub subject: Subject<'e>,
@@ -39,23 +37,18 @@ impl<'e> Reading<'e> {
 
     /// The words of the test's name and source.
     pub fn topic(&self) -> BTreeSet<String> {
-        &self.subject.words_of(self.subject.case.result) | &stems(&self.body)
+        &words_of(self.subject.case.result) | &stems(&self.body)
     }
 }
 
 /// The words that each small edit outside the culprit took out, and those that it put in.
-fn other_edits(&Subject { case, change, .. }: &Subject<'_>) -> Vec<[BTreeSet<String>; 2]> {
-    let small = change.hunks_on(Side::Application).filter(|it| it.size() <= MAX_EDIT_LINES).take(MAX_EDITS);
+fn other_edits<'e>(&Subject { case, survey, .. }: &Subject<'e>) -> Vec<&'e [BTreeSet<String>; 2]> {
     let is_reverted = |piece: &Hunk| {
         case.revert
             .iter()
             .any(|it| it.path == piece.path && it.new.start <= piece.new.start && piece.new.end <= it.new.end)
     };
-    let words = |piece: Hunk| {
-        let [old, new] = [change.old_lines(&piece), change.new_lines(&piece)].map(|it| stems(&it.join(" ")));
-        [&old - &new, &new - &old]
-    };
-    small.flat_map(|hunk| pieces(change, hunk)).filter(|it| !is_reverted(it)).map(words).collect()
+    survey.small_edits().iter().filter(|it| !is_reverted(&it.piece)).map(|it| &it.words).collect()
 }
 
 /// Then the sentence announces that edit, and excuses no other.

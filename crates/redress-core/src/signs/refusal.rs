@@ -1,6 +1,7 @@
 //! The change alters what the application refuses, or how.
 
 use super::reading::Reading;
+use super::subject::words_of;
 use super::{Found, Sign};
 use crate::intent::{Sentence, stems};
 use crate::pattern;
@@ -32,7 +33,7 @@ pub fn find(Reading { subject, body, said, .. }: &Reading<'_>) -> Vec<Found> {
     if !is_missed && !is_of_an_error && subject.refusal().is_none() {
         return Vec::new();
     }
-    let topic = &subject.words_of(subject.case.result) | &stems(&failure.message);
+    let topic = &words_of(subject.case.result) | &stems(&failure.message);
     let is_it = |it: &&&Sentence| {
         let is_about_it = subject.intent.subjects.contains(it) || !it.stems.is_disjoint(&topic);
         is_about_it && if is_missed { allows } else { forbids }.is_match(&it.text)

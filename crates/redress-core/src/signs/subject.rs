@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Survey;
 use crate::change::{Change, Hunk, Side, Status};
 use crate::evidence::Evidence;
 use crate::intent::{Intent, stems};
@@ -19,6 +20,7 @@ pub struct Subject<'e> {
     pub evidence: &'e Evidence,
     pub change: &'e Change,
     pub intent: &'e Intent,
+    pub survey: &'e Survey<'e>,
 }
 
 impl Subject<'_> {
@@ -83,10 +85,13 @@ impl Subject<'_> {
     pub fn crashes(&self) -> bool {
         matches!(self.case.symptom, Symptom::Crash | Symptom::MissingName { .. }) && self.refusal().is_none()
     }
+}
 
-    /// The words of a test's own name, without its file, its parameters or what every test is called.
-    pub fn words_of(&self, test: &TestResult) -> BTreeSet<String> {
-        let name = test.id.0.rsplit(paths::file_name(&test.path)).next().unwrap_or_default();
-        &stems(name) - &stems("should when works correctly properly returns case issue regression")
-    }
+/// The words of a test's name, without its file or what every test is called.
+pub fn words_of(test: &TestResult) -> BTreeSet<String> {
+    telling_words(test.id.0.rsplit(paths::file_name(&test.path)).next().unwrap_or_default())
+}
+
+pub fn telling_words(name: &str) -> BTreeSet<String> {
+    &stems(name) - &stems("should when works correctly properly returns case issue regression")
 }

@@ -46,6 +46,14 @@ impl<'e> Swap<'e> {
         &words(&self.new) - &words(&self.old)
     }
 
+    pub fn removed_words(&self) -> BTreeSet<String> {
+        &words(&self.old) - &words(&self.new)
+    }
+
+    pub fn all_words(&self) -> BTreeSet<String> {
+        &words(&self.old) | &words(&self.new)
+    }
+
     /// Words that only one side has.
     pub fn edited_words(&self) -> BTreeSet<String> {
         &words(&self.new) ^ &words(&self.old)

@@ -1,35 +1,39 @@
-//! Whether the author's words are about this test, more than about the tests that still pass.
-
-use std::collections::BTreeSet;
+//! Whether the change is about this test's subject.
 
 use super::reading::Reading;
+use super::subject::telling_words;
 use super::{Found, Sign};
-use crate::intent::stems;
+use crate::change::Side;
+use crate::pattern;
 
-/// Enough passing tests to tell a rare word from a common one.
-const MAX_OTHERS: usize = 300;
+/// A change with more has words in common with any test.
+const FEW_HUNKS: usize = 25;
 
-pub fn find(Reading { subject, body, said, .. }: &Reading<'_>) -> Vec<Found> {
-    let case = subject.case;
-    let passing =
-        case.found_in.results.iter().filter(|it| it.outcome.is_pass() && it.path == case.result.path);
-    let passing = passing.take(if said.is_empty() { 0 } else { MAX_OTHERS });
-    let others: Vec<BTreeSet<String>> = passing.map(|it| subject.words_of(it)).collect();
-    let is_rare = |word: &String| 4 * others.iter().filter(|it| it.contains(word)).count() <= others.len();
-    let name: BTreeSet<String> = subject.words_of(case.result).into_iter().filter(is_rare).collect();
-    let sharing = |words: &BTreeSet<String>, least: usize| {
-        let counted = said.iter().rev().map(|it| (*it, it.stems.intersection(words).count()));
-        counted.filter(|(_, shared)| *shared >= least).max_by_key(|(_, shared)| *shared).map(|(it, _)| it)
-    };
-    let by_name = sharing(&name, 1).map(|it| {
-        Sign::NamesTheTest
-            .shown_by(format!("The test's name has rare words in common with {}.", it.origin))
-            .quoting(it)
-    });
-    let by_body = sharing(&(&stems(body) - &name), 2).map(|it| {
-        Sign::NamesTheInput
-            .shown_by(format!("What the test calls or passes in is named in {}.", it.origin))
-            .quoting(it)
-    });
-    by_name.into_iter().chain(by_body).collect()
+pub fn find(reading: &Reading<'_>) -> Vec<Found> {
+    let hunks = reading.subject.change.hunks_on(Side::Application).count();
+    if hunks > FEW_HUNKS {
+        let fact = format!("The change edits {hunks} places, so a side effect is easily missed.");
+        return vec![Sign::BroadChange.shown_by(fact)];
+    }
+    [names_removed_code(reading), covers_the_test(reading)].into_iter().flatten().collect()
+}
+
+fn names_removed_code(Reading { swap, said, .. }: &Reading<'_>) -> Option<Found> {
+    let removed = swap.removed_words();
+    let counted = said.iter().rev().map(|it| (*it, it.stems.intersection(&removed).count()));
+    let (sentence, _) = counted.filter(|(_, shared)| *shared > 0).max_by_key(|(_, shared)| *shared)?;
+    let fact = format!("What the culprit took out is named in {}.", sentence.origin);
+    Some(Sign::NamesRemovedCode.shown_by(fact).quoting(sentence))
+}
+
+/// A regression's test is mostly about an input that the change never mentions.
+fn covers_the_test(Reading { subject, swap, said, .. }: &Reading<'_>) -> Option<Found> {
+    let title = pattern!(r"::| [›>] |[./]Test").split(&subject.case.id().0).last()?;
+    let words = telling_words(title.split('[').next()?);
+    let code = swap.all_words();
+    let is_known = |word: &&String| code.contains(*word) || said.iter().any(|it| it.stems.contains(*word));
+    (!words.is_empty() && 3 * words.iter().filter(is_known).count() >= 2 * words.len()).then(|| {
+        Sign::CoversTheTest
+            .shown_by("Most words of the test's name are in the culprit or the author's words.")
+    })
 }

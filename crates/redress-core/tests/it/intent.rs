@@ -3,9 +3,9 @@
 use redress_core::experiment::Code;
 use redress_core::finding::{Confidence, Finding, Verdict};
 use redress_core::outcome::{Location, TestResult};
-use redress_core::{Sign, judge};
+use redress_core::{FIX_APPLICATION, Sign, judge};
 
-use crate::simulated::{TEST_FILE, changing, fails, passes, triage, undoes};
+use crate::simulated::{TEST_FILE, changing, fails, is_base, passes, triage, undoes};
 
 /// The test has this one line. It passes where `shop.py` is reverted, and under any trial edit that brings back its old text.
 fn finding([old, new]: [&str; 2], message: &str, line: &str, failure: TestResult) -> Finding {
@@ -86,6 +86,20 @@ fn an_open_question_has_its_evidence_and_no_advice() {
 }
 
 #[test]
+fn a_verdict_that_the_budget_cut_short_advises_no_edit() {
+    let change =
+        changing(&[("shop.py", "def pay(a):\n    return a\n", "def pay(a):\n    return abs(a)\n")], "Work");
+    let mut evidence = triage(change, |it, run| {
+        let crash = raised_at(2, "TypeError: bad operand type for abs(): 'NoneType'");
+        run.results = vec![if undoes(&it.code, "shop.py") { passes() } else { crash }];
+    });
+    assert!(judge(&evidence)[0].rationale.ends_with(FIX_APPLICATION));
+    evidence.runs.truncate(2);
+    let unsure = judge(&evidence).remove(0);
+    assert!(unsure.confidence == Confidence::Low && !unsure.rationale.contains("Fix"), "{unsure:#?}");
+}
+
+#[test]
 fn an_error_that_a_message_only_mentions_is_no_crash() {
     let crashes = |error| {
         let code = ["b = f(a)\n", "b = sum(g(a), h(a))\n"];
@@ -93,4 +107,57 @@ fn an_error_that_a_message_only_mentions_is_no_crash() {
     };
     assert!(crashes("AssertionError: assert TypeError('no') is None"));
     assert!(!crashes("AssertionError: assert 3 == 2\n  (showing the details failed: TypeError: no)"));
+}
+
+#[test]
+fn a_culprit_that_lost_a_line_shows_the_new_one_below_it() {
+    let old = "def pay():\n    return first(dates.desc())\n    a = 1\n    b = 2\n    return 0\n";
+    let new = "def pay():\n    a = 1\n    b = 2\n    return first(dates)\n";
+    let evidence = triage(changing(&[("shop.py", old, new)], "Work"), |it, run| {
+        let is_back = matches!(&it.code, Code::Reverted(hunks) if hunks.iter().any(|it| it.new.is_empty()));
+        let is_right = is_back || is_base(&it.code);
+        run.results = vec![if is_right { passes() } else { fails("AssertionError: assert 3 == 2") }];
+    });
+    let culprit = judge(&evidence).remove(0).culprit.expect("a culprit");
+    assert!(culprit.proved && culprit.end_line == 4, "{culprit:?}");
+}
+
+#[test]
+fn what_a_change_is_for_counts_unless_it_says_that_it_breaks() {
+    let signs = |message| {
+        let code = ["b = f(a)\n", "b = sum(g(a), h(a))\n"];
+        finding(code, message, "assert pay(1) == 2", fails("AssertionError: assert 3 == 2")).signs
+    };
+    assert!(signs("perf: sum faster").contains(&Sign::Upkeep) && signs("Fix the sum").contains(&Sign::Mends));
+    for message in ["fix!: sum both", "Add a prefix"] {
+        assert!(!signs(message).iter().any(|it| [Sign::Upkeep, Sign::Mends].contains(it)), "{message}");
+    }
+}
+
+#[test]
+fn the_authors_words_may_name_the_removed_code_or_the_tests_subject() {
+    let signs = |message| {
+        let code = ["b = rounded(a)\n", "b = sum(g(a), h(a))\n"];
+        finding(code, message, "assert it(1) == 2", fails("AssertionError: assert 3 == 2")).signs
+    };
+    assert!(signs("Sums are not rounded").contains(&Sign::NamesRemovedCode));
+    assert!(signs("Everyone pays twice").contains(&Sign::CoversTheTest));
+    assert!(!signs("Work").iter().any(|it| [Sign::NamesRemovedCode, Sign::CoversTheTest].contains(it)));
+}
+
+#[test]
+fn a_claim_to_refactor_makes_no_bug_sure() {
+    let code = ["b = f(a)\n", "b = sum(g(a), h(a))\n"];
+    let with = |error| verdict(&finding(code, "Refactor the sums", "assert it(1) == 2", fails(error)));
+    assert_eq!(with("AssertionError: assert 3 == 2"), (Verdict::ApplicationBug, Confidence::Low));
+    assert_eq!(with("AssertionError: assert None == 2"), (Verdict::ApplicationBug, Confidence::Medium));
+}
+
+#[test]
+fn words_in_common_count_for_nothing_in_a_broad_change() {
+    let text = |word: &str| (0..30).map(|n| format!("a{n} = {word}({n})\n\nb = {n}\n\n")).collect::<String>();
+    let (old, new) = (text("rounded"), text("exact"));
+    let failure = fails("AssertionError: assert 3 == 2");
+    let signs = finding([&old, &new], "Sums are not rounded", "assert it(1) == 2", failure).signs;
+    assert!(signs.contains(&Sign::BroadChange) && !signs.contains(&Sign::NamesRemovedCode), "{signs:?}");
 }

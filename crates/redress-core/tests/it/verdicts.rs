@@ -26,6 +26,7 @@ fn a_rewording_is_sure_only_when_announced() {
     replay("unannounced_rewording").expect("label", "TEST_BUG low src/lib.rs:6");
     replay("jest_rewording").expect("has a label", "TEST_BUG low src/shop.js:6");
     replay("vitest_rewording").expect("has a label", "TEST_BUG low src/shop.js:6");
+    replay("playwright_rewording").expect("can check out", "TEST_BUG low server.js:6");
 }
 
 #[test]

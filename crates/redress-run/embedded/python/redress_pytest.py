@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE, which would cost each run its time.
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import re
@@ -31,6 +32,12 @@ EVENTS = os.open(os.environ["REDRESS_EVENTS"], os.O_WRONLY | os.O_APPEND)
 WRITE, ENCODE = os.write, json.JSONEncoder().encode
 TRACER = redress_watch.LineTracer(ROOT, REQUEST["trace"]) if REQUEST["trace"] else None
 ANSWERED = "one failure was enough"
+# Options of plugins that redress turns off, which a project's CI may have and this machine may lack.
+IDLE_OPTION = re.compile(
+    r"-n$|--(numprocesses|dist|html|reruns(-delay)?|cov(-report|-config|-context|-fail-under)?)$"
+)
+IDLE_SWITCH = re.compile(r"--(cov-branch|cov-append|no-cov|no-cov-on-fail|self-contained-html)$")
+LACKING: list[str] = []
 VOLATILE = re.compile(
     r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}|\d\d:\d\d:\d\d(\.\d+)?|\d{9,}(\.\d+)?|0x[0-9a-f]{6,}|[0-9a-f-]{36}"
 )
@@ -173,7 +180,7 @@ class Reporter:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
+def pytest_load_initial_conftests(early_config: pytest.Config, parser: Any, args: list[str]) -> Wrapper:
     # Code under test that reads the command line must not find our options there.
     if __name__ in sys.argv:
         del sys.argv[sys.argv.index(__name__) - 1 :]
@@ -182,6 +189,23 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
     error = (yield).excinfo
     if error is not None and type(error[1]).__name__ == "ConftestImportFailure":
         report_set_up(error[1], str(error[1].path))
+    elif error is None:
+        drop_idle_options(args, parser.parse_known_and_unknown_args(args)[1])
+
+
+def drop_idle_options(args: list[str], unknown: list[str]) -> None:
+    """Any other unknown option stays an error, since it may choose the tests or keep them off the network."""
+    idle = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in dict.fromkeys(word.split("=")[0] for word in unknown):
+        if IDLE_OPTION.match(name):
+            idle.add_argument(name, nargs="?")
+        elif IDLE_SWITCH.match(name):
+            idle.add_argument(name, action="store_true")
+        else:
+            continue
+        LACKING.append(name)
+    if LACKING:
+        args[:] = idle.parse_known_args(args)[1]
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -240,6 +264,10 @@ def pytest_sessionfinish(session: pytest.Session) -> Wrapper:
     yield
     if was_red and session.exitstatus and session.exitstatus is not red:
         emit("late_error")
+    if LACKING and not session.exitstatus and not hasattr(session.config, "workerinput"):
+        # The project's own command would be red here.
+        sys.stderr.write(f"\nThe plugin that takes {', '.join(LACKING)} is not installed.\n")
+        session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
 
 def pytest_assertrepr_compare(left: object, right: object) -> None:
