@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""An advisor on loopback that keeps each prompt as NAME.prompt, and replies with NAME.answer once that exists."""
+"""An advisor on loopback. It keeps each prompt as NAME.prompt, and replies with NAME.answer."""
 
 import argparse
 import hashlib

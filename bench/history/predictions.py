@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Scores what `triage --no-run-suite` predicts against the failures of the triages that score.py left in WORK."""
+"""Scores the predictions of `triage --no-run-suite` against the failures that score.py found."""
 
 import argparse
 import json

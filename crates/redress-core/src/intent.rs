@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::change::{Change, Side};
-use crate::code::tokens::{TokenKind, tokens};
+use crate::code::tokens::{Token, TokenKind, tokens};
 use crate::text::{contains_word, one_line};
 use crate::{paths, pattern};
 
@@ -112,14 +112,31 @@ pub fn authors_words(change: &Change) -> Vec<Sentence> {
     for file in &change.files {
         let is_added =
             |line: usize| file.hunks.iter().any(|it| it.side == Side::Application && it.new.contains(&line));
-        let comments = tokens(&file.new_text, paths::language(&file.path)).into_iter();
-        let lines =
-            comments.filter(|it| it.kind == TokenKind::Prose).flat_map(|it| it.text.lines().zip(it.line..));
+        let comments = comments(&tokens(&file.new_text, paths::language(&file.path))).into_iter();
+        let lines = comments.flat_map(|it| it.text.lines().zip(it.line..));
         let added: Vec<&str> = lines.filter(|(_, line)| is_added(*line)).map(|(text, _)| text).collect();
         let origin = format!("comments in {}", file.path);
         sentences.extend((!added.is_empty()).then(|| Sentence::new(&origin, one_line(&added.join(" ")))));
     }
     sentences
+}
+
+/// With docstrings, but not the triple-quoted strings that are values, such as a template.
+fn comments<'t>(tokens: &[Token<'t>]) -> Vec<Token<'t>> {
+    let (mut found, mut code_before) = (Vec::new(), None::<&Token<'t>>);
+    for token in tokens {
+        let awaits_a_value = |it: &Token<'_>| {
+            it.line == token.line
+                || it.kind == TokenKind::Punctuation && !it.text.ends_with([':', ')', ']', '}'])
+        };
+        let is_value = || !token.text.starts_with(['#', '/', '<']) && code_before.is_some_and(awaits_a_value);
+        if token.kind != TokenKind::Prose || is_value() {
+            code_before = Some(token);
+        } else {
+            found.push(*token);
+        }
+    }
+    found
 }
 
 /// Paragraphs and list items, each on one line.
@@ -151,6 +168,16 @@ pub fn said(text: &str) -> Intent {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_template_is_not_the_authors_word() {
+        let text = "'''module'''\nA = '''value'''  # remark\ndef f():\n    '''doc'''\n    g(  # why\n        '''argument''')\n";
+        let found = comments(&tokens(text, paths::Language::Python));
+        assert_eq!(
+            Vec::from_iter(found.iter().map(|it| it.text)),
+            ["'''module'''", "# remark", "'''doc'''", "# why"]
+        );
+    }
 
     #[test]
     fn a_removal_needs_the_name_and_the_deed() {

@@ -41,7 +41,7 @@ pub(super) const WEIGHTS: &[(Sign, f64)] = &[
 
 /// The chances from which a verdict is `medium` or `high`. Calling a bug an outdated test is the worse error.
 const SURELY_MEANT: f64 = 0.95;
-const HARDLY_MEANT: f64 = 0.15;
+const HARDLY_MEANT: f64 = 0.25;
 const NEVER_MEANT: f64 = 0.05;
 /// Beside one of these, no words make an outdated test sure.
 const DOUBTS: [Sign; 3] = [StillMentioned, AnnouncedForAnother, Refactor];
