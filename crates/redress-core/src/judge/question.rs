@@ -43,17 +43,18 @@ pub(super) fn of(
     })
 }
 
-/// Weighed failures that have one question and lean one way share the reasons of the one that is least likely meant.
+/// Weighed failures that have one question and lean one way share the reasons of the one that is least sure.
 pub(super) fn unify(findings: &mut [Finding]) {
     let key = |it: &Finding| {
         let question = it.question.as_ref().filter(|it| it.is_last_doubt)?;
-        Some(((question.id.clone(), it.verdict), question.chance_meant?))
+        Some(((question.id.clone(), it.verdict), (it.confidence, question.chance_meant?.abs_diff(50))))
     };
     let mut leads = BTreeMap::new();
-    for (position, (cause, chance)) in findings.iter().enumerate().filter_map(|(at, it)| Some((at, key(it)?)))
+    for (position, (cause, sureness)) in
+        findings.iter().enumerate().filter_map(|(at, it)| Some((at, key(it)?)))
     {
-        let lead = leads.entry(cause).or_insert((chance, position));
-        *lead = (chance, position).min(*lead);
+        let lead = leads.entry(cause).or_insert((sureness, position));
+        *lead = (sureness, position).min(*lead);
     }
     for position in 0..findings.len() {
         let Some((cause, _)) = key(&findings[position]) else { continue };

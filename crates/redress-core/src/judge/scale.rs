@@ -40,13 +40,13 @@ pub(super) const WEIGHTS: &[(Sign, f64)] = &[
 ];
 
 /// The chances from which a verdict is `medium` or `high`. Calling a bug an outdated test is the worse error.
-const SURELY_MEANT: f64 = 0.95;
-const HARDLY_MEANT: f64 = 0.25;
+const SURELY_MEANT: f64 = 0.97;
+const HARDLY_MEANT: f64 = 0.2;
 const NEVER_MEANT: f64 = 0.05;
 /// Beside one of these, no words make an outdated test sure.
 const DOUBTS: [Sign; 3] = [StillMentioned, AnnouncedForAnother, Refactor];
-/// What a change says of itself makes no bug sure: real refactors outdate tests too.
-const ACCIDENTS: [Sign; 4] = [Crashes, ChangedCodeCrashes, DegenerateValue, UndoingEdit];
+/// Only what was seen in the changed lines makes a bug sure. Real refactors outdate tests too, and those then crash.
+const ACCIDENTS: [Sign; 2] = [ChangedCodeCrashes, UndoingEdit];
 const MAX_FACTS: usize = 2;
 
 pub(super) fn weigh(found: &[Found]) -> Decision {
@@ -58,11 +58,10 @@ pub(super) fn weigh(found: &[Found]) -> Decision {
     let (chance, is_meant) = (1.0 / (1.0 + (-odds).exp()), odds > 0.0);
     let quote = weighed.iter().find_map(|(it, _)| it.quote.clone());
     let count = |signs: &[Sign]| signs.iter().filter_map(|sign| find(*sign)).count();
-    let confidence = if chance <= NEVER_MEANT && count(SLIPS) > 1 {
+    let is_an_accident = chance <= HARDLY_MEANT && quote.is_none() && count(&ACCIDENTS) > 0;
+    let confidence = if is_an_accident && chance <= NEVER_MEANT && count(SLIPS) > 1 {
         Confidence::High
-    } else if chance <= HARDLY_MEANT && count(&ACCIDENTS) > 0
-        || chance >= SURELY_MEANT && quote.is_some() && count(&DOUBTS) == 0
-    {
+    } else if is_an_accident || chance >= SURELY_MEANT && quote.is_some() && count(&DOUBTS) == 0 {
         Confidence::Medium
     } else {
         Confidence::Low

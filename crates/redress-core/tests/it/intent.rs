@@ -146,11 +146,11 @@ fn the_authors_words_may_name_the_removed_code_or_the_tests_subject() {
 }
 
 #[test]
-fn a_claim_to_refactor_makes_no_bug_sure() {
+fn a_claim_to_refactor_makes_a_bug_sure_only_with_a_crash_in_the_change() {
     let code = ["b = f(a)\n", "b = sum(g(a), h(a))\n"];
-    let with = |error| verdict(&finding(code, "Refactor the sums", "assert it(1) == 2", fails(error)));
-    assert_eq!(with("AssertionError: assert 3 == 2"), (Verdict::ApplicationBug, Confidence::Low));
-    assert_eq!(with("AssertionError: assert None == 2"), (Verdict::ApplicationBug, Confidence::Medium));
+    let with = |failure| verdict(&finding(code, "Refactor the sums", "assert it(1) == 2", failure));
+    assert_eq!(with(fails("AssertionError: assert None == 2")), (Verdict::ApplicationBug, Confidence::Low));
+    assert_eq!(with(raised_at(1, "TypeError: not iterable")), (Verdict::ApplicationBug, Confidence::High));
 }
 
 #[test]
