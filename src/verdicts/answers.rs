@@ -101,8 +101,11 @@ impl Answers {
     pub fn unasked(&self, findings: &[Finding]) -> Vec<String> {
         let is_asked =
             |id: &str| findings.iter().any(|it| it.question.as_ref().is_some_and(|it| it.id == id));
-        let why =
-            |id| format!("no question has the id {id}: its lines have changed, or its tests no longer fail");
+        let why = |id| {
+            format!(
+                "no question has the id {id}: it is mistyped, its lines have changed, or its tests no longer fail"
+            )
+        };
         self.given.iter().filter(|it| !is_asked(&it.0)).map(|it| why(&it.0)).collect()
     }
 

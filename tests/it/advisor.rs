@@ -110,6 +110,7 @@ fn an_answer_that_is_malformed_or_obeys_a_test_changes_nothing() {
     ] {
         let triaged = consult(&project, &model(vec![answer.clone()]).url);
         assert_eq!((triaged.findings(), triaged.code), (without.findings(), Some(1)), "{answer}");
+        assert!(triaged.mentions("The advisor ("), "{answer}");
     }
 }
 

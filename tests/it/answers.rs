@@ -103,7 +103,7 @@ fn a_person_at_the_terminal_is_asked() {
 #[test]
 #[ignore = "needs pytest: run tools/test"]
 fn one_answer_settles_a_cause_and_lets_repair_propose_but_overrules_no_proof() {
-    let tests = "from cart import fee, total\n\ndef test_one():\n    assert total(1) == 20\n\n\
+    let tests = "from cart import fee, total\n\ndef test_one():\n    assert total(1) == 20\n    assert total(3) == 60\n\n\
         def test_two():\n    assert f'The order comes to {total(2)} euros' == 'The order comes to 40 euros'\n\ndef test_fee():\n    assert fee() == 5\n";
     let cart = "def total(n):\n    return n * 20\n\n\ndef fee():\n    return 5\n";
     let project = Project::python(&[("cart.py", cart), ("test_cart.py", tests)]);
@@ -129,4 +129,6 @@ fn one_answer_settles_a_cause_and_lets_repair_propose_but_overrules_no_proof() {
         (listed(&document, "bugs"), project.read("test_cart.py")),
         (vec!["test_fee".into()], tests.into())
     );
+    let saved = stdout(&project.redress(&["render"]));
+    assert!(saved.contains("assert 24 == 20") && !saved.contains("72 == 60"), "{saved}");
 }

@@ -172,11 +172,14 @@ impl Finding {
         self.question.as_ref()?.answer.as_ref()
     }
 
-    /// The application may be at odds with itself, which no reading of the author's words can excuse.
+    /// The application may be at odds with itself, or one token off, which no reading of the author's words can excuse.
     pub fn may_hide_a_slip(&self) -> bool {
-        self.signs
-            .iter()
-            .any(|it| matches!(it, Sign::StillMentioned | Sign::Misspelt | Sign::AnnouncedForAnother))
+        self.signs.iter().any(|it| {
+            matches!(
+                it,
+                Sign::StillMentioned | Sign::Misspelt | Sign::AnnouncedForAnother | Sign::UndoingEdit
+            )
+        })
     }
 
     /// Signs were weighed, and neither a trial edit nor a crash is among them.

@@ -43,12 +43,20 @@ impl Session<'_, '_> {
                 _ => heal.why.clone(),
             };
             let what: Vec<&str> = proposal.heals.iter().map(|heal| heal.edit.what.as_str()).collect();
+            let mut reasons: Vec<String> = doubted.iter().map(why).collect();
+            reasons.dedup();
             document.outcome.pending += proposal.tests.len();
             document.pending.push(document::Proposal {
                 id: Some(proposal.id.clone()),
                 cause: doubted.first().map_or(Cause::Locator, |heal| heal.cause),
                 what: self.redact(&what.join("; ")),
-                why: self.redact(&doubted.iter().map(why).collect::<Vec<_>>().join("; ")),
+                why: self.redact(
+                    &reasons
+                        .iter()
+                        .map(|it| it.trim_end_matches('.'))
+                        .collect::<Vec<_>>()
+                        .join(". Next edit: "),
+                ),
                 diff: Some(self.redact(&proposal.patch.diff())),
                 tests: proposal.tests.iter().map(ToString::to_string).collect(),
             });
@@ -229,8 +237,12 @@ impl Session<'_, '_> {
         let first_findings: HashMap<(usize, TestId), Finding> = origins.into_iter().flat_map(judge).collect();
         for test in &tests {
             let (case, name) = (&self.cases[test], test.to_string());
-            let latest = case.verdict().filter(|_| !case.is_green);
-            let Some(finding) = latest.or(first_findings.get(&case.origin)) else { continue };
+            let first = first_findings.get(&case.origin);
+            // A failure behind a proposal is one that the user's files do not have.
+            let is_proposed = document.pending.iter().any(|it| it.id.is_some() && it.tests.contains(&name));
+            let is_behind = |it: &Finding| is_proposed && first.is_some_and(|first| first.at != it.at);
+            let latest = case.verdict().filter(|it| !case.is_green && !is_behind(it));
+            let Some(finding) = latest.or(first) else { continue };
             let mut finding = Finding { test: test.clone(), ..finding.clone() };
             let heal = document.healed.iter().find(|it| it.tests.contains(&name));
             let red = |list: &[FailingTest]| list.iter().find(|it| it.test == name).map(|it| it.why.clone());

@@ -84,7 +84,8 @@ impl Session<'_, '_> {
             _ if values.iter().all(is_rewording) => {
                 "bug or intended change: only the wording differs, and nothing announces it".to_owned()
             }
-            _ => return None,
+            // With the test edited, its next assertion raises no question that the answer would settle.
+            _ => case.meant_before.clone()?,
         };
         Some(Heal {
             doubt: Some("it changes what the test expects".to_owned()),

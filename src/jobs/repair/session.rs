@@ -78,6 +78,8 @@ pub struct Case {
     /// Why it could not be healed.
     pub obstacle: Option<String>,
     pub finding: Option<Finding>,
+    /// The reason, if somebody answered that an earlier failure of this test was meant.
+    pub meant_before: Option<String>,
     pub attempts: Vec<Cause>,
 }
 
@@ -125,12 +127,16 @@ impl Case {
             has_wrong_page: false,
             obstacle: None,
             finding: None,
+            meant_before: None,
             attempts: Vec::new(),
         }
     }
 
     /// Forgets what was known of an earlier failure.
     pub fn begin_anew(&mut self, inquiry: usize) {
+        if self.is_meant() {
+            self.meant_before = self.finding.as_ref().map(|it| it.rationale.clone());
+        }
         (self.effort, self.sign_of_bug, self.obstacle, self.has_wrong_page) =
             (Effort::Nothing, None, None, false);
         (self.trace, self.finding, self.was_run_alone) = (None, None, false);

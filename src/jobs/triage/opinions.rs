@@ -92,7 +92,12 @@ impl<'c> Consultation<'c> {
         for (id, prompt) in self.prompts(report) {
             progress.begin(&name, "asking the advisor whether the change meant this");
             match self.advisor.ask::<Reading>(&prompt, deadline) {
-                Ok(reading) => _ = readings.insert(id, (self.source_of(&reading), reading)),
+                Ok(reading) => match (self.source_of(&reading), reading.verdict) {
+                    (None, Lean::TestBug) => warnings.push(format!(
+                        "The advisor ({name}) took question {id} for meant, but quoted nothing of the change, so that does not count."
+                    )),
+                    (source, _) => _ = readings.insert(id, (source, reading)),
+                },
                 Err(error) => {
                     redress_run::interrupt::check()?;
                     let why =
@@ -144,7 +149,6 @@ impl<'c> Consultation<'c> {
             |text: &str, limit| clip(&one_line(&self.redactor.redact(text, Material::Output)), limit);
         let quote = clean(reading.quote.as_deref().unwrap_or_default(), 140);
         let (verdict, view, advice) = match reading.verdict {
-            Lean::TestBug if source.is_none() => return,
             Lean::TestBug => (Verdict::TestBug, format!("reads \"{quote}\" as meaning this"), UPDATE_TEST),
             Lean::ApplicationBug => {
                 (Verdict::ApplicationBug, "takes this for a side effect".to_owned(), FIX_APPLICATION)

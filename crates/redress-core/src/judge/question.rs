@@ -62,7 +62,10 @@ pub(super) fn unify(findings: &mut [Finding]) {
         let shared =
             (lead.confidence, lead.rationale.clone(), lead.missing_evidence.clone(), lead.cause.clone());
         let own = &mut findings[position];
-        (own.confidence, own.rationale, own.missing_evidence, own.cause) = shared;
+        let question;
+        (own.confidence, own.rationale, question, own.cause) = shared;
+        // Its own question quotes its own failure.
+        own.missing_evidence = own.missing_evidence.take().or(question);
     }
 }
 

@@ -20,7 +20,7 @@ pub fn find(reading: &Reading<'_>) -> Vec<Found> {
     let said = plain.or_else(|| on_topic().find(|it| in_passing.is_match(&it.text)));
     Vec::from_iter(said.map(|it| {
         Sign::AnnouncesADifference
-            .shown_by(format!("A difference from the old behaviour is announced in {}.", it.origin))
+            .shown_by(format!("A change of behaviour is mentioned in {}.", it.origin))
             .quoting(it)
     }))
 }

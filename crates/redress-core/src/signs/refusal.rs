@@ -44,7 +44,7 @@ pub fn find(Reading { subject, body, said, .. }: &Reading<'_>) -> Vec<Found> {
         }),
         said.iter().find(is_it).map(|it| {
             Sign::AnnouncedRefusal
-                .shown_by(format!("A change in what is refused is announced in {}.", it.origin))
+                .shown_by(format!("Errors, or what is allowed, are mentioned in {}.", it.origin))
                 .quoting(it)
         }),
     ]
