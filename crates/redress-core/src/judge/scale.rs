@@ -21,7 +21,7 @@ pub(super) const WEIGHTS: &[(Sign, f64)] = &[
     (AnnouncesADifference, 0.6),
     (OldInterface, 0.45),
     (NewRefusal, 0.3),
-    (BroadChange, -0.45),
+    (BroadChange, -0.45), // Fitted at -0.5, which would tie with an announcement.
     (Mends, -0.6),
     (ChangedCodeCrashes, -0.6),
     (UnexpectedError, -0.7),
