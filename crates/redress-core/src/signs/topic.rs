@@ -28,6 +28,8 @@ fn names_removed_code(Reading { swap, said, .. }: &Reading<'_>) -> Option<Found>
 
 /// A regression's test is mostly about an input that the change never mentions.
 fn covers_the_test(Reading { subject, swap, said, .. }: &Reading<'_>) -> Option<Found> {
+    // Of work that says nothing, it shows only that the test is of the edited code.
+    subject.intent.sentences.first()?;
     let title = pattern!(r"::| [›>] |[./]Test").split(&subject.case.id().0).last()?;
     let words = telling_words(title.split('[').next()?);
     let code = swap.all_words();
