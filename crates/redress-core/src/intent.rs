@@ -98,11 +98,13 @@ impl Intent {
         let refactor = pattern!(
             r"(?i)^\W*(refactor\w*|tidy|clean ?up|simplify|perf\b|style\b)|no (functional|behaviou?r(al)?) changes?|\bpure refactor"
         );
+        self.subjects_all_say(refactor)
+    }
+
+    /// And none of them is marked as a breaking change.
+    pub fn subjects_all_say(&self, words: &crate::regex::Regex) -> bool {
         !self.subjects.is_empty()
-            && self
-                .subjects
-                .iter()
-                .all(|subject| refactor.is_match(&subject.text) && !subject.text.contains("!:"))
+            && self.subjects.iter().all(|it| words.is_match(&it.text) && !it.text.contains("!:"))
     }
 }
 

@@ -3,17 +3,13 @@
 use super::reading::Reading;
 use super::{Found, Sign};
 use crate::pattern;
-use crate::regex::Regex;
 
 pub fn find(Reading { subject, .. }: &Reading<'_>) -> Vec<Found> {
     let upkeep = pattern!(
         r"(?i)\b(perf|optimi[sz]|fast|speed|typing|type (hint|annotation)|refactor|clean|tidy|simplif)|^\W*(\S+: )?move\b"
     );
     let mends = pattern!(r"(?i)^\W*(\S+: )?(bug ?|hot)?fix");
-    let subjects = &subject.intent.subjects;
-    let all_say = |words: &Regex| {
-        !subjects.is_empty() && subjects.iter().all(|it| words.is_match(&it.text) && !it.text.contains("!:"))
-    };
+    let all_say = |words| subject.intent.subjects_all_say(words);
     [
         all_say(upkeep).then(|| Sign::Upkeep.shown_by("The change speaks of speed, types or tidying.")),
         all_say(mends)
