@@ -1,13 +1,15 @@
 //! Which tests may run on production, and why the others may not.
 
 pub mod manifest;
+pub mod observations;
 
 use std::path::{Path, PathBuf};
 
 use manifest::Manifest;
+use observations::Observations;
 use redress_core::paths::{self, Language};
 use redress_run::guard::{Admission, Candidate, Decision, Gate, Question};
-use redress_scan::{Annotation, Class, ClassifiedTest, Declared, File, Hit, Scan, SetUp, Tree};
+use redress_scan::{Annotation, Basis, Class, ClassifiedTest, Declared, File, Hit, Scan, SetUp, Tree};
 
 /// Libraries whose browsers the guard cannot reach.
 const UNGUARDED: [&str; 11] = [
@@ -30,7 +32,21 @@ pub struct Clearance {
     declared: Declared,
 }
 
-pub fn admit(file: &File, test: &ClassifiedTest, manifests: &[Manifest]) -> Admission {
+/// What the code shows of each test, and then what was seen when it was watched.
+pub fn scan(tree: &Tree, folder: &Path, places: &[String], declared: &Declared) -> anyhow::Result<Scan> {
+    let observations = Observations::read(&tree.root)?;
+    let mut scan = redress_scan::scan(tree, folder, places, declared)?;
+    scan.files.iter_mut().for_each(|file| observations.apply(tree, declared, file));
+    for set_up in scan.set_ups.iter_mut().filter(|set_up| set_up.is_project) {
+        if let Some(file) = scan.files.iter().find(|file| file.path == set_up.path) {
+            *set_up = SetUp::of_project(&set_up.config, file);
+        }
+    }
+    Ok(scan)
+}
+
+/// Without the guard, nothing stops the write of a test that is safe only by a guess or by one observation.
+pub fn admit(file: &File, test: &ClassifiedTest, manifests: &[Manifest], is_guarded: bool) -> Admission {
     let manifest = manifest::governing(manifests, &file.path);
     let listing = manifest.map(|manifest| (manifest, manifest.entry_for(&file.path, test)));
     let why = match (listing, test.annotation, test.hits.iter().find(|hit| hit.is_unwaived_write())) {
@@ -39,6 +55,15 @@ pub fn admit(file: &File, test: &ClassifiedTest, manifests: &[Manifest]) -> Admi
         (_, _, Some(write)) => format!("it {}", describe(write)),
         (_, Some(Annotation::Unsafe), _) => "it is annotated @not-prod-safe".to_owned(),
         (_, None, _) => "it is not annotated @prod-safe".to_owned(),
+        _ if test.basis == Basis::Observed && test.class == Class::Ambiguous => {
+            "it was observed to read, and that no longer holds".to_owned()
+        }
+        _ if !is_guarded && test.is_observed && test.basis != Basis::Person => {
+            "it is only observed to read, and so needs the guard".to_owned()
+        }
+        _ if !is_guarded && let Some(doubt) = file.unvouched(test) => {
+            format!("it {}, and so needs the guard", describe(doubt))
+        }
         (Some((manifest, Some(entry))), ..) if !entry.is_for_production() => {
             format!("{} does not mark it `prod`", manifest.path)
         }
@@ -48,12 +73,12 @@ pub fn admit(file: &File, test: &ClassifiedTest, manifests: &[Manifest]) -> Admi
 }
 
 /// Why a set-up keeps every test off production.
-pub fn objection(set_up: &SetUp) -> Option<String> {
+pub fn objection(set_up: &SetUp, is_guarded: bool) -> Option<String> {
+    let is_doubted = !is_guarded && set_up.class == Class::Ambiguous && set_up.annotation.is_none();
     let write = set_up.hits.iter().find(|hit| hit.is_unwaived_write()).map(describe);
-    let why =
-        write
-            .or((set_up.annotation == Some(Annotation::Unsafe))
-                .then(|| "is annotated @not-prod-safe".to_owned()))?;
+    let why = write
+        .or((set_up.annotation == Some(Annotation::Unsafe)).then(|| "is annotated @not-prod-safe".to_owned()))
+        .or(set_up.hits.first().filter(|_| is_doubted).map(describe))?;
     Some(format!("the set-up {} runs whichever tests are selected, and {why}", set_up.path))
 }
 
@@ -65,6 +90,8 @@ pub fn any_test(file: &File) -> ClassifiedTest {
         line: 1,
         class: file.class,
         annotation: if is_denied { Some(Annotation::Unsafe) } else { file.comment },
+        basis: Basis::Person,
+        is_observed: false,
         hits: file.tests.iter().flat_map(|test| test.hits.clone()).chain(file.hits.clone()).collect(),
         browser: file.tests.iter().find_map(|test| test.browser.clone()),
     }
@@ -90,7 +117,7 @@ impl Clearance {
             None => vec![Path::new(".").join(question.folder).display().to_string()],
         };
         places.retain(|place| !place.is_empty());
-        redress_scan::scan(tree, &self.root, &places, &self.declared).map_err(|error| error.to_string())
+        scan(tree, &self.root, &places, &self.declared).map_err(|error| format!("{error:#}"))
     }
 }
 
@@ -111,19 +138,23 @@ impl Gate for Clearance {
             .filter(|file| question.set_up_files.contains(&file.path))
             .map(|file| SetUp::of_project("", file));
         let incomplete = manifests.iter().flat_map(Manifest::incomplete_exceptions).map(|(_, why)| why);
-        if let Some(why) =
-            global.chain(projects).filter_map(|set_up| objection(&set_up)).chain(incomplete).next()
+        if let Some(why) = global
+            .chain(projects)
+            .filter_map(|set_up| objection(&set_up, question.is_guarded))
+            .chain(incomplete)
+            .next()
         {
             return Err(why);
         }
         let decide = |file: &File, test: Candidate, matches: &[&ClassifiedTest]| {
-            let admissions = matches.iter().map(|it| admit(file, it, &manifests));
+            let admissions = matches.iter().map(|it| admit(file, it, &manifests, question.is_guarded));
             // Of namesakes, the least trusted decides.
             let rank = |it: &Admission| {
                 [Admission::Excepted, Admission::Guarded].iter().position(|other| other == it).unwrap_or(2)
             };
-            let admission =
-                admissions.max_by_key(rank).unwrap_or_else(|| admit(file, &any_test(file), &manifests));
+            let admission = admissions
+                .max_by_key(rank)
+                .unwrap_or_else(|| admit(file, &any_test(file), &manifests, question.is_guarded));
             let covers_file = file.comment.is_some() || admission == Admission::Excepted;
             let browser = matches
                 .iter()

@@ -71,6 +71,7 @@ pub enum Document {
     Results,
     SafetyScan,
     SafetyCheck,
+    SafetyObserve,
     SafetyRun,
     Repair,
     QuarantineGate,

@@ -20,7 +20,9 @@ use redress_core::redact::Material;
 use redress_core::text::plain;
 use redress_run::tokens;
 
-use crate::jobs::safety::arguments::{Command as SafetyCommand, Manifest as ManifestCommand};
+use crate::jobs::safety::arguments::{
+    Command as SafetyCommand, Manifest as ManifestCommand, Observe, Run as SafetyRun,
+};
 use crate::jobs::{self, audit, repair, results, safety};
 use crate::output::console::say;
 use crate::output::{CommandOutcome, schema_of};
@@ -83,8 +85,9 @@ fn run(command: Command) -> Result<CommandOutcome> {
 
 fn run_safety(folder: &Path, command: &SafetyCommand) -> Result<CommandOutcome> {
     let _turn = match command {
-        SafetyCommand::Run(it) if !it.dry_run => {
-            Some(engine::take_turn(environment::root_of(folder), it.budget)?)
+        SafetyCommand::Run(SafetyRun { dry_run: false, budget, .. })
+        | SafetyCommand::Observe(Observe { dry_run: false, budget, .. }) => {
+            Some(engine::take_turn(environment::root_of(folder), *budget)?)
         }
         _ => None,
     };
@@ -94,6 +97,9 @@ fn run_safety(folder: &Path, command: &SafetyCommand) -> Result<CommandOutcome> 
         SafetyCommand::Check(arguments) => safety::check::run(project, arguments),
         SafetyCommand::Run(arguments) => {
             safety::run::run(project, arguments, &options::safety_run(arguments, folder)?)
+        }
+        SafetyCommand::Observe(arguments) => {
+            safety::observe::run(project, arguments, &options::safety_observe(arguments, folder)?)
         }
         SafetyCommand::Manifest(ManifestCommand::Sync(arguments)) => {
             safety::manifest::sync::run(project, arguments)
@@ -126,6 +132,7 @@ fn schema(document: Document) -> Result<String> {
         Document::QuarantineGate => schema_of::<jobs::quarantine::GateDocument>(),
         Document::SafetyScan => schema_of::<safety::scan::Document>(),
         Document::SafetyCheck => schema_of::<safety::check::Document>(),
+        Document::SafetyObserve => schema_of::<safety::observe::Document>(),
         Document::SafetyRun => schema_of::<safety::run::Document>(),
         Document::Feedback => schema_of::<feedback::Document>(),
     }

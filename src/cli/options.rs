@@ -129,6 +129,17 @@ pub fn safety_run(given: &safety::arguments::Run, folder: &Path) -> Result<engin
     Ok(engine)
 }
 
+pub fn safety_observe(given: &safety::arguments::Observe, folder: &Path) -> Result<engine::Options> {
+    let flags = Flags {
+        runner: given.runner.as_deref(),
+        target: given.target.as_deref(),
+        budget: Some(given.budget),
+        runner_arguments: &given.runner_arguments,
+        ..Flags::default()
+    };
+    Ok(resolve(&flags, &file_for_running(folder)?, root_of(folder))?.0)
+}
+
 /// For a command that sends nothing unless the flag is given.
 pub fn named_advisor(flag: &advisor::Flag, folder: &Path) -> Result<Option<Advisor>> {
     // An untrusted change could name an endpoint of its own there.

@@ -26,6 +26,8 @@ pub struct Sent {
     pub url: String,
     /// GraphQL's.
     pub operation: Option<String>,
+    /// The root fields of a mutation.
+    pub mutations: Vec<String>,
     /// What opened the connection.
     pub program: Option<String>,
     /// What would allow it, if it was blocked and anything would.
@@ -70,12 +72,18 @@ impl Sent {
             method: method.to_owned(),
             url,
             operation: None,
+            mutations: Vec::new(),
             program: None,
             advice: None,
             frames: caller.frames.iter().filter_map(frame).collect(),
             test: sender.as_ref().map(|it| it.file.display().to_string()),
             sender,
         }
+    }
+
+    /// The test file that was running.
+    pub fn file(&self) -> Option<&Path> {
+        self.sender.as_ref().map(|sender| sender.file.as_path())
     }
 
     /// As `POST https://shop.example/orders`.

@@ -19,4 +19,4 @@ pub use predict::predict;
 pub use probes::probe;
 pub use project::tree::Tree;
 pub use safety::*;
-pub use syntax::parses;
+pub use syntax::{count_comments, parses};

@@ -1,11 +1,11 @@
-//! Writes an annotation into a file, keeping every other byte.
+//! Writes an annotation or an answer into a file, keeping every other byte.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use redress_core::paths::{self, Language};
 use redress_core::{pattern, text};
-use redress_scan::{Annotation, File};
+use redress_scan::{Annotation, Class, File};
 
 /// An annotation further down does not count.
 const LAST_LINE: usize = 20;
@@ -18,7 +18,18 @@ pub fn write(root: &Path, file: &File, annotation: Annotation) -> Result<()> {
         redress_scan::fingerprint(&before) == file.fingerprint,
         "{name} changed while redress was running, and was left alone"
     );
-    let new = annotated(&old, paths::language(name), annotation);
+    let is_opaque =
+        file.problem.is_some() || file.tests.iter().flat_map(|test| &test.hits).any(|hit| hit.is_opaque);
+    let basis = match file.class {
+        _ if annotation == Annotation::Unsafe => "",
+        Class::Ambiguous if !is_opaque => ": confirmed when asked",
+        Class::Safe if file.observed_on.is_some() => " (observed)",
+        _ => "",
+    };
+    let (language, comment) = (paths::language(name), format!("@{}{basis}", annotation.name()));
+    let new = with_comment(&old, language, &comment, |lines| {
+        Some((lines_that_stay_first(lines, language), "")).filter(|(count, _)| *count < LAST_LINE)
+    });
     let new = new.with_context(|| {
         format!("the first {LAST_LINE} lines of {name} must stay first. Annotate it by hand")
     })?;
@@ -27,8 +38,32 @@ pub fn write(root: &Path, file: &File, annotation: Annotation) -> Result<()> {
     Ok(redress_run::edit::replace(&path, Some(&old), &new)?)
 }
 
-/// `None` if there is no room for it.
-fn annotated(bytes: &[u8], language: Language, annotation: Annotation) -> Option<Vec<u8>> {
+/// Puts each comment above its line, in a file that was `old` when it was scanned.
+pub fn add_comments(root: &Path, name: &str, mut comments: Vec<(usize, String)>, old: &[u8]) -> Result<()> {
+    let count = |bytes: &[u8]| redress_scan::count_comments(name, &text::decode(bytes));
+    comments.sort();
+    let new = comments.iter().rev().try_fold(old.to_vec(), |bytes, (line, comment)| {
+        with_comment(&bytes, paths::language(name), comment, |lines| {
+            let below = lines.get(line - 1)?;
+            Some((line - 1, &below[..below.len() - below.trim_start_matches([' ', '\t']).len()]))
+        })
+    });
+    // A line may start inside a text, or go on from the one before.
+    let new = new.filter(
+        |new| matches!((count(old), count(new)), (Ok(Some(a)), Ok(Some(b))) if b == a + comments.len()),
+    );
+    let new =
+        new.with_context(|| format!("a comment would break {name}. Add `{}` by hand", comments[0].1))?;
+    Ok(redress_run::edit::replace(&root.join(name), Some(old), &new)?)
+}
+
+/// `place` says after how many lines it goes, and with what indent. `None` if there is no room for it.
+fn with_comment(
+    bytes: &[u8],
+    language: Language,
+    comment: &str,
+    place: impl for<'l> FnOnce(&[&'l str]) -> Option<(usize, &'l str)>,
+) -> Option<Vec<u8>> {
     let (mark, width, low_byte) = match bytes {
         [0xff, 0xfe, ..] => (2, 2, 0),
         [0xfe, 0xff, ..] => (2, 2, 1),
@@ -42,20 +77,21 @@ fn annotated(bytes: &[u8], language: Language, annotation: Annotation) -> Option
     };
     let shape: String = bytes[mark..].chunks_exact(width).map(as_ascii).collect();
     let lines: Vec<&str> = shape.split_inclusive('\n').collect();
-    let head = &lines[..lines_that_stay_first(&lines, language)];
-    if head.len() >= LAST_LINE {
-        return None;
-    }
+    let (count, indent) = place(&lines)?;
+    let head = &lines[..count];
     let end = if lines.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
     let start = if head.last().is_some_and(|line| !line.ends_with('\n')) { end } else { "" };
     let comment = format!(
-        "{start}{} @{}{end}",
-        if language == Language::JavaScript { "//" } else { "#" },
-        annotation.name()
+        "{start}{indent}{} {comment}{end}",
+        if language == Language::JavaScript { "//" } else { "#" }
     );
-    let encode = |byte: u8| (0..width).map(move |position| if position == low_byte { byte } else { 0 });
+    let encoded: Vec<u8> = match (width, low_byte) {
+        (2, 0) => comment.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        (2, _) => comment.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => comment.into_bytes(),
+    };
     let (before, after) = bytes.split_at(mark + width * head.concat().len());
-    Some([before, &comment.bytes().flat_map(encode).collect::<Vec<_>>(), after].concat())
+    Some([before, &encoded, after].concat())
 }
 
 fn lines_that_stay_first(lines: &[&str], language: Language) -> usize {

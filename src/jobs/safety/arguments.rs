@@ -14,6 +14,8 @@ pub enum Command {
     Scan(Scan),
     /// Exit with 1 if a test has no annotation, belies its annotation, or is not cleared for the target
     Check(Check),
+    /// Settle the ambiguous files by running them against a local or testing target, and watching what they send
+    Observe(Observe),
     /// Run the suite against a target. On production, run only cleared tests and block every write
     Run(Run),
     /// Keep suite-manifest.json true to the tests
@@ -52,7 +54,7 @@ pub struct Scan {
     /// Add `@prod-safe` or `@not-prod-safe` to each file that has no annotation and is not ambiguous
     #[arg(long)]
     pub write_annotations: bool,
-    /// Ask about each ambiguous file, and write the answer into it
+    /// Ask about each step that ambiguous files share, then about each file that is left, and write the answers down
     #[arg(long)]
     pub interactive: bool,
     /// Where the JSON report is saved [default: .redress/safety]
@@ -111,6 +113,31 @@ pub struct Run {
 }
 
 #[derive(Args)]
+pub struct Observe {
+    /// Test files, folders or patterns. A file named outright is watched anew [default: the current folder]
+    #[arg(value_name = "PATH|GLOB")]
+    pub places: Vec<String>,
+    /// The URL that the suite tests, handed to it as BASE_URL. The tests will write to it [default: the settings', else the runner's own]
+    #[arg(long, value_name = "URL", env = "REDRESS_TARGET", hide_env_values = true)]
+    pub target: Option<String>,
+    /// Use only this runner
+    #[arg(long, value_name = "NAME", env = "REDRESS_RUNNER")]
+    pub runner: Option<String>,
+    /// Stop after this long
+    #[arg(long, value_name = "TIME", default_value = "2h", value_parser = parse_duration)]
+    pub budget: Duration,
+    /// Show which files would run, and run none
+    #[arg(long)]
+    pub dry_run: bool,
+    /// For the JSON, see `redress schema safety-observe`
+    #[arg(long, value_enum, default_value_t = TextOrJson::Text)]
+    pub format: TextOrJson,
+    /// Passed on to the runner
+    #[arg(last = true, value_name = "RUNNER ARGS")]
+    pub runner_arguments: Vec<String>,
+}
+
+#[derive(Args)]
 pub struct Sync {
     /// The folder of the manifest [default: each that has one, else the one that holds the tests]
     #[arg(value_name = "DIR")]
@@ -138,7 +165,7 @@ impl Command {
             Self::Scan(scan) => !scan.write_annotations || scan.interactive,
             Self::Check(check) => check.changed.is_none(),
             Self::Manifest(manifest) => matches!(manifest, Manifest::Check(_)),
-            Self::Run(_) => false,
+            Self::Run(_) | Self::Observe(_) => false,
         }
     }
 }

@@ -4,6 +4,7 @@ mod annotate;
 pub mod arguments;
 pub mod check;
 pub mod manifest;
+pub mod observe;
 pub mod run;
 pub mod scan;
 
@@ -53,12 +54,12 @@ impl Project {
     /// With no places, the current folder.
     fn scan(&self, places: &[String]) -> Result<Scan> {
         let here = [".".to_owned()];
-        Ok(redress_scan::scan(
+        clearance::scan(
             &self.tree,
             &self.folder,
             if places.is_empty() { &here } else { places },
             &self.settings.declared,
-        )?)
+        )
     }
 
     fn repository(&self) -> Result<Repository> {

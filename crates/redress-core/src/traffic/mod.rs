@@ -46,7 +46,7 @@ pub enum Level {
     Sealed,
     /// It writes nowhere.
     Guarded,
-    /// As usual, and each write is recorded.
+    /// As `Listed`, and each write is recorded.
     Observed,
     /// The manifest lets it write to production, and each write is recorded.
     Excepted,
@@ -59,8 +59,8 @@ impl Level {
             (Self::Excepted, _) => false,
             (Self::Guarded, _) | (_, Standing::Production | Standing::MaybeProduction) => true,
             (Self::Sealed, _) => !matches!(standing, Standing::Ours | Standing::Disposable),
-            (Self::Listed, _) => standing == Standing::Unlisted,
-            (Self::Usual | Self::Observed, _) => false,
+            (Self::Listed | Self::Observed, _) => standing == Standing::Unlisted,
+            (Self::Usual, _) => false,
         }
     }
 

@@ -33,7 +33,7 @@ use redress_core::redact::{Material, Redactor};
 use redress_core::signature;
 use redress_core::text::count;
 pub use sources::gather_sources;
-pub use target_run::{TargetPlan, TargetRun};
+pub use target_run::{Ran, TargetPlan, TargetRun};
 
 use crate::git::{Repository, Snapshot};
 use crate::guard::{Gate, Guard, Rules};

@@ -12,7 +12,7 @@ use super::transcript::Transcript;
 use super::{Options, RunContext, infrastructure, targets};
 use crate::guard::{Decision, Guard, Guarded, Hooks, Sent, Terms, enforce};
 use crate::run_dir::RunDir;
-use crate::runners::{Detected, Project, Request, Runner};
+use crate::runners::{Detected, Handle, Project, Request, Runner};
 use crate::{Error, Result};
 
 /// How the suite is about to run.
@@ -24,6 +24,13 @@ pub struct TargetPlan {
     /// On production, one for each test.
     pub decisions: Vec<Decision>,
     pub cautions: Vec<String>,
+}
+
+pub struct Ran {
+    pub run: Run,
+    pub sent: Vec<Sent>,
+    /// The runner's names for each test, by its id.
+    pub titles: HashMap<String, Vec<String>>,
 }
 
 pub struct TargetRun {
@@ -81,7 +88,7 @@ impl TargetRun {
         match (aimed.production, watch) {
             (Some(_), Some(Level::Observed)) => {
                 return Err(Error::Refused(
-                    "--observe lets writes through, and the target counts as production. Choose another"
+                    "observing lets writes through, and the target counts as production. Choose another"
                         .to_owned(),
                 ));
             }
@@ -102,21 +109,25 @@ impl TargetRun {
         Ok(Self { project, runner, guard, hooks, plan, _run_dir: run_dir })
     }
 
-    pub fn run(&self, context: &mut RunContext<'_>) -> Result<(Run, Vec<Sent>)> {
+    /// Runs one test file, or else all.
+    pub fn run(&self, file: Option<&str>, context: &mut RunContext<'_>) -> Result<Ran> {
+        let file = file.map(Handle::file);
         let (root, started) = (&self.project.checkout, Instant::now());
         let mut request =
             Request::new(root, context.deadline.saturating_duration_since(started), context.progress);
+        request.tests = file.as_ref().map(|file| vec![file]);
         let terms = Terms { level: Level::Listed, root: root.clone(), hooks: self.hooks, ..Terms::default() };
         request.guard = Some(self.guard.start(terms)?);
         let mut attempt = self.runner.run(&mut request)?;
         // A guarded runner has taken the log already.
         enforce(self.guard.take_log(), &mut attempt)?;
         let sent = std::mem::take(&mut attempt.sent);
+        let titles =
+            attempt.reports.iter().map(|it| (it.handle.id.clone(), it.handle.titles.clone())).collect();
         let mut transcript = Transcript::new(&Experiment::FIRST, root);
         transcript.add(attempt, root, &self.project.home(), request.patience);
-        Ok((
-            transcript.finish(&HashMap::new(), &mut HashMap::new(), context.redactor, started.elapsed()),
-            sent,
-        ))
+        let run =
+            transcript.finish(&HashMap::new(), &mut HashMap::new(), context.redactor, started.elapsed());
+        Ok(Ran { run, sent, titles })
     }
 }

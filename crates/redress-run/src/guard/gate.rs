@@ -36,6 +36,8 @@ pub struct Question<'a> {
     pub listed: Option<Vec<Candidate>>,
     /// Files whose tests run whichever others are selected.
     pub set_up_files: &'a [String],
+    /// The guard covers whatever the tests do, or the run is refused.
+    pub is_guarded: bool,
 }
 
 pub trait Gate {

@@ -61,7 +61,12 @@ impl Guarded {
             connection.set_nonblocking(true).is_ok() && connection.read(&mut [0]).is_ok_and(|bytes| bytes > 0)
         });
         match &probe {
-            None if !guard.rules().policy.accepts_unguarded || level == Level::Observed => {
+            None if level == Level::Observed => {
+                return Err(Error::Refused(format!(
+                    "there is no guard for the runner {name}, so its requests cannot be seen"
+                )));
+            }
+            None if !guard.rules().policy.accepts_unguarded => {
                 return Err(Error::Refused(format!(
                     "there is no guard for the runner {name}. {SELECTION_ONLY}"
                 )));
@@ -96,6 +101,7 @@ impl Guarded {
             folder: &project.folder,
             listed: listed.as_ref().map(|tests| tests.iter().map(candidate).collect()),
             set_up_files,
+            is_guarded: !self.guard.rules().policy.accepts_unguarded,
         };
         self.decisions = gate.map_or(Ok(Vec::new()), |gate| gate.decide(question)).map_err(Error::Refused)?;
         let admitted = self.decisions.iter().filter(|decision| level_of(decision).is_some());

@@ -209,6 +209,7 @@ impl Warden {
         };
         let mut sent = Sent::new(action, &found.method, url, caller, &state.terms.root);
         (sent.operation, sent.advice) = (found.operation, advice.filter(|_| action == Action::Blocked));
+        sent.mutations = found.mutations;
         state.log.sent.push(sent);
         match action {
             Action::Blocked => refusal,

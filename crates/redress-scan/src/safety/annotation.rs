@@ -1,7 +1,8 @@
-//! What people have written about a test: `@prod-safe`, `@not-prod-safe` and `redress-allow-write`.
+//! What people have written about a test: `@prod-safe`, `@not-prod-safe`, waivers and answers.
 
 use redress_core::pattern;
 
+use super::effects::Effect;
 use crate::syntax::source::Source;
 use crate::trace::value::CallSite;
 
@@ -13,6 +14,32 @@ const HEAD_LINES: usize = 20;
 pub enum Annotation {
     Safe,
     Unsafe,
+}
+
+/// What stands behind a `@prod-safe`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Basis {
+    /// A comment that says no more, as `--write-annotations` leaves it.
+    Bare,
+    /// It holds for as long as an observation does.
+    Observed,
+    /// A tag, or a comment with a reason.
+    #[default]
+    Person,
+}
+
+impl Basis {
+    pub(crate) fn of_file(source: &Source<'_>) -> Self {
+        let comments =
+            || source.parsed.comments.iter().take(HEAD_LINES).map(|it| source.slice(*it).trim_end());
+        let rest = comments()
+            .find_map(|text| text.strip_prefix("// @prod-safe").or(text.strip_prefix("# @prod-safe")));
+        match rest {
+            Some("") => Self::Bare,
+            Some(" (observed)") => Self::Observed,
+            _ => Self::Person,
+        }
+    }
 }
 
 impl Annotation {
@@ -58,22 +85,43 @@ impl Annotation {
     }
 }
 
-/// The reason of a waiver on one of a call's own lines, or alone on the line above it.
-pub(crate) fn waiver<'a>(site: &CallSite<'a>) -> Option<&'a str> {
+/// Those on one of a call's own lines, and those that stand alone right above it.
+fn comments_on<'a>(site: &CallSite<'a>) -> Vec<&'a str> {
     let source = site.place.source;
-    let comments = source.parsed.comments;
-    let (first, last) = (source.line_at(site.start), source.line_at(site.place.span.end));
-    let near = comments[comments.partition_point(|comment| source.line_at(comment.end) + 1 < first)..].iter();
-    near.take_while(|comment| source.line_at(comment.start) <= last).find_map(|comment| {
-        let line = source.line_at(comment.start);
-        let before = source.text[..comment.start as usize].rsplit('\n').next().unwrap_or_default();
-        let is_on_it = if before.trim().is_empty() {
-            line < first || line + 1 == site.place.line()
-        } else {
-            [first, site.place.line(), last].contains(&line)
-        };
-        let reason = pattern!(r"redress-allow-write:[ \t]*([^\s*][^\n]*?)\s*(\*/)?(\n|$)")
-            .captures(source.slice(*comment))?;
-        reason.get(1).map(|reason| reason.as_str()).filter(|_| is_on_it)
-    })
+    let comments = if source.has_remarks { source.parsed.comments } else { &[] };
+    let (first, own, last) =
+        (source.line_at(site.start), site.place.line(), source.line_at(site.place.span.end));
+    let (mut found, mut tops) = (Vec::new(), [first, own]);
+    for comment in comments[..comments.partition_point(|it| source.line_at(it.start) <= last)].iter().rev() {
+        let (start, end) = (source.line_at(comment.start), source.line_at(comment.end));
+        let is_alone =
+            source.text[..comment.start as usize].rsplit('\n').next().is_some_and(|it| it.trim().is_empty());
+        let is_above = is_alone && tops.contains(&(end + 1));
+        if is_above || !is_alone && [first, own, last].contains(&start) {
+            found.push(source.slice(*comment));
+        } else if end + 1 < tops[0] {
+            break;
+        }
+        tops = tops.map(|top| if is_above && top == end + 1 { start } else { top });
+    }
+    found
+}
+
+/// The reason of a call's `redress-allow-write`.
+pub(crate) fn waiver<'a>(site: &CallSite<'a>) -> Option<&'a str> {
+    let waiver = pattern!(r"redress-allow-write:[ \t]*([^\s*][^\n]*?)\s*(\*/)?(\n|$)");
+    comments_on(site).into_iter().find_map(|comment| Some(waiver.captures(comment)?.get(1)?.as_str()))
+}
+
+/// What `redress-reads "SUBJECT"` or `redress-writes "SUBJECT"` says of a step that the scan doubts.
+pub(crate) fn answer(site: &CallSite<'_>, subject: &str) -> Option<Effect> {
+    let says =
+        |effect| comments_on(site).iter().any(|comment| comment.contains(&answer_text(effect, subject)));
+    [Effect::Write, Effect::Read].into_iter().find(|effect| site.place.source.has_remarks && says(*effect))
+}
+
+/// The text of the comment that gives this answer.
+pub fn answer_text(effect: Effect, subject: &str) -> String {
+    let subject = redress_core::text::one_line(subject).replace('"', "'");
+    format!("redress-{} \"{subject}\"", if effect == Effect::Read { "reads" } else { "writes" })
 }

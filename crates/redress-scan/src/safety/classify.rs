@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use redress_core::outcome::Location;
 use redress_core::words;
 
-use super::annotation::{self, Annotation};
+use super::annotation::{self, Annotation, Basis};
 use super::effects::{Declared, Effect, EffectClassifier, Judgement};
 use super::verdict::{Class, ClassifiedTest, File, Hit};
 use crate::syntax::source::Place;
@@ -18,7 +18,7 @@ use crate::trace::value::{CallSite, Step};
 
 /// More of them tell a reader nothing new.
 const MAX_WRITES: usize = 10;
-const MAX_UNKNOWNS: usize = 5;
+const MAX_UNKNOWNS: usize = 10;
 
 /// The names that an API is known by: its start, a client on the way, and the call.
 type ApiName<'a> = [&'a str; 3];
@@ -46,22 +46,24 @@ fn line(place: Place<'_>) -> Location {
     Location { path: place.source.path.to_owned(), line: place.line() }
 }
 
-/// The reason of a comment on the call, or on a call that leads to it.
-fn waiver<'a>(step: &Step<'a>) -> Option<&'a str> {
-    // A call that takes a callback would lend its waiver to everything inside.
-    let is_plain_call = |site: &&CallSite<'a>| {
-        let span = site.place.span;
-        let mut inner = step.site.chain().take_while(|inner| !std::ptr::eq(*inner, *site));
-        let holds_the_write = inner.any(|it| {
-            it.place.is_in(site.place.source) && (span.start..span.end).contains(&it.place.span.start)
-        });
-        site.caller.is_some() && !holds_the_write || std::ptr::eq(*site, step.site)
-    };
-    step.site
-        .chain()
-        .filter(|site| site.place.source.has_waivers)
-        .filter(is_plain_call)
-        .find_map(annotation::waiver)
+/// The calls on which a comment speaks of a step. The runner's own is none, or a comment on a test would cover all of it.
+fn commented_calls<'a>(step: &Step<'a>) -> impl Iterator<Item = &'a CallSite<'a>> {
+    let own = step.site;
+    let has_remarks = own.chain().any(|site| site.place.source.has_remarks);
+    let makers = step.makers().take_while(move |_| has_remarks);
+    makers.filter(move |site| site.caller.is_some() || std::ptr::eq(*site, own))
+}
+
+/// `None` if a comment says that the step, which the scan doubts, only reads.
+fn answered(step: &Step<'_>, judgement: Judgement) -> Option<Judgement> {
+    let answers = commented_calls(step).filter(|_| judgement.effect == Effect::Unknown);
+    match answers.filter_map(|site| annotation::answer(site, &judgement.subject)).max() {
+        Some(Effect::Write) => {
+            Some(Judgement::write(format!("uses \"{}\", which a comment says writes", judgement.subject)))
+        }
+        Some(_) => None,
+        None => Some(judgement),
+    }
 }
 
 fn hit(step: &Step<'_>, judgement: &Judgement, waiver: Option<&str>) -> Hit {
@@ -69,25 +71,30 @@ fn hit(step: &Step<'_>, judgement: &Judgement, waiver: Option<&str>) -> Hit {
     chain.reverse();
     chain.dedup();
     let (name, what) = (api_name(api(step).to_vec()), judgement.what.to_string());
-    Hit { effect: judgement.effect, name, what, chain, waiver: waiver.map(str::to_owned) }
+    // What the runner itself does has no call that a comment could stand on.
+    let subject =
+        (!step.site.name.is_empty() && step.site.place.span.end > 0).then(|| judgement.subject.to_string());
+    let (effect, is_opaque) = (judgement.effect, judgement.is_opaque);
+    Hit { effect, name, what, subject, is_opaque, chain, waiver: waiver.map(str::to_owned) }
 }
 
 impl<'a> Findings<'_, 'a> {
-    fn hits(&mut self, steps: &[Step<'a>], counts: impl Fn(&Judgement) -> bool) -> Vec<Hit> {
+    fn hits(&mut self, steps: &[Step<'a>], adjust: impl Fn(Judgement) -> Judgement) -> Vec<Hit> {
         let (mut hits, mut seen) = (Vec::<Hit>::new(), FxHashSet::default());
         self.judge.judge(steps, |step, judgement| {
-            if judgement.effect == Effect::Read {
+            let Some(judgement) = judgement.and_then(|it| answered(step, adjust(it))) else {
                 self.reads.insert(api(step));
                 return;
-            }
-            let waiver = (judgement.effect == Effect::Write).then(|| waiver(step)).flatten();
+            };
+            let waiver = commented_calls(step)
+                .filter(|_| judgement.effect == Effect::Write)
+                .find_map(annotation::waiver);
             let alike = hits
                 .iter()
                 .filter(|hit| (hit.effect, hit.waiver.is_some()) == (judgement.effect, waiver.is_some()));
             let has_room =
                 alike.count() < if judgement.effect == Effect::Write { MAX_WRITES } else { MAX_UNKNOWNS };
             if has_room
-                && counts(&judgement)
                 && seen.insert((
                     step.site.place.source.path,
                     step.site.place.span,
@@ -102,9 +109,23 @@ impl<'a> Findings<'_, 'a> {
     }
 }
 
-pub fn set_up<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedTest<'a>) -> Vec<Hit> {
+/// Modules call all sorts of libraries to set themselves up, so there a name such as `register` shows no write.
+pub fn while_loading(judgement: Judgement) -> Judgement {
+    let what = format!("loads a module that calls `{}`, whose code was not found", judgement.subject);
+    match judgement.is_wiring {
+        true => Judgement { effect: Effect::Unknown, what: what.into(), ..judgement },
+        false => Judgement { is_opaque: false, ..judgement },
+    }
+}
+
+pub fn set_up<'a>(
+    heap: &Heap<'a>,
+    declared: &Declared,
+    traced: &TracedTest<'a>,
+    adjust: impl Fn(Judgement) -> Judgement,
+) -> Vec<Hit> {
     Findings { judge: EffectClassifier::new(heap, declared, &[]), reads: FxHashSet::default() }
-        .hits(&traced.steps, |_| true)
+        .hits(&traced.steps, adjust)
 }
 
 pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -> File {
@@ -112,20 +133,21 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
         judge: EffectClassifier::new(heap, declared, &traced.mocked),
         reads: FxHashSet::default(),
     };
-    // Modules call all sorts of libraries to set themselves up. Only a write among that is held against the tests.
-    let mut shared = findings.hits(&traced.load_steps, |it| it.effect == Effect::Write && !it.is_wiring);
+    let mut shared = findings.hits(&traced.load_steps, while_loading);
     findings.reads.clear();
-    shared.extend(findings.hits(&traced.own_steps, |_| true));
+    shared.extend(findings.hits(&traced.own_steps, |it| it));
     let in_comment = Annotation::of_file(traced.source);
+    let basis = Basis::of_file(traced.source);
     let mut tests: Vec<ClassifiedTest> = Vec::new();
     for test in &traced.tests {
-        let mut hits = [findings.hits(&test.steps, |_| true), shared.clone()].concat();
+        let mut hits = [findings.hits(&test.steps, |it| it), shared.clone()].concat();
         let start = line(test.place);
         hits.iter_mut()
             .filter(|hit| hit.chain.first() != Some(&start))
             .for_each(|hit| hit.chain.insert(0, start.clone()));
         let browser = test.steps.iter().find(|step| matches!(step.kind, Api::Browser | Api::Cypress));
-        let annotation = test.tags.iter().filter_map(|tag| Annotation::of_tag(tag)).chain(in_comment).max();
+        let by_tag = test.tags.iter().filter_map(|tag| Annotation::of_tag(tag)).max();
+        let annotation = by_tag.max(in_comment);
         // The rows of a table are one test.
         match tests.last_mut().filter(|last| last.line == start.line && last.titles == test.titles) {
             Some(last) => {
@@ -146,6 +168,8 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
                 line: start.line,
                 class: Class::of(&hits),
                 annotation,
+                basis: if by_tag.is_some() { Basis::Person } else { basis },
+                is_observed: false,
                 hits,
                 browser: browser.map(|step| step.call.root().to_owned()),
             }),
@@ -185,5 +209,6 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
         problem,
         is_unread: traced.source.problem.is_some(),
         uses,
+        observed_on: None,
     }
 }

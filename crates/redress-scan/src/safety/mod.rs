@@ -8,7 +8,7 @@ mod verdict;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub use annotation::Annotation;
+pub use annotation::{Annotation, Basis, answer_text};
 use bumpalo::Bump;
 pub use effects::{Declared, Effect, Names};
 use redress_core::code::declarers::may_declare_tests;
@@ -81,20 +81,22 @@ fn classify_file(tracer: &mut Tracer<'_>, declared: &Declared, path: &str) -> Fi
 fn classify_set_ups(tracer: &mut Tracer<'_>, declared: &Declared, config: &str) -> Vec<SetUp> {
     let (mut found, mut projects) = (Vec::new(), BTreeSet::new());
     for set_up in tracer.set_ups(config) {
-        match set_up {
-            suites::config::SetUp::Project(path) => _ = projects.insert(path),
-            suites::config::SetUp::Global(path, traced) => {
-                let hits = classify::set_up(&tracer.heap, declared, &traced);
-                let (config, path) = (config.to_owned(), path.to_owned());
-                found.push(SetUp {
-                    config,
-                    path,
-                    is_project: false,
-                    annotation: None,
-                    class: Class::of(&hits),
-                    hits,
-                });
+        let (path, hits) = match set_up {
+            suites::config::SetUp::Project(path) => {
+                projects.insert(path);
+                continue;
             }
+            suites::config::SetUp::Global(path, traced) => {
+                (path, classify::set_up(&tracer.heap, declared, &traced, |it| it))
+            }
+            suites::config::SetUp::Settings(traced) => {
+                (config, classify::set_up(&tracer.heap, declared, &traced, classify::while_loading))
+            }
+        };
+        let annotation = Annotation::of_file(source::Source::read(tracer.arena, &tracer.tree.root, path));
+        if path != config || !hits.is_empty() {
+            let (config, path) = (config.to_owned(), path.to_owned());
+            found.push(SetUp { config, path, is_project: false, annotation, class: Class::of(&hits), hits });
         }
     }
     tracer.forget_test_file();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use redress_core::outcome::Location;
 
-use super::annotation::Annotation;
+use super::annotation::{Annotation, Basis};
 use super::effects::Effect;
 
 /// From best to worst.
@@ -23,6 +23,10 @@ pub struct Hit {
     pub name: String,
     /// To follow "the test".
     pub what: String,
+    /// The control, call or request that a comment on its last line may answer for.
+    pub subject: Option<String>,
+    /// Nothing in it looks like a read.
+    pub is_opaque: bool,
     /// From the test to the call.
     pub chain: Vec<Location>,
     pub waiver: Option<String>,
@@ -36,6 +40,9 @@ pub struct ClassifiedTest {
     pub class: Class,
     /// From its tags and its file's comment.
     pub annotation: Option<Annotation>,
+    pub basis: Basis,
+    /// Its class comes from a run that was watched, and not from its code.
+    pub is_observed: bool,
     pub hits: Vec<Hit>,
     /// The library through which it drives a browser.
     pub browser: Option<String>,
@@ -62,6 +69,8 @@ pub struct File {
     pub is_unread: bool,
     /// The project's files that it reaches.
     pub uses: Vec<String>,
+    /// The day of the watched run that gives some test of it its class.
+    pub observed_on: Option<String>,
 }
 
 /// Code that runs whichever tests are selected.
@@ -111,6 +120,17 @@ impl Class {
 }
 
 impl File {
+    /// A doubt about a test whose `@prod-safe` no person need have given.
+    ///
+    /// `--write-annotations` passes over a file with an opaque step, so there a bare comment is a person's.
+    pub fn unvouched<'t>(&self, test: &'t ClassifiedTest) -> Option<&'t Hit> {
+        let is_opaque =
+            || self.problem.is_some() || self.tests.iter().flat_map(|it| &it.hits).any(|it| it.is_opaque);
+        let is_vouched_for = test.basis == Basis::Person || test.basis == Basis::Bare && is_opaque();
+        let is_claimed = test.annotation == Some(Annotation::Safe) && test.class == Class::Ambiguous;
+        test.hits.iter().find(|hit| hit.effect == Effect::Unknown).filter(|_| is_claimed && !is_vouched_for)
+    }
+
     /// Nobody has said anything of it or of any of its tests.
     pub fn awaits_annotation(&self) -> bool {
         self.comment.is_none() && self.tests.iter().all(|test| test.annotation.is_none())

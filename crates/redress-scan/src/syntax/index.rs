@@ -83,6 +83,14 @@ fn children<'a>(expr: &Expr<'a>) -> Vec<Expr<'a>> {
     }
 }
 
+/// Whether the code uses a name as a value.
+pub fn mentions(code: &[Expr<'_>], name: &str) -> bool {
+    code.iter().any(|expr| match expr.node {
+        Node::Name(other) | Node::Export(&[_, other]) => other == name,
+        _ => mentions(&children(expr), name),
+    })
+}
+
 /// The value of a string without insertions.
 pub fn string<'a>(expr: &Expr<'a>) -> Option<&'a str> {
     match expr.node {

@@ -63,7 +63,7 @@ pub enum Node<'a> {
     Call(&'a Expr<'a>, &'a [Expr<'a>]),
     New(&'a Expr<'a>, &'a [Expr<'a>]),
     Await(&'a Expr<'a>),
-    /// Python's `with`.
+    /// Python's `with`, and JavaScript's `using`.
     Enter(&'a Expr<'a>),
 
     Add(&'a [Expr<'a>; 2]),
@@ -181,6 +181,11 @@ pub fn parses(path: &str, text: &str) -> Result<bool, Error> {
     with_deep_stack(|| {
         text.len() as u64 <= source::MAX_SOURCE_BYTES && parse(&Bump::new(), path, text).is_ok()
     })
+}
+
+/// How many comments it has, if it parses.
+pub fn count_comments(path: &str, text: &str) -> Result<Option<usize>, Error> {
+    with_deep_stack(|| parse(&Bump::new(), path, text).ok().map(|parsed| parsed.comments.len()))
 }
 
 /// Every parse, and every walk of a tree, happens inside this.

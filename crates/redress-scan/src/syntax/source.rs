@@ -21,7 +21,7 @@ pub struct Source<'a> {
     /// Why nothing of it could be parsed.
     pub problem: Option<&'a str>,
     /// A quick test that spares searching the comments.
-    pub has_waivers: bool,
+    pub has_remarks: bool,
     line_ends: &'a [u32],
 }
 
@@ -54,7 +54,7 @@ impl<'a> Source<'a> {
             text,
             problem: parsed.as_ref().err().map(|why| &*arena.alloc_str(why)),
             parsed: parsed.unwrap_or_default(),
-            has_waivers: text.contains("redress-allow-write"),
+            has_remarks: text.contains("redress-"),
             line_ends: arena.alloc_slice_copy(&line_ends),
         })
     }

@@ -73,6 +73,7 @@ pub struct Apis {
     pub http_data: Set,
     pub browser_methods: Set,
     pub pass_through: Set,
+    pub runs_callbacks: Set,
     pub joins: Set,
     pub collections: Set,
 }

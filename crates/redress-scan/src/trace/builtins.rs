@@ -87,6 +87,9 @@ impl<'a> Tracer<'a> {
                 }
                 first
             }
+            ("Object", "create" | "fromEntries") if !first.is_absent() => {
+                self.record(&[], Some(self.outside(Api::Unknown, callee.name)))
+            }
             ("", "Promise") => {
                 let results = self.object(Shape::List, None);
                 self.call(first, self.arguments(&[Value::Sink(results), Value::Data]));
@@ -118,7 +121,13 @@ impl<'a> Tracer<'a> {
             }
             ("", "isinstance") => self.is_instance(first, second).map_or(Value::Data, Value::Bool),
             ("", "type") => first.id().and_then(|id| self.lineage(id).next())?,
-            ("functools", "partial" | "partialmethod") => match first {
+            ("functools", "partialmethod") => match first {
+                Value::Function(closure) if arguments.keywords.is_empty() => {
+                    self.function(Closure { given: arguments.after_first().values, ..*closure })
+                }
+                _ => self.lost("a method that `partialmethod` makes is not followed"),
+            },
+            ("functools", "partial") => match first {
                 Value::Function(closure) if arguments.keywords.is_empty() => {
                     let given =
                         self.arguments(&[closure.given, arguments.after_first().values].concat()).values;

@@ -5,7 +5,7 @@ use redress_core::paths::Language;
 use super::apis::Api;
 use super::heap::Shape;
 use super::value::{Arguments, CallSite, Closure, Foreign, Value};
-use super::{Frame, Tracer};
+use super::{ENTER, EXIT, Frame, Tracer};
 use crate::syntax::source::Place;
 use crate::syntax::{BLOCK, Binding, Expr, Node, Span};
 
@@ -140,6 +140,9 @@ impl<'a> Tracer<'a> {
             absent if absent.is_absent() => {
                 self.outside(if matches!(receiver, Value::Nothing) { Api::Inert } else { Api::Unknown }, name)
             }
+            Value::Data if matches!(receiver, Value::Function(_)) && !name.starts_with("mock") => {
+                self.outside(Api::Unknown, name)
+            }
             Value::Data => self.outside(Api::Inert, name),
             method => method,
         };
@@ -192,6 +195,11 @@ impl<'a> Tracer<'a> {
             }
             return Value::Unset;
         }
+        if entries + 1 == MAX_REENTRIES {
+            // This round stands for the deeper ones, which may be given anything.
+            let loose: Vec<Value<'a>> = arguments.values.iter().map(|value| self.loosen(*value)).collect();
+            arguments.values = self.arguments(&loose).values;
+        }
         if !closure.given.is_empty() {
             arguments.values = self.arguments(&[closure.given, arguments.values].concat()).values;
         }
@@ -208,7 +216,15 @@ impl<'a> Tracer<'a> {
         self.stack.push(function);
         self.run_decorators(closure, arguments);
         self.bind_parameters(&mut frame, function.parameters, arguments);
+        let is_mocked =
+            closure.marks.iter().any(|mark| mark.foreign().is_some_and(|it| it.kind == Api::Mock));
+        if is_mocked {
+            self.mark_mocks(ENTER);
+        }
         self.run(&mut frame, function.body);
+        if is_mocked {
+            self.mark_mocks(EXIT);
+        }
         self.stack.pop();
         let returned = frame.returned.unwrap_or(Value::Unset);
         if frame.has_left { returned } else { self.loosen(returned) }
@@ -217,6 +233,9 @@ impl<'a> Tracer<'a> {
     /// The project's own decorators may do something of their own. Each wraps a stand-in, so that the function is followed once.
     fn run_decorators(&mut self, closure: &'a Closure<'a>, arguments: Arguments<'a>) {
         let site = self.site;
+        for unseen in closure.marks.iter().filter_map(|mark| mark.foreign()).filter(|it| it.is_unseen()) {
+            self.lose(&format!("the code of the decorator `{}` was not found", unseen.name));
+        }
         for decorator in closure.marks.iter().filter(|mark| mark.closure().is_some()) {
             let wrapper = self.call(*decorator, self.arguments(&[Value::Data, Value::Data, Value::Data]));
             if let Some(wrapper) = wrapper.closure() {

@@ -106,7 +106,8 @@ impl<'a> Tracer<'a> {
             _ => None,
         };
         Value::Function(receiver.map_or(closure, |this| {
-            self.keep(Closure { this: Some(this), given: self.keep([this]), ..*closure })
+            let given = self.arguments(&[&[this], closure.given].concat()).values;
+            self.keep(Closure { this: Some(this), given, ..*closure })
         }))
     }
 
@@ -177,10 +178,15 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// What Python's `with` binds.
+    /// What Python's `with` and JavaScript's `using` bind.
     pub(super) fn enter(&mut self, manager: Value<'a>) -> Value<'a> {
+        if let Value::Either(all) = manager {
+            return self.for_each(all, Self::enter);
+        }
         let mut entered = manager;
-        for name in ["__enter__", "__aenter__", "__exit__", "__aexit__"] {
+        for name in
+            ["__enter__", "__aenter__", "__exit__", "__aexit__", "Symbol.dispose", "Symbol.asyncDispose"]
+        {
             if let Some(method) = manager.id().and_then(|id| self.own_member(id, name)) {
                 let result = self.call(method, Arguments::any(Value::Data));
                 entered = if name.contains("enter") { result } else { entered };

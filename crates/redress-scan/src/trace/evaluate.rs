@@ -5,7 +5,7 @@ use redress_core::paths::Language;
 use super::apis::Api;
 use super::heap::Shape;
 use super::value::{Closure, Value};
-use super::{Frame, Tracer};
+use super::{ENTER, EXIT, Frame, Tracer};
 use crate::syntax::{Binding, Expr, Function, Node};
 
 impl<'a> Tracer<'a> {
@@ -60,7 +60,14 @@ impl<'a> Tracer<'a> {
                 self.evaluate_call(frame, expression, callee, arguments)
             }
             Node::Enter(inner) => {
+                let start = self.steps.len();
                 let manager = self.evaluate(frame, inner);
+                let is_a_mock = manager.foreign().is_some_and(|it| it.kind == Api::Mock);
+                if is_a_mock {
+                    self.mark_mocks(ENTER);
+                }
+                frame.mocks +=
+                    usize::from(is_a_mock || self.steps[start..].iter().any(|it| it.kind == Api::Mock));
                 self.enter(manager)
             }
 
@@ -105,6 +112,17 @@ impl<'a> Tracer<'a> {
             Node::ImportAll(specifier) => self.import_all(frame, specifier),
             Node::Export([public, local]) => self.export(frame, public, local),
 
+            // A `with` statement is its items, and then its body.
+            Node::Sequence(parts @ [Expr { node: Node::Sequence([first, ..]), .. }, _])
+                if is_entered(first) =>
+            {
+                let outer = frame.mocks;
+                let value = self.run(frame, parts);
+                if std::mem::replace(&mut frame.mocks, outer) > outer {
+                    self.mark_mocks(EXIT);
+                }
+                value
+            }
             Node::Sequence(parts) => self.run(frame, parts),
             Node::Block(parts) => self.in_block(frame, |tracer, frame| tracer.run(frame, parts)),
             Node::If([test, then, otherwise]) => self.branch_on(frame, test, then, otherwise),
@@ -246,6 +264,10 @@ impl<'a> Tracer<'a> {
         }
         Value::Object(id)
     }
+}
+
+fn is_entered(item: &Expr<'_>) -> bool {
+    matches!(item.node, Node::Enter(_) | Node::Bind(_, [_, Expr { node: Node::Enter(_), .. }]))
 }
 
 fn equal<'a>(left: Value<'a>, right: Value<'a>) -> Value<'a> {

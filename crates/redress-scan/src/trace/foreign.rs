@@ -7,8 +7,25 @@ use super::value::{Arguments, Foreign, Value};
 use crate::syntax::BLOCK;
 
 /// Whatever seems to have these methods is more than data, however it was reached.
-const NEVER_INERT: [&str; 8] =
-    ["post", "put", "click", "dblclick", "to_sql", "click_button", "setInputFiles", "set_input_files"];
+const NEVER_INERT: [&str; 10] = [
+    "post",
+    "put",
+    "click",
+    "dblclick",
+    "to_sql",
+    "to_gbq",
+    "read_sql",
+    "click_button",
+    "setInputFiles",
+    "set_input_files",
+];
+
+/// pandas reads and writes these as it does files.
+fn names_a_bucket(value: Value<'_>) -> bool {
+    value
+        .text()
+        .is_some_and(|text| text.contains("://") && !text.starts_with("http") && !text.starts_with("file"))
+}
 
 impl<'a> Tracer<'a> {
     pub(super) fn call_foreign(&mut self, callee: &'a Foreign<'a>, arguments: Arguments<'a>) -> Value<'a> {
@@ -20,7 +37,9 @@ impl<'a> Tracer<'a> {
         {
             return result;
         } else if is_harmless && NEVER_INERT.contains(&callee.name) {
-            kind = Api::Unknown;
+            kind = if callee.name.ends_with("_sql") { Api::Store } else { Api::Unknown };
+        } else if is_harmless && callee.root() == "pandas" && arguments.all().any(names_a_bucket) {
+            kind = Api::Store;
         }
         let call = self.called(callee, kind, arguments);
         if matches!(kind, Api::Assertion | Api::Test)
@@ -56,7 +75,7 @@ impl<'a> Tracer<'a> {
         };
         let mut results = Vec::new();
         for value in arguments.all() {
-            self.find_callbacks(value, kind, true, &mut |tracer, callback| {
+            self.find_callbacks(value, kind, APIS.runs_callbacks.has(call.name), &mut |tracer, callback| {
                 results.push(tracer.call_back(callback, given))
             });
         }
@@ -86,7 +105,8 @@ impl<'a> Tracer<'a> {
         // A harmless function may return what it was given.
         if result == Api::Inert
             && kind != Api::Shell
-            && let Some(live) = arguments.all().find(|value| self.is_live(*value))
+            && let Some(live) =
+                arguments.all().find(|value| self.is_live(*value) || self.holds_a_client(*value))
         {
             result = live.foreign().map_or(Api::Unknown, |live| live.kind);
         }
@@ -96,7 +116,7 @@ impl<'a> Tracer<'a> {
             "default" => callee.owner(),
             name => name,
         };
-        self.keep(Foreign { kind: result, parent, name, arguments: Some(values), alias: "" })
+        self.keep(Foreign { kind: result, parent, name, arguments: Some(values), alias: "", ..*callee })
     }
 
     fn copy(&mut self, value: Value<'a>) -> Value<'a> {
@@ -122,32 +142,43 @@ impl<'a> Tracer<'a> {
         inside.unwrap_or(value.alternatives()).iter().any(is_live)
     }
 
+    fn holds_a_client(&self, value: Value<'a>) -> bool {
+        let is_client = |(_, field): &(&str, Value<'a>)| {
+            field.foreign().is_some_and(|it| matches!(it.kind, Api::Browser | Api::Http | Api::Store))
+                || self.heap.is(*field, Shape::Instance)
+        };
+        value.id().is_some_and(|id| {
+            self.heap[id].shape == Shape::Record && self.heap[id].fields().iter().any(is_client)
+        })
+    }
+
     fn find_callbacks(
         &mut self,
         value: Value<'a>,
         kind: Api,
-        may_descend: bool,
+        runs_callbacks: bool,
         found: &mut dyn FnMut(&mut Self, Value<'a>),
     ) {
         match value {
             Value::Function(_) => found(self, value),
             Value::Either(all) => {
-                all.iter().for_each(|one| self.find_callbacks(*one, kind, may_descend, found))
+                all.iter().for_each(|one| self.find_callbacks(*one, kind, runs_callbacks, found))
             }
             // As in `pool.submit(requests.post, url)`.
             Value::Foreign(method)
                 if kind != Api::Assertion
                     && method.arguments.is_none()
                     && method.kind != Api::Inert
-                    && matches!(method.name, "post" | "put" | "patch" | "delete" | "click")
-                    && method.parent.is_some() =>
+                    && (matches!(method.name, "post" | "put" | "patch" | "delete" | "click")
+                        && method.parent.is_some()
+                        || runs_callbacks
+                            && (matches!(method.kind, Api::Http | Api::Store | Api::Shell)
+                                || method.is_imported())) =>
             {
-                self.call(value, Arguments::any(Value::Data));
+                self.call(value, Arguments::any(self.outside(Api::Inert, "argument")));
             }
             Value::Object(id)
-                if may_descend
-                    && kind != Api::Assertion
-                    && matches!(self.heap[id].shape, Shape::Record | Shape::List) =>
+                if kind != Api::Assertion && matches!(self.heap[id].shape, Shape::Record | Shape::List) =>
             {
                 for inner in self.values(id).into_iter().filter(|inner| inner.closure().is_some()) {
                     found(self, inner);

@@ -102,7 +102,7 @@ impl<'a> Tracer<'a> {
             return self.global(Language::JavaScript, name);
         }
         let kind = APIS.member(foreign.kind, name);
-        Value::Foreign(self.keep(Foreign { kind, parent: Some(foreign), name, arguments: None, alias: "" }))
+        Value::Foreign(self.keep(Foreign { parent: Some(foreign), ..Foreign::named(kind, name) }))
     }
 
     pub(super) fn overlaid(&self, foreign: &'a Foreign<'a>, name: &str) -> Option<Value<'a>> {
@@ -122,7 +122,15 @@ impl<'a> Tracer<'a> {
                 let is_record = foreign.kind == Api::Store
                     && foreign.chain().any(|link| link.arguments.is_some())
                     && value.closure().is_none();
-                if is_record && !name.starts_with("auto") || foreign.kind == Api::Http && name == "method" {
+                if foreign.kind == Api::Browser && matches!(name, "href" | "location") {
+                    let go = Foreign {
+                        arguments: Some(self.keep([value])),
+                        ..Foreign::named(Api::Browser, "goto")
+                    };
+                    self.step(Api::Browser, self.keep(go));
+                } else if is_record && !name.starts_with("auto")
+                    || foreign.kind == Api::Http && matches!(name, "method" | "data" | "get_method")
+                {
                     self.lose("it sets a field of something that may be sent or stored");
                 }
                 // An event handler, such as `socket.onopen`.

@@ -35,6 +35,9 @@ use suites::Registry;
 
 /// How many expressions one test or module may take to follow.
 pub const FUEL: u32 = 400_000;
+/// The names of the steps at which a library's mock begins to work, and stops.
+pub const ENTER: &str = "__enter__";
+pub const EXIT: &str = "__exit__";
 /// A value that may be more things than this is unknown.
 const MAX_ALTERNATIVES: usize = 32;
 
@@ -72,6 +75,8 @@ pub struct Frame<'a> {
     returned: Option<Value<'a>>,
     /// It has certainly returned or thrown.
     has_left: bool,
+    /// How many mocks its `with` statements have entered.
+    mocks: usize,
     /// A later round may see other values, so no condition is certain.
     is_looping: bool,
 }
@@ -79,7 +84,18 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     fn new(source: &'a Source<'a>, scope: Id, caller: Option<&'a CallSite<'a>>) -> Self {
         let (this, home, function, returned) = Default::default();
-        Self { source, scope, this, home, caller, function, returned, has_left: false, is_looping: false }
+        Self {
+            source,
+            scope,
+            this,
+            home,
+            caller,
+            function,
+            returned,
+            mocks: 0,
+            has_left: false,
+            is_looping: false,
+        }
     }
 }
 
@@ -176,6 +192,10 @@ impl<'a> Tracer<'a> {
     /// Notes a call that leaves the project, at the current site.
     pub fn step(&mut self, kind: Api, call: &'a Foreign<'a>) {
         self.steps.push(Step { kind, call, site: self.site, is_certain: self.branch == 0 });
+    }
+
+    fn mark_mocks(&mut self, name: &'a str) {
+        self.step(Api::Mock, self.keep(Foreign::named(Api::Mock, name)));
     }
 
     /// Notes that something could not be followed.

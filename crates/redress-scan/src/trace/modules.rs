@@ -1,4 +1,4 @@
-//! Modules: each is followed once, when something of it is first used, and shared by all test files.
+//! Modules: each is followed once, and shared by all test files.
 
 use redress_core::paths::{self, Language, folder_of, join};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,9 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::apis::{APIS, Api};
 use super::heap::{Id, Life, Shape};
 use super::suites::Entry;
-use super::value::{Link, Step, Value};
+use super::value::{Foreign, Link, Step, Value};
 use super::{FUEL, Frame, Tracer};
 use crate::project::imports::Imported;
+use crate::syntax::index::mentions;
 use crate::syntax::source::Source;
 use crate::syntax::{Expr, Import};
 
@@ -23,6 +24,8 @@ pub struct Module<'a> {
     exports: FxHashMap<&'a str, &'a str>,
     /// The modules whose every name it takes.
     wildcards: Vec<&'a str>,
+    /// What it imports by name, with that name. The runner loads these whether a test uses them or not.
+    links: Vec<(&'a str, &'a Link<'a>)>,
     /// What loading it does and declares, and which modules that needs.
     pub steps: Vec<Step<'a>>,
     entries: Vec<Entry<'a>>,
@@ -43,6 +46,8 @@ pub struct Modules<'a> {
     pub load_steps: Vec<Step<'a>>,
     /// The settings files that apply in a folder.
     pub configs: FxHashMap<String, Vec<String>>,
+    /// For each of them, the test files that have Mocha's root hooks.
+    pub root_hooks: FxHashMap<String, Vec<&'a str>>,
     /// The folder of the current Ruby suite, and its top-level methods and constants.
     pub ruby_home: &'a str,
     pub ruby_program: Option<Id>,
@@ -113,8 +118,18 @@ impl<'a> Tracer<'a> {
             }
         }
         let package = (paths::file_name(source.path) == "__init__.py").then(|| folder_of(source.path));
-        let (exports, wildcards, steps, entries, needs) = Default::default();
-        self.modules.all.push(Module { source, scope, package, exports, wildcards, steps, entries, needs });
+        let (exports, wildcards, links, steps, entries, needs) = Default::default();
+        self.modules.all.push(Module {
+            source,
+            scope,
+            package,
+            exports,
+            wildcards,
+            links,
+            steps,
+            entries,
+            needs,
+        });
         self.modules.by_scope.insert(scope, self.modules.all.len() - 1);
         self.modules.all.len() - 1
     }
@@ -131,6 +146,33 @@ impl<'a> Tracer<'a> {
         }
         if self.fuel == 0 {
             self.lose(&format!("{} is too large to follow", source.path));
+        }
+        self.load_imports(module);
+    }
+
+    /// Follows what the runner loads for a module, though nothing in it has been used yet.
+    fn load_imports(&mut self, module: usize) {
+        let source = self.modules[module].source;
+        let wildcards =
+            self.modules[module].wildcards.clone().into_iter().map(|specifier| ("#", specifier, None));
+        let links = std::mem::take(&mut self.modules.all[module].links);
+        let named = links.into_iter().map(|(local, link)| (local, link.specifier, link.member));
+        for (local, specifier, member) in named.chain(wildcards) {
+            let is_loaded =
+                self.modules.resolved.contains_key(&(folder_of(source.path), source.language, specifier));
+            // TypeScript drops an import of which only types are used.
+            let is_dropped = || source.path.ends_with("ts") || source.path.ends_with("tsx");
+            if !local.starts_with('#') && is_dropped() && !is_loaded && !mentions(source.parsed.body, local) {
+                continue;
+            }
+            self.start_at(source.start(), "");
+            match self.import_module(source, specifier) {
+                Value::Foreign(lost) if lost.kind == Api::Lost => self.lose(lost.name),
+                Value::Module(package) if source.language == Language::Python => {
+                    member.map(|name| self.submodule(package, name));
+                }
+                _ => {}
+            }
         }
     }
 
@@ -175,7 +217,8 @@ impl<'a> Tracer<'a> {
         if found != Imported::Package {
             return self.imported(found, specifier);
         }
-        let root = self.outside(known.unwrap_or(Api::Unknown), package.trim_start_matches("node:"));
+        let root = Foreign::named(known.unwrap_or(Api::Unknown), package.trim_start_matches("node:"));
+        let root = Value::Foreign(self.keep(Foreign { is_a_package: true, ..root }));
         specifier
             .split('.')
             .skip(1)
@@ -196,6 +239,7 @@ impl<'a> Tracer<'a> {
                 module.map_or(Value::Data, Value::Module)
             }
             Imported::File(path) => {
+                self.load_packages_of(&path);
                 let module = self.load(&path);
                 match self.modules[module].source.problem {
                     Some(why) => self.lost(&format!("{path} cannot be followed: {why}")),
@@ -207,7 +251,18 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub(super) fn require(&mut self, specifier: Value<'a>) -> Value<'a> {
+    /// Python runs the `__init__.py` of each package around a module first. Returns them, outermost first.
+    pub fn load_packages_of(&mut self, path: &str) -> Vec<usize> {
+        let folders = paths::folders_above(path).filter(|_| path.ends_with(".py"));
+        let mut files: Vec<String> = folders
+            .map(|folder| join(folder, "__init__.py"))
+            .take_while(|it| self.tree.files.contains(it))
+            .collect();
+        files.reverse();
+        files.iter().filter(|file| *file != path).filter_map(|file| self.load_support(Ok(file))).collect()
+    }
+
+    pub fn require(&mut self, specifier: Value<'a>) -> Value<'a> {
         let Some(specifier) = specifier.literal() else {
             return self.outside(Api::Lost, "a module's name is computed");
         };
@@ -234,23 +289,22 @@ impl<'a> Tracer<'a> {
         import: &'a Import<'a>,
         at: &'a Expr<'a>,
     ) -> Value<'a> {
-        let link = Value::Link(self.keep(Link {
-            from: frame.source,
-            specifier: import.specifier,
-            member: import.member,
-        }));
+        let kept = self.keep(Link { from: frame.source, specifier: import.specifier, member: import.member });
+        let link = Value::Link(kept);
         match import.local {
-            Some(local) => self.heap.set(frame.scope, local, link),
+            Some(local) => {
+                self.heap.set(frame.scope, local, link);
+                match self.modules.by_scope.get(&frame.scope) {
+                    Some(module) => self.modules.all[*module].links.push((local, kept)),
+                    None => _ = self.follow(link),
+                }
+            }
             None => {
                 self.enter_site(frame, at, at);
                 if let Some(lost) = self.follow(link).foreign().filter(|module| module.kind == Api::Lost) {
                     self.lose(lost.name);
                 }
             }
-        }
-        // TypeScript drops an unused import. Python runs it.
-        if frame.source.language == Language::Python && self.modules.loading.is_empty() {
-            self.follow(link);
         }
         Value::Nothing
     }
@@ -336,14 +390,15 @@ impl<'a> Tracer<'a> {
         found
     }
 
+    fn submodule(&mut self, package: usize, name: &str) -> Option<Value<'a>> {
+        let found = self.imports.python_module(&join(self.modules[package].package?, name))?;
+        Some(self.imported(found, name))
+    }
+
     pub fn module_member(&mut self, module: usize, name: &'a str) -> Value<'a> {
-        let submodule = |tracer: &mut Self| {
-            let found = tracer.imports.python_module(&join(tracer.modules[module].package?, name))?;
-            Some(tracer.imported(found, name))
-        };
         let found = self
             .exported(module, name, false)
-            .or_else(|| submodule(self))
+            .or_else(|| self.submodule(module, name))
             .or_else(|| self.exported(module, name, true));
         found.unwrap_or_else(|| {
             let why = format!("{} has no `{name}` that could be found", self.modules[module].source.path);

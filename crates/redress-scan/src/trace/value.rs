@@ -66,6 +66,8 @@ pub struct Foreign<'a> {
     pub arguments: Option<&'a [Value<'a>]>,
     /// What it was first assigned to.
     pub alias: &'a str,
+    /// It starts a chain, and was imported.
+    pub is_a_package: bool,
 }
 
 pub struct Link<'a> {
@@ -177,7 +179,11 @@ fn are_alike<'a>(a: &[Value<'a>], b: &[Value<'a>]) -> bool {
 
 impl<'a> Foreign<'a> {
     pub fn named(kind: Api, name: &'a str) -> Self {
-        Self { kind, parent: None, name, arguments: None, alias: "" }
+        Self { kind, parent: None, name, arguments: None, alias: "", is_a_package: false }
+    }
+
+    pub fn is_imported(&'a self) -> bool {
+        self.chain().any(|link| link.is_a_package)
     }
 
     /// It may be any code.
@@ -263,7 +269,19 @@ impl<'a> CallSite<'a> {
     }
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
+    /// The calls that lead to it, without those that only run it as a callback which was written inside them.
+    pub fn makers(&self) -> impl Iterator<Item = &'a CallSite<'a>> {
+        let own = self.site;
+        own.chain().filter(move |site| {
+            let span = site.place.span;
+            let mut inner = own.chain().take_while(|inner| !std::ptr::eq(*inner, *site));
+            !inner.any(|it| {
+                it.place.is_in(site.place.source) && (span.start..span.end).contains(&it.place.span.start)
+            })
+        })
+    }
+
     pub fn language(&self) -> Language {
         self.site.place.source.language
     }

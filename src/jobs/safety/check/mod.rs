@@ -11,11 +11,12 @@ use redress_core::target::Target;
 use redress_core::unproved::{Kind, Unproved};
 use redress_run::git::BaseChoice;
 use redress_run::guard::Admission;
-use redress_scan::{Annotation, Class, ClassifiedTest, File};
+use redress_scan::{Annotation, Basis, Class, ClassifiedTest, File};
 
 use super::manifest::check::exception_gaps;
 use super::{CommandOutcome, Project, arguments, chain, clearance, describe, scan};
 use crate::clearance::manifest::{self, Manifest};
+use crate::clearance::observations;
 
 pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<CommandOutcome> {
     let target = project.settings.target(arguments.target.as_deref())?;
@@ -34,8 +35,10 @@ pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<Comman
     if let Some(changed) = changed {
         // What a deleted helper served is no longer known to have used it.
         let is_gone = |path: &str| paths::may_import(path) && !project.tree.root.join(path).exists();
-        let is_setting =
-            |path: &str| paths::configures_tests(path) || paths::file_name(path) == manifest::FILE_NAME;
+        let is_setting = |path: &str| {
+            paths::configures_tests(path)
+                || [manifest::FILE_NAME, observations::FILE_NAME].contains(&paths::file_name(path))
+        };
         let applies_to_all = changed.iter().any(|path| is_setting(path) || is_gone(path));
         let is_touched =
             |file: &File| [&file.path].into_iter().chain(&file.uses).any(|path| changed.contains(path));
@@ -49,10 +52,14 @@ pub fn run(project: &mut Project, arguments: &arguments::Check) -> Result<Comman
         document.gaps.extend(is_production.then(|| uncleared(file, &manifests)).flatten());
     }
     for (set_up, why) in
-        scan.set_ups.iter().filter_map(|set_up| Some((set_up, clearance::objection(set_up)?)))
+        scan.set_ups.iter().filter_map(|set_up| Some((set_up, clearance::objection(set_up, false)?)))
     {
-        let remediation =
-            "Move the write into the tests that need it, or leave the set-up out of production runs.";
+        let remediation = match set_up.class {
+            Class::Ambiguous if set_up.annotation.is_none() => {
+                "Look at that call, then add @prod-safe or @not-prod-safe to the set-up."
+            }
+            _ => "Move the write into the tests that need it, or leave the set-up out of production runs.",
+        };
         let gap = Gap::new(Severity::ProdDeploymentRunsUnsafeTest, &set_up.path, why, remediation);
         if is_production { &mut document.gaps } else { &mut document.warnings }.push(gap);
     }
@@ -107,7 +114,7 @@ fn check_annotations(file: &File, document: &mut Document) {
                 format!("Add @{} to it, or run `redress safety scan --write-annotations`.", annotation.name())
             }
             Some(annotation) => format!("Tag these tests @{}.", annotation.name()),
-            None => "Look at that call, then add @prod-safe or @not-prod-safe.".to_owned(),
+            None => "Run `redress safety observe`, or look at that step and add `@prod-safe: REASON` or @not-prod-safe.".to_owned(),
         };
         let gap = Gap::new(
             Severity::UnclassifiedTest,
@@ -145,8 +152,26 @@ fn check_annotations(file: &File, document: &mut Document) {
             .about(&belied),
         );
     }
+    let doubted: Vec<&ClassifiedTest> = tests.iter().filter(|test| file.unvouched(test).is_some()).collect();
+    if let Some((test, doubt)) = doubted.first().and_then(|test| Some((test, file.unvouched(test)?))) {
+        let claim = match test.basis {
+            Basis::Observed => "It was observed to read, but that no longer holds",
+            _ => "It is annotated @prod-safe with no reason, but is not shown to be safe",
+        };
+        let remediation = "Run `redress safety observe`. Or look at that step, and make the annotation \
+            `@prod-safe: REASON` or @not-prod-safe.";
+        let gap = Gap::new(
+            Severity::ClassificationMismatch,
+            &file.path,
+            format!("{claim}: it {}", describe(doubt)),
+            remediation,
+        );
+        document.gaps.push(Gap { chain: chain(doubt), ..gap.about(&doubted) });
+    }
     let is_reader = |test: &&ClassifiedTest| {
-        test.class == Class::Safe && (file.comment != Some(Annotation::Unsafe) || file.class == Class::Safe)
+        test.class == Class::Safe
+            && !test.is_observed
+            && (file.comment != Some(Annotation::Unsafe) || file.class == Class::Safe)
     };
     let readers: Vec<&ClassifiedTest> = with(Some(Annotation::Unsafe)).filter(is_reader).collect();
     if !readers.is_empty() {
@@ -160,7 +185,7 @@ fn check_annotations(file: &File, document: &mut Document) {
 
 fn uncleared(file: &File, manifests: &[Manifest]) -> Option<Gap> {
     let tests = clearance::tests_of(file);
-    let refused = tests.iter().filter_map(|test| match clearance::admit(file, test, manifests) {
+    let refused = tests.iter().filter_map(|test| match clearance::admit(file, test, manifests, true) {
         Admission::LeftOut(why) => Some((test, why)),
         _ => None,
     });

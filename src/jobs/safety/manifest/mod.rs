@@ -44,7 +44,7 @@ fn scan(manifest: &Manifest, project: &Project) -> Result<Vec<File>> {
     let listed =
         manifest.entries.iter().map(|entry| entry.file.clone()).filter(|file| root.join(file).is_file());
     let places: Vec<String> = listed.chain([format!("./{}", manifest.folder())]).collect();
-    let mut files = redress_scan::scan(&project.tree, root, &places, &project.settings.declared)?.files;
+    let mut files = clearance::scan(&project.tree, root, &places, &project.settings.declared)?.files;
     let is_inner =
         |other: &&String| paths::file_name(other) == FILE_NAME && other.len() > manifest.path.len();
     let inner: Vec<&str> =
@@ -61,7 +61,9 @@ impl Verdict {
         let tests = clearance::tests_of(file);
         let is_safe = |test: &ClassifiedTest| match test.annotation {
             Some(annotation) => {
-                annotation == Annotation::Safe && !test.hits.iter().any(|hit| hit.is_unwaived_write())
+                annotation == Annotation::Safe
+                    && file.unvouched(test).is_none()
+                    && !test.hits.iter().any(|hit| hit.is_unwaived_write())
             }
             None => test.class == Class::Safe,
         };

@@ -1,10 +1,9 @@
 //! The result of a run against a target. These types are a public contract: add to them, and change nothing.
 
-use redress_core::experiment::Run;
 use redress_core::outcome::Outcome;
 use redress_core::redact::{Material, Redactor};
 use redress_core::traffic::Level;
-use redress_run::executor::TargetPlan;
+use redress_run::executor::{Ran, TargetPlan};
 use redress_run::guard::{Action, Admission, Sent};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -76,7 +75,7 @@ impl Document {
         redactor: &mut Redactor,
         runner: &'static str,
         plan: &TargetPlan,
-        ran: Option<&(Run, Vec<Sent>)>,
+        ran: Option<&Ran>,
     ) -> Self {
         let (mut selected, mut left_out) = (Vec::new(), Vec::new());
         for decision in &plan.decisions {
@@ -93,9 +92,9 @@ impl Document {
                 }
             }
         }
-        let tests: Vec<Test> = ran.iter().flat_map(|(run, _)| &run.results).map(Test::of).collect();
+        let tests: Vec<Test> = ran.iter().flat_map(|ran| &ran.run.results).map(Test::of).collect();
         let mut requests: Vec<Request> =
-            ran.iter().flat_map(|(_, sent)| sent).map(|sent| Request::of(redactor, sent)).collect();
+            ran.iter().flat_map(|ran| &ran.sent).map(|sent| Request::of(redactor, sent)).collect();
         requests.sort();
         requests.dedup();
         let is_idle = tests.iter().all(|test| test.outcome == "skipped");
@@ -112,7 +111,7 @@ impl Document {
             left_out,
             tests,
             requests,
-            incomplete: ran.and_then(|(run, _)| {
+            incomplete: ran.and_then(|Ran { run, .. }| {
                 run.cut_short.clone().or(is_idle.then(|| "no test ran, which is not a pass".to_owned()))
             }),
         }

@@ -30,10 +30,7 @@ pub fn run(
     options: &engine::Options,
 ) -> Result<CommandOutcome> {
     let root = project.tree.root.clone();
-    let mut files: Vec<PathBuf> = project.tree.files.iter().map(PathBuf::from).collect();
-    files.sort();
-    let start = project.folder.strip_prefix(&root).unwrap_or(Path::new(""));
-    let suite = only_suite(runners::detect(&root, start, &files, options.runner.as_deref())?.chosen)?;
+    let (files, suite) = suite(project, options)?;
 
     let deadline = Instant::now() + arguments.budget;
     let mut progress = Progress::new(deadline);
@@ -42,13 +39,13 @@ pub fn run(
     let watch = arguments.guard.then_some(Level::Guarded).or(arguments.observe.then_some(Level::Observed));
     let (target_run, ran) = progress.with_context(&mut project.redactor, deadline, |context| {
         let target_run = TargetRun::prepare(&root, &files, &suite, &options.executor, watch, context)?;
-        (!arguments.dry_run).then(|| target_run.run(context)).transpose().map(|ran| (target_run, ran))
+        (!arguments.dry_run).then(|| target_run.run(None, context)).transpose().map(|ran| (target_run, ran))
     })?;
     drop(progress);
 
     let document = Document::of(&mut project.redactor, suite.kind.name, &target_run.plan, ran.as_ref());
     let mut warnings = target_run.plan.cautions.clone();
-    let blocked = ran.iter().flat_map(|(_, sent)| sent);
+    let blocked = ran.iter().flat_map(|ran| &ran.sent);
     let advice =
         blocked.filter_map(|it| Some((it.advice.as_ref()?, it.request()))).collect::<BTreeMap<_, _>>();
     for (advice, request) in advice.into_iter().take(MAX_ADVICE) {
@@ -68,8 +65,13 @@ pub fn run(
     Ok(outcome.needing_proof(&unproved))
 }
 
-/// Of several, the one that drives a browser is the one that has a target.
-fn only_suite(mut suites: Vec<Detected>) -> Result<Detected> {
+/// The project's files, sorted, and its suite. Of several, the one that drives a browser is the one that has a target.
+pub(super) fn suite(project: &Project, options: &engine::Options) -> Result<(Vec<PathBuf>, Detected)> {
+    let root = &project.tree.root;
+    let mut files: Vec<PathBuf> = project.tree.files.iter().map(PathBuf::from).collect();
+    files.sort();
+    let start = project.folder.strip_prefix(root).unwrap_or(Path::new(""));
+    let mut suites = runners::detect(root, start, &files, options.runner.as_deref())?.chosen;
     if suites.iter().filter(|suite| suite.kind.drives_browser()).count() == 1 {
         suites.retain(|suite| suite.kind.drives_browser());
     }
@@ -78,5 +80,5 @@ fn only_suite(mut suites: Vec<Detected>) -> Result<Detected> {
         suites.len() == 1,
         "there are several suites: {names}. Choose one with --runner, or run redress in its folder"
     );
-    Ok(suites.remove(0))
+    Ok((files, suites.remove(0)))
 }

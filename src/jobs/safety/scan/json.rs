@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use redress_scan::{Annotation, Class, Effect, Scan};
+use redress_scan::{Annotation, Class, Effect, Scan, answer_text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -23,6 +23,19 @@ pub struct Document {
     pub files: Vec<File>,
     /// Code that runs whichever tests are selected.
     pub set_ups: Vec<SetUp>,
+    /// Steps of unknown effect that several ambiguous files share, with the most shared first.
+    pub shared_questions: Vec<SharedQuestion>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SharedQuestion {
+    pub question: String,
+    /// As `path:line`.
+    places: Vec<String>,
+    files: BTreeSet<String>,
+    /// The comment to put above each place if the step only reads.
+    pub if_it_reads: String,
+    if_it_writes: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -32,6 +45,8 @@ pub struct File {
     pub existing_annotation: Option<&'static str>,
     /// That of its worst test: `prod-safe`, `not-prod-safe` or `ambiguous`.
     pub auto_classification: &'static str,
+    /// The day on which it was watched, if its class comes from that and not from its code.
+    pub observed_on: Option<String>,
     /// The APIs through which it writes.
     mutation_hits: BTreeSet<String>,
     readonly_hits: BTreeSet<String>,
@@ -53,6 +68,8 @@ pub struct Test {
     pub name: String,
     pub line: usize,
     pub classification: &'static str,
+    /// Its class comes from a run that was watched.
+    pub observed: bool,
     pub annotation: Option<&'static str>,
     pub hits: Vec<Hit>,
 }
@@ -111,6 +128,7 @@ impl File {
             name: project.redact(&test.name()),
             line: test.line,
             classification: test.class.name(),
+            observed: test.is_observed,
             annotation: test.annotation.or(written).map(Annotation::name),
             hits: Hit::all(project, &test.hits),
         };
@@ -119,13 +137,14 @@ impl File {
             path: file.path.clone(),
             existing_annotation: file.annotation.map(Annotation::name),
             auto_classification: file.class.name(),
+            observed_on: file.observed_on.clone(),
             mutation_hits: writes.map(|hit| hit.name.clone()).collect(),
             readonly_hits: file.reads.clone(),
             annotation_written: written.map(Annotation::name),
             ambiguity_reason: is_ambiguous.then(|| project.redact(&super::doubt(file))),
             question: (is_ambiguous && file.annotation.or(written).is_none())
                 .then(|| project.redact(&super::question(file))),
-            disagrees: file.tests.iter().any(redress_scan::ClassifiedTest::is_belied)
+            disagrees: file.tests.iter().any(|test| test.is_belied() || file.unvouched(test).is_some())
                 || file.class == Class::Safe && file.annotation == Some(Annotation::Unsafe),
             awaits_annotation: file.awaits_annotation() && written.is_none(),
         }
@@ -145,6 +164,21 @@ impl Document {
             |class: Class| (class.name(), scan.files.iter().filter(|file| file.class == class).count());
         let files =
             scan.files.iter().zip(written).map(|(file, written)| File::of(project, file, *written)).collect();
+        let open: Vec<&redress_scan::File> = scan
+            .files
+            .iter()
+            .zip(written)
+            .filter(|(_, written)| written.is_none())
+            .map(|(file, _)| file)
+            .collect();
+        let ask = |step: super::questions::Shared| SharedQuestion {
+            question: project.redact(&step.question()),
+            places: step.places.iter().map(ToString::to_string).collect(),
+            if_it_reads: project.redact(&answer_text(Effect::Read, &step.subject)),
+            if_it_writes: project.redact(&answer_text(Effect::Write, &step.subject)),
+            files: step.files,
+        };
+        let shared_questions = super::questions::shared(open).into_iter().map(ask).collect();
         let set_up = |set_up: &redress_scan::SetUp| SetUp {
             path: set_up.path.clone(),
             kind: if set_up.is_project { "setup-project" } else { "global-setup" },
@@ -160,6 +194,7 @@ impl Document {
             classifications: [Class::Safe, Class::Unsafe, Class::Ambiguous].map(count).into(),
             annotations_written: written.iter().flatten().count(),
             files,
+            shared_questions,
             set_ups: scan.set_ups.iter().map(set_up).collect(),
         }
     }

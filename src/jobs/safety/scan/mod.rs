@@ -1,19 +1,22 @@
 //! `redress safety scan`: classify, annotate if asked, and report.
 
 mod json;
+mod questions;
 mod text;
 
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 pub use json::Document;
-use redress_scan::{Annotation, Class, Effect, File};
+pub use questions::{doubt, question};
+use redress_scan::{Annotation, Class};
 
 use super::arguments::{self, Format};
-use super::{CommandOutcome, Project, annotate, describe};
+use super::{CommandOutcome, Project, annotate};
+use crate::output::encode;
 use crate::output::notes::{self, Level, Note, Rule};
-use crate::output::{console, encode};
 
 const KEPT_REPORTS: usize = 20;
 const WRITES: Rule = Rule {
@@ -29,15 +32,24 @@ pub fn run(project: &mut Project, arguments: &arguments::Scan) -> Result<Command
         "--interactive needs a terminal. Without it, each ambiguous file's question is in the report"
     );
     let started = jiff::Timestamp::now();
-    let scan = project.scan(&arguments.places)?;
+    let mut scan = project.scan(&arguments.places)?;
     let mut done = CommandOutcome::default();
+    let asked: BTreeSet<String> = scan
+        .files
+        .iter()
+        .filter(|it| arguments.interactive && it.class == Class::Ambiguous)
+        .map(|it| it.path.clone())
+        .collect();
+    if arguments.interactive && questions::ask_shared(project, &scan.files, &mut done.errors)? {
+        scan = project.scan(&arguments.places)?;
+    }
     let mut written = Vec::new();
     for file in &scan.files {
         redress_run::interrupt::check()?;
         let annotation = match file.class {
             _ if !file.awaits_annotation() => None,
-            Class::Ambiguous if arguments.interactive => ask(&project.redact(&question(file))),
-            class => class.annotation().filter(|_| arguments.write_annotations),
+            Class::Ambiguous if arguments.interactive => questions::ask(&project.redact(&question(file))),
+            class => class.annotation().filter(|_| arguments.write_annotations || asked.contains(&file.path)),
         };
         let result = annotation
             .map(|annotation| annotate::write(&project.tree.root, file, annotation).map(|()| annotation));
@@ -66,31 +78,6 @@ pub fn run(project: &mut Project, arguments: &arguments::Scan) -> Result<Command
         Format::Github => notes::github(&notes_of(&document)),
     };
     Ok(done)
-}
-
-/// Why a file is ambiguous.
-pub fn doubt(file: &File) -> String {
-    let unknown = file.tests.iter().flat_map(|test| &test.hits).find(|hit| hit.effect == Effect::Unknown);
-    file.problem.clone().or(unknown.map(|hit| format!("it {}", describe(hit)))).unwrap_or_default()
-}
-
-pub fn question(file: &File) -> String {
-    format!("Can {} change data on the server? The scan cannot tell: {}.", file.path, doubt(file))
-}
-
-fn ask(question: &str) -> Option<Annotation> {
-    let mut question = format!("\n{question}\n");
-    loop {
-        match console::ask(&(std::mem::take(&mut question) + "safe, unsafe or skip? "))?
-            .to_lowercase()
-            .as_str()
-        {
-            "safe" => return Some(Annotation::Safe),
-            "unsafe" => return Some(Annotation::Unsafe),
-            "skip" | "" => return None,
-            _ => {}
-        }
-    }
 }
 
 /// Returns the report's path, as short as can be.

@@ -9,6 +9,7 @@ use crate::output::page::{BOLD, DIM, PLAIN, Page};
 
 /// The JSON has them all.
 const MAX_CAUSES: usize = 3;
+const MAX_QUESTIONS: usize = 5;
 const INDENT: &str = "    ";
 
 fn colour(class: Class) -> Style {
@@ -43,6 +44,14 @@ pub fn render(document: &Document, saved: Option<&str>, is_dry_run: bool) -> Str
         write.or(set_up.hits.first()).into_iter().for_each(|hit| show_hit(&mut page, "It", hit));
         page.gap();
     }
+    if !document.shared_questions.is_empty() {
+        page.line(colour(Class::Ambiguous), "One answer serves several files");
+        for shared in document.shared_questions.iter().take(MAX_QUESTIONS) {
+            page.paragraph("  ", &shared.question);
+            page.line(DIM, &format!("{INDENT}If not, put this comment above it: {}", shared.if_it_reads));
+        }
+        page.gap();
+    }
     let counts = [Class::Safe, Class::Unsafe, Class::Ambiguous]
         .map(|class| format!("{} {}", document.classifications[class.name()], class.name()));
     page.line(BOLD, &format!("{}: {}", count(document.files.len(), "file"), counts.join(", ")));
@@ -56,8 +65,7 @@ pub fn render(document: &Document, saved: Option<&str>, is_dry_run: bool) -> Str
     if document.files.iter().any(|file| file.question.is_some()) {
         page.line(
             PLAIN,
-            "Annotate each ambiguous file yourself, or with --interactive. `redress safety \
-            run --observe` shows what it sends.",
+            "`redress safety observe` settles ambiguous files by running them. --interactive asks you instead.",
         );
     }
     saved.into_iter().for_each(|path| page.line(DIM, &format!("Report: {path}")));
@@ -75,9 +83,10 @@ fn show_file(page: &mut Page, file: &File, class: Class, is_dry_run: bool) {
         }
         _ => String::new(),
     };
-    page.line(if file.disagrees { BOLD } else { PLAIN }, &format!("  {}{remark}", file.path));
+    let seen = file.observed_on.as_ref().map(|day| format!("  (observed on {day})")).unwrap_or_default();
+    page.line(if file.disagrees { BOLD } else { PLAIN }, &format!("  {}{seen}{remark}", file.path));
     let mut causes: Vec<(&Hit, Vec<&str>)> = Vec::new();
-    for test in file.tests.iter().filter(|test| test.classification == class.name()) {
+    for test in file.tests.iter().filter(|test| test.classification == class.name() && class != Class::Safe) {
         let Some(hit) = test.hits.iter().min_by_key(|hit| (!hit.is_write(), hit.waived.is_some())) else {
             continue;
         };

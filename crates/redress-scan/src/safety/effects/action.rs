@@ -2,34 +2,35 @@
 
 use redress_core::words;
 
+use super::fields::How;
 use super::label::Label;
 use super::mocks::{self, Mock};
 use super::requests::{self, Request};
-use super::vocabulary::WORDS;
-use super::{Judgement, browser, libraries};
+use super::vocabulary::METHODS;
+use super::{Judgement, browser, libraries, shell, stores};
 use crate::trace::apis::Api;
 use crate::trace::heap::Heap;
 use crate::trace::value::{Step, Value};
+use crate::trace::{ENTER, EXIT};
 
 pub enum Action {
     /// It says nothing either way.
     Nothing,
+    Read,
     /// It needs no context.
     Judged(Judgement),
-    Visit(String),
+    /// Each address that it may have.
+    Visit(Vec<String>),
     Reload,
-    Fill {
-        field: Label,
-        presses_enter: bool,
-    },
-    Choose(Label),
-    Tick(Label),
+    Set(Box<Setting>),
     Click(Label),
     /// Enter in a field, or a form's `submit()`.
     Submit(Label),
-    Drag,
+    Drag(Label),
     /// The words of something that the test looks for.
     Expect(String),
+    /// Those of an address at which it expects to be.
+    Arrive(String),
     Request(Box<Request>),
     /// The body of the request before it.
     Body(requests::Body),
@@ -38,9 +39,23 @@ pub enum Action {
     Mock(Mock),
     /// The mock before it lets the request through.
     PassThrough,
-    /// The mock before it answers as a server does to a write.
-    AnswersWrite,
+    /// The page's mocks are taken away.
     Unmock,
+    /// Those inside the test's process begin to work, or stop.
+    StartMocks,
+    EndMocks,
+}
+
+pub struct Setting {
+    pub field: Label,
+    pub how: How,
+    pub presses_enter: bool,
+}
+
+impl From<Option<Judgement>> for Action {
+    fn from(judgement: Option<Judgement>) -> Self {
+        judgement.map_or(Self::Nothing, |it| if it.is_read() { Self::Read } else { Self::Judged(it) })
+    }
 }
 
 impl Action {
@@ -48,12 +63,12 @@ impl Action {
         let call = step.call;
         match step.kind {
             Api::Browser | Api::Cypress => browser::action(heap, step),
-            Api::Assertion => Self::Expect(expected(heap, step)),
-            Api::Http if call.name == "withMethod" => {
-                Self::Judged(Judgement::unknown("sets a request's method"))
-            }
-            Api::Http => {
-                requests::read(heap, step).map_or(Self::Nothing, |request| Self::Request(Box::new(request)))
+            Api::Assertion => expected(heap, step),
+            Api::Http => requests::action(heap, step),
+            Api::Exchange
+                if call.values().iter().filter_map(|it| it.text()).any(requests::names_the_method) =>
+            {
+                Self::Judged(Judgement::unproved("sets a request's method", call.name))
             }
             Api::Exchange if matches!(call.name, "send" | "withJson" | "withBody" | "withGraphQLQuery") => {
                 Self::Body(requests::Body::of(heap, call.values()))
@@ -63,37 +78,40 @@ impl Action {
                 "reply" if call.argument(0).closure().is_some() || call.values().is_empty() => {
                     Self::PassThrough
                 }
-                _ if call.values().iter().any(|answer| answers_write(heap, *answer)) => Self::AnswersWrite,
                 _ => Self::Nothing,
             },
-            Api::Mock
-                if matches!(call.name, "cleanAll" | "restore" | "reset" | "resetHandlers" | "reset!") =>
-            {
-                Self::Unmock
-            }
-            Api::Mock => mocks::in_process(heap, call).map_or(Self::Nothing, Self::Mock),
-            Api::Store => libraries::store(heap, step).map_or(Self::Nothing, Self::Judged),
-            Api::Shell => libraries::shell(heap, call).map_or(Self::Nothing, Self::Judged),
+            Api::Mock => match call.name {
+                ENTER | "start" | "enable" => Self::StartMocks,
+                EXIT | "stop" | "disable" | "cleanAll" | "restore" | "reset" | "reset!" | "disable!" => {
+                    Self::EndMocks
+                }
+                _ => mocks::in_process(heap, call).map_or(Self::Nothing, Self::Mock),
+            },
+            Api::Store => stores::judge(heap, step).into(),
+            Api::Shell => shell::judge(heap, call).into(),
             // A client of unknown make is often a browser's.
             Api::Unknown if acts_on_element(call.name) => browser::action(heap, step),
-            Api::Unknown | Api::Lost => libraries::unknown(heap, step).map_or(Self::Nothing, Self::Judged),
+            Api::Unknown | Api::Lost => libraries::action(heap, step),
             _ => Self::Nothing,
         }
+    }
+
+    pub fn set(field: Label, how: How) -> Self {
+        Self::Set(Box::new(Setting { field, how, presses_enter: false }))
+    }
+
+    pub fn is_an_act(&self) -> bool {
+        matches!(self, Self::Click(_) | Self::Submit(_) | Self::Visit(_) | Self::Set(_) | Self::Drag(_))
     }
 }
 
 fn acts_on_element(name: &str) -> bool {
-    WORDS.browser.click.has(name)
+    METHODS.browser.click.has(name)
         || matches!(name, "fill" | "send_keys" | "setInputFiles" | "set_input_files")
 }
 
-fn answers_write<'a>(heap: &Heap<'a>, answer: Value<'a>) -> bool {
-    let status = answer.id().and_then(|id| heap[id].get("status").or(heap[id].get("statusCode")));
-    matches!(status, Some(Value::Number(201.0 | 202.0 | 204.0)))
-}
-
-/// Empty for a check that something is absent.
-pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> String {
+/// Nothing for a check that something is absent.
+pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
     let is_negative = |name: &str| {
         name == "not"
             || name.starts_with("not_")
@@ -101,15 +119,20 @@ pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> String {
             || name.contains("no_")
             || name.contains("Hidden")
     };
-    let mut found = String::new();
+    let is_an_address = |name: &str| {
+        name.ends_with("URL") || name.ends_with("url") || name.ends_with("current_path") || name == "location"
+    };
+    let (mut found, mut is_address) = (String::new(), false);
     for link in step.call.chain().take(4) {
         if is_negative(link.name)
             || matches!(link.argument(0), Value::Number(0.0))
             || link.argument(0).text().is_some_and(is_negative)
         {
-            return String::new();
+            return Action::Nothing;
         }
-        for value in link.values() {
+        is_address |=
+            is_an_address(link.name) || link.argument(0).foreign().is_some_and(|it| is_an_address(it.name));
+        for value in link.values().iter().flat_map(Value::alternatives) {
             let inner = value.foreign().into_iter().flat_map(|it| it.chain().take(3));
             for (alias, values) in [("", std::slice::from_ref(value))]
                 .into_iter()
@@ -125,5 +148,5 @@ pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> String {
             }
         }
     }
-    found
+    if is_address { Action::Arrive(found) } else { Action::Expect(found) }
 }

@@ -3,7 +3,6 @@
 use redress_core::endpoint::Endpoint;
 use redress_core::{pattern, words};
 
-use super::mocks::Mock;
 use super::requests::{Body, Request};
 use super::vocabulary::WORDS;
 use super::{Declared, Effect, Judgement};
@@ -30,24 +29,15 @@ pub fn plain_path(path: &str) -> String {
 
 impl Request {
     pub fn visit(url: &str) -> Self {
-        Self {
-            methods: vec![Some("GET")],
-            urls: vec![url.to_owned()],
-            body: Body::default(),
-            is_from_page: true,
-            caller: String::new(),
-        }
+        Self { methods: vec![Some("GET")], urls: vec![url.to_owned()], body: Body::default(), client: None }
     }
 
-    pub fn judge(&self, declared: &Declared, mocks: &[&Mock]) -> Judgement {
-        let each = self.methods.iter().flat_map(|method| self.urls.iter().map(move |url| (*method, url)));
-        let is_mocked = |method, url: &str| {
-            mocks.iter().any(|mock| mock.is_in_browser == self.is_from_page && mock.catches(method, url))
-        };
-        let judged = each.map(|(method, url)| {
-            Some(self.judge_one(method, url, declared)).filter(|it| it.is_read() || !is_mocked(method, url))
-        });
-        judged.flatten().max_by_key(|judgement| judgement.effect).unwrap_or_else(Judgement::read)
+    pub fn each(&self) -> impl Iterator<Item = (Option<&'static str>, &str)> {
+        self.methods.iter().flat_map(|method| self.urls.iter().map(|url| (*method, url.as_str())))
+    }
+
+    pub fn judge(&self, declared: &Declared) -> Judgement {
+        Judgement::worst(self.each().map(|(method, url)| self.judge_one(method, url, declared)))
     }
 
     fn judge_one(&self, method: Option<&str>, url: &str, declared: &Declared) -> Judgement {
@@ -57,14 +47,19 @@ impl Request {
         };
         let shown =
             || format!("{} {}", method.unwrap_or("a request to"), url.split('?').next().unwrap_or(url));
+        let (writes, doubt) = (
+            |why: &str| Judgement {
+                subject: shown().into(),
+                ..Judgement::write(format!("sends {}{why}", shown()))
+            },
+            |why: &str| Judgement::unproved(format!("sends {}{why}", shown()), &shown()),
+        );
         if is_in(&declared.writes.urls) {
-            return Judgement::write(format!("sends {}, which the settings declare a write", shown()));
+            return writes(", which the settings declare a write");
         } else if is_in(&declared.reads.urls) {
             return Judgement::read();
         }
-        let Some(method) = method else {
-            return Judgement::unknown(format!("sends {} by a method that is not known", shown()));
-        };
+        let Some(method) = method else { return doubt(" by a method that is not known").opaque() };
         if let Some(mutation) =
             self.body.operations.iter().find(|operation| super::graphql::writes(operation, declared))
         {
@@ -72,69 +67,41 @@ impl Request {
         }
         if matches!(method, "GET" | "HEAD" | "OPTIONS") {
             return match acts_though_read(path, query) {
-                Effect::Write => {
-                    Judgement::write(format!("sends {}, which acts though it is a GET", shown()))
-                }
-                Effect::Unknown => {
-                    Judgement::unknown(format!("sends {}, which may act though it is a GET", shown()))
-                }
+                Effect::Write => writes(", which acts though it is a GET"),
+                Effect::Unknown => doubt(", which may act though it is a GET"),
                 Effect::Read => Judgement::read(),
             };
         }
-        let segments = segments(path);
+        let (table, segments) = (&WORDS.requests, segments(path));
         let last = segments.first().map_or("", String::as_str);
-        let is_graphql =
-            last.ends_with("graphql") || last == "gql" || last == "query" && self.body.has_unseen_query;
-        if method == "POST" && !self.body.operations.is_empty() && !self.body.has_unseen_query {
-            Judgement::read()
-        } else if method == "POST" && is_graphql {
-            Judgement::unknown(format!("sends {} with a document that is not known", shown()))
-        } else if self.only_asks(method, &segments) {
-            Judgement::read()
-        } else {
-            Judgement::write(format!("sends {}", shown()))
-        }
-    }
-
-    /// A sign-in, a sign-out or a look-up.
-    fn only_asks(&self, method: &str, segments: &[String]) -> bool {
-        let (table, controls) = (&WORDS.requests, &WORDS.controls);
-        let (last, whole) = (segments.first().map_or("", String::as_str), segments.join(" "));
-        if controls.sign_up.is_in(&whole)
-            || controls.commit.is_in(last)
-            || controls.create.is_in(last)
-            || whole.contains("saved")
-        {
-            return false;
-        }
-        let has_password = WORDS.pages.credentials.is_in(&self.body.keys)
-            && !WORDS.pages.new_credentials.is_in(&self.body.keys);
-        let is_under_tokens = segments.get(1).is_some_and(|outer| table.tokens.is_in(outer));
-        let is_named = controls.sign_in.is_in(last) && last.split(' ').count() <= 5;
-        let is_session = table.sessions.has(last) && (has_password || is_under_tokens || last == "session");
-        let issues_token = last.split(' ').all(|word| {
-            table.tokens.is_in(word) || table.token_steps.is_in(word) || matches!(word, "access" | "api")
-        }) && (table.tokens.is_in(last)
-            || is_under_tokens && last != "password"
-            || last == "refresh" && segments.len() <= 2 && self.body.keys.contains("token"));
-        let is_by_body = self.body.keys.contains("grant type")
-            || whole.trim().is_empty() && has_password && controls.sign_in.is_in(&self.caller);
-        let is_stored = pattern!(r" (list|count|index|alert|history)$").is_match(last)
-            && !last.starts_with("get ")
-            || self.body.keys.contains("sql");
-        let looks_up = (table.lookups.starts(last) || table.lookups.is_in(words::last(last))) && !is_stored;
-        // `/users/7/token` makes a key that lasts.
-        let issues_token = issues_token && !(segments.len() > 2 && segments[1].is_empty());
+        let is_graphql = last.ends_with("graphql") || last.ends_with("graph ql") || last == "gql";
+        let is_a_document = !self.body.operations.is_empty() && self.body.is_only_graphql();
+        let keeps = |words: &String| {
+            let controls = &WORDS.controls;
+            controls.commit.is_in(words)
+                || controls.create.is_in(words)
+                || words.contains("save")
+                || words == "sql"
+        };
+        let may_look_up = method == "POST" && !segments.iter().chain(&self.body.keys).any(keeps);
         match method {
-            "POST" => {
-                is_named
-                    || is_session && (has_password || is_under_tokens)
-                    || !last.is_empty() && issues_token
-                    || is_by_body
-                    || looks_up
+            _ if super::sign_in::is_request(method, &segments, &self.body, query) => Judgement::read(),
+            "POST" if is_a_document && (is_graphql || matches!(last, "" | "api" | "query")) => {
+                Judgement::read()
             }
-            "DELETE" => is_named || is_session,
-            _ => false,
+            "POST" if is_graphql || is_a_document => {
+                doubt(" with a document that is not known to be a query")
+            }
+            _ if may_look_up && table.lookups.has(last) => Judgement::read(),
+            _ if may_look_up
+                && (table.may_look_up.starts(last) || table.may_look_up.has(words::last(last))) =>
+            {
+                doubt(", which may do more than look something up")
+            }
+            "POST" if WORDS.labels.sign_in.is_in(last) || last.is_empty() && self.body.has_password() => {
+                doubt(", which may do more than sign in")
+            }
+            _ => writes(""),
         }
     }
 }
@@ -143,6 +110,12 @@ impl Request {
 fn segments(path: &str) -> Vec<String> {
     let address_word = pattern!(r"(?i)url|uri|endpoint|path|route");
     let names_address = |name: &str| !name.contains(char::is_lowercase) || address_word.is_match(name);
+    // An unknown start with a path after it is the host.
+    let path = if path.starts_with(HOLE[0]) && path.trim_end_matches('/').contains('/') {
+        &plain_path(path)
+    } else {
+        path
+    };
     let is_alone = !path.contains('/');
     let words = |segment: &str| {
         let parts = segment
@@ -169,24 +142,44 @@ fn acts_though_read(path: &str, query: &str) -> Effect {
     let is_act = |words: &str, table: &super::vocabulary::Vocabulary| {
         table.starts(words) && words.split(' ').count() <= 2
     };
-    let mut from_end = path.rsplit('/').filter(|segment| !segment.is_empty()).map(known);
-    let has_id = from_end.clone().next().is_some_and(|last| last.is_empty());
+    let mut from_end = path.rsplit('/').filter(|segment| !segment.is_empty()).map(known).peekable();
+    let has_id = from_end.peek().is_some_and(|last| last.is_empty());
     let last = from_end.find(|words| !words.is_empty()).unwrap_or_default();
-    let action_parameter = pattern!(r"(?:^|&)(?:action|_method|op|do)=(\w+)|(add.to.cart)=");
-    let asked = (!query.is_empty()).then(|| action_parameter.captures(query)).flatten();
-    if is_act(&last, &table.acting)
-        || asked.is_some_and(|asked| {
-            asked.get(1).is_none_or(|action| table.acting.is_in(&words::split(action.as_str())))
-        })
-    {
-        Effect::Write
-    } else if is_act(&last, &table.may_act) && (!query.is_empty() || has_id || last == "reset")
-        || names_mailed_link(path)
-    {
-        Effect::Unknown
-    } else {
-        Effect::Read
-    }
+    // `/orders/7/cancel`, and not `‹host›/cancel`.
+    let follows_an_id = from_end.next().is_some_and(|it| it.is_empty()) && from_end.next().is_some();
+    let commits = |words: &str| WORDS.controls.commit.starts(words) || WORDS.controls.reactions.has(words);
+    let by_path = match () {
+        () if is_act(&last, &table.acting) => Effect::Write,
+        () if (is_act(&last, &table.may_act) || commits(&last))
+            && (!query.is_empty() || has_id || last == "reset")
+            || follows_an_id
+                && last != "new"
+                && (commits(&last) || is_act(&last, &table.may_act) || last.starts_with("mark"))
+            || names_mailed_link(path) =>
+        {
+            Effect::Unknown
+        }
+        () => Effect::Read,
+    };
+    let by_parameter = |(key, value): (&str, &str)| {
+        let (key, value) = (words::split(key), words::split(value));
+        match &key[..] {
+            "method" if matches!(&value[..], "post" | "put" | "patch" | "delete") => Effect::Write,
+            "add to cart" => Effect::Write,
+            "action" | "op" | "do" | "cmd" | "command" | "task" if table.acting.is_in(&value) => {
+                Effect::Write
+            }
+            "action" | "op" | "do" | "cmd" | "command" | "task"
+                if super::sense::is_verb(words::first(&value)) =>
+            {
+                Effect::Unknown
+            }
+            _ if table.acting.has(&key) => Effect::Unknown,
+            "query" if value.starts_with("mutation") => Effect::Write,
+            _ => Effect::Read,
+        }
+    };
+    query.split('&').filter_map(|pair| pair.split_once('=')).map(by_parameter).fold(by_path, Effect::max)
 }
 
 /// An address that is known only by a name such as `confirmationLink`.

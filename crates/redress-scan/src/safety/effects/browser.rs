@@ -4,75 +4,92 @@ use redress_core::paths::Language;
 use redress_core::{pattern, words};
 
 use super::action::{Action, expected};
+use super::fields::How;
 use super::label::Label;
 use super::requests::{self, Request};
-use super::vocabulary::WORDS;
-use super::{Judgement, libraries, mocks};
+use super::selector::Role;
+use super::sense::Sense;
+use super::vocabulary::METHODS;
+use super::{Judgement, keys, libraries, mocks};
 use crate::trace::apis::Api;
 use crate::trace::heap::{Heap, Shape};
 use crate::trace::members::COMPUTED;
-use crate::trace::value::{Foreign, Step, Value};
+use crate::trace::value::{Foreign, HOLE, Step, Value};
 
 pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
-    let (browser, call, name) = (&WORDS.browser, step.call, step.call.name);
+    let (browser, call, name) = (&METHODS.browser, step.call, step.call.name);
     let label = |targets: &[Value<'a>]| Label::of(heap, call, targets, step.site);
     let values = call.values();
     let is_options = |value: &Value<'a>| heap.is(*value, Shape::Record);
     let plain = &values[..values.iter().position(is_options).unwrap_or(values.len())];
     let option = |keys: &[&str]| requests::option(heap, values, keys);
+    let is_cypress = step.kind == Api::Cypress;
     // Called on a page, an action names its element first. Called on an element, it does not.
     let names_element = browser.by_text.has(name) && step.language() == Language::Ruby;
     let (targets, given) = match plain {
+        _ if names_element && name == "select" && !option(&["from"]).is_empty() => (&values[1..], &[][..]),
         _ if names_element => (values, &[][..]),
-        [_, rest @ ..] if !rest.is_empty() && !name.ends_with("eys") => (&plain[..1], rest),
+        [_, rest @ ..] if !rest.is_empty() && !name.ends_with("eys") && !is_cypress => (&plain[..1], rest),
         _ => (&[][..], plain),
-    };
-    let keys = || {
-        given
-            .iter()
-            .flat_map(Value::alternatives)
-            .copied()
-            .chain(option(&["key"]))
-            .map(key_name)
-            .collect::<String>()
     };
     match name {
         _ if browser.click.has(name) && option(&["trial"]).iter().any(|it| it.truth() == Some(true)) => {
             Action::Nothing
         }
-        _ if browser.click.has(name) => Action::Click(label(if names_element { values } else { plain })),
+        _ if browser.click.has(name) => click(label(if names_element {
+            values
+        } else if is_cypress {
+            &[]
+        } else {
+            plain
+        })),
         _ if browser.upload.has(name) => Action::Judged(Judgement::write("uploads a file")),
-        "down" if call.owner() == "mouse" => Action::Drag,
-        _ if browser.press.has(name) => press(&keys(), label(targets)),
-        _ if browser.fill.has(name) => fill(name, given, &keys(), label(targets)),
+        "down" if call.owner() == "mouse" => Action::Drag(label(&[])),
+        _ if browser.press.has(name) => keys::press(given, label(targets)),
+        _ if browser.fill.has(name) => keys::fill(name, given, label(targets)),
         "clear" if call.parent.is_some_and(|parent| parent.arguments.is_some()) => {
-            Action::Fill { field: label(&[]), presses_enter: false }
+            Action::set(label(&[]), How::Filled)
         }
-        _ if browser.tick.has(name) => {
-            Action::Tick(label(if step.kind == Api::Cypress { &[] } else { plain }))
-        }
-        _ if browser.choose.has(name) => Action::Choose(label(targets)),
-        _ if browser.drag.has(name) => Action::Drag,
+        _ if browser.tick.has(name) => Action::set(label(if is_cypress { &[] } else { plain }), How::Chosen),
+        _ if browser.choose.has(name) => Action::set(label(targets), How::Chosen),
+        _ if browser.drag.has(name) => Action::Drag(label(&[])),
         _ if browser.submit.has(name) => Action::Submit(label(plain)),
         _ if browser.accept.has(name)
             || name == "on" && call.argument(0).text() == Some("window:confirm") =>
         {
-            Action::Judged(Judgement::unknown("accepts a dialog, which may confirm a change"))
+            Action::Judged(Judgement::unproved("accepts a dialog, which may confirm a change", name).opaque())
         }
         "invoke" if is_on_window(call) => {
-            in_application(plain.first().and_then(|method| method.text()).unwrap_or_default())
+            in_application(plain.first().and_then(|it| it.text()).unwrap_or_default())
         }
-        _ if browser.event.has(name) => match plain.iter().filter_map(|event| event.text()).next_back() {
-            Some("click") => Action::Click(label(targets)),
-            Some("submit") => Action::Submit(label(targets)),
-            Some("drop" | "mousedown" | "pointerdown" | "dragstart") => Action::Drag,
-            Some("keydown" | "keypress" | "keyup") => press(
-                &option(&["key", "keyCode", "which"]).into_iter().map(key_name).collect::<String>(),
-                label(&[]),
-            ),
-            _ => Action::Nothing,
-        },
-        _ if browser.script.has(name) => script(plain, label(values.get(1..).unwrap_or_default())),
+        _ if browser.event.has(name) => {
+            let event = if name == "invoke" { plain.first() } else { given.first() };
+            match event.and_then(|event| event.text()).unwrap_or_default() {
+                "click" | "dblclick" => click(label(targets)),
+                "submit" => Action::Submit(label(targets)),
+                "drop" | "mousedown" | "pointerdown" | "dragstart" | "touchstart" => {
+                    Action::Drag(label(targets))
+                }
+                "keydown" | "keypress" | "keyup" => {
+                    keys::press(&option(&["key", "keyCode", "which"]), label(&[]))
+                }
+                "change" | "input" => Action::set(label(targets), How::Filled),
+                "val" if plain.len() > 1 => Action::set(label(&[]), How::Filled),
+                event
+                    if browser.quiet_events.has(&words::split(event))
+                        || name == "invoke" && is_harmless(event) =>
+                {
+                    Action::Read
+                }
+                event => Action::Judged(Judgement::unproved(
+                    format!("fires `{event}`, whose effect is not known"),
+                    event,
+                )),
+            }
+        }
+        _ if browser.script.has(name) => {
+            script(heap, code_first(name, values), || label(values.get(1..).unwrap_or_default()))
+        }
         "route" | "intercept" | "routeFromHAR" | "route_from_har" => {
             mocks::in_browser(heap, call).map_or(Action::Nothing, Action::Mock)
         }
@@ -83,17 +100,16 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         }
         "visit" if !option(&["method"]).is_empty() => {
             let methods = option(&["method"]).into_iter().map(requests::method_in).collect();
-            let url = option(&["url"])
-                .first()
-                .or(plain.first())
-                .map(|url| requests::spell(*url))
-                .unwrap_or_default();
-            Action::Request(Box::new(Request { methods, ..Request::visit(&url) }))
+            Action::Request(Box::new(Request {
+                methods,
+                urls: requests::addresses(heap, values),
+                ..Request::visit("")
+            }))
         }
         _ if browser.visit.has(name)
             && (name != "get" || step.kind == Api::Browser && call.root() != "cy") =>
         {
-            Action::Visit(plain.first().map(|url| requests::spell(*url)).unwrap_or_default())
+            Action::Visit(requests::addresses(heap, values))
         }
         "should"
             if call.chain().any(|link| link.name == "wait")
@@ -101,134 +117,109 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         {
             Action::Judged(Judgement::write("waits for the page to send a write"))
         }
-        _ if browser.expect.has(name) => Action::Expect(expected(heap, step)),
+        _ if browser.expect.has(name) => expected(heap, step),
         // `getattr(webdriver, name)()` picks a browser.
-        COMPUTED if call.owner() != "webdriver" => {
-            Action::Judged(Judgement::unknown("calls a method whose name is computed"))
-        }
-        _ if step.kind == Api::Cypress
-            && !browser.cypress.has(name)
-            && !name.starts_with("findBy")
-            && !name.starts_with("findAllBy") =>
+        COMPUTED if call.owner() != "webdriver" => Action::Judged(
+            Judgement::unproved("calls a method whose name is computed", step.site.name).opaque(),
+        ),
+        _ if is_cypress
+            && (browser.cypress.has(name) || name.starts_with("findBy") || name.starts_with("findAllBy")) =>
         {
-            libraries::unknown(heap, step).map_or(Action::Nothing, Action::Judged)
+            Action::Read
         }
-        _ if step.language() == Language::JavaScript && step.kind == Api::Browser && is_on_window(call) => {
-            in_application(name)
-        }
-        _ => Action::Judged(Judgement::read()),
+        _ if is_cypress => libraries::action(heap, step),
+        _ if step.language() == Language::JavaScript && is_on_window(call) => in_application(name),
+        _ if name == COMPUTED || is_harmless(name) => Action::Read,
+        _ => Action::Judged(Judgement::unproved(
+            format!("calls `{name}`, which is not known to be harmless"),
+            name,
+        )),
     }
 }
 
-/// As Cypress writes keys: `{enter}`.
-fn key_name(key: Value<'_>) -> String {
-    match key {
-        Value::Text(text) => {
-            text.text.to_lowercase().replace('\n', "{enter}").replace('‹', "{").replace('›', "}")
-        }
-        Value::Foreign(key) if key.arguments.is_none() => format!("{{{}}}", key.name.to_lowercase()),
-        Value::Number(13.0) => "{enter}".to_owned(),
-        _ => String::new(),
-    }
+/// A click on a box, an option or a switch sets it.
+fn click(label: Label) -> Action {
+    let is_a_choice = matches!(label.role, Role::Choice | Role::Switch) && label.sense < Sense::Create;
+    if is_a_choice { Action::set(label, How::Chosen) } else { Action::Click(label) }
 }
 
-fn press(keys: &str, label: Label) -> Action {
-    let save_shortcut = pattern!(r"(control|ctrl|meta|cmd|command)(\+|\}\{?)s$");
-    match keys.trim_matches(['{', '}']) {
-        key if key.ends_with("enter") || key == "return" => Action::Submit(label),
-        "space" | " " if !label.own.is_empty() => Action::Click(label),
-        "space" => Action::Judged(Judgement::unknown("presses Space on whatever has the focus")),
-        "delete" | "del" => Action::Judged(Judgement::unknown("presses Delete, which may remove something")),
-        key if save_shortcut.is_match(key) => Action::Judged(Judgement::write("presses the keys that save")),
-        _ => Action::Nothing,
+/// A method of a browser's library, or of the DOM, that leaves the application alone.
+fn is_harmless(method: &str) -> bool {
+    let browser = &METHODS.browser;
+    if method.starts_with(char::is_uppercase)
+        || matches!(method, "" | "$" | "$$" | "new")
+        || METHODS.data.has(method)
+    {
+        return true;
     }
-}
-
-fn fill(method: &str, given: &[Value<'_>], keys: &str, field: Label) -> Action {
-    let is_file =
-        || pattern!(r"\b(file|upload|attachment)\b").is_match(&field.all_words()) && !field.is_search();
-    let document_path = pattern!(r"(?i)/[^/@]*\.(png|jpe?g|gif|pdf|csv|txt|zip|xlsx?|docx?|xml|json)$");
-    let is_path = |value: &Value<'_>| match value {
-        Value::Text(text) => document_path.is_match(text.text) && !text.text.contains("://"),
-        Value::Foreign(path) if path.name.to_lowercase().ends_with("_path") => true,
-        Value::Foreign(path) => path
-            .chain()
-            .any(|link| matches!(link.name, "abspath" | "realpath" | "Path" | "expand_path" | "absolute")),
-        _ => false,
-    };
-    let sends_keys = method.ends_with("eys");
-    let is_only_keys = match given {
-        [Value::Foreign(key)] => key.owner().starts_with("Key"),
-        [Value::Text(_)] => {
-            keys.starts_with('{')
-                && keys.ends_with('}')
-                && !keys.contains("selectall")
-                && !given[0].text().is_some_and(|it| it.contains('‹'))
-                || sends_keys && matches!(keys, "enter" | "return" | "tab")
-        }
-        _ => false,
-    };
-    match () {
-        () if sends_keys && !is_only_keys && (is_file() || given.iter().any(is_path)) => {
-            Action::Judged(Judgement::write("uploads a file"))
-        }
-        () if is_only_keys || keys.contains("{ctrl") || keys.contains("{meta") => press(keys, field),
-        () => Action::Fill {
-            presses_enter: keys.contains("{enter}")
-                || keys.contains("{return}")
-                || given.len() > 1 && keys.ends_with("enter"),
-            field,
-        },
-    }
+    let name = words::split(method);
+    method.ends_with('?')
+        || browser.harmless.has(&name)
+        || browser.asks.has(words::first(&name))
+            && !name.split(' ').any(|word| matches!(word, "click" | "type" | "and"))
 }
 
 /// Through `window`, a test can call the application's own code.
 fn is_on_window(call: &Foreign<'_>) -> bool {
     let links = std::iter::successors(call.parent, |link| link.parent);
-    links.take_while(|link| !WORDS.browser.platform.has(link.name)).any(|link| link.name == "window")
+    links.take_while(|link| !METHODS.browser.platform.has(link.name)).any(|link| link.name == "window")
 }
 
 fn in_application(method: &str) -> Action {
-    let is_harmless = WORDS.browser.script_reads.has(words::first(&words::split(method)))
-        || method.ends_with("Listener")
-        || WORDS.calls.data.has(method);
-    Action::Judged(if is_harmless {
-        Judgement::read()
-    } else {
-        Judgement::unknown(format!("calls the application's own `{method}`"))
-    })
+    let is_the_browsers = pattern!(
+        r"^(scroll(To|By)?|get(ComputedStyle|Selection)|matchMedia|(add|remove)EventListener|(set|clear)(Timeout|Interval)|requestAnimationFrame|focus|blur|open|close|stop|print|alert|resizeTo|[A-Z]\w+)$"
+    );
+    match is_the_browsers.is_match(method) || METHODS.data.anywhere.has(method) {
+        true => Action::Read,
+        false => {
+            Action::Judged(Judgement::unproved(format!("calls the application's own `{method}`"), method))
+        }
+    }
 }
 
-/// A script that is given as text. `element` is what it is given.
-fn script(arguments: &[Value<'_>], element: Label) -> Action {
-    let is_code = |text: &&str| text.contains(['(', '=', '‹']) || arguments.len() == 1;
-    let Some(code) = arguments.iter().filter_map(|argument| argument.text()).find(is_code) else {
-        let is_seen =
-            arguments.iter().any(|argument| argument.closure().is_some() || argument.text().is_some());
-        return Action::Judged(if is_seen {
-            Judgement::read()
-        } else {
-            Judgement::unknown("runs a script of unknown effect")
-        });
-    };
-    let call = pattern!(r"([A-Za-z_]\w*)\s*\(");
-    let mut called = call.captures_iter(code).map(|found| words::split(&found[1]));
-    let acts = |name: String| {
-        let verb = words::first(&name);
-        !WORDS.browser.script_reads.has(verb)
-            && !WORDS.browser.script_tidies.is_in(&name)
-            && (WORDS.calls.writes.has(verb)
-                || name.contains("post back")
-                || matches!(verb, "fetch" | "click" | "trigger" | "dispatch" | "ajax" | "request" | "xml"))
-    };
+/// A script that is given as a function is followed by the tracer. As a text, it may call only what is known to be harmless.
+fn script<'a>(heap: &Heap<'a>, arguments: &[Value<'a>], element: impl FnOnce() -> Label) -> Action {
+    if arguments.iter().any(|argument| argument.closure().is_some()) {
+        return Action::Read;
+    }
+    let stated = requests::option(heap, arguments, &["content", "script"]);
+    let given = stated.first().or(arguments.first()).map_or(&[][..], Value::alternatives);
+    let code: Vec<&str> = given.iter().map(|it| it.text()).collect::<Option<_>>().unwrap_or_default();
+    let unknown = Judgement::unproved("runs a script of unknown effect", "script");
     let lone_click = pattern!(r"^\s*(return )?(arguments\[0\]|this)\.click\(\);?\s*$");
     let write_method = pattern!(r#"(?i)["'.](post|put|patch|delete)\b"#);
-    match () {
-        () if lone_click.is_match(code) => Action::Click(element),
-        () if !code.starts_with('‹') && !called.any(acts) => Action::Judged(Judgement::read()),
-        () if write_method.is_match(code) => {
+    let (call, quoted) = (pattern!(r"(?:([\w$]+)|[\])])\s*\("), pattern!(r#"'[^']*'|"[^"]*""#));
+    let acts = pattern!(
+        r"(^|[;{]\s*)‹|\.(href|location|src|checked|action)\s*=[^=]|\blocation\s*=[^=]|\bnew\s+(XML|Web)"
+    );
+    let is_plain = |code: &&str| {
+        let code = quoted.replace_all(code, "0");
+        let is_syntax =
+            |name: &str| matches!(name, "if" | "for" | "while" | "function" | "return" | "catch" | "async");
+        let is_known = |name: &str| {
+            let is_of_the_dom = pattern!(
+                r"^(get(Element|Attribute|Computed|Bounding|Item|Entries|Property|Selection)|query|scroll|has[AC])"
+            );
+            is_syntax(name)
+                || is_of_the_dom.is_match(name)
+                || METHODS.browser.harmless.has(&words::split(name))
+                || METHODS.data.anywhere.has(name)
+        };
+        !acts.is_match(&code)
+            && call.captures_iter(&code).all(|found| found.get(1).is_some_and(|it| is_known(it.as_str())))
+    };
+    match code[..] {
+        [code] if lone_click.is_match(code) => click(element()),
+        [_, ..] if code.iter().all(is_plain) => Action::Read,
+        _ if code.iter().any(|code| write_method.is_match(code) && !code.starts_with(HOLE[0])) => {
             Action::Judged(Judgement::write("runs a script that sends a write"))
         }
-        () => Action::Judged(Judgement::unknown("runs a script of unknown effect")),
+        _ => Action::Judged(unknown),
     }
+}
+
+/// Some methods take a selector before the script.
+fn code_first<'v, 'a>(method: &str, arguments: &'v [Value<'a>]) -> &'v [Value<'a>] {
+    let skipped = usize::from(method.ends_with("$eval") || method.starts_with("eval_on"));
+    arguments.get(skipped..).unwrap_or_default()
 }

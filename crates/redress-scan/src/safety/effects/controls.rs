@@ -1,279 +1,287 @@
-//! Whether a click, a key or a tick commits something: from its words, the form before it, and what the test expects next.
+//! Whether a click or Enter commits something: from the control, the form before it, and what the test expects next.
 
-use std::collections::BTreeSet;
-
-use redress_core::text::{clip, one_line};
+use redress_core::text::contains_word;
 use redress_core::words;
 
 use super::action::Action;
-use super::label::{Label, Role};
-use super::sense::{self, ControlKind};
-use super::vocabulary::{WORDS, has_phrase};
+use super::form::{Following, Form};
+use super::label::Label;
+use super::requests::Request;
+use super::selector::Role;
+use super::sense::{self, Sense, Written};
+use super::vocabulary::WORDS;
 use super::{Declared, Judgement};
 
-/// Nothing further on bears on an action, and looking would take time that grows with the square of a test's length.
-const HORIZON: usize = 200;
-
-/// The fields that were set since the last page or commit.
-#[derive(Default)]
-pub struct Form<'t> {
-    pub typed: Vec<&'t Label>,
-    pub chosen: Vec<&'t Label>,
-    /// The words of the page's address.
-    pub page: String,
-    /// A control such as "Add user" led to it.
-    pub is_for_a_record: bool,
-}
-
 impl Label {
-    fn quoted(&self) -> String {
-        match [&self.shown, &self.names].into_iter().find(|text| !text.is_empty()) {
-            Some(text) => format!("\"{}\"", clip(&one_line(text), 60)),
-            None => "an element".to_owned(),
+    pub fn quoted(&self) -> String {
+        match self.subject() {
+            subject if subject.is_empty() => "an element".to_owned(),
+            subject => format!("\"{subject}\""),
         }
     }
 
-    fn declared(&self, declared: &Declared) -> Option<Judgement> {
-        if declared.writes.buttons.iter().any(|phrase| has_phrase(&self.all_words(), &words::split(phrase))) {
+    /// `what` has `{}` for the control.
+    pub fn doubt(&self, what: &str) -> Judgement {
+        Judgement::unproved(what.replace("{}", &self.quoted()), &self.subject())
+    }
+
+    pub fn declared(&self, declared: &Declared) -> Option<Judgement> {
+        if declared.writes.buttons.iter().any(|phrase| contains_word(&self.words, &words::split(phrase))) {
             return Some(Judgement::write(format!(
-                "clicks {}, which the settings declare a write",
+                "uses {}, which the settings declare a write",
                 self.quoted()
             )));
         }
         // In full, or "Close" would clear "Close account".
         let is_it = |phrase: &String| {
-            [&self.own, &self.names].contains(&&words::split(phrase)) || *phrase == self.shown
+            let words = words::split(phrase);
+            let is_named =
+                |it: &super::selector::Element| it.text.iter().chain(&it.ids).next() == Some(&words);
+            *phrase == self.shown && self.elements.len() == 1
+                || words == self.name
+                || self.elements.iter().all(is_named)
         };
         declared.reads.buttons.iter().any(is_it).then(Judgement::read)
     }
+
+    fn is_in_a_row(&self) -> bool {
+        WORDS.pages.rows.is_in(&self.around)
+            && !WORDS.pages.landmarks.is_in(&self.around)
+            && !self.around.contains("menu")
+    }
+
+    fn is_in_a_dialog(&self) -> bool {
+        WORDS.pages.forms.is_in(&self.context())
+    }
 }
 
-impl Form<'_> {
-    pub fn clear(&mut self) {
-        self.typed.clear();
-        self.chosen.clear();
-    }
+/// One click.
+struct Click<'c, 't> {
+    label: &'t Label,
+    form: &'c Form<'t>,
+    following: Following<'t>,
+}
 
-    fn is_filled(&self) -> bool {
-        self.typed.iter().chain(&self.chosen).any(|field| !field.is_search())
-    }
+/// What a harmless click does to the form.
+enum Harmless {
+    /// It sends the form as a search or a sign-in, or drops it.
+    Ends,
+    Leaves,
+    Stays,
+}
 
-    fn is_search(&self) -> bool {
-        !self.typed.is_empty() && self.typed.iter().all(|field| field.is_search())
-    }
-
-    /// Only a name and a password, or a step of a helper that signs in, with no sign that anything else is meant.
-    fn is_sign_in(&self, control: &Label) -> bool {
-        let (pages, controls) = (&WORDS.pages, &WORDS.controls);
-        let fields: BTreeSet<String> = self.typed.iter().map(|field| field.all_words()).collect();
-        let is_named = controls.sign_in.is_in(&control.context());
-        let purpose = control
-            .callers
-            .iter()
-            .filter_map(|name| sense::of(name, true))
-            .find(|it| matches!(it, ControlKind::SignIn | ControlKind::Create | ControlKind::Commit));
-        let is_elsewhere = self.is_for_a_record || pages.not_for_signing_in.is_in(&self.page);
-        let is_other =
-            controls.sign_up.is_in(&[&self.page[..], &control.all_words(), &control.around].join(" "))
-                || purpose.map_or(is_elsewhere && !is_named, |purpose| purpose != ControlKind::SignIn)
-                || fields.iter().any(|field| pages.new_credentials.is_in(field));
-        let has_password = fields.iter().any(|field| pages.credentials.is_in(field));
-        let are_credentials =
-            fields.iter().all(|field| pages.credentials.is_in(field) || pages.identities.is_in(field));
-        !is_other
-            && if is_named {
-                are_credentials || has_password && fields.len() <= 3
-            } else {
-                has_password && are_credentials && fields.len() <= 2
+pub fn click<'t>(
+    label: &'t Label,
+    form: &mut Form<'t>,
+    following: Following<'t>,
+    declared: &Declared,
+) -> Judgement {
+    let click = Click { label, form, following };
+    let by_address = label.elements.iter().filter(|it| !it.address.is_empty());
+    let by_address =
+        by_address.map(|it| Request::visit(&it.address).judge(declared)).find(|it| !it.is_read());
+    let judgement = match (label.declared(declared).or(by_address), click.harmless()) {
+        (Some(judgement), _) => {
+            form.finish();
+            judgement
+        }
+        (None, Some(what)) => {
+            match what {
+                Harmless::Ends => form.finish(),
+                Harmless::Leaves => form.leave(),
+                Harmless::Stays => {}
             }
-    }
-}
-
-fn is_act(action: &Action) -> bool {
-    matches!(action, Action::Click(_) | Action::Submit(_) | Action::Visit(_) | Action::Fill { .. })
-}
-
-/// What the test expects before it next acts.
-fn expectations<'t>(following: &'t [&'t Action]) -> impl Iterator<Item = &'t str> {
-    let until_next = following.iter().take(HORIZON).take_while(|action| !is_act(action));
-    until_next
-        .filter_map(|action| if let Action::Expect(words) = action { Some(words.as_str()) } else { None })
-}
-
-pub fn announces_success(following: &[&Action]) -> bool {
-    expectations(following).any(|words| WORDS.pages.success.is_in(words) || WORDS.pages.states.is_in(words))
-}
-
-fn opens_form(following: &[&Action]) -> bool {
-    let next =
-        following.iter().take(HORIZON).find(|action| is_act(action) || matches!(action, Action::Choose(_)));
-    matches!(next, Some(Action::Fill { field, .. } | Action::Choose(field)) if !field.is_search())
-        || expectations(following).any(|words| WORDS.pages.forms.is_in(words))
-}
-
-/// Whether a button that may send the form comes later.
-fn is_sent_later(following: &[&Action]) -> bool {
-    following
-        .iter()
-        .take(HORIZON)
-        .take_while(|action| !matches!(action, Action::Visit(_) | Action::Reload))
-        .any(|action| match action {
-            Action::Click(label) => {
-                !matches!(label.role, Role::Passive | Role::Link)
-                    && !matches!(label.sense(), Some(ControlKind::Passive | ControlKind::Open))
+            Judgement::read()
+        }
+        (None, None) => {
+            let judgement = click.against();
+            if label.sense >= Sense::Advance && label.sense != Sense::Act || judgement.is_write() {
+                form.finish();
             }
-            other => matches!(other, Action::Submit(_) | Action::Fill { presses_enter: true, .. }),
-        })
-}
-
-/// Judges a click, and empties the form if the click sent it.
-pub fn click(label: &Label, form: &mut Form<'_>, following: &[&Action], declared: &Declared) -> Judgement {
-    if let Some(judgement) = label.declared(declared) {
-        form.clear();
-        return judgement;
-    } else if matches!(label.role, Role::Tick | Role::Switch)
-        || WORDS.pages.toggles.is_in(words::last(&label.own)) && label.sense().is_none()
-    {
-        return tick(label, following, declared);
-    }
-    let sense = label
-        .sense()
-        .filter(|sense| label.role != Role::Submit || *sense != ControlKind::Passive)
-        .or((label.role == Role::Submit).then_some(ControlKind::Submit));
-    let writes = |why: &str| Judgement::write(format!("clicks {}{why}", label.quoted()));
-    let unknown = || Judgement::unknown(format!("clicks {}, whose effect is not known", label.quoted()));
-    let (is_link, is_button, is_filled) =
-        (label.role == Role::Link, matches!(label.role, Role::Button | Role::Submit), form.is_filled());
-    let confirms = label.own.contains("confirm") || sense == Some(ControlKind::Agree);
-    let is_local = || {
-        sense::is_about_cookies(&label.context())
-            || form.page.split(' ').rev().take(2).any(|word| word == "cookie")
-            || matches!(&form.page[..], "cookies" | "help cookies")
+            judgement
+        }
     };
-    form.is_for_a_record |= matches!(sense, Some(ControlKind::Create | ControlKind::Open));
-    let judgement = match sense {
-        _ if label.role == Role::Passive && !WORDS.controls.commit.starts(&label.own) => {
-            return Judgement::read();
-        }
-        Some(ControlKind::SignIn | ControlKind::Search) => Judgement::read(),
-        Some(ControlKind::Dismiss) => return Judgement::read(),
-        _ if is_local() => Judgement::read(),
-        Some(ControlKind::Submit | ControlKind::Agree | ControlKind::Advance) | None
-            if form.is_sign_in(label) =>
-        {
-            Judgement::read()
-        }
-        Some(ControlKind::Submit | ControlKind::Advance)
-            if !confirms && (form.is_search() || !is_filled && label.is_search()) =>
-        {
-            Judgement::read()
-        }
-        None if !is_filled && (label.is_search() || form.is_search() && !is_button) => Judgement::read(),
-        Some(ControlKind::Commit)
-            if is_link && !WORDS.controls.commit.is_in(&label.context()) && !announces_success(following) =>
-        {
-            unknown()
-        }
-        Some(ControlKind::Commit) => writes(""),
-        Some(ControlKind::Submit) if is_link && label.own == "submit" && !is_filled => unknown(),
-        Some(ControlKind::Submit | ControlKind::Create) if is_link && form.typed.is_empty() && !confirms => {
-            Judgement::read()
-        }
-        Some(ControlKind::Create) if !is_filled && only_leads_to_sign_up(label) => Judgement::read(),
-        Some(ControlKind::Submit) => writes(""),
-        Some(ControlKind::Create) if is_filled => writes(" on a filled form"),
-        Some(ControlKind::Passive | ControlKind::Open) if is_link || !is_filled => return Judgement::read(),
-        None if is_link => Judgement::read(),
-        _ if announces_success(following) => writes(" and then expects a notice of success"),
-        Some(ControlKind::Passive) if !is_button || is_sent_later(following) => return Judgement::read(),
-        Some(ControlKind::Create) if opens_form(following) => return Judgement::read(),
-        Some(ControlKind::Advance)
-            if !is_filled && (is_link || matches!(words::first(&label.own), "next" | "go")) =>
-        {
-            Judgement::read()
-        }
-        None if label.role == Role::Text && !label.own.is_empty() => return Judgement::read(),
-        _ => unknown(),
-    };
-    form.clear();
+    let opens =
+        label.sense == Sense::Create || label.words.split(' ').any(|it| matches!(it, "edit" | "manage"));
+    form.is_for_a_record |= opens;
+    form.is_open |= opens;
+    (form.focus, form.opener) = (Some(label), Some(label));
     judgement
 }
 
-/// No account is made from an empty form. "Register" may be for an event, though, unless it is in the site's navigation.
-fn only_leads_to_sign_up(label: &Label) -> bool {
-    let table = &WORDS.controls;
-    table.sign_up.is_in(&label.own)
-        && (label.own.contains("account") || table.navigation.is_in(&label.context()))
+impl Click<'_, '_> {
+    /// `None` unless its role or its whole label shows that it only reads.
+    fn harmless(&self) -> Option<Harmless> {
+        let (label, form) = (self.label, self.form);
+        let is_link = label.role == Role::Link;
+        let sends = matches!(label.sense, Sense::Submit | Sense::Advance | Sense::Agree)
+            || label.sense.says_nothing() && !label.has_text() && label.role > Role::Link;
+        let is_on_consent_page = form.page.ends_with("cookies") && label.words.starts_with("save");
+        let is_local = label.sense == Sense::Cookies
+            || WORDS.labels.cookies.is_in(&label.around)
+            || label.function() == Sense::Cookies
+            || is_on_consent_page;
+        let found = match label.sense {
+            _ if is_local => return Some(Harmless::Ends),
+            Sense::SignIn if form.has_only_credentials() && !is_link => return Some(Harmless::Ends),
+            Sense::SignOut if !label.is_in_a_row() => return Some(Harmless::Leaves),
+            _ if sends && form.is_sign_in(label) => return Some(Harmless::Ends),
+            _ if label.words.contains("copy") && label.sense == Sense::Navigate => {
+                return Some(Harmless::Stays);
+            }
+            _ if label.role == Role::Passive && label.sense != Sense::Commit => Harmless::Stays,
+            _ if label.role == Role::Field && label.sense < Sense::Submit => Harmless::Stays,
+            Sense::Search if is_link => Harmless::Leaves,
+            Sense::Search => Harmless::Ends,
+            _ if sends && self.sends_a_search() => Harmless::Ends,
+            Sense::SignIn if is_link => Harmless::Leaves,
+            Sense::Navigate | Sense::Display if label.role == Role::Submit && form.is_filled() => {
+                return None;
+            }
+            Sense::Display if WORDS.pages.preferences.is_in(&form.page) => return None,
+            Sense::Navigate | Sense::Display if is_link => Harmless::Leaves,
+            Sense::Navigate | Sense::Display => Harmless::Stays,
+            Sense::Cancel | Sense::Close if label.is_in_a_row() => return None,
+            Sense::Cancel if form.may_be_sent => Harmless::Leaves,
+            Sense::Cancel if form.is_open || label.is_in_a_dialog() || form.is_filled() => Harmless::Ends,
+            Sense::Close if label.is_in_a_dialog() || form.opener.is_some_and(|it| it.role != Role::Link) => {
+                Harmless::Leaves
+            }
+            Sense::Noun | Sense::Blank if is_link || self.leads_to_a_page() => Harmless::Leaves,
+            Sense::Noun if self.is_a_choice_of_view() => Harmless::Stays,
+            Sense::Advance
+                if !form.is_filled() && (is_link || WORDS.pages.landmarks.is_in(&label.context())) =>
+            {
+                Harmless::Leaves
+            }
+            Sense::Create if !form.is_filled() && self.only_opens() => Harmless::Stays,
+            Sense::Submit | Sense::Act if is_link && !form.is_filled() && self.arrives() => Harmless::Leaves,
+            _ => return None,
+        };
+        (!self.following.confirms_a_change()).then_some(found)
+    }
+
+    fn sends_a_search(&self) -> bool {
+        let label = self.label;
+        let is_for_forms =
+            label.role == Role::Submit || matches!(label.sense, Sense::Submit | Sense::Advance);
+        let is_inside = WORDS.labels.search.is_in(&label.around) && !label.around.contains("result");
+        !label.words.contains("confirm")
+            && (self.form.is_search() && (is_for_forms || label.function() == Sense::Search)
+                || is_inside && (is_for_forms || self.form.is_search()))
+    }
+
+    /// The test expects the address that the label names.
+    fn arrives(&self) -> bool {
+        let is_echoed = |it: &super::selector::Element| match &it.text {
+            Some(text) => self.following.arrives_at(text),
+            None => it.ids.iter().chain([&self.label.name]).any(|id| self.following.arrives_at(id)),
+        };
+        self.label.elements.iter().all(is_echoed)
+    }
+
+    /// For a control that has no verb.
+    fn leads_to_a_page(&self) -> bool {
+        let label = self.label;
+        let is_in_navigation = WORDS.pages.landmarks.is_in(&label.around)
+            && label.role < Role::Choice
+            && label.sense == Sense::Noun;
+        // The name of a function that does nothing else is the control's label.
+        let is_same_call = |other: &Label| other.call == label.call;
+        let is_alone = !self.form.opener.is_some_and(is_same_call)
+            && !self.following.actions().any(|it| matches!(it, Action::Click(other) if is_same_call(other)));
+        let is_named = !label.has_text() && is_alone && label.function() <= Sense::Display;
+        label.role != Role::Submit
+            && !self.form.is_filled()
+            && (is_in_navigation || is_named || self.arrives())
+    }
+
+    /// It is an entry of the list that "Sort by" or "Language" has just opened.
+    fn is_a_choice_of_view(&self) -> bool {
+        self.label.role < Role::Switch && self.form.has_opened_a_view()
+    }
+
+    /// No record is made from an empty form, though "New document" may need none.
+    fn only_opens(&self) -> bool {
+        let (label, table) = (self.label, &WORDS.controls);
+        let is_link = label.role == Role::Link && !label.is_in_a_row();
+        let leads_to_sign_up = table.sign_up.is_in(&label.words)
+            && !label.words.contains("join")
+            && (is_link || label.words.contains("account") || WORDS.pages.landmarks.is_in(&label.context()));
+        !table.joiners.is_in(&label.words)
+            && (leads_to_sign_up || self.following.opens_form() || self.arrives())
+    }
+
+    fn against(&self) -> Judgement {
+        let (label, is_filled) = (self.label, self.form.is_filled());
+        let writes = |why: &str| Judgement::write(format!("clicks {}{why}", label.quoted()));
+        let unknown = label.doubt("clicks {}, whose effect is not known");
+        let is_link = label.role == Role::Link;
+        let is_submit = label.sense == Sense::Submit || label.role == Role::Submit;
+        match label.sense {
+            _ if self.following.announces_success() && !label.sense.is_harmless() => {
+                writes(" and then expects a notice of success")
+            }
+            Sense::Commit if is_link && !WORDS.controls.commit.is_in(&label.context()) => unknown,
+            Sense::Commit => writes(""),
+            _ if is_submit && is_link && !is_filled => unknown,
+            _ if is_submit
+                && self.form.has_password()
+                && self.form.has_only_credentials()
+                && !self.is_for_signing_up() =>
+            {
+                label.doubt("sends a password through {}, and may not be signing in")
+            }
+            _ if is_submit => writes(""),
+            Sense::Create if is_filled => writes(" on a filled form"),
+            _ if label.role < Role::Item && (is_link || label.has_text()) || label.resembles_a_read() => {
+                unknown
+            }
+            Sense::Noun | Sense::Blank | Sense::Act | Sense::Agree if !self.form.is_search() => {
+                unknown.opaque()
+            }
+            Sense::Advance if is_filled => unknown.opaque(),
+            _ => unknown,
+        }
+    }
+
+    fn is_for_signing_up(&self) -> bool {
+        let form = self.form;
+        form.is_for_a_record
+            || WORDS.pages.not_for_signing_in.is_in(&form.page)
+            || WORDS
+                .controls
+                .sign_up
+                .is_in(&[&form.page[..], &self.label.context(), &self.label.owners].join(" "))
+    }
 }
 
 /// Enter in a field, or a form's own `submit`.
-pub fn submit(label: &Label, form: &mut Form<'_>, following: &[&Action], declared: &Declared) -> Judgement {
-    let is_search = || label.is_search() || form.typed.last().is_some_and(|field| field.is_search());
+pub fn submit<'t>(
+    label: &'t Label,
+    form: &mut Form<'t>,
+    following: Following<'t>,
+    declared: &Declared,
+) -> Judgement {
+    let label = form.focus.filter(|_| label.is_missing()).unwrap_or(label);
+    let is_search = label.is_search() || label.words.contains("form") && form.is_search();
+    let names_a_record = sense::of(&label.words, Written::InCode) >= Sense::Create;
     let judgement = match label.declared(declared) {
         Some(judgement) => judgement,
-        None if form.is_sign_in(label) || is_search() => Judgement::read(),
-        None if form.typed.is_empty() && !label.own.is_empty() && label.role != Role::Passive => {
+        None if form.is_sign_in(label) => Judgement::read(),
+        // It vouches for no other field.
+        None if is_search && !following.confirms_a_change() => return Judgement::read(),
+        None if form.typed.is_empty() && label.role != Role::Field && !label.is_missing() => {
             return click(label, form, following, declared);
         }
-        None if announces_success(following)
-            || matches!(
-                label.sense(),
-                Some(ControlKind::Commit | ControlKind::Create | ControlKind::Open)
-            )
-            || form.typed.len() > 1 =>
+        None if following.announces_success()
+            || names_a_record
+            || form.typed.len() > 1 && !form.has_password() =>
         {
             Judgement::write(format!("submits a form from {}", label.quoted()))
         }
-        // There, Enter picks a suggestion.
-        None if form.typed.last().is_some_and(|field| field.has_suggestions) => Judgement::read(),
-        None => {
-            Judgement::unknown(format!("submits from {}, with an effect that is not known", label.quoted()))
-        }
+        None => label.doubt("submits from {}, with an effect that is not known"),
     };
-    form.clear();
+    form.finish();
     judgement
-}
-
-/// A field that no button follows may save by itself.
-pub fn change(field: &Label, following: &[&Action]) -> Judgement {
-    let is_kept = || {
-        following
-            .iter()
-            .take(HORIZON)
-            .take_while(|action| !is_act(action))
-            .any(|action| matches!(action, Action::Reload))
-    };
-    let is_an_update =
-        || field.callers.first().is_some_and(|name| WORDS.controls.updates.has(words::first(name)));
-    if field.is_search() {
-        Judgement::read()
-    } else if expectations(following).any(|words| WORDS.pages.success.is_in(words)) {
-        Judgement::write(format!("sets {} and then expects a notice of success", field.quoted()))
-    } else if (is_kept() || is_an_update())
-        && !is_sent_later(following)
-        && !WORDS.controls.display.is_in(&field.context())
-    {
-        Judgement::unknown(format!("sets {}, which may save by itself", field.quoted()))
-    } else {
-        Judgement::read()
-    }
-}
-
-/// So may a box or a switch, and more often.
-pub fn tick(label: &Label, following: &[&Action], declared: &Declared) -> Judgement {
-    let (context, table) = (label.context(), &WORDS.controls);
-    let is_harmless = label.is_search()
-        || table.local.is_in(&context)
-        || table.display.is_in(&context)
-        || has_phrase(&context, "remember me");
-    let is_switch = label.role == Role::Switch || WORDS.pages.toggles.is_in(&context);
-    match label.declared(declared) {
-        Some(judgement) => judgement,
-        None if is_harmless => Judgement::read(),
-        None if announces_success(following) => {
-            Judgement::write(format!("sets {} and then expects a notice of success", label.quoted()))
-        }
-        None if !is_switch && is_sent_later(following) => Judgement::read(),
-        None => Judgement::unknown(format!("sets {}, which may save by itself", label.quoted())),
-    }
 }

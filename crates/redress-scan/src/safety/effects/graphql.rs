@@ -13,10 +13,18 @@ pub fn writes(operation: &Operation, declared: &Declared) -> bool {
         pattern!(r"^((refresh|verify|obtain) )?((access|auth) )?token( (create|auth|refresh|verify))?$");
     let only_signs_in = |field: &String| {
         let words = words::split(field);
-        let is_sign_in =
-            WORDS.controls.sign_in.is_in(&words) && !WORDS.calls.writes.has(words::first(&words));
+        let is_whole = |(before, after): (&str, &str)| {
+            matches!(before, "" | "user" | "auth") && matches!(after, "" | "user" | "with password")
+        };
+        let names_nobody =
+            operation.arguments.iter().all(|name| WORDS.requests.sign_in_keys.is_in(&words::split(name)));
+        let is_sign_in = WORDS.labels.sign_in.around(&words).is_some_and(is_whole)
+            || WORDS.labels.sign_out.has(&words) && names_nobody;
+        // One that is given a name makes a key that lasts.
+        let is_kept =
+            operation.arguments.iter().any(|name| matches!(&name[..], "name" | "label" | "description"));
         let is_unseen_fragment = field.starts_with('.');
-        (issues_token.is_match(&words) || is_sign_in) && !is_unseen_fragment
+        (issues_token.is_match(&words) && !is_kept || is_sign_in) && !is_unseen_fragment
             || declared.reads.mutations.contains(field)
     };
     operation.kind == Kind::Mutation

@@ -1,15 +1,18 @@
 //! Reads an HTTP request from the call that sends it, whatever the client.
 
 use redress_core::graphql::Operation;
+use redress_core::paths::Language;
 use redress_core::words;
 
-use super::graphql;
+use super::action::Action;
+use super::vocabulary::{METHODS, WORDS};
+use super::{Judgement, graphql};
 use crate::trace::apis::Api;
 use crate::trace::heap::{Heap, Shape};
 use crate::trace::members::COMPUTED;
 use crate::trace::value::{HOLE, Step, Value};
 
-const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
+const VERBS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
 #[derive(Clone)]
 pub struct Request {
@@ -17,19 +20,17 @@ pub struct Request {
     pub methods: Vec<Option<&'static str>>,
     pub urls: Vec<String>,
     pub body: Body,
-    /// The page sends it, so the browser's mocks can catch it.
-    pub is_from_page: bool,
-    /// The words of the function that sends it.
-    pub caller: String,
+    /// The library that sends it. `None` for the page.
+    pub client: Option<String>,
 }
 
 #[derive(Clone, Default)]
 pub struct Body {
     pub operations: Vec<Operation>,
     /// It has a `query` whose text is not known.
-    pub has_unseen_query: bool,
-    /// The words of its keys.
-    pub keys: String,
+    has_unseen_query: bool,
+    /// The words of each key of its data.
+    pub keys: Vec<String>,
 }
 
 pub fn method_named(name: &str) -> Option<&'static str> {
@@ -41,7 +42,7 @@ pub fn method_named(name: &str) -> Option<&'static str> {
         "get_response" => "get",
         other => other,
     };
-    METHODS.into_iter().find(|method| method.eq_ignore_ascii_case(name))
+    VERBS.into_iter().find(|method| method.eq_ignore_ascii_case(name))
 }
 
 /// A method as a text, or as a constant such as `HTTPMethod.POST`.
@@ -81,32 +82,84 @@ pub fn option<'a>(heap: &Heap<'a>, values: &[Value<'a>], keys: &[&str]) -> Vec<V
     found.flat_map(|value| value.alternatives().to_vec()).filter(|value| !value.is_absent()).collect()
 }
 
-/// `None` if the call sends nothing, as one that sets a client up.
-pub fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
+/// A header or parameter by which a server is told to go by another method.
+pub fn names_the_method(key: &str) -> bool {
+    ["_method", "x-http-method-override", "x-http-method", "x-method-override"]
+        .iter()
+        .any(|it| it.eq_ignore_ascii_case(key))
+}
+
+/// The methods that such a key asks for, anywhere in a call's options.
+fn overrides<'a>(heap: &Heap<'a>, value: Value<'a>, depth: usize, found: &mut Vec<Option<&'static str>>) {
+    let records = value
+        .alternatives()
+        .iter()
+        .filter_map(|it| it.id())
+        .filter(|id| depth < 3 && heap[*id].shape == Shape::Record);
+    for (key, value) in records.flat_map(|id| heap[id].fields()) {
+        if names_the_method(key) {
+            found.extend(value.alternatives().iter().map(|method| method_in(*method)));
+        }
+        overrides(heap, *value, depth + 1, found);
+    }
+}
+
+/// Each address that a call's first argument may be, with the parameters that its options add.
+pub fn addresses<'a>(heap: &Heap<'a>, values: &[Value<'a>]) -> Vec<String> {
+    let mut stated = option(heap, &values[..values.len().min(1)], &["url", "uri", "path"]);
+    if stated.is_empty() {
+        stated.extend(values.first().map_or(&[][..], Value::alternatives));
+    }
+    let records = option(heap, values, &["params", "qs", "searchParams"]);
+    let parameters = records.iter().filter_map(|it| it.id()).flat_map(|id| heap[id].fields());
+    let parameters: String =
+        parameters.map(|(key, value)| format!("&{key}={}", value.text().unwrap_or_default())).collect();
+    let with_parameters = |url: String| match parameters.is_empty() || url.contains('?') {
+        true => url + &parameters,
+        false => format!("{url}?{}", &parameters[1..]),
+    };
+    stated.into_iter().map(spell).map(with_parameters).collect()
+}
+
+pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
+    let name = step.call.name;
+    let sets_up = || {
+        METHODS.http.set_up.has(name)
+            || METHODS.data.has(name)
+            || name.starts_with(char::is_uppercase)
+            || name == "new"
+            || name.ends_with('?')
+            || matches!(words::first(&words::split(name)), "get" | "is" | "expect" | "to" | "with" | "set")
+                && name != "withMethod"
+            || step.call.parent.is_none()
+            || step.call.values().is_empty() && step.language() == Language::Ruby
+    };
+    match read(heap, step) {
+        Some(request) => Action::Request(Box::new(request)),
+        None if sets_up() || sends_by_method(name) => Action::Nothing,
+        None => Action::Judged(Judgement::unproved(
+            format!("calls `{name}` of an HTTP client, which may send anything"),
+            name,
+        )),
+    }
+}
+
+/// It is told its method by an argument or an option.
+fn sends_by_method(name: &str) -> bool {
+    "request fetch api open urlopen urlretrieve Request ajax stream execute run_request send_request build_request inject generic"
+        .split(' ')
+        .any(|it| it == name)
+}
+
+/// `None` if the call is not known to send anything.
+fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
     let call = step.call;
     let mut values = call.values();
     let body = Body::of(heap, values);
     let name = if call.name == "new" { call.owner() } else { call.name };
     let is_direct = name.is_empty() || call.parent.is_none() || name == call.root();
-    let takes_method = is_direct
-        || matches!(
-            name,
-            "request"
-                | "fetch"
-                | "api"
-                | "open"
-                | "urlopen"
-                | "Request"
-                | "ajax"
-                | "stream"
-                | "execute"
-                | "run_request"
-                | "send_request"
-                | "build_request"
-                | "inject"
-                | "generic"
-        );
-    let methods = match method_named(name) {
+    let takes_method = is_direct || sends_by_method(name);
+    let mut methods = match method_named(name) {
         Some(method) => vec![Some(method)],
         None if name == COMPUTED => vec![None],
         None if name == "mutate" || name == "mutation" => vec![Some("POST")],
@@ -141,9 +194,10 @@ pub fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
                 leading.iter().map(|method| method_in(*method)).collect()
             } else if !stated.is_empty() {
                 stated.into_iter().map(method_in).collect()
-            } else if matches!(name, "Request" | "urlopen")
-                && call.root() == "urllib"
-                && (values.get(1).is_some_and(|data| data.id().is_none())
+            } else if call.root() == "urllib"
+                && (values
+                    .get(if name == "urlretrieve" { 3 } else { 1 })
+                    .is_some_and(|data| data.id().is_none() && !matches!(data, Value::Nothing))
                     || !option(heap, values, &["data"]).is_empty())
             {
                 vec![Some("POST")]
@@ -160,22 +214,24 @@ pub fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
             }
         }
     };
-    let stated = option(heap, &values[..values.len().min(1)], &["url", "uri", "path"]);
-    let given = if stated.is_empty() { values.first().map_or(&[][..], Value::alternatives) } else { &stated };
-    let mut urls: Vec<String> = given.iter().map(|url| spell(*url)).collect();
+    let given = call.chain().flat_map(|link| link.values());
+    given.for_each(|value| overrides(heap, *value, 0, &mut methods));
+    let mut urls = addresses(heap, values);
     // A client may be made for one address.
-    if urls.is_empty() {
-        urls.push(call.chain().skip(1).find_map(|link| link.argument(0).text()).unwrap_or("‹›").to_owned());
+    if urls.is_empty() || urls.iter().any(|url| url.contains('{') && !body.operations.is_empty()) {
+        urls = vec![call.chain().skip(1).find_map(|link| link.argument(0).text()).unwrap_or("‹›").to_owned()];
     }
-    let is_from_page = step.site.chain().any(|site| site.name.starts_with("evaluate"));
-    Some(Request {
-        methods,
-        urls,
-        body,
-        is_from_page,
-        caller: step.site.caller.map(|site| words::split(site.name)).unwrap_or_default(),
-    })
+    let is_from_page =
+        step.site.chain().any(|site| site.name.starts_with("evaluate")) && call.root() == "fetch";
+    Some(Request { methods, urls, body, client: (!is_from_page).then(|| call.root().to_owned()) })
 }
+
+/// A client's options that hold the body.
+const DATA: [&str; 7] = ["data", "json", "body", "form", "multipart", "payload", "content"];
+/// Its other options.
+const OPTIONS: &str = "headers method url uri params qs auth cookies timeout verify credentials mode cache signal log encoding \
+    failOnStatusCode followRedirect allow_redirects follow_redirects maxRedirects redirect ignoreHTTPSErrors validateStatus \
+    withCredentials baseURL retryOnStatusCodeFailure fetchPolicy";
 
 impl Body {
     pub fn of<'a>(heap: &Heap<'a>, values: &[Value<'a>]) -> Self {
@@ -184,26 +240,40 @@ impl Body {
         body
     }
 
+    /// Anything else may be a record that holds a query, such as a saved search.
+    pub fn is_only_graphql(&self) -> bool {
+        let is_its_key = |key: &String| {
+            matches!(&key[..], "query" | "mutation" | "variables" | "operation name" | "extensions")
+        };
+        !self.has_unseen_query && self.keys.iter().all(is_its_key)
+    }
+
+    pub fn has_password(&self) -> bool {
+        self.keys.iter().any(|key| WORDS.pages.credentials.is_in(key))
+    }
+
     fn read<'a>(&mut self, heap: &Heap<'a>, value: Value<'a>, depth: usize) {
         match value {
             Value::Text(text) if text.text.contains('{') => {
-                self.operations.extend(graphql::operations(text.text))
+                self.operations.extend(graphql::operations(text.text));
+                if let Ok(serde_json::Value::Object(fields)) = serde_json::from_str(text.text) {
+                    self.keys.extend(fields.keys().map(|key| words::split(key)));
+                }
             }
-            Value::Text(text) if text.text.contains("grant_type=") => {
-                words::add(&mut self.keys, "grant_type")
+            Value::Text(text) if text.text.contains('=') && !text.text.contains(['/', ' ']) && depth < 2 => {
+                let pairs = text.text.split('&').filter_map(|pair| pair.split_once('='));
+                self.keys.extend(pairs.map(|(key, _)| words::split(key)));
             }
             Value::Either(all) => all.iter().for_each(|one| self.read(heap, *one, depth)),
             Value::Object(id) if depth < 3 && heap[id].shape != Shape::Class => {
-                for (key, value) in heap[id]
-                    .fields()
-                    .iter()
-                    .filter(|(key, _)| !matches!(*key, "headers" | "variables"))
-                    .take(40)
-                {
-                    words::add(&mut self.keys, key);
-                    self.has_unseen_query |= *key == "query"
-                        && value.text().is_none_or(|text| text.starts_with(HOLE[0]) && !text.contains('{'));
-                    self.read(heap, *value, depth + 1);
+                let is_option = |key: &str| depth == 0 && OPTIONS.split_whitespace().any(|it| it == key);
+                for (key, value) in heap[id].fields().iter().filter(|(key, _)| !is_option(key)).take(40) {
+                    self.keys.extend((depth > 0 || !DATA.contains(key)).then(|| words::split(key)));
+                    let is_seen = |one: &Value<'a>| one.text().is_some_and(|text| text.contains('{'));
+                    self.has_unseen_query |= *key == "query" && !value.alternatives().iter().all(is_seen);
+                    if *key != "variables" {
+                        self.read(heap, *value, depth + 1);
+                    }
                 }
                 heap[id].items.iter().take(40).for_each(|item| self.read(heap, *item, depth + 1));
             }

@@ -1,164 +1,321 @@
-//! What a control's words say that it does.
+//! What a control's label says that it does. One word may speak against a control, but only a whole label clears it.
 
 use redress_core::words;
 
-use super::label::{Label, Role};
+use super::label::Label;
+use super::selector::{Element, Role};
 use super::vocabulary::WORDS;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ControlKind {
+/// From the least to the most doubtful.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sense {
+    /// It shows or hides something, or leads to a page.
+    Navigate,
+    /// It sets what the browser keeps, such as a theme.
+    Display,
+    Cookies,
+    Search,
     SignIn,
-    Commit,
+    SignOut,
+    /// "Close", which does not say what.
+    Close,
+    /// "Cancel", likewise.
+    Cancel,
+    /// No verb: the name of a page, or of a value to be set.
+    Noun,
+    /// It has no words.
+    #[default]
+    Blank,
+    Advance,
+    Agree,
+    /// A verb whose effect is not known.
+    Act,
     /// It commits a filled form, and else may only open one.
     Create,
     Submit,
-    Agree,
-    Advance,
-    Search,
-    Open,
-    /// It leaves a form or dialog, or shows something of it.
-    Dismiss,
-    Passive,
-    /// A verb that is in no other table.
-    Act,
+    Commit,
 }
 
-/// On a button, a first word is a verb and a noun says nothing. Elsewhere "Order history" names a place.
-pub fn of(words: &str, is_button: bool) -> Option<ControlKind> {
-    let table = &WORDS.controls;
-    let (first, last, count) = (words::first(words), words::last(words), words.split(' ').count());
-    let is_container = table.containers.has(last);
-    let names_place = count > 1 && !is_button && (table.places.has(last) || is_container);
-    let commits = table.commit.is_in(words);
-    let ends = words.split(' ').any(|word| matches!(word, "cancel" | "close"));
-    let is_surface =
-        |word: &str| table.surfaces.is_in(word) || table.dismiss.is_in(word) || table.passive.is_in(word);
-    let acts_first =
-        table.commit.starts(words) || table.create.starts(words) || table.commit_first.has(first);
-    Some(match first {
-        "" => return None,
-        _ if is_about_cookies(words) => ControlKind::Dismiss,
-        _ if table.sign_up.is_in(words) && !names_place => ControlKind::Create,
-        _ if table.sign_in.is_in(words) && !commits => ControlKind::SignIn,
-        _ if table.search.is_in(words) && !table.keeps.is_in(words) => ControlKind::Search,
-        "view" | "show" | "hide" | "see" | "download" | "back" | "no" | "how" | "learn" | "read"
-        | "preview" => ControlKind::Dismiss,
-        // "Cancel order" is not "Cancel".
-        _ if ends
-            && !table.surfaces.is_in(words)
-            && (table.records.is_in(words) || words.starts_with("yes")) =>
-        {
-            ControlKind::Commit
-        }
-        "cancel" | "close" if !words.split(' ').all(is_surface) => ControlKind::Commit,
-        _ if table.dismiss.is_in(words)
-            && (last == "cancel" || !commits && !acts_first && !table.submit.is_in(words)) =>
-        {
-            ControlKind::Dismiss
-        }
-        _ if commits && (!names_place || table.commit.starts(words)) => ControlKind::Commit,
-        _ if table.reactions.is_in(words) && !table.places.has(last) => ControlKind::Commit,
-        _ if table.submit.is_in(words) && (!names_place || table.submit.starts(words)) => ControlKind::Submit,
-        _ if table.commit_first.has(first) && !names_place => ControlKind::Commit,
-        _ if table.create.is_in(words) && (!names_place || table.create.starts(words)) => ControlKind::Create,
-        _ if table.agree.has(first) => ControlKind::Agree,
-        // "Clear filters" and "Copy link" are harmless. "Clear cart" and "Copy project" are not.
-        _ if table.verbs.has(first) && !words.split(' ').skip(1).all(is_surface) => ControlKind::Act,
-        _ if table.open.is_in(words) => ControlKind::Open,
-        _ if table.advance.is_in(words) && !table.passive.is_in(words) => ControlKind::Advance,
-        _ if table.passive.starts(words) || table.passive.is_in(last) || is_container && !is_button => {
-            ControlKind::Passive
-        }
-        _ if is_verb(first) => ControlKind::Act,
-        _ => return None,
-    })
+impl Sense {
+    pub fn is_harmless(self) -> bool {
+        self <= Self::SignOut
+    }
+
+    pub fn says_nothing(self) -> bool {
+        matches!(self, Self::Noun | Self::Blank)
+    }
 }
 
-pub fn is_about_cookies(words: &str) -> bool {
-    let table = &WORDS.controls;
-    table.local.is_in(words) && (table.consents.is_in(words) || !words.contains(' '))
-        || words == "accept all"
-        || words == "reject all"
+/// Who the words were written for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Written {
+    ForUsers,
+    /// An id or a variable, which may start with where the control is.
+    InCode,
 }
 
-fn is_verb(word: &str) -> bool {
+fn all(words: &str, is_it: impl Fn(&str) -> bool) -> bool {
+    words.is_empty() || words.split(' ').all(is_it)
+}
+
+fn is_widget(word: &str) -> bool {
+    WORDS.labels.widgets.has(word) || WORDS.labels.qualifiers.has(word)
+}
+
+fn is_of_the_page(word: &str) -> bool {
+    is_widget(word) || WORDS.labels.places.has(word)
+}
+
+pub fn is_verb(word: &str) -> bool {
     let table = &WORDS.controls;
-    let is_again = word
-        .strip_prefix("re")
-        .or(word.strip_prefix("un"))
-        .is_some_and(|verb| table.commit.is_in(verb) || table.commit_first.has(verb));
-    is_again
-        || table.verbs.has(word)
+    let is_listed =
+        |verb: &str| table.verbs.has(verb) || table.commit_first.has(verb) || table.commit.has(verb);
+    is_listed(word)
+        || word.strip_prefix("re").or(word.strip_prefix("un")).is_some_and(is_listed)
         || word.len() > 5 && table.verb_endings.0.iter().any(|ending| word.ends_with(&**ending))
 }
 
-/// A function's name may list several steps, as `findAndEdit` does.
-fn of_function(name: &str) -> Option<ControlKind> {
+/// The words name one thing, and no further step.
+fn is_a_thing(words: &str) -> bool {
     let table = &WORDS.controls;
-    match words::first(name) {
-        "open" | "go" | "goto" | "navigate" | "visit" | "expand" | "verify" | "assert" => {
-            Some(ControlKind::Passive)
+    !table.joiners.is_in(words) && !table.commit.is_in(words) && !table.submit.is_in(words)
+}
+
+/// The same, and none of them could be a verb.
+fn is_a_name(words: &str) -> bool {
+    let table = &WORDS.controls;
+    let is_plain = |word: &str| !is_verb(word) || WORDS.labels.handles.has(word) || word == "link";
+    is_a_thing(words) && all(words, is_plain) && !table.create.is_in(words) && !table.reactions.is_in(words)
+}
+
+/// A word of a function such as `safeClickWithRetry`, which says nothing of the element.
+pub fn only_wraps(word: &str) -> bool {
+    let words = "safe safely force wait and then on with retry when until ready visible if present exists do try js robust smart \
+        button link text scroll to into view fill type press input field value keys send by";
+    word.is_empty() || words.split_whitespace().any(|it| it == word)
+}
+
+/// `None` unless the whole label is understood, and harmless.
+fn cleared(words: &str, written: Written) -> Option<Sense> {
+    let (table, in_code) = (&WORDS.labels, written == Written::InCode);
+    let (first, rest) = words.split_once(' ').unwrap_or((words, ""));
+    let is_part =
+        |word: &str| is_of_the_page(word) || matches!(word, "submit" | "form" | "item" | "now" | "here");
+    if let Some((before, after)) = table.sign_out.around(words) {
+        return (all(before, is_part) && all(after, is_part) && !words.contains("all"))
+            .then_some(Sense::SignOut);
+    } else if let Some((before, after)) = table.sign_in.around(words) {
+        let (how, whom) = after.split_once(' ').unwrap_or((after, ""));
+        let is_own =
+            all(after, is_part) || matches!(how, "with" | "via" | "using" | "as" | "to") && is_a_thing(whom);
+        let is_led_up_to = all(before, is_part) || table.leads.has(before) || in_code && is_a_name(before);
+        return (is_own && is_led_up_to).then_some(Sense::SignIn);
+    } else if table.sign_in_steps.has(words) {
+        return Some(Sense::SignIn);
+    } else if table.cookies.is_in(words) && !WORDS.controls.create.is_in(words) && is_about_consent(words) {
+        return Some(Sense::Cookies);
+    } else if let Some((before, after)) = table.search.around(words).filter(|_| !words.contains("saved")) {
+        let is_modifier = |word: &str| table.search_modifiers.has(word) || in_code && is_a_name(word);
+        let sought = after.strip_prefix("for ").unwrap_or(after);
+        let is_sought =
+            all(after, |it| is_part(it) || table.search_modifiers.has(it) || table.search.has(it))
+                || !after.contains("result") && if in_code { is_a_name(sought) } else { is_a_thing(sought) };
+        if all(before, is_modifier) && is_sought {
+            return Some(Sense::Search);
         }
-        // The wrapper of a driver's own look-up.
-        "find" if !name.contains(' ') || name.contains("element") => None,
-        _ if table.search.is_in(name)
-            && name.split(' ').any(|word| table.open.is_in(word) || table.create.is_in(word)) =>
+    }
+    if let Some((before, after)) = table.display.around(words) {
+        let is_setting =
+            |it: &str| is_widget(it) || table.handles.has(it) || table.display.has(it) || it == "items";
+        if all(before, is_setting) && all(after, is_setting) {
+            return Some(Sense::Display);
+        }
+    }
+    let only = |verbs: &[&str]| {
+        words.split(' ').any(|word| verbs.contains(&word))
+            && all(words, |word| {
+                verbs.contains(&word) || matches!(word, "button" | "btn" | "icon" | "link" | "x")
+            })
+    };
+    let handles_a_widget =
+        words.split(' ').any(|word| table.widgets.has(word) || word == "page" || word == "link")
+            && all(words, |word| is_widget(word) || table.handles.has(word) || word == "cancel");
+    let shows_a_place = matches!(first, "open" | "hide" | "toggle" | "close" | "refresh")
+        && all(rest, |it| {
+            is_widget(it) || matches!(it, "details" | "more" | "options" | "password" | "help" | "info")
+        })
+        || first == "open" && all(rest, is_of_the_page) && !rest.contains("account");
+    let opener =
+        words.rsplit(' ').find(|word| !matches!(*word, "button" | "btn" | "icon" | "toggle" | "trigger"));
+    let names_a_widget = opener
+        .is_some_and(|it| if in_code { table.widgets.has(it) } else { it == "menu" || it == "tab" })
+        || in_code && WORDS.pages.landmarks.has(first);
+    match () {
+        () if only(&["cancel"]) => Some(Sense::Cancel),
+        () if only(&["close", "dismiss"]) => Some(Sense::Close),
+        () if handles_a_widget
+            || shows_a_place && !rest.is_empty()
+            || all(words, is_of_the_page) && !all(words, |word| table.qualifiers.has(word))
+            || only(&["previous", "prev", "refresh", "reload", "print", "copy"])
+            || table
+                .leads
+                .after(words)
+                .is_some_and(|thing| is_a_thing(thing) && !is_shown_elsewhere(words))
+            || names_a_widget
+                && is_a_name(words)
+                && (!is_verb(first) || in_code && first != "reset" && first != "clear") =>
         {
-            Some(ControlKind::Act)
+            Some(Sense::Navigate)
         }
-        _ => of(name, true),
+        () => None,
     }
 }
 
-impl Label {
-    /// Its own words count most, but any of its names may show that it commits.
-    pub fn sense(&self) -> Option<ControlKind> {
-        let is_button = matches!(self.role, Role::Button | Role::Submit);
-        let own = of(&self.own, is_button)
-            .filter(|sense| !(self.is_borrowed && is_button && *sense == ControlKind::Passive));
-        let (named, by_caller) = (of(&self.names, is_button), self.function());
-        let is_worded = !self.is_borrowed && !self.own.is_empty() && self.is_visible;
-        let commits = |sense: &ControlKind| matches!(sense, ControlKind::Commit | ControlKind::Submit);
-        match (own, named) {
-            _ if self.role == Role::Passive => own,
-            (Some(ControlKind::Passive), _) if !is_worded => {
-                named.filter(commits).or(by_caller.filter(commits)).or(own)
-            }
-            (
-                None | Some(ControlKind::Submit | ControlKind::Agree | ControlKind::Advance),
-                Some(ControlKind::SignIn | ControlKind::Search | ControlKind::Commit),
-            ) => named,
-            (None, None) if is_worded => by_caller.filter(|sense| {
-                *sense == ControlKind::Commit && self.role != Role::Link
-                    || is_button && *sense != ControlKind::SignIn
-            }),
-            (None, None) => by_caller.filter(|sense| *sense != ControlKind::SignIn),
-            _ => own.or(named),
+/// "Show in listings" and "Show to members" are settings.
+fn is_shown_elsewhere(words: &str) -> bool {
+    words.starts_with("show ") && words.split(' ').any(|word| matches!(word, "in" | "to" | "my"))
+}
+
+fn is_about_consent(words: &str) -> bool {
+    let consents = "accept reject refuse allow decline deny agree consent banner settings preferences policy notice bar essential \
+        necessary additional optional analytics only all close dismiss hide manage save ok got it i the use of message handler";
+    all(words, |word| {
+        WORDS.labels.cookies.has(word) || is_widget(word) || consents.split_whitespace().any(|it| it == word)
+    })
+}
+
+pub fn of(words: &str, written: Written) -> Sense {
+    let table = &WORDS.controls;
+    let (first, last) = (words::first(words), words::last(words));
+    // "Order history" is no order.
+    let names_place =
+        first != last && (WORDS.labels.places.has(last) || matches!(last, "tab" | "page" | "status"));
+    let ends = words.split(' ').any(|word| matches!(word, "cancel" | "close"));
+    match () {
+        () if words.is_empty() => Sense::Blank,
+        () if let Some(sense) = cleared(words, written) => sense,
+        () if table.commit.is_in(words) && (!names_place || table.commit.starts(words)) => Sense::Commit,
+        () if table.sign_up.is_in(words) => Sense::Create,
+        () if ends && (table.records.is_in(words) || first == "yes") => Sense::Commit,
+        () if table.reactions.is_in(words) && !names_place => Sense::Commit,
+        () if table.submit.is_in(words) && (!names_place || table.submit.starts(words)) => Sense::Submit,
+        () if table.commit_first.has(first) && !names_place => Sense::Commit,
+        () if table.create.is_in(words) => Sense::Create,
+        () if table.agree.has(first) => Sense::Agree,
+        () if table.advance.starts(words) || table.advance.has(last) => Sense::Advance,
+        () if table.commit_first.has(first) && !table.verbs.has(first) && !table.joiners.is_in(words) => {
+            Sense::Noun
         }
+        () if is_verb(first) || WORDS.labels.sign_out.is_in(words) || WORDS.labels.leads.starts(words) => {
+            Sense::Act
+        }
+        () if written == Written::InCode
+            && words.split(' ').skip(1).any(|it| is_verb(it) && it != "link") =>
+        {
+            Sense::Act
+        }
+        () => Sense::Noun,
+    }
+}
+
+/// The kind of control that an id or a variable says it is.
+fn role_named(words: &str) -> Role {
+    let has = |names: &[&str]| words.split(' ').any(|word| names.contains(&word));
+    match words::last(words) {
+        _ if has(&["checkbox", "radio", "option"]) => Role::Choice,
+        "switch" | "toggle" => Role::Switch,
+        _ if has(&["button", "btn"]) => Role::Button,
+        "link" | "links" => Role::Link,
+        "input" | "field" | "textbox" | "textarea" | "combobox" | "select" => Role::Field,
+        "heading" | "title" => Role::Passive,
+        _ => Role::Unstated,
+    }
+}
+
+/// The text that a person sees decides. Without one, any id or name may clear it, unless another speaks against that.
+fn of_element(element: &Element, name: &str) -> (Role, Sense) {
+    let names = || element.ids.iter().map(String::as_str).chain([name]).filter(|it| !it.is_empty());
+    let in_code = || names().map(|words| of(words, Written::InCode));
+    let (against, is_doubted) = (in_code().max().unwrap_or_default(), in_code().any(|it| it > Sense::Blank));
+    let cleared = in_code().filter(|sense| *sense <= Sense::Cancel && !element.is_computed).max();
+    let text = element.text.as_ref().map_or(Sense::Blank, |text| of(text, Written::ForUsers));
+    let sense = match (text, cleared) {
+        (Sense::Blank, Some(sense)) if !is_doubted => sense,
+        // `#login [name=submit]`.
+        (
+            Sense::Blank | Sense::Submit | Sense::Advance | Sense::Agree,
+            Some(sense @ (Sense::SignIn | Sense::Search)),
+        ) if against <= Sense::Agree || against == Sense::Submit => sense,
+        (Sense::Blank, _) if is_doubted => against,
+        (Sense::Noun | Sense::Advance | Sense::Agree | Sense::Cancel | Sense::Close, _)
+            if against == Sense::Commit =>
+        {
+            against
+        }
+        (Sense::Blank, _) if names().next().is_some() && !element.is_computed => Sense::Noun,
+        _ if element.is_computed && text < Sense::Blank => Sense::Blank,
+        _ => text,
+    };
+    let named = || names().map(role_named).filter(|role| *role != Role::Unstated).max();
+    let role = match element.role {
+        Role::Unstated => {
+            named().filter(|role| *role > Role::Unstated || !element.is_computed).unwrap_or_default()
+        }
+        // Such a link goes nowhere, so a script does its work.
+        Role::Link if element.address == "#" || element.address.starts_with("javascript") => Role::Unstated,
+        role => role,
+    };
+    // "Menu toggle" is no setting.
+    (
+        if role == Role::Switch && element.role != role && sense == Sense::Navigate {
+            Role::Button
+        } else {
+            role
+        },
+        sense,
+    )
+}
+
+/// The most doubtful of what it may be.
+pub fn of_label(label: &Label) -> (Role, Sense) {
+    let each = label.elements.iter().map(|element| of_element(element, &label.name));
+    let (role, sense) = each.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))).unwrap_or_default();
+    let by_function = label.function();
+    let is_outweighed = sense.says_nothing() && role > Role::Link && by_function >= Sense::Create;
+    (role, if is_outweighed { by_function } else { sense })
+}
+
+impl Label {
+    /// That of the name of the function which makes the action.
+    pub fn function(&self) -> Sense {
+        self.callers.first().map_or(Sense::Blank, |name| of_function(name))
     }
 
-    /// That of the function which makes the action.
-    pub fn function(&self) -> Option<ControlKind> {
-        self.callers.first().and_then(|name| of_function(name))
+    pub fn has_text(&self) -> bool {
+        self.elements.iter().any(|element| element.text.is_some() || element.is_computed)
     }
 
-    pub fn is_search(&self) -> bool {
-        let table = &WORDS.controls;
-        let words = [&self.own[..], &self.names, &self.around].join(" ");
-        let by_function = || {
-            self.callers.iter().take(2).find_map(|name| {
-                of_function(name).filter(|it| *it != ControlKind::Act || name.contains(" and "))
-            }) == Some(ControlKind::Search)
-        };
-        table.search.is_in(&words) || self.own == "q" || by_function()
+    /// Some word of it would be harmless, were it the whole label.
+    pub fn resembles_a_read(&self) -> bool {
+        let (table, context) = (&WORDS.labels, self.context());
+        let vocabularies =
+            [&table.sign_in, &table.sign_out, &table.search, &table.leads, &table.display, &table.cookies];
+        vocabularies.iter().any(|it| it.is_in(&context))
+            || context
+                .split(' ')
+                .any(|word| table.widgets.has(word) || table.places.has(word) || table.handles.has(word))
     }
+}
 
-    pub fn context(&self) -> String {
-        [&self.own, &self.names, &self.around]
-            .into_iter()
-            .chain(&self.callers)
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join(" ")
+pub fn of_function(name: &str) -> Sense {
+    let name = name
+        .strip_prefix("on ")
+        .or(name.strip_prefix("do "))
+        .or(name.strip_prefix("perform "))
+        .unwrap_or(name);
+    match words::first(name) {
+        // The wrapper of a driver's own look-up.
+        "find" => Sense::Blank,
+        _ => of(name, Written::InCode),
     }
 }

@@ -132,6 +132,9 @@ impl<'a> Lowering<'a, '_> {
     pub(super) fn key(&self, key: &PropertyKey<'_>) -> Option<&'a str> {
         match key {
             PropertyKey::PrivateIdentifier(_) => Some(self.source(span(key))),
+            PropertyKey::StaticMemberExpression(it) if it.object.is_specific_id("Symbol") => {
+                Some(self.source(span(key)))
+            }
             _ => key.static_name().map(|name| self.word(&name)),
         }
     }

@@ -133,7 +133,10 @@ impl<'a> Lowering<'a, '_> {
             _ => Binding::Constant,
         };
         let bind = |it: &ast::VariableDeclarator<'_>| {
-            let sides = [self.pattern(&it.id), self.optional(it.init.as_ref(), span(it))];
+            let value = self.optional(it.init.as_ref(), span(it));
+            let value =
+                if variables.kind.is_using() { value.span.of(Node::Enter(self.keep(value))) } else { value };
+            let sides = [self.pattern(&it.id), value];
             span(it).of(Node::Bind(binding, self.keep(sides)))
         };
         match variables.declarations.as_slice() {

@@ -165,6 +165,9 @@ impl<'a> Lowering<'a, '_> {
             let first = path.split('.').next().unwrap_or(path);
             imports.push(match (module, alias) {
                 ("", Some(_)) => import(path, None, alias),
+                ("", None) if first != path => at.of(Node::Sequence(
+                    self.list([import(path, None, Some("#")), import(first, None, Some(first))]),
+                )),
                 ("", None) => import(first, None, Some(first)),
                 _ => import(module, Some(path), alias.or(Some(path))),
             });

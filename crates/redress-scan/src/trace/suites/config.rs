@@ -4,20 +4,25 @@ use redress_core::paths::{self, folder_of, join};
 use redress_core::regex::Regex;
 use redress_core::roles;
 
-use super::TracedTest;
+use super::{Entry, TracedTest};
 use crate::project::imports::Imported;
 use crate::syntax::source::Source;
 use crate::trace::Tracer;
-use crate::trace::apis::Api;
+use crate::trace::apis::{APIS, Api};
+use crate::trace::heap::Shape;
 use crate::trace::value::{Arguments, Value};
 
 /// The settings that name support files.
 const FOR_EACH_FILE: [&str; 4] = ["setupFiles", "setupFilesAfterEnv", "require", "file"];
+/// Those that name a class whose methods the runner calls.
+const ENVIRONMENTS: [&str; 2] = ["testEnvironment", "environment"];
 const FOR_THE_SUITE: [&str; 2] = ["globalSetup", "globalTeardown"];
 
 /// Code that runs whichever tests are selected.
 pub enum SetUp<'a> {
     Global(&'a str, TracedTest<'a>),
+    /// What the settings do as they load.
+    Settings(TracedTest<'a>),
     /// A test file of a Playwright project that others depend on.
     Project(&'a str),
 }
@@ -77,13 +82,27 @@ impl<'a> Tracer<'a> {
         settings: Value<'a>,
         keys: &[&str],
     ) -> Vec<Result<&'a str, &'a str>> {
-        let named: Vec<Value<'a>> =
-            keys.iter().flat_map(|key| self.texts(self.heap.field(settings, key))).collect();
+        let projects = self.heap.field(settings, "projects").map(|all| self.items(all)).unwrap_or_default();
+        let mut named: Vec<Value<'a>> = Vec::new();
+        for settings in settings.alternatives().iter().chain(&projects) {
+            let settings = self.heap.field(*settings, "test").unwrap_or(*settings);
+            for value in keys.iter().filter_map(|key| self.heap.field(settings, key)).collect::<Vec<_>>() {
+                let is_computed =
+                    value.alternatives().iter().any(|it| matches!(it, Value::Foreign(_) | Value::Data));
+                named.extend(
+                    self.texts(Some(value))
+                        .into_iter()
+                        .chain(is_computed.then(|| self.text("‹a computed file›"))),
+                );
+            }
+        }
         let find = |name: &'a str| {
             let local = name.trim_start_matches("<rootDir>").trim_start_matches('/');
             match self.imports.resolve(config, &format!("./{local}")) {
                 Imported::File(path) => Some(Ok(self.keep_text(&path))),
-                _ => name.starts_with(['.', '<', '‹']).then_some(Err(name)),
+                _ if matches!(name, "node" | "jsdom" | "happy-dom") || name.contains("register") => None,
+                _ if name.starts_with(['.', '<', '‹']) => Some(Err(name)),
+                _ => APIS.package(paths::Language::JavaScript, name).is_none().then_some(Err(name)),
             }
         };
         named.iter().filter_map(|name| name.text()).filter_map(find).collect()
@@ -140,11 +159,61 @@ impl<'a> Tracer<'a> {
             files.extend(self.files_in_scripts(config).into_iter().map(Ok));
             for file in files {
                 let Some(module) = self.load_support(file) else { continue };
-                let hooks = self.module_member(module, "mochaHooks");
-                for (name, hook) in self.heap.fields_of(hooks) {
-                    self.call_outside(Api::Test, name, self.arguments(&[hook]));
+                let mut hooks = self.module_member(module, "mochaHooks");
+                if hooks.closure().is_some() {
+                    hooks = self.call(hooks, Arguments::default());
+                }
+                let global = ["mochaGlobalSetup", "mochaGlobalTeardown"]
+                    .map(|name| ("before", self.module_member(module, name)));
+                for (name, hook) in self.heap.fields_of(hooks).into_iter().chain(global) {
+                    self.add_hooks(name, hook);
                 }
             }
+            for file in self.files_named(config, settings, &ENVIRONMENTS) {
+                let Some(module) = self.load_support(file) else { continue };
+                let mut environment = self.module_member(module, "default");
+                if self.heap.is(environment, Shape::Class) {
+                    environment = self.call(environment, Arguments::any(Value::Data));
+                }
+                for name in ["setup", "teardown", "handleTestEvent"] {
+                    let hook = environment.id().and_then(|id| self.own_member(id, name));
+                    hook.into_iter().for_each(|hook| self.add_hooks("before", hook));
+                }
+            }
+            self.load_root_hooks(config, source);
+        }
+    }
+
+    /// One function, or a list of them.
+    fn add_hooks(&mut self, name: &'a str, hooks: Value<'a>) {
+        for hook in self.items(hooks).into_iter().filter(|hook| hook.closure().is_some()) {
+            self.call_outside(Api::Test, name, self.arguments(&[hook]));
+        }
+    }
+
+    /// Mocha runs a hook that stands outside any `describe` for the tests of every file.
+    fn load_root_hooks(&mut self, config: &str, source: &'a Source<'a>) {
+        if !self.modules.root_hooks.contains_key(config) {
+            let is_mocha = config.contains(".mocharc")
+                || config.ends_with("package.json")
+                    && self.imports.json(config)["scripts"].to_string().contains("mocha");
+            let root_hook = redress_core::pattern!(r"(?m)^(before|after)(Each)?\s*\(");
+            let is_beside = |path: &&str| {
+                let is_in_suite = roles::candidate(path).is_some() && !roles::is_for_cypress(path);
+                is_mocha && is_in_suite && paths::language(path) == paths::Language::JavaScript
+            };
+            let files = self.tree.under(folder_of(config)).filter(is_beside);
+            let files = files.filter(|path| {
+                self.tree.text(path).is_some_and(|it| root_hook.is_match(&it) && !it.contains("cy."))
+            });
+            self.modules.root_hooks.insert(config.to_owned(), files.collect());
+        }
+        for path in self.modules.root_hooks[config].clone().into_iter().filter(|path| *path != source.path) {
+            let known = self.registry.entries.len();
+            self.load_support(Ok(path));
+            let declared = self.registry.entries.split_off(known);
+            let is_at_root = |entry: &Entry<'a>| matches!(entry, Entry::Before(hook) | Entry::After(hook) if hook.group.is_none());
+            self.registry.entries.extend(declared.into_iter().filter(is_at_root));
         }
     }
 
@@ -181,6 +250,12 @@ impl<'a> Tracer<'a> {
     pub fn set_ups(&mut self, config: &str) -> Vec<SetUp<'a>> {
         let settings = self.settings(config);
         let mut found = Vec::new();
+        // Other runners' settings are loaded with each test file.
+        let steps = std::mem::take(&mut self.modules.load_steps);
+        if config.contains("playwright.") && !steps.is_empty() {
+            let traced = TracedTest { titles: Vec::new(), place: self.site.place, tags: Vec::new(), steps };
+            found.push(SetUp::Settings(traced));
+        }
         for file in self.files_named(config, settings, &FOR_THE_SUITE) {
             let place = self.site.place;
             let steps = self.steps_of(place, |tracer| {
@@ -194,7 +269,7 @@ impl<'a> Tracer<'a> {
                         .filter(|it| it.closure().is_some())
                         .map(|teardown| tracer.call(teardown, Arguments::default()));
                 }
-                tracer.steps.extend(tracer.modules[module].steps.clone());
+                tracer.steps.append(&mut tracer.modules.load_steps);
             });
             found.push(SetUp::Global(
                 file.unwrap_or_else(|name| name),

@@ -54,6 +54,7 @@ impl<'a> Tracer<'a> {
     pub(super) fn prepare_fixtures(&mut self, test: &'a Runnable<'a>) {
         let Some(api) = test.api else { return };
         self.heap.renew_fixtures();
+        self.note_unseen_fixtures(api);
         let overrides =
             self.registry.entries.iter().enumerate().filter_map(|(position, entry)| match entry {
                 Entry::Use(group, fixtures) => {
@@ -74,6 +75,20 @@ impl<'a> Tracer<'a> {
             self.registry.fixtures.contexts.len() - 1
         });
         self.use_fixtures(Rc::clone(&self.registry.fixtures.contexts[self.registry.fixtures.context].1));
+    }
+
+    /// A `test` from a library that is not known may come with automatic fixtures.
+    fn note_unseen_fixtures(&mut self, api: &'a Foreign<'a>) {
+        for link in api.chain() {
+            let merged = link.values().iter().filter(|_| link.name == "mergeTests");
+            merged.filter_map(|other| other.foreign()).for_each(|other| self.note_unseen_fixtures(other));
+            if link.parent.is_none() && link.is_unseen() {
+                self.lose(&format!(
+                    "the fixtures of its `test` cannot be read, as they come from `{}`",
+                    link.name
+                ));
+            }
+        }
     }
 
     fn gather_fixtures(&mut self, api: Option<&'a Foreign<'a>>, all: &mut Vec<Fixture<'a>>) {

@@ -158,6 +158,13 @@ impl<'a> Tracer<'a> {
                     .entries
                     .push(Entry::Mocked(arguments.get(0).literal()?.trim_start_matches("node:")));
             }
+            ("jest" | "vi", "unmock" | "dontMock" | "doUnmock" | "requireActual" | "importActual") => {
+                let package = arguments.get(0).literal().map(|name| name.trim_start_matches("node:"));
+                self.registry
+                    .entries
+                    .retain(|it| !matches!(it, Entry::Mocked(name) if package.is_none_or(|it| it == *name)));
+                return call.name.ends_with("Actual").then(|| self.require(arguments.get(0)));
+            }
             _ => return None,
         }
         Some(Value::Data)

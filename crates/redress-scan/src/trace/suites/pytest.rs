@@ -1,5 +1,6 @@
 //! pytest and unittest: tests are found by name, and fixtures in the class, the module and each `conftest.py`.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use redress_core::code::declarers::{Declares, PYTHON_AFTER, PYTHON_BEFORE, declares};
@@ -34,9 +35,15 @@ impl<'a> Tracer<'a> {
         let source = self.modules[module].source;
         let mut around =
             Around { settings: Rc::new(PytestSettings::around(self.tree, source.path)), ..Around::default() };
-        for plugin in &around.settings.clone().plugins {
-            if let Value::Module(plugin) = self.import_module(source, self.keep_text(plugin)) {
-                around.members.extend(self.members_of(plugin, &mut Vec::new()));
+        for plugin in around.settings.clone().plugins.iter().filter(|name| !name.starts_with("no:")) {
+            let plugin = self.import_module(source, self.keep_text(plugin));
+            around.members.extend(self.members_of_any(plugin, &mut Vec::new()));
+        }
+        // A package's own set-up runs beside the module's.
+        for package in self.load_packages_of(source.path) {
+            let hooks = self.heap[self.modules[package].scope].fields().to_vec().into_iter();
+            for (_, hook) in hooks.filter(|(name, _)| name.to_lowercase().ends_with("module")) {
+                around.members.push(("pytest_configure", self.follow(hook)));
             }
         }
         let conftests: Vec<String> = roles::conftests_of(source.path).collect();
@@ -68,16 +75,26 @@ impl<'a> Tracer<'a> {
         others.extend(self.wildcard_modules(module));
         let mut members = Vec::new();
         for other in others {
-            if let Value::Module(other) = other
-                && !seen.contains(&other)
-            {
-                members.extend(self.members_of(other, seen));
-            }
+            members.extend(self.members_of_any(other, seen));
         }
         members.extend(
             self.heap[scope].fields().to_vec().into_iter().map(|(name, value)| (name, self.follow(value))),
         );
         members
+    }
+
+    /// A plugin that cannot be read may have hooks and automatic fixtures.
+    fn members_of_any(&mut self, module: Value<'a>, seen: &mut Vec<usize>) -> Members<'a> {
+        match module {
+            Value::Module(module) if !seen.contains(&module) => self.members_of(module, seen),
+            Value::Foreign(unseen) if unseen.is_unseen() => {
+                vec![(
+                    "pytest_configure",
+                    self.lost(&format!("the fixtures of `{}` cannot be read", unseen.root())),
+                )]
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn collect(
@@ -157,6 +174,16 @@ impl<'a> Tracer<'a> {
                 .filter(|mark| mark.name == "parametrize")
                 .for_each(|mark| tracer.parametrize(mark, &mut fixtures));
             tracer.use_fixtures(fixtures.into());
+            let bases =
+                around.class.into_iter().flat_map(|class| tracer.lineage(class)).filter_map(Value::foreign);
+            for base in bases.filter(|base| base.is_unseen()).collect::<Vec<_>>() {
+                tracer.lose(&format!("the set-up of its base class `{}` cannot be read", base.name));
+            }
+            let is_other =
+                |name: &&str| name.starts_with("pytest_") && declares(Language::Python, name).is_none();
+            let others: BTreeSet<&str> =
+                around.members.iter().map(|(name, _)| *name).filter(is_other).collect();
+            others.into_iter().for_each(|name| tracer.run_hooks(&around.members, name));
             tracer.run_hooks(&around.members, PYTHON_BEFORE);
             for name in
                 around.marks.iter().filter(|mark| mark.name == "usefixtures").flat_map(|mark| mark.values())
@@ -271,11 +298,11 @@ impl<'a> Tracer<'a> {
             .skip(given + values.len())
             .take_while(|it| matches!(it.node, Node::Name(_)))
         {
-            values.push(if parameter.name() == "request" {
-                self.request(fixture)
-            } else {
-                self.fixture(parameter.name(), fixture)
-            });
+            let value = match parameter.name() {
+                "request" => self.request(fixture),
+                name => self.fixture(name, fixture),
+            };
+            values.push(self.with_lazy_fixtures(value));
         }
         match fixture {
             Some(_) => self.start_at(
@@ -287,9 +314,24 @@ impl<'a> Tracer<'a> {
         self.call(bound, self.arguments(&values))
     }
 
+    /// A parameter may stand for a fixture, as `lazy_fixture("name")` does.
+    fn with_lazy_fixtures(&mut self, value: Value<'a>) -> Value<'a> {
+        let lazy = |one: &Value<'a>| {
+            one.foreign().filter(|it| matches!(it.name, "lazy_fixture" | "lf" | "fixture_ref"))
+        };
+        if !value.alternatives().iter().any(|one| lazy(one).is_some()) {
+            return value;
+        }
+        self.for_each(value.alternatives(), |tracer, one| match lazy(&one) {
+            Some(call) => tracer.fixture(call.argument(0).literal().unwrap_or_default(), None),
+            None => one,
+        })
+    }
+
     fn request(&mut self, fixture: Option<usize>) -> Value<'a> {
         let instance = self.registry.fixtures.instance.unwrap_or(Value::Unset);
         let parameter = fixture.map_or(Value::Data, |index| self.registry.fixtures.all[index].parameter);
+        let parameter = self.with_lazy_fixtures(parameter);
         self.record(
             &[("param", parameter), ("cls", instance), ("instance", instance)],
             Some(self.outside(Api::Test, "request")),

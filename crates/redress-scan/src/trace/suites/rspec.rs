@@ -107,14 +107,14 @@ impl<'a> Tracer<'a> {
                     if first.text().is_none() {
                         tracer.heap.set(class, "described_class", first);
                     }
-                    for entry in tracer.registry.entries.clone() {
-                        if let Entry::SharedExamples(_, shared, wanted) = entry
-                            && wanted.iter().any(|tag| tags.contains(tag))
-                        {
-                            tracer.run_block(shared, Value::Object(class), &[]);
-                        }
-                    }
                     tracer.run_block(block, Value::Object(class), &[]);
+                });
+            }
+            // Its own metadata may bring in a shared context.
+            _ if declared == Some(Declares::Test) && !tags.is_empty() => {
+                self.in_example_group(this, "", tags, |tracer, _| {
+                    let test = tracer.keep(tracer.runnable(title, &[], block, None));
+                    tracer.registry.entries.push(Entry::Test(test));
                 });
             }
             _ if declared == Some(Declares::Test) => self.registry.entries.push(Entry::Test(runnable)),
@@ -160,7 +160,18 @@ impl<'a> Tracer<'a> {
         if Some(outer) != self.modules.ruby_program {
             self.inherit(class, Value::Object(outer), false);
         }
-        self.in_group(title, tags, Some(Value::Object(class)), |tracer| declare(tracer, class));
+        self.in_group(title, tags, Some(Value::Object(class)), |tracer| {
+            let is_wanted = |entry: &Entry<'a>| match entry {
+                Entry::SharedExamples(_, shared, wanted) if wanted.iter().any(|tag| tags.contains(tag)) => {
+                    Some(*shared)
+                }
+                _ => None,
+            };
+            for shared in tracer.registry.entries.iter().filter_map(is_wanted).collect::<Vec<_>>() {
+                tracer.run_block(shared, Value::Object(class), &[]);
+            }
+            declare(tracer, class);
+        });
     }
 
     fn shared(&self, name: &str) -> Option<&'a Closure<'a>> {

@@ -1,0 +1,176 @@
+//! The state of the page that a test is on, and what the test does next.
+
+use std::collections::BTreeSet;
+
+use super::Judgement;
+use super::action::Action;
+use super::label::Label;
+use super::selector::Role;
+use super::sense::{self, Sense};
+use super::vocabulary::WORDS;
+
+/// Nothing further on bears on an action, and looking would take time that grows with the square of a test's length.
+const HORIZON: usize = 200;
+
+/// The fields that were set since the last page or commit.
+#[derive(Default)]
+pub struct Form<'t> {
+    pub typed: Vec<&'t Label>,
+    pub chosen: Vec<&'t Label>,
+    /// The steps that set a field, with the doubt that falls on each unless a button turns out to own that field.
+    pub pending: Vec<(usize, Judgement)>,
+    /// Those that no button can own any more.
+    pub abandoned: Vec<(usize, Judgement)>,
+    /// A typed text may have held Enter, or been a file's path.
+    pub may_be_sent: bool,
+    /// The words of the page's address.
+    pub page: String,
+    /// A control such as "Add user" led to it.
+    pub is_for_a_record: bool,
+    /// A control such as "Edit" has opened something that can be cancelled.
+    pub is_open: bool,
+    /// The control that was last clicked or set, which has the focus.
+    pub focus: Option<&'t Label>,
+    /// The last one that was clicked, other than a choice.
+    pub opener: Option<&'t Label>,
+}
+
+impl Form<'_> {
+    /// A button has sent or dropped the fields, so its verdict is theirs.
+    pub fn finish(&mut self) {
+        self.pending.clear();
+        self.leave();
+    }
+
+    pub fn leave(&mut self) {
+        self.abandoned.append(&mut self.pending);
+        self.typed.clear();
+        self.chosen.clear();
+        self.may_be_sent = false;
+    }
+
+    pub fn go_to(&mut self, page: String) {
+        self.leave();
+        *self = Self { page, abandoned: std::mem::take(&mut self.abandoned), ..Self::default() };
+    }
+
+    pub fn is_filled(&self) -> bool {
+        self.typed.iter().chain(&self.chosen).any(|field| !field.is_search())
+    }
+
+    /// The last thing done was to set a search, and nothing else is set.
+    pub fn is_search(&self) -> bool {
+        let last = self.typed.last().into_iter().chain(self.chosen.last());
+        !self.is_filled() && last.into_iter().any(|last| self.focus.is_some_and(|it| std::ptr::eq(it, *last)))
+    }
+
+    pub fn has_password(&self) -> bool {
+        self.typed.iter().any(|field| WORDS.pages.credentials.is_in(&field.words))
+    }
+
+    /// Its fields are a name and a password at most, with no sign that they are being set.
+    pub fn has_only_credentials(&self) -> bool {
+        let pages = &WORDS.pages;
+        let fields: BTreeSet<&str> = self.typed.iter().map(|field| field.words.as_str()).collect();
+        let are_credentials =
+            fields.iter().all(|it| pages.credentials.is_in(it) || pages.identities.is_in(it));
+        !fields.iter().any(|field| pages.new_credentials.is_in(field))
+            && (are_credentials || self.has_password() && fields.len() <= 3)
+    }
+
+    /// It has only credentials, and the page or the code says that they are for signing in.
+    pub fn is_sign_in(&self, control: &Label) -> bool {
+        let says_so = |words: &str| WORDS.labels.sign_in.is_in(words);
+        let purposes = control.callers.iter().map(|name| sense::of_function(name));
+        let purpose =
+            purposes.into_iter().find(|it| matches!(it, Sense::SignIn | Sense::Create | Sense::Commit));
+        let is_named = purpose == Some(Sense::SignIn) || says_so(&control.around) || says_so(&self.page);
+        let is_hinted = says_so(&control.context())
+            || says_so(&control.owners)
+            || self.typed.iter().any(|field| says_so(&field.context()))
+            || self.opener.is_some_and(|opener| opener.sense == Sense::SignIn);
+        let is_elsewhere = self.is_for_a_record || WORDS.pages.not_for_signing_in.is_in(&self.page);
+        let is_other =
+            [&self.page, &control.words, &control.around].iter().any(|it| WORDS.controls.sign_up.is_in(it))
+                || purpose.map_or(is_elsewhere, |purpose| purpose != Sense::SignIn);
+        let sends = matches!(control.sense, Sense::Submit | Sense::Advance) || control.role == Role::Submit;
+        let is_shown = if self.has_password() {
+            is_named || is_hinted
+        } else {
+            is_named && (sends || !self.typed.is_empty())
+        };
+        is_shown && !is_other && self.has_only_credentials()
+    }
+}
+
+impl Label {
+    /// It is a field of a search or of a filter.
+    pub fn is_search(&self) -> bool {
+        let is_for_storing =
+            ["name", "title", "description", "label"].iter().any(|it| self.words.ends_with(it))
+                && !self.words.contains(" by ");
+        let is_in_one = WORDS.labels.search.is_in(&self.around) && !self.around.contains("result");
+        let by_function =
+            || self.callers.iter().take(2).any(|name| sense::of_function(name) == Sense::Search);
+        let is_named = || self.elements.iter().all(|it| it.ids.iter().any(|id| id == "q" || id == "search"));
+        self.role != Role::Switch
+            && (self.sense == Sense::Search && !is_for_storing
+                || self.sense <= Sense::Blank && (is_in_one || by_function())
+                || self.role == Role::Field && is_named())
+    }
+}
+
+/// The steps after the one that is judged.
+#[derive(Clone, Copy)]
+pub struct Following<'t>(pub &'t [&'t Action]);
+
+impl<'t> Following<'t> {
+    pub fn actions(self) -> impl Iterator<Item = &'t Action> {
+        self.0.iter().take(HORIZON).copied()
+    }
+
+    /// What the test does before it next acts.
+    fn checks(self) -> impl Iterator<Item = &'t Action> {
+        self.actions().take_while(|action| !action.is_an_act())
+    }
+
+    fn expects(self, is_it: impl Fn(&str) -> bool) -> bool {
+        self.checks().any(|action| matches!(action, Action::Expect(words) if is_it(words)))
+    }
+
+    /// The test expects words that only a change calls for.
+    pub fn confirms_a_change(self) -> bool {
+        let is_reported = |words: &str| {
+            WORDS.pages.states.around(words).is_some_and(|(before, _)| {
+                before.ends_with("was")
+                    || before.ends_with("were")
+                    || ["alert", "toast"].iter().any(|it| words.contains(it))
+            })
+        };
+        self.expects(|words| WORDS.pages.success.is_in(words) || is_reported(words))
+    }
+
+    /// The same, or a state that it may have led to.
+    pub fn announces_success(self) -> bool {
+        self.confirms_a_change() || self.expects(|words| WORDS.pages.states.is_in(words))
+    }
+
+    pub fn opens_form(self) -> bool {
+        let next = self.actions().find(|action| action.is_an_act());
+        matches!(next, Some(Action::Set(set)) if !set.field.is_search())
+            || matches!(next, Some(Action::Click(label)) if matches!(label.sense, Sense::Cancel | Sense::Close))
+            || self.expects(|words| WORDS.pages.forms.is_in(words))
+    }
+
+    /// The test expects an address that has all these words.
+    pub fn arrives_at(self, words: &str) -> bool {
+        let is_in = |address: &str, word: &str| {
+            address.split(' ').any(|it| it.trim_end_matches('s') == word.trim_end_matches('s'))
+        };
+        let telling = || words.split(' ').filter(|word| !WORDS.labels.qualifiers.has(word) && word.len() > 2);
+        telling().next().is_some()
+            && self
+                .checks()
+                .any(|it| matches!(it, Action::Arrive(address) if telling().all(|word| is_in(address, word))))
+    }
+}
