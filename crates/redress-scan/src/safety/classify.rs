@@ -2,23 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use redress_core::outcome::Location;
 use redress_core::words;
 
 use super::annotation::{self, Annotation, Basis};
-use super::effects::{Declared, Effect, EffectClassifier, Judgement};
+use super::effects::{Declared, Effect, EffectClassifier, Judgement, MAX_ALIKE};
 use super::verdict::{Class, ClassifiedTest, File, Hit};
 use crate::syntax::source::Place;
 use crate::trace::apis::Api;
 use crate::trace::heap::Heap;
 use crate::trace::suites::{TracedFile, TracedTest};
 use crate::trace::value::{CallSite, Step};
-
-/// More of them tell a reader nothing new.
-const MAX_WRITES: usize = 10;
-const MAX_UNKNOWNS: usize = 10;
 
 /// The names that an API is known by: its start, a client on the way, and the call.
 type ApiName<'a> = [&'a str; 3];
@@ -66,6 +62,18 @@ fn answered(step: &Step<'_>, judgement: Judgement) -> Option<Judgement> {
     }
 }
 
+/// Its effect, whether it is waived, and whether it is opaque.
+type Kind = (Effect, bool, bool);
+
+fn kind(hit: &Hit) -> Kind {
+    (hit.effect, hit.waiver.is_some(), hit.is_opaque)
+}
+
+fn has_room(hits: &[Hit], new: Kind) -> bool {
+    let is_moot = new.0 == Effect::Unknown && hits.iter().any(Hit::is_unwaived_write);
+    !is_moot && hits.iter().filter(|hit| kind(hit) == new).count() < MAX_ALIKE
+}
+
 fn hit(step: &Step<'_>, judgement: &Judgement, waiver: Option<&str>) -> Hit {
     let mut chain: Vec<Location> = step.site.chain().map(|site| line(site.place)).collect();
     chain.reverse();
@@ -89,12 +97,7 @@ impl<'a> Findings<'_, 'a> {
             let waiver = commented_calls(step)
                 .filter(|_| judgement.effect == Effect::Write)
                 .find_map(annotation::waiver);
-            let alike = hits
-                .iter()
-                .filter(|hit| (hit.effect, hit.waiver.is_some()) == (judgement.effect, waiver.is_some()));
-            let has_room =
-                alike.count() < if judgement.effect == Effect::Write { MAX_WRITES } else { MAX_UNKNOWNS };
-            if has_room
+            if has_room(&hits, (judgement.effect, waiver.is_some(), judgement.is_opaque))
                 && seen.insert((
                     step.site.place.source.path,
                     step.site.place.span,
@@ -139,27 +142,31 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
     let in_comment = Annotation::of_file(traced.source);
     let basis = Basis::of_file(traced.source);
     let mut tests: Vec<ClassifiedTest> = Vec::new();
+    let mut positions = FxHashMap::default();
     for test in &traced.tests {
-        let mut hits = [findings.hits(&test.steps, |it| it), shared.clone()].concat();
+        let mut hits = findings.hits(&test.steps, |it| it);
+        hits.extend(shared.iter().cloned());
         let start = line(test.place);
         hits.iter_mut()
             .filter(|hit| hit.chain.first() != Some(&start))
             .for_each(|hit| hit.chain.insert(0, start.clone()));
-        let browser = test.steps.iter().find(|step| matches!(step.kind, Api::Browser | Api::Cypress));
+        let steps =
+            test.steps.iter().flat_map(|step| step.shared.map_or(std::slice::from_ref(step), |all| *all));
+        let browser = steps.into_iter().find(|step| matches!(step.kind, Api::Browser | Api::Cypress));
         let by_tag = test.tags.iter().filter_map(|tag| Annotation::of_tag(tag)).max();
         let annotation = by_tag.max(in_comment);
         // The rows of a table are one test.
-        match tests.last_mut().filter(|last| last.line == start.line && last.titles == test.titles) {
+        let position = *positions.entry((start.line, &test.titles)).or_insert(tests.len());
+        match tests.get_mut(position) {
             Some(last) => {
-                let is_full = last.hits.iter().filter(|hit| hit.is_unwaived_write()).count() >= MAX_WRITES;
-                hits.retain(|hit| {
-                    !is_full
-                        && !last.hits.iter().any(|other| {
-                            (&other.what, other.chain.last(), &other.waiver)
-                                == (&hit.what, hit.chain.last(), &hit.waiver)
-                        })
-                });
-                last.hits.extend(hits);
+                for hit in hits {
+                    let is_same = |it: &Hit| {
+                        (&it.what, it.chain.last(), &it.waiver) == (&hit.what, hit.chain.last(), &hit.waiver)
+                    };
+                    if has_room(&last.hits, kind(&hit)) && !last.hits.iter().any(is_same) {
+                        last.hits.push(hit);
+                    }
+                }
                 (last.class, last.annotation) =
                     (Class::of(&last.hits), last.annotation.zip(annotation).map(|(a, b)| a.max(b)));
             }
@@ -174,6 +181,10 @@ pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -
                 browser: browser.map(|step| step.call.root().to_owned()),
             }),
         }
+    }
+    // Beside a write, a doubt no longer matters.
+    for test in tests.iter_mut().filter(|test| test.hits.iter().any(Hit::is_unwaived_write)) {
+        test.hits.retain(|hit| hit.effect == Effect::Write);
     }
     let reads: BTreeSet<String> = findings.reads.iter().map(|api| api_name(api.to_vec())).collect();
     let worst = tests.iter().map(|test| test.class).max().unwrap_or(Class::of(&shared));

@@ -22,7 +22,7 @@ use crate::syntax::{source, with_deep_stack};
 use crate::trace::{Tracer, suites};
 
 /// Past this, the modules are forgotten and loaded anew, so that memory does not grow with the number of files.
-const MAX_ARENA_BYTES: usize = 48 << 20;
+const MAX_ARENA_BYTES: usize = 16 << 20;
 
 /// Classifies the test files that these files, folders and patterns stand for. They are relative to `folder`.
 pub fn scan(tree: &Tree, folder: &Path, places: &[String], declared: &Declared) -> Result<Scan, Error> {
@@ -42,11 +42,11 @@ fn scan_files(tree: &Tree, candidates: &[(String, Candidate)], declared: &Declar
             || source::contents(&tree.root.join(path)).is_ok_and(|text| may_declare_tests(&text))
     };
     let mut waiting = candidates.iter().filter(is_worth_parsing).peekable();
+    let mut arena = Bump::new();
     while waiting.peek().is_some() {
-        with_tracer(tree, declared, |tracer| {
-            while let Some((path, candidate)) =
-                waiting.next_if(|_| tracer.arena.allocated_bytes() < MAX_ARENA_BYTES)
-            {
+        with_tracer(&mut arena, tree, declared, |tracer| {
+            let limit = tracer.arena.allocated_bytes().max(MAX_ARENA_BYTES);
+            while let Some((path, candidate)) = waiting.next_if(|_| tracer.arena.allocated_bytes() <= limit) {
                 let file = classify_file(tracer, declared, path);
                 if *candidate == Candidate::ByName || !file.tests.is_empty() {
                     configs.extend(
@@ -60,25 +60,47 @@ fn scan_files(tree: &Tree, candidates: &[(String, Candidate)], declared: &Declar
             }
         });
     }
-    with_tracer(tree, declared, |tracer| {
-        configs.iter().for_each(|config| scan.set_ups.extend(classify_set_ups(tracer, declared, config)))
+    with_tracer(&mut arena, tree, declared, |tracer| {
+        for config in &configs {
+            scan.set_ups.extend(classify_set_ups(tracer, declared, config, &scan.files));
+        }
     });
     scan
 }
 
-fn with_tracer(tree: &Tree, declared: &Declared, work: impl FnOnce(&mut Tracer<'_>)) {
-    let (arena, watched) = (Bump::new(), [&declared.reads.helpers[..], &declared.writes.helpers].concat());
-    work(&mut Tracer::new(&arena, tree, &watched));
+fn with_tracer(arena: &mut Bump, tree: &Tree, declared: &Declared, work: impl FnOnce(&mut Tracer<'_>)) {
+    arena.reset();
+    let watched = [&declared.reads.helpers[..], &declared.writes.helpers].concat();
+    work(&mut Tracer::new(arena, tree, &watched));
 }
 
 fn classify_file(tracer: &mut Tracer<'_>, declared: &Declared, path: &str) -> File {
+    let (t0, a0) = (std::time::Instant::now(), tracer.arena.allocated_bytes()); //T
     let traced = tracer.trace_file(path);
+    let t1 = t0.elapsed(); //T
     let file = classify::file(&tracer.heap, declared, &traced);
+    if std::env::var("T").is_ok() {
+        eprintln!(
+            "T {} {} tests={} steps={} load={} uses={} mb={} {path}",
+            t1.as_millis(),
+            (t0.elapsed() - t1).as_millis(),
+            traced.tests.len(),
+            traced.tests.iter().map(|it| it.steps.len()).sum::<usize>(),
+            traced.load_steps.len(),
+            traced.uses.len(),
+            (tracer.arena.allocated_bytes() - a0) >> 20
+        );
+    } //T
     tracer.forget_test_file();
     file
 }
 
-fn classify_set_ups(tracer: &mut Tracer<'_>, declared: &Declared, config: &str) -> Vec<SetUp> {
+fn classify_set_ups(
+    tracer: &mut Tracer<'_>,
+    declared: &Declared,
+    config: &str,
+    scanned: &[File],
+) -> Vec<SetUp> {
     let (mut found, mut projects) = (Vec::new(), BTreeSet::new());
     for set_up in tracer.set_ups(config) {
         let (path, hits) = match set_up {
@@ -100,8 +122,9 @@ fn classify_set_ups(tracer: &mut Tracer<'_>, declared: &Declared, config: &str) 
         }
     }
     tracer.forget_test_file();
-    found.extend(
-        projects.into_iter().map(|path| SetUp::of_project(config, &classify_file(tracer, declared, path))),
-    );
+    found.extend(projects.into_iter().map(|path| match scanned.iter().find(|file| file.path == path) {
+        Some(file) => SetUp::of_project(config, file),
+        None => SetUp::of_project(config, &classify_file(tracer, declared, path)),
+    }));
     found
 }

@@ -150,7 +150,9 @@ impl Apis {
                 "localStorage" | "sessionStorage" | "clipboard" | "clock" | "classList" | "style",
             ) => Api::Inert,
             (Api::Http | Api::Exchange, _) if self.http_data.has(name) => Api::Inert,
-            (Api::Route, "request") => Api::Inert,
+            (Api::Route, "request") | (Api::Unknown, "gethostname" | "gethostbyname" | "getfqdn") => {
+                Api::Inert
+            }
             (Api::Unknown | Api::Lost, "test" | "it" | "describe") => Api::Test,
             (Api::Unknown | Api::Lost, "expect") => Api::Assertion,
             (Api::Unknown, _) if self.browser_methods.has(name) => Api::Browser,

@@ -135,7 +135,12 @@ impl<'a> Tracer<'a> {
                     self.unsettle(value);
                 }
                 frame.has_left |= matches!(expression.node, Node::Return(_));
-                Value::Unset
+                // pytest sends its hooks a result.
+                if frame.function.is_some_and(|(it, _)| it.name.starts_with("pytest_")) {
+                    Value::Data
+                } else {
+                    Value::Unset
+                }
             }
             Node::Throw(inner) => {
                 self.evaluate(frame, inner);

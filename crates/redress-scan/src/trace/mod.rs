@@ -191,7 +191,14 @@ impl<'a> Tracer<'a> {
 
     /// Notes a call that leaves the project, at the current site.
     pub fn step(&mut self, kind: Api, call: &'a Foreign<'a>) {
-        self.steps.push(Step { kind, call, site: self.site, is_certain: self.branch == 0 });
+        self.steps.push(Step {
+            kind,
+            call,
+            site: self.site,
+            is_certain: self.branch == 0,
+            is_defining: false,
+            shared: None,
+        });
     }
 
     fn mark_mocks(&mut self, name: &'a str) {

@@ -11,7 +11,7 @@ use super::{FUEL, Frame, Tracer};
 use crate::project::imports::Imported;
 use crate::syntax::index::mentions;
 use crate::syntax::source::Source;
-use crate::syntax::{Expr, Import};
+use crate::syntax::{Expr, Import, Node};
 
 /// Of modules that load one another, or that pass a name on to one another.
 const MAX_IMPORT_DEPTH: usize = 200;
@@ -141,7 +141,11 @@ impl<'a> Tracer<'a> {
         frame.this =
             self.modules.ruby_program.filter(|_| source.language == Language::Ruby).map(Value::Object);
         for statement in source.parsed.body {
+            let start = self.steps.len();
             self.evaluate(&mut frame, statement);
+            if defines(statement) {
+                self.steps[start..].iter_mut().for_each(|step| step.is_defining = true);
+            }
             frame.has_left = false;
         }
         if self.fuel == 0 {
@@ -404,5 +408,16 @@ impl<'a> Tracer<'a> {
             let why = format!("{} has no `{name}` that could be found", self.modules[module].source.path);
             self.lost(&why)
         })
+    }
+}
+
+/// The statement gives a name a value, and waits for nothing.
+fn defines(statement: &Expr<'_>) -> bool {
+    match statement.node {
+        Node::Bind(_, [_, value]) => !matches!(value.node, Node::Await(_)),
+        Node::Sequence(parts) => {
+            parts.iter().all(|part| matches!(part.node, Node::Export(_)) || defines(part))
+        }
+        _ => false,
     }
 }

@@ -105,6 +105,10 @@ pub struct Step<'a> {
     pub site: &'a CallSite<'a>,
     /// It is under no condition.
     pub is_certain: bool,
+    /// A module makes it as it loads, and only to define a value.
+    pub is_defining: bool,
+    /// It stands for those of a fixture, which many tests share.
+    pub shared: Option<&'a &'a [Step<'a>]>,
 }
 
 impl<'a> Value<'a> {

@@ -63,7 +63,7 @@ pub fn run(project: &mut Project, arguments: &arguments::Scan) -> Result<Command
             .push(format!("no test file was found in {places}. Name a file outright to have it scanned"));
     }
     let document = Document::of(project, &scan, &written, places, started);
-    let json = encode(&document)?;
+    let json = serde_json::to_string(&document)?;
     let saved = match save(project, arguments.report_dir.clone(), &json, started) {
         Err(error) if arguments.report_dir.is_none() => {
             done.warnings.push(format!("the report was not saved: {error:#}"));
@@ -72,7 +72,7 @@ pub fn run(project: &mut Project, arguments: &arguments::Scan) -> Result<Command
         saved => Some(saved?),
     };
     done.output = match arguments.format {
-        Format::Json => json,
+        Format::Json => encode(&document)?,
         Format::Text => text::render(&document, saved.as_deref(), arguments.dry_run),
         Format::Sarif => notes::sarif(&notes_of(&document))?,
         Format::Github => notes::github(&notes_of(&document)),

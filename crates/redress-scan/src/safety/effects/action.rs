@@ -120,7 +120,11 @@ pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
             || name.contains("Hidden")
     };
     let is_an_address = |name: &str| {
-        name.ends_with("URL") || name.ends_with("url") || name.ends_with("current_path") || name == "location"
+        name.ends_with("URL")
+            || name.ends_with("url")
+            || name.ends_with("current_path")
+            || name == "location"
+            || name.ends_with("itle")
     };
     let (mut found, mut is_address) = (String::new(), false);
     for link in step.call.chain().take(4) {
@@ -133,6 +137,7 @@ pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         is_address |=
             is_an_address(link.name) || link.argument(0).foreign().is_some_and(|it| is_an_address(it.name));
         for value in link.values().iter().flat_map(Value::alternatives) {
+            words::add(&mut found, value.foreign().map_or("", |it| it.name));
             let inner = value.foreign().into_iter().flat_map(|it| it.chain().take(3));
             for (alias, values) in [("", std::slice::from_ref(value))]
                 .into_iter()

@@ -126,7 +126,10 @@ fn segments(path: &str) -> Vec<String> {
         words
             .split(' ')
             .filter(|word| {
-                !matches!(*word, "url" | "uri" | "endpoint" | "path" | "base" | "php" | "json" | "aspx")
+                !matches!(
+                    *word,
+                    "url" | "uri" | "endpoint" | "path" | "base" | "php" | "json" | "aspx" | "action"
+                )
             })
             .collect::<Vec<_>>()
             .join(" ")

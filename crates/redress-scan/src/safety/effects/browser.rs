@@ -46,6 +46,11 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         _ if browser.upload.has(name) => Action::Judged(Judgement::write("uploads a file")),
         "down" if call.owner() == "mouse" => Action::Drag(label(&[])),
         _ if browser.press.has(name) => keys::press(given, label(targets)),
+        // That of a console's message, or of a dialog.
+        "type" if values.is_empty() => Action::Read,
+        "send" | "execute_cdp_cmd" if call.argument(0).literal().is_some_and(only_instruments) => {
+            Action::Read
+        }
         _ if browser.fill.has(name) => keys::fill(name, given, label(targets)),
         "clear" if call.parent.is_some_and(|parent| parent.arguments.is_some()) => {
             Action::set(label(&[]), How::Filled)
@@ -135,6 +140,11 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
             name,
         )),
     }
+}
+
+/// A command of the DevTools protocol that neither runs a script nor acts on the page.
+fn only_instruments(command: &str) -> bool {
+    pattern!(r"^(Emulation|Network|Performance|Browser|Log|Console|Profiler)\.|\.(enable|disable|setDownloadBehavior)$").is_match(command)
 }
 
 /// A click on a box, an option or a switch sets it.

@@ -149,13 +149,33 @@ impl Click<'_, '_> {
             }
             Sense::Noun | Sense::Blank if is_link || self.leads_to_a_page() => Harmless::Leaves,
             Sense::Noun if self.is_a_choice_of_view() => Harmless::Stays,
+            Sense::Noun | Sense::Blank
+                if label.role != Role::Submit && !form.is_filled() && self.following.opens_a_list() =>
+            {
+                Harmless::Stays
+            }
             Sense::Advance
                 if !form.is_filled() && (is_link || WORDS.pages.landmarks.is_in(&label.context())) =>
             {
                 Harmless::Leaves
             }
             Sense::Create if !form.is_filled() && self.only_opens() => Harmless::Stays,
-            Sense::Submit | Sense::Act if is_link && !form.is_filled() && self.arrives() => Harmless::Leaves,
+            Sense::Submit | Sense::Act
+                if is_link && !form.is_filled() && (self.arrives() || self.has_an_address()) =>
+            {
+                Harmless::Leaves
+            }
+            // "Submit data" leads to a form, where "Submit" may send one.
+            Sense::Submit
+                if is_link
+                    && !form.is_filled()
+                    && !label.is_in_a_row()
+                    && label.words.starts_with("submit ")
+                    && !label.words.contains(" for ")
+                    && !WORDS.controls.records.is_in(&label.words) =>
+            {
+                Harmless::Leaves
+            }
             _ => return None,
         };
         (!self.following.confirms_a_change()).then_some(found)
@@ -171,11 +191,15 @@ impl Click<'_, '_> {
                 || is_inside && (is_for_forms || self.form.is_search()))
     }
 
+    fn has_an_address(&self) -> bool {
+        self.label.elements.iter().all(|it| it.address.contains('/'))
+    }
+
     /// The test expects the address that the label names.
     fn arrives(&self) -> bool {
         let is_echoed = |it: &super::selector::Element| match &it.text {
-            Some(text) => self.following.arrives_at(text),
-            None => it.ids.iter().chain([&self.label.name]).any(|id| self.following.arrives_at(id)),
+            Some(text) if !it.is_computed => self.following.arrives_at(text),
+            _ => it.ids.iter().chain([&self.label.name]).any(|id| self.following.arrives_at(id)),
         };
         self.label.elements.iter().all(is_echoed)
     }
@@ -208,8 +232,15 @@ impl Click<'_, '_> {
         let leads_to_sign_up = table.sign_up.is_in(&label.words)
             && !label.words.contains("join")
             && (is_link || label.words.contains("account") || WORDS.pages.landmarks.is_in(&label.context()));
-        !table.joiners.is_in(&label.words)
-            && (leads_to_sign_up || self.following.opens_form() || self.arrives())
+        // "Add friend" and "Invite" are links in name only.
+        let leads_to_a_form = is_link
+            && (self.has_an_address()
+                || !label.words.contains("add")
+                    && !label.words.contains("invite")
+                    && !label.words.contains("request")
+                    && !label.words.contains("join"));
+        !label.words.contains(" and ")
+            && (leads_to_sign_up || leads_to_a_form || self.following.opens_form() || self.arrives())
     }
 
     fn against(&self) -> Judgement {

@@ -159,18 +159,32 @@ impl<'t> Following<'t> {
         let next = self.actions().find(|action| action.is_an_act());
         matches!(next, Some(Action::Set(set)) if !set.field.is_search())
             || matches!(next, Some(Action::Click(label)) if matches!(label.sense, Sense::Cancel | Sense::Close))
-            || self.expects(|words| WORDS.pages.forms.is_in(words))
+            || self.expects(|words| WORDS.pages.forms.is_in(words) || WORDS.pages.fields.is_in(words))
     }
 
-    /// The test expects an address that has all these words.
+    /// What comes next is only there once a list or a dialog has opened.
+    pub fn opens_a_list(self) -> bool {
+        let is_an_entry = |label: &Label| {
+            label.elements.iter().all(|it| it.role == Role::Item || it.ids.iter().any(|id| id == "option"))
+        };
+        let is_a_list = |word: &str| matches!(word, "menu" | "menuitem" | "listbox" | "dialog" | "modal");
+        let next = self.actions().find(|action| action.is_an_act());
+        matches!(next, Some(Action::Click(label)) if is_an_entry(label))
+            || matches!(next, Some(Action::Set(set)) if is_an_entry(&set.field))
+            || self.expects(|words| words.split(' ').any(is_a_list) && !words.contains("alert"))
+    }
+
+    /// The test expects an address, a title or a heading that has all these words.
     pub fn arrives_at(self, words: &str) -> bool {
         let is_in = |address: &str, word: &str| {
             address.split(' ').any(|it| it.trim_end_matches('s') == word.trim_end_matches('s'))
         };
         let telling = || words.split(' ').filter(|word| !WORDS.labels.qualifiers.has(word) && word.len() > 2);
         telling().next().is_some()
-            && self
-                .checks()
-                .any(|it| matches!(it, Action::Arrive(address) if telling().all(|word| is_in(address, word))))
+            && self.checks().any(|it| match it {
+                Action::Expect(found) if !found.split(' ').any(|it| matches!(it, "heading" | "h")) => false,
+                Action::Arrive(found) | Action::Expect(found) => telling().all(|word| is_in(found, word)),
+                _ => false,
+            })
     }
 }

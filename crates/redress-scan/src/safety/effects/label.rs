@@ -120,6 +120,10 @@ impl Label {
         words::add(&mut label.words, &label.name);
         label.elements = elements;
         (label.role, label.sense) = sense::of_label(&label);
+        // A bare `input` is known by what holds it.
+        if label.words.is_empty() {
+            label.words.clone_from(&label.around);
+        }
         label
     }
 

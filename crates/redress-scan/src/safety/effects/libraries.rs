@@ -6,6 +6,7 @@ use redress_core::{pattern, words};
 use super::Judgement;
 use super::action::Action;
 use super::requests::{self, Request};
+use super::sense::{self, Sense, Written};
 use super::vocabulary::{METHODS, WORDS};
 use crate::trace::apis::Api;
 use crate::trace::heap::Heap;
@@ -44,18 +45,30 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
     let is_verb = WORDS.calls.writes.has(words::first(&name))
         || name.contains("or create")
         || name.starts_with("sign up");
-    let type_suffix = pattern!(
-        r"(request|response|dto|model|input|schema|page|error|params|options|builder|form|payload|data)$"
-    );
-    let is_type =
-        written.starts_with(char::is_uppercase) && !is_ruby && (!is_verb || type_suffix.is_match(&name))
-            || written == "new";
+    let names_a_type = || {
+        pattern!(
+            r"(request|response|dto|model|input|schema|page|error|params|options|builder|form|payload|data)$"
+        )
+        .is_match(&name)
+    };
+    let is_type = written.starts_with(char::is_uppercase) && !is_ruby && (!is_verb || names_a_type())
+        || written == "new";
+    let is_an_act = || sense::of(&name, Written::InCode) >= Sense::Act && !makes_machinery(&name);
+    // A runner's plugin is handed the means to register itself.
+    let installs = call.argument(0).foreign().is_some_and(|it| it.kind == Api::Test);
+    let only_builds = is_type && !pattern!("seed|factory|fixture|migrat").is_match(&name)
+        || step.is_defining && !is_an_act();
+    if step.kind == Api::Unknown
+        && (installs || only_builds && (is_type || !is_verb || makes_machinery(&name)))
+    {
+        return Action::Nothing;
+    }
     let unknown = |what: String| {
         let looks_harmless = is_type
             || METHODS.data.plain.has(written)
             || is_ruby && call.parent.is_some() && call.values().is_empty()
             || makes_machinery(&name)
-            || pattern!(r"^assert|\b(har|mock|stub)\b").is_match(&name);
+            || name.split(' ').any(|word| matches!(word, "assert" | "har" | "mock" | "stub"));
         Judgement {
             is_opaque: step.kind == Api::Lost || !looks_harmless,
             ..Judgement::unproved(what, &shown)

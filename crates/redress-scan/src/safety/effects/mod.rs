@@ -29,11 +29,14 @@ use mocks::Mocks;
 use redress_core::endpoint::Endpoint;
 use redress_core::words;
 use requests::Request;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::trace::apis::Api;
 use crate::trace::heap::Heap;
 use crate::trace::value::Step;
+
+/// More writes or doubts of one kind tell a reader nothing new.
+pub const MAX_ALIKE: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
@@ -107,11 +110,17 @@ pub struct EffectClassifier<'j, 'a> {
     declared: &'j Declared,
     mocked_packages: &'j [&'a str],
     actions: FxHashMap<usize, Action>,
+    /// What is worth keeping of each fixture's steps.
+    digests: FxHashMap<usize, Vec<Step<'a>>>,
+}
+
+fn key(step: &Step<'_>) -> usize {
+    std::ptr::from_ref(step.call).addr()
 }
 
 impl<'j, 'a> EffectClassifier<'j, 'a> {
     pub fn new(heap: &'j Heap<'a>, declared: &'j Declared, mocked_packages: &'j [&'a str]) -> Self {
-        Self { heap, declared, mocked_packages, actions: FxHashMap::default() }
+        Self { heap, declared, mocked_packages, actions: FxHashMap::default(), digests: FxHashMap::default() }
     }
 
     fn action(&self, step: &Step<'a>) -> Action {
@@ -146,14 +155,45 @@ impl<'j, 'a> EffectClassifier<'j, 'a> {
         }
     }
 
-    /// Calls `found` with each step that says something, and with its judgement unless it reads.
-    pub fn judge(&mut self, steps: &[Step<'a>], mut found: impl FnMut(&Step<'a>, Option<Judgement>)) {
-        let key = |step: &Step<'a>| std::ptr::from_ref(step.call).addr();
+    /// Without those that say nothing, and with each fixture's in its place.
+    fn telling(&mut self, steps: &[Step<'a>]) -> Vec<Step<'a>> {
+        let mut telling = Vec::with_capacity(steps.len());
         for step in steps {
-            if !self.actions.contains_key(&key(step)) {
+            if let Some(shared) = step.shared {
+                let address = std::ptr::from_ref(shared).addr();
+                if !self.digests.contains_key(&address) {
+                    let digest = self.digest(shared);
+                    self.digests.insert(address, digest);
+                }
+                telling.extend(&self.digests[&address]);
+                continue;
+            } else if !self.actions.contains_key(&key(step)) {
                 self.actions.insert(key(step), self.action(step));
             }
+            telling.extend(Some(step).filter(|_| !matches!(self.actions[&key(step)], Action::Nothing)));
         }
+        telling
+    }
+
+    /// Of the steps that need no context, a few of each kind are as good as all, unless a comment may excuse them.
+    fn digest(&mut self, steps: &[Step<'a>]) -> Vec<Step<'a>> {
+        let (mut steps, mut names, mut counts) =
+            (self.telling(steps), FxHashSet::default(), FxHashMap::default());
+        steps.retain(|step| match &self.actions[&key(step)] {
+            Action::Read => names.insert((step.call.root(), step.call.name)),
+            Action::Judged(_) if step.site.chain().any(|site| site.place.source.has_remarks) => true,
+            Action::Judged(it) => {
+                *counts.entry((it.is_write(), it.is_opaque)).and_modify(|it| *it += 1).or_insert(1)
+                    <= MAX_ALIKE
+            }
+            _ => true,
+        });
+        steps
+    }
+
+    /// Calls `found` with each step that says something, and with its judgement unless it reads.
+    pub fn judge(&mut self, steps: &[Step<'a>], mut found: impl FnMut(&Step<'a>, Option<Judgement>)) {
+        let steps = &self.telling(steps);
         let actions: Vec<&Action> = steps.iter().map(|step| &self.actions[&key(step)]).collect();
         let mut visit = Visit { declared: self.declared, form: Form::default(), mocks: Mocks::default() };
         for (position, step) in steps.iter().enumerate() {

@@ -2,6 +2,7 @@
 
 use redress_core::{pattern, words};
 
+use super::sense::{self, Written};
 use super::vocabulary::METHODS;
 use crate::trace::value::{HOLE, known_parts};
 
@@ -95,7 +96,9 @@ impl Element {
         let mut element = Self { role: Role::stated(role), ..Self::default() };
         match role {
             "searchbox" | "search" => element.add_id("search"),
-            _ if element.role == Role::Unstated || role == "combobox" => element.add_id(role),
+            _ if element.role == Role::Unstated || role == "combobox" || role == "option" => {
+                element.add_id(role)
+            }
             _ => {}
         }
         element
@@ -109,7 +112,13 @@ impl Element {
             ids: text.split(HOLE).skip(1).step_by(2).map(words::split).collect(),
             ..Self::default()
         };
-        if is_regex { text.split('|').map(one).collect() } else { vec![one(text)] }
+        let mut all: Vec<Self> = if is_regex { text.split('|').map(one).collect() } else { vec![one(text)] };
+        // The branches are wordings of one control, often in several languages.
+        let says = |it: &Self| sense::of(it.text.as_deref().unwrap_or_default(), Written::ForUsers);
+        if all.len() > 1 && all.iter().any(|it| says(it).is_harmless()) {
+            all.retain(|it| !says(it).says_nothing());
+        }
+        all
     }
 
     pub fn add_id(&mut self, id: &str) {
@@ -246,7 +255,12 @@ impl Element {
                     self.role = if key == "placeholder" { Role::Field } else { self.role };
                     *self = Self::with_text(value, false).remove(0).and(self);
                 }
-                _ => value.split([' ', '.', '#']).for_each(|name| self.add_id(name)),
+                "class" => value.split(' ').for_each(|name| self.add_id(name)),
+                _ if part(7).is_some() => value.split(['.', '#']).for_each(|name| self.add_id(name)),
+                key => {
+                    self.add_id(value);
+                    self.add_id(key.strip_prefix("data-test-").filter(|_| key != value).unwrap_or_default());
+                }
             }
         }
     }

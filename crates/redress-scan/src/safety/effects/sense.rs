@@ -145,14 +145,47 @@ fn cleared(words: &str, written: Written) -> Option<Sense> {
             is_widget(it) || matches!(it, "details" | "more" | "options" | "password" | "help" | "info")
         })
         || first == "open" && all(rest, is_of_the_page) && !rest.contains("account");
+    // `order-form-cancel`, and not `cancel-order`.
+    let names_a_way_out = |verb: &str| {
+        let Some((before, after)) =
+            words.split_once(verb).filter(|_| words.split(' ').any(|word| word == verb))
+        else {
+            return false;
+        };
+        let is_of_a_form = WORDS.pages.forms.is_in(before) || !WORDS.controls.records.is_in(before);
+        is_a_thing(before.trim())
+            && is_of_a_form
+            && all(after.trim(), |word| is_widget(word) || matches!(word, "edit" | "form"))
+    };
     let opener =
         words.rsplit(' ').find(|word| !matches!(*word, "button" | "btn" | "icon" | "toggle" | "trigger"));
     let names_a_widget = opener
         .is_some_and(|it| if in_code { table.widgets.has(it) } else { it == "menu" || it == "tab" })
         || in_code && WORDS.pages.landmarks.has(first);
     match () {
-        () if only(&["cancel"]) => Some(Sense::Cancel),
-        () if only(&["close", "dismiss"]) => Some(Sense::Close),
+        () if only(&["cancel"]) || matches!(words, "discard changes" | "cancel edit" | "cancel editing") => {
+            Some(Sense::Cancel)
+        }
+        () if only(&["close", "dismiss"])
+            || matches!(words, "got it" | "not now" | "maybe later" | "no thanks") =>
+        {
+            Some(Sense::Close)
+        }
+        () if in_code && !handles_a_widget && names_a_way_out("cancel") => Some(Sense::Cancel),
+        () if in_code && names_a_way_out("close") => {
+            Some(if words.split(' ').any(|word| table.widgets.has(word)) {
+                Sense::Navigate
+            } else {
+                Sense::Close
+            })
+        }
+        () if in_code
+            && table.leads.around(words).is_some_and(|(before, after)| {
+                !before.is_empty() && is_a_name(before) && is_a_name(after) && !before.split(' ').any(is_verb)
+            }) =>
+        {
+            Some(Sense::Navigate)
+        }
         () if handles_a_widget
             || shows_a_place && !rest.is_empty()
             || all(words, is_of_the_page) && !all(words, |word| table.qualifiers.has(word))

@@ -39,7 +39,7 @@ tables! {
     }
     Pages {
         credentials: Vocabulary, identities: Vocabulary, new_credentials: Vocabulary, not_for_signing_in: Vocabulary,
-        preferences: Vocabulary, success: Vocabulary, states: Vocabulary, forms: Vocabulary, landmarks: Vocabulary,
+        preferences: Vocabulary, success: Vocabulary, states: Vocabulary, forms: Vocabulary, fields: Vocabulary, landmarks: Vocabulary,
         rows: Vocabulary,
     }
     Requests {

@@ -150,7 +150,7 @@ impl<'a> Tracer<'a> {
             return self.load_cypress_support(source);
         }
         let configs = self.configs_of(source.path);
-        let playwright_usage = redress_core::pattern!(r"@playwright/|\(\{\s*page\b");
+        let playwright_usage = redress_core::pattern!(r"@playwright/|\(\{\s*(page|request)\b");
         let is_playwright =
             || configs.iter().any(|it| it.contains("playwright.")) && playwright_usage.is_match(source.text);
         for config in configs.iter().filter(|config| !config.contains("playwright.") && !is_playwright()) {

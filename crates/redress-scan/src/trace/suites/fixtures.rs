@@ -38,7 +38,7 @@ pub struct Fixtures<'a> {
     context: usize,
     contexts: Vec<(Context, Rc<[Fixture<'a>]>)>,
     /// What a JavaScript fixture does is the same for every test of one context.
-    followed: FxHashMap<(usize, usize), (Value<'a>, Vec<Step<'a>>)>,
+    followed: FxHashMap<(usize, usize), (Value<'a>, Option<Step<'a>>)>,
 }
 
 impl<'a> Tracer<'a> {
@@ -82,7 +82,8 @@ impl<'a> Tracer<'a> {
         for link in api.chain() {
             let merged = link.values().iter().filter(|_| link.name == "mergeTests");
             merged.filter_map(|other| other.foreign()).for_each(|other| self.note_unseen_fixtures(other));
-            if link.parent.is_none() && link.is_unseen() {
+            // A public plugin knows no application.
+            if link.parent.is_none() && link.is_unseen() && !link.name.starts_with("playwright-") {
                 self.lose(&format!(
                     "the fixtures of its `test` cannot be read, as they come from `{}`",
                     link.name
@@ -169,8 +170,8 @@ impl<'a> Tracer<'a> {
     fn run_script_fixture(&mut self, closure: &'a Closure<'a>, index: usize) -> Value<'a> {
         let named = self.named_fixtures(closure, Some(index));
         let key = (self.registry.fixtures.context, index);
-        if let Some((value, steps)) = self.registry.fixtures.followed.get(&key) {
-            self.steps.extend(steps);
+        if let Some((value, step)) = self.registry.fixtures.followed.get(&key) {
+            self.steps.extend(step);
             return *value;
         }
         let outer = std::mem::replace(&mut self.heap.life, Life::Fixture);
@@ -185,7 +186,10 @@ impl<'a> Tracer<'a> {
         self.heap.life = outer;
         // A test that ran out of fuel has not seen all of it.
         if self.fuel > 0 {
-            self.registry.fixtures.followed.insert(key, (value, self.steps[start..].to_vec()));
+            let all = self.keep(&*self.arena.alloc_slice_copy(&self.steps[start..]));
+            let summary = all.first().map(|first| Step { shared: Some(all), ..*first });
+            self.steps.splice(start.., summary);
+            self.registry.fixtures.followed.insert(key, (value, summary));
         }
         value
     }

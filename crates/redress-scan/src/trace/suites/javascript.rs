@@ -39,7 +39,7 @@ impl<'a> Tracer<'a> {
             let is_unseen = |one: &Value<'a>| one.foreign().is_some_and(|it| it.is_unseen());
             value.alternatives().iter().any(|one| one.closure().is_some() || is_unseen(one))
         };
-        let (role, done) = (role(call), Some(Value::Foreign(call)));
+        let (role, done, site) = (role(call), Some(Value::Foreign(call)), self.site);
         let function = arguments.values.iter().rfind(is_code).copied();
         match (call.name, role, function) {
             ("extend" | "mergeTests" | "each" | "for", ..) => return done,
@@ -58,6 +58,11 @@ impl<'a> Tracer<'a> {
                 return done;
             }
             _ if self.registry.is_running => return None,
+            // Where `test` may be one of several, only a test differs with it.
+            _ if self
+                .registry
+                .last_declared
+                .is_some_and(|it| std::ptr::eq(it.0, site) && function.is_some_and(|own| own.is(it.1))) => {}
             (_, Role::Declares(when @ (Declares::Before | Declares::After)), Some(function)) => {
                 let hook = self.keep(self.runnable("", &[], function, Some(call)));
                 self.registry.entries.push(if when == Declares::Before {
@@ -67,6 +72,9 @@ impl<'a> Tracer<'a> {
                 });
             }
             (_, Role::Declares(what), Some(function)) => self.declare(call, arguments, function, what),
+        }
+        if matches!(role, Role::Declares(what) if what != Declares::Test) && call.owner() != "each" {
+            self.registry.last_declared = function.map(|function| (site, function));
         }
         done
     }

@@ -15,6 +15,8 @@ use crate::trace::apis::Api;
 use crate::trace::value::{Arguments, CallSite, Foreign, Step, Value};
 use crate::trace::{FUEL, Tracer};
 
+const MAX_HALVINGS: u32 = 7;
+
 /// Everything that one test can reach, with its hooks and fixtures.
 pub struct TracedTest<'a> {
     /// The names of its groups, then its own. They may have holes.
@@ -80,6 +82,10 @@ pub struct Registry<'a> {
     /// A test is being followed, so one that it declares runs at once.
     is_running: bool,
     fixtures: Fixtures<'a>,
+    /// How many of the file's tests were too large to follow. Each halves the fuel of the rest, which most often are too.
+    exhausted: u32,
+    /// The call that last declared a group or a hook, and its function.
+    last_declared: Option<(&'a CallSite<'a>, Value<'a>)>,
     /// Cypress's `.as(name)`.
     aliases: Vec<(&'a str, Value<'a>)>,
 }
@@ -208,9 +214,10 @@ impl<'a> Tracer<'a> {
 
     fn steps_of(&mut self, place: Place<'a>, follow: impl FnOnce(&mut Self)) -> Vec<Step<'a>> {
         self.start_at(place, "");
-        self.fuel = FUEL;
+        self.fuel = FUEL >> self.registry.exhausted.min(MAX_HALVINGS);
         follow(self);
         if self.fuel == 0 {
+            self.registry.exhausted += 1;
             self.start_at(place, "");
             self.lose("the test is too large to follow");
         }
