@@ -62,7 +62,23 @@ pub fn hash_of_code(tree: &Tree, file: &File) -> String {
     hash.digest().to_string()
 }
 
+impl Observation {
+    /// Those that the settings have not since declared reads, with the proofs of a write first.
+    pub fn writes(&self, declared: &Declared) -> Vec<&Write> {
+        let mut writes: Vec<&Write> =
+            self.writes.iter().filter(|write| !write.only_reads(declared)).collect();
+        writes.sort_by_key(|write| !write.is_proof());
+        writes
+    }
+}
+
 impl Write {
+    /// Many applications read by a POST to a path such as `/orders/filter`.
+    fn is_proof(&self) -> bool {
+        !self.mutations.is_empty()
+            || redress_scan::effect_of_request(&self.method, &self.url) == Effect::Write
+    }
+
     pub fn request(&self) -> String {
         let mutation = if self.mutations.is_empty() {
             String::new()
@@ -72,7 +88,6 @@ impl Write {
         format!("{} {}{mutation}", self.method, self.url)
     }
 
-    /// The settings may have been told so since.
     fn only_reads(&self, declared: &Declared) -> bool {
         let Some(request) = redress_core::traffic::Request::new(&self.method, &self.url, []) else {
             return false;
@@ -121,11 +136,13 @@ impl Observations {
     /// Gives the file's tests the classes that were seen.
     pub fn apply(&self, tree: &Tree, declared: &Declared, file: &mut File) {
         let Some(seen) = self.files.get(&file.path) else { return };
-        let writes: Vec<&Write> = seen.writes.iter().filter(|write| !write.only_reads(declared)).collect();
+        let writes = seen.writes(declared);
         let is_current = seen.code == hash_of_code(tree, file);
         for test in file.tests.iter_mut().filter(|test| test.class != Class::Unsafe) {
             let name = test.name();
-            let own = writes.iter().find(|write| write.test.as_ref().is_none_or(|it| *it == name));
+            let own = writes
+                .iter()
+                .find(|write| write.is_proof() && write.test.as_ref().is_none_or(|it| *it == name));
             let (effect, what) = match (own, writes.first()) {
                 (Some(write), _) if is_current => {
                     (Effect::Write, format!("was seen to send {}", write.request()))
@@ -133,6 +150,10 @@ impl Observations {
                 (_, Some(write)) if !is_current => (
                     Effect::Unknown,
                     format!("is in a file that sent {} before its code changed", write.request()),
+                ),
+                (_, Some(write)) if !write.is_proof() => (
+                    Effect::Unknown,
+                    format!("was seen to send {}, which may only look something up", write.request()),
                 ),
                 // A hook or a fixture that runs once is put down to the first test.
                 (_, Some(write)) => {

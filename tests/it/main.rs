@@ -27,6 +27,7 @@ mod javascript;
 mod layers;
 mod limits;
 mod manifest;
+mod observing;
 mod other_runners;
 mod page;
 mod playwright;

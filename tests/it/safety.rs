@@ -127,8 +127,17 @@ fn annotations_are_written_once_and_never_into_an_ambiguous_file() {
 
 #[test]
 #[ignore = "needs Python, for a terminal: run tools/test"]
-fn an_ambiguous_file_gets_the_answer_to_its_question() {
+fn a_shared_step_is_asked_about_once_and_then_each_file_that_is_left() {
     let project = suite();
+    let (helper, user) = (
+        "exports.open = (page) =>\r\n  page.click('#zap');\r\n",
+        "test('a', ({ page }) => require('./menu').open(page));\n",
+    );
+    [("menu.js", helper), ("a.test.js", user), ("b.test.js", user)]
+        .iter()
+        .for_each(|(name, text)| project.write(&format!("e2e/{name}"), text));
+    let report = project.json(0, &["safety", "scan", "--format=json"]);
+    assert_eq!(report["shared_questions"][0]["places"], json!(["e2e/menu.js:2"]));
     let mut command = project.command("python3");
     command.args([
         "-c",
@@ -139,12 +148,26 @@ fn an_ambiguous_file_gets_the_answer_to_its_question() {
         "--interactive",
     ]);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.as_mut().unwrap().write_all(b"perhaps\nunsafe\n").unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"safe\nperhaps\nunsafe\n").unwrap();
     assert!(stdout(&child.wait_with_output().unwrap()).contains("Can e2e/warm.test.js change data"));
     assert_eq!(
         (project.read("e2e/warm.test.js"), project.read("e2e/look.test.js")),
         (format!("// @not-prod-safe\n{UNCLEAR}"), READER.to_owned())
     );
+    assert_eq!(
+        project.read("e2e/menu.js"),
+        helper.replace("  page", "  // redress-reads \"#zap\"\r\n  page")
+    );
+    assert_eq!(project.read("e2e/b.test.js"), format!("// @prod-safe\n{user}"));
+}
+
+#[test]
+fn a_writer_that_an_earlier_scan_annotated_as_safe_is_found() {
+    let test = "test('refunds', ({ page }) => page.getByLabel('Status').selectOption('Refunded'));\n";
+    let project = Project::with(&[("a.spec.ts", &format!("// @prod-safe\n{test}"))]);
+    assert_eq!(gaps(&project.json(1, &["safety", "check"])["gaps"]), ["classification-mismatch a.spec.ts"]);
+    project.edit("a.spec.ts", "@prod-safe", "@prod-safe: it only filters the list");
+    assert_eq!(project.json(0, &["safety", "check"])["valid"], true);
 }
 
 #[test]

@@ -41,7 +41,10 @@ fn append(words: &mut String, text: &str, keeps_numbers: bool) {
             if (previous == ' ' || is_hump) && !words.is_empty() {
                 words.push(' ');
             }
-            words.extend(character.to_lowercase());
+            match character.is_ascii() {
+                true => words.push(character.to_ascii_lowercase()),
+                false => words.extend(character.to_lowercase()),
+            }
             previous = character;
         } else {
             // An escape of a regular expression is no letter.

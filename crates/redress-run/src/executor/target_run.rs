@@ -38,6 +38,8 @@ pub struct TargetRun {
     runner: Box<dyn Runner>,
     guard: Rc<Guard>,
     hooks: Hooks,
+    /// The runner's own list of its tests, if it was asked for one and can make it.
+    listed: Option<Vec<Handle>>,
     pub plan: TargetPlan,
     _run_dir: RunDir,
 }
@@ -85,6 +87,7 @@ impl TargetRun {
             decisions: Vec::new(),
             cautions: aimed.cautions,
         };
+        let mut listed = None;
         match (aimed.production, watch) {
             (Some(_), Some(Level::Observed)) => {
                 return Err(Error::Refused(
@@ -100,30 +103,36 @@ impl TargetRun {
             }
             (None, Some(level)) => {
                 let guarded = Guarded::arm(runner, suite.kind, Rc::clone(&guard), level, &mut request)?;
-                plan.level = guarded.has_guard().then_some(level);
+                (plan.level, listed) = (guarded.has_guard().then_some(level), guarded.listed());
                 runner = Box::new(guarded);
             }
             (None, None) => {}
         }
         let hooks = if suite.kind.takes_hooks() { Hooks::Loaded } else { Hooks::Absent };
-        Ok(Self { project, runner, guard, hooks, plan, _run_dir: run_dir })
+        Ok(Self { project, runner, guard, hooks, listed, plan, _run_dir: run_dir })
     }
 
     /// Runs one test file, or else all.
     pub fn run(&self, file: Option<&str>, context: &mut RunContext<'_>) -> Result<Ran> {
-        let file = file.map(Handle::file);
+        let tests = file.map(|path| match &self.listed {
+            Some(listed) => listed.iter().filter(|test| test.path == path).cloned().collect(),
+            None => vec![Handle::file(path)],
+        });
+        if tests.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::Refused("the runner lists no test in it".to_owned()));
+        }
         let (root, started) = (&self.project.checkout, Instant::now());
         let mut request =
             Request::new(root, context.deadline.saturating_duration_since(started), context.progress);
-        request.tests = file.as_ref().map(|file| vec![file]);
+        request.tests = tests.as_ref().map(|tests| tests.iter().collect());
         let terms = Terms { level: Level::Listed, root: root.clone(), hooks: self.hooks, ..Terms::default() };
         request.guard = Some(self.guard.start(terms)?);
         let mut attempt = self.runner.run(&mut request)?;
         // A guarded runner has taken the log already.
         enforce(self.guard.take_log(), &mut attempt)?;
         let sent = std::mem::take(&mut attempt.sent);
-        let titles =
-            attempt.reports.iter().map(|it| (it.handle.id.clone(), it.handle.titles.clone())).collect();
+        let handles = attempt.reports.iter().map(|it| &it.handle).chain(tests.iter().flatten());
+        let titles = handles.map(|it| (it.id.clone(), it.titles.clone())).collect();
         let mut transcript = Transcript::new(&Experiment::FIRST, root);
         transcript.add(attempt, root, &self.project.home(), request.patience);
         let run =

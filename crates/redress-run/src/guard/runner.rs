@@ -195,6 +195,10 @@ impl Guarded {
         })
     }
 
+    pub fn listed(&self) -> Option<Vec<Handle>> {
+        self.probe.as_ref()?.tests.clone()
+    }
+
     pub fn has_guard(&self) -> bool {
         self.probe.is_some()
     }

@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub use annotation::{Annotation, Basis, answer_text};
 use bumpalo::Bump;
-pub use effects::{Declared, Effect, Names};
+pub use effects::{Declared, Effect, Names, effect_of_request};
 use redress_core::code::declarers::may_declare_tests;
 use redress_core::paths::{self, Language};
 use redress_core::roles::Candidate;
@@ -69,28 +69,15 @@ fn scan_files(tree: &Tree, candidates: &[(String, Candidate)], declared: &Declar
 }
 
 fn with_tracer(arena: &mut Bump, tree: &Tree, declared: &Declared, work: impl FnOnce(&mut Tracer<'_>)) {
+    // Memory that is used again costs no page faults.
     arena.reset();
     let watched = [&declared.reads.helpers[..], &declared.writes.helpers].concat();
     work(&mut Tracer::new(arena, tree, &watched));
 }
 
 fn classify_file(tracer: &mut Tracer<'_>, declared: &Declared, path: &str) -> File {
-    let (t0, a0) = (std::time::Instant::now(), tracer.arena.allocated_bytes()); //T
     let traced = tracer.trace_file(path);
-    let t1 = t0.elapsed(); //T
     let file = classify::file(&tracer.heap, declared, &traced);
-    if std::env::var("T").is_ok() {
-        eprintln!(
-            "T {} {} tests={} steps={} load={} uses={} mb={} {path}",
-            t1.as_millis(),
-            (t0.elapsed() - t1).as_millis(),
-            traced.tests.len(),
-            traced.tests.iter().map(|it| it.steps.len()).sum::<usize>(),
-            traced.load_steps.len(),
-            traced.uses.len(),
-            (tracer.arena.allocated_bytes() - a0) >> 20
-        );
-    } //T
     tracer.forget_test_file();
     file
 }

@@ -203,7 +203,7 @@ impl<'a> Tracer<'a> {
         if !closure.given.is_empty() {
             arguments.values = self.arguments(&[closure.given, arguments.values].concat()).values;
         }
-        let scope = self.object(Shape::Frame, Some(closure.scope));
+        let (scope, closures) = (self.object(Shape::Frame, Some(closure.scope)), self.closures);
         let mut frame = Frame {
             this: closure.this,
             home: closure.home,
@@ -226,6 +226,9 @@ impl<'a> Tracer<'a> {
             self.mark_mocks(EXIT);
         }
         self.stack.pop();
+        if self.closures == closures {
+            self.heap.release(scope);
+        }
         let returned = frame.returned.unwrap_or(Value::Unset);
         if frame.has_left { returned } else { self.loosen(returned) }
     }

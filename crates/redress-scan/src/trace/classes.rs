@@ -14,6 +14,7 @@ const CONSTRUCTORS: [&str; 3] = ["constructor", "__init__", "initialize"];
 
 impl<'a> Tracer<'a> {
     pub(super) fn define_class(&mut self, frame: &mut Frame<'a>, class: &'a Class<'a>) -> Value<'a> {
+        self.closures += 1;
         let id = match frame.source.language {
             Language::Ruby => {
                 class.name.split("::").fold(frame.scope, |owner, name| self.reopen(owner, name))

@@ -176,10 +176,13 @@ impl<'a> Tracer<'a> {
         frame: &mut Frame<'a>,
         follow: impl FnOnce(&mut Self, &mut Frame<'a>) -> Value<'a>,
     ) -> Value<'a> {
-        let outer = frame.scope;
+        let (outer, closures) = (frame.scope, self.closures);
         frame.scope = self.object(Shape::Block, Some(outer));
         let value = follow(self, frame);
-        frame.scope = outer;
+        let scope = std::mem::replace(&mut frame.scope, outer);
+        if self.closures == closures {
+            self.heap.release(scope);
+        }
         value
     }
 
@@ -229,6 +232,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn close_over(&mut self, frame: &mut Frame<'a>, function: &'a Function<'a>) -> Value<'a> {
+        self.closures += 1;
         let marks = self.evaluate_arguments(frame, function.decorators).values;
         let in_class = Some(frame.scope).filter(|scope| self.heap[*scope].shape == Shape::Class);
         self.function(Closure {

@@ -57,6 +57,8 @@ pub enum Life {
 pub struct Heap<'a> {
     objects: Vec<Object<'a>>,
     free: Vec<Id>,
+    /// Scopes of the current test file that nothing refers to any more.
+    spare: Vec<Id>,
     /// Made for the current test file.
     private: Vec<Id>,
     /// Shared objects as they were before the current test file changed them.
@@ -71,7 +73,11 @@ impl<'a> Object<'a> {
     fn position(&self, name: &str) -> Option<usize> {
         match &self.index {
             Some(index) => index.get(name).copied(),
-            None => self.fields.iter().position(|(other, _)| *other == name),
+            None => self.fields.iter().position(|(other, _)| {
+                other.len() == name.len()
+                    && other.as_bytes().first() == name.as_bytes().first()
+                    && *other == name
+            }),
         }
     }
 
@@ -99,7 +105,8 @@ impl<'a> Object<'a> {
 
 impl<'a> Heap<'a> {
     pub fn add(&mut self, shape: Shape, parent: Option<Id>, born: u64) -> Id {
-        let id = self.free.pop().unwrap_or_else(|| {
+        let spare = if self.life == Life::Module { None } else { self.spare.pop() };
+        let id = spare.or_else(|| self.free.pop()).unwrap_or_else(|| {
             self.objects.push(Object::default());
             Id(self.objects.len() - 1)
         });
@@ -107,10 +114,17 @@ impl<'a> Heap<'a> {
         let mut fields = std::mem::take(&mut object.fields);
         fields.clear();
         *object = Object { shape, parent, born, fields, life: self.life, ..Object::default() };
-        if self.life != Life::Module {
+        if self.life != Life::Module && spare.is_none() {
             self.private.push(id);
         }
         id
+    }
+
+    /// For a scope that has ended, and that no function has closed over.
+    pub fn release(&mut self, id: Id) {
+        if self[id].life != Life::Module && !self.fresh.contains_key(&id) {
+            self.spare.push(id);
+        }
     }
 
     pub fn change(&mut self, id: Id) -> &mut Object<'a> {
@@ -160,6 +174,7 @@ impl<'a> Heap<'a> {
 
     pub fn forget_test_file(&mut self) {
         self.fresh.clear();
+        self.spare.clear();
         for (id, object) in self.pristine.drain() {
             self.objects[id.0] = object;
         }

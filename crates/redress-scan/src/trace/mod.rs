@@ -59,6 +59,8 @@ pub struct Tracer<'a> {
     /// What the project has assigned to members of foreign values, by their addresses.
     overlays: FxHashMap<*const Foreign<'a>, Id>,
     branches: u64,
+    /// How many functions and classes have been made, each of which keeps its scopes alive.
+    closures: u64,
     /// The number of the innermost branch that may not be taken.
     branch: u64,
 }
@@ -121,6 +123,7 @@ impl<'a> Tracer<'a> {
             globals,
             overlays,
             branches: 0,
+            closures: 0,
             branch: 0,
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use redress_core::text::count;
-use redress_scan::Class;
+use redress_scan::{Class, Declared};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -30,8 +30,8 @@ struct File {
     path: String,
     /// After the run: `prod-safe`, `not-prod-safe` or `ambiguous`.
     classification: &'static str,
-    /// Each as `METHOD URL`.
-    writes: BTreeSet<String>,
+    /// The requests that may write, each as `METHOD URL`.
+    writes: Vec<String>,
     /// Why it is still ambiguous.
     reason: Option<String>,
 }
@@ -43,16 +43,28 @@ impl Document {
 
     pub(super) fn add(&mut self, path: &str, reason: Option<String>) {
         let (path, classification) = (path.to_owned(), Class::Ambiguous.name());
-        self.files.push(File { path, classification, writes: BTreeSet::new(), reason });
+        self.files.push(File { path, classification, writes: Vec::new(), reason });
     }
 
     /// From a scan that was made after the runs.
-    pub(super) fn settle(&mut self, scanned: &[redress_scan::File], observations: &Observations) {
+    pub(super) fn settle(
+        &mut self,
+        scanned: &[redress_scan::File],
+        observations: &Observations,
+        declared: &Declared,
+    ) {
         for file in &mut self.files {
             let class =
                 scanned.iter().find(|it| it.path == file.path).map_or(Class::Ambiguous, |it| it.class);
-            let seen = observations.files.get(&file.path).filter(|_| class == Class::Unsafe);
-            file.writes = seen.iter().flat_map(|it| &it.writes).map(Write::request).collect();
+            let seen = observations.files.get(&file.path).map(|it| it.writes(declared)).unwrap_or_default();
+            let mut known = BTreeSet::new();
+            file.writes =
+                seen.into_iter().map(Write::request).filter(|it| known.insert(it.clone())).collect();
+            if !file.writes.is_empty() {
+                file.reason.get_or_insert_with(|| {
+                    "these requests may only look something up, or may write".to_owned()
+                });
+            }
             file.classification = class.name();
             file.reason.take_if(|_| class != Class::Ambiguous);
         }
@@ -88,10 +100,10 @@ impl Document {
             }
         }
         page.gap();
-        if self.with(Class::Unsafe).next().is_some() {
+        if self.files.iter().any(|file| !file.writes.is_empty()) {
             page.line(
                 DIM,
-                "If such a request only reads, list it in `urls` under [safety.reads] in redress.toml.",
+                "If such a request only reads, list it in `urls` under [safety.reads] in redress.toml. That needs no new run.",
             );
         }
         if self.with(Class::Ambiguous).count() < self.files.len() {

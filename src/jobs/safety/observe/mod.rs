@@ -76,7 +76,7 @@ pub fn run(
         }
         let places: Vec<String> =
             files.iter().map(|file| root.join(&file.path).display().to_string()).collect();
-        document.settle(&project.scan(&places)?.files, &observations);
+        document.settle(&project.scan(&places)?.files, &observations, &project.settings.declared);
     }
     let unproved: Vec<_> = document.left().map(|why| Kind::IncompleteRun.because(why)).into_iter().collect();
     let output = if arguments.format == TextOrJson::Json { encode(&document)? } else { document.text() };
@@ -94,7 +94,9 @@ fn observe(
     let is_it =
         |test: &ClassifiedTest, id: &str| ran.titles.get(id).is_some_and(|titles| test.could_be(titles));
     let is_a_set_ups = |sent: &Sent| match sent.file() {
-        Some(other) => other != Path::new(&file.path),
+        Some(other) => {
+            other != Path::new(&file.path) && set_ups.iter().any(|set_up| other == Path::new(&set_up.path))
+        }
         None => sent.frames.iter().any(|frame| set_ups.iter().any(|set_up| set_up.path == frame.path)),
     };
     let sent = ran

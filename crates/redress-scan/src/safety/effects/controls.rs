@@ -207,9 +207,7 @@ impl Click<'_, '_> {
     /// For a control that has no verb.
     fn leads_to_a_page(&self) -> bool {
         let label = self.label;
-        let is_in_navigation = WORDS.pages.landmarks.is_in(&label.around)
-            && label.role < Role::Choice
-            && label.sense == Sense::Noun;
+        let is_in_navigation = WORDS.pages.landmarks.is_in(&label.around) && label.role < Role::Choice;
         // The name of a function that does nothing else is the control's label.
         let is_same_call = |other: &Label| other.call == label.call;
         let is_alone = !self.form.opener.is_some_and(is_same_call)

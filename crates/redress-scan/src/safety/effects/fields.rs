@@ -42,7 +42,9 @@ pub fn set<'t>(
         field.sense == Sense::Display && how == How::Chosen && !WORDS.pages.preferences.is_in(&form.page);
     let is_local = WORDS.labels.cookies.is_in(&field.context()) || form.page.ends_with("cookies");
     let is_for_signing_in = WORDS.labels.sign_in_steps.is_in(&field.words)
-        || WORDS.labels.sign_in.is_in(&form.page) && WORDS.pages.identities.is_in(&field.words);
+        || (WORDS.labels.sign_in.is_in(&form.page) || field.sense == Sense::SignIn && !field.has_text())
+            && how != How::Chosen
+            && (WORDS.pages.identities.is_in(&field.words) || WORDS.pages.credentials.is_in(&field.words));
     if how != How::Chosen {
         form.typed.push(field);
     } else if !is_view && !is_display {

@@ -7,6 +7,7 @@ use super::action::{Action, Setting};
 use super::fields::How;
 use super::label::Label;
 use super::selector::Role;
+use super::sense::Sense;
 use super::vocabulary::METHODS;
 use crate::trace::value::{HOLE, Value};
 
@@ -40,6 +41,13 @@ fn press_named(key: &str, label: Label) -> Action {
         (_, Some("a" | "c" | "f" | "k")) => Action::Nothing,
         (_, Some("s")) => Action::Judged(Judgement::write("presses the keys that save")),
         ("space" | " ", _) if !label.is_missing() && label.role != Role::Field => Action::Click(label),
+        _ if edits.is_match(key)
+            && key.len() > 1
+            && !key.starts_with("del")
+            && label.sense == Sense::Navigate =>
+        {
+            Action::Nothing
+        }
         _ if edits.is_match(key) && (!label.is_missing() || key.len() > 1 && !key.starts_with("del")) => {
             Action::set(label, How::Filled)
         }

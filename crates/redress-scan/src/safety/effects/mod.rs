@@ -104,6 +104,17 @@ impl Judgement {
     }
 }
 
+/// Going by its method and address alone.
+pub fn effect_of_request(method: &str, url: &str) -> Effect {
+    match requests::method_named(method) {
+        Some("POST") => {
+            Request { methods: vec![Some("POST")], ..Request::visit(url) }.judge(&Declared::default()).effect
+        }
+        _ if method == "WEBSOCKET" => Effect::Unknown,
+        _ => Effect::Write,
+    }
+}
+
 /// The actions of one file's steps. Its tests share those of their fixtures.
 pub struct EffectClassifier<'j, 'a> {
     heap: &'j Heap<'a>,
@@ -157,7 +168,7 @@ impl<'j, 'a> EffectClassifier<'j, 'a> {
 
     /// Without those that say nothing, and with each fixture's in its place.
     fn telling(&mut self, steps: &[Step<'a>]) -> Vec<Step<'a>> {
-        let mut telling = Vec::with_capacity(steps.len());
+        let (mut telling, mut has_acted) = (Vec::with_capacity(steps.len()), false);
         for step in steps {
             if let Some(shared) = step.shared {
                 let address = std::ptr::from_ref(shared).addr();
@@ -167,10 +178,15 @@ impl<'j, 'a> EffectClassifier<'j, 'a> {
                 }
                 telling.extend(&self.digests[&address]);
                 continue;
+            } else if step.kind == Api::Assertion && !has_acted {
+                // What a test expects bears only on the control before it.
+                continue;
             } else if !self.actions.contains_key(&key(step)) {
                 self.actions.insert(key(step), self.action(step));
             }
-            telling.extend(Some(step).filter(|_| !matches!(self.actions[&key(step)], Action::Nothing)));
+            let action = &self.actions[&key(step)];
+            has_acted |= action.is_an_act() && !matches!(action, Action::Visit(_));
+            telling.extend(Some(step).filter(|_| !matches!(action, Action::Nothing)));
         }
         telling
     }

@@ -166,11 +166,8 @@ fn cleared(words: &str, written: Written) -> Option<Sense> {
         () if only(&["cancel"]) || matches!(words, "discard changes" | "cancel edit" | "cancel editing") => {
             Some(Sense::Cancel)
         }
-        () if only(&["close", "dismiss"])
-            || matches!(words, "got it" | "not now" | "maybe later" | "no thanks") =>
-        {
-            Some(Sense::Close)
-        }
+        () if only(&["close", "dismiss"]) => Some(Sense::Close),
+        () if matches!(words, "got it" | "not now" | "maybe later" | "no thanks") => Some(Sense::Navigate),
         () if in_code && !handles_a_widget && names_a_way_out("cancel") => Some(Sense::Cancel),
         () if in_code && names_a_way_out("close") => {
             Some(if words.split(' ').any(|word| table.widgets.has(word)) {

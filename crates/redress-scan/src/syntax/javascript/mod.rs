@@ -4,6 +4,8 @@ mod expressions;
 mod functions;
 mod statements;
 
+use std::cell::RefCell;
+
 use oxc_allocator::Allocator;
 use oxc_ast::ast::Program;
 use oxc_parser::{ParseOptions, Parser};
@@ -45,12 +47,15 @@ pub(super) fn program<'t>(
 }
 
 pub(super) fn parse<'a>(builder: &Builder<'a>, path: &str) -> Result<Parsed<'a>, Unparsed> {
-    let allocator = Allocator::with_capacity(builder.text.len() * 8);
-    let program = program(&allocator, path, builder.text)?;
-    let comments = program.comments.iter().map(|comment| span(&comment.span));
-    Ok(Parsed {
-        body: Lowering(builder).statements(&program.body),
-        comments: builder.arena.alloc_slice_fill_iter(comments),
+    thread_local!(static ALLOCATOR: RefCell<Allocator> = RefCell::default());
+    ALLOCATOR.with_borrow_mut(|allocator| {
+        allocator.reset();
+        let program = program(allocator, path, builder.text)?;
+        let comments = program.comments.iter().map(|comment| span(&comment.span));
+        Ok(Parsed {
+            body: Lowering(builder).statements(&program.body),
+            comments: builder.arena.alloc_slice_fill_iter(comments),
+        })
     })
 }
 

@@ -68,7 +68,9 @@ impl<'a> Tracer<'a> {
         self.start_at(self.modules[module].source.start(), "");
         let mut settings = self.module_member(module, "default");
         if settings.closure().is_some() {
+            let start = self.steps.len();
             settings = self.call_back(settings, Value::Data);
+            self.steps[start..].iter_mut().for_each(|step| step.is_defining = true);
         }
         ["test", "jest", "mocha", "e2e"]
             .iter()

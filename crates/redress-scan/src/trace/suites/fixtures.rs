@@ -184,6 +184,7 @@ impl<'a> Tracer<'a> {
         );
         let value = self.any_item(Value::Object(used));
         self.heap.life = outer;
+
         // A test that ran out of fuel has not seen all of it.
         if self.fuel > 0 {
             let all = self.keep(&*self.arena.alloc_slice_copy(&self.steps[start..]));

@@ -15,7 +15,7 @@ use crate::trace::apis::Api;
 use crate::trace::value::{Arguments, CallSite, Foreign, Step, Value};
 use crate::trace::{FUEL, Tracer};
 
-const MAX_HALVINGS: u32 = 7;
+const MAX_HALVINGS: u32 = 8;
 
 /// Everything that one test can reach, with its hooks and fixtures.
 pub struct TracedTest<'a> {
@@ -82,7 +82,7 @@ pub struct Registry<'a> {
     /// A test is being followed, so one that it declares runs at once.
     is_running: bool,
     fixtures: Fixtures<'a>,
-    /// How many of the file's tests were too large to follow. Each halves the fuel of the rest, which most often are too.
+    /// How many of the file's tests were too large to follow. Each quarters the fuel of the rest, which most often are too.
     exhausted: u32,
     /// The call that last declared a group or a hook, and its function.
     last_declared: Option<(&'a CallSite<'a>, Value<'a>)>,
@@ -214,7 +214,7 @@ impl<'a> Tracer<'a> {
 
     fn steps_of(&mut self, place: Place<'a>, follow: impl FnOnce(&mut Self)) -> Vec<Step<'a>> {
         self.start_at(place, "");
-        self.fuel = FUEL >> self.registry.exhausted.min(MAX_HALVINGS);
+        self.fuel = FUEL >> (2 * self.registry.exhausted).min(MAX_HALVINGS);
         follow(self);
         if self.fuel == 0 {
             self.registry.exhausted += 1;
