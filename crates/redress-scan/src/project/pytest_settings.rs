@@ -25,7 +25,14 @@ impl PytestSettings {
             .filter(|path| tree.files.contains(path));
         let mut texts = paths.filter_map(|path| tree.text(&path));
         let section = pattern!(r"(?m)^\[(tool[.:])?pytest");
-        texts.find(|text| section.is_match(text)).map(|text| Self::read(&text)).unwrap_or_default()
+        let mut settings =
+            texts.find(|text| section.is_match(text)).map(|text| Self::read(&text)).unwrap_or_default();
+        let project = tree.nearest(file, &["pyproject.toml".to_owned()]).and_then(|path| tree.text(&path));
+        let project: toml::Table = project.and_then(|text| text.parse().ok()).unwrap_or_default();
+        let entry_points = || project.get("project")?.get("entry-points")?.get("pytest11")?.as_table();
+        let modules = entry_points().into_iter().flat_map(|it| it.values()).filter_map(|it| it.as_str());
+        settings.plugins.extend(modules.map(str::to_owned));
+        settings
     }
 
     /// INI and TOML alike: a key's words run on over indented lines.

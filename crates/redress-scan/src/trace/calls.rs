@@ -183,7 +183,8 @@ impl<'a> Tracer<'a> {
     fn call_closure(&mut self, closure: &'a Closure<'a>, mut arguments: Arguments<'a>) -> Value<'a> {
         let function = closure.function;
         let entries = self.stack.iter().filter(|other| std::ptr::eq(**other, function)).count();
-        let takes_code = || arguments.all().any(|value| value.closure().is_some());
+        let is_new = |value: Value<'a>| !self.passed.iter().any(|other| other.is(value));
+        let takes_code = || arguments.all().any(|value| value.closure().is_some() && is_new(value));
         if self.stack.len() >= MAX_CALL_DEPTH {
             self.lose(&format!("calls are nested more than {MAX_CALL_DEPTH} deep"));
             return Value::Data;
@@ -214,6 +215,8 @@ impl<'a> Tracer<'a> {
             frame.this = frame.this.or(arguments.values.first().copied());
         }
         self.stack.push(function);
+        let passed = self.passed.len();
+        self.passed.extend(arguments.all().filter(|value| entries > 0 && value.closure().is_some()));
         self.run_decorators(closure, arguments);
         self.bind_parameters(&mut frame, function.parameters, arguments);
         let is_mocked =
@@ -226,6 +229,7 @@ impl<'a> Tracer<'a> {
             self.mark_mocks(EXIT);
         }
         self.stack.pop();
+        self.passed.truncate(passed);
         if self.closures == closures {
             self.heap.release(scope);
         }

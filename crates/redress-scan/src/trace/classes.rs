@@ -203,8 +203,12 @@ impl<'a> Tracer<'a> {
             Value::Object(id) if self.heap[id].shape == Shape::Instance => {
                 Some(self.lineage(id).any(|it| it.id() == Some(class)))
             }
-            Value::Foreign(foreign) if foreign.is_unseen() => None,
-            Value::Either(_) | Value::Unset => None,
+            Value::Foreign(foreign) if foreign.is_unseen() && !foreign.is_imported() => None,
+            Value::Either(all) => {
+                let first = self.is_instance(*all.first()?, Value::Object(class));
+                first.filter(|_| all.iter().all(|one| self.is_instance(*one, Value::Object(class)) == first))
+            }
+            Value::Unset => None,
             _ => Some(false),
         }
     }

@@ -4,7 +4,7 @@ use redress_core::paths::Language;
 
 use super::apis::Api;
 use super::heap::Shape;
-use super::value::{Closure, Value};
+use super::value::{Arguments, Closure, Value};
 use super::{ENTER, EXIT, Frame, Tracer};
 use crate::syntax::{Binding, Expr, Function, Node};
 
@@ -212,7 +212,14 @@ impl<'a> Tracer<'a> {
         over: &'a Expr<'a>,
         body: &'a Expr<'a>,
     ) -> Value<'a> {
-        let over = self.evaluate(frame, over);
+        let mut over = self.evaluate(frame, over);
+        for name in
+            ["Symbol.iterator", "Symbol.asyncIterator", "__iter__", "__aiter__", "__next__", "__anext__"]
+        {
+            if let Some(method) = over.id().and_then(|id| self.own_member(id, name)) {
+                over = self.call(method, Arguments::default());
+            }
+        }
         let is_known =
             over.id().is_some_and(|id| !self.heap[id].is_shuffled && !self.heap[id].items.is_empty());
         let was_looping = frame.is_looping;

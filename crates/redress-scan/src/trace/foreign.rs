@@ -38,6 +38,14 @@ impl<'a> Tracer<'a> {
             return result;
         } else if is_harmless && NEVER_INERT.contains(&callee.name) {
             kind = if callee.name.ends_with("_sql") { Api::Store } else { Api::Unknown };
+        } else if is_harmless
+            && matches!(
+                (callee.owner(), callee.name),
+                ("pluginmanager", "register" | "import_plugin")
+                    | ("fixturenames", "append" | "insert" | "extend")
+            )
+        {
+            self.lose("a hook adds a plugin or a fixture, which is not followed");
         } else if is_harmless && callee.root() == "pandas" && arguments.all().any(names_a_bucket) {
             kind = Api::Store;
         }
@@ -161,6 +169,11 @@ impl<'a> Tracer<'a> {
     ) {
         match value {
             Value::Function(_) => found(self, value),
+            Value::Object(id)
+                if self.heap[id].shape == Shape::Instance && self.find_member(id, "__call__").is_some() =>
+            {
+                found(self, value)
+            }
             Value::Either(all) => {
                 all.iter().for_each(|one| self.find_callbacks(*one, kind, runs_callbacks, found))
             }

@@ -129,7 +129,9 @@ impl<'a> Tracer<'a> {
                     };
                     self.step(Api::Browser, self.keep(go));
                 } else if is_record && !name.starts_with("auto")
-                    || foreign.kind == Api::Http && matches!(name, "method" | "data" | "get_method")
+                    || foreign.kind == Api::Http && matches!(name, "data" | "get_method")
+                    || name.to_lowercase().contains("method")
+                        && foreign.chain().any(|link| link.kind == Api::Http)
                 {
                     self.lose("it sets a field of something that may be sent or stored");
                 }

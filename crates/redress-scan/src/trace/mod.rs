@@ -55,6 +55,8 @@ pub struct Tracer<'a> {
     /// The call that is being made.
     pub site: &'a CallSite<'a>,
     stack: Vec<&'a Function<'a>>,
+    /// The functions that recursive calls on the stack were given.
+    passed: Vec<Value<'a>>,
     globals: FxHashMap<(Language, &'a str), &'a Foreign<'a>>,
     /// What the project has assigned to members of foreign values, by their addresses.
     overlays: FxHashMap<*const Foreign<'a>, Id>,
@@ -124,6 +126,7 @@ impl<'a> Tracer<'a> {
             overlays,
             branches: 0,
             closures: 0,
+            passed: Vec::new(),
             branch: 0,
         }
     }

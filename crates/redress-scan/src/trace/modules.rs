@@ -305,8 +305,18 @@ impl<'a> Tracer<'a> {
             }
             None => {
                 self.enter_site(frame, at, at);
-                if let Some(lost) = self.follow(link).foreign().filter(|module| module.kind == Api::Lost) {
-                    self.lose(lost.name);
+                // A public plugin knows no application.
+                let is_a_plugin = redress_core::pattern!(
+                    "cypress|jest|mocha|chai|polyfill|metadata|register|core-js|\\.s?css$"
+                );
+                match self.follow(link).foreign() {
+                    Some(lost) if lost.kind == Api::Lost => self.lose(lost.name),
+                    Some(it) if it.kind == Api::Unknown && !is_a_plugin.is_match(import.specifier) => self
+                        .lose(&format!(
+                            "imports `{}` for what it does, which cannot be read",
+                            import.specifier
+                        )),
+                    _ => {}
                 }
             }
         }

@@ -83,6 +83,14 @@ impl<'a> Tracer<'a> {
         let is_library = |base: &&Foreign<'a>| matches!(base.kind, Api::Http | Api::Store | Api::Mock);
         let method = match receiver.id().and_then(|id| self.foreign_base(id)).filter(is_library) {
             Some(base) if APIS.global(Language::Ruby, name) != Api::Inert => self.foreign_member(base, name),
+            // Rails has one of these for each route.
+            _ if name.ends_with("_path") || name.ends_with("_url") => {
+                let route = name.rsplit_once('_').map_or(name, |(route, _)| route);
+                let record = if arguments.values.is_empty() { "" } else { "/‹›/‹›" };
+                let query: String =
+                    arguments.keywords.iter().map(|(key, _)| format!("?{key}=")).take(1).collect();
+                return self.loosen(self.text(self.keep_text(&format!("{record}/{route}{query}"))));
+            }
             _ => self.global(Language::Ruby, name),
         };
         self.call(method, arguments)
@@ -110,6 +118,13 @@ impl<'a> Tracer<'a> {
         self.call(block, Arguments { rest: Some(Value::Data), ..self.arguments(values) })
     }
 
+    /// A module may add hooks to whatever includes it.
+    pub fn tell_included(&mut self, module: Value<'a>, class: Id) {
+        if module.id().is_some_and(|id| self.find_member(id, "included").is_some()) {
+            self.call_method(module, "included", self.arguments(&[Value::Object(class)]));
+        }
+    }
+
     /// Makes a block a method of a class.
     pub fn define_method(&mut self, class: Id, name: &'a str, block: Value<'a>) {
         if let Some(block) = block.closure() {
@@ -131,6 +146,11 @@ impl<'a> Tracer<'a> {
                     self.import_module(self.site.place.source, self.keep_text(&format!("{start}{path}")));
                 }
             }
+            "load" if first.text().is_some_and(|path| path.ends_with(".rb")) => {
+                if !matches!(self.import_module(self.site.place.source, first.text()?), Value::Module(_)) {
+                    self.lose("it loads a file that was not found");
+                }
+            }
             "require_all" | "require_rel" => {
                 let start = if name == "require_rel" {
                     folder_of(self.site.place.source.path)
@@ -141,7 +161,10 @@ impl<'a> Tracer<'a> {
             }
             "lambda" | "proc" => return Some(block),
             "include" | "extend" | "prepend" if is_class => {
-                arguments.values.iter().for_each(|module| self.inherit(id, *module, true))
+                for module in arguments.values {
+                    self.inherit(id, *module, true);
+                    self.tell_included(*module, id);
+                }
             }
             "define_method" if is_class => self.define_method(id, first.literal()?, block),
             "attr_reader" | "attr_accessor" | "attr_writer" => {

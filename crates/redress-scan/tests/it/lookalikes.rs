@@ -19,9 +19,10 @@ fn signing_in_is_no_write_and_signing_up_is() {
         (
             "reads by form",
             &format!(
-                "{CREDENTIALS} {SUBMIT} await page.getByRole('button', {{ name: 'Trust this browser' }}).click();"
+                "await page.goto('/login'); {CREDENTIALS} {SUBMIT} await page.getByRole('button', {{ name: 'Trust this browser' }}).click();"
             ),
         ),
+        ("unclear form", &format!("{CREDENTIALS} {SUBMIT}")),
         ("writes by request", "await page.request.post('/auth/register');"),
         ("writes a key", "await page.request.post('/users/7/tokens');"),
         ("writes by page", &format!("await page.goto('/signup'); {CREDENTIALS} {SUBMIT}")),
@@ -41,7 +42,8 @@ fn look_ups_may_be_posted() {
     let graphql =
         |document: &str| format!("await page.request.post('/graphql', {{ data: {{ query: {document} }} }});");
     expect_of_pages(&[
-        ("reads a branch", "await page.request.post('/find-branch', { form: { zip: '1' } });"),
+        ("reads a search", "await page.request.post('/branches/search', { form: { zip: '1' } });"),
+        ("unclear branch", "await page.request.post('/find-branch', { form: { zip: '1' } });"),
         ("writes a search", "await page.request.post('/search/save');"),
         ("reads a query", &graphql("`query { notes { id } }`")),
         ("reads a token", &graphql("'mutation { login(name: \"a\") { token } }'")),
@@ -73,7 +75,11 @@ fn searches_read_and_continue_decides_nothing() {
 fn a_form_may_be_opened_and_left() {
     expect_of_pages(&[
         ("reads a page", "await page.goto('/people/create');"),
-        ("reads a dialog", "await page.getByRole('button', { name: 'New item' }).click();"),
+        ("unclear without a form", "await page.getByRole('button', { name: 'New item' }).click();"),
+        (
+            "reads a dialog",
+            "await page.getByRole('button', { name: 'New item' }).click(); await expect(page.getByRole('dialog')).toBeVisible();",
+        ),
         ("reads a link", "await page.getByRole('link', { name: 'Submit data' }).click();"),
         ("reads a button", "await expect(page.getByRole('button', { name: 'Delete' })).toBeVisible();"),
         ("writes by a link", "await page.getByRole('link', { name: 'Delete' }).click();"),
@@ -86,8 +92,8 @@ fn a_mock_counts_if_it_comes_first_and_covers_the_request() {
     let mock =
         |pattern: &str| format!("await page.route({pattern}, (route) => route.fulfill({{ json: {{}} }}));");
     expect_of_pages(&[
-        ("reads mocked", &format!("{} {send}", mock("/tickets/"))),
-        ("reads aborted", &format!("await page.route('**/api/**', (route) => route.abort()); {send}")),
+        ("unclear in part", &format!("{} {send}", mock("/tickets/"))),
+        ("reads aborted", &format!("await page.route('**/*', (route) => route.abort()); {send}")),
         ("reads recorded", &format!("await page.routeFromHAR('a.har'); {send}")),
         ("writes recording", &format!("await page.routeFromHAR('a.har', {{ update: true }}); {send}")),
         ("writes too late", &format!("{send} {}", mock("/tickets/"))),

@@ -19,7 +19,7 @@ fn only_a_whole_label_or_a_role_clears_a_click() {
         ("reads a search", &click("button", "Search orders")),
         ("unclear index", &click("button", "Hide from search")),
         ("reads on leaving", &click("button", "Sign out")),
-        ("unclear others", &click("button", "Sign out everywhere")),
+        ("writes for others", &click("button", "Sign out everywhere")),
         ("unclear device", &in_row("button", "Sign out")),
         ("reads a link", &in_row("link", "Order 1001").replace("Order", "Invoice")),
         ("unclear link", &click("link", "Snooze")),

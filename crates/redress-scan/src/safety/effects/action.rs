@@ -27,6 +27,8 @@ pub enum Action {
     /// Enter in a field, or a form's `submit()`.
     Submit(Label),
     Drag(Label),
+    /// The element gets the focus. One that has no label is the next in turn.
+    Focus(Label),
     /// The words of something that the test looks for.
     Expect(String),
     /// Those of an address at which it expects to be.
@@ -63,6 +65,8 @@ impl Action {
         let call = step.call;
         match step.kind {
             Api::Browser | Api::Cypress => browser::action(heap, step),
+            // The matcher that follows says what is expected.
+            Api::Assertion if call.name == "expect" => Self::Nothing,
             Api::Assertion => expected(heap, step),
             Api::Http => requests::action(heap, step),
             Api::Exchange
@@ -82,9 +86,8 @@ impl Action {
             },
             Api::Mock => match call.name {
                 ENTER | "start" | "enable" => Self::StartMocks,
-                EXIT | "stop" | "disable" | "cleanAll" | "restore" | "reset" | "reset!" | "disable!" => {
-                    Self::EndMocks
-                }
+                EXIT | "pass_through" | "add_passthru" | "stop" | "disable" | "cleanAll" | "restore"
+                | "reset" | "reset!" | "disable!" => Self::EndMocks,
                 _ => mocks::in_process(heap, call).map_or(Self::Nothing, Self::Mock),
             },
             Api::Store => stores::judge(heap, step).into(),
@@ -136,8 +139,12 @@ pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         }
         is_address |=
             is_an_address(link.name) || link.argument(0).foreign().is_some_and(|it| is_an_address(it.name));
+        words::add(
+            &mut found,
+            if link.name.contains("ontain") || link.name.ends_with("Text") { "contains" } else { "" },
+        );
         for value in link.values().iter().flat_map(Value::alternatives) {
-            words::add(&mut found, value.foreign().map_or("", |it| it.name));
+            words::add(&mut found, value.foreign().map_or("", |it| it.name).trim_end_matches("Text"));
             let inner = value.foreign().into_iter().flat_map(|it| it.chain().take(3));
             for (alias, values) in [("", std::slice::from_ref(value))]
                 .into_iter()

@@ -66,7 +66,7 @@ impl Request {
             return Judgement::write(format!("sends the GraphQL mutation {}", mutation.fields.join(", ")));
         }
         if matches!(method, "GET" | "HEAD" | "OPTIONS") {
-            return match acts_though_read(path, query) {
+            return match acts_though_read(path, query, self.client.is_some()) {
                 Effect::Write => writes(", which acts though it is a GET"),
                 Effect::Unknown => doubt(", which may act though it is a GET"),
                 Effect::Read => Judgement::read(),
@@ -81,7 +81,8 @@ impl Request {
             controls.commit.is_in(words)
                 || controls.create.is_in(words)
                 || words.contains("save")
-                || words == "sql"
+                || WORDS.labels.search_records.has(words) && words != "order" && words != "index"
+                || matches!(&words[..], "sql" | "notify" | "enabled")
         };
         let may_look_up = method == "POST" && !segments.iter().chain(&self.body.keys).any(keeps);
         match method {
@@ -137,27 +138,39 @@ fn segments(path: &str) -> Vec<String> {
     path.rsplit('/').filter(|segment| !segment.is_empty()).map(words).collect()
 }
 
-fn acts_though_read(path: &str, query: &str) -> Effect {
-    let table = &WORDS.requests;
+/// A page may be a form that is named after its action, so it is doubted only with an id or a token. An API is not.
+fn acts_though_read(path: &str, query: &str, is_an_api: bool) -> Effect {
+    let (table, controls) = (&WORDS.requests, &WORDS.controls);
     let known = |segment: &str| {
-        words::split(&known_parts(segment.split('.').next().unwrap_or(segment)).collect::<Vec<_>>().join(" "))
+        let is_an_id = segment.contains(|c: char| c.is_ascii_digit()) && !segment.contains('.');
+        let name = pattern!(r"\.(php|aspx?|html?|json|do|action)$").replace(segment, "");
+        if is_an_id { String::new() } else { words::split(&known_parts(&name).collect::<Vec<_>>().join(" ")) }
     };
     let is_act = |words: &str, table: &super::vocabulary::Vocabulary| {
-        table.starts(words) && words.split(' ').count() <= 2
+        table.starts(words) && words.split(' ').count() <= 3
     };
-    let mut from_end = path.rsplit('/').filter(|segment| !segment.is_empty()).map(known).peekable();
-    let has_id = from_end.peek().is_some_and(|last| last.is_empty());
-    let last = from_end.find(|words| !words.is_empty()).unwrap_or_default();
+    let mut from_end = path.rsplit('/').filter(|segment| !segment.is_empty());
+    let has_id = from_end.clone().next().is_some_and(|last| known(last).is_empty());
+    let written = from_end.find(|segment| !known(segment).is_empty()).unwrap_or_default();
+    // `users.delete` is a method of `users`.
+    let is_a_method = is_an_api && known(written) == words::split(written);
+    let last = known(written.rsplit('.').next().filter(|_| is_a_method).unwrap_or(written));
     // `/orders/7/cancel`, and not `‹host›/cancel`.
-    let follows_an_id = from_end.next().is_some_and(|it| it.is_empty()) && from_end.next().is_some();
-    let commits = |words: &str| WORDS.controls.commit.starts(words) || WORDS.controls.reactions.has(words);
+    let follows_an_id = from_end.next().is_some_and(|it| known(it).is_empty()) && from_end.next().is_some();
+    let first = words::first(&last);
+    let commits =
+        controls.commit.starts(&last) || controls.reactions.has(&last) || is_act(&last, &table.may_act);
+    let is_an_order = commits
+        || controls.verbs.has(first) && !matches!(first, "re" | "refresh")
+        || matches!(first, "run" | "sync" | "mark")
+        || last.starts_with("post ");
+    let is_personal = pattern!(r"(?i)token|email|code=|key=").is_match(query);
     let by_path = match () {
         () if is_act(&last, &table.acting) => Effect::Write,
-        () if (is_act(&last, &table.may_act) || commits(&last))
-            && (!query.is_empty() || has_id || last == "reset")
-            || follows_an_id
-                && last != "new"
-                && (commits(&last) || is_act(&last, &table.may_act) || last.starts_with("mark"))
+        () if commits && (!query.is_empty() || has_id)
+            || is_an_order && (is_an_api || is_personal || follows_an_id) && first != "new"
+            || matches!(&last[..], "reset" | "clear" | "flush")
+            || is_personal && last.contains("confirm")
             || names_mailed_link(path) =>
         {
             Effect::Unknown
@@ -174,6 +187,11 @@ fn acts_though_read(path: &str, query: &str) -> Effect {
             }
             "action" | "op" | "do" | "cmd" | "command" | "task"
                 if super::sense::is_verb(words::first(&value)) =>
+            {
+                Effect::Unknown
+            }
+            "route" | "r"
+                if table.may_act.has(words::last(&value)) || table.acting.has(words::last(&value)) =>
             {
                 Effect::Unknown
             }

@@ -8,7 +8,7 @@ use super::fields::How;
 use super::label::Label;
 use super::requests::{self, Request};
 use super::selector::Role;
-use super::sense::Sense;
+use super::sense::{self, Sense};
 use super::vocabulary::METHODS;
 use super::{Judgement, keys, libraries, mocks};
 use crate::trace::apis::Api;
@@ -100,6 +100,7 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         }
         "unroute" | "unrouteAll" | "unroute_all" => Action::Unmock,
         "reload" | "refresh" => Action::Reload,
+        "focus" => Action::Focus(label(plain)),
         "wait" | "waitForResponse" | "waitForRequest" | "expect_response" | "expect_request" => {
             mocks::awaited(heap, step).map_or(Action::Nothing, |request| Action::Awaited(Box::new(request)))
         }
@@ -177,7 +178,7 @@ fn is_on_window(call: &Foreign<'_>) -> bool {
 
 fn in_application(method: &str) -> Action {
     let is_the_browsers = pattern!(
-        r"^(scroll(To|By)?|get(ComputedStyle|Selection)|matchMedia|(add|remove)EventListener|(set|clear)(Timeout|Interval)|requestAnimationFrame|focus|blur|open|close|stop|print|alert|resizeTo|[A-Z]\w+)$"
+        r"^(scroll(To|By)?|get(ComputedStyle|Selection)|matchMedia|(add|remove)EventListener|(set|clear)(Timeout|Interval)|requestAnimationFrame|focus|blur|open|close|stop|print|alert|resizeTo|\w*(Event|Observer|URL|Date|DataTransfer|File|Blob|Promise|Parser))$"
     );
     match is_the_browsers.is_match(method) || METHODS.data.anywhere.has(method) {
         true => Action::Read,
@@ -208,11 +209,11 @@ fn script<'a>(heap: &Heap<'a>, arguments: &[Value<'a>], element: impl FnOnce() -
             |name: &str| matches!(name, "if" | "for" | "while" | "function" | "return" | "catch" | "async");
         let is_known = |name: &str| {
             let is_of_the_dom = pattern!(
-                r"^(get(Element|Attribute|Computed|Bounding|Item|Entries|Property|Selection)|query|scroll|has[AC])"
+                r"^(get(Element|Attribute|Computed|Bounding|Item|Entries|Property|Selection)|querySelector|scroll|has[AC])"
             );
             is_syntax(name)
                 || is_of_the_dom.is_match(name)
-                || METHODS.browser.harmless.has(&words::split(name))
+                || METHODS.browser.harmless.has(&words::split(name)) && !sense::is_verb(name)
                 || METHODS.data.anywhere.has(name)
         };
         !acts.is_match(&code)

@@ -44,7 +44,7 @@ impl Label {
         declared.reads.buttons.iter().any(is_it).then(Judgement::read)
     }
 
-    fn is_in_a_row(&self) -> bool {
+    pub fn is_in_a_row(&self) -> bool {
         WORDS.pages.rows.is_in(&self.around)
             && !WORDS.pages.landmarks.is_in(&self.around)
             && !self.around.contains("menu")
@@ -101,8 +101,10 @@ pub fn click<'t>(
             judgement
         }
     };
-    let opens =
-        label.sense == Sense::Create || label.words.split(' ').any(|it| matches!(it, "edit" | "manage"));
+    let opens = label.sense == Sense::Create || label.words.split(' ').any(|it| it == "edit");
+    if label.role == Role::Link && judgement.is_read() {
+        form.page.clone_from(&label.words);
+    }
     form.is_for_a_record |= opens;
     form.is_open |= opens;
     (form.focus, form.opener) = (Some(label), Some(label));
@@ -116,11 +118,15 @@ impl Click<'_, '_> {
         let is_link = label.role == Role::Link;
         let sends = matches!(label.sense, Sense::Submit | Sense::Advance | Sense::Agree)
             || label.sense.says_nothing() && !label.has_text() && label.role > Role::Link;
-        let is_on_consent_page = form.page.ends_with("cookies") && label.words.starts_with("save");
-        let is_local = label.sense == Sense::Cookies
-            || WORDS.labels.cookies.is_in(&label.around)
+        let is_about_cookies = WORDS.labels.cookies.is_in(&label.around)
             || label.function() == Sense::Cookies
-            || is_on_consent_page;
+            || form.is_for_consent();
+        let answers = label.sense <= Sense::Agree
+            || !label.has_text() && !label.words.contains("cart")
+            || label.elements.iter().filter_map(|it| it.text.as_deref()).any(sense::is_about_consent);
+        let is_local = label.sense == Sense::Cookies || is_about_cookies && answers;
+        let is_an_entry = label.role == Role::Item
+            || form.opener.is_some_and(|it| it.words.contains("menu") || it.words.contains("actions"));
         let found = match label.sense {
             _ if is_local => return Some(Harmless::Ends),
             Sense::SignIn if form.has_only_credentials() && !is_link => return Some(Harmless::Ends),
@@ -130,7 +136,17 @@ impl Click<'_, '_> {
                 return Some(Harmless::Stays);
             }
             _ if label.role == Role::Passive && label.sense != Sense::Commit => Harmless::Stays,
-            _ if label.role == Role::Field && label.sense < Sense::Submit => Harmless::Stays,
+            _ if label.role == Role::Field && label.sense < Sense::Submit && self.is_a_field() => {
+                Harmless::Stays
+            }
+            _ if form.has_opened_a_picker()
+                && !self.is_a_choice_of_view()
+                && label.sense <= Sense::Blank
+                && !(label.sense.is_harmless() && label.has_text())
+                && !WORDS.pages.pickers.has(words::last(&label.words)) =>
+            {
+                return None;
+            }
             Sense::Search if is_link => Harmless::Leaves,
             Sense::Search => Harmless::Ends,
             _ if sends && self.sends_a_search() => Harmless::Ends,
@@ -141,11 +157,26 @@ impl Click<'_, '_> {
             Sense::Display if WORDS.pages.preferences.is_in(&form.page) => return None,
             Sense::Navigate | Sense::Display if is_link => Harmless::Leaves,
             Sense::Navigate | Sense::Display => Harmless::Stays,
-            Sense::Cancel | Sense::Close if label.is_in_a_row() => return None,
+            Sense::Cancel | Sense::Close
+                if label.is_in_a_row()
+                    || is_an_entry && !form.is_open
+                    || self.following.announces_success() =>
+            {
+                return None;
+            }
             Sense::Cancel if form.may_be_sent => Harmless::Leaves,
             Sense::Cancel if form.is_open || label.is_in_a_dialog() || form.is_filled() => Harmless::Ends,
             Sense::Close if label.is_in_a_dialog() || form.opener.is_some_and(|it| it.role != Role::Link) => {
                 Harmless::Leaves
+            }
+            Sense::Blank
+                if is_link
+                    && label.is_in_a_row()
+                    && !label.has_text()
+                    && !self.has_an_address()
+                    && !self.following.expects_a_page() =>
+            {
+                return None;
             }
             Sense::Noun | Sense::Blank if is_link || self.leads_to_a_page() => Harmless::Leaves,
             Sense::Noun if self.is_a_choice_of_view() => Harmless::Stays,
@@ -155,13 +186,19 @@ impl Click<'_, '_> {
                 Harmless::Stays
             }
             Sense::Advance
-                if !form.is_filled() && (is_link || WORDS.pages.landmarks.is_in(&label.context())) =>
+                if !form.is_filled()
+                    && (is_link
+                        || WORDS.pages.landmarks.is_in(&label.context())
+                        || label.words == "next" && self.following.turns_a_page()) =>
             {
                 Harmless::Leaves
             }
             Sense::Create if !form.is_filled() && self.only_opens() => Harmless::Stays,
             Sense::Submit | Sense::Act
-                if is_link && !form.is_filled() && (self.arrives() || self.has_an_address()) =>
+                if is_link
+                    && !form.is_filled()
+                    && !label.words.contains("confirm")
+                    && (self.arrives() || self.has_an_address()) =>
             {
                 Harmless::Leaves
             }
@@ -187,8 +224,16 @@ impl Click<'_, '_> {
             label.role == Role::Submit || matches!(label.sense, Sense::Submit | Sense::Advance);
         let is_inside = WORDS.labels.search.is_in(&label.around) && !label.around.contains("result");
         !label.words.contains("confirm")
+            && !self.form.is_for_editing()
             && (self.form.is_search() && (is_for_forms || label.function() == Sense::Search)
                 || is_inside && (is_for_forms || self.form.is_search()))
+    }
+
+    /// By its role, or by its name if the test goes on to fill it.
+    fn is_a_field(&self) -> bool {
+        self.label.elements.iter().all(|it| it.role == Role::Field)
+            || self.label.is_search()
+            || matches!(self.following.actions().find(|it| it.is_an_act()), Some(Action::Set(_)))
     }
 
     fn has_an_address(&self) -> bool {
@@ -212,15 +257,21 @@ impl Click<'_, '_> {
         let is_same_call = |other: &Label| other.call == label.call;
         let is_alone = !self.form.opener.is_some_and(is_same_call)
             && !self.following.actions().any(|it| matches!(it, Action::Click(other) if is_same_call(other)));
-        let is_named = !label.has_text() && is_alone && label.function() <= Sense::Display;
+        let is_a_card = label.role == Role::Unstated
+            && label.elements.iter().all(|it| it.ids.iter().any(|id| WORDS.pages.cards.has(words::last(id))));
+        let is_named =
+            !label.elements.iter().any(|it| it.is_computed) && is_alone && label.function() <= Sense::Display;
         label.role != Role::Submit
             && !self.form.is_filled()
-            && (is_in_navigation || is_named || self.arrives())
+            && (is_in_navigation
+                || is_named
+                || is_a_card && self.following.expects_a_page()
+                || self.arrives())
     }
 
     /// It is an entry of the list that "Sort by" or "Language" has just opened.
     fn is_a_choice_of_view(&self) -> bool {
-        self.label.role < Role::Switch && self.form.has_opened_a_view()
+        self.label.role < Role::Switch && !self.label.is_in_a_row() && self.form.has_opened_a_view()
     }
 
     /// No record is made from an empty form, though "New document" may need none.
@@ -230,13 +281,7 @@ impl Click<'_, '_> {
         let leads_to_sign_up = table.sign_up.is_in(&label.words)
             && !label.words.contains("join")
             && (is_link || label.words.contains("account") || WORDS.pages.landmarks.is_in(&label.context()));
-        // "Add friend" and "Invite" are links in name only.
-        let leads_to_a_form = is_link
-            && (self.has_an_address()
-                || !label.words.contains("add")
-                    && !label.words.contains("invite")
-                    && !label.words.contains("request")
-                    && !label.words.contains("join"));
+        let leads_to_a_form = is_link && self.has_an_address();
         !label.words.contains(" and ")
             && (leads_to_sign_up || leads_to_a_form || self.following.opens_form() || self.arrives())
     }
@@ -293,7 +338,7 @@ pub fn submit<'t>(
     declared: &Declared,
 ) -> Judgement {
     let label = form.focus.filter(|_| label.is_missing()).unwrap_or(label);
-    let is_search = label.is_search() || label.words.contains("form") && form.is_search();
+    let is_search = form.takes_for_a_search(label) || label.words.contains("form") && form.is_search();
     let names_a_record = sense::of(&label.words, Written::InCode) >= Sense::Create;
     let judgement = match label.declared(declared) {
         Some(judgement) => judgement,

@@ -22,7 +22,9 @@ impl Form<'_> {
         self.opener.is_some_and(|it| match it.sense {
             Sense::Display => !WORDS.pages.preferences.is_in(&self.page),
             // What a search has found may be picked for anything.
-            Sense::Search => !it.words.contains("search") && !it.words.contains("find"),
+            Sense::Search => {
+                !it.words.contains("search") && !it.words.starts_with("apply") && !it.words.contains("find")
+            }
             _ => false,
         })
     }
@@ -37,12 +39,21 @@ pub fn set<'t>(
     declared: &Declared,
 ) -> Result<Judgement, Judgement> {
     let field = form.focus.filter(|_| field.is_missing() && how != How::Chosen).unwrap_or(field);
-    let is_view = how == How::Chosen && field.role != Role::Switch && form.has_opened_a_view();
-    let is_display =
-        field.sense == Sense::Display && how == How::Chosen && !WORDS.pages.preferences.is_in(&form.page);
-    let is_local = WORDS.labels.cookies.is_in(&field.context()) || form.page.ends_with("cookies");
+    let is_view = how == How::Chosen
+        && field.role != Role::Switch
+        && !field.is_in_a_row()
+        && form.has_opened_a_view()
+        && (!field.words.contains("checkbox") || form.opener.is_some_and(|it| !it.words.contains("sort")));
+    let is_search = form.takes_for_a_search(field) && !(how == How::Chosen && form.is_for_editing());
+    // A filter shows in the address.
+    let is_in_the_address = how == How::Chosen
+        && !form.is_for_editing()
+        && following.arrives_at(field.words.trim_end_matches(" checkbox").trim_end_matches(" combobox"));
+    let is_display = field.sense == Sense::Display && how == How::Chosen && !form.is_for_editing();
+    let is_local =
+        how == How::Chosen && (WORDS.labels.cookies.is_in(&field.context()) || form.is_for_consent());
     let is_for_signing_in = WORDS.labels.sign_in_steps.is_in(&field.words)
-        || (WORDS.labels.sign_in.is_in(&form.page) || field.sense == Sense::SignIn && !field.has_text())
+        || (form.is_for_signing_in() || field.sense == Sense::SignIn && !field.has_text())
             && how != How::Chosen
             && (WORDS.pages.identities.is_in(&field.words) || WORDS.pages.credentials.is_in(&field.words));
     if how != How::Chosen {
@@ -51,15 +62,19 @@ pub fn set<'t>(
         form.chosen.push(field);
     }
     form.focus = Some(field);
+    // An order or a language is chosen once, and filters one after another.
+    form.opener.take_if(|it| {
+        is_view && !it.words.contains("filter") || how == How::Chosen && WORDS.pages.pickers.is_in(&it.words)
+    });
     let doubt = field.doubt("sets {}, which may save by itself");
     match field.declared(declared) {
         Some(judgement) => Ok(judgement),
         None if is_local || is_for_signing_in => Ok(Judgement::read()),
-        None if following.confirms_a_change() && !field.is_search() => {
+        None if following.confirms_a_change() && !is_search => {
             Ok(Judgement::write(format!("sets {} and then expects a notice of success", field.quoted())))
         }
-        None if field.is_search() || is_view || is_display => Ok(Judgement::read()),
-        None if field.role == Role::Switch => Ok(doubt),
+        None if is_search || is_view || is_display || is_in_the_address => Ok(Judgement::read()),
+        None if field.role == Role::Switch || field.is_in_a_row() && how == How::Chosen => Ok(doubt),
         None => {
             form.may_be_sent |= how == How::TypedUnseen;
             Err(doubt)

@@ -64,6 +64,34 @@ impl Form<'_> {
         !self.is_filled() && last.into_iter().any(|last| self.focus.is_some_and(|it| std::ptr::eq(it, *last)))
     }
 
+    /// The page is one on which records or settings are changed.
+    pub fn is_for_editing(&self) -> bool {
+        self.is_for_a_record
+            || WORDS.pages.not_for_signing_in.is_in(&self.page)
+            || WORDS.pages.preferences.is_in(&self.page)
+    }
+
+    pub fn is_for_consent(&self) -> bool {
+        matches!(&self.page[..], "cookies" | "help cookies" | "cookie settings" | "cookie preferences")
+    }
+
+    /// Where things are edited, "Search keywords" may be a field of the record.
+    pub fn takes_for_a_search(&self, field: &Label) -> bool {
+        let is_plain = || {
+            field.elements.iter().all(|it| it.text.as_ref().is_none_or(|text| WORDS.labels.search.has(text)))
+        };
+        field.is_search() && (!self.is_for_editing() || is_plain())
+    }
+
+    /// The last click opened a list of values for a field.
+    pub fn has_opened_a_picker(&self) -> bool {
+        self.opener.is_some_and(|it| {
+            let is_for_navigation =
+                ["user", "account", "profile", "menu", "nav"].iter().any(|word| it.context().contains(word));
+            it.sense <= Sense::Blank && WORDS.pages.pickers.is_in(&it.words) && !is_for_navigation
+        })
+    }
+
     pub fn has_password(&self) -> bool {
         self.typed.iter().any(|field| WORDS.pages.credentials.is_in(&field.words))
     }
@@ -78,14 +106,25 @@ impl Form<'_> {
             && (are_credentials || self.has_password() && fields.len() <= 3)
     }
 
+    /// The page's address says so, and nothing else.
+    pub fn is_for_signing_in(&self) -> bool {
+        let around = WORDS.labels.sign_in.around(&self.page);
+        around.is_some_and(|(_, after)| {
+            after.is_empty()
+                || WORDS.requests.sign_in_keys.starts(after)
+                || matches!(after, "php" | "html" | "aspx")
+        })
+    }
+
     /// It has only credentials, and the page or the code says that they are for signing in.
     pub fn is_sign_in(&self, control: &Label) -> bool {
         let says_so = |words: &str| WORDS.labels.sign_in.is_in(words);
         let purposes = control.callers.iter().map(|name| sense::of_function(name));
         let purpose =
             purposes.into_iter().find(|it| matches!(it, Sense::SignIn | Sense::Create | Sense::Commit));
-        let is_named = purpose == Some(Sense::SignIn) || says_so(&control.around) || says_so(&self.page);
+        let is_named = purpose == Some(Sense::SignIn) || says_so(&control.around) || self.is_for_signing_in();
         let is_hinted = says_so(&control.context())
+            || says_so(&self.page)
             || says_so(&control.owners)
             || self.typed.iter().any(|field| says_so(&field.context()))
             || self.opener.is_some_and(|opener| opener.sense == Sense::SignIn);
@@ -97,7 +136,10 @@ impl Form<'_> {
         let is_shown = if self.has_password() {
             is_named || is_hinted
         } else {
-            is_named && (sends || !self.typed.is_empty())
+            is_named
+                && !WORDS.pages.rows.is_in(&control.around)
+                && !control.around.contains("footer")
+                && (sends || !self.typed.is_empty())
         };
         is_shown && !is_other && self.has_only_credentials()
     }
@@ -116,7 +158,7 @@ impl Label {
         self.role != Role::Switch
             && (self.sense == Sense::Search && !is_for_storing
                 || self.sense <= Sense::Blank && (is_in_one || by_function())
-                || self.role == Role::Field && is_named())
+                || self.sense <= Sense::Blank && is_named())
     }
 }
 
@@ -136,6 +178,23 @@ impl<'t> Following<'t> {
 
     fn expects(self, is_it: impl Fn(&str) -> bool) -> bool {
         self.checks().any(|action| matches!(action, Action::Expect(words) if is_it(words)))
+    }
+
+    /// It expects such an element to be there. A dialog with a certain text in it may be a notice.
+    fn expects_to_see(self, is_it: impl Fn(&str) -> bool) -> bool {
+        self.expects(|words| {
+            is_it(words) && !words.split(' ').any(|word| matches!(word, "contain" | "contains" | "text"))
+        })
+    }
+
+    pub fn expects_a_page(self) -> bool {
+        self.checks().any(|it| matches!(it, Action::Arrive(_)))
+            || self.expects(|words| words.contains("heading"))
+    }
+
+    pub fn turns_a_page(self) -> bool {
+        self.checks()
+            .any(|it| matches!(it, Action::Arrive(address) if address.split(' ').any(|word| word == "page")))
     }
 
     /// The test expects words that only a change calls for.
@@ -158,8 +217,8 @@ impl<'t> Following<'t> {
     pub fn opens_form(self) -> bool {
         let next = self.actions().find(|action| action.is_an_act());
         matches!(next, Some(Action::Set(set)) if !set.field.is_search())
-            || matches!(next, Some(Action::Click(label)) if matches!(label.sense, Sense::Cancel | Sense::Close))
-            || self.expects(|words| WORDS.pages.forms.is_in(words) || WORDS.pages.fields.is_in(words))
+            || matches!(next, Some(Action::Click(label)) if label.sense == Sense::Cancel)
+            || self.expects_to_see(|words| WORDS.pages.forms.is_in(words) || WORDS.pages.fields.is_in(words))
     }
 
     /// What comes next is only there once a list or a dialog has opened.
@@ -171,7 +230,7 @@ impl<'t> Following<'t> {
         let next = self.actions().find(|action| action.is_an_act());
         matches!(next, Some(Action::Click(label)) if is_an_entry(label))
             || matches!(next, Some(Action::Set(set)) if is_an_entry(&set.field))
-            || self.expects(|words| words.split(' ').any(is_a_list) && !words.contains("alert"))
+            || self.expects_to_see(|words| words.split(' ').any(is_a_list) && !words.contains("alert"))
     }
 
     /// The test expects an address, a title or a heading that has all these words.
@@ -183,7 +242,11 @@ impl<'t> Following<'t> {
         telling().next().is_some()
             && self.checks().any(|it| match it {
                 Action::Expect(found) if !found.split(' ').any(|it| matches!(it, "heading" | "h")) => false,
-                Action::Arrive(found) | Action::Expect(found) => telling().all(|word| is_in(found, word)),
+                Action::Arrive(found) | Action::Expect(found) => {
+                    let is_done =
+                        found.split(' ').any(|it| matches!(it, "complete" | "done" | "confirmation"));
+                    telling().all(|word| is_in(found, word)) && !is_done && !WORDS.pages.success.is_in(found)
+                }
                 _ => false,
             })
     }

@@ -20,9 +20,11 @@ pub fn writes(operation: &Operation, declared: &Declared) -> bool {
             operation.arguments.iter().all(|name| WORDS.requests.sign_in_keys.is_in(&words::split(name)));
         let is_sign_in = WORDS.labels.sign_in.around(&words).is_some_and(is_whole)
             || WORDS.labels.sign_out.has(&words) && names_nobody;
-        // One that is given a name makes a key that lasts.
-        let is_kept =
-            operation.arguments.iter().any(|name| matches!(&name[..], "name" | "label" | "description"));
+        // One that is given a name, an owner or a life makes a key that lasts.
+        let is_kept = operation
+            .arguments
+            .iter()
+            .any(|name| pattern!("(?i)^(name|label|description|scopes|expir.*|user_?id)$").is_match(name));
         let is_unseen_fragment = field.starts_with('.');
         (issues_token.is_match(&words) && !is_kept || is_sign_in) && !is_unseen_fragment
             || declared.reads.mutations.contains(field)

@@ -102,7 +102,8 @@ impl Label {
         };
         let name =
             Some(reader.name).filter(|name| !name.is_empty()).or(Some(site.receiver).filter(is_its_name));
-        let callers = || site.chain().skip(1 + wrappers).filter(|site| !site.name.is_empty()).take(4);
+        let callers =
+            || site.chain().skip(1 + wrappers).filter(|site| !matches!(site.name, "" | "step")).take(4);
         let mut label = Self {
             shown: reader.shown.to_owned(),
             name: without_noise(&words::split(name.unwrap_or_default())),
@@ -262,8 +263,12 @@ impl<'a> Reader<'_, 'a> {
             }
             // The key of a translation says what its text does. A variable's name may only speak against it.
             Value::Foreign(data) => {
-                let key = data.argument(0).literal().filter(|key| key.contains('.'));
+                let key = data
+                    .argument(0)
+                    .literal()
+                    .filter(|_| matches!(data.name, "t" | "_" | "translate" | "gettext"));
                 let name = key.unwrap_or(if data.alias.is_empty() { data.name } else { data.alias });
+                self.shown = if self.shown.is_empty() { name } else { self.shown };
                 let last = key.and_then(|key| key.rsplit('.').next()).map(words::split);
                 Some(vec![Element { text: last, is_computed: key.is_none(), ..with_id(name) }])
             }

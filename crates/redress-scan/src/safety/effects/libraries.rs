@@ -55,12 +55,13 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         || written == "new";
     let is_an_act = || sense::of(&name, Written::InCode) >= Sense::Act && !makes_machinery(&name);
     // A runner's plugin is handed the means to register itself.
-    let installs = call.argument(0).foreign().is_some_and(|it| it.kind == Api::Test);
-    let only_builds = is_type && !pattern!("seed|factory|fixture|migrat").is_match(&name)
-        || step.is_defining && !is_an_act();
-    if step.kind == Api::Unknown
-        && (installs || only_builds && (is_type || !is_verb || makes_machinery(&name)))
-    {
+    let installs = call.argument(0).foreign().is_some_and(|it| it.kind == Api::Test && it.name == "on");
+    let made = if written == "new" { words::split(call.owner()) } else { name.clone() };
+    let is_machinery =
+        WORDS.calls.machinery.has(words::last(&made)) && !made.contains("factory") || names_a_type();
+    let only_builds = is_type && is_machinery
+        || step.is_defining && !is_an_act() && (is_type || !is_verb || makes_machinery(&name));
+    if step.kind == Api::Unknown && (installs || only_builds) {
         return Action::Nothing;
     }
     let unknown = |what: String| {

@@ -8,7 +8,7 @@ use super::action::Action;
 use super::addresses::{parts, plain_path};
 use super::form::Following;
 use super::label::{Label, Page};
-use super::requests::{Request, method_in, method_named, option};
+use super::requests::{Request, method_in, method_named, option, spell};
 use super::vocabulary::METHODS;
 use crate::trace::heap::Heap;
 use crate::trace::value::{Foreign, Step, Value};
@@ -32,6 +32,8 @@ enum Catcher {
 pub struct Mocks<'t> {
     all: Vec<&'t Mock>,
     are_started: bool,
+    /// Some route lets requests through, and may come before the others.
+    has_a_leak: bool,
 }
 
 impl<'t> Mocks<'t> {
@@ -52,14 +54,18 @@ impl<'t> Mocks<'t> {
                 self.all.retain(is_on_a_page);
                 self.are_started = false;
             }
-            _ => self.all.retain(|mock| !is_on_a_page(mock)),
+            _ => {
+                self.has_a_leak |= matches!(action, Action::Mock(_));
+                self.all.retain(|mock| !is_on_a_page(mock));
+            }
         }
     }
 
     pub fn catch_all(&self, page: Page) -> bool {
-        self.all.iter().any(|mock| {
-            mock.catcher == Catcher::Page(page) && mock.method.is_none() && mock.catches_everything()
-        })
+        !self.has_a_leak
+            && self.all.iter().any(|mock| {
+                mock.catcher == Catcher::Page(page) && mock.method.is_none() && mock.catches_everything()
+            })
     }
 
     pub fn over_request(&mut self, request: &Request, judgement: Judgement) -> Judgement {
@@ -207,17 +213,17 @@ pub fn in_process<'a>(heap: &Heap<'a>, call: &'a Foreign<'a>) -> Option<Mock> {
     let Value::Text(url) = urls.find(|url| url.text().is_some() && method_in(*url).is_none())? else {
         return None;
     };
-    let host = call
+    let host = call.chain().skip(1).find_map(|link| {
+        link.values().first().filter(|_| link.name == "nock" && !url.is_regex).map(|host| spell(*host))
+    });
+    let passes_on = call
         .chain()
-        .skip(1)
-        .find_map(|link| link.argument(0).literal().filter(|host| host.contains("://") && !url.is_regex));
-    let passes_on =
-        call.chain().any(|link| !option(heap, link.values(), &["real_http", "allowUnmocked"]).is_empty());
+        .any(|link| !option(heap, link.values(), &["real_http", "allowUnmocked", "passthrough"]).is_empty());
     let is_a_fixture = call.chain().last().is_some_and(|root| !root.is_a_package);
     let is_started = !passes_on && (is_a_fixture || call.root() == "nock");
     Some(Mock {
         method: Some(method),
-        pattern: [host.unwrap_or_default(), url.text].concat(),
+        pattern: host.unwrap_or_default() + url.text,
         is_regex: url.is_regex,
         catcher: Catcher::Library(if passes_on { "" } else { call.root() }.to_owned(), is_started),
     })

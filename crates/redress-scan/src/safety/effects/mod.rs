@@ -240,6 +240,10 @@ impl<'t> Visit<'t> {
                 self.form.go_to(words::split(&urls.join(" ")));
                 return Some(Judgement::worst(urls.iter().map(|url| Request::visit(url).judge(declared))));
             }
+            Action::Focus(label) => {
+                self.form.focus = Some(label);
+                return Some(Judgement::read());
+            }
             Action::Reload => {
                 self.form.leave();
                 return Some(Judgement::read());

@@ -96,7 +96,7 @@ impl Element {
         let mut element = Self { role: Role::stated(role), ..Self::default() };
         match role {
             "searchbox" | "search" => element.add_id("search"),
-            _ if element.role == Role::Unstated || role == "combobox" || role == "option" => {
+            _ if element.role == Role::Unstated || matches!(role, "combobox" | "option" | "checkbox") => {
                 element.add_id(role)
             }
             _ => {}
@@ -148,7 +148,9 @@ impl Element {
             && self.around.is_empty()
             && !self.is_beside
             && match outer.role {
-                Role::Unstated => false,
+                Role::Unstated => {
+                    outer.text.is_some() && self.text.is_none() && self.ids.is_empty() && outer.ids.is_empty()
+                }
                 // A tab or a field may hold a button of its own, such as one that closes it.
                 Role::Passive | Role::Field => self.text.is_some(),
                 _ => true,
@@ -276,13 +278,13 @@ mod tests {
             let show = |it: &Element| format!("{:?} {:?} {:?} in {}", it.role, it.text, it.ids, it.around);
             parse(selector).iter().map(show).collect::<Vec<_>>().join(" | ")
         };
-        assert_eq!(read("nav.top > a[href='/a'] span"), "Link None [] in nav top");
+        assert_eq!(read("nav.top > a[href='/a'] span"), "Link None [] in top nav");
         assert_eq!(read(".modal-footer button"), "Button None [] in modal footer");
         assert_eq!(read("button:has-text('Save & close')"), r#"Button Some("save and close") [] in "#);
         assert_eq!(read("//tr//a[contains(text(), 'View')]"), r#"Link Some("view") [] in tr"#);
         assert_eq!(read("//button[normalize-space(.)=\"Pay\"]"), r#"Button Some("pay") [] in "#);
         assert_eq!(read("a.more + span"), "Unstated None [] in more control");
         assert_eq!(read("a, [data-test=dropAll]"), r#"Link None [] in  | Unstated None ["drop all"] in "#);
-        assert_eq!(read("input[type=checkbox]:not(.menu)"), "Choice None [] in ");
+        assert_eq!(read("input[type=checkbox]:not(.menu)"), "Choice None [\"checkbox\"] in ");
     }
 }

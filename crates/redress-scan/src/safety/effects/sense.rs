@@ -58,8 +58,12 @@ fn all(words: &str, is_it: impl Fn(&str) -> bool) -> bool {
     words.is_empty() || words.split(' ').all(is_it)
 }
 
+fn is_a_part(word: &str) -> bool {
+    WORDS.labels.widgets.has(word) || WORDS.labels.holders.has(word)
+}
+
 fn is_widget(word: &str) -> bool {
-    WORDS.labels.widgets.has(word) || WORDS.labels.qualifiers.has(word)
+    is_a_part(word) || WORDS.labels.qualifiers.has(word)
 }
 
 fn is_of_the_page(word: &str) -> bool {
@@ -84,7 +88,7 @@ fn is_a_thing(words: &str) -> bool {
 /// The same, and none of them could be a verb.
 fn is_a_name(words: &str) -> bool {
     let table = &WORDS.controls;
-    let is_plain = |word: &str| !is_verb(word) || WORDS.labels.handles.has(word) || word == "link";
+    let is_plain = |word: &str| !is_verb(word) || WORDS.labels.handles.has(word) || word == "trigger";
     is_a_thing(words) && all(words, is_plain) && !table.create.is_in(words) && !table.reactions.is_in(words)
 }
 
@@ -97,108 +101,138 @@ pub fn only_wraps(word: &str) -> bool {
 
 /// `None` unless the whole label is understood, and harmless.
 fn cleared(words: &str, written: Written) -> Option<Sense> {
-    let (table, in_code) = (&WORDS.labels, written == Written::InCode);
-    let (first, rest) = words.split_once(' ').unwrap_or((words, ""));
-    let is_part =
-        |word: &str| is_of_the_page(word) || matches!(word, "submit" | "form" | "item" | "now" | "here");
-    if let Some((before, after)) = table.sign_out.around(words) {
-        return (all(before, is_part) && all(after, is_part) && !words.contains("all"))
-            .then_some(Sense::SignOut);
-    } else if let Some((before, after)) = table.sign_in.around(words) {
-        let (how, whom) = after.split_once(' ').unwrap_or((after, ""));
-        let is_own =
-            all(after, is_part) || matches!(how, "with" | "via" | "using" | "as" | "to") && is_a_thing(whom);
-        let is_led_up_to = all(before, is_part) || table.leads.has(before) || in_code && is_a_name(before);
-        return (is_own && is_led_up_to).then_some(Sense::SignIn);
-    } else if table.sign_in_steps.has(words) {
-        return Some(Sense::SignIn);
-    } else if table.cookies.is_in(words) && !WORDS.controls.create.is_in(words) && is_about_consent(words) {
-        return Some(Sense::Cookies);
-    } else if let Some((before, after)) = table.search.around(words).filter(|_| !words.contains("saved")) {
-        let is_modifier = |word: &str| table.search_modifiers.has(word) || in_code && is_a_name(word);
-        let sought = after.strip_prefix("for ").unwrap_or(after);
-        let is_sought =
-            all(after, |it| is_part(it) || table.search_modifiers.has(it) || table.search.has(it))
-                || !after.contains("result") && if in_code { is_a_name(sought) } else { is_a_thing(sought) };
-        if all(before, is_modifier) && is_sought {
-            return Some(Sense::Search);
-        }
+    let table = &WORDS.labels;
+    if table.sign_out.is_in(words) || table.sign_in.is_in(words) || table.sign_in_steps.has(words) {
+        return signs_in_or_out(words, written);
     }
-    if let Some((before, after)) = table.display.around(words) {
-        let is_setting =
-            |it: &str| is_widget(it) || table.handles.has(it) || table.display.has(it) || it == "items";
-        if all(before, is_setting) && all(after, is_setting) {
-            return Some(Sense::Display);
-        }
-    }
-    let only = |verbs: &[&str]| {
-        words.split(' ').any(|word| verbs.contains(&word))
-            && all(words, |word| {
-                verbs.contains(&word) || matches!(word, "button" | "btn" | "icon" | "link" | "x")
-            })
+    let is_a_setting = |it: &str| {
+        is_widget(it) || table.handles.has(it) || table.display.has(it) || matches!(it, "items" | "change")
     };
-    let handles_a_widget =
-        words.split(' ').any(|word| table.widgets.has(word) || word == "page" || word == "link")
-            && all(words, |word| is_widget(word) || table.handles.has(word) || word == "cancel");
-    let shows_a_place = matches!(first, "open" | "hide" | "toggle" | "close" | "refresh")
-        && all(rest, |it| {
-            is_widget(it) || matches!(it, "details" | "more" | "options" | "password" | "help" | "info")
-        })
-        || first == "open" && all(rest, is_of_the_page) && !rest.contains("account");
-    // `order-form-cancel`, and not `cancel-order`.
-    let names_a_way_out = |verb: &str| {
-        let Some((before, after)) =
-            words.split_once(verb).filter(|_| words.split(' ').any(|word| word == verb))
-        else {
-            return false;
-        };
-        let is_of_a_form = WORDS.pages.forms.is_in(before) || !WORDS.controls.records.is_in(before);
-        is_a_thing(before.trim())
-            && is_of_a_form
-            && all(after.trim(), |word| is_widget(word) || matches!(word, "edit" | "form"))
-    };
-    let opener =
-        words.rsplit(' ').find(|word| !matches!(*word, "button" | "btn" | "icon" | "toggle" | "trigger"));
-    let names_a_widget = opener
-        .is_some_and(|it| if in_code { table.widgets.has(it) } else { it == "menu" || it == "tab" })
-        || in_code && WORDS.pages.landmarks.has(first);
     match () {
-        () if only(&["cancel"]) || matches!(words, "discard changes" | "cancel edit" | "cancel editing") => {
+        () if table.cookies.is_in(words) && is_about_consent(words) => Some(Sense::Cookies),
+        () if searches(words, written) => Some(Sense::Search),
+        () if table
+            .display
+            .around(words)
+            .is_some_and(|(before, after)| all(before, is_a_setting) && all(after, is_a_setting)) =>
+        {
+            Some(Sense::Display)
+        }
+        () if navigates(words, written) => Some(Sense::Navigate),
+        () if is_only(words, &["cancel"])
+            || matches!(words, "discard changes" | "cancel edit" | "cancel editing") =>
+        {
             Some(Sense::Cancel)
         }
-        () if only(&["close", "dismiss"]) => Some(Sense::Close),
-        () if matches!(words, "got it" | "not now" | "maybe later" | "no thanks") => Some(Sense::Navigate),
-        () if in_code && !handles_a_widget && names_a_way_out("cancel") => Some(Sense::Cancel),
-        () if in_code && names_a_way_out("close") => {
-            Some(if words.split(' ').any(|word| table.widgets.has(word)) {
-                Sense::Navigate
-            } else {
-                Sense::Close
-            })
-        }
-        () if in_code
-            && table.leads.around(words).is_some_and(|(before, after)| {
-                !before.is_empty() && is_a_name(before) && is_a_name(after) && !before.split(' ').any(is_verb)
-            }) =>
-        {
-            Some(Sense::Navigate)
-        }
-        () if handles_a_widget
-            || shows_a_place && !rest.is_empty()
-            || all(words, is_of_the_page) && !all(words, |word| table.qualifiers.has(word))
-            || only(&["previous", "prev", "refresh", "reload", "print", "copy"])
-            || table
-                .leads
-                .after(words)
-                .is_some_and(|thing| is_a_thing(thing) && !is_shown_elsewhere(words))
-            || names_a_widget
-                && is_a_name(words)
-                && (!is_verb(first) || in_code && first != "reset" && first != "clear") =>
-        {
-            Some(Sense::Navigate)
+        () if is_only(words, &["close", "dismiss"]) => Some(Sense::Close),
+        () if written == Written::InCode && names_a_way_out(words, "cancel") => Some(Sense::Cancel),
+        () if written == Written::InCode && names_a_way_out(words, "close") => {
+            Some(if words.split(' ').any(is_a_part) { Sense::Navigate } else { Sense::Close })
         }
         () => None,
     }
+}
+
+/// One of these verbs, with no object.
+fn is_only(words: &str, verbs: &[&str]) -> bool {
+    words.split(' ').any(|word| verbs.contains(&word))
+        && all(words, |word| {
+            verbs.contains(&word) || matches!(word, "button" | "btn" | "icon" | "link" | "x")
+        })
+}
+
+fn is_of_a_form(word: &str) -> bool {
+    is_of_the_page(word) || matches!(word, "submit" | "form" | "item" | "now" | "here")
+}
+
+fn signs_in_or_out(words: &str, written: Written) -> Option<Sense> {
+    let table = &WORDS.labels;
+    if let Some((before, after)) = table.sign_out.around(words) {
+        let is_own = all(before, is_of_a_form) && all(after, is_of_a_form) && !words.contains("all");
+        return is_own.then_some(Sense::SignOut);
+    }
+    let (before, after) =
+        table.sign_in.around(words).filter(|_| !table.sign_in_steps.has(words)).unwrap_or_default();
+    let (how, whom) = after.split_once(' ').unwrap_or((after, ""));
+    let is_own = all(after, is_of_a_form)
+        || matches!(how, "with" | "via" | "using") && is_a_thing(whom)
+        || how == "to" && (whom.contains("account") || whom == "continue")
+        || how == "as" && written == Written::InCode && is_a_thing(whom);
+    let is_led_up_to = all(before, is_of_a_form)
+        || table.leads.has(before)
+        || written == Written::InCode && is_a_name(before);
+    (is_own && is_led_up_to).then_some(Sense::SignIn)
+}
+
+fn searches(words: &str, written: Written) -> bool {
+    let (table, in_code) = (&WORDS.labels, written == Written::InCode);
+    let Some((before, after)) = table.search.around(words) else { return false };
+    let sought = after.strip_prefix("for ").unwrap_or(after);
+    let is_plain =
+        all(after, |it| is_of_a_form(it) || table.search_modifiers.has(it) || table.search.has(it));
+    let is_for_a_thing = !after.contains("result")
+        && !WORDS.controls.create.is_in(after)
+        && !WORDS.controls.reactions.is_in(after)
+        && if in_code { is_a_name(sought) } else { is_a_thing(sought) };
+    all(before, |word| table.search_modifiers.has(word) || in_code && is_a_name(word))
+        && (is_plain || is_for_a_thing)
+        && !words.contains("saved")
+        && !table.search_records.starts(after)
+}
+
+/// `order-form-cancel`, and not `cancel-order`.
+fn names_a_way_out(words: &str, verb: &str) -> bool {
+    let parts = words.split_once(verb).filter(|_| words.split(' ').any(|word| word == verb));
+    parts.is_some_and(|(before, after)| {
+        is_a_thing(before.trim())
+            && (WORDS.pages.forms.is_in(before) || !WORDS.controls.records.is_in(before))
+            && all(after.trim(), |word| is_widget(word) || matches!(word, "edit" | "form"))
+    })
+}
+
+fn navigates(words: &str, written: Written) -> bool {
+    let (table, in_code) = (&WORDS.labels, written == Written::InCode);
+    let (first, rest) = words.split_once(' ').unwrap_or((words, ""));
+    let has = |is_it: &dyn Fn(&str) -> bool| words.split(' ').any(is_it);
+    let is_a_handle = |word: &str| table.handles.has(word) || word == "cancel";
+    // `modal-close`, but not `modal-button`.
+    let is_a_button_within =
+        has(&|it| table.holders.has(it)) && has(&|it| matches!(it, "button" | "btn")) && !has(&is_a_handle);
+    let handles_a_part = has(&is_a_part) && all(words, |word| is_widget(word) || is_a_handle(word));
+    let is_shown = |word: &str| {
+        is_widget(word) || matches!(word, "details" | "more" | "options" | "password" | "help" | "info")
+    };
+    let is_a_page =
+        |words: &str| all(words, is_of_the_page) && !all(words, |word| table.qualifiers.has(word));
+    let has_its_object = match first {
+        "hide" | "toggle" | "close" => all(rest, is_shown) && !all(rest, |word| table.qualifiers.has(word)),
+        "open" => is_a_page(rest) && !rest.contains("account"),
+        "next" | "previous" | "prev" | "first" | "last" => rest.starts_with("page") && all(rest, is_widget),
+        "refresh" | "reload" | "print" => matches!(rest, "" | "page" | "button" | "btn" | "list" | "table"),
+        "copy" => {
+            all(rest, |word| matches!(word, "link" | "url" | "to" | "clipboard" | "button" | "btn"))
+                && !rest.is_empty()
+        }
+        "reset" => matches!(rest, "zoom" | "view" | "map"),
+        _ => matches!(words, "go back" | "got it" | "not now" | "maybe later" | "no thanks"),
+    };
+    let leads = table.leads.around(words).is_some_and(|(before, thing)| match before {
+        "" => is_a_thing(thing) && !is_shown_elsewhere(words),
+        _ => in_code && is_a_name(before) && is_a_name(thing) && !before.split(' ').any(is_verb),
+    });
+    let opener =
+        words.rsplit(' ').find(|word| !matches!(*word, "button" | "btn" | "icon" | "toggle" | "trigger"));
+    let names_a_widget = match opener.unwrap_or_default() {
+        "menu" | "tab" => in_code || !is_verb(first),
+        opener => {
+            in_code && (table.widgets.has(opener) || opener == "avatar" || WORDS.pages.landmarks.has(first))
+        }
+    };
+    !is_a_button_within && (handles_a_part || is_a_page(words))
+        || has_its_object
+        || is_only(words, &["previous", "prev"])
+        || leads
+        || names_a_widget && is_a_name(words)
 }
 
 /// "Show in listings" and "Show to members" are settings.
@@ -206,9 +240,9 @@ fn is_shown_elsewhere(words: &str) -> bool {
     words.starts_with("show ") && words.split(' ').any(|word| matches!(word, "in" | "to" | "my"))
 }
 
-fn is_about_consent(words: &str) -> bool {
+pub fn is_about_consent(words: &str) -> bool {
     let consents = "accept reject refuse allow decline deny agree consent banner settings preferences policy notice bar essential \
-        necessary additional optional analytics only all close dismiss hide manage save ok got it i the use of message handler";
+        necessary additional optional analytics only all close dismiss hide manage save changes ok got it i the use of message handler";
     all(words, |word| {
         WORDS.labels.cookies.has(word) || is_widget(word) || consents.split_whitespace().any(|it| it == word)
     })
@@ -236,7 +270,11 @@ pub fn of(words: &str, written: Written) -> Sense {
         () if table.commit_first.has(first) && !table.verbs.has(first) && !table.joiners.is_in(words) => {
             Sense::Noun
         }
-        () if is_verb(first) || WORDS.labels.sign_out.is_in(words) || WORDS.labels.leads.starts(words) => {
+        () if is_verb(first)
+            || words.contains("never")
+            || WORDS.labels.sign_out.is_in(words)
+            || WORDS.labels.leads.starts(words) =>
+        {
             Sense::Act
         }
         () if written == Written::InCode
@@ -311,7 +349,10 @@ pub fn of_label(label: &Label) -> (Role, Sense) {
     let each = label.elements.iter().map(|element| of_element(element, &label.name));
     let (role, sense) = each.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))).unwrap_or_default();
     let by_function = label.function();
-    let is_outweighed = sense.says_nothing() && role > Role::Link && by_function >= Sense::Create;
+    let is_outweighed = sense.says_nothing()
+        && role > Role::Link
+        && by_function >= Sense::Create
+        && (by_function != Sense::Submit || !label.has_text());
     (role, if is_outweighed { by_function } else { sense })
 }
 
@@ -331,9 +372,12 @@ impl Label {
         let vocabularies =
             [&table.sign_in, &table.sign_out, &table.search, &table.leads, &table.display, &table.cookies];
         vocabularies.iter().any(|it| it.is_in(&context))
-            || context
-                .split(' ')
-                .any(|word| table.widgets.has(word) || table.places.has(word) || table.handles.has(word))
+            || context.split(' ').any(|word| {
+                is_a_part(word)
+                    || table.places.has(word)
+                    || table.handles.has(word)
+                    || matches!(word, "clear" | "copy" | "refresh" | "change" | "new" | "cancel")
+            })
     }
 }
 

@@ -91,7 +91,11 @@ fn effect_of_command(words: &[String]) -> Option<Effect> {
         "curl" => effect_of_request(&table.curl, arguments),
         "wget" => effect_of_request(&table.wget, arguments),
         "git" if arguments.first().is_some_and(|it| table.git_reads.has(it)) => Effect::Read,
-        _ if table.reads.has(program) || arguments.last().is_some_and(|it| it == "--version") => Effect::Read,
+        _ if table.reads.has(program)
+            || !words[start].contains('/') && arguments.last().is_some_and(|it| it == "--version") =>
+        {
+            Effect::Read
+        }
         _ if table.writes.has(program) || says_so => Effect::Write,
         _ => Effect::Unknown,
     })

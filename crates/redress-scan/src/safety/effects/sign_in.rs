@@ -18,15 +18,19 @@ pub fn is_request(method: &str, segments: &[String], body: &Body, query: &str) -
     let is_formal = |key: &str| table.sign_in_keys.is_in(key);
     let has_password = keys().any(|key| pages.credentials.is_in(&key));
     let has_only_credentials = keys().all(|key| {
-        let names_a_person = pages.identities.is_in(&key) && (key != "name" || has_password);
+        let names_a_person =
+            pages.identities.is_in(&key) && (key != "name" || has_password && !table.tokens.has(last));
         (is_formal(&key) || names_a_person || pages.credentials.is_in(&key))
             && !pages.new_credentials.is_in(&key)
     });
     let is_area = |segment: &String| table.areas.has(segment) || segment.len() == 2;
     let is_usual = outer.iter().all(is_area);
-    let is_of_no_record = outer
-        .iter()
-        .all(|it| !it.is_empty() && !WORDS.controls.commit.is_in(it) && !WORDS.controls.sign_up.is_in(it));
+    let is_of_no_record = outer.iter().all(|it| {
+        !it.is_empty()
+            && it != "settings"
+            && !WORDS.controls.commit.is_in(it)
+            && !WORDS.controls.sign_up.is_in(it)
+    });
     let is_for_tokens = outer.first().is_some_and(|it| {
         it.contains("auth") || table.tokens.has(it) || it.ends_with("connect") || it == "login"
     });
@@ -56,7 +60,10 @@ pub fn is_request(method: &str, segments: &[String], body: &Body, query: &str) -
         "POST" if table.tokens.has(last) => {
             has_only_credentials
                 && is_of_no_record
-                && (is_for_tokens && last != "tokens" || has_password && is_usual)
+                && (is_for_tokens
+                    && last != "tokens"
+                    && (last != "verify" || keys().all(|key| is_formal(&key)))
+                    || has_password && is_usual && last.contains("token"))
         }
         _ => false,
     }

@@ -5,6 +5,7 @@ use redress_core::{pattern, words};
 use super::Effect;
 use super::Judgement;
 use super::libraries::shown;
+use super::requests::option;
 use super::vocabulary::{METHODS, WORDS};
 use crate::trace::apis::Api;
 use crate::trace::heap::Heap;
@@ -48,6 +49,7 @@ pub fn judge<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Judgement> {
             }
             false => unknown,
         },
+        _ if !option(heap, call.values(), &["dropSchema", "synchronize"]).is_empty() => unknown,
         _ if is_type || call.parent.is_none() && call.name == call.root() || name.is_empty() => return None,
         _ if is_writing(verb)
             || name.split(' ').skip(2).any(is_writing) && WORDS.controls.joiners.is_in(&name) =>

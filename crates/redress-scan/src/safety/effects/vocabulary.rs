@@ -30,7 +30,7 @@ tables! {
     Words { labels: Labels, controls: Controls, pages: Pages, requests: Requests, calls: Calls }
     Labels {
         sign_in: Vocabulary, sign_out: Vocabulary, sign_in_steps: Vocabulary, search: Vocabulary, search_modifiers: Set,
-        leads: Vocabulary, handles: Set, widgets: Set, places: Set, qualifiers: Set, display: Vocabulary, cookies: Vocabulary,
+        leads: Vocabulary, handles: Set, widgets: Set, holders: Set, search_records: Vocabulary, places: Set, qualifiers: Set, display: Vocabulary, cookies: Vocabulary,
     }
     Controls {
         sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, reactions: Vocabulary, create: Vocabulary,
@@ -40,7 +40,7 @@ tables! {
     Pages {
         credentials: Vocabulary, identities: Vocabulary, new_credentials: Vocabulary, not_for_signing_in: Vocabulary,
         preferences: Vocabulary, success: Vocabulary, states: Vocabulary, forms: Vocabulary, fields: Vocabulary, landmarks: Vocabulary,
-        rows: Vocabulary,
+        rows: Vocabulary, cards: Vocabulary, pickers: Vocabulary,
     }
     Requests {
         sessions: Vocabulary, tokens: Vocabulary, areas: Vocabulary, sign_in_keys: Vocabulary, lookups: Vocabulary,

@@ -123,6 +123,16 @@ impl<'a> Tracer<'a> {
         let named = scripts
             .filter(|script| script.contains("mocha"))
             .flat_map(|script| required_file.captures_iter(script));
+        // In Mocha's other formats, any script that is named is one to load.
+        let others = [".mocharc.yml", ".mocharc.yaml", ".mocharc.jsonc", "test/mocha.opts"]
+            .map(|name| join(folder_of(config), name));
+        let others: String = others
+            .iter()
+            .filter(|path| self.tree.files.contains(*path))
+            .filter_map(|path| self.tree.text(path))
+            .collect();
+        let named =
+            named.chain(redress_core::pattern!(r"([\w./-]*[\w-]\.[cm]?[jt]s)\b").captures_iter(&others));
         let found =
             named.filter_map(|found| self.imports.resolve(config, &format!("./{}", &found[1])).file());
         found.map(|path| self.keep_text(&path)).collect()
@@ -171,7 +181,23 @@ impl<'a> Tracer<'a> {
                     self.add_hooks(name, hook);
                 }
             }
-            for file in self.files_named(config, settings, &ENVIRONMENTS) {
+            let pragma =
+                redress_core::pattern!(r"@(?:jest|vitest)-environment\s+(\.\S+)").captures(source.text);
+            let own = pragma.and_then(|it| it.get(1)).map(|it| it.as_str()).map(|name| {
+                let found = [config.as_str(), source.path]
+                    .iter()
+                    .find_map(|from| self.imports.resolve(from, name).file());
+                found.map(|path| self.keep_text(&path)).ok_or(name)
+            });
+            if self
+                .heap
+                .field(settings, "preset")
+                .and_then(Value::text)
+                .is_some_and(|it| it.starts_with(['.', '<']))
+            {
+                self.lose("the runner's preset is not followed");
+            }
+            for file in self.files_named(config, settings, &ENVIRONMENTS).into_iter().chain(own) {
                 let Some(module) = self.load_support(file) else { continue };
                 let mut environment = self.module_member(module, "default");
                 if self.heap.is(environment, Shape::Class) {
@@ -198,7 +224,11 @@ impl<'a> Tracer<'a> {
         if !self.modules.root_hooks.contains_key(config) {
             let is_mocha = config.contains(".mocharc")
                 || config.ends_with("package.json")
-                    && self.imports.json(config)["scripts"].to_string().contains("mocha");
+                    && ["scripts", "devDependencies", "dependencies"]
+                        .iter()
+                        .any(|key| self.imports.json(config)[key].to_string().contains("mocha\""))
+                || config.ends_with("package.json")
+                    && self.imports.json(config)["scripts"].to_string().contains("mocha ");
             let root_hook = redress_core::pattern!(r"(?m)^(before|after)(Each)?\s*\(");
             let is_beside = |path: &&str| {
                 let is_in_suite = roles::candidate(path).is_some() && !roles::is_for_cypress(path);

@@ -62,6 +62,7 @@ impl<'a> Tracer<'a> {
         let program = self.modules.ruby_program?;
         if matches!(call.name, "include" | "extend" | "prepend") {
             self.inherit(program, arguments.get(0), false);
+            self.tell_included(arguments.get(0), program);
             return Some(Value::Data);
         }
         let group = self.registry.group.and_then(|group| group.class?.id());
