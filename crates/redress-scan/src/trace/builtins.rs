@@ -125,7 +125,7 @@ impl<'a> Tracer<'a> {
                 Value::Function(closure) if arguments.keywords.is_empty() => {
                     self.function(Closure { given: arguments.after_first().values, ..*closure })
                 }
-                _ => self.lost("a method that `partialmethod` makes is not followed"),
+                _ => self.lost("`partialmethod` makes it"),
             },
             ("functools", "partial") => match first {
                 Value::Function(closure) if arguments.keywords.is_empty() => {

@@ -69,7 +69,9 @@ impl<'a> Tracer<'a> {
         match (method, receiver, call.node) {
             (Some(name), ..) => self.call_method(receiver, name, arguments),
             (None, Value::Function(constructor), Node::New(..)) => {
-                let this = self.record(&[], None);
+                let methods =
+                    self.prototype(constructor).map(|it| self.heap.fields_of(it)).unwrap_or_default();
+                let this = self.record(&methods, None);
                 let made = self.call(self.bound(constructor, this), arguments);
                 if made.is_absent() { this } else { made }
             }
@@ -147,7 +149,14 @@ impl<'a> Tracer<'a> {
             method => method,
         };
         self.site = site;
-        self.call(method, arguments)
+        let result = self.call(method, arguments);
+        // A library's page object returns itself from these.
+        let is_inherited = own.is_none() && self.heap.is(receiver, Shape::Instance);
+        if is_inherited && (name == "open" || name.starts_with("wait_for") && name.ends_with("to_load")) {
+            receiver
+        } else {
+            result
+        }
     }
 
     pub fn call(&mut self, callee: Value<'a>, arguments: Arguments<'a>) -> Value<'a> {

@@ -45,7 +45,7 @@ impl<'a> Tracer<'a> {
                     | ("fixturenames", "append" | "insert" | "extend")
             )
         {
-            self.lose("a hook adds a plugin or a fixture, which is not followed");
+            self.lose("a hook adds a plugin or a fixture");
         } else if is_harmless && callee.root() == "pandas" && arguments.all().any(names_a_bucket) {
             kind = Api::Store;
         }

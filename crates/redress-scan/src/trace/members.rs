@@ -5,7 +5,7 @@ use redress_core::paths::Language;
 use super::Tracer;
 use super::apis::{APIS, Api};
 use super::heap::{Id, Shape};
-use super::value::{Arguments, Foreign, Value};
+use super::value::{Arguments, Closure, Foreign, Value};
 
 /// The name of a member whose real name is computed.
 pub const COMPUTED: &str = "[]";
@@ -19,12 +19,21 @@ impl<'a> Tracer<'a> {
             Value::Either(all) => self.for_each(all, |tracer, one| tracer.member(one, name)),
             Value::Nothing => Value::Nothing,
             Value::Unset => self.unknown(name),
+            Value::Function(closure) if name == "prototype" && self.prototype(closure).is_none() => {
+                let prototype = self.record(&[], None);
+                self.set_member(object, name, prototype);
+                prototype
+            }
             Value::Function(closure) => {
                 let assigned = self.overlays.get(&std::ptr::from_ref(closure.function).cast());
                 assigned.and_then(|id| self.heap[*id].get(name)).unwrap_or(Value::Data)
             }
             _ => Value::Data,
         }
+    }
+
+    pub(super) fn prototype(&self, constructor: &Closure<'a>) -> Option<Value<'a>> {
+        self.heap[*self.overlays.get(&std::ptr::from_ref(constructor.function).cast())?].get("prototype")
     }
 
     /// Something whose origin was not found, and of which only the name is known.

@@ -311,11 +311,9 @@ impl<'a> Tracer<'a> {
                 );
                 match self.follow(link).foreign() {
                     Some(lost) if lost.kind == Api::Lost => self.lose(lost.name),
-                    Some(it) if it.kind == Api::Unknown && !is_a_plugin.is_match(import.specifier) => self
-                        .lose(&format!(
-                            "imports `{}` for what it does, which cannot be read",
-                            import.specifier
-                        )),
+                    Some(it) if it.kind == Api::Unknown && !is_a_plugin.is_match(import.specifier) => {
+                        self.lose(&format!("it imports `{}`, which cannot be read", import.specifier))
+                    }
                     _ => {}
                 }
             }

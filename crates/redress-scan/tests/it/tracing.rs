@@ -50,6 +50,10 @@ fn a_client_is_followed_through_containers() {
             "writes from a promise",
             "const [api] = await Promise.all([request.newContext()]); await api.patch('/a');",
         ),
+        (
+            "writes by a prototype",
+            "function Api() {} Api.prototype.go = () => page.request.put('/a'); await new Api().go();",
+        ),
         ("writes from a global", "globalThis.api = page.request; await api.delete('/a');"),
         ("writes by a computed name", "for (const verb of ['get', 'put']) await page.request[verb]('/a');"),
         ("unclear computed name", "await page.request[process.env.VERB]('/a');"),

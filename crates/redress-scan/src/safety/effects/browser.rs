@@ -36,6 +36,8 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         _ if browser.click.has(name) && option(&["trial"]).iter().any(|it| it.truth() == Some(true)) => {
             Action::Nothing
         }
+        // Selenium's chain of actions clicks where it last moved to.
+        "click" if values.is_empty() && call.owner() == "ActionChains" => Action::Submit(Label::of_nothing()),
         _ if browser.click.has(name) => click(label(if names_element {
             values
         } else if is_cypress {
@@ -100,7 +102,7 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
         }
         "unroute" | "unrouteAll" | "unroute_all" => Action::Unmock,
         "reload" | "refresh" => Action::Reload,
-        "focus" => Action::Focus(label(plain)),
+        "focus" | "move_to_element" => Action::Focus(label(plain)),
         "wait" | "waitForResponse" | "waitForRequest" | "expect_response" | "expect_request" => {
             mocks::awaited(heap, step).map_or(Action::Nothing, |request| Action::Awaited(Box::new(request)))
         }

@@ -226,6 +226,7 @@ impl Click<'_, '_> {
         !label.words.contains("confirm")
             && !self.form.is_for_editing()
             && (self.form.is_search() && (is_for_forms || label.function() == Sense::Search)
+                || is_for_forms && label.function() == Sense::Search && !self.form.is_filled()
                 || is_inside && (is_for_forms || self.form.is_search()))
     }
 
@@ -258,7 +259,12 @@ impl Click<'_, '_> {
         let is_alone = !self.form.opener.is_some_and(is_same_call)
             && !self.following.actions().any(|it| matches!(it, Action::Click(other) if is_same_call(other)));
         let is_a_card = label.role == Role::Unstated
-            && label.elements.iter().all(|it| it.ids.iter().any(|id| WORDS.pages.cards.has(words::last(id))));
+            && label.elements.iter().all(|it| {
+                it.ids.iter().any(|id| {
+                    WORDS.pages.cards.has(words::last(id))
+                        || WORDS.pages.cards.starts(id) && !id.contains("action")
+                })
+            });
         let is_named =
             !label.elements.iter().any(|it| it.is_computed) && is_alone && label.function() <= Sense::Display;
         label.role != Role::Submit
@@ -311,7 +317,11 @@ impl Click<'_, '_> {
             _ if label.role < Role::Item && (is_link || label.has_text()) || label.resembles_a_read() => {
                 unknown
             }
-            Sense::Noun | Sense::Blank | Sense::Act | Sense::Agree if !self.form.is_search() => {
+            Sense::Noun | Sense::Blank | Sense::Act | Sense::Agree
+                if !self.form.is_search()
+                    && !label.shown.starts_with("input")
+                    && !label.shown.starts_with("a[") =>
+            {
                 unknown.opaque()
             }
             Sense::Advance if is_filled => unknown.opaque(),

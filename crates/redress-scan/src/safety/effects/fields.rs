@@ -49,7 +49,10 @@ pub fn set<'t>(
     let is_in_the_address = how == How::Chosen
         && !form.is_for_editing()
         && following.arrives_at(field.words.trim_end_matches(" checkbox").trim_end_matches(" combobox"));
-    let is_display = field.sense == Sense::Display && how == How::Chosen && !form.is_for_editing();
+    let shows = field.sense == Sense::Navigate
+        && ["show ", "hide "].iter().any(|it| field.words.starts_with(it))
+        && field.role != Role::Switch;
+    let is_display = (field.sense == Sense::Display || shows) && how == How::Chosen && !form.is_for_editing();
     let is_local =
         how == How::Chosen && (WORDS.labels.cookies.is_in(&field.context()) || form.is_for_consent());
     let is_for_signing_in = WORDS.labels.sign_in_steps.is_in(&field.words)

@@ -66,9 +66,9 @@ impl Form<'_> {
 
     /// The page is one on which records or settings are changed.
     pub fn is_for_editing(&self) -> bool {
-        self.is_for_a_record
-            || WORDS.pages.not_for_signing_in.is_in(&self.page)
-            || WORDS.pages.preferences.is_in(&self.page)
+        let is_for_a_new_one =
+            WORDS.pages.not_for_signing_in.is_in(&self.page) && !self.page.contains("search");
+        self.is_for_a_record || is_for_a_new_one || WORDS.pages.preferences.is_in(&self.page)
     }
 
     pub fn is_for_consent(&self) -> bool {

@@ -6,7 +6,7 @@ use super::Judgement;
 use super::action::{Action, Setting};
 use super::fields::How;
 use super::label::Label;
-use super::selector::{Element, Role};
+use super::selector::Role;
 use super::sense::Sense;
 use super::vocabulary::METHODS;
 use crate::trace::value::{HOLE, Value};
@@ -36,9 +36,7 @@ fn press_named(key: &str, label: Label) -> Action {
     let edits = pattern!(r"^(arrow_?)?(up|down|left|right)(arrow)?$|^(back_?space|delete|del|.)$");
     match (key, modified.as_ref().map(|found| &found[1])) {
         _ if key.contains("enter") || key.contains("return") => Action::Submit(label),
-        _ if key.ends_with("tab") => {
-            Action::Focus(Label { elements: vec![Element::default()], ..Label::default() })
-        }
+        _ if key.ends_with("tab") => Action::Focus(Label::of_nothing()),
         _ if key.split('+').all(|it| METHODS.browser.quiet_keys.has(it)) => Action::Nothing,
         // Select, copy, find, and the palette of a search.
         (_, Some("a" | "c" | "f" | "k")) => Action::Nothing,

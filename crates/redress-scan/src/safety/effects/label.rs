@@ -128,6 +128,10 @@ impl Label {
         label
     }
 
+    pub fn of_nothing() -> Self {
+        Self { elements: vec![Element::default()], ..Self::default() }
+    }
+
     /// What a person would call it.
     pub fn subject(&self) -> String {
         let names = [&self.shown, &self.name].into_iter().chain(self.callers.first());

@@ -29,6 +29,12 @@ fn makes_machinery(words: &str) -> bool {
 
 pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
     let call = step.call;
+    if step.kind == Api::Lost && call.arguments.is_none() {
+        return Action::Judged(Judgement::unproved(
+            format!("is not followed in full, as {}", call.name),
+            &shown(step),
+        ));
+    }
     let is_ruby = step.language() == Language::Ruby;
     let written = if call.name.contains(' ') || call.name.is_empty() { step.site.name } else { call.name };
     let is_a_method = call.parent.is_some() && step.kind != Api::Lost;
@@ -60,7 +66,8 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
     let is_machinery =
         WORDS.calls.machinery.has(words::last(&made)) && !made.contains("factory") || names_a_type();
     let only_builds = is_type && is_machinery
-        || step.is_defining && !is_an_act() && (is_type || !is_verb || makes_machinery(&name));
+        // What JavaScript does not wait for, it does not rely on.
+ || step.is_defining && step.language() == Language::JavaScript || step.is_defining && !is_an_act() && (is_type || !is_verb || makes_machinery(&name));
     if step.kind == Api::Unknown && (installs || only_builds) {
         return Action::Nothing;
     }
@@ -71,7 +78,7 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
             || makes_machinery(&name)
             || name.split(' ').any(|word| matches!(word, "assert" | "har" | "mock" | "stub"));
         Judgement {
-            is_opaque: step.kind == Api::Lost || !looks_harmless,
+            is_opaque: if step.kind == Api::Lost { !step.site.name.is_empty() } else { !looks_harmless },
             ..Judgement::unproved(what, &shown)
         }
     };
@@ -81,7 +88,7 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
             subject: shown.as_str().into(),
             ..Judgement::write(format!("calls `{shown}`, whose name says that it writes"))
         },
-        "" if step.kind == Api::Lost => unknown(call.root().to_owned()),
+        "" if step.kind == Api::Lost => unknown(format!("is not followed in full, as {}", call.root())),
         _ if step.kind == Api::Lost => unknown(format!("calls `{shown}`, and {}", call.root())),
         "" => unknown(format!("uses `{shown}`, whose code was not found")),
         _ => unknown(format!("calls `{shown}`, whose code was not found")),

@@ -142,7 +142,9 @@ pub fn awaited<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
                 .captures(code)
                 .and_then(|found| method_named(&found[1]));
             let method = stated.or(created_status.is_match(code).then_some("POST"))?;
-            (method, quoted_url.captures(code)?[1].to_owned())
+            // It waits for any one of them, which may be a sign-in.
+            let urls = quoted_url.captures_iter(code).map(|found| found[1].to_owned());
+            (method, urls.min_by_key(|url| super::effect_of_request(method, url))?)
         }
     };
     Some(Request { methods: vec![Some(method)], ..Request::visit(&url) })

@@ -5,12 +5,13 @@ use redress_core::paths::Language;
 use redress_core::words;
 
 use super::action::Action;
+use super::sense::{self, Sense};
 use super::vocabulary::{METHODS, WORDS};
 use super::{Judgement, graphql};
 use crate::trace::apis::Api;
 use crate::trace::heap::{Heap, Shape};
 use crate::trace::members::COMPUTED;
-use crate::trace::value::{HOLE, Step, Value};
+use crate::trace::value::{CallSite, HOLE, Step, Value};
 
 const VERBS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -31,6 +32,8 @@ pub struct Body {
     has_unseen_query: bool,
     /// The words of each key of its data.
     pub keys: Vec<String>,
+    /// The whole name of a function that sends it says so.
+    pub is_sent_to_sign_in: bool,
 }
 
 pub fn method_named(name: &str) -> Option<&'static str> {
@@ -155,7 +158,11 @@ fn sends_by_method(name: &str) -> bool {
 fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
     let call = step.call;
     let mut values = call.values();
-    let body = Body::of(heap, values);
+    let signs_in = |site: &CallSite<'a>| sense::of_function(&words::split(site.name)) == Sense::SignIn;
+    let body = Body {
+        is_sent_to_sign_in: step.site.chain().skip(1).take(4).any(signs_in),
+        ..Body::of(heap, values)
+    };
     let name = if call.name == "new" { call.owner() } else { call.name };
     let is_direct = name.is_empty() || call.parent.is_none() || name == call.root();
     let takes_method = is_direct || sends_by_method(name);

@@ -155,7 +155,7 @@ fn signs_in_or_out(words: &str, written: Written) -> Option<Sense> {
         table.sign_in.around(words).filter(|_| !table.sign_in_steps.has(words)).unwrap_or_default();
     let (how, whom) = after.split_once(' ').unwrap_or((after, ""));
     let is_own = all(after, is_of_a_form)
-        || matches!(how, "with" | "via" | "using") && is_a_thing(whom)
+        || matches!(how, "with" | "without" | "via" | "using") && is_a_thing(whom)
         || how == "to" && (whom.contains("account") || whom == "continue")
         || how == "as" && written == Written::InCode && is_a_thing(whom);
     let is_led_up_to = all(before, is_of_a_form)
@@ -260,6 +260,7 @@ pub fn of(words: &str, written: Written) -> Sense {
         () if let Some(sense) = cleared(words, written) => sense,
         () if table.commit.is_in(words) && (!names_place || table.commit.starts(words)) => Sense::Commit,
         () if table.sign_up.is_in(words) => Sense::Create,
+        () if WORDS.labels.sign_in.starts(words) => Sense::Act,
         () if ends && (table.records.is_in(words) || first == "yes") => Sense::Commit,
         () if table.reactions.is_in(words) && !names_place => Sense::Commit,
         () if table.submit.is_in(words) && (!names_place || table.submit.starts(words)) => Sense::Submit,
@@ -376,7 +377,7 @@ impl Label {
                 is_a_part(word)
                     || table.places.has(word)
                     || table.handles.has(word)
-                    || matches!(word, "clear" | "copy" | "refresh" | "change" | "new" | "cancel")
+                    || table.resembling.has(word)
             })
     }
 }

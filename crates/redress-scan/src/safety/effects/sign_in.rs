@@ -44,7 +44,7 @@ pub fn is_request(method: &str, segments: &[String], body: &Body, query: &str) -
         })
     };
     match method {
-        "POST" | "DELETE" if is_named(&labels.sign_out) => {
+        "POST" | "PUT" | "DELETE" if is_named(&labels.sign_out) => {
             (is_usual || is_for_tokens && is_of_no_record) && keys().all(|key| is_formal(&key))
         }
         "DELETE" => is_usual && last == "session" && keys().next().is_none(),
@@ -54,8 +54,18 @@ pub fn is_request(method: &str, segments: &[String], body: &Body, query: &str) -
         "POST" if is_named(&labels.sign_in) => {
             is_of_no_record && (has_password || has_only_credentials) && (is_usual || has_only_credentials)
         }
+        "POST"
+            if query.split('&').any(|pair| {
+                pair.split_once('=').is_some_and(|(key, value)| key == "action" && labels.sign_in.has(value))
+            }) =>
+        {
+            has_password
+        }
         "POST" if table.sessions.has(last) => {
-            has_only_credentials && is_of_no_record && (has_password || last.starts_with("auth") && is_usual)
+            let is_shown = has_password
+                || body.is_sent_to_sign_in
+                || last.starts_with("auth") && is_usual && has_only_credentials;
+            is_of_no_record && is_shown && !keys().any(|key| pages.new_credentials.is_in(&key))
         }
         "POST" if table.tokens.has(last) => {
             has_only_credentials

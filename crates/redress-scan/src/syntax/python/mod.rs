@@ -152,7 +152,9 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn imports(&self, node: Syntax<'_>) -> Node<'a> {
-        let (at, module) = (span(node), self.spelling(node, "module_name"));
+        // A long name may go on over a backslash.
+        let (at, module) =
+            (span(node), self.word(&self.spelling(node, "module_name").replace(['\\', ' ', '\r', '\n'], "")));
         if parts(node).iter().any(|part| part.kind() == "wildcard_import") {
             return Node::ImportAll(module);
         }

@@ -195,7 +195,7 @@ impl<'a> Tracer<'a> {
                 .and_then(Value::text)
                 .is_some_and(|it| it.starts_with(['.', '<']))
             {
-                self.lose("the runner's preset is not followed");
+                self.lose("the runner has a preset");
             }
             for file in self.files_named(config, settings, &ENVIRONMENTS).into_iter().chain(own) {
                 let Some(module) = self.load_support(file) else { continue };
