@@ -147,7 +147,8 @@ impl Apis {
             }
             (
                 Api::Browser,
-                "localStorage" | "sessionStorage" | "clipboard" | "clock" | "classList" | "style",
+                "page_source" | "current_url" | "localStorage" | "sessionStorage" | "clipboard" | "clock"
+                | "classList" | "style",
             ) => Api::Inert,
             (Api::Http | Api::Exchange, _) if self.http_data.has(name) => Api::Inert,
             (Api::Route, "request") | (Api::Unknown, "gethostname" | "gethostbyname" | "getfqdn") => {

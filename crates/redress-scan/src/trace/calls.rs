@@ -249,7 +249,12 @@ impl<'a> Tracer<'a> {
     /// The project's own decorators may do something of their own. Each wraps a stand-in, so that the function is followed once.
     fn run_decorators(&mut self, closure: &'a Closure<'a>, arguments: Arguments<'a>) {
         let site = self.site;
-        for unseen in closure.marks.iter().filter_map(|mark| mark.foreign()).filter(|it| it.is_unseen()) {
+        for unseen in closure
+            .marks
+            .iter()
+            .filter_map(|mark| mark.foreign())
+            .filter(|it| it.is_unseen() && !it.is_from_a_plugin())
+        {
             self.lose(&format!("the code of the decorator `{}` was not found", unseen.name));
         }
         for decorator in closure.marks.iter().filter(|mark| mark.closure().is_some()) {

@@ -68,9 +68,23 @@ impl<'a> Tracer<'a> {
             _ if self.language() == Language::Ruby && name.starts_with('@') => Value::Unset,
             _ => match self.foreign_base(id) {
                 Some(base) => self.foreign_member(base, name),
+                None if name == "start"
+                    && let Some(run) = self.own_member(id, "run") =>
+                {
+                    run
+                }
+                None if self.has_a_plain_base(id) => self.outside(Api::Inert, name),
                 None => self.unknown(name),
             },
         }
+    }
+
+    /// It extends a library's class of data, whose methods reach no server.
+    fn has_a_plain_base(&self, id: Id) -> bool {
+        let is_plain = |base: &Foreign<'_>| {
+            matches!(base.name, "BaseModel" | "Schema" | "Enum" | "NamedTuple" | "dict" | "list" | "str")
+        };
+        self.heap[id].shape == Shape::Class && self.lineage(id).filter_map(Value::foreign).any(is_plain)
     }
 
     /// One of Python's attribute hooks, unless it is the one that is asking.

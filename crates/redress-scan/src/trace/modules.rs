@@ -215,6 +215,10 @@ impl<'a> Tracer<'a> {
             {
                 Imported::Package
             }
+            // Python does not look for a module inside the importer's own package.
+            Imported::File(path) if known.is_some() && is_python && self.is_in_a_package(&path) => {
+                Imported::Package
+            }
             Imported::Folder(_) | Imported::Missing if known.is_some() => Imported::Package,
             found => found,
         };
@@ -228,6 +232,10 @@ impl<'a> Tracer<'a> {
             .skip(1)
             .filter(|_| is_python)
             .fold(root, |package, name| self.member(package, name))
+    }
+
+    fn is_in_a_package(&self, module: &str) -> bool {
+        self.tree.files.contains(&join(folder_of(module.trim_end_matches("/__init__.py")), "__init__.py"))
     }
 
     fn imported(&mut self, found: Imported, specifier: &str) -> Value<'a> {
@@ -251,6 +259,8 @@ impl<'a> Tracer<'a> {
                 }
             }
             Imported::Folder(folder) => Value::Module(self.load(&join(&folder, "__init__.py"))),
+            // What is missing there is no code.
+            _ if redress_core::pattern!(r"\.(json|s?css|svg|png|ya?ml)$").is_match(specifier) => Value::Data,
             Imported::Package | Imported::Missing => self.lost(&format!("`{specifier}` was not found")),
         }
     }
@@ -305,13 +315,14 @@ impl<'a> Tracer<'a> {
             }
             None => {
                 self.enter_site(frame, at, at);
-                // A public plugin knows no application.
-                let is_a_plugin = redress_core::pattern!(
-                    "cypress|jest|mocha|chai|polyfill|metadata|register|core-js|\\.s?css$"
-                );
+                let is_passive = redress_core::pattern!(r"polyfill|register|core-js|\.s?css$");
                 match self.follow(link).foreign() {
                     Some(lost) if lost.kind == Api::Lost => self.lose(lost.name),
-                    Some(it) if it.kind == Api::Unknown && !is_a_plugin.is_match(import.specifier) => {
+                    Some(it)
+                        if it.kind == Api::Unknown
+                            && !it.is_from_a_plugin()
+                            && !is_passive.is_match(import.specifier) =>
+                    {
                         self.lose(&format!("it imports `{}`, which cannot be read", import.specifier))
                     }
                     _ => {}

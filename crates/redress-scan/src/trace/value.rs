@@ -186,6 +186,14 @@ impl<'a> Foreign<'a> {
         Self { kind, parent: None, name, arguments: None, alias: "", is_a_package: false }
     }
 
+    /// It comes from a runner's public plugin, which knows no application.
+    pub fn is_from_a_plugin(&'a self) -> bool {
+        let is_a_plugin = redress_core::pattern!(
+            r"^(playwright-|pytest|xdist|qase|testit|reportportal)|cypress|^(jest|mocha|chai)-"
+        );
+        self.is_imported() && is_a_plugin.is_match(self.root())
+    }
+
     pub fn is_imported(&'a self) -> bool {
         self.chain().any(|link| link.is_a_package)
     }

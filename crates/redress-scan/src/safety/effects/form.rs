@@ -158,7 +158,10 @@ impl Label {
         self.role != Role::Switch
             && (self.sense == Sense::Search && !is_for_storing
                 || self.sense <= Sense::Blank && (is_in_one || by_function())
-                || self.sense <= Sense::Blank && is_named())
+                || self.sense <= Sense::Blank && is_named()
+                || self.sense == Sense::Noun
+                    && self.role <= Role::Unstated
+                    && self.words.ends_with(" search"))
     }
 }
 

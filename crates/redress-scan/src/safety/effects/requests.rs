@@ -272,7 +272,7 @@ impl Body {
                 self.keys.extend(pairs.map(|(key, _)| words::split(key)));
             }
             Value::Either(all) => all.iter().for_each(|one| self.read(heap, *one, depth)),
-            Value::Object(id) if depth < 3 && heap[id].shape != Shape::Class => {
+            Value::Object(id) if depth < 4 && heap[id].shape != Shape::Class => {
                 let is_option = |key: &str| depth == 0 && OPTIONS.split_whitespace().any(|it| it == key);
                 for (key, value) in heap[id].fields().iter().filter(|(key, _)| !is_option(key)).take(40) {
                     self.keys.extend((depth > 0 || !DATA.contains(key)).then(|| words::split(key)));

@@ -122,7 +122,16 @@ impl Element {
     }
 
     pub fn add_id(&mut self, id: &str) {
-        self.ids.extend(Some(without_noise(&words::split(id))).filter(|words| !words.is_empty()));
+        let mut words = without_noise(&words::split(id));
+        // `logoutbutton`.
+        if let Some(stem) = ["button", "btn"]
+            .iter()
+            .find_map(|it| words.strip_suffix(it))
+            .filter(|it| !it.is_empty() && !it.ends_with(' '))
+        {
+            words = format!("{stem} button");
+        }
+        self.ids.extend(Some(words).filter(|words| !words.is_empty()));
     }
 
     /// What else is said of the same element.
@@ -206,6 +215,13 @@ fn split_outside<'s>(text: &'s str, separators: &str) -> Vec<&'s str> {
 fn compound(step: &str) -> Element {
     if let Some(text) = step.strip_prefix("text=") {
         return Element::with_text(text, false).remove(0);
+    }
+    if let Some(id) =
+        ["id=", "data-testid=", "data-test-id=", "data-test="].iter().find_map(|it| step.strip_prefix(it))
+    {
+        let mut element = Element::default();
+        element.add_id(id);
+        return element;
     }
     let (axis, step) = step.split_once("::").filter(|(axis, _)| !axis.contains('[')).unwrap_or(("", step));
     let (head, conditions) = step.split_at(step.find(['[', ':']).unwrap_or(step.len()));

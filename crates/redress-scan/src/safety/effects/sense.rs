@@ -224,6 +224,7 @@ fn navigates(words: &str, written: Written) -> bool {
         words.rsplit(' ').find(|word| !matches!(*word, "button" | "btn" | "icon" | "toggle" | "trigger"));
     let names_a_widget = match opener.unwrap_or_default() {
         "menu" | "tab" => in_code || !is_verb(first),
+        "details" | "view" => !is_verb(first),
         opener => {
             in_code && (table.widgets.has(opener) || opener == "avatar" || WORDS.pages.landmarks.has(first))
         }

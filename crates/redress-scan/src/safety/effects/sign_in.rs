@@ -51,9 +51,7 @@ pub fn is_request(method: &str, segments: &[String], body: &Body, query: &str) -
         "POST" if keys().any(|key| key == "grant type") => {
             last.is_empty() || last.contains("token") || is_for_tokens
         }
-        "POST" if is_named(&labels.sign_in) => {
-            is_of_no_record && (has_password || has_only_credentials) && (is_usual || has_only_credentials)
-        }
+        "POST" if is_named(&labels.sign_in) => is_of_no_record && (is_usual || has_only_credentials),
         "POST"
             if query.split('&').any(|pair| {
                 pair.split_once('=').is_some_and(|(key, value)| key == "action" && labels.sign_in.has(value))

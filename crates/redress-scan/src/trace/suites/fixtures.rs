@@ -82,8 +82,7 @@ impl<'a> Tracer<'a> {
         for link in api.chain() {
             let merged = link.values().iter().filter(|_| link.name == "mergeTests");
             merged.filter_map(|other| other.foreign()).for_each(|other| self.note_unseen_fixtures(other));
-            // A public plugin knows no application.
-            if link.parent.is_none() && link.is_unseen() && !link.name.starts_with("playwright-") {
+            if link.parent.is_none() && link.is_unseen() && !link.is_from_a_plugin() {
                 self.lose(&format!(
                     "the fixtures of its `test` cannot be read, as they come from `{}`",
                     link.name

@@ -87,12 +87,7 @@ impl<'a> Tracer<'a> {
     fn members_of_any(&mut self, module: Value<'a>, seen: &mut Vec<usize>) -> Members<'a> {
         match module {
             Value::Module(module) if !seen.contains(&module) => self.members_of(module, seen),
-            // A public plugin knows no application.
-            Value::Foreign(unseen)
-                if unseen.is_unseen()
-                    && !matches!(unseen.root(), "pytester" | "xdist")
-                    && !unseen.root().starts_with("pytest_") =>
-            {
+            Value::Foreign(unseen) if unseen.is_unseen() && !unseen.is_from_a_plugin() => {
                 vec![(
                     "pytest_configure",
                     self.lost(&format!("the fixtures of `{}` cannot be read", unseen.root())),
