@@ -40,6 +40,7 @@ fn the_published_schemas_are_current() {
         "results",
         "safety-scan",
         "safety-check",
+        "safety-observe",
         "safety-run",
         "repair",
         "quarantine-gate",

@@ -106,7 +106,10 @@ fn notes_of(document: &Document) -> Vec<Note> {
     let mut notes = Vec::new();
     for file in &document.files {
         let known = notes.len();
-        for test in file.tests.iter().filter(|test| test.annotation != Some(Annotation::Unsafe.name())) {
+        let is_open = |test: &&json::Test| {
+            test.annotation != Some(Annotation::Unsafe.name()) && test.classification != Class::Safe.name()
+        };
+        for test in file.tests.iter().filter(is_open) {
             let is_claimed_safe = test.annotation.is_some();
             let worst = test
                 .hits
