@@ -145,7 +145,9 @@ impl<'a> Tracer<'a> {
                 let is_record = foreign.kind == Api::Store
                     && foreign.chain().any(|link| link.arguments.is_some())
                     && value.closure().is_none();
-                if foreign.kind == Api::Browser && matches!(name, "href" | "location") {
+                if foreign.kind == Api::Browser && matches!(name, "href" | "location")
+                    || name == "src" && foreign.name == "Image"
+                {
                     let go = Foreign {
                         arguments: Some(self.keep([value])),
                         ..Foreign::named(Api::Browser, "goto")

@@ -94,8 +94,9 @@ impl Request {
                 doubt(" with a document that is not known to be a query")
             }
             _ if may_look_up && table.lookups.has(last) => Judgement::read(),
-            _ if may_look_up
-                && (table.may_look_up.starts(last) || table.may_look_up.has(words::last(last))) =>
+            _ if method == "POST" && table.lookups.has(last)
+                || may_look_up
+                    && (table.may_look_up.starts(last) || table.may_look_up.has(words::last(last))) =>
             {
                 doubt(", which may do more than look something up")
             }
@@ -186,7 +187,7 @@ fn acts_though_read(path: &str, query: &str, is_an_api: bool) -> Effect {
                 Effect::Write
             }
             "action" | "op" | "do" | "cmd" | "command" | "task"
-                if super::sense::is_verb(words::first(&value)) =>
+                if super::grammar::is_verb(words::first(&value)) =>
             {
                 Effect::Unknown
             }

@@ -8,9 +8,9 @@ use super::fields::How;
 use super::label::Label;
 use super::requests::{self, Request};
 use super::selector::Role;
-use super::sense::{self, Sense};
+use super::sense::Sense;
 use super::vocabulary::METHODS;
-use super::{Judgement, keys, libraries, mocks};
+use super::{Judgement, grammar, keys, libraries, mocks};
 use crate::trace::apis::Api;
 use crate::trace::heap::{Heap, Shape};
 use crate::trace::members::COMPUTED;
@@ -215,7 +215,7 @@ fn script<'a>(heap: &Heap<'a>, arguments: &[Value<'a>], element: impl FnOnce() -
             );
             is_syntax(name)
                 || is_of_the_dom.is_match(name)
-                || METHODS.browser.harmless.has(&words::split(name)) && !sense::is_verb(name)
+                || METHODS.browser.harmless.has(&words::split(name)) && !grammar::is_verb(name)
                 || METHODS.data.anywhere.has(name)
         };
         !acts.is_match(&code)

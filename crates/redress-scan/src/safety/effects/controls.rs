@@ -7,10 +7,10 @@ use super::action::Action;
 use super::form::{Following, Form};
 use super::label::Label;
 use super::requests::Request;
-use super::selector::Role;
+use super::selector::{Element, Role};
 use super::sense::{self, Sense, Written};
 use super::vocabulary::WORDS;
-use super::{Declared, Judgement};
+use super::{Declared, Judgement, grammar};
 
 impl Label {
     pub fn quoted(&self) -> String {
@@ -35,8 +35,7 @@ impl Label {
         // In full, or "Close" would clear "Close account".
         let is_it = |phrase: &String| {
             let words = words::split(phrase);
-            let is_named =
-                |it: &super::selector::Element| it.text.iter().chain(&it.ids).next() == Some(&words);
+            let is_named = |it: &Element| it.text.iter().chain(&it.ids).next() == Some(&words);
             *phrase == self.shown && self.elements.len() == 1
                 || words == self.name
                 || self.elements.iter().all(is_named)
@@ -123,7 +122,7 @@ impl Click<'_, '_> {
             || form.is_for_consent();
         let answers = label.sense <= Sense::Agree
             || !label.has_text() && !label.words.contains("cart")
-            || label.elements.iter().filter_map(|it| it.text.as_deref()).any(sense::is_about_consent);
+            || label.elements.iter().filter_map(|it| it.text.as_deref()).any(grammar::is_about_consent);
         let is_local = label.sense == Sense::Cookies || is_about_cookies && answers;
         let is_an_entry = label.role == Role::Item
             || form.opener.is_some_and(|it| it.words.contains("menu") || it.words.contains("actions"));
@@ -243,7 +242,7 @@ impl Click<'_, '_> {
 
     /// The test expects the address that the label names.
     fn arrives(&self) -> bool {
-        let is_echoed = |it: &super::selector::Element| match &it.text {
+        let is_echoed = |it: &Element| match &it.text {
             Some(text) if !it.is_computed => self.following.arrives_at(text),
             _ => it.ids.iter().chain([&self.label.name]).any(|id| self.following.arrives_at(id)),
         };

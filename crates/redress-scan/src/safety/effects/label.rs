@@ -5,7 +5,7 @@ use redress_core::{paths, words};
 
 use super::selector::{self, Element, Role, without_noise};
 use super::sense::{self, Sense};
-use super::vocabulary::METHODS;
+use super::vocabulary::{METHODS, WORDS};
 use crate::trace::apis::Api;
 use crate::trace::heap::{Heap, Shape};
 use crate::trace::value::{CallSite, Foreign, Value};
@@ -92,7 +92,8 @@ impl Label {
         // A wrapper's own `click` passes the element's name on.
         let is_wrapper = |outer: &&CallSite<'a>| {
             let name = without_noise(&words::split(outer.name));
-            outer.name.to_lowercase().contains(call.name) && name.split(' ').all(sense::only_wraps)
+            outer.name.to_lowercase().contains(call.name)
+                && name.split(' ').all(|word| word.is_empty() || WORDS.labels.wrappers.has(word))
         };
         let wrappers = site.chain().skip(1).take_while(is_wrapper).count();
         let is_its_name = |name: &&str| {

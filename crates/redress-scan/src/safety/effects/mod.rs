@@ -8,6 +8,7 @@ mod browser;
 mod controls;
 mod fields;
 mod form;
+mod grammar;
 mod graphql;
 mod keys;
 mod label;

@@ -139,19 +139,12 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
     };
     match read(heap, step) {
         Some(request) => Action::Request(Box::new(request)),
-        None if sets_up() || sends_by_method(name) => Action::Nothing,
+        None if sets_up() || METHODS.http.by_method.has(name) => Action::Nothing,
         None => Action::Judged(Judgement::unproved(
             format!("calls `{name}` of an HTTP client, which may send anything"),
             name,
         )),
     }
-}
-
-/// It is told its method by an argument or an option.
-fn sends_by_method(name: &str) -> bool {
-    "request fetch api open urlopen urlretrieve Request ajax stream execute run_request send_request build_request inject generic"
-        .split(' ')
-        .any(|it| it == name)
 }
 
 /// `None` if the call is not known to send anything.
@@ -165,7 +158,7 @@ fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
     };
     let name = if call.name == "new" { call.owner() } else { call.name };
     let is_direct = name.is_empty() || call.parent.is_none() || name == call.root();
-    let takes_method = is_direct || sends_by_method(name);
+    let takes_method = is_direct || METHODS.http.by_method.has(name);
     let mut methods = match method_named(name) {
         Some(method) => vec![Some(method)],
         None if name == COMPUTED => vec![None],
@@ -233,13 +226,6 @@ fn read<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Option<Request> {
     Some(Request { methods, urls, body, client: (!is_from_page).then(|| call.root().to_owned()) })
 }
 
-/// A client's options that hold the body.
-const DATA: [&str; 7] = ["data", "json", "body", "form", "multipart", "payload", "content"];
-/// Its other options.
-const OPTIONS: &str = "headers method url uri params qs auth cookies timeout verify credentials mode cache signal log encoding \
-    failOnStatusCode followRedirect allow_redirects follow_redirects maxRedirects redirect ignoreHTTPSErrors validateStatus \
-    withCredentials baseURL retryOnStatusCodeFailure fetchPolicy";
-
 impl Body {
     pub fn of<'a>(heap: &Heap<'a>, values: &[Value<'a>]) -> Self {
         let mut body = Self::default();
@@ -273,9 +259,9 @@ impl Body {
             }
             Value::Either(all) => all.iter().for_each(|one| self.read(heap, *one, depth)),
             Value::Object(id) if depth < 4 && heap[id].shape != Shape::Class => {
-                let is_option = |key: &str| depth == 0 && OPTIONS.split_whitespace().any(|it| it == key);
+                let is_option = |key: &str| depth == 0 && METHODS.http.options.has(key);
                 for (key, value) in heap[id].fields().iter().filter(|(key, _)| !is_option(key)).take(40) {
-                    self.keys.extend((depth > 0 || !DATA.contains(key)).then(|| words::split(key)));
+                    self.keys.extend((depth > 0 || !METHODS.http.data.has(key)).then(|| words::split(key)));
                     let is_seen = |one: &Value<'a>| one.text().is_some_and(|text| text.contains('{'));
                     self.has_unseen_query |= *key == "query" && !value.alternatives().iter().all(is_seen);
                     if *key != "variables" {

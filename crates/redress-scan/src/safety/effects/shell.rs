@@ -24,10 +24,7 @@ pub fn judge<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> Option<Judgement> {
     }
     let line = parts.join(" ");
     let shown = clip(&one_line(&line), 60).to_string();
-    // `sh.git("push")` and `shell.rm(…)` name their program.
-    let runs_a_line =
-        ["exec", "spawn", "run", "call", "popen", "output", "system", "capture", "subprocess", "$", "`"];
-    let is_a_line = runs_a_line.iter().any(|it| call.name.to_lowercase().contains(it));
+    let is_a_line = METHODS.shell.runs.0.iter().any(|it| call.name.to_lowercase().contains(&**it));
     let effect = if is_a_line { effect_of_line(&line)? } else { Effect::Unknown };
     Some(match effect {
         Effect::Read => Judgement::read(),

@@ -30,7 +30,7 @@ tables! {
     Words { labels: Labels, controls: Controls, pages: Pages, requests: Requests, calls: Calls }
     Labels {
         sign_in: Vocabulary, sign_out: Vocabulary, sign_in_steps: Vocabulary, search: Vocabulary, search_modifiers: Set,
-        leads: Vocabulary, handles: Set, widgets: Set, holders: Set, resembling: Set, search_records: Vocabulary, places: Set, qualifiers: Set, display: Vocabulary, cookies: Vocabulary,
+        leads: Vocabulary, handles: Set, widgets: Set, holders: Set, resembling: Set, consents: Set, wrappers: Set, search_records: Vocabulary, places: Set, qualifiers: Set, display: Vocabulary, cookies: Vocabulary,
     }
     Controls {
         sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, reactions: Vocabulary, create: Vocabulary,
@@ -50,10 +50,10 @@ tables! {
 
     Methods { data: Data, http: Http, stores: Stores, sql: Sql, shell: Shell, browser: Browser, mocks: FxHashMap<String, Set> }
     Data { anywhere: Set, plain: Set }
-    Http { set_up: Set }
+    Http { set_up: Set, by_method: Set, data: Set, options: Set }
     Stores { reads: Set, harmless: Vocabulary, writes: Set, carriers: Set }
     Sql { reads: Set, writes: Set, functions: Set }
-    Shell { reads: Set, git_reads: Set, writes: Set, curl: Options, wget: Options }
+    Shell { runs: Set, reads: Set, git_reads: Set, writes: Set, curl: Options, wget: Options }
     Options { switches: Set, valued: Set, method: Set, sends: Set }
     Browser {
         visit: Set, click: Set, fill: Set, types: Set, press: Set, tick: Set, choose: Set, upload: Set, drag: Set, submit: Set,
