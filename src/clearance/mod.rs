@@ -42,6 +42,7 @@ pub fn scan(tree: &Tree, folder: &Path, places: &[String], declared: &Declared) 
             *set_up = SetUp::of_project(&set_up.config, file);
         }
     }
+    scan.set_ups.iter_mut().for_each(|set_up| observations.apply_to_set_up(tree, declared, set_up));
     Ok(scan)
 }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use redress_core::outcome::Location;
-use redress_core::{pattern, text};
-use redress_scan::{Class, ClassifiedTest, Declared, Effect, File, Hit, Tree};
+use redress_core::{paths, pattern, text};
+use redress_scan::{Class, ClassifiedTest, Declared, Effect, File, Hit, SetUp, Tree};
 use serde::{Deserialize, Serialize};
 
 pub const FILE_NAME: &str = "redress-observed.json";
@@ -19,12 +19,15 @@ pub struct Observations {
     bytes: Option<Vec<u8>>,
     /// By the test file's path.
     pub files: BTreeMap<String, Observation>,
+    /// By the set-up's, if it wrote.
+    pub set_ups: BTreeMap<String, Observation>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Stored<Files> {
     schema_version: u64,
     files: Files,
+    set_ups: Option<Files>,
 }
 
 /// One run of one file.
@@ -48,13 +51,17 @@ pub struct Write {
     pub mutations: Vec<String>,
 }
 
-/// Line ends, annotations and answers make no difference to it.
-pub fn hash_of_code(tree: &Tree, file: &File) -> String {
+/// Of a file, those that it `uses`, and those that any of them names. Line ends, annotations and answers make no difference.
+pub fn hash_of_code(tree: &Tree, path: &str, uses: &[String]) -> String {
     let remark = pattern!(r"^\s*(//|#)\s*(@(not-)?prod-safe|redress-(reads|writes) )");
+    let read = |path: &str| {
+        text::decode(crate::input::read(&tree.root.join(path), MAX_MEBIBYTES).unwrap_or_default())
+    };
+    let code: Vec<&str> = [path].into_iter().chain(uses.iter().map(String::as_str)).collect();
+    let named: BTreeSet<&str> = code.iter().flat_map(|path| named_in(tree, path, &read(path))).collect();
     let mut hash = sha1_smol::Sha1::new();
-    for path in [&file.path].into_iter().chain(&file.uses) {
-        let code = tree.text(path).unwrap_or_default();
-        for line in [path.as_str()].into_iter().chain(code.lines().filter(|line| !remark.is_match(line))) {
+    for path in code.into_iter().chain(named) {
+        for line in [path].into_iter().chain(read(path).lines().filter(|line| !remark.is_match(line))) {
             hash.update(line.as_bytes());
             hash.update(b"\n");
         }
@@ -62,7 +69,33 @@ pub fn hash_of_code(tree: &Tree, file: &File) -> String {
     hash.digest().to_string()
 }
 
+/// The project's files that this code may run or read. A module whose name is computed may be any that is near it.
+fn named_in<'t>(tree: &'t Tree, path: &str, code: &str) -> Vec<&'t str> {
+    let computes_a_module =
+        pattern!(r#"\b(require|import|import_module)\(\s*([^'"\s]|['"][^'"]*['"]\s*[+%.])"#);
+    let near = tree.under(paths::folder_of(path)).filter(|it| paths::may_import(it));
+    let near = computes_a_module.is_match(code).then_some(near).into_iter().flatten();
+    let names =
+        pattern!(r#"[\s'"`]([\w./-]+\.\w{1,5})[\s'"`]"#).captures_iter(code).filter_map(|it| it.get(1));
+    let places = names
+        .flat_map(|name| paths::folders_above(path).map(move |folder| paths::join(folder, name.as_str())));
+    places
+        .filter_map(|place| tree.files.get(&place))
+        .map(String::as_str)
+        .chain(near)
+        .filter(|it| *it != FILE_NAME)
+        .collect()
+}
+
 impl Observation {
+    /// A write that was seen stands for as long as the code does, whatever a later run shows.
+    pub fn record(mut self, all: &mut BTreeMap<String, Self>, path: &str) {
+        if let Some(earlier) = all.remove(path).filter(|it| it.code == self.code) {
+            self.writes.extend(earlier.writes);
+        }
+        all.insert(path.to_owned(), self);
+    }
+
     /// Those that the settings have not since declared reads, with the proofs of a write first.
     pub fn writes(&self, declared: &Declared) -> Vec<&Write> {
         let mut writes: Vec<&Write> =
@@ -114,10 +147,11 @@ impl Observations {
                 version == SCHEMA_VERSION,
                 "its schema_version is {version}, and this redress reads {SCHEMA_VERSION}"
             );
-            Ok(Self { files: serde_json::from_str::<Stored<_>>(&text)?.files, bytes: Some(bytes) })
+            let Stored { files, set_ups, .. } = serde_json::from_str(&text)?;
+            Ok(Self { files, set_ups: set_ups.unwrap_or_default(), bytes: Some(bytes) })
         };
         if path.exists() {
-            read().with_context(|| format!("cannot use {FILE_NAME}"))
+            read().with_context(|| format!("cannot use {FILE_NAME}. Mend it, or delete it and observe again"))
         } else {
             Ok(Self::default())
         }
@@ -126,18 +160,33 @@ impl Observations {
     /// Drops the entries of deleted files.
     pub fn save(&mut self, root: &Path) -> Result<()> {
         self.files.retain(|path, _| root.join(path).exists());
-        let stored = Stored { schema_version: SCHEMA_VERSION, files: &self.files };
+        let stored =
+            Stored { schema_version: SCHEMA_VERSION, files: &self.files, set_ups: Some(&self.set_ups) };
         let new = (serde_json::to_string_pretty(&stored)? + "\n").into_bytes();
         redress_run::edit::replace(&root.join(FILE_NAME), self.bytes.as_deref(), &new)?;
         self.bytes = Some(new);
         Ok(())
     }
 
+    pub fn apply_to_set_up(&self, tree: &Tree, declared: &Declared, set_up: &mut SetUp) {
+        let seen =
+            self.set_ups.get(&set_up.path).filter(|it| it.code == hash_of_code(tree, &set_up.path, &[]));
+        if let Some(write) =
+            seen.and_then(|it| it.writes(declared).into_iter().find(|write| write.is_proof()))
+        {
+            set_up.hits.insert(
+                0,
+                hit(&set_up.path, 1, Effect::Write, format!("was seen to send {}", write.request())),
+            );
+            set_up.class = Class::Unsafe;
+        }
+    }
+
     /// Gives the file's tests the classes that were seen.
     pub fn apply(&self, tree: &Tree, declared: &Declared, file: &mut File) {
         let Some(seen) = self.files.get(&file.path) else { return };
         let writes = seen.writes(declared);
-        let is_current = seen.code == hash_of_code(tree, file);
+        let is_current = seen.code == hash_of_code(tree, &file.path, &file.uses);
         for test in file.tests.iter_mut().filter(|test| test.class != Class::Unsafe) {
             let name = test.name();
             let own = writes
@@ -175,10 +224,13 @@ impl Observations {
     }
 }
 
+fn hit(path: &str, line: usize, effect: Effect, what: String) -> Hit {
+    let (name, chain) = ("observed".to_owned(), vec![Location { path: path.to_owned(), line }]);
+    Hit { effect, name, what, subject: None, is_opaque: false, chain, waiver: None }
+}
+
 fn mark(test: &mut ClassifiedTest, path: &str, effect: Effect, what: String) {
-    let chain = vec![Location { path: path.to_owned(), line: test.line }];
-    let name = "observed".to_owned();
-    test.hits.insert(0, Hit { effect, name, what, subject: None, is_opaque: false, chain, waiver: None });
+    test.hits.insert(0, hit(path, test.line, effect, what));
     test.is_observed = effect == Effect::Write;
     test.class = if test.is_observed { Class::Unsafe } else { Class::Ambiguous };
 }

@@ -124,3 +124,47 @@ fn observations_that_cannot_be_read_are_an_error() {
         assert!(said.contains("cannot use redress-observed.json") && said.contains(cause), "{said}");
     }
 }
+
+#[test]
+#[ignore = "needs Jest: run tools/test"]
+fn a_run_that_is_not_whole_shows_no_reader() {
+    let send = "const send = (it) => fetch(process.env.BASE_URL + '/a', { method: process.env[it] });\n";
+    let project = Project::node(&[
+        ("package.json", "{}"),
+        ("jest.config.js", "module.exports = { globalSetup: './seed.js' };"),
+        ("seed.js", &format!("{send}module.exports = () => send('SEND');")),
+        ("child.js", "console.log(1);"),
+        (
+            "a.test.js",
+            &format!(
+                "{send}test.failing('a', async () => {{ expect(process.env.X).toBe(1); await send('SEND'); }});"
+            ),
+        ),
+        (
+            "b.test.js",
+            &format!(
+                "{send}test('b', () => send('LOOK'));\nif (process.env.X) test('b', () => send('SEND'));"
+            ),
+        ),
+        ("c.test.js", "test('c', () => { require('child_process').execSync('node child.js'); });"),
+    ]);
+    let project = project.env("LOOK", "GET").env("SEND", "POST");
+    let server = Server::start(&project);
+    let observe = |more: &[&str]| {
+        classes(
+            &project.json(
+                2,
+                &[&["safety", "observe", "--runner=jest", "--target", &server.http, "--format=json"], more]
+                    .concat(),
+            ),
+        )
+    };
+    assert_eq!(observe(&["c.test.js", "--", "-t", "c"]), ["c.test.js ambiguous"]);
+    assert_eq!(observe(&[]), ["a.test.js ambiguous", "b.test.js ambiguous", "c.test.js prod-safe"]);
+    project.append("child.js", "console.log(2);");
+    let scan = project.json(0, &["safety", "scan", "--format=json"]);
+    assert_eq!(
+        (&classes(&scan)[2][..], &scan["set_ups"][0]["classification"]),
+        ("c.test.js ambiguous", &"not-prod-safe".into())
+    );
+}

@@ -74,6 +74,7 @@ pub struct Apis {
     pub browser_methods: Set,
     pub pass_through: Set,
     pub runs_callbacks: Set,
+    pub shapes_requests: Set,
     pub joins: Set,
     pub collections: Set,
 }

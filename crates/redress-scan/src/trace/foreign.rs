@@ -31,6 +31,10 @@ impl<'a> Tracer<'a> {
     pub(super) fn call_foreign(&mut self, callee: &'a Foreign<'a>, arguments: Arguments<'a>) -> Value<'a> {
         let mut kind = callee.kind;
         let is_harmless = matches!(kind, Api::Inert | Api::Toolkit);
+        if is_harmless && APIS.shapes_requests.has(callee.name) {
+            let call = self.called(callee, kind, arguments);
+            self.step(Api::Inert, call);
+        }
         if is_harmless
             && callee.arguments.is_none()
             && let Some(result) = self.call_built_in(callee, arguments)

@@ -153,8 +153,11 @@ impl<'a> Tracer<'a> {
                         ..Foreign::named(Api::Browser, "goto")
                     };
                     self.step(Api::Browser, self.keep(go));
+                } else if foreign.kind == Api::Unknown && self.language() == Language::Ruby {
+                    // In Ruby an assignment is a call, and a model may save at once.
+                    self.lose("it assigns to something that may be stored");
                 } else if is_record && !name.starts_with("auto")
-                    || foreign.kind == Api::Http && matches!(name, "data" | "get_method")
+                    || foreign.kind == Api::Http && matches!(name, "data" | "params" | "get_method")
                     || name.to_lowercase().contains("method")
                         && foreign.chain().any(|link| link.kind == Api::Http)
                 {

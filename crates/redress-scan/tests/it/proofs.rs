@@ -87,6 +87,30 @@ def test_unclear_client(requests_mock):
 }
 
 #[test]
+fn an_action_may_be_asked_for_away_from_the_request() {
+    let follow = |name| {
+        format!("await page.goto(await page.getByRole('link', {{ name: '{name}' }}).getAttribute('href'));")
+    };
+    let ask = |action| {
+        format!(
+            "const url = new URL('http://a/api'); url.searchParams.set('action', '{action}'); await fetch(url);"
+        )
+    };
+    expect_of_pages(&[
+        ("unclear link", &follow("Delete")),
+        ("reads a link", &follow("Pricing")),
+        ("unclear parameter", &ask("delete")),
+        ("reads a parameter", &ask("list")),
+        (
+            "unclear header",
+            "await page.setExtraHTTPHeaders({ 'X-HTTP-Method-Override': 'PUT' }); await page.goto('/a');",
+        ),
+        ("writes by an icon", "await page.locator('a:has(.fa-trash)').click();"),
+    ]);
+    expect(&[("a_spec.rb", "describe('a') { it('unclear setting') { visit '/'; Setting.open = true } }")]);
+}
+
+#[test]
 fn what_the_runner_runs_by_itself_counts() {
     expect(&[
         ("barrel/index.js", "export * from './seed'; export const look = () => fetch('/');"),

@@ -107,9 +107,13 @@ fn check_annotations(file: &File, document: &mut Document) {
         let found = match (class, write) {
             (_, Some(write)) => format!("it {}", describe(write)),
             (Class::Ambiguous, _) => scan::doubt(file),
+            _ if file.observed_on.is_some() => "it was seen only to read".to_owned(),
             _ => "it only reads".to_owned(),
         };
         let remediation = match class.annotation() {
+            Some(Annotation::Safe) if file.observed_on.is_some() => {
+                "Run `redress safety scan --write-annotations`, which adds `@prod-safe (observed)`.".to_owned()
+            }
             Some(annotation) if file.awaits_annotation() => {
                 format!("Add @{} to it, or run `redress safety scan --write-annotations`.", annotation.name())
             }

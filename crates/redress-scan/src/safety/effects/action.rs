@@ -8,7 +8,7 @@ use super::mocks::{self, Mock};
 use super::requests::{self, Request};
 use super::vocabulary::METHODS;
 use super::{Judgement, browser, libraries, shell, stores};
-use crate::trace::apis::Api;
+use crate::trace::apis::{APIS, Api};
 use crate::trace::heap::Heap;
 use crate::trace::value::{Step, Value};
 use crate::trace::{ENTER, EXIT};
@@ -64,16 +64,15 @@ impl Action {
     pub fn of<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Self {
         let call = step.call;
         match step.kind {
+            _ if APIS.shapes_requests.has(call.name) && requests::asks_for_an_action(heap, call) => {
+                Self::Judged(Judgement::unproved("gives a request a method or an action", call.name))
+            }
             Api::Browser | Api::Cypress => browser::action(heap, step),
             // The matcher that follows says what is expected.
             Api::Assertion if call.name == "expect" => Self::Nothing,
             Api::Assertion => expected(heap, step),
             Api::Http => requests::action(heap, step),
-            Api::Exchange
-                if call.values().iter().filter_map(|it| it.text()).any(requests::names_the_method) =>
-            {
-                Self::Judged(Judgement::unproved("sets a request's method", call.name))
-            }
+
             Api::Exchange if matches!(call.name, "send" | "withJson" | "withBody" | "withGraphQLQuery") => {
                 Self::Body(requests::Body::of(heap, call.values()))
             }
@@ -141,7 +140,11 @@ pub fn expected<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
             is_an_address(link.name) || link.argument(0).foreign().is_some_and(|it| is_an_address(it.name));
         words::add(
             &mut found,
-            if link.name.contains("ontain") || link.name.ends_with("Text") { "contains" } else { "" },
+            if link.name.contains("ontain") || link.name.ends_with("Text") || link.name.ends_with("Value") {
+                "contains"
+            } else {
+                ""
+            },
         );
         for value in link.values().iter().flat_map(Value::alternatives) {
             words::add(&mut found, value.foreign().map_or("", |it| it.name).trim_end_matches("Text"));

@@ -157,7 +157,10 @@ fn acts_though_read(path: &str, query: &str, is_an_api: bool) -> Effect {
     let is_a_method = is_an_api && known(written) == words::split(written);
     let last = known(written.rsplit('.').next().filter(|_| is_a_method).unwrap_or(written));
     // `/orders/7/cancel`, and not `‹host›/cancel`.
-    let follows_an_id = from_end.next().is_some_and(|it| known(it).is_empty()) && from_end.next().is_some();
+    let (outer, outermost) = (from_end.next(), from_end.next());
+    let follows_an_id = outer.zip(outermost).is_some_and(|(id, list)| {
+        known(id).is_empty() || list.ends_with('s') && !id.ends_with('s') && last != "create" && last != "add"
+    });
     let first = words::first(&last);
     let commits =
         controls.commit.starts(&last) || controls.reactions.has(&last) || is_act(&last, &table.may_act);
@@ -169,10 +172,12 @@ fn acts_though_read(path: &str, query: &str, is_an_api: bool) -> Effect {
     let by_path = match () {
         () if is_act(&last, &table.acting) => Effect::Write,
         () if commits && (!query.is_empty() || has_id)
-            || is_an_order && (is_an_api || is_personal || follows_an_id) && first != "new"
+            || (is_an_order || is_an_api && first == "update")
+                && (is_an_api || is_personal || follows_an_id || first == "optout")
+                && first != "new"
             || matches!(&last[..], "reset" | "clear" | "flush")
             || is_personal && last.contains("confirm")
-            || names_mailed_link(path) =>
+            || names_an_acting_link(path) =>
         {
             Effect::Unknown
         }
@@ -198,14 +203,23 @@ fn acts_though_read(path: &str, query: &str, is_an_api: bool) -> Effect {
             }
             _ if table.acting.has(&key) => Effect::Unknown,
             "query" if value.starts_with("mutation") => Effect::Write,
+            "q" | "query" | "sql"
+                if is_an_api && (value.starts_with("drop ") || value.starts_with("delete from ")) =>
+            {
+                Effect::Unknown
+            }
             _ => Effect::Read,
         }
     };
     query.split('&').filter_map(|pair| pair.split_once('=')).map(by_parameter).fold(by_path, Effect::max)
 }
 
-/// An address that is known only by a name such as `confirmationLink`.
-fn names_mailed_link(path: &str) -> bool {
+/// An address that is known only by a name such as `confirmationLink` or `links.cancel`.
+fn names_an_acting_link(path: &str) -> bool {
     let mailed_link = pattern!(r"(?i)confirm|verif|activat|unsubscribe|invit|magic");
-    path.starts_with(HOLE[0]) && !path.contains('/') && mailed_link.is_match(path)
+    let names_an_action = || {
+        let name = words::split(path);
+        WORDS.requests.acting.is_in(&name) || name.split(' ').any(|word| word == "cancel")
+    };
+    path.starts_with(HOLE[0]) && !path.contains('/') && (mailed_link.is_match(path) || names_an_action())
 }

@@ -186,7 +186,7 @@ impl Click<'_, '_> {
             }
             Sense::Advance
                 if !form.is_filled()
-                    && (is_link
+                    && (is_link && !matches!(words::first(&label.words), "go" | "proceed" | "apply")
                         || WORDS.pages.landmarks.is_in(&label.context())
                         || label.words == "next" && self.following.turns_a_page()) =>
             {

@@ -205,6 +205,7 @@ impl<'t> Following<'t> {
         let is_reported = |words: &str| {
             WORDS.pages.states.around(words).is_some_and(|(before, _)| {
                 before.ends_with("was")
+                    || before.ends_with("status")
                     || before.ends_with("were")
                     || ["alert", "toast"].iter().any(|it| words.contains(it))
             })

@@ -159,7 +159,11 @@ fn navigates(words: &str, written: Written) -> bool {
         _ => matches!(words, "go back" | "got it" | "not now" | "maybe later" | "no thanks"),
     };
     let leads = table.leads.around(words).is_some_and(|(before, thing)| match before {
-        "" => is_a_thing(thing) && !is_shown_elsewhere(words),
+        "" => {
+            is_a_thing(thing)
+                && !is_shown_elsewhere(words)
+                && !(words.contains("to ") && table.stages.is_in(thing))
+        }
         _ => in_code && is_a_name(before) && is_a_name(thing) && !before.split(' ').any(is_verb),
     });
     let opener =

@@ -7,11 +7,11 @@ use redress_core::words;
 use super::action::Action;
 use super::sense::{self, Sense};
 use super::vocabulary::{METHODS, WORDS};
-use super::{Judgement, graphql};
+use super::{Declared, Judgement, graphql};
 use crate::trace::apis::Api;
 use crate::trace::heap::{Heap, Shape};
 use crate::trace::members::COMPUTED;
-use crate::trace::value::{CallSite, HOLE, Step, Value};
+use crate::trace::value::{CallSite, Foreign, HOLE, Step, Value};
 
 const VERBS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -121,7 +121,32 @@ pub fn addresses<'a>(heap: &Heap<'a>, values: &[Value<'a>]) -> Vec<String> {
         true => url + &parameters,
         false => format!("{url}?{}", &parameters[1..]),
     };
+    let spell = |value: Value<'a>| {
+        value.foreign().and_then(|it| from_a_link(heap, it)).unwrap_or_else(|| spell(value))
+    };
     stated.into_iter().map(spell).map(with_parameters).collect()
+}
+
+/// An address that was read from the page is known by the link that had it.
+fn from_a_link<'a>(heap: &Heap<'a>, attribute: &'a Foreign<'a>) -> Option<String> {
+    let given = attribute.chain().take(4).flat_map(|link| link.values());
+    let texts: Vec<&str> =
+        given.filter_map(|value| heap.field(*value, "name").unwrap_or(*value).literal()).collect();
+    texts
+        .contains(&"href")
+        .then(|| format!("‹{} {}›", attribute.alias, texts.join(" ").replace(['/', '?'], " ")))
+}
+
+/// Whether a call gives some request a header or a parameter that asks for an action.
+pub fn asks_for_an_action<'a>(heap: &Heap<'a>, call: &Foreign<'a>) -> bool {
+    let fields = call.values().iter().filter_map(|it| it.id()).flat_map(|id| heap[id].fields()).copied();
+    let mut pairs = fields.chain(call.argument(0).literal().map(|key| (key, call.argument(1))));
+    pairs.any(|(key, value)| {
+        let url = || format!("?{key}={}", value.text().unwrap_or_default());
+        names_the_method(key)
+            || key == "method" && call.name.starts_with("continue")
+            || !Request::visit(&url()).judge(&Declared::default()).is_read()
+    })
 }
 
 pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {

@@ -2,7 +2,7 @@
 
 use redress_core::{pattern, words};
 
-use super::sense::{self, Written};
+use super::sense::{self, Sense, Written};
 use super::vocabulary::METHODS;
 use crate::trace::value::{HOLE, known_parts};
 
@@ -75,8 +75,13 @@ impl Role {
     }
 }
 
-/// `&` and `+` join two steps as "and" does.
+/// `&` and `+` join two steps as "and" does, and a sign alone is read by its name.
 pub fn words_of(text: &str) -> String {
+    if text.trim_start_matches(['×', '✕', '✖', '+', '−']).len() < text.len()
+        && !text.contains(char::is_alphabetic)
+    {
+        return if text.starts_with('+') { "plus" } else { "times" }.to_owned();
+    }
     match text.contains(" & ") || text.contains(" + ") {
         true => words::split(&text.replace(['&', '+'], "and")),
         false => words::split(text),
@@ -167,6 +172,7 @@ impl Element {
         if is_part {
             return self.and(outer);
         }
+        self.is_beside |= outer.is_beside;
         let role = if outer.role == Role::Unstated { "" } else { "control" };
         let said = outer.text.iter().chain(&outer.ids).map(String::as_str);
         said.chain([role, &outer.around]).for_each(|words| words::add(&mut self.around, words));
@@ -247,6 +253,10 @@ impl Element {
         let condition = pattern!(
             r#"([\w.-]+)(?:\([^()"']*\))?\)?\s*(?:[*^$~|]?=|,|\()\s*(?:"([^"]*)"|'([^']*)'|([^\s\[\]()"'@,]+)\s*[\])]|([^\[\]()"'@,=]+)\))|\[@?([\w-]+)\]|[\])]([.#][\w.#-]+)"#
         );
+        // An icon inside may tell against it.
+        let inner = about_others.find_iter(conditions).filter_map(|it| it.as_str().strip_prefix(":has"));
+        let icons = inner.map(words::split).filter(|it| sense::of(it, Written::InCode) >= Sense::Act);
+        self.ids.extend(icons);
         for found in condition.captures_iter(&about_others.replace_all(conditions, "")) {
             let part = |index: usize| found.get(index).map(|it| it.as_str());
             let value = (2..=7).find_map(part).unwrap_or_default();

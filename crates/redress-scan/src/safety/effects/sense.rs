@@ -73,7 +73,7 @@ pub fn of(words: &str, written: Written) -> Sense {
         () if table.submit.is_in(words) && (!names_place || table.submit.starts(words)) => Sense::Submit,
         () if table.commit_first.has(first) && !names_place => Sense::Commit,
         () if table.create.is_in(words) => Sense::Create,
-        () if table.agree.has(first) => Sense::Agree,
+        () if table.agree.has(first) || last == "agree" => Sense::Agree,
         () if table.advance.starts(words) || table.advance.has(last) => Sense::Advance,
         () if table.commit_first.has(first) && !table.verbs.has(first) && !table.joiners.is_in(words) => {
             Sense::Noun

@@ -30,7 +30,7 @@ tables! {
     Words { labels: Labels, controls: Controls, pages: Pages, requests: Requests, calls: Calls }
     Labels {
         sign_in: Vocabulary, sign_out: Vocabulary, sign_in_steps: Vocabulary, search: Vocabulary, search_modifiers: Set,
-        leads: Vocabulary, handles: Set, widgets: Set, holders: Set, resembling: Set, consents: Set, wrappers: Set, search_records: Vocabulary, places: Set, qualifiers: Set, display: Vocabulary, cookies: Vocabulary,
+        leads: Vocabulary, handles: Set, widgets: Set, holders: Set, resembling: Set, stages: Vocabulary, consents: Set, wrappers: Set, search_records: Vocabulary, places: Set, qualifiers: Set, display: Vocabulary, cookies: Vocabulary,
     }
     Controls {
         sign_up: Vocabulary, commit: Vocabulary, commit_first: Set, reactions: Vocabulary, create: Vocabulary,
