@@ -68,10 +68,12 @@ impl Project {
 
     /// For titles, addresses and commands from the code.
     fn redact(&mut self, text: &str) -> String {
-        if !self.redacted.contains_key(text) {
-            self.redacted.insert(text.to_owned(), self.redactor.redact(text, Material::TestName));
+        if let Some(known) = self.redacted.get(text) {
+            return known.clone();
         }
-        self.redacted[text].clone()
+        let redacted = self.redactor.redact(text, Material::TestName);
+        self.redacted.insert(text.to_owned(), redacted.clone());
+        redacted
     }
 }
 

@@ -8,12 +8,12 @@ use redress_core::outcome::Location;
 use redress_core::words;
 
 use super::annotation::{self, Annotation, Basis};
-use super::effects::{Declared, Effect, EffectClassifier, Judgement, MAX_ALIKE};
+use super::effects::{Declared, Effect, EffectClassifier, Judgement, Known, MAX_ALIKE};
 use super::verdict::{Class, ClassifiedTest, File, Hit};
 use crate::syntax::source::Place;
 use crate::trace::apis::Api;
 use crate::trace::heap::Heap;
-use crate::trace::suites::{TracedFile, TracedTest};
+use crate::trace::suites::TracedFile;
 use crate::trace::value::{CallSite, Step};
 
 /// The names that an API is known by: its start, a client on the way, and the call.
@@ -121,21 +121,22 @@ pub fn while_loading(judgement: Judgement) -> Judgement {
     }
 }
 
-pub fn set_up<'a>(
-    heap: &Heap<'a>,
-    declared: &Declared,
-    traced: &TracedTest<'a>,
+pub fn hits<'a>(
+    judge: EffectClassifier<'_, 'a>,
+    steps: &[Step<'a>],
     adjust: impl Fn(Judgement) -> Judgement,
 ) -> Vec<Hit> {
-    Findings { judge: EffectClassifier::new(heap, declared, &[]), reads: FxHashSet::default() }
-        .hits(&traced.steps, adjust)
+    Findings { judge, reads: FxHashSet::default() }.hits(steps, adjust)
 }
 
-pub fn file<'a>(heap: &Heap<'a>, declared: &Declared, traced: &TracedFile<'a>) -> File {
-    let mut findings = Findings {
-        judge: EffectClassifier::new(heap, declared, &traced.mocked),
-        reads: FxHashSet::default(),
-    };
+pub fn file<'a>(
+    heap: &Heap<'a>,
+    declared: &Declared,
+    known: &mut Known<'a>,
+    traced: &TracedFile<'a>,
+) -> File {
+    let judge = EffectClassifier { heap, declared, mocked_packages: &traced.mocked, known };
+    let mut findings = Findings { judge, reads: FxHashSet::default() };
     let mut shared = findings.hits(&traced.load_steps, while_loading);
     findings.reads.clear();
     shared.extend(findings.hits(&traced.own_steps, |it| it));

@@ -11,6 +11,7 @@ use std::path::Path;
 pub use annotation::{Annotation, Basis, answer_text};
 use bumpalo::Bump;
 pub use effects::{Declared, Effect, Names, effect_of_request};
+use effects::{EffectClassifier, Known};
 use redress_core::code::declarers::may_declare_tests;
 use redress_core::paths::{self, Language};
 use redress_core::roles::Candidate;
@@ -76,8 +77,12 @@ fn with_tracer(arena: &mut Bump, tree: &Tree, declared: &Declared, work: impl Fn
 }
 
 fn classify_file(tracer: &mut Tracer<'_>, declared: &Declared, path: &str) -> File {
-    let traced = tracer.trace_file(path);
-    let file = classify::file(&tracer.heap, declared, &traced);
+    let mut known = Known::default();
+    let traced = tracer.trace_file(path, &mut |heap, mocked_packages, steps| {
+        let judge = EffectClassifier { heap, declared, mocked_packages, known: &mut known };
+        classify::hits(judge, steps, |it| it).iter().any(Hit::is_unwaived_write)
+    });
+    let file = classify::file(&tracer.heap, declared, &mut known, &traced);
     tracer.forget_test_file();
     file
 }
@@ -90,16 +95,22 @@ fn classify_set_ups(
 ) -> Vec<SetUp> {
     let (mut found, mut projects) = (Vec::new(), BTreeSet::new());
     for set_up in tracer.set_ups(config) {
+        let judge = EffectClassifier {
+            heap: &tracer.heap,
+            declared,
+            mocked_packages: &[],
+            known: &mut Known::default(),
+        };
         let (path, hits) = match set_up {
             suites::config::SetUp::Project(path) => {
                 projects.insert(path);
                 continue;
             }
             suites::config::SetUp::Global(path, traced) => {
-                (path, classify::set_up(&tracer.heap, declared, &traced, |it| it))
+                (path, classify::hits(judge, &traced.steps, |it| it))
             }
             suites::config::SetUp::Settings(traced) => {
-                (config, classify::set_up(&tracer.heap, declared, &traced, classify::while_loading))
+                (config, classify::hits(judge, &traced.steps, classify::while_loading))
             }
         };
         let annotation = Annotation::of_file(source::Source::read(tracer.arena, &tracer.tree.root, path));

@@ -116,11 +116,16 @@ pub fn effect_of_request(method: &str, url: &str) -> Effect {
     }
 }
 
-/// The actions of one file's steps. Its tests share those of their fixtures.
 pub struct EffectClassifier<'j, 'a> {
-    heap: &'j Heap<'a>,
-    declared: &'j Declared,
-    mocked_packages: &'j [&'a str],
+    pub heap: &'j Heap<'a>,
+    pub declared: &'j Declared,
+    pub mocked_packages: &'j [&'a str],
+    pub known: &'j mut Known<'a>,
+}
+
+/// The actions of one file's steps. Its tests share those of their fixtures.
+#[derive(Default)]
+pub struct Known<'a> {
     actions: FxHashMap<usize, Action>,
     /// What is worth keeping of each fixture's steps.
     digests: FxHashMap<usize, Vec<Step<'a>>>,
@@ -130,11 +135,7 @@ fn key(step: &Step<'_>) -> usize {
     std::ptr::from_ref(step.call).addr()
 }
 
-impl<'j, 'a> EffectClassifier<'j, 'a> {
-    pub fn new(heap: &'j Heap<'a>, declared: &'j Declared, mocked_packages: &'j [&'a str]) -> Self {
-        Self { heap, declared, mocked_packages, actions: FxHashMap::default(), digests: FxHashMap::default() }
-    }
-
+impl<'a> EffectClassifier<'_, 'a> {
     fn action(&self, step: &Step<'a>) -> Action {
         let is_within =
             |names: &[String]| names.iter().any(|name| step.makers().any(|site| site.is_call_of(name)));
@@ -173,19 +174,19 @@ impl<'j, 'a> EffectClassifier<'j, 'a> {
         for step in steps {
             if let Some(shared) = step.shared {
                 let address = std::ptr::from_ref(shared).addr();
-                if !self.digests.contains_key(&address) {
+                if !self.known.digests.contains_key(&address) {
                     let digest = self.digest(shared);
-                    self.digests.insert(address, digest);
+                    self.known.digests.insert(address, digest);
                 }
-                telling.extend(&self.digests[&address]);
+                telling.extend(&self.known.digests[&address]);
                 continue;
             } else if step.kind == Api::Assertion && !has_acted {
                 // What a test expects bears only on the control before it.
                 continue;
-            } else if !self.actions.contains_key(&key(step)) {
-                self.actions.insert(key(step), self.action(step));
+            } else if !self.known.actions.contains_key(&key(step)) {
+                self.known.actions.insert(key(step), self.action(step));
             }
-            let action = &self.actions[&key(step)];
+            let action = &self.known.actions[&key(step)];
             has_acted |= action.is_an_act() && !matches!(action, Action::Visit(_));
             telling.extend(Some(step).filter(|_| !matches!(action, Action::Nothing)));
         }
@@ -196,7 +197,7 @@ impl<'j, 'a> EffectClassifier<'j, 'a> {
     fn digest(&mut self, steps: &[Step<'a>]) -> Vec<Step<'a>> {
         let (mut steps, mut names, mut counts) =
             (self.telling(steps), FxHashSet::default(), FxHashMap::default());
-        steps.retain(|step| match &self.actions[&key(step)] {
+        steps.retain(|step| match &self.known.actions[&key(step)] {
             Action::Read => names.insert((step.call.root(), step.call.name)),
             Action::Judged(_) if step.site.chain().any(|site| site.place.source.has_remarks) => true,
             Action::Judged(it) => {
@@ -211,7 +212,7 @@ impl<'j, 'a> EffectClassifier<'j, 'a> {
     /// Calls `found` with each step that says something, and with its judgement unless it reads.
     pub fn judge(&mut self, steps: &[Step<'a>], mut found: impl FnMut(&Step<'a>, Option<Judgement>)) {
         let steps = &self.telling(steps);
-        let actions: Vec<&Action> = steps.iter().map(|step| &self.actions[&key(step)]).collect();
+        let actions: Vec<&Action> = steps.iter().map(|step| &self.known.actions[&key(step)]).collect();
         let mut visit = Visit { declared: self.declared, form: Form::default(), mocks: Mocks::default() };
         for (position, step) in steps.iter().enumerate() {
             if let Action::Read = actions[position] {

@@ -9,13 +9,18 @@ mod rspec;
 
 use fixtures::Fixtures;
 use redress_core::paths::Language;
+use rustc_hash::FxHashMap;
 
 use crate::syntax::source::{Place, Source};
 use crate::trace::apis::Api;
+use crate::trace::heap::Heap;
 use crate::trace::value::{Arguments, CallSite, Foreign, Step, Value};
 use crate::trace::{FUEL, Tracer};
 
 const MAX_HALVINGS: u32 = 8;
+
+/// Says from the mocked packages and the steps of one case of a test, such as a row of its table, that no other need be followed.
+pub type Settles<'s, 'a> = &'s mut dyn FnMut(&Heap<'a>, &[&'a str], &[Step<'a>]) -> bool;
 
 /// Everything that one test can reach, with its hooks and fixtures.
 pub struct TracedTest<'a> {
@@ -135,7 +140,7 @@ fn depth_if_around<'a>(outer: Option<&'a Group<'a>>, inner: Option<&'a Group<'a>
 
 impl<'a> Tracer<'a> {
     /// The result is good until `forget_test_file`.
-    pub fn trace_file(&mut self, path: &str) -> TracedFile<'a> {
+    pub fn trace_file(&mut self, path: &str, is_settled: Settles<'_, 'a>) -> TracedFile<'a> {
         let source = Source::read(self.arena, &self.tree.root, path);
         self.start_at(source.start(), "");
         self.fuel = FUEL;
@@ -150,24 +155,25 @@ impl<'a> Tracer<'a> {
         self.registry.is_running = true;
         let tests = match source.language {
             Language::Python => self.run_pytest(module),
-            _ => self.run_declared(source),
+            _ => self.run_declared(source, is_settled),
         };
-        let mocked = self
-            .registry
-            .entries
-            .iter()
-            .filter_map(|entry| if let Entry::Mocked(name) = entry { Some(*name) } else { None });
-        let (mocked, uses) = (mocked.collect(), self.modules.used_paths().collect());
+        let (mocked, uses) = (self.mocked_packages(), self.modules.used_paths().collect());
         TracedFile { source, tests, own_steps, load_steps: self.modules.load_steps.clone(), mocked, uses }
     }
 
-    fn run_declared(&mut self, source: &'a Source<'a>) -> Vec<TracedTest<'a>> {
+    fn mocked_packages(&self) -> Vec<&'a str> {
+        let name = |entry: &Entry<'a>| if let Entry::Mocked(name) = entry { Some(*name) } else { None };
+        self.registry.entries.iter().filter_map(name).collect()
+    }
+
+    fn run_declared(&mut self, source: &'a Source<'a>, is_settled: Settles<'_, 'a>) -> Vec<TracedTest<'a>> {
         let (declared, others): (Vec<Entry<'a>>, _) =
             self.registry.entries.iter().partition(|entry| matches!(entry, Entry::Test(_)));
         self.registry.entries = others;
         // Mocha's `this`.
         let context = self.record(&[], Some(self.outside(Api::Inert, "this")));
-        let mut traced = Vec::new();
+        let (mut traced, mut earlier) =
+            (Vec::<TracedTest<'a>>::new(), FxHashMap::<_, Option<usize>>::default());
         for test in
             declared.iter().filter_map(|entry| if let Entry::Test(test) = entry { Some(*test) } else { None })
         {
@@ -178,6 +184,16 @@ impl<'a> Tracer<'a> {
             titles.push(test.title.to_owned());
             titles.retain(|title| !title.is_empty());
             let tags = groups(test.group).flat_map(|group| group.tags).chain(test.tags).copied().collect();
+            // `None` once a case of this test has settled it.
+            let last = earlier.entry((place.span, titles.clone())).or_insert(Some(traced.len()));
+            let case = last.and_then(|case| traced.get(case));
+            let has_settled =
+                case.is_some_and(|it| is_settled(&self.heap, &self.mocked_packages(), &it.steps));
+            *last = last.filter(|_| !has_settled).map(|_| traced.len());
+            if last.is_none() {
+                traced.push(TracedTest { titles, place, tags, steps: Vec::new() });
+                continue;
+            }
             let steps = self.steps_of(place, |tracer| {
                 let this = match test.group.and_then(|group| group.class?.id()) {
                     Some(class) => tracer.instantiate(class, Arguments::default()),
