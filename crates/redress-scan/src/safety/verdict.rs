@@ -126,9 +126,9 @@ impl File {
     pub fn unvouched<'t>(&self, test: &'t ClassifiedTest) -> Option<&'t Hit> {
         let is_opaque =
             || self.problem.is_some() || self.tests.iter().flat_map(|it| &it.hits).any(|it| it.is_opaque);
-        let is_vouched_for = test.basis == Basis::Person || test.basis == Basis::Bare && is_opaque();
+        let is_vouched_for = || test.basis == Basis::Person || test.basis == Basis::Bare && is_opaque();
         let is_claimed = test.annotation == Some(Annotation::Safe) && test.class == Class::Ambiguous;
-        test.hits.iter().find(|hit| hit.effect == Effect::Unknown).filter(|_| is_claimed && !is_vouched_for)
+        test.hits.iter().find(|hit| hit.effect == Effect::Unknown).filter(|_| is_claimed && !is_vouched_for())
     }
 
     /// Nobody has said anything of it or of any of its tests.

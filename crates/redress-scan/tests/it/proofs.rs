@@ -119,6 +119,8 @@ fn what_the_runner_runs_by_itself_counts() {
         ("types/seed.ts", "await fetch('/a', { method: 'POST' }); export class Seed {}"),
         ("types/a.test.ts", "import { Seed } from './seed'; test('reads past a type', (): Seed => fetch('/'));"),
         ("kit/a.spec.ts", "import { test } from '@shop/kit'; test('unclear kit', ({ page }) => page.goto('/'));"),
+        ("early/seed.js", "import sdk from 'vendor'; export const client = sdk.createClient(); export const ready = sdk.resetAll();"),
+        ("early/a.test.js", "import { ready } from './seed'; test('unclear promise', async () => { await ready; await fetch('/'); });"),
         ("jest/jest.config.js", "module.exports = { setupFiles: ['shop-seeder'] };"),
         ("jest/a.test.js", "test('unclear package', () => fetch('/'));"),
         ("mocha/.mocharc.json", "{}"),

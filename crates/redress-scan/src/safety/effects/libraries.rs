@@ -1,4 +1,4 @@
-//! Calls to code that is not known. A name may show that such a call writes, and never that it reads.
+//! Calls to code that is not known. Each is a doubt or a write, unless it only builds something or asks for it.
 
 use redress_core::paths::Language;
 use redress_core::{pattern, words};
@@ -65,9 +65,9 @@ pub fn action<'a>(heap: &Heap<'a>, step: &Step<'a>) -> Action {
     let made = if written == "new" { words::split(call.owner()) } else { name.clone() };
     let is_machinery =
         WORDS.calls.machinery.has(words::last(&made)) && !made.contains("factory") || names_a_type();
-    let only_builds = is_type && is_machinery
-        // What JavaScript does not wait for, it does not rely on.
- || step.is_defining && step.language() == Language::JavaScript || step.is_defining && !is_an_act() && (is_type || !is_verb || makes_machinery(&name));
+    let makes_a_type = words::first(&name) == "create" && name.ends_with("schema");
+    let only_defines = || !is_an_act() && (is_type || !is_verb || makes_machinery(&name)) || makes_a_type;
+    let only_builds = is_type && is_machinery || step.is_defining && only_defines();
     if step.kind == Api::Unknown && (installs || only_builds) {
         return Action::Nothing;
     }
