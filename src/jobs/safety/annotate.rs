@@ -18,11 +18,9 @@ pub fn write(root: &Path, file: &File, annotation: Annotation) -> Result<()> {
         redress_scan::fingerprint(&before) == file.fingerprint,
         "{name} changed while redress was running, and was left alone"
     );
-    let is_opaque =
-        file.problem.is_some() || file.tests.iter().flat_map(|test| &test.hits).any(|hit| hit.is_opaque);
     let basis = match file.class {
         _ if annotation == Annotation::Unsafe => "",
-        Class::Ambiguous if !is_opaque => ": confirmed when asked",
+        Class::Ambiguous if !file.is_opaque() => ": confirmed when asked",
         Class::Safe if file.observed_on.is_some() => " (observed)",
         _ => "",
     };

@@ -5,7 +5,7 @@ mod request;
 mod sign_in;
 mod wire;
 
-pub use request::Request;
+pub use request::{OVERRIDE_HEADERS, Request};
 pub use wire::{Cleared, Message, Verdict, Wire, answer_headers};
 
 use crate::endpoint::Endpoint;

@@ -11,7 +11,7 @@ use crate::pattern;
 use crate::target::Destination;
 
 const READS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
-const OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+pub const OVERRIDE_HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -95,7 +95,7 @@ impl Request {
     /// An override that names a read is ignored, as the server may ignore it too.
     pub(super) fn write_methods(&self) -> Vec<String> {
         let in_part = pattern!(r#"name="_method"\r\n(?:[^\r\n]+\r\n)*\r\n(\w+)"#);
-        let named = OVERRIDES
+        let named = OVERRIDE_HEADERS
             .iter()
             .flat_map(|header| self.header(header).split(',').map(str::to_owned))
             .chain(self.parameters("_method"))

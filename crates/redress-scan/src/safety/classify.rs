@@ -114,11 +114,11 @@ impl<'a> Findings<'_, 'a> {
 
 /// Modules call all sorts of libraries to set themselves up, so there a name such as `register` shows no write.
 pub fn while_loading(judgement: Judgement) -> Judgement {
-    let what = format!("loads a module that calls `{}`, whose code was not found", judgement.subject);
-    match judgement.is_wiring {
-        true => Judgement { effect: Effect::Unknown, what: what.into(), ..judgement },
-        false => Judgement { is_opaque: false, ..judgement },
+    if !judgement.is_wiring {
+        return Judgement { is_opaque: false, ..judgement };
     }
+    let what = format!("loads a module that calls `{}`, whose code was not found", judgement.subject);
+    Judgement { effect: Effect::Unknown, what: what.into(), ..judgement }
 }
 
 pub fn hits<'a>(

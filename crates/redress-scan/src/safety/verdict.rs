@@ -120,13 +120,16 @@ impl Class {
 }
 
 impl File {
+    /// It did not parse, or a test has a step that says nothing of what it does.
+    pub fn is_opaque(&self) -> bool {
+        self.problem.is_some() || self.tests.iter().flat_map(|test| &test.hits).any(|hit| hit.is_opaque)
+    }
+
     /// A doubt about a test whose `@prod-safe` no person need have given.
     ///
     /// `--write-annotations` passes over a file with an opaque step, so there a bare comment is a person's.
     pub fn unvouched<'t>(&self, test: &'t ClassifiedTest) -> Option<&'t Hit> {
-        let is_opaque =
-            || self.problem.is_some() || self.tests.iter().flat_map(|it| &it.hits).any(|it| it.is_opaque);
-        let is_vouched_for = || test.basis == Basis::Person || test.basis == Basis::Bare && is_opaque();
+        let is_vouched_for = || test.basis == Basis::Person || test.basis == Basis::Bare && self.is_opaque();
         let is_claimed = test.annotation == Some(Annotation::Safe) && test.class == Class::Ambiguous;
         test.hits.iter().find(|hit| hit.effect == Effect::Unknown).filter(|_| is_claimed && !is_vouched_for())
     }

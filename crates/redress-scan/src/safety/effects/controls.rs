@@ -105,7 +105,6 @@ pub fn click<'t>(
         form.page.clone_from(&label.words);
     }
     form.is_for_a_record |= opens;
-    form.is_open |= opens;
     (form.focus, form.opener) = (Some(label), Some(label));
     judgement
 }
@@ -158,13 +157,15 @@ impl Click<'_, '_> {
             Sense::Navigate | Sense::Display => Harmless::Stays,
             Sense::Cancel | Sense::Close
                 if label.is_in_a_row()
-                    || is_an_entry && !form.is_open
+                    || is_an_entry && !form.is_for_a_record
                     || self.following.announces_success() =>
             {
                 return None;
             }
             Sense::Cancel if form.may_be_sent => Harmless::Leaves,
-            Sense::Cancel if form.is_open || label.is_in_a_dialog() || form.is_filled() => Harmless::Ends,
+            Sense::Cancel if form.is_for_a_record || label.is_in_a_dialog() || form.is_filled() => {
+                Harmless::Ends
+            }
             Sense::Close if label.is_in_a_dialog() || form.opener.is_some_and(|it| it.role != Role::Link) => {
                 Harmless::Leaves
             }
@@ -233,7 +234,7 @@ impl Click<'_, '_> {
     fn is_a_field(&self) -> bool {
         self.label.elements.iter().all(|it| it.role == Role::Field)
             || self.label.is_search()
-            || matches!(self.following.actions().find(|it| it.is_an_act()), Some(Action::Set(_)))
+            || matches!(self.following.next_act(), Some(Action::Set(_)))
     }
 
     fn has_an_address(&self) -> bool {

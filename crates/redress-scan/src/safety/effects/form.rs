@@ -27,8 +27,6 @@ pub struct Form<'t> {
     pub page: String,
     /// A control such as "Add user" led to it.
     pub is_for_a_record: bool,
-    /// A control such as "Edit" has opened something that can be cancelled.
-    pub is_open: bool,
     /// The control that was last clicked or set, which has the focus.
     pub focus: Option<&'t Label>,
     /// The last one that was clicked, other than a choice.
@@ -174,6 +172,10 @@ impl<'t> Following<'t> {
         self.0.iter().take(HORIZON).copied()
     }
 
+    pub fn next_act(self) -> Option<&'t Action> {
+        self.actions().find(|action| action.is_an_act())
+    }
+
     /// What the test does before it next acts.
     fn checks(self) -> impl Iterator<Item = &'t Action> {
         self.actions().take_while(|action| !action.is_an_act())
@@ -219,7 +221,7 @@ impl<'t> Following<'t> {
     }
 
     pub fn opens_form(self) -> bool {
-        let next = self.actions().find(|action| action.is_an_act());
+        let next = self.next_act();
         matches!(next, Some(Action::Set(set)) if !set.field.is_search())
             || matches!(next, Some(Action::Click(label)) if label.sense == Sense::Cancel)
             || self.expects_to_see(|words| WORDS.pages.forms.is_in(words) || WORDS.pages.fields.is_in(words))
@@ -231,7 +233,7 @@ impl<'t> Following<'t> {
             label.elements.iter().all(|it| it.role == Role::Item || it.ids.iter().any(|id| id == "option"))
         };
         let is_a_list = |word: &str| matches!(word, "menu" | "menuitem" | "listbox" | "dialog" | "modal");
-        let next = self.actions().find(|action| action.is_an_act());
+        let next = self.next_act();
         matches!(next, Some(Action::Click(label)) if is_an_entry(label))
             || matches!(next, Some(Action::Set(set)) if is_an_entry(&set.field))
             || self.expects_to_see(|words| words.split(' ').any(is_a_list) && !words.contains("alert"))

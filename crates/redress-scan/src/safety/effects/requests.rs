@@ -2,6 +2,7 @@
 
 use redress_core::graphql::Operation;
 use redress_core::paths::Language;
+use redress_core::traffic::OVERRIDE_HEADERS;
 use redress_core::words;
 
 use super::action::Action;
@@ -87,9 +88,7 @@ pub fn option<'a>(heap: &Heap<'a>, values: &[Value<'a>], keys: &[&str]) -> Vec<V
 
 /// A header or parameter by which a server is told to go by another method.
 pub fn names_the_method(key: &str) -> bool {
-    ["_method", "x-http-method-override", "x-http-method", "x-method-override"]
-        .iter()
-        .any(|it| it.eq_ignore_ascii_case(key))
+    OVERRIDE_HEADERS.iter().chain(&["_method"]).any(|it| it.eq_ignore_ascii_case(key))
 }
 
 /// The methods that such a key asks for, anywhere in a call's options.

@@ -222,23 +222,9 @@ impl<'a> Tracer<'a> {
     /// Mocha runs a hook that stands outside any `describe` for the tests of every file.
     fn load_root_hooks(&mut self, config: &str, source: &'a Source<'a>) {
         if !self.modules.root_hooks.contains_key(config) {
-            let is_mocha = config.contains(".mocharc")
-                || config.ends_with("package.json")
-                    && ["scripts", "devDependencies", "dependencies"]
-                        .iter()
-                        .any(|key| self.imports.json(config)[key].to_string().contains("mocha\""))
-                || config.ends_with("package.json")
-                    && self.imports.json(config)["scripts"].to_string().contains("mocha ");
-            let root_hook = redress_core::pattern!(r"(?m)^(before|after)(Each)?\s*\(");
-            let is_beside = |path: &&str| {
-                let is_in_suite = roles::candidate(path).is_some() && !roles::is_for_cypress(path);
-                is_mocha && is_in_suite && paths::language(path) == paths::Language::JavaScript
-            };
-            let files = self.tree.under(folder_of(config)).filter(is_beside);
-            let files = files.filter(|path| {
-                self.tree.text(path).is_some_and(|it| root_hook.is_match(&it) && !it.contains("cy."))
-            });
-            self.modules.root_hooks.insert(config.to_owned(), files.collect());
+            let files =
+                if self.is_for_mocha(config) { self.files_with_root_hooks(config) } else { Vec::new() };
+            self.modules.root_hooks.insert(config.to_owned(), files);
         }
         for path in self.modules.root_hooks[config].clone().into_iter().filter(|path| *path != source.path) {
             let known = self.registry.entries.len();
@@ -247,6 +233,29 @@ impl<'a> Tracer<'a> {
             let is_at_root = |entry: &Entry<'a>| matches!(entry, Entry::Before(hook) | Entry::After(hook) if hook.group.is_none());
             self.registry.entries.extend(declared.into_iter().filter(is_at_root));
         }
+    }
+
+    fn is_for_mocha(&self, config: &str) -> bool {
+        let names_mocha = || {
+            let package = self.imports.json(config);
+            let has = |key: &str, text: &str| package[key].to_string().contains(text);
+            ["scripts", "devDependencies", "dependencies"].iter().any(|key| has(key, "mocha\""))
+                || has("scripts", "mocha ")
+        };
+        config.contains(".mocharc") || config.ends_with("package.json") && names_mocha()
+    }
+
+    fn files_with_root_hooks(&self, config: &str) -> Vec<&'a str> {
+        let root_hook = redress_core::pattern!(r"(?m)^(before|after)(Each)?\s*\(");
+        let is_in_suite = |path: &&str| {
+            roles::candidate(path).is_some()
+                && !roles::is_for_cypress(path)
+                && paths::language(path) == paths::Language::JavaScript
+        };
+        let has_one = |path: &&str| {
+            self.tree.text(path).is_some_and(|it| root_hook.is_match(&it) && !it.contains("cy."))
+        };
+        self.tree.under(folder_of(config)).filter(is_in_suite).filter(has_one).collect()
     }
 
     fn load_cypress_support(&mut self, source: &'a Source<'a>) {
