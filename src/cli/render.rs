@@ -32,7 +32,7 @@ pub fn run(folder: &Path, arguments: &RenderArguments) -> Result<CommandOutcome>
         Some((advisor, change)) => triage::consult_later(&advisor, &change, root, &mut report)?,
         None => triage::offer_advisor(&mut report),
     }
-    let errors = answers.unasked(&report.findings);
+    let errors = answers.unasked(&report.questions());
     Ok(CommandOutcome { errors, ..show(report, &arguments.showing, folder)? })
 }
 

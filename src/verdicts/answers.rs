@@ -97,16 +97,14 @@ impl Answers {
         Ok(())
     }
 
-    /// A sentence for each answer that none of these findings asked for.
-    pub fn unasked(&self, findings: &[Finding]) -> Vec<String> {
-        let is_asked =
-            |id: &str| findings.iter().any(|it| it.question.as_ref().is_some_and(|it| it.id == id));
+    /// A sentence for each answer that has the id of none of these questions.
+    pub fn unasked(&self, questions: &[String]) -> Vec<String> {
         let why = |id| {
             format!(
                 "no question has the id {id}: it is mistyped, its lines have changed, or its tests no longer fail"
             )
         };
-        self.given.iter().filter(|it| !is_asked(&it.0)).map(|it| why(&it.0)).collect()
+        self.given.iter().filter(|it| !questions.contains(&it.0)).map(|it| why(&it.0)).collect()
     }
 
     fn remember(&self, id: &str, answer: &Answer) -> Result<()> {

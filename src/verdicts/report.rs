@@ -189,6 +189,11 @@ impl Report {
         unrun.map(|why| Kind::IncompleteRun.because(why)).chain(self.unproved.clone()).collect()
     }
 
+    /// Their ids, answered or not.
+    pub fn questions(&self) -> Vec<String> {
+        self.findings.iter().filter_map(|it| Some(it.question.as_ref()?.id.clone())).collect()
+    }
+
     pub fn is_complete(&self) -> bool {
         unproved::shutting(&self.all_unproved()).is_none()
     }

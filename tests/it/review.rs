@@ -169,6 +169,26 @@ fn no_gate_passes_on_what_was_not_seen() {
 }
 
 #[test]
+#[ignore = "needs pytest: run tools/test"]
+fn an_edited_doctest_is_taken_back() {
+    let cart = CART.replacen(
+        ":\n",
+        ":\n    \"\"\"\n    >>> total(100, 10)\n    900\n    \"\"\"\n    price = int(price)\n",
+        1,
+    );
+    let project =
+        Project::python(&[("cart.py", &cart), ("pytest.ini", "[pytest]\naddopts = --doctest-modules\n")]);
+    project.edit("cart.py", ">= 10", "> 10");
+    project.edit("cart.py", "900", "1000");
+    project.commit("Refactor the cart");
+    assert_eq!(review(&project, 1, &["--no-mutants"]), ["block expectation-changed cart.total"]);
+    assert!(
+        stderr(&project.redress(&["review", "--no-mutants", "--answer=abcdef=yes"]))
+            .contains("no question has")
+    );
+}
+
+#[test]
 #[ignore = "needs Node.js: run tools/test"]
 fn a_filter_in_the_test_script_is_taken_back() {
     let test = |name: &str, check: &str| {

@@ -93,6 +93,8 @@ pub enum Depth {
     /// Whether another test decides.
     Order,
     /// Which lines cause it, or how often it fails at the base.
+    Culprit,
+    /// The same, with the reruns that rule out luck.
     Cause,
 }
 

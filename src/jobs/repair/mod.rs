@@ -124,7 +124,7 @@ pub fn run(
         .for_each(|it| it.detail = engine.redactor.redact(&it.detail, Material::Output));
     let Engine { budget, recorder, notes, progress, .. } = engine;
     drop(progress);
-    document.warnings.extend(tree.warnings().into_iter().chain(options.answers.unasked(&report.findings)));
+    document.warnings.extend(tree.warnings().into_iter().chain(options.answers.unasked(&report.questions())));
     document.warnings.extend(notes.into_iter().chain(document.unproved.iter().map(|it| it.detail.clone())));
     document.quarantine_review.extend(entries_without_a_test(&ledger, &draft));
     document.edited_files =

@@ -116,7 +116,7 @@ impl Session<'_, '_> {
     pub fn run_suite(&mut self, tests: Selection, tracing: TraceOptions) -> Result<TracedRun> {
         let is_invented = self.heals.iter().any(Heal::is_invented);
         self.run_suite_with(
-            Unwritten { files: self.draft.edited.clone(), is_invented, undone: Vec::new() },
+            Unwritten { files: self.draft.edited.clone(), is_invented, ..Unwritten::default() },
             tests,
             tracing,
         )

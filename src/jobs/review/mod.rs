@@ -50,6 +50,8 @@ struct Review<'w> {
     options: &'w Options,
     remarks: Vec<Remark>,
     unproved: Vec<Unproved>,
+    /// The ids of those that triage put, answered or not.
+    questions: Vec<String>,
 }
 
 pub fn run(repository: Repository, folder: &Path, options: &Options) -> Result<Document> {
@@ -63,8 +65,14 @@ pub fn run(repository: Repository, folder: &Path, options: &Options) -> Result<D
         bail!("there is no base to compare with, so there is no change to review. Name one with --against");
     }
     let engine = Engine::start(&workspace, &options.engine, &mut redactor, budget, Shelf::Reviews)?;
-    let mut review =
-        Review { engine, change, options, remarks: Vec::new(), unproved: workspace.unproved.clone() };
+    let mut review = Review {
+        engine,
+        change,
+        options,
+        remarks: Vec::new(),
+        questions: Vec::new(),
+        unproved: workspace.unproved.clone(),
+    };
     review.engine.notes.extend(workspace.notes.iter().cloned());
     if change.files.iter().any(|it| it.path.ends_with(crate::settings::FILE_NAME)) && !is_untrusted {
         review
@@ -83,7 +91,8 @@ pub fn run(repository: Repository, folder: &Path, options: &Options) -> Result<D
         suites = review.run_suites()?;
         review.examine(folder, &mut suites)?;
     }
-    let Review { mut engine, remarks, mut unproved, .. } = review;
+    let Review { mut engine, remarks, mut unproved, questions, .. } = review;
+    engine.notes.extend(options.answers.unasked(&questions));
     let texts = unproved.iter_mut().map(|it| &mut it.detail).chain(&mut engine.notes);
     engine.redactor.redact_each(texts, Material::Output);
     let suites = suites.iter().map(|it| document::Suite::of(it.executor.suite(), &it.first)).collect();

@@ -1,9 +1,10 @@
 //! The main experiment: the base's tests on the change's code. Triage's planner and judge take each failure from there.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
-use redress_core::change::{Side, Status};
+use redress_core::change::{Hunk, Side, Status};
 use redress_core::evidence::Depth;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::finding::Finding;
@@ -45,7 +46,8 @@ impl<'w> Review<'w> {
         folder: &Path,
         suites: &mut [Suite<'w>],
     ) -> Result<Vec<OldSuite<'w>>> {
-        let (old, mut found) = (OldTests::as_they_were(self.change), Vec::new());
+        let with_tests = suites.iter().flat_map(|it| &it.first.results).map(|it| it.path.as_str()).collect();
+        let (old, mut found) = (OldTests::as_they_were(self.change, &with_tests), Vec::new());
         // With the application as it was, only a mutant can tell the old tests from the new.
         if !self.change.touches(Side::Application) && self.options.skips_mutants {
             return Ok(found);
@@ -124,10 +126,11 @@ impl<'w> Review<'w> {
         now: &[&Run],
     ) -> Result<Option<OldSuite<'w>>> {
         let Some(mut tried) = self.try_old(recipe, old, own, now)? else { return Ok(None) };
-        let unseen = self.unseen(&tried, own)?;
+        let mut unseen = self.unseen(&tried, own)?;
         if own.executor.builds_otherwise_than(&tried.suite.executor) {
             let Some(again) = self.try_old(recipe, old, own, now)? else { return Ok(None) };
             tried = again;
+            unseen = self.unseen(&tried, own)?;
         }
         if let Some(test) = unseen.first() {
             let why = format!(
@@ -137,7 +140,7 @@ impl<'w> Review<'w> {
             self.lack(own, Kind::TestsKeptFromRunning, &why);
         }
         let lineage = Lineage::new(self.change, &tried.suite.first, now);
-        let mut remarks = self.remarks_on(&tried, &lineage, old, now, false);
+        let mut remarks = self.confirmed_remarks(&mut tried, &lineage, old, now, false)?;
         let evidence = tried.suite.inquiry.evidence();
         let is_listed = |it: &&TestResult| remarks.iter().any(|remark| remark.test.as_ref() == Some(&it.id));
         let nameless: Vec<&TestResult> = tried
@@ -152,13 +155,13 @@ impl<'w> Review<'w> {
         };
         if !nameless.iter().all(is_gone) {
             let ported = OldTests::ported(self.change, nameless.iter().flat_map(|it| &it.failure));
-            if let Some(again) = self.try_old(own.detected, &ported, own, now)? {
+            if let Some(mut again) = self.try_old(own.detected, &ported, own, now)? {
                 let loads = again.suite.first.failures().all(|it| it.unit == Unit::Test);
                 if let Some(why) = again.suite.first.cut_short.as_ref().filter(|_| loads) {
                     self.lack(own, Kind::IncompleteRun, &format!("Not all of the old tests ran: {why}"));
                 }
                 let lineage = Lineage::new(self.change, &again.suite.first, now);
-                for remark in self.remarks_on(&again, &lineage, &ported, now, true) {
+                for remark in self.confirmed_remarks(&mut again, &lineage, &ported, now, true)? {
                     take_ported(&mut remarks, remark, [&tried.suite.first, &again.suite.first]);
                 }
             }
@@ -201,11 +204,14 @@ impl<'w> Review<'w> {
             self.lack(own, Kind::IncompleteRun, &format!("The old tests were not run, as {why}"));
             return Ok(None);
         }
-        let unwritten =
-            Unwritten { files: old.texts.clone(), undone: old.undone.clone(), is_invented: false };
+        let unwritten = Unwritten {
+            files: old.texts.clone(),
+            undone: old.undone.clone(),
+            is_invented: false,
+            is_only_in_scratch: true,
+        };
         let mut executor = self.engine.open(recipe)?;
         executor.build_like(&own.executor);
-        executor.is_in_scratch_throughout = true;
         let (rest, mut suite) = (old.rest_of(self.change), executor.suite().clone());
         suite.allows_trial_edits &= silenced::may_hold_a_slip(&rest);
         let mut inquiry = self.engine.inquire_into(rest, suite, unwritten)?;
@@ -228,7 +234,7 @@ impl<'w> Review<'w> {
                     || !old.texts.is_empty() && !silenced::is_a_mismatch(it, inquiry.evidence())
             };
             let (plain, others): (Vec<&TestResult>, Vec<_>) = silent.partition(is_plain);
-            for (tests, depth) in [(plain, Depth::Origin), (others, Depth::Cause)] {
+            for (tests, depth) in [(plain, Depth::Origin), (others, Depth::Culprit)] {
                 self.engine.ask(
                     &mut inquiry,
                     &Vec::from_iter(tests.iter().map(|it| it.id.clone())),
@@ -257,17 +263,28 @@ impl<'w> Review<'w> {
                 &format!("The run of the old tests is no evidence, as {why}"),
             );
         }
-        left_unproved(inquiry.evidence())
+        let mut tried =
+            Tried { suite: Suite { detected: own.detected, executor, inquiry, first }, findings: Vec::new() };
+        self.judge_old(&mut tried, now)?;
+        Ok(Some(tried))
+    }
+
+    fn judge_old(&mut self, Tried { suite, findings }: &mut Tried<'w>, now: &[&Run]) -> Result<()> {
+        left_unproved(suite.inquiry.evidence())
             .iter()
             .filter(|it| it.kind == Kind::OutOfTime)
-            .for_each(|it| self.lack(own, it.kind, &it.detail));
-        let mut findings = judge(inquiry.evidence());
+            .for_each(|it| self.lack(suite, it.kind, &it.detail));
+        *findings = judge(suite.inquiry.evidence());
         findings.retain(|it| !now.iter().any(|run| run.failed(&it.test)));
         if let Some(untried) = findings.iter().find(|it| silenced::passes_at_base(it).is_none()) {
-            self.lack(own, Kind::IncompleteRun, &format!("{} could not be tried at the base", untried.test));
+            self.lack(
+                suite,
+                Kind::IncompleteRun,
+                &format!("{} could not be tried at the base", untried.test),
+            );
         }
-        self.options.answers.apply(&mut findings)?;
-        Ok(Some(Tried { suite: Suite { detected: own.detected, executor, inquiry, first }, findings }))
+        self.questions.extend(findings.iter().filter_map(|it| Some(it.question.as_ref()?.id.clone())));
+        self.options.answers.apply(findings)
     }
 
     /// Tests that fail at the base only because a copy lacks something. The search for that may teach `own` to build.
@@ -284,6 +301,29 @@ impl<'w> Review<'w> {
         }
         let is_edited = |it: &&TestResult| it.unit != Unit::Test || self.change.file(&it.path).is_some();
         Ok(control.iter().flat_map(Run::failures).filter(is_edited).map(|it| it.id.clone()).collect())
+    }
+
+    /// Only a block is worth the reruns that rule out luck.
+    fn confirmed_remarks(
+        &mut self,
+        tried: &mut Tried<'w>,
+        lineage: &Lineage<'_>,
+        old: &OldTests,
+        now: &[&Run],
+        is_ported: bool,
+    ) -> Result<Vec<Remark>> {
+        let remarks = self.remarks_on(tried, lineage, old, now, is_ported);
+        let Suite { executor, inquiry, .. } = &mut tried.suite;
+        let blocking =
+            remarks.iter().filter(|it| it.severity == Severity::Block).filter_map(|it| it.test.clone());
+        let tests = Vec::from_iter(blocking.filter(|it| inquiry.evidence().depth(it) == Depth::Culprit));
+        if tests.is_empty() {
+            return Ok(remarks);
+        }
+        self.engine.ask(inquiry, &tests, Depth::Cause)?;
+        self.engine.investigate_with_pages(executor, inquiry)?;
+        self.judge_old(tried, now)?;
+        Ok(self.remarks_on(tried, lineage, old, now, is_ported))
     }
 
     fn remarks_on(
@@ -312,11 +352,13 @@ impl<'w> Review<'w> {
 
     /// A command that enters a copy of the working tree which has the old tests. `None` where no whole files make them.
     fn restoring(&self, old: &OldTests) -> Option<String> {
-        let files = self.change.files.iter().filter(|file| {
-            file.status != Status::Added && file.hunks.iter().any(|it| old.undone.contains(it))
-        });
+        let undone: HashSet<&Hunk> = old.undone.iter().collect();
+        let files =
+            self.change.files.iter().filter(|file| {
+                file.status != Status::Added && file.hunks.iter().any(|it| undone.contains(it))
+            });
         let paths: Vec<String> = files
-            .map(|it| it.hunks.iter().all(|hunk| old.undone.contains(hunk)).then(|| quote(&it.path)))
+            .map(|it| it.hunks.iter().all(|hunk| undone.contains(hunk)).then(|| quote(&it.path)))
             .collect::<Option<_>>()?;
         let base = self
             .change

@@ -98,7 +98,7 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
         report.add_unproved(Kind::ReportNotWhole.because(detail));
     }
     options.answers.apply(&mut report.findings)?;
-    report.warnings.extend(options.answers.unasked(&report.findings));
+    report.warnings.extend(options.answers.unasked(&report.questions()));
     if let Some(advisor) = &options.advisor {
         let mut consultation = Consultation::new(advisor, change, root, engine.redactor);
         consultation.hold(&mut report, &mut engine.progress, engine.budget.deadline)?;

@@ -97,7 +97,7 @@ fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     steadiness::confirm(lookup, cases)?;
     cases.sort_by_cached_key(|case| Reverse(lookup.evidence.depth(case.id())));
     let reaching = |depth| ..cases.partition_point(|case| lookup.evidence.depth(case.id()) >= depth);
-    let (ordered, own) = (reaching(Depth::Order), reaching(Depth::Cause));
+    let (ordered, own) = (reaching(Depth::Order), reaching(Depth::Culprit));
     order::explain(lookup, &mut cases[ordered])?;
     // Other shards' failures stay in the runs that all share, since one failure is evidence about another.
     let cases = if lookup.evidence.suite.shard.is_some() && own.end > 0 { cases } else { &mut cases[own] };

@@ -28,6 +28,28 @@ fn is_of_tests(hunk: &Hunk) -> bool {
     hunk.side == Side::Test || roles::is_snapshot(&hunk.path) || is_data()
 }
 
+/// The hunks that edit only documentation which holds examples.
+fn doctests(file: &ChangedFile) -> impl Iterator<Item = &Hunk> {
+    let (text, language) = (&file.old_text, paths::language(&file.path));
+    let starts: Vec<usize> = text.match_indices('\n').map(|it| it.0).collect();
+    let line_at = |byte: usize| starts.partition_point(|it| *it < byte);
+    let examples: HashSet<usize> = match language {
+        Language::Python => {
+            let all = tokens(text, language).into_iter();
+            let docstrings = all.filter(|it| it.kind == TokenKind::Prose && it.text.contains(">>>"));
+            docstrings.flat_map(|it| line_at(it.start)..=line_at(it.end())).collect()
+        }
+        Language::Rust => {
+            let fenced = pattern!(r"(?m)^\s*//[/!] *```.*\n(\s*//[/!].*\n)*?\s*//[/!] *```");
+            fenced.find_iter(text).flat_map(|it| line_at(it.start())..=line_at(it.end())).collect()
+        }
+        _ => (0..=starts.len()).filter(|_| text.contains(">>> ")).collect(),
+    };
+    file.hunks
+        .iter()
+        .filter(move |it| !it.old.is_empty() && it.old.clone().all(|line| examples.contains(&line)))
+}
+
 /// One that lies outside the tests' folders.
 fn is_a_helper(file: &ChangedFile) -> bool {
     let place = pattern!(r"^(support|helpers)/|(^|/)test[-_]?(utils?|helpers?|support)[/.]");
@@ -77,8 +99,11 @@ pub struct OldTests {
 }
 
 impl OldTests {
-    pub fn as_they_were(change: &Change) -> Self {
-        Self { undone: undone(change), texts: Texts::new() }
+    /// `with_tests` are the files in which the runners found tests.
+    pub fn as_they_were(change: &Change, with_tests: &HashSet<&str>) -> Self {
+        let files = change.files.iter().filter(|it| with_tests.contains(it.path.as_str()));
+        let doctests = files.flat_map(|file| doctests(file).filter(|it| !is_of_tests(it)));
+        Self { undone: undone(change).into_iter().chain(doctests.cloned()).collect(), texts: Texts::new() }
     }
 
     /// The old tests with the change's new names, imports and settings, so that a rename hides no other edit of theirs.

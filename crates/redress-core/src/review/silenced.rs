@@ -117,6 +117,9 @@ pub fn remark(
     let is_nameless = wants_for_a_name(test, evidence);
     let has_new_signature = follows_a_signature(change, traced);
     let (severity, why) = match () {
+        () if let Some(answer) = finding.answer().filter(|it| !it.is_by_agent || !it.is_meant) => {
+            (if answer.is_meant { Severity::Note } else { Severity::Block }, finding.rationale.clone())
+        }
         () if is_nameless && is_ported && changes_a_value => (
             Severity::Ask,
             "It cannot run as it was, and its values changed along with its calls. Are the new ones right?"
@@ -133,11 +136,7 @@ pub fn remark(
         () if has_new_signature || is_ported && !is_a_mismatch(test, evidence) => {
             let (severity, why) = case.of_behaviour();
             let unsure = "It may only call the code in the old way. Are its new values right?".to_owned();
-            if severity == Severity::Block && finding.answer().is_none() {
-                (Severity::Ask, unsure)
-            } else {
-                (severity, why)
-            }
+            if severity == Severity::Block { (Severity::Ask, unsure) } else { (severity, why) }
         }
         () if passes_at_base(finding).is_none() => {
             (Severity::Ask, "Whether it passed at the base could not be tried.".to_owned())
@@ -232,12 +231,6 @@ impl Silenced<'_> {
 
     fn of_behaviour(&self) -> (Severity, String) {
         let finding = self.finding;
-        if let Some(answer) = finding.answer().filter(|it| !it.is_by_agent || !it.is_meant) {
-            return (
-                if answer.is_meant { Severity::Note } else { Severity::Block },
-                finding.rationale.clone(),
-            );
-        }
         let promise = words::promise_of_no_change(self.change);
         let is_off = matches!(self.fate, Fate::SwitchedOff | Fate::Weakened(Weakening::Hollowed));
         let is_admitted = words::admits_removal(self.change, &self.test.id.0);

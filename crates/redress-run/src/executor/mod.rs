@@ -115,8 +115,6 @@ pub struct Executor<'a> {
     first_unwritten: Unwritten,
     trace_options: TraceOptions,
     is_on_production: bool,
-    /// Not even the first run is of the working tree as it is.
-    pub is_in_scratch_throughout: bool,
     /// The hashes of the experiments so far.
     tried: HashSet<u64>,
     /// The latest run's, by the runner's own ids.
@@ -132,6 +130,8 @@ pub struct Unwritten {
     pub undone: Vec<redress_core::change::Hunk>,
     /// They hold code that nobody wrote, so they run sealed.
     pub is_invented: bool,
+    /// Not even the first run is of the working tree as it is.
+    pub is_only_in_scratch: bool,
 }
 
 /// What a run needs from whoever leads the investigation.
@@ -189,7 +189,6 @@ impl<'a> Executor<'a> {
             unwritten: Unwritten::default(),
             first_unwritten: Unwritten::default(),
             is_on_production: false,
-            is_in_scratch_throughout: false,
             project,
             kind: suite.kind,
             capabilities: Capabilities::default(),

@@ -145,7 +145,7 @@ impl Executor<'_> {
         *code == Code::Checkout
             && !self.builds.is_declared()
             && self.unwritten == self.first_unwritten
-            && !self.is_in_scratch_throughout
+            && !self.unwritten.is_only_in_scratch
     }
 
     /// Makes the version of the code ready. `Some` says why it cannot be run.
