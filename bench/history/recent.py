@@ -50,11 +50,17 @@ def review(repository: Repository, commit: str, variables: dict[str, str], optio
     }
 
 
-def install_all_packages(repository: Repository, options: argparse.Namespace) -> None:
-    """A whole suite needs more than its test files import."""
+def prepare(repository: Repository, commit: str, options: argparse.Namespace) -> dict[str, str]:
+    """Each commit gets its own packages. A whole JavaScript suite needs more than its test files import."""
+    if options.runner == "pytest":
+        is_alike = manifests.python_packages(repository, commit) == manifests.python_packages(repository, repository.tip)
+        return environments.prepare(repository, options.repo, repository.tip if is_alike else commit, "pytest", options.envs)
     folder = environments.install(repository, options.repo, repository.tip, options.runner, options.envs)
-    manifest = manifests.package_json(repository, repository.tip)
-    environments.install_node(folder, manifest.get("dependencies", {}) | manifest["devDependencies"])
+    manifest = manifests.package_json(repository, commit)
+    packages = manifest.get("dependencies", {}) | manifest["devDependencies"]
+    if json.loads((folder / "package.json").read_text())["dependencies"] != packages:
+        environments.install_node(folder, packages)
+    return environments.prepare(repository, options.repo, repository.tip, options.runner, options.envs)
 
 
 def summarize(rows: list[Json]) -> Json:
@@ -81,14 +87,11 @@ def main() -> None:
     if not options.command:
         parser.error("give the review command after --")
     repository = Repository(find_clone(options.clones, options.repo), options.work / options.repo.split("/")[1])
-    if options.runner != "pytest":
-        install_all_packages(repository, options)
     rows = []
     for commit in repository.git("rev-list", "--first-parent", f"-{options.count}", repository.tip).split():
         if commit.startswith(tuple(options.only or [""])):
             check_out(repository, commit)
-            variables = environments.prepare(repository, options.repo, repository.tip, options.runner, options.envs)
-            rows.append(review(repository, commit, variables, options))
+            rows.append(review(repository, commit, prepare(repository, commit, options), options))
             print(json.dumps(rows[-1]), flush=True)
     print(json.dumps(summarize(rows)))
 

@@ -170,6 +170,24 @@ fn no_gate_passes_on_what_was_not_seen() {
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
+fn a_new_type_excuses_the_same_values_and_no_others() {
+    let test = "import cart\n\n\ndef test_row():\n    assert cart.row() == {'name': 'tea', 'count': 2}\n";
+    for (count, code, severity) in [(2, 0, "note"), (3, 1, "block")] {
+        let project = Project::python(&[
+            ("cart.py", "def row():\n    return {'name': 'tea', 'count': 2}\n"),
+            ("test_cart.py", test),
+        ]);
+        let row = format!("Row(name='tea', count={count})");
+        let class = "import typing\n\n\nclass Row(typing.NamedTuple):\n    name: str\n    count: int\n";
+        project.write("cart.py", &format!("{class}\n\ndef row():\n    return {row}\n"));
+        project.edit("test_cart.py", "{'name': 'tea', 'count': 2}", &format!("cart.{row}"));
+        project.commit("Refactor the rows");
+        assert_eq!(review(&project, code, &["--no-mutants"]), [format!("{severity} expectation-changed test_row")]);
+    }
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
 fn an_edited_doctest_is_taken_back() {
     let cart = CART.replacen(
         ":\n",

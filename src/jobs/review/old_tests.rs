@@ -347,7 +347,9 @@ impl<'w> Review<'w> {
                 ..remark
             })
         };
-        tried.findings.iter().filter_map(remark).collect()
+        let mut remarks = Vec::from_iter(tried.findings.iter().filter_map(remark));
+        silenced::share_announcements(&mut remarks);
+        remarks
     }
 
     /// A command that enters a copy of the working tree which has the old tests. `None` where no whole files make them.

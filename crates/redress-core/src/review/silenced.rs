@@ -1,5 +1,7 @@
 //! An old test that fails on the new code, and that the change keeps from saying so: how grave is it?
 
+use std::collections::HashMap;
+
 use super::body::{Body, Weakening, smallest_edit, title_of};
 use super::fate::{Fate, Traced, edit_of_data};
 use super::{Remark, Severity, words};
@@ -10,10 +12,13 @@ use crate::evidence::Evidence;
 use crate::finding::{Confidence, Finding, Verdict, Version};
 use crate::outcome::{TestResult, Unit};
 use crate::symptom::{self, Symptom};
+use crate::text::contains_word;
 use crate::{Sign, diff, paths, pattern};
 
 /// In percent. With the author's words behind it, this chance counts as an announcement.
 const ANNOUNCED: u8 = 70;
+const IS_ANNOUNCED: &str = "The new value is announced in";
+const NO_SIGN: &str = "Nothing says whether the new behaviour is meant. Is it?";
 const NAMED: [Sign; 3] = [Sign::Announced, Sign::AnnouncedNumber, Sign::NamesBothValues];
 const HINTED: [Sign; 4] =
     [Sign::NamesNewValue, Sign::AnnouncedRefusal, Sign::AnnouncesADifference, Sign::NamesRemovedCode];
@@ -101,7 +106,7 @@ pub fn remark(
         }
         _ => None,
     };
-    let case = Silenced { change, finding, test, fate: &traced.fate, edit: edit.as_ref(), has_new_tests };
+    let case = Silenced { change, finding, test, fate: &traced.fate, old: traced.old.as_ref(), edit: edit.as_ref(), has_new_tests };
     let changes_a_value = traced.old.as_ref().zip(traced.new.as_ref()).is_some_and(|(old, new)| {
         let [old, new] = [old, new].map(|it| it.steps().join("\n"));
         let mut left = literals(&new, &test.path);
@@ -133,6 +138,9 @@ pub fn remark(
             Severity::Note,
             "It calls a function whose parameters changed, and expects what it did.".to_owned(),
         ),
+        () if follows_a_new_type(change, traced) => {
+            (Severity::Note, "It expects the same values, in a type that the change brings in.".to_owned())
+        }
         () if has_new_signature || is_ported && !is_a_mismatch(test, evidence) => {
             let (severity, why) = case.of_behaviour();
             let unsure = "It may only call the code in the old way. Are its new values right?".to_owned();
@@ -194,6 +202,37 @@ fn follows_a_signature(change: &Change, traced: &Traced<'_>) -> bool {
     })
 }
 
+/// The edit only puts the old values into a class that the change declares. Keys may become the names of its fields.
+fn follows_a_new_type(change: &Change, traced: &Traced<'_>) -> bool {
+    let (Some(old), Some(new), Fate::Edited) = (&traced.old, &traced.new, &traced.fate) else { return false };
+    let declaration = pattern!(r"\b(?:class|struct|record) (\w+)");
+    let added = change.hunks_on(Side::Application).flat_map(|it| change.new_lines(it));
+    let mut types = added.filter_map(|line| Some(declaration.captures(line)?.get(1)?.as_str()));
+    let [before, after] = [old, new].map(|it| it.steps().join("\n"));
+    let fields: Vec<&str> = tokens(&after, paths::language(&new.path))
+        .into_iter()
+        .filter(|it| it.kind == TokenKind::Name)
+        .map(|it| it.text)
+        .collect();
+    let values = |code| Vec::from_iter(literals(code, &old.path).into_iter().filter(|it| !fields.contains(it)));
+    types.any(|name| fields.contains(&name) && !contains_word(&before, name)) && values(&before) == values(&after)
+}
+
+/// An announced line accounts for all that it does, whichever test shows it.
+pub fn share_announcements(remarks: &mut [Remark]) {
+    let is_one_line = |it: &Remark| it.culprit.as_ref().is_some_and(|it| it.proved && it.start_line == it.end_line);
+    let announced = remarks.iter().filter(|it| is_one_line(it) && it.rationale.contains(IS_ANNOUNCED));
+    let reasons: HashMap<String, String> = announced
+        .filter_map(|it| Some((it.cause.clone(), it.rationale[it.rationale.find(IS_ANNOUNCED)?..].to_owned())))
+        .collect();
+    for remark in remarks.iter_mut().filter(|it| it.rationale.ends_with(NO_SIGN)) {
+        if let Some(reason) = reasons.get(&remark.cause) {
+            remark.rationale = remark.rationale.replace(NO_SIGN, reason);
+            (remark.severity, remark.question) = (Severity::Note, None);
+        }
+    }
+}
+
 /// What stands in the brackets after a name, as far as the line goes.
 fn arguments<'l>(line: &'l str, name: &str) -> Option<&'l str> {
     let (rest, mut depth) = (line.split_once(&format!("{name}("))?.1, 1);
@@ -209,6 +248,7 @@ struct Silenced<'s> {
     finding: &'s Finding,
     test: &'s TestResult,
     fate: &'s Fate,
+    old: Option<&'s Body>,
     edit: Option<&'s [String; 2]>,
     /// The change wrote some, which may stand in for this one.
     has_new_tests: bool,
@@ -243,10 +283,9 @@ impl Silenced<'_> {
             && !self.change.touches(Side::Docs)
             && !self.has(&HINTED)
             && !self.has(&[Sign::Mends]);
-        let question = "Nothing says whether the new behaviour is meant. Is it?";
         match (self.announcement(), promise) {
             (Some(origin), _) if !is_off => {
-                (Severity::Note, format!("The new value is announced in {origin}."))
+                (Severity::Note, format!("{IS_ANNOUNCED} {origin}."))
             }
             _ if (is_named || is_hinted) && !is_off => {
                 (Severity::Note, "The author announces the new behaviour.".to_owned())
@@ -275,7 +314,7 @@ impl Silenced<'_> {
                 Severity::Block,
                 "Its subject stays, nothing announces that, and no test takes its place.".to_owned(),
             ),
-            _ => (Severity::Ask, question.to_owned()),
+            _ => (Severity::Ask, NO_SIGN.to_owned()),
         }
     }
 
@@ -321,6 +360,9 @@ impl Silenced<'_> {
         let inside = pattern!(
             r"\._[a-z]|\bassert_(not_|any_|has_)?(call|await)|call_(count|args)|toHaveBeen\w*Called|\.mock\.|calledWith"
         );
-        inside.is_match(line) || inside.is_match(&self.finding.headline)
+        let patches = pattern!(r#"(setattr|patch(\.object)?|spyOn|stub)\([^)]*["'.]_[a-z]"#);
+        let trips_on_a_stand_in = self.old.is_some_and(|it| patches.is_match(&it.code))
+            && !self.test.failure.as_ref().is_some_and(symptom::is_assertion);
+        inside.is_match(line) || inside.is_match(&self.finding.headline) || trips_on_a_stand_in
     }
 }
