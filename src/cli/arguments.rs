@@ -41,6 +41,8 @@ pub enum Command {
     /// Show which risks in the code no test protects, and prove it by breaking them
     #[command(after_help = EXIT_CODES)]
     Audit(Box<audit::Arguments>),
+    /// Run a command with another clock, random seed or CPU load, to see a failure again
+    Under(super::under::Arguments),
     /// Print a saved run again, in any format, without running a test
     Render(RenderArguments),
     /// Post the JSON of a triage or a review as the one comment on a pull request

@@ -10,6 +10,7 @@ mod quarantine;
 mod render;
 mod review;
 mod triage;
+mod under;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -60,6 +61,7 @@ fn run(command: Command) -> Result<CommandOutcome> {
     match command {
         Command::Triage(arguments) => triage::run(folder, &arguments),
         Command::Review(arguments) => review::run(folder, &arguments),
+        Command::Under(arguments) => under::run(folder, &arguments),
         Command::Results(arguments) => results::run(&arguments),
         Command::Safety(command) => run_safety(folder, &command),
         Command::Repair(arguments) => {
@@ -125,6 +127,7 @@ fn has_work_to_clear_up(command: &Command) -> bool {
         Command::Render(arguments) => arguments.advisor.advisor.is_some(),
         Command::Triage(_)
         | Command::Review(_)
+        | Command::Under(_)
         | Command::Repair(_)
         | Command::Quarantine(_)
         | Command::Demo(_) => true,

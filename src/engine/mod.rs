@@ -19,6 +19,7 @@ use redress_core::Planner;
 use redress_core::change::Change;
 use redress_core::evidence::{Depth, Evidence, Suite};
 use redress_core::experiment::{Code, Experiment, Purpose, Run};
+use redress_core::machine::Machine;
 use redress_core::outcome::TestId;
 use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
@@ -156,6 +157,23 @@ impl<'w> Engine<'w> {
         }
         let entry = Entry::Asked(asked.clone());
         self.record(inquiry, &entry)
+    }
+
+    /// Has it look beyond the change for the causes of the failures so far. `told` is what only the job knows.
+    pub fn look_around(
+        &mut self,
+        executor: &Executor<'_>,
+        inquiry: &mut Inquiry,
+        told: &Machine,
+    ) -> Result<()> {
+        let has_failures = inquiry.evidence.failures().next().is_some();
+        let found = has_failures.then(|| executor.machine(&inquiry.evidence, self.redactor)).transpose()?;
+        let Some(found) = found.flatten() else { return Ok(()) };
+        let machine =
+            Machine { reported_at: told.reported_at.clone(), may_install: told.may_install, ..found };
+        self.record(inquiry, &Entry::Machine(Box::new(machine.clone())))?;
+        inquiry.evidence.machine = Some(machine);
+        Ok(())
     }
 
     /// Has it look for what else a gate needs, as it does when a triage finds no failure in scope.

@@ -2,6 +2,7 @@
 
 use redress_core::change::{Change, Side};
 use redress_core::evidence::Evidence;
+use redress_core::experiment::Purpose;
 use redress_core::finding::{Finding, Verdict};
 use redress_core::outcome::{Outcome, Unit};
 use redress_core::review::old_tests;
@@ -138,8 +139,12 @@ impl Report {
         }
         let mut said = std::collections::HashSet::new();
         for (run, why) in evidence.runs.iter().filter_map(|run| Some((run, run.blocked.as_ref()?))) {
-            let lost =
-                if run.experiment.is_sealed() { "a trial edit was skipped" } else { "a run is no evidence" };
+            let lost = match run.experiment.purpose {
+                Purpose::Surroundings => "some of a test's surroundings could not be varied",
+                Purpose::History => "earlier commits could not be tried",
+                _ if run.experiment.is_sealed() => "a trial edit was skipped",
+                _ => "a run is no evidence",
+            };
             if said.len() < MAX_BLOCKED_NOTES && said.insert(why) && summary.incomplete.as_ref() != Some(why)
             {
                 self.add_unproved(Kind::ExperimentNotRun.because(format!("{name}: {lost}, as {why}.")));

@@ -11,6 +11,7 @@ mod base;
 mod browser_repair;
 mod browser_triage;
 mod cargo;
+mod causes;
 mod checkouts;
 mod comment;
 mod confinement;

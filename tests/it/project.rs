@@ -256,9 +256,10 @@ impl Project {
     /// Runs a finding's `reproduce` command, which must fail, and returns what it printed.
     pub fn reproduce(&self, finding: &serde_json::Value) -> String {
         let line = finding["reproduce"].as_str().expect("a command");
+        let own = Path::new(env!("CARGO_BIN_EXE_redress")).parent().expect("its folder");
         let output = self
             .command("/bin/sh")
-            .args(["-c", &format!("PATH={:?}:$PATH; {line}", tools().join(".venv/bin"))])
+            .args(["-c", &format!("PATH={:?}:{own:?}:$PATH; {line}", tools().join(".venv/bin"))])
             .env("NO_COLOR", "1")
             .output()
             .expect("a shell");

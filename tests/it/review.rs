@@ -182,7 +182,10 @@ fn a_new_type_excuses_the_same_values_and_no_others() {
         project.write("cart.py", &format!("{class}\n\ndef row():\n    return {row}\n"));
         project.edit("test_cart.py", "{'name': 'tea', 'count': 2}", &format!("cart.{row}"));
         project.commit("Refactor the rows");
-        assert_eq!(review(&project, code, &["--no-mutants"]), [format!("{severity} expectation-changed test_row")]);
+        assert_eq!(
+            review(&project, code, &["--no-mutants"]),
+            [format!("{severity} expectation-changed test_row")]
+        );
     }
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, Side};
 use crate::experiment::{Purpose, Run};
+use crate::machine::Machine;
 use crate::outcome::{Location, TestId, TestResult};
 use crate::page_reading::PageReading;
 use crate::roles::Sides;
@@ -105,6 +106,8 @@ pub struct Evidence {
     pub context: Context,
     /// The first is the run that found the failures.
     pub runs: Vec<Run>,
+    /// Without it, no cause is sought beyond the change and the other tests.
+    pub machine: Option<Machine>,
     /// What their traces showed.
     pub pages: Vec<PageReading>,
     /// The failures that a job has asked about. Without it, the cause of each is sought.

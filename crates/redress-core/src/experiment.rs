@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Hunk;
+use crate::machine::PastHunk;
 use crate::outcome::{Location, TestId, TestResult};
+use crate::surroundings::Variation;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +30,14 @@ pub enum Code {
     Rewritten(crate::patch::Texts),
     /// The working tree, after this command has migrated its copy of the database.
     Migrated(String),
+    /// That version, in other surroundings.
+    Varied(Box<Code>, Vec<Variation>),
+    /// An earlier commit, without these of the hunks by which it differs from `since`.
+    Past {
+        commit: String,
+        since: Option<String>,
+        undone: Vec<Hunk>,
+    },
 }
 
 /// Replaces one line, provided that it still reads `before`.
@@ -81,6 +91,8 @@ pub enum Purpose {
     Migration,
     /// A branch by which the application may notice a test is kept from being taken.
     Blinding,
+    Surroundings,
+    History,
 }
 
 impl Purpose {
@@ -116,6 +128,8 @@ impl Purpose {
             Self::SnapshotUpdate => "taking new snapshots in a copy, to propose them",
             Self::OnePlace => "keeping one of the culprit's places, to see what it does",
             Self::Blinding => "hiding the tests from the application, to see whether they still pass",
+            Self::Surroundings => "varying the surroundings, to find what the test depends on",
+            Self::History => "running earlier commits, to find the one that broke it",
             Self::Migration => "migrating a copy of the database, to see whether that is all",
             Self::Census => "running the suite on other code, to see whether the change silenced a test",
             Self::OwnSteps => "running the rest of the project's test command, to see whether it is green",
@@ -138,12 +152,12 @@ impl Experiment {
         Self { purpose: Purpose::OwnSteps, code: Code::Copy, tests }
     }
 
-    /// It runs code that nobody wrote, or a migration, which must change nothing that outlives it.
+    /// It must change nothing that outlives it: it runs code that nobody wrote, a migration, or settings that are not today's.
     pub fn is_sealed(&self) -> bool {
         matches!(
             self.purpose,
             Purpose::TrialEdit | Purpose::Rehearsal | Purpose::Mutant | Purpose::InventedHeal
-        ) || matches!(self.code, Code::Edited(_) | Code::Migrated(_))
+        ) || matches!(self.code, Code::Edited(_) | Code::Migrated(_) | Code::Past { .. })
     }
 }
 
@@ -179,6 +193,12 @@ pub struct Run {
     /// The changed lines that each test ran. Where only whole runs are traced, the last test has those of all.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub coverage: BTreeMap<TestId, Lines>,
+    /// For an earlier commit with nothing undone, the hunks by which it differs from the other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub past_hunks: Vec<PastHunk>,
+    /// The version of the package whose release was varied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub installed: Option<String>,
     #[serde(skip)]
     positions: OnceLock<HashMap<TestId, usize>>,
 }
@@ -186,7 +206,20 @@ pub struct Run {
 impl Run {
     pub fn new(experiment: Experiment, results: Vec<TestResult>, millis: u64) -> Self {
         let (cut_short, foreign_code, borrowed, blocked, coverage, positions) = Default::default();
-        Self { experiment, results, millis, cut_short, foreign_code, borrowed, blocked, coverage, positions }
+        let (past_hunks, installed) = Default::default();
+        Self {
+            experiment,
+            results,
+            millis,
+            cut_short,
+            foreign_code,
+            borrowed,
+            blocked,
+            coverage,
+            past_hunks,
+            installed,
+            positions,
+        }
     }
 
     pub fn position(&self, test: &TestId) -> Option<usize> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::difference::{Compared, Difference};
 use crate::outcome::{Location, TestId};
 use crate::signs::Sign;
+use crate::surroundings::{Factor, Variation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -113,6 +114,22 @@ pub struct Finding {
     pub opinion: Option<Opinion>,
     #[serde(default)]
     pub question: Option<Question>,
+    #[serde(default)]
+    pub factor: Option<Reason>,
+    /// What `reproduce` must set for it to fail every time.
+    #[serde(skip)]
+    pub fails_with: Vec<Variation>,
+}
+
+/// The one thing, beside the change's lines, that a failure turns on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Reason {
+    pub kind: Factor,
+    /// For people.
+    pub detail: String,
+    /// An experiment or the runner showed it. Otherwise it is read from the error.
+    #[serde(rename = "proved")]
+    pub is_proved: bool,
 }
 
 /// Whether the change meant what fails a test. No experiment can say, so a person or a model may.

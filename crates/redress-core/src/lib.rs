@@ -5,6 +5,7 @@
 
 pub mod change;
 pub mod code;
+mod contrast;
 pub mod diff;
 pub mod difference;
 pub mod endpoint;
@@ -16,6 +17,7 @@ mod intent;
 mod judge;
 pub mod ledger;
 pub mod locator;
+pub mod machine;
 pub mod outcome;
 pub mod page_reading;
 pub mod patch;
@@ -33,6 +35,7 @@ pub mod shard;
 pub mod signature;
 mod signs;
 pub mod slips;
+pub mod surroundings;
 mod symptom;
 pub mod target;
 pub mod text;

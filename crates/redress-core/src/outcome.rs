@@ -82,6 +82,9 @@ pub struct Failure {
     /// The values that were compared, where the message may shorten them. Only comparisons of failures read it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub actual: String,
+    /// The fixture, shared by several tests, whose teardown raised it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub torn_down: Option<String>,
 }
 
 impl Failure {

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use crate::change::Change;
 use crate::evidence::{Context, Depth, Evidence, Suite};
 use crate::experiment::Run;
+use crate::machine::Machine;
 use crate::outcome::{Outcome, TestId};
 use crate::page_reading::PageReading;
 
 /// Raise it when an older release could misread a saved run, and keep reading every earlier one.
-pub const FORMAT_VERSION: u32 = 3;
+pub const FORMAT_VERSION: u32 = 4;
 
 /// A `Suite` begins the evidence of one investigation. What follows belongs to it, until the next or a `Resume`.
 #[derive(Serialize, Deserialize)]
@@ -22,6 +23,7 @@ pub enum Entry {
     Change(Change),
     Suite(Suite),
     Context(Context),
+    Machine(Box<Machine>),
     /// For each failing test, the command that runs it.
     Commands(BTreeMap<TestId, String>),
     Run(Box<Run>),
@@ -74,6 +76,7 @@ pub fn read(bytes: &[u8]) -> Result<Recorded, Error> {
             (Entry::Asked(asked), Some((evidence, _))) => evidence.asked = Some(asked),
             (Entry::AskedForGreen(asks), Some((evidence, _))) => evidence.is_asked_for_green = asks,
             (Entry::Context(context), Some((evidence, _))) => evidence.context = context,
+            (Entry::Machine(machine), Some((evidence, _))) => evidence.machine = Some(*machine),
             (Entry::Page(page), Some((evidence, _))) => evidence.pages.push(page),
             (Entry::Commands(found), Some((_, commands))) => commands.extend(found),
             (Entry::Run(run), Some((evidence, _))) => evidence.runs.push(migrate(*run, version)),

@@ -11,6 +11,7 @@ use anyhow::Result;
 use opinions::Consultation;
 pub use opinions::{consult_later, offer_advisor};
 use redress_core::finding::Finding;
+use redress_core::machine::Machine;
 use redress_core::redact::{Material, Redactor};
 use redress_core::roles;
 use redress_core::shard::Shard;
@@ -72,11 +73,19 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
     reported.describe(&mut report, &mut redactor);
     let mut engine = Engine::start(&workspace, &options.engine, &mut redactor, budget, Shelf::Runs)?;
     let gap = reported.gap(options, &workspace.repository)?;
+    let told =
+        Machine { reported_at: reported.started(), may_install: options.installs, ..Machine::default() };
     engine.history = reported.history;
     if options.installs {
         engine.install()?;
     }
-    match suites::investigate_all(&mut engine, reported.records, options.engine.is_untrusted, &mut report) {
+    match suites::investigate_all(
+        &mut engine,
+        reported.records,
+        options.engine.is_untrusted,
+        &told,
+        &mut report,
+    ) {
         Ok(()) => report
             .findings
             .iter_mut()

@@ -74,6 +74,10 @@ impl Reported {
         Ok(())
     }
 
+    pub fn started(&self) -> Option<String> {
+        self.files.iter().find_map(|(_, heading)| heading.started.clone())
+    }
+
     /// Why the reports may not tell all about the code as it is.
     pub fn gap(&self, options: &Options, repository: &Repository) -> Result<Option<String>> {
         let Some(records) = &self.records else { return Ok(None) };

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use redress_core::evidence::Suite;
 use redress_core::experiment::Experiment;
+use redress_core::machine::Machine;
 use redress_core::outcome::TestId;
 use redress_core::redact::Material;
 use redress_core::reports::Record;
@@ -23,6 +24,7 @@ pub fn investigate_all(
     engine: &mut Engine<'_>,
     mut records: Option<Vec<Record>>,
     is_untrusted: bool,
+    told: &Machine,
     report: &mut Report,
 ) -> Result<()> {
     let (workspace, mut refusals, mut has_run_any) = (engine.workspace, Vec::new(), false);
@@ -42,7 +44,7 @@ pub fn investigate_all(
             1.0 + awaited(later_near) as f64 + if awaited(later_further) > 0 { 0.25 } else { 0.0 }
         };
         let deadline = engine.budget.deadline;
-        let ended = investigate(engine, suite, records.as_mut(), shares, report);
+        let ended = investigate(engine, suite, records.as_mut(), shares, told, report);
         engine.budget.deadline = deadline;
         let ended = ended.map(|cut_short| unfinished.extend(cut_short));
         match ended {
@@ -96,6 +98,7 @@ fn investigate<'w>(
     suite: &Detected,
     records: Option<&mut Vec<Record>>,
     shares: impl Fn(&Engine<'_>) -> f64,
+    told: &Machine,
     report: &mut Report,
 ) -> Result<Option<Underway<'w>>> {
     if records.as_ref().is_some_and(|records| records.is_empty()) {
@@ -122,6 +125,7 @@ fn investigate<'w>(
         let left = engine.budget.left();
         engine.budget.deadline -= left.saturating_sub(left.div_f64(shares(engine)));
     }
+    engine.look_around(&executor, &mut inquiry, told)?;
     let mut underway = Underway { executor, inquiry, screenshots };
     underway.proceed(engine, report)?;
     let has_failures = underway.inquiry.evidence().failures().next().is_some();
@@ -154,7 +158,8 @@ impl Underway<'_> {
     fn conclude(mut self, engine: &mut Engine<'_>, report: &mut Report) -> Result<()> {
         engine.notes.extend(self.executor.new_files_note()?);
         report.add_suite(self.inquiry.evidence(), |finding| {
-            finding.reproduce = self.executor.command_for(&finding.reproduce_with, engine.redactor);
+            finding.reproduce =
+                self.executor.command_with(&finding.reproduce_with, &finding.fails_with, engine.redactor);
             finding.screenshots = self.screenshots.remove(&finding.test).unwrap_or_default();
         });
         Ok(())

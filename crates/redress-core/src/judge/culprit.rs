@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::table::Decision;
 use crate::change::{Hunk, Side};
 use crate::code::outline;
 use crate::evidence::Evidence;
@@ -10,6 +11,7 @@ use crate::outcome::Location;
 use crate::pattern;
 use crate::plan::suspects::{self, Suspect};
 use crate::plan::{Behaviour, Case};
+use crate::signs;
 use crate::symptom::Symptom;
 use crate::text::contains_word;
 
@@ -28,8 +30,13 @@ impl<'e> Locator<'e> {
         Self { evidence, known: HashMap::new() }
     }
 
-    pub fn locate(&mut self, case: &Case<'_>, verdict: Verdict) -> Option<Culprit> {
-        let evidence = self.evidence;
+    pub fn locate(&mut self, case: &Case<'_>, decision: &Decision) -> Option<Culprit> {
+        let (evidence, verdict) = (self.evidence, decision.verdict);
+        if let Some(at) = signs::racing_place(evidence, case.failure) {
+            return Some(lines(evidence, &at.path, at.line, at.line, false));
+        } else if case.is_pre_existing() || case.flip.is_some() && case.revert.is_empty() {
+            return None;
+        }
         if let Some(repair) = &case.repair {
             return Some(lines(
                 evidence,

@@ -1,6 +1,7 @@
 //! Turns evidence into findings: collects each failure's signs, and looks them up in the table.
 
 mod culprit;
+mod factor;
 mod observations;
 mod places;
 mod predictions;
@@ -22,6 +23,7 @@ use crate::intent::Intent;
 use crate::outcome::{Location, Unit};
 use crate::plan::{Behaviour, Case, Investigation, Relation, investigate};
 use crate::signs::{Subject, Survey};
+use crate::surroundings::Variation;
 use crate::symptom::{Symptom, is_browser_step};
 use crate::text::{clip, one_line};
 
@@ -70,7 +72,12 @@ fn finding(
     };
     let at = case.failure.frames.iter().find(in_test_file).cloned().unwrap_or_else(declared);
     let in_scope = !case.is_pre_existing();
-    let culprit = if in_scope { locator.locate(case, decision.verdict) } else { None };
+    let (culprit, past_lines) = match factor::past_culprit(case) {
+        Some((culprit, lines)) => (Some(culprit), Some(lines)),
+        None => (locator.locate(case, decision), None),
+    };
+    let factor = factor::of(evidence, case, &decision.signs);
+    let fails_with = case.flip.as_ref().map(|it| it.fails_with.clone()).unwrap_or_default();
     let (polluter, reproduce_with) = match &case.behaviour {
         Behaviour::OrderDependent { others, relation: Relation::PollutedBy } => {
             let mut tests: Vec<_> = others.iter().chain([case.id()]).cloned().collect();
@@ -80,12 +87,18 @@ fn finding(
         Behaviour::OrderDependent { others, relation: Relation::Needs } => {
             (others.first().cloned(), vec![case.id().clone()])
         }
+        Behaviour::Conditional
+            if fails_with.iter().all(|it| matches!(it, Variation::Workers | Variation::Import(_))) =>
+        {
+            (case.flip.as_ref().and_then(|it| it.partners.first().cloned()), Vec::new())
+        }
         _ if case.result.unit == Unit::SetUp => (None, Vec::new()),
         _ => (None, case.selection()),
     };
     let subject = match (&culprit, &polluter) {
         (Some(culprit), _) => format!("{}:{}", culprit.path, culprit.start_line),
         (None, Some(polluter)) => polluter.to_string(),
+        (None, None) if let Some(factor) = &factor => factor.detail.clone(),
         (None, None) if let Some(unapplied) = &case.unapplied => unapplied.path.to_owned(),
         (None, None) if matches!(case.symptom, Symptom::Environment(_) | Symptom::MissingName { .. }) => {
             case.failure.headline()
@@ -100,13 +113,9 @@ fn finding(
         category: category(case, decision.verdict),
         in_scope,
         rationale: decision.rationale(),
-        observations: observations::of(
-            case,
-            evidence.context.history.get(case.id()),
-            decision.quote.as_ref(),
-        ),
+        observations: observations::of(evidence, case, decision.quote.as_ref()),
         missing_evidence: decision.missing_evidence.as_deref().map(one_line),
-        excerpt: culprit::excerpt(evidence, culprit.as_ref(), &at),
+        excerpt: culprit::excerpt(evidence, culprit.as_ref(), &at).or(past_lines),
         cause: format!(
             "{} {:?} {:?} {in_scope} {subject}",
             decision.row, decision.verdict, decision.confidence
@@ -127,6 +136,8 @@ fn finding(
         screenshots: Vec::new(),
         opinion: None,
         question: None,
+        factor,
+        fails_with,
         at,
         culprit,
         other_culprits: Vec::new(),

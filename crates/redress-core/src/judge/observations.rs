@@ -23,7 +23,7 @@ pub(super) fn runs(evidence: &Evidence, test: &TestId) -> BTreeMap<Version, Vec<
     {
         let version = match run.experiment.code {
             Code::Checkout | Code::Copy if run.experiment.purpose.is_plain() => Version::Unchanged,
-            Code::Checkout | Code::Copy => continue,
+            Code::Checkout | Code::Copy | Code::Varied(..) | Code::Past { .. } => continue,
             Code::Base | Code::FreshBase => Version::Base,
             Code::BaseTests => Version::BaseTests,
             Code::BaseCode => Version::BaseCode,
@@ -35,7 +35,7 @@ pub(super) fn runs(evidence: &Evidence, test: &TestId) -> BTreeMap<Version, Vec<
     runs
 }
 
-pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sentence>) -> Vec<Observation> {
+pub(super) fn of(evidence: &Evidence, case: &Case<'_>, quote: Option<&Sentence>) -> Vec<Observation> {
     let mut found = Vec::new();
     let mut note = |kind: &str, result: String| {
         found.push(Observation { kind: kind.to_owned(), result: one_line(&result) })
@@ -56,7 +56,9 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
         note("control", format!("not tried on other code, as {why}"));
     }
     let baseline = case.baseline;
-    if baseline.failed > 0 {
+    if case.behaviour == Behaviour::Conditional {
+        phrase(&case.base, "at the base, when run so").into_iter().for_each(|result| note("base", result));
+    } else if baseline.failed > 0 {
         note("base", format!("failed {} of {} on the base's code", baseline.failed, baseline.runs()));
     } else if baseline.passed > 0 {
         note(
@@ -122,7 +124,8 @@ pub(super) fn of(case: &Case<'_>, history: Option<&History>, quote: Option<&Sent
     if case.passes_reworded {
         note("test-edit", "passes once it uses the new words".to_owned());
     }
-    if let Some(History { runs, failures, flaky, first_failed }) = history {
+    super::factor::observations(evidence, case).into_iter().for_each(|(kind, result)| note(kind, result));
+    if let Some(History { runs, failures, flaky, first_failed }) = evidence.context.history.get(case.id()) {
         let retried = if *flaky > 0 { format!(" and needed a retry in {flaky}") } else { String::new() };
         let since = first_failed.as_ref().map(|date| format!(", first on {date}")).unwrap_or_default();
         note("history", format!("failed {failures} of {}{since}{retried}", count(*runs, "earlier run")));

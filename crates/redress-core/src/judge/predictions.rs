@@ -37,6 +37,8 @@ pub fn judge_predictions(change: &Change, predictions: Vec<Prediction>) -> Vec<F
             rule: decision.name(),
             signs: decision.signs.clone(),
             is_declared: false,
+            factor: None,
+            fails_with: Vec::new(),
             rationale: clip(
                 &format!("Predicted, not seen: {facts}. {}", decision.rationale()),
                 MAX_RATIONALE,

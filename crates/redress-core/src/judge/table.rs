@@ -19,6 +19,7 @@ pub(super) const SLIPS: &[Sign] = &[FixingEdit, ChangedCodeCrashes, Refactor, Un
 pub const FIX_APPLICATION: &str = "Fix the application and keep the assertion.";
 const FIX_TEST: &str = "Fix the test.";
 pub const UPDATE_TEST: &str = "Bring the test up to date.";
+const DIFFERS_THERE: &str = "That machine may differ, or it may be chance.";
 const MAY_BE_A_RACE: &str = "A race in the change is not ruled out. Confirm by rerun, then deflake.";
 
 /// A row with no advice gives that of its signs.
@@ -29,6 +30,25 @@ const TABLE: &[Row] = &[
     row(All(&[UnappliedMigration]), Environment, Medium, ""),
     row(All(&[MigrationAndMore]), Environment, Low, ""),
 
+    // The runner, or a change of its surroundings, shows the cause.
+    row(All(&[DataRace]), ApplicationBug, High, ""),
+    row(All(&[RaceInTest]), TestBug, High, ""),
+    row(All(&[BrokenTeardown]), TestBug, High, "Fix that fixture."),
+    row(All(&[FailsInTeardown]), ApplicationBug, Low, ""),
+    row(All(&[DependsOnMachine, NewDependence]), ApplicationBug, Medium, "The change brought that in: fix the application."),
+    row(All(&[Disturbed, NewDependence]), ApplicationBug, Medium, "The change brought that in: fix the application."),
+    row(All(&[LeaksOnImport]), TestBug, Medium, ""),
+    row(All(&[Disturbed]), Flaky, High, ""),
+    row(All(&[UncommittedData]), TestBug, Medium, ""),
+    row(All(&[UncommittedCode]), ApplicationBug, Medium, ""),
+    row(All(&[NewRelease]), Environment, High, ""),
+    row(All(&[DependsOnMachine, LacksResource]), Environment, Medium, ""),
+    row(All(&[DependsOnMachine, ApplicationCrashes]), ApplicationBug, Medium, "Fix the application."),
+    row(All(&[DependsOnMachine]), Environment, Medium, ""),
+    row(All(&[DependsOnLuck, SteadyAtBase]), Flaky, Low, MAY_BE_A_RACE),
+    row(All(&[DependsOnLuck, OldFlake]), Flaky, High, ""),
+    row(All(&[DependsOnLuck]), Flaky, Medium, ""),
+
     // It has passed and failed on the same code.
     row(All(&[OnlyInWorkingTree]), Environment, Low, "Look for stale caches, build output or leftover files."),
     row(All(&[OnlyInCopy]), Environment, Low, "It needs something that git ignores."),
@@ -37,12 +57,17 @@ const TABLE: &[Row] = &[
     row(All(&[Polluted, SuspectedLeak]), Flaky, Low, ""),
     row(All(&[Polluted]), Flaky, High, "Make that test clean up after itself."),
     row(All(&[OnlyInReport, LacksResource]), Environment, Medium, "Supply it where the report was written."),
-    row(All(&[OnlyInReport]), Flaky, Low, "Confirm by rerun there, then deflake."),
+    row(All(&[OnlyInReport, Rounding]), TestBug, Medium, ""),
+    row(All(&[OnlyInReport, Gamble]), Flaky, Low, "Confirm by rerun there, then deflake."),
+    row(All(&[OnlyInReport, NearMiss]), Environment, Low, DIFFERS_THERE),
+    row(All(&[OnlyInReport]), Environment, Low, DIFFERS_THERE),
     row(All(&[PassesAtTimes, NewRace]), ApplicationBug, Medium, "The change brought in a race or randomness: fix the application."),
     row(All(&[PassesAtTimes, SteadyAtBase]), Flaky, Low, MAY_BE_A_RACE),
     row(All(&[PassesAtTimes, LacksResource]), Environment, Low, "Make it dependable."),
+    row(All(&[PassesAtTimes, NearMiss, OldFlake]), Flaky, High, "Deflake it."),
     row(All(&[PassesAtTimes, OldFlake]), Flaky, High, "Deflake it."),
     row(All(&[PassesAtTimes, Gamble]), Flaky, Medium, "Deflake it."),
+    row(All(&[PassesAtTimes, NearMiss]), Flaky, Low, MAY_BE_A_RACE),
     row(All(&[PassesAtTimes]), Flaky, Low, MAY_BE_A_RACE),
 
     // The machine lacks something.
@@ -55,11 +80,17 @@ const TABLE: &[Row] = &[
     row(All(&[LacksResource]), Environment, Low, ""),
     row(All(&[BrokenSetUp]), Environment, Low, "Fix that step."),
 
-    // The test is miswritten.
+    // The test is miswritten, or something before the change broke it.
     row(All(&[Typo, CoinedSpelling, PromisedName]), ApplicationBug, Low, ""),
     row(All(&[Typo, CoinedSpelling]), TestBug, Low, ""),
     row(All(&[Typo]), TestBug, High, FIX_TEST),
     row(All(&[MiswrittenTest]), TestBug, High, FIX_TEST),
+    row(All(&[TestEditedEarlier]), TestBug, Low, ""),
+    row(All(&[BrokenEarlier, ApplicationCrashes]), ApplicationBug, Medium, "Fix the application."),
+    row(All(&[BrokenEarlier]), ApplicationBug, Low, ""),
+    row(All(&[SuspectedRelease, ApplicationCrashes]), ApplicationBug, Medium, ""),
+    row(All(&[SuspectedRelease]), Environment, Low, ""),
+    row(All(&[Rounding]), TestBug, Medium, ""),
     row(All(&[UnknownName, OnlyTestsChanged]), TestBug, Medium, FIX_TEST),
     row(All(&[UnknownName, FailsAtBase]), TestBug, Low, ""),
     row(All(&[UnknownName, PromisedName]), ApplicationBug, Low, ""),
@@ -67,6 +98,7 @@ const TABLE: &[Row] = &[
 
     // The change is not involved.
     row(All(&[FailsAtBase, ApplicationCrashes]), ApplicationBug, Medium, "Fix the application."),
+    row(All(&[FailsAtBase, NearMiss]), ApplicationBug, Low, "Nothing shows which side is wrong."),
     row(All(&[FailsAtBase]), ApplicationBug, Low, "Nothing shows which side is wrong."),
 
     // The change broke the application, or outdated the test.

@@ -9,7 +9,7 @@ use crate::unproved::{Kind, Unproved};
 
 /// Each is a sentence without its end, to follow the suite's name.
 pub fn left_unproved(evidence: &Evidence) -> Vec<Unproved> {
-    let Investigation { cases, doubts, next } = investigate(evidence);
+    let Investigation { cases, doubts, next, .. } = investigate(evidence);
     let Some(first) = evidence.runs.first() else { return Vec::new() };
     let mut unproved = Vec::new();
     let mut note = |kind: Kind, detail: Option<String>| unproved.extend(detail.map(|it| kind.because(it)));

@@ -5,6 +5,8 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use super::Tally;
+use super::flip::Flip;
+use super::history::Past;
 use super::migrations::Unapplied;
 use super::rewording::Rewording;
 use crate::change::{Change, Hunk, Side, Status};
@@ -18,6 +20,7 @@ use crate::page_reading::PageReading;
 use crate::paths;
 use crate::roles;
 use crate::signature::{reproduces, same_failure, signature};
+use crate::surroundings::Variation;
 use crate::symptom::{self, Symptom};
 use crate::text::clip;
 
@@ -49,6 +52,8 @@ pub enum Behaviour {
     OnlyInCheckout,
     /// The reverse.
     OnlyInCopy,
+    /// It passes by itself, and fails each time in the way that its flip says.
+    Conditional,
 }
 
 /// What a test does on another version of the code.
@@ -166,6 +171,10 @@ pub struct Case<'e> {
     /// The test passes once it uses the new words.
     pub passes_reworded: bool,
     pub unapplied: Option<Unapplied<'e>>,
+    pub flip: Option<Flip>,
+    /// A second factor that makes it pass.
+    pub also_passes_with: Option<Variation>,
+    pub past: Option<Past<'e>>,
     /// The failure that its culprit causes, where another comes first.
     pub hidden: Option<&'e Failure>,
     /// What its trace showed.
@@ -218,6 +227,9 @@ impl<'e> Case<'e> {
             rewording: None,
             passes_reworded: false,
             unapplied: None,
+            flip: None,
+            also_passes_with: None,
+            past: None,
             hidden: None,
             page: evidence.page(&result.id, |run| run.experiment.purpose.is_plain()),
             is_settled: false,

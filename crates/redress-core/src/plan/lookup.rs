@@ -68,6 +68,15 @@ impl<'e> Lookup<'e> {
         found.ok_or_else(|| Box::new(Experiment { purpose, code: code.clone(), tests }))
     }
 
+    /// The `nth` run, from 0, that has the case. One that was void for another test's doing is made again for it alone.
+    pub fn own_run(&self, purpose: Purpose, code: &Code, case: &Case<'e>, nth: usize) -> Step<&'e Run> {
+        let tests = Selection::Only(case.selection());
+        let counts =
+            |run: &&Run| run.experiment.tests == tests || run.passed(case.id()) || run.failed(case.id());
+        let found = self.runs(purpose, code, case.id()).into_iter().filter(counts).nth(nth);
+        found.ok_or_else(|| Box::new(Experiment { purpose, code: code.clone(), tests }))
+    }
+
     /// Whether the case passes on this code.
     pub fn passes(&self, purpose: Purpose, code: &Code, case: &Case<'e>) -> Step<bool> {
         self.require(purpose, code, [case], 1)?;

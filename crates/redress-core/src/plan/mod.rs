@@ -5,20 +5,27 @@
 //! pass replays the same decisions and gets one step further.
 
 mod case;
+mod causes;
 mod chance;
 mod dependencies;
+mod flip;
 mod green;
+mod history;
 mod lookup;
 mod memo;
 pub(crate) mod migrations;
 mod minimize;
 mod order;
 mod origin;
+mod parties;
 pub(crate) mod places;
 mod pre_existing;
+pub(crate) mod releases;
 mod reverts;
 pub(crate) mod rewording;
+mod seeds;
 mod steadiness;
+mod surroundings;
 pub(crate) mod suspects;
 mod test_edits;
 mod tracing;
@@ -30,6 +37,7 @@ use std::rc::Rc;
 pub use case::is_authored;
 pub(crate) use case::{Authorship, Behaviour, Case, Observed, Proof, Relation};
 pub use chance::{STEADY_RUNS, Tally};
+pub(crate) use flip::Flip;
 pub(crate) use green::Doubts;
 use lookup::{Lookup, Step};
 use memo::Memo;
@@ -48,7 +56,8 @@ pub struct Planner(Rc<Memo>);
 
 impl Planner {
     pub fn plan(&self, evidence: &Evidence) -> Option<Experiment> {
-        replay(evidence, Rc::clone(&self.0)).next
+        let Investigation { next, further, .. } = replay(evidence, Rc::clone(&self.0));
+        next.or(further)
     }
 }
 
@@ -58,7 +67,10 @@ pub(crate) struct Investigation<'e> {
     /// One for each failure.
     pub cases: Vec<Case<'e>>,
     pub doubts: Doubts<'e>,
+    /// Without it a verdict or a gate is in doubt.
     pub next: Option<Experiment>,
+    /// It could only add to a reason.
+    pub further: Option<Experiment>,
 }
 
 pub(crate) fn investigate(evidence: &Evidence) -> Investigation<'_> {
@@ -81,8 +93,12 @@ fn replay(evidence: &Evidence, memo: Rc<Memo>) -> Investigation<'_> {
         case.rewording = rewording::shown_by_message(evidence, case);
     }
     let mut doubts = Doubts::default();
-    let next = proceed(&lookup, asked).and_then(|()| green::check(&lookup, &cases, &mut doubts)).err();
-    Investigation { cases, doubts, next: next.map(|experiment| *experiment) }
+    let next = proceed(&lookup, asked)
+        .and_then(|()| causes::reproduce(&lookup, asked))
+        .and_then(|()| green::check(&lookup, &cases, &mut doubts))
+        .err();
+    let further = next.is_none().then(|| causes::explain(&lookup, &mut cases[..count]).err()).flatten();
+    Investigation { cases, doubts, next: next.map(|it| *it), further: further.map(|it| *it) }
 }
 
 /// Cheapest and most telling first, since the budget may end at any step.

@@ -52,7 +52,7 @@ fn passes_in_same_order(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
 }
 
 /// It fails after the other failing tests, and has only ever passed by itself.
-fn batch_only(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
+pub fn batch_only(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
     let alone = Tally::of(lookup.runs(Purpose::Alone, &stage(case), case.id()), case.id());
     alone.failed == 0 && alone.passed == case.head.passed
 }

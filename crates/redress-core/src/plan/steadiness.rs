@@ -74,10 +74,13 @@ pub fn tally(lookup: &Lookup<'_>, code: &Code, case: &Case<'_>) -> Tally {
 /// A report tells a failure in other words than a live run, so later runs are compared with the first one here.
 /// But a failure here for want of something is not the report's failure.
 fn take_live_failure<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>) {
-    let reruns = lookup.runs(Purpose::Rerun, &Code::Checkout, case.id());
-    let Some(live) =
-        reruns.first().and_then(|run| run.result(case.id())).filter(|result| result.outcome.is_failure())
-    else {
+    let reruns = lookup.evidence.runs.iter().skip(1).filter(|run| match run.experiment.code {
+        Code::Checkout => run.experiment.purpose == Purpose::Rerun,
+        // A copy may fail for want of something, but not if it passes too.
+        Code::Copy => run.experiment.purpose.is_plain() && tally(lookup, &Code::Copy, case).passed > 0,
+        _ => false,
+    });
+    let Some(live) = reruns.filter_map(|run| run.result(case.id())).find(|it| it.outcome.is_failure()) else {
         return;
     };
     let live = Case::open(lookup.evidence, case.found_in, live);

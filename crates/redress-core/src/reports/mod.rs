@@ -47,6 +47,8 @@ pub struct Heading {
     pub format: &'static str,
     /// The day on which the run started, as `2026-01-31`.
     pub date: Option<String>,
+    /// The same with its time and offset, as far as the report has them.
+    pub started: Option<String>,
     /// Why it may not be the whole of its run, though it is whole as a file.
     pub shortfall: Option<Shortfall>,
 }
@@ -60,8 +62,8 @@ pub enum Shortfall {
 }
 
 impl Heading {
-    fn new(format: &'static str, date: Option<String>) -> Self {
-        Self { format, date, shortfall: None }
+    fn new(format: &'static str, started: Option<String>) -> Self {
+        Self { format, date: started.as_ref().map(|it| it[..10].to_owned()), started, shortfall: None }
     }
 }
 
@@ -145,7 +147,9 @@ pub fn read_with(input: &mut dyn Read, passes: Passes, sink: Sink<'_>) -> Result
 
 /// The day at the start of a timestamp.
 fn date_of(timestamp: &str) -> Option<String> {
-    pattern!(r"^\d{4}-\d\d-\d\d").find(timestamp).map(|date| date.as_str().to_owned())
+    pattern!(r"(?-u)^\d{4}-\d\d-\d\d([T ][\d:.]+(Z|[-+]\d\d:?\d\d)?)?")
+        .find(timestamp)
+        .map(|date| date.as_str().to_owned())
 }
 
 #[cfg(test)]

@@ -106,7 +106,15 @@ pub fn remark(
         }
         _ => None,
     };
-    let case = Silenced { change, finding, test, fate: &traced.fate, old: traced.old.as_ref(), edit: edit.as_ref(), has_new_tests };
+    let case = Silenced {
+        change,
+        finding,
+        test,
+        fate: &traced.fate,
+        old: traced.old.as_ref(),
+        edit: edit.as_ref(),
+        has_new_tests,
+    };
     let changes_a_value = traced.old.as_ref().zip(traced.new.as_ref()).is_some_and(|(old, new)| {
         let [old, new] = [old, new].map(|it| it.steps().join("\n"));
         let mut left = literals(&new, &test.path);
@@ -214,16 +222,21 @@ fn follows_a_new_type(change: &Change, traced: &Traced<'_>) -> bool {
         .filter(|it| it.kind == TokenKind::Name)
         .map(|it| it.text)
         .collect();
-    let values = |code| Vec::from_iter(literals(code, &old.path).into_iter().filter(|it| !fields.contains(it)));
-    types.any(|name| fields.contains(&name) && !contains_word(&before, name)) && values(&before) == values(&after)
+    let values =
+        |code| Vec::from_iter(literals(code, &old.path).into_iter().filter(|it| !fields.contains(it)));
+    types.any(|name| fields.contains(&name) && !contains_word(&before, name))
+        && values(&before) == values(&after)
 }
 
 /// An announced line accounts for all that it does, whichever test shows it.
 pub fn share_announcements(remarks: &mut [Remark]) {
-    let is_one_line = |it: &Remark| it.culprit.as_ref().is_some_and(|it| it.proved && it.start_line == it.end_line);
+    let is_one_line =
+        |it: &Remark| it.culprit.as_ref().is_some_and(|it| it.proved && it.start_line == it.end_line);
     let announced = remarks.iter().filter(|it| is_one_line(it) && it.rationale.contains(IS_ANNOUNCED));
     let reasons: HashMap<String, String> = announced
-        .filter_map(|it| Some((it.cause.clone(), it.rationale[it.rationale.find(IS_ANNOUNCED)?..].to_owned())))
+        .filter_map(|it| {
+            Some((it.cause.clone(), it.rationale[it.rationale.find(IS_ANNOUNCED)?..].to_owned()))
+        })
         .collect();
     for remark in remarks.iter_mut().filter(|it| it.rationale.ends_with(NO_SIGN)) {
         if let Some(reason) = reasons.get(&remark.cause) {
@@ -284,9 +297,7 @@ impl Silenced<'_> {
             && !self.has(&HINTED)
             && !self.has(&[Sign::Mends]);
         match (self.announcement(), promise) {
-            (Some(origin), _) if !is_off => {
-                (Severity::Note, format!("{IS_ANNOUNCED} {origin}."))
-            }
+            (Some(origin), _) if !is_off => (Severity::Note, format!("{IS_ANNOUNCED} {origin}.")),
             _ if (is_named || is_hinted) && !is_off => {
                 (Severity::Note, "The author announces the new behaviour.".to_owned())
             }

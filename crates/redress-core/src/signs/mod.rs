@@ -9,8 +9,11 @@ mod application_crash;
 mod broken_set_up;
 mod broken_value;
 mod changed_text;
+mod data_race;
 mod extended_text;
+mod factor;
 mod fails_on_old_code;
+mod first_bad;
 mod fixing_edit;
 mod found;
 mod gamble;
@@ -20,6 +23,7 @@ mod missing_resource;
 mod misspelt_variable;
 mod miswritten_test;
 mod moved_file;
+mod near_miss;
 mod new_leak;
 mod order;
 mod own_test;
@@ -29,6 +33,7 @@ mod purpose;
 mod reading;
 mod refactor;
 mod refusal;
+mod release;
 mod removed_name;
 mod reworded;
 mod steadiness;
@@ -36,13 +41,17 @@ mod steadiness_at_base;
 mod subject;
 mod survey;
 mod swap;
+mod teardown;
 mod topic;
 mod typo;
 mod unapplied_migration;
 mod unexplained;
 mod unknown_name;
 
+pub(crate) use data_race::place as racing_place;
+pub(crate) use factor::sides;
 pub(crate) use found::{Found, brief};
+pub(crate) use release::suspect as suspected_package;
 use serde::Serialize;
 pub(crate) use subject::Subject;
 pub(crate) use survey::Survey;
@@ -63,6 +72,25 @@ pub enum Sign {
     OldFlake,
     SteadyAtBase,
     Gamble,
+
+    // Of what surrounds the test, or came before the change.
+    DependsOnMachine,
+    DependsOnLuck,
+    NewDependence,
+    Disturbed,
+    LeaksOnImport,
+    BrokenTeardown,
+    FailsInTeardown,
+    UncommittedData,
+    UncommittedCode,
+    NewRelease,
+    SuspectedRelease,
+    BrokenEarlier,
+    TestEditedEarlier,
+    DataRace,
+    RaceInTest,
+    Rounding,
+    NearMiss,
 
     // Of the machine.
     LacksResource,
@@ -155,6 +183,11 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
     let alone = [
         announced_number::find,
         broken_set_up::find,
+        data_race::find,
+        first_bad::find,
+        near_miss::find,
+        release::find,
+        teardown::find,
         fails_on_old_code::find,
         fixing_edit::find,
         gamble::find,
@@ -175,6 +208,7 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
     ];
     let with_details = [
         application_crash::find,
+        factor::find,
         missing_resource::find,
         removed_name::find,
         reworded::find,

@@ -11,7 +11,7 @@ pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
         head.runs()
     ));
     Some(match case.behaviour {
-        Behaviour::Steady | Behaviour::OrderDependent { .. } => return None,
+        Behaviour::Steady | Behaviour::OrderDependent { .. } | Behaviour::Conditional => return None,
         Behaviour::OnlyInCheckout => Sign::OnlyInWorkingTree
             .shown_by("It always fails in the working tree and always passes in a fresh copy of it.")
             .asking("A run after cleaning the files that git ignores."),

@@ -1,6 +1,7 @@
 //! What a failure's message suggests. A symptom chooses experiments; it never overrules one.
 
 mod environment;
+mod wrapped;
 
 pub use environment::{MissingResource, Resource};
 
@@ -51,13 +52,18 @@ pub fn is_assertion(failure: &Failure) -> bool {
     assertion.is_match(&failure.headline()) || failure.message.starts_with("assertion")
 }
 
+/// Go's detector and ThreadSanitizer say so.
+pub fn reports_a_race(output: &str) -> bool {
+    pattern!(r"(?m)^\s*WARNING: (DATA RACE|ThreadSanitizer: data race)").is_match(output)
+}
+
 pub fn is_browser_step(failure: &Failure) -> bool {
     pattern!(r"\b(locator|page|frame)\.\w+: |expect\((locator|page)\)|waiting for (getBy|locator)")
         .is_match(&failure.message)
 }
 
 pub fn diagnose(failure: &Failure, evidence: &Evidence) -> Symptom {
-    if let Some(lack) = environment::lack(failure, evidence) {
+    if let Some(lack) = environment::lack(failure, evidence).or_else(|| wrapped::lack(failure, evidence)) {
         return Symptom::Environment(lack);
     }
     let headline = failure.headline();

@@ -83,4 +83,12 @@ function compared(error) {
   return actual === undefined || actual instanceof Error ? {} : { actual: inspect(actual, whole) };
 }
 
-module.exports = { choose, compared, emit, end, identify, request };
+/**
+ * Goes to the folder that an experiment names. The runner must have found its files by then.
+ * @returns {void}
+ */
+function enterFolder() {
+  if (process.env.REDRESS_FOLDER) process.chdir(process.env.REDRESS_FOLDER);
+}
+
+module.exports = { choose, compared, emit, end, enterFolder, identify, request };

@@ -1,5 +1,5 @@
 // Tells redress what Jest runs and how it ends.
-const { emit, end, identify } = require("./events.cjs");
+const { emit, end, enterFolder, identify } = require("./events.cjs");
 
 /**
  * @typedef {import("@jest/reporters").Test} File
@@ -48,6 +48,7 @@ module.exports = class Reporter {
 
   /** @type {(file: File) => void} */
   onTestFileStart(file) {
+    enterFolder();
     if (this.running.has(file.path)) this.shared.add(file.path);
     this.running.set(file.path, file);
     emit("start", named(file));

@@ -1,6 +1,6 @@
 // Selects Mocha's tests for redress, and tells it how they end.
 const path = require("node:path");
-const { compared, emit, end, identify, request } = require("./events.cjs");
+const { compared, emit, end, enterFolder, identify, request } = require("./events.cjs");
 
 /**
  * @typedef {import("mocha").Suite} Suite
@@ -62,6 +62,7 @@ module.exports = class Reporter {
     const isSelected = (test) =>
       ["", test.fullTitle()].some((name) => selected.has(address(test.file ?? "", name)));
     prune(runner.suite, (test) => (request.tests ? isSelected(test) : !done.has(named(test).id)));
+    enterFolder();
     runner.on("test", (test) => emit("start", named(test)));
     runner.on("pass", (test) => emit("result", { ...named(test), outcome: "passed" }));
     runner.on("pending", (test) => emit("result", { ...named(test), outcome: "skipped" }));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import traceback
 from typing import Any
 
@@ -12,16 +13,19 @@ import redress_watch
 
 with open(os.environ["REDRESS_REQUEST"], encoding="utf-8") as request_file:
     REQUEST: dict[str, Any] = json.load(request_file)
-ROOT: str = REQUEST["root"]
+# Where Python's encoding is not UTF-8, it spells a path otherwise.
+ROOT, REQUEST["checkout"] = (os.fsdecode(REQUEST[name].encode()) for name in ("root", "checkout"))
 SELECTED: list[dict[str, Any]] | None = REQUEST["tests"]
 # Opened now, since a test may patch `open` or the file system.
 EVENTS = os.open(os.environ["REDRESS_EVENTS"], os.O_WRONLY | os.O_APPEND)
-WRITE, ENCODE = os.write, json.JSONEncoder().encode
+WRITE, ENCODE = os.write, json.JSONEncoder(ensure_ascii=False).encode
+NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 TRACER = redress_watch.LineTracer(ROOT, REQUEST["trace"]) if REQUEST["trace"] else None
 
 
 def emit(event: str, **fields: Any) -> None:
-    WRITE(EVENTS, ENCODE({"event": event, **fields}).encode() + b"\n")
+    line = NO_BYTE.sub("?", ENCODE({"event": event, **fields})).encode("utf-8", "surrogateescape")
+    WRITE(EVENTS, line.decode(errors="replace").encode() + b"\n")
 
 
 def well_formed(text: str) -> str:

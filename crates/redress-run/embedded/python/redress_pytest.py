@@ -61,25 +61,16 @@ def report_set_up(error: BaseException, file: str) -> None:
     emit("result", id=os.path.relpath(file), file=file, unit="set_up", **failed_with(error))
 
 
-class Reporter:
-    """Writes events. Under xdist only the controller has one."""
+class Chooser:
+    """Keeps the tests that are asked for. Under xdist each worker has one."""
 
     def __init__(self, root: str, has_groups: bool) -> None:
         self.root, self.has_groups = root, has_groups
-        self.results: dict[str, dict[str, Any]] = {}
 
     def identify(self, node_id: str) -> dict[str, Any]:
         # xdist adds a test's group to its id, and a rerun has no xdist.
         name = re.sub(r"@[^\]/]*$", "", node_id) if self.has_groups else node_id
         return {"id": portable(name), "file": os.path.join(self.root, node_id.split("::")[0])}
-
-    def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.File):
-            emit("start", unit="file", **self.identify(collector.nodeid))
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        outcome = failure_of(report) if report.failed else {"outcome": report.outcome}
-        emit("result", unit="file", **self.identify(report.nodeid or "."), **outcome)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
@@ -100,6 +91,22 @@ class Reporter:
         elif REQUEST["done"]:
             done = {test["id"] for test in REQUEST["done"]}
             items[:] = [item for item in items if self.identify(item.nodeid)["id"] not in done]
+
+
+class Reporter(Chooser):
+    """Writes events. Under xdist only the controller has one."""
+
+    def __init__(self, root: str, has_groups: bool) -> None:
+        super().__init__(root, has_groups)
+        self.results: dict[str, dict[str, Any]] = {}
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.File):
+            emit("start", unit="file", **self.identify(collector.nodeid))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        outcome = failure_of(report) if report.failed else {"outcome": report.outcome}
+        emit("result", unit="file", **self.identify(report.nodeid or "."), **outcome)
 
     def pytest_runtest_teardown(self, item: pytest.Item) -> None:
         if REQUEST["stop_at_failure"] and self.results.get(item.nodeid, {}).get("outcome") == "failed":
@@ -205,7 +212,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
     if REQUEST["terse"]:
         # The other styles parse the source of each frame.
         options.update(tbstyle="native", no_summary=True)
-    if SELECTED is not None or TRACER is not None or REQUEST["done"]:
+    if (SELECTED is not None and not REQUEST["keeps_workers"]) or TRACER is not None or REQUEST["done"]:
         options.update(numprocesses=0, dist="no", tx=[])
     vars(config.option).update(
         {name: value for name, value in options.items() if hasattr(config.option, name)}
@@ -216,7 +223,15 @@ def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
         config.pluginmanager.register(
             Reporter(str(config.rootpath), getattr(config.option, "dist", "") == "loadgroup")
         )
+    elif SELECTED is not None:
+        config.pluginmanager.register(Chooser(str(config.rootpath), getattr(config.option, "loadgroup", False)))
     yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection() -> None:
+    if "REDRESS_FOLDER" in os.environ:
+        os.chdir(os.environ["REDRESS_FOLDER"])
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -239,6 +254,15 @@ def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Wrapper:
     report = (yield).get_result()
     if report.failed and call.excinfo is not None:
         report.redress_failure = redress_failure.describe(call.excinfo.value, report.capstderr)
+        if call.when == "teardown":
+            report.redress_failure["torn_down"] = shared_fixture_in(call.excinfo.value)
+
+
+def shared_fixture_in(error: BaseException) -> str | None:
+    """The innermost fixture in the stack, if it outlives one test."""
+    owners = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    fixtures: list[Any] = [it for it in owners if type(it).__name__ == "FixtureDef"]
+    return fixtures[-1].argname if fixtures and fixtures[-1].scope != "function" else None
 
 
 class Untouched(int):

@@ -68,5 +68,7 @@ if CHECKOUT and SCRATCH:
         RedirectingFinder(finder) if "editable" in getattr(finder, "__module__", "") else finder
         for finder in sys.meta_path
     ]
+if "REDRESS_IS_HOOKED" in os.environ:
+    import redress_surroundings  # noqa: F401
 run_hidden_sitecustomize()
 hook_unittest()

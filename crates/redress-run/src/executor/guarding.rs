@@ -6,6 +6,7 @@ use redress_confine::Write;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::redact::{Material, Redactor};
+use redress_core::surroundings::Variation;
 use redress_core::traffic::Level;
 use redress_core::{pattern, signature};
 
@@ -37,6 +38,7 @@ impl Executor<'_> {
         let provisions = self.infrastructure.is_some() || self.kind.name == "tofu";
         match (experiment.purpose, &experiment.code) {
             _ if experiment.is_sealed() || self.unwritten.is_invented => Level::Sealed,
+            _ if self.surroundings.variations().iter().any(Variation::is_sealed) => Level::Sealed,
             (Purpose::FirstRun, Code::Checkout) => Level::Usual,
             _ if provisions => Level::Usual,
             _ => Level::Listed,
@@ -79,7 +81,8 @@ impl Executor<'_> {
         context: &mut RunContext<'_>,
     ) -> Result<Option<Run>> {
         let level = self.level(experiment);
-        if let Some(why) = self.why_unsealable(level, &experiment.tests) {
+        let is_offline = self.surroundings.variations() == [Variation::Offline];
+        if let Some(why) = self.why_unsealable(level, &experiment.tests).filter(|_| !is_offline) {
             let transcript = Transcript::new(experiment, &self.project.checkout);
             let mut run =
                 transcript.finish(&self.failing, &mut self.handles, context.redactor, Default::default());
@@ -93,6 +96,10 @@ impl Executor<'_> {
             if self.must_change_hooks(hooks, &run) || self.unshare(&refusals)? {
                 self.longest_wait = waited;
                 continue;
+            }
+            // To be refused the network is what it is for.
+            if is_offline && refusals.iter().all(|it| it.write.is_none()) {
+                return Ok(Some(run));
             }
             if self.is_first_code(&experiment.code) && self.is_as_at_first(&run) {
                 self.lessons.harmless.extend(refusals.iter().filter_map(|it| it.likeness.clone()));
@@ -196,8 +203,10 @@ impl Executor<'_> {
             let rehearsal =
                 Experiment { purpose: Purpose::Rehearsal, code: Code::Copy, tests: tests.clone() };
             let unwritten = std::mem::replace(&mut self.unwritten, self.first_unwritten.clone());
+            let surroundings = std::mem::take(&mut self.surroundings);
+            self.release = None;
             let run = self.run_guarded(&rehearsal, context)?;
-            self.unwritten = unwritten;
+            (self.unwritten, self.surroundings) = (unwritten, surroundings);
             let why = run.and_then(|run| run.blocked.clone().or_else(|| self.new_failure_in(&run)));
             self.lessons.rehearsed.insert(tests.clone(), why);
             (self.traces, self.screenshots) = pictures;

@@ -5,6 +5,7 @@ mod builds;
 mod guarding;
 mod history;
 mod infrastructure;
+mod machine;
 mod migrations;
 mod narrowing;
 mod own_steps;
@@ -16,6 +17,7 @@ mod sources;
 mod target_run;
 mod targets;
 mod transcript;
+mod varying;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -51,6 +53,7 @@ use crate::runners::{
     versions,
 };
 use crate::scratch::Scratch;
+use crate::surroundings::Surroundings;
 use crate::trace_file::TraceFile;
 use crate::{Error, Result};
 
@@ -114,6 +117,9 @@ pub struct Executor<'a> {
     unwritten: Unwritten,
     first_unwritten: Unwritten,
     trace_options: TraceOptions,
+    /// Those of the run under way.
+    surroundings: Surroundings,
+    release: Option<crate::releases::Release>,
     is_on_production: bool,
     /// The hashes of the experiments so far.
     tried: HashSet<u64>,
@@ -215,6 +221,8 @@ impl<'a> Executor<'a> {
             },
             longest_wait: None,
             trace_options: TraceOptions::default(),
+            surroundings: Surroundings::default(),
+            release: None,
             tried: HashSet::new(),
             traces: HashMap::new(),
             screenshots: HashMap::new(),
@@ -301,7 +309,7 @@ impl<'a> Executor<'a> {
         if is_first_here {
             self.first_unwritten = self.unwritten.clone();
         }
-        let mut run = self.run_guarded(experiment, context)?;
+        let mut run = self.run_varied(experiment, context)?;
         while let (Purpose::Control, Some(control)) = (experiment.purpose, &run)
             && self.is_first_code(&experiment.code)
             && control.blocked.is_none()
@@ -369,7 +377,9 @@ impl<'a> Executor<'a> {
 
     /// Whether it is a copy of what ran first.
     fn is_first_code(&self, code: &Code) -> bool {
-        *code == Code::Copy && self.unwritten == self.first_unwritten
+        *code == Code::Copy
+            && self.unwritten == self.first_unwritten
+            && self.surroundings.variations().is_empty()
     }
 
     fn reproduces(&self, control: &Run) -> bool {

@@ -41,6 +41,9 @@ impl Executor<'_> {
         let probes = self.probes_for(experiment).transpose()?;
         let probed = probes.as_ref().map(|it| Code::Rewritten(it.texts()));
         let mut obstacle = self.stage(probed.as_ref().unwrap_or(&experiment.code))?;
+        if obstacle.is_none() {
+            obstacle = self.swap_release(context)?;
+        }
         let guard = self.guard.start(self.terms(experiment))?;
         if obstacle.is_none() && !self.is_in_checkout(&experiment.code) {
             obstacle = self.builds.build(&guard, context)?;
@@ -172,8 +175,13 @@ impl Executor<'_> {
             scratch.copy_packages()?;
         }
         let why = "a file changed while redress was running".to_owned();
-        Ok((!scratch.become_version(code, &self.unwritten.files, &self.unwritten.undone)?)
-            .then_some(Obstacle { why, failure: None }))
+        Ok((!scratch.become_version(
+            code,
+            &self.unwritten.files,
+            &self.unwritten.undone,
+            self.surroundings.variations(),
+        )?)
+        .then_some(Obstacle { why, failure: None }))
     }
 
     fn attempt(
@@ -189,7 +197,7 @@ impl Executor<'_> {
             Selection::All => self.narrowing.files.clone(),
             Selection::Only(tests) => {
                 let allowed = tests.iter().filter(|test| !self.lessons.barred.contains_key(test));
-                Some(allowed.filter_map(|test| self.handles.get(test)).cloned().collect::<Vec<_>>())
+                Some(self.with_imports(allowed.filter_map(|test| self.handles.get(test)).cloned().collect()))
             }
         };
         let is_search = experiment.purpose.is_search();
@@ -211,6 +219,7 @@ impl Executor<'_> {
                 tests.as_ref().map(|all| all.iter().map(|it| self.retitled.selecting(it)).collect());
             request.tests = selected.as_ref().map(|all| all.iter().collect());
             request.guard = Some(guard.clone());
+            request.surroundings = self.surroundings.clone();
             request.done = transcript.done();
             let done = request.done.len();
             request.failing = self.failing.keys().filter_map(|test| self.handles.get(test)).collect();
@@ -219,7 +228,8 @@ impl Executor<'_> {
                 if experiment.purpose == Purpose::Coverage { self.changed_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;
             request.shares_luck = shares_luck;
-            request.is_terse = is_search;
+            request.is_terse =
+                is_search && !matches!(experiment.purpose, Purpose::Surroundings | Purpose::History);
             request.stops_at_failure = experiment.purpose == Purpose::Mutant;
             request.updates_snapshots = experiment.purpose == Purpose::SnapshotUpdate;
             request.patience = self.patience(experiment.purpose);
@@ -231,7 +241,7 @@ impl Executor<'_> {
                         self.runner.run(&mut request)
                     })?
                 }
-                None => self.runner.run(&mut request)?,
+                None => self.surroundings.during(|| self.runner.run(&mut request))?,
             };
             if self.wants_hooks(guard) {
                 break;

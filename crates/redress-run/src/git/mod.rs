@@ -2,6 +2,7 @@
 
 mod base;
 mod history;
+mod past;
 mod remote;
 mod snapshot;
 mod view;

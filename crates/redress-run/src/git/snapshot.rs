@@ -224,7 +224,7 @@ impl Repository {
     }
 
     /// Writes the commit's version of these files into a folder, through git's filters and line-end settings.
-    fn check_out(
+    pub(super) fn check_out(
         &self,
         commit: &str,
         wanted: &BTreeSet<&PathBuf>,

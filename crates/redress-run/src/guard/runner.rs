@@ -211,6 +211,7 @@ impl Guarded {
         deadline: Instant,
     ) -> Result<Attempt> {
         let mut request = Request {
+            surroundings: outer.surroundings.clone(),
             tests,
             timeout: deadline.saturating_duration_since(Instant::now()),
             guard: None,

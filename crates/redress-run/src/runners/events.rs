@@ -77,6 +77,7 @@ struct TestEvent {
     cause: Option<String>,
     also: Vec<String>,
     actual: String,
+    torn_down: Option<String>,
     frames: Vec<(String, usize)>,
     near_names: Vec<String>,
     lines: Lines,
@@ -116,6 +117,7 @@ pub(super) fn run(
         "done": request.done,
         "updates_snapshots": request.updates_snapshots,
         "trace": request.trace,
+        "keeps_workers": request.keeps_workers(),
         "terse": request.is_terse,
         "stop_at_failure": request.stops_at_failure,
         "changed": request.changed,
@@ -288,8 +290,8 @@ impl<'a> Listener<'a> {
                         detail: event.detail,
                         frames,
                         near_names: event.near_names,
-                        also: Vec::new(),
-                        actual: String::new(),
+                        torn_down: event.torn_down,
+                        ..Failure::default()
                     }
                 }
             };

@@ -122,6 +122,12 @@ impl Runner for Go {
         let launch = self.selection(request.tests.as_deref().unwrap_or_default());
         // Go's own limit names the test that hangs. It is for a whole package, so the whole run counts as one wait.
         let limit = format!("-timeout={}ms", request.patience.as_millis());
+        let launch = match request.is_ordered && request.tests.is_some() {
+            true => launch
+                .without(&["-p=", "-parallel="])
+                .leading_with(["-p=1", "-parallel=1"].map(str::to_owned)),
+            false => launch,
+        };
         let launch = launch.leading_with(["-json".to_owned(), "-count=1".to_owned(), limit]);
         let job = launch.job(&self.project, request).env("GOPROXY", "off");
         let started = Instant::now();

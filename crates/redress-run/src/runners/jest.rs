@@ -49,6 +49,11 @@ impl Runner for Jest {
         let mut job = match &request.tests {
             None => node::job(&launch, &self.project, request)
                 .args((!request.done.is_empty()).then(|| file("testSequencer", "sequencer.cjs"))),
+            Some(tests) if request.keeps_workers() => {
+                node::job(&launch.without(&["-t=", "--testNamePattern=", "--shard="]), &self.project, request)
+                    .args([file("testSequencer", "sequencer.cjs")])
+                    .args(node::name_filter(tests, node::SPACED))
+            }
             Some(tests) => node::job(&launch.without(&REPLACED_IN_SELECTIONS), &self.project, request)
                 .args(["--runInBand".to_owned(), file("testSequencer", "sequencer.cjs")])
                 .args(node::name_filter(tests, node::SPACED)),

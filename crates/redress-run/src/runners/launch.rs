@@ -149,6 +149,7 @@ impl Launch {
         let variables =
             self.env_files.iter().flat_map(|file| file.read(request.root)).chain(self.variables.clone());
         let job = variables.fold(job, |job, (name, value)| job.env(name, value));
+        let job = request.surroundings.around(job, request.root);
         request.guard.iter().fold(job, |job, guard| guard.load_into(job))
     }
 

@@ -96,6 +96,7 @@ fn compile_errors(output: &str, root: &std::path::Path) -> Vec<RawResult> {
         let failure = Failure {
             also: Vec::new(),
             actual: String::new(),
+            torn_down: None,
             kind: "CompileError".to_owned(),
             message,
             detail: found[0].to_owned(),

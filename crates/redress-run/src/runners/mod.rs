@@ -48,6 +48,7 @@ use crate::process::{Finished, Job};
 use crate::recipes::{Invocation, install};
 use crate::scratch::Rewrite;
 use crate::sent::Sent;
+use crate::surroundings::Surroundings;
 use crate::{At, Error, Result};
 
 /// A runner that redress knows.
@@ -242,6 +243,7 @@ pub(crate) struct Request<'a> {
     pub timeout: Duration,
     /// Puts the runner under the guard.
     pub guard: Option<Loader>,
+    pub surroundings: Surroundings,
     pub trace_options: TraceOptions,
     /// Told how many tests have finished.
     pub progress: &'a mut dyn FnMut(usize),
@@ -316,11 +318,17 @@ impl<'a> Request<'a> {
             updates_snapshots: false,
             has_teardown: false,
             guard: None,
+            surroundings: Surroundings::default(),
             trace_options: TraceOptions::default(),
             patience: timeout,
             timeout,
             progress,
         }
+    }
+
+    /// Selected tests run one at a time, unless that is what is varied.
+    pub fn keeps_workers(&self) -> bool {
+        self.surroundings.has(&redress_core::surroundings::Variation::Workers)
     }
 }
 

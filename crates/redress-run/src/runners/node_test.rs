@@ -24,6 +24,9 @@ const UNWANTED: [&str; 5] = [
     "--test-update-snapshots",
 ];
 
+/// The oldest Node that redress drives lacks it.
+const CONCURRENCY: &str = "--test-concurrency";
+
 struct NodeTest {
     project: Project,
     launch: Launch,
@@ -58,6 +61,10 @@ fn options_with_values(launch: &Launch, project: &Project) -> Result<Vec<String>
     if launch.arguments.iter().all(|word| word.starts_with('-')) {
         return Ok(Vec::new());
     }
+    known_options(project)
+}
+
+fn known_options(project: &Project) -> Result<Vec<String>> {
     let help = Job::new("node", &project.home(), Duration::from_secs(20))
         .query()
         .env_remove("NODE_OPTIONS")
@@ -112,6 +119,13 @@ impl Runner for NodeTest {
                 let arguments = self.launch.arguments.iter().flat_map(expand).collect();
                 (Launch { arguments, ..self.launch.clone() }, Vec::new())
             }
+        };
+        let is_in_turn = request.is_ordered
+            && request.tests.is_some()
+            && known_options(&self.project)?.iter().any(|it| it == CONCURRENCY);
+        let launch = match is_in_turn {
+            true => launch.without(&[&format!("{CONCURRENCY}=")]).leading_with([format!("{CONCURRENCY}=1")]),
+            false => launch,
         };
         let reporter = self.project.option_for("test-reporter", "reporter.mjs");
         let entry = self.project.option_for("require", "entry.cjs");

@@ -199,7 +199,8 @@ impl Runner for Playwright {
                     tests.iter().copied().chain(in_whole_files).map(|test| test.key.as_str()).collect();
                 let last_run = serde_json::json!({ "status": "failed", "failedTests": keys });
                 self.project.install("output/.last-run.json", &last_run.to_string())?;
-                let in_turn = (request.is_ordered || tests.len() <= MAX_IN_TURN).then_some("--workers=1");
+                let in_turn = (request.is_ordered || tests.len() <= MAX_IN_TURN && !request.keeps_workers())
+                    .then_some("--workers=1");
                 let launch = self.launch.clone().without(&REPLACED_IN_SELECTIONS);
                 // The files come last, or `--project` would take them for more projects.
                 self.job(&launch, request)

@@ -17,7 +17,7 @@ const FILES: [(&str, &str); 4] = [
     ("plugin/redress_events.py", include_str!("../../embedded/python/redress_events.py")),
     ("plugin/redress_failure.py", include_str!("../../embedded/python/redress_failure.py")),
     ("plugin/redress_watch.py", include_str!("../../embedded/python/redress_watch.py")),
-    ("redirect/sitecustomize.py", include_str!("../../embedded/python/sitecustomize.py")),
+    ("redirect/sitecustomize.py", crate::surroundings::PYTHON_START),
 ];
 
 pub(super) fn install(project: &Project, own: &[(&str, &str)]) -> Result<()> {

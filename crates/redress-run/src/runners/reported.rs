@@ -159,6 +159,7 @@ pub(crate) fn report(record: &Record, handle: Handle, files: &Files) -> RawResul
             frames: frames(problem, files, &handle.path),
             near_names: Vec::new(),
             actual: String::new(),
+            torn_down: None,
             also: problem.also.iter().map(|it| it.message.clone()).collect(),
         }
     });

@@ -46,6 +46,7 @@ pub fn read_error(text: &str, root: &Path, home: &Path) -> Failure {
     Failure {
         also: Vec::new(),
         actual: String::new(),
+        torn_down: None,
         kind: kind.unwrap_or_default(),
         message,
         detail,

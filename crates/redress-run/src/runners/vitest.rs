@@ -58,7 +58,7 @@ impl Runner for Vitest {
         let job = match &request.tests {
             None => node::job(&launch, &self.project, request),
             Some(tests) => node::job(&launch.without(&REPLACED_IN_SELECTIONS), &self.project, request)
-                .args(["--no-file-parallelism"])
+                .args((!request.keeps_workers()).then_some("--no-file-parallelism"))
                 .args(node::name_filter(tests, self.naming)),
         };
         let reporter = self.project.option_for("reporter", "reporter.mjs");

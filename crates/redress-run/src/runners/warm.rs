@@ -42,7 +42,9 @@ impl Warm {
         request: &Request<'_>,
         job: impl Fn(&Launch) -> Job,
     ) -> Option<Launch> {
-        let is_plain = project.command.is_none() && request.root != project.checkout;
+        let is_plain = project.command.is_none()
+            && request.root != project.checkout
+            && request.surroundings.variations().is_empty();
         let rest = usual
             .arguments
             .strip_prefix(&["-m", "pytest"].map(str::to_owned))

@@ -3,6 +3,7 @@
 mod bytecode;
 mod mirror;
 mod sharing;
+mod varied;
 mod versions;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -14,7 +15,9 @@ use bytecode::Bytecode;
 use redress_confine::resolve;
 use redress_core::experiment::Code;
 use redress_core::patch::{self, Texts};
+use redress_core::surroundings::Variation;
 use sharing::Shared;
+pub use varied::copied_though_ignored;
 use versions::Content;
 
 use crate::files::{copy_entry, copy_whole};
@@ -28,6 +31,7 @@ const MAX_REWRITTEN_BYTES: u64 = 1 << 20;
 
 pub struct Scratch<'s> {
     root: PathBuf,
+    repository: &'s Repository,
     checkout: &'s Path,
     snapshot: &'s Snapshot,
     rewrite: Option<Rewrite>,
@@ -35,6 +39,8 @@ pub struct Scratch<'s> {
     overlay: BTreeMap<PathBuf, Content>,
     /// Each file as it was written, to notice what a test did to it.
     stamps: HashMap<PathBuf, Stamp>,
+    /// All that it has as a copy of the working tree.
+    own_files: Vec<PathBuf>,
     folders: HashSet<PathBuf>,
     /// Dependencies and build output, which are not put back between runs.
     unmanaged: HashSet<PathBuf>,
@@ -69,6 +75,8 @@ impl<'s> Scratch<'s> {
         let (overlay, stamps, folders, unmanaged, withheld, shared, copied, bytecode) = Default::default();
         let mut scratch = Self {
             root,
+            repository,
+            own_files: Vec::new(),
             checkout,
             snapshot,
             rewrite,
@@ -109,6 +117,7 @@ impl<'s> Scratch<'s> {
                 }
             }
         }
+        scratch.own_files = scratch.stamps.keys().cloned().collect();
         if let Some(link) = mirror::link_outer_dependencies(checkout, parent)? {
             scratch.note_link(&link, None);
         }
@@ -144,15 +153,17 @@ impl<'s> Scratch<'s> {
         code: &Code,
         unwritten: &Texts,
         undone: &[redress_core::change::Hunk],
+        variations: &[Variation],
     ) -> Result<bool> {
-        let Some(mut overlay) =
-            versions::overlay(code, unwritten, undone, self.snapshot, &|path| self.original(path))?
-        else {
-            return Ok(false);
+        let overlay = match code {
+            Code::Past { commit, since, undone } => Some(self.past(commit, since.as_deref(), undone)?),
+            _ => versions::overlay(code, unwritten, undone, self.snapshot, &|path| self.original(path))?,
         };
+        let Some(mut overlay) = overlay else { return Ok(false) };
         if *code == Code::FreshBase {
             overlay.extend(self.leftovers.iter().map(|path| (path.clone(), Content::Base)));
         }
+        self.vary(&mut overlay, variations);
         let mut stale = self.tidy();
         // Python keeps the bytecode of a linked module beside the link.
         if self.overlay != overlay {
@@ -200,6 +211,16 @@ impl<'s> Scratch<'s> {
         if is_changed { self.snapshot.head_folder.join(path) } else { self.checkout.join(path) }
     }
 
+    /// The file that gives a version's content, or at least its mode.
+    fn source(&self, path: &Path, content: Option<&Content>) -> Option<PathBuf> {
+        match content {
+            Some(Content::Absent) => None,
+            Some(Content::Base) => Some(self.snapshot.base_folder.join(path)),
+            Some(Content::Of(file)) => Some(file.clone()),
+            Some(Content::Bytes(_)) | None => Some(self.original(path)),
+        }
+    }
+
     /// Copies a file, or a whole folder such as a submodule.
     fn take_in(&mut self, path: &Path) -> Result<()> {
         interrupt::check()?;
@@ -213,10 +234,7 @@ impl<'s> Scratch<'s> {
 
     fn write(&mut self, path: &Path) -> Result<()> {
         let target = self.root.join(path);
-        let source = match self.overlay.get(path) {
-            Some(Content::Base) => self.snapshot.base_folder.join(path),
-            _ => self.original(path),
-        };
+        let Some(source) = self.source(path, self.overlay.get(path)) else { return Ok(()) };
         let copy = self.copied.iter().rfind(|place| path.starts_with(place)).cloned();
         let source = if copy.as_deref() == Some(path) { resolve(&source) } else { source };
         if self.is_behind_link(path) {
@@ -228,7 +246,10 @@ impl<'s> Scratch<'s> {
             content.as_ref(),
         ) {
             (None, Some(Content::Bytes(bytes))) => {
-                fs::write(&target, bytes).and_then(|()| target.metadata()).at("write", &target)?
+                let made = fs::create_dir_all(target.parent().unwrap_or(&self.root));
+                made.and_then(|()| fs::write(&target, bytes))
+                    .and_then(|()| target.metadata())
+                    .at("write", &target)?
             }
             (None, _) => return Ok(()),
             (Some(entry), content) => {

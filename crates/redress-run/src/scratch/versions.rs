@@ -17,9 +17,12 @@ pub enum Content {
     /// As at the base, which may be absent.
     Base,
     Bytes(Vec<u8>),
+    /// As this file, which may be absent.
+    Of(PathBuf),
+    Absent,
 }
 
-type Overlay = BTreeMap<PathBuf, Content>;
+pub type Overlay = BTreeMap<PathBuf, Content>;
 
 /// `original` gives the place of a file's working-tree version. `None` if an edit does not apply.
 pub fn overlay(
@@ -33,6 +36,8 @@ pub fn overlay(
     let all = snapshot.change.hunks();
     let mut undone: Vec<&Hunk> = match code {
         Code::Checkout | Code::Copy | Code::Migrated(_) | Code::Edited(_) | Code::Rewritten(_) => Vec::new(),
+        // The first is taken apart before it gets here, and the second has an overlay of its own.
+        Code::Varied(..) | Code::Past { .. } => Vec::new(),
         Code::Base | Code::FreshBase => all.collect(),
         Code::BaseTests => all.filter(|hunk| hunk.side == Side::Test).collect(),
         Code::BaseCode => all.filter(|hunk| hunk.side != Side::Test).collect(),
@@ -70,7 +75,7 @@ pub fn overlay(
     let Code::Edited(edits) = code else { return Ok(Some(overlay)) };
     let read = |path: &str| match overlay.get(Path::new(path)) {
         Some(Content::Bytes(bytes)) => Some(bytes.clone()),
-        Some(Content::Base) => None,
+        Some(_) => None,
         None => fs::read(original(Path::new(path))).ok(),
     };
     Ok(edited(edits, &read).map(|edited| overlay.into_iter().chain(edited).collect()))

@@ -98,6 +98,8 @@ pub struct Classification {
     pub other_culprits: Vec<Culprit>,
     /// The test after which this one fails, or without which it does.
     pub polluter: Option<String>,
+    /// What the failure turns on, where that is not only a line of the change.
+    pub factor: Option<redress_core::finding::Reason>,
     /// What would settle the verdict. Always present at low confidence.
     pub missing_evidence: Option<String>,
     /// A shell command, to be run from the repository's root. Empty if the test's runner is not known.

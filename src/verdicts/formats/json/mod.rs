@@ -101,6 +101,7 @@ fn classification(mut finding: Finding, cause: usize) -> Classification {
         culprit: finding.culprit.map(culprit),
         other_culprits: finding.other_culprits.into_iter().map(culprit).collect(),
         polluter: finding.polluter.map(|test| test.0),
+        factor: finding.factor,
         missing_evidence: finding.missing_evidence,
         reproduce: finding.reproduce,
         cause,

@@ -101,6 +101,8 @@ fn finding((position, mut it): (usize, Classification)) -> Result<Finding, Strin
         culprit: it.culprit.map(culprit),
         other_culprits: it.other_culprits.into_iter().map(culprit).collect(),
         polluter: it.polluter.map(TestId),
+        factor: it.factor,
+        fails_with: Vec::new(),
         reproduce_with: Vec::new(),
         reproduce: it.reproduce,
         observations: it

@@ -95,6 +95,7 @@ impl Build {
         let first = Failure {
             also: Vec::new(),
             actual: String::new(),
+            torn_down: None,
             kind: "CompileError".to_owned(),
             message: text(&error["message"]).to_owned(),
             near_names: names.filter(|name| identifier.is_match(name)).map(str::to_owned).collect(),

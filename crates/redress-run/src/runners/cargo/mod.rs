@@ -88,7 +88,12 @@ impl Runner for Cargo {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
         let deadline = Instant::now() + request.timeout;
         let mut whole: Option<Attempt> = None;
-        for (launch, harness) in self.invocations(request.tests.as_deref()) {
+        for (launch, mut harness) in self.invocations(request.tests.as_deref()) {
+            if request.keeps_workers()
+                && !self.harness_arguments.iter().any(|it| it.starts_with("--test-threads"))
+            {
+                harness.retain(|it| it != "--test-threads=1");
+            }
             let mut attempt = self.invoke(&launch, &harness, request, deadline)?;
             if let Some(earlier) = whole {
                 attempt.reports.splice(..0, earlier.reports);

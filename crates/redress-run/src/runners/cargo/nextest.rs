@@ -120,7 +120,10 @@ impl Runner for Nextest {
         let project = &self.project;
         let settings = project.install("nextest.toml", &self.settings(request)?)?;
         let (launch, for_tests) = self.selection(request.tests.as_deref().unwrap_or_default());
-        let launch = launch.without(&["--config-file="]);
+        let mut launch = launch.without(&["--config-file="]);
+        launch.arguments.retain(|it| {
+            it != "--test-threads=1" || !request.keeps_workers() || self.launch.arguments.contains(it)
+        });
         let job = in_tree(launch.job(project, request), project, &self.workspace, request)
             .args([format!("--config-file={}", settings.display())])
             .args(["--retries=0", "--no-tests=pass"])

@@ -223,6 +223,7 @@ impl Places<'_> {
         Failure {
             also: Vec::new(),
             actual: String::new(),
+            torn_down: None,
             kind: kind.to_owned(),
             message: message.to_owned(),
             detail: detail.trim().to_owned(),

@@ -85,6 +85,7 @@ impl Tofu {
         Failure {
             also: Vec::new(),
             actual: String::new(),
+            torn_down: None,
             kind: kind.to_owned(),
             detail: message.clone(),
             message,

@@ -1,0 +1,95 @@
+//! For a test that fails at times: is there a seed, or a load, with which it fails every time?
+
+use super::causes::MAX_SEARCHES;
+use super::flip::{Flip, like_failure, varied};
+use super::{Behaviour, Case, Lookup, Step};
+use crate::change::Side;
+use crate::experiment::{Code, Purpose};
+use crate::surroundings::{Clues, Variation, load};
+
+/// So many runs must agree on either side. A coin does that once in 256 tries.
+const CONFIRMATIONS: usize = 4;
+
+pub fn pin_down<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    let is_due = |case: &&mut Case<'e>| {
+        case.behaviour == Behaviour::Intermittent
+            && case.runs_in_copy
+            && case.distrust.is_none()
+            && !(case.is_new_race() && lookup.evidence.change.touches(Side::Application))
+    };
+    for case in cases.iter_mut().filter(is_due).take(MAX_SEARCHES) {
+        let is_timed = Clues::new(lookup.evidence, case.result, case.failure, false)
+            .is_some_and(|it| load::is_hinted(&it));
+        case.flip = match by_seed(lookup, case)? {
+            None if is_timed => by_load(lookup, case)?,
+            found => found,
+        };
+    }
+    Ok(())
+}
+
+/// `None` if it neither passed nor failed as it does.
+fn passes<'e>(
+    lookup: &Lookup<'e>,
+    case: &Case<'e>,
+    variations: &[Variation],
+    nth: usize,
+) -> Step<Option<bool>> {
+    let code = varied(Code::Copy, variations);
+    let run = lookup.own_run(Purpose::Surroundings, &code, case, nth)?;
+    Ok(if run.passed(case.id()) { Some(true) } else { like_failure(case, run).map(|_| false) })
+}
+
+fn by_seed<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Flip>> {
+    let seeds = |seed| -> Vec<Variation> {
+        let both = [Variation::HashSeed(seed), Variation::RandomSeed(seed)];
+        both.into_iter().filter(|it| it.is_possible(lookup.evidence)).collect()
+    };
+    let (mut bad, mut good) = (None, None);
+    for seed in (1..=lookup.affordable(12, 0, 24) as u32).filter(|it| !seeds(*it).is_empty()) {
+        match passes(lookup, case, &seeds(seed), 0)? {
+            Some(true) => good = good.or(Some(seed)),
+            Some(false) => bad = bad.or(Some(seed)),
+            None => return Ok(None),
+        }
+        if good.is_some() && bad.is_some() {
+            break;
+        }
+    }
+    let (Some(bad), Some(good)) = (bad.map(seeds), good.map(seeds)) else { return Ok(None) };
+    let always = |variations: &[Variation], outcome: bool| -> Step<bool> {
+        for nth in 0..=CONFIRMATIONS {
+            if passes(lookup, case, variations, nth)? != Some(outcome) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    if !always(&bad, false)? || !always(&good, true)? {
+        return Ok(None);
+    }
+    // With the good seed's hash and the bad one's random numbers, it shows which of the two it goes by.
+    let own = match (&bad[..], &good[..]) {
+        ([_, random], [hash, _]) => {
+            usize::from(passes(lookup, case, &[hash.clone(), random.clone()], 0)? == Some(false))
+        }
+        _ => 0,
+    };
+    let fails_with = if always(&bad[own..=own], false)? { bad[own..=own].to_vec() } else { bad };
+    Ok(Some(Flip { fails_with, passes_with: good[own..=own].to_vec(), partners: Vec::new() }))
+}
+
+fn by_load<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Flip>> {
+    const LUCK: f64 = 0.01;
+    let rate = case.head.failed as f64 / case.head.runs() as f64;
+    let runs = (LUCK.log(rate).ceil() as usize).max(3);
+    if runs > lookup.affordable(15, 0, 7) {
+        return Ok(None);
+    }
+    for nth in 0..runs {
+        if passes(lookup, case, &[Variation::Load], nth)? != Some(false) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(Flip { fails_with: vec![Variation::Load], ..Flip::default() }))
+}

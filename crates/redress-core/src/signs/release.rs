@@ -1,0 +1,42 @@
+//! No commit is known to pass the test, and its failure points to a package whose version is not pinned.
+
+use super::{Found, Sign, Subject};
+use crate::evidence::Evidence;
+use crate::machine::Package;
+use crate::plan::Case;
+use crate::plan::releases::{Pointer, suspects};
+use crate::text::clip;
+
+pub fn suspect<'e>(evidence: &'e Evidence, case: &Case<'_>) -> Option<(Pointer, &'e Package)> {
+    let has_never_passed = case.past.as_ref().is_some_and(|it| !it.passed_before);
+    let is_telling = |(pointer, it): &(Pointer, &Package)| *pointer < Pointer::Import || it.locked.is_some();
+    suspects(evidence, case).into_iter().find(is_telling).filter(|_| has_never_passed && case.flip.is_none())
+}
+
+pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
+    let (pointer, Package { name, installed, locked, required, .. }) = suspect(evidence, case)?;
+    let what = if case.failure.kind.ends_with("Warning") {
+        "The suite turns warnings into errors, and this one"
+    } else {
+        "The error"
+    };
+    let how = match pointer {
+        Pointer::Stack => format!("{what} comes through"),
+        Pointer::Message => format!("{what} names"),
+        Pointer::FailingLine => format!("{what} is on a line that uses"),
+        Pointer::Import => "The code imports".to_owned(),
+    };
+    let version = match (locked, required) {
+        (Some(locked), _) => format!("though the project locks version {locked}"),
+        (None, Some(range)) if !range.is_empty() => {
+            format!("and the project allows any release in `{}`", clip(range, 30))
+        }
+        _ => "whose version the project does not pin".to_owned(),
+    };
+    let question = match evidence.machine.as_ref().is_some_and(|it| it.may_install) {
+        true => format!("The release of {name} with which the test last passed. None that was tried passes."),
+        false => format!("A run with an older release of {name}: triage again with --install."),
+    };
+    let fact = format!("No commit passes it here. {how} {name} {installed}, {version}.");
+    Some(Sign::SuspectedRelease.shown_by(fact).advising("Suspect a new release.").asking(question))
+}

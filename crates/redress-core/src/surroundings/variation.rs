@@ -1,0 +1,219 @@
+//! One change to a test's surroundings.
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::Evidence;
+use crate::machine::Machine;
+
+/// The kind of thing that decides a test's outcome.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Factor {
+    TimeZone,
+    Locale,
+    Encoding,
+    Clock,
+    HashSeed,
+    RandomSeed,
+    /// Tests that run at the same time.
+    Parallel,
+    /// What another test file does as it is imported.
+    Import,
+    /// The teardown of a fixture that other tests share.
+    Teardown,
+    CpuLoad,
+    WorkingFolder,
+    LineEnds,
+    /// A file that a clean checkout lacks.
+    UncommittedFile,
+    Variable,
+    Network,
+    DataRace,
+    Dependency,
+    /// A commit before the change.
+    Commit,
+    /// A float's last digits.
+    Rounding,
+    /// From a later release.
+    #[serde(other)]
+    Other,
+}
+
+impl Factor {
+    pub fn name(self) -> String {
+        serde_json::to_value(self)
+            .ok()
+            .and_then(|name| Some(name.as_str()?.replace('_', " ")))
+            .unwrap_or_default()
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::TimeZone => "the time zone",
+            Self::Locale => "the locale",
+            Self::Encoding => "the default text encoding",
+            Self::Clock => "the date or time of day",
+            Self::HashSeed => "the hash seed, which orders a set",
+            Self::RandomSeed => "the random seed",
+            Self::Parallel => "parallel runs",
+            Self::Import => "another file's import",
+            Self::Teardown => "a teardown",
+            Self::CpuLoad => "timing under CPU load",
+            Self::WorkingFolder => "the working folder",
+            Self::LineEnds => "the files' line ends",
+            Self::UncommittedFile => "a file that is not committed",
+            Self::Variable => "an environment variable",
+            Self::Network => "the network",
+            Self::DataRace => "the race detector",
+            Self::Dependency => "a dependency's release",
+            Self::Commit => "an earlier commit",
+            Self::Rounding => "rounding",
+            Self::Other => "something else",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Variation {
+    TimeZone(String),
+    Locale(String),
+    /// Python's default is UTF-8, or else ASCII.
+    Utf8(bool),
+    /// It starts at this moment, in RFC 3339, and runs on.
+    Clock(String),
+    HashSeed(u32),
+    RandomSeed(u32),
+    /// The selected tests get the workers that the whole suite has.
+    Workers,
+    /// This test file is imported too, and none of its tests runs.
+    Import(String),
+    Load,
+    /// Relative to the repository.
+    Folder(String),
+    /// Text files have CRLF, or else LF.
+    Crlf(bool),
+    Without(String),
+    /// Set to this, or unset.
+    Variable(String, Option<String>),
+    EmptyHome,
+    /// Sealed, and nothing else.
+    Offline,
+    RaceDetector,
+    /// The newest release of a package in this range, which is a version or starts with `<`.
+    Release(String, String),
+}
+
+impl Variation {
+    pub fn factor(&self) -> Factor {
+        match self {
+            Self::TimeZone(_) => Factor::TimeZone,
+            Self::Locale(_) => Factor::Locale,
+            Self::Utf8(_) => Factor::Encoding,
+            Self::Clock(_) => Factor::Clock,
+            Self::HashSeed(_) => Factor::HashSeed,
+            Self::RandomSeed(_) => Factor::RandomSeed,
+            Self::Workers => Factor::Parallel,
+            Self::Import(_) => Factor::Import,
+            Self::Load => Factor::CpuLoad,
+            Self::Folder(_) => Factor::WorkingFolder,
+            Self::Crlf(_) => Factor::LineEnds,
+            Self::Without(_) => Factor::UncommittedFile,
+            Self::Variable(..) | Self::EmptyHome => Factor::Variable,
+            Self::Offline => Factor::Network,
+            Self::RaceDetector => Factor::DataRace,
+            Self::Release(..) => Factor::Dependency,
+        }
+    }
+
+    /// Those that it sets or unsets, if that is all it takes.
+    pub fn variables(&self) -> Vec<(String, Option<String>)> {
+        let set = |name: &str, value: &str| (name.to_owned(), Some(value.to_owned()));
+        match self {
+            Self::TimeZone(zone) => vec![set("TZ", zone)],
+            Self::Locale(locale) => vec![set("LC_ALL", locale), set("LANG", locale)],
+            Self::Utf8(true) => vec![set("PYTHONUTF8", "1"), set("PYTHONIOENCODING", "utf-8")],
+            Self::Utf8(false) => {
+                vec![set("LC_ALL", "C"), set("PYTHONUTF8", "0"), set("PYTHONCOERCECLOCALE", "0")]
+            }
+            Self::HashSeed(seed) => vec![set("PYTHONHASHSEED", &seed.to_string())],
+            Self::Variable(name, value) => vec![(name.clone(), value.clone())],
+            Self::RaceDetector => vec![set("GOFLAGS", "-race")],
+            _ => Vec::new(),
+        }
+    }
+
+    /// It may turn a test on other data than its own, as a default database or the rows that a later date expires.
+    pub fn is_sealed(&self) -> bool {
+        use Variation::*;
+        matches!(self, Clock(_) | Folder(_) | Without(_) | Variable(..) | EmptyHome | Offline | Release(..))
+    }
+
+    pub(crate) fn is_possible(&self, evidence: &Evidence) -> bool {
+        let Some(machine) = &evidence.machine else { return false };
+        let runner = evidence.suite.runner.as_str();
+        let is_python = matches!(runner, "pytest" | "unittest" | "django");
+        let is_node = matches!(runner, "jest" | "vitest" | "mocha" | "node");
+        let is_within_reach = match self {
+            Self::Utf8(_) | Self::HashSeed(_) => is_python,
+            Self::Clock(_) | Self::RandomSeed(_) | Self::EmptyHome | Self::Release(..) => {
+                is_python || is_node
+            }
+            Self::Folder(_) => runner == "pytest" || is_node,
+            Self::Import(_) => runner == "pytest",
+            Self::Workers => matches!(
+                runner,
+                "pytest" | "jest" | "vitest" | "node" | "go" | "cargo" | "nextest" | "playwright"
+            ),
+            Self::RaceDetector => runner == "go",
+            _ => true,
+        };
+        is_within_reach
+            && (!self.is_sealed() || machine.can_seal && evidence.suite.allows_trial_edits)
+            && self.variables().iter().all(|(name, _)| !machine.pinned.contains(name))
+    }
+
+    /// What this machine has in its place, where a command can say that.
+    pub(crate) fn as_it_is(&self, machine: &Machine) -> Option<Self> {
+        let value = |name: &str| machine.set.get(name).cloned().flatten();
+        match self {
+            Self::TimeZone(_) => Some(Self::TimeZone(machine.time_zone.clone())),
+            Self::Locale(_) => super::locale::current(machine).map(Self::Locale),
+            Self::HashSeed(_) => value("PYTHONHASHSEED")?.parse().ok().map(Self::HashSeed),
+            Self::Variable(name, None) => Some(Self::Variable(name.clone(), Some(value(name)?))),
+            Self::Variable(name, Some(_)) => Some(Self::Variable(name.clone(), value(name))),
+            _ => None,
+        }
+    }
+
+    /// To follow "passes" or "fails".
+    pub fn describe(&self) -> String {
+        match self {
+            Self::TimeZone(zone) => format!("with TZ={zone}"),
+            Self::Locale(locale) => format!("with LC_ALL={locale}"),
+            Self::Utf8(is_utf8) => {
+                format!("with {} as the default encoding", if *is_utf8 { "UTF-8" } else { "ASCII" })
+            }
+            Self::Clock(moment) => {
+                format!("with the clock set to {}", moment.replace('T', " ").replace(":00Z", " UTC"))
+            }
+            Self::HashSeed(seed) => format!("with PYTHONHASHSEED={seed}"),
+            Self::RandomSeed(seed) => format!("with the random seed {seed}"),
+            Self::Workers => "in parallel".to_owned(),
+            Self::Import(path) => format!("once {path} is imported"),
+            Self::Load => "with every CPU busy".to_owned(),
+            Self::Folder(folder) if folder.is_empty() => "when run from the repository's root".to_owned(),
+            Self::Folder(folder) => format!("when run from {folder}/"),
+            Self::Crlf(is_crlf) => format!("with {} line ends", if *is_crlf { "CRLF" } else { "LF" }),
+            Self::Without(path) => format!("without {path}"),
+            Self::Variable(name, Some(value)) => format!("with {name}={value}"),
+            Self::Variable(name, None) => format!("with {name} unset"),
+            Self::EmptyHome => "with an empty HOME".to_owned(),
+            Self::Offline => "with no network and no writes outside the project".to_owned(),
+            Self::RaceDetector => "under the race detector".to_owned(),
+            Self::Release(name, range) => format!("with {name} {range}"),
+        }
+    }
+}
