@@ -162,7 +162,7 @@ impl<'w> Engine<'w> {
     /// Has it look beyond the change for the causes of the failures so far. `told` is what only the job knows.
     pub fn look_around(
         &mut self,
-        executor: &Executor<'_>,
+        executor: &mut Executor<'_>,
         inquiry: &mut Inquiry,
         told: &Machine,
     ) -> Result<()> {

@@ -267,6 +267,23 @@ fn a_missing_program_or_variable_is_seen_behind_the_projects_own_error() {
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
+fn a_host_or_program_whose_lack_is_swallowed_is_named() {
+    let port = crate::playwright::free_port();
+    let tests = format!(
+        "import contextlib, socket, subprocess\n\n\n\
+        def test_script():\n    assert subprocess.run(['sh', 'check.sh'], capture_output=True).stdout == b'ok'\n\n\n\
+        def test_rates():\n    with contextlib.suppress(OSError):\n        return socket.create_connection(('127.0.0.1', {port})).close()\n    assert not 'no rates'\n"
+    );
+    let triaged =
+        python(&[("test_a.py", &tests), ("check.sh", "no-such-checker data 2>/dev/null && printf ok\n")])
+            .triage(&["--against=main"]);
+    let lacking = "ENVIRONMENT_ISSUE low pre-existing";
+    assert_eq!(expect(&triaged, "script", lacking, "program")["factor"]["detail"], "no-such-checker");
+    expect(&triaged, "rates", lacking, "network");
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
 fn a_new_release_is_suspected_and_with_install_proved() {
     let test = "import tinyweb\n\n\ndef test_client():\n    tinyweb.client(app=1)\n";
     let project =
@@ -287,10 +304,7 @@ fn a_new_release_is_suspected_and_with_install_proved() {
     );
     let project =
         project.env("VIRTUAL_ENV", &environment).env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", &outside);
-    let project = project
-        .env("UV_OFFLINE", "1")
-        .env("UV_FIND_LINKS", &outside)
-        .program("pip", r#"exec python -m pip "$@""#);
+    let project = project.env("UV_OFFLINE", "1").env("UV_FIND_LINKS", &outside);
     project.shell("python -m pip install tinyweb");
     let suspected = project.triage(&["--against=main"]);
     assert_eq!(

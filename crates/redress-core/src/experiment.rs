@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use crate::change::Hunk;
-use crate::machine::PastHunk;
+use crate::machine::{PastHunk, Sought};
 use crate::outcome::{Location, TestId, TestResult};
 use crate::surroundings::Variation;
 
@@ -199,6 +199,9 @@ pub struct Run {
     /// The version of the package whose release was varied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub installed: Option<String>,
+    /// Only where that was watched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sought: Vec<Sought>,
     #[serde(skip)]
     positions: OnceLock<HashMap<TestId, usize>>,
 }
@@ -206,7 +209,7 @@ pub struct Run {
 impl Run {
     pub fn new(experiment: Experiment, results: Vec<TestResult>, millis: u64) -> Self {
         let (cut_short, foreign_code, borrowed, blocked, coverage, positions) = Default::default();
-        let (past_hunks, installed) = Default::default();
+        let (past_hunks, installed, sought) = Default::default();
         Self {
             experiment,
             results,
@@ -218,6 +221,7 @@ impl Run {
             coverage,
             past_hunks,
             installed,
+            sought,
             positions,
         }
     }

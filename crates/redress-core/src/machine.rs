@@ -24,6 +24,8 @@ pub struct Machine {
     pub pinned: Vec<String>,
     /// Those that the project looks for or starts, and that are not on `PATH`.
     pub absent_programs: Vec<String>,
+    /// Its own code asks for the time.
+    pub reads_clock: bool,
     /// Files and folders that a clean checkout would lack.
     pub uncommitted: Vec<String>,
     /// The base, or without one `HEAD`, then each first parent.
@@ -56,8 +58,18 @@ pub struct Package {
     pub module: String,
     pub installed: String,
     pub locked: Option<String>,
+    /// The modules of those among the others that need it.
+    pub needed_by: Vec<String>,
     /// The range that the project asks for, if it names the package.
     pub required: Option<String>,
+}
+
+/// What a run looked for in vain.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sought {
+    Program(String),
+    Host(String),
 }
 
 /// A hunk of an earlier commit.

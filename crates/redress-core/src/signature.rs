@@ -15,7 +15,7 @@ const RUNS_TO_FIX_A_DATE: usize = 3;
 /// The message without what differs from run to run: addresses, times, ports and temporary paths.
 fn steady_text(text: &str) -> String {
     let volatile = pattern!(
-        r#"(?<value>['"][\d.]+ ?m?s['"])|0x[0-9a-fA-F]+|\d+(\.\d+)? ?m?s\b|:\d{4,5}\b|\S*/(tmp|T)/\S+|\d{4}-\d\d-\d\d[T ][\d:.]+|\d{9,}"#
+        r#"(?<value>['"][\d.]+ ?m?s['"])|0x[0-9a-fA-F]+|\d+(\.\d+)? ?m?s\b|:\d{4,5}\b|\S*/(tmp|T)/\S+|\d{4}[-/]\d\d[-/]\d\d[T ][\d:.]+|\d{9,}"#
     );
     // A time in quotes is a value that the test compares.
     let mask = |found: &regex::Captures<'_>| found.name("value").map_or("#", |it| it.as_str()).to_owned();
@@ -74,7 +74,7 @@ pub fn same_failure(known: &[&Failure], other: &Failure) -> bool {
     }
     // A date that every rerun has is a value, and not the clock's.
     let dates = |it: &Failure| -> HashSet<String> {
-        let date = pattern!(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+");
+        let date = pattern!(r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:[\d.]+");
         [&it.message, &it.actual]
             .into_iter()
             .flat_map(|it| date.find_iter(it))

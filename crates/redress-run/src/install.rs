@@ -27,12 +27,9 @@ pub fn run(root: &Path, step: &Step, deadline: Instant, rules: &Rules) -> Result
     };
     let mut job = with_tools(shell(&step.command), &home);
     // Packages never go into the system's Python.
-    if step.command.contains("pip")
-        && !step.command.starts_with("pipenv")
-        && std::env::var_os("VIRTUAL_ENV").is_none()
-    {
-        let environment = home.join(".venv");
-        if !environment.exists() {
+    if step.command.contains("pip") && !step.command.starts_with("pipenv") {
+        let environment = std::env::var_os("VIRTUAL_ENV").map_or(home.join(".venv"), Into::into);
+        if !environment.exists() && environment == home.join(".venv") {
             finish(shell("python3 -m venv .venv"), "python3 -m venv .venv")?;
             std::fs::write(environment.join(".gitignore"), "*\n").at("write in", &environment)?;
         }

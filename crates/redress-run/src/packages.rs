@@ -36,6 +36,26 @@ pub(crate) fn of_python(folder: &Path) -> Vec<Package> {
     found
 }
 
+/// Those of a folder of Python's whose modules are used, and those that they need.
+pub(crate) fn used_in(folder: &Path, is_used: &dyn Fn(&str) -> bool) -> Vec<Package> {
+    let mut all = of_python(folder);
+    let plain = |name: &str| name.replace(['_', '.'], "-").to_lowercase();
+    let used = Vec::from_iter(all.iter().filter(|it| is_used(&it.module) && it.name != "pytest").cloned());
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let name = plain(entry.file_name().to_string_lossy().split('-').next().unwrap_or_default());
+        let Some(user) = used.iter().find(|it| plain(&it.name) == name) else { continue };
+        for needed in
+            pattern!(r"(?m)^Requires-Dist: ([\w.-]+)").captures_iter(&text_of(entry.path().join("METADATA")))
+        {
+            all.iter_mut()
+                .filter(|it| plain(&it.name) == plain(&needed[1]))
+                .for_each(|it| it.needed_by.push(user.module.clone()));
+        }
+    }
+    all.retain(|it| is_used(&it.module) || !it.needed_by.is_empty());
+    all
+}
+
 /// The version of the package in this folder.
 pub(crate) fn of_node(folder: &Path) -> Option<String> {
     Some(

@@ -3,14 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use redress_core::machine::Sought;
+use redress_core::redact::{Material, Redactor};
 use redress_core::surroundings::Variation;
 
 use crate::process::{Job, quote};
-use crate::{At, Result};
+use crate::{At, Result, platform, text_of};
 
 const PYTHON_HOOK: &str = include_str!("../embedded/python/redress_surroundings.py");
 const NODE_HOOK: &str = include_str!("../embedded/node/surroundings.cjs");
 pub(crate) const PYTHON_START: &str = include_str!("../embedded/python/sitecustomize.py");
+/// A line for each host or program that a watched run looked for in vain.
+const SOUGHT: &str = "sought.txt";
+const MAX_SOUGHT: usize = 10;
 const BUSY_THREADS_A_CORE: usize = 8;
 
 #[derive(Clone, Default)]
@@ -26,6 +31,7 @@ impl Surroundings {
     /// `folder` is one of redress's own.
     pub(crate) fn new(variations: &[Variation], folder: &Path) -> Result<Self> {
         std::fs::remove_dir_all(folder.join("home")).ok();
+        std::fs::remove_file(folder.join(SOUGHT)).ok();
         std::fs::create_dir_all(folder.join("home")).at("create", folder)?;
         for (name, text) in [("redress_surroundings.py", PYTHON_HOOK), ("surroundings.cjs", NODE_HOOK)] {
             std::fs::write(folder.join(name), text).at("write in", folder)?;
@@ -37,6 +43,27 @@ impl Surroundings {
     pub fn for_any_command(variations: &[Variation], folder: &Path) -> Result<Self> {
         std::fs::write(folder.join("sitecustomize.py"), PYTHON_START).at("write in", folder)?;
         Self::new(variations, folder)
+    }
+
+    /// In a watched run, each of these notes that it was called, and fails as it would have. A shell tells nobody.
+    pub(crate) fn stand_in_for(&self, programs: &[String]) -> Result<()> {
+        let folder = self.folder.join("programs");
+        for name in programs.iter().filter(|_| self.has(&Variation::Watched)) {
+            let script = format!("#!/bin/sh\necho program {} >>\"$REDRESS_SOUGHT\"\nexit 127\n", quote(name));
+            std::fs::create_dir_all(&folder)
+                .and_then(|()| platform::write_program(&folder.join(name), &script))
+                .at("write in", &folder)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn sought(&self, redactor: &mut Redactor) -> Vec<Sought> {
+        let notes = redactor.redact(&text_of(self.folder.join(SOUGHT)), Material::Output);
+        let note = |line: &str| match line.split_once(' ')? {
+            ("program", name) => Some(Sought::Program(name.to_owned())),
+            (_, name) => Some(Sought::Host(name.to_owned())),
+        };
+        notes.lines().filter_map(note).take(MAX_SOUGHT).collect()
     }
 
     pub(crate) fn variations(&self) -> &[Variation] {
@@ -51,7 +78,8 @@ impl Surroundings {
     pub fn around(&self, mut job: Job, root: &Path) -> Job {
         let mut is_hooked = self.packages.is_some();
         for variation in &self.variations {
-            is_hooked |= matches!(variation, Variation::Clock(_) | Variation::RandomSeed(_));
+            is_hooked |=
+                matches!(variation, Variation::Clock(_) | Variation::RandomSeed(_) | Variation::Watched);
             job = match variation {
                 Variation::Clock(moment) => {
                     let offset = moment.parse().map(|it| jiff::Timestamp::now().duration_until(it));
@@ -62,6 +90,9 @@ impl Surroundings {
                 Variation::EmptyHome => {
                     job.env("HOME", self.folder.join("home")).env_remove("XDG_CONFIG_HOME")
                 }
+                Variation::Watched => job
+                    .env("REDRESS_SOUGHT", self.folder.join(SOUGHT))
+                    .prepend("PATH", [self.folder.join("programs")]),
                 Variation::RaceDetector => job.add_options("GOFLAGS", "-race"),
                 _ => variation.variables().into_iter().fold(job, |job, (name, value)| match value {
                     Some(value) => job.env(name, value),

@@ -125,7 +125,7 @@ fn investigate<'w>(
         let left = engine.budget.left();
         engine.budget.deadline -= left.saturating_sub(left.div_f64(shares(engine)));
     }
-    engine.look_around(&executor, &mut inquiry, told)?;
+    engine.look_around(&mut executor, &mut inquiry, told)?;
     let mut underway = Underway { executor, inquiry, screenshots };
     underway.proceed(engine, report)?;
     let has_failures = underway.inquiry.evidence().failures().next().is_some();

@@ -4,6 +4,7 @@ use crate::contrast::Contrast;
 use crate::evidence::Evidence;
 use crate::experiment::Code;
 use crate::finding::{Culprit, Excerpt, Reason};
+use crate::machine::Sought;
 use crate::plan::{Case, Observed};
 use crate::signs::{self, Sign};
 use crate::surroundings::{Factor, Variation};
@@ -17,8 +18,15 @@ pub(super) fn of(evidence: &Evidence, case: &Case<'_>, signs: &[Sign]) -> Option
         (Some(flip.factor()).filter(|it| *it != Factor::Other)?, signs::sides(case, flip, machine), true)
     } else if has(&[Sign::BrokenTeardown, Sign::FailsInTeardown]) {
         (Factor::Teardown, case.failure.torn_down.clone()?, true)
-    } else if let Some(past) = case.past.as_ref().filter(|it| it.passed_before) {
+    } else if let Some(past) = case.past.as_ref().filter(|it| it.passed_before && !has(&[Sign::SuspectedRelease])) {
         (Factor::Commit, past.first_bad.label(), true)
+    } else if has(&[Sign::Expired]) {
+        (Factor::Clock, "something that the test uses has expired".to_owned(), false)
+    } else if has(&[Sign::HiddenLack]) {
+        match case.sought? {
+            Sought::Program(name) => (Factor::Program, name.clone(), false),
+            Sought::Host(name) => (Factor::Network, name.clone(), false),
+        }
     } else if has(&[Sign::SuspectedRelease]) {
         let (_, package) = signs::suspected_package(evidence, case)?;
         (Factor::Dependency, format!("{} {}", package.name, package.installed), false)
@@ -50,10 +58,11 @@ pub(super) fn observations(evidence: &Evidence, case: &Case<'_>) -> Vec<(&'stati
             varied.extend(variations.iter().map(Variation::factor));
         }
     }
+    varied.retain(|it| *it != Factor::Other);
     varied.sort();
     varied.dedup();
     let names = |all: &[Factor]| Vec::from_iter(all.iter().map(|it| it.name())).join(", ");
-    if case.flip.is_none() && !varied.is_empty() {
+    if case.flip.is_none() && case.sought.is_none() && !varied.is_empty() {
         found.push(("surroundings", format!("nothing that was varied decides it ({})", names(&varied))));
         let usual = [Variation::Clock(String::new()), Variation::RandomSeed(0), Variation::Offline];
         let barred =
@@ -73,9 +82,6 @@ pub(super) fn observations(evidence: &Evidence, case: &Case<'_>) -> Vec<(&'stati
             match &past.before {
                 _ if past.passed_before => format!("first fails at commit {commit}"),
                 Some(Observed::Absent) => format!("fails here at commit {commit}, which added it"),
-                Some(Observed::Fails { .. }) => {
-                    format!("fails so from commit {commit} on, and in another way before")
-                }
                 Some(_) => format!("fails from commit {commit} on, and does not run before"),
                 None if has_more => format!("fails at {commit}, the oldest commit that was tried"),
                 None => format!("fails at the first commit, {commit}"),

@@ -15,6 +15,7 @@ use crate::code::tokens::{essence, tokens};
 use crate::diff::differences;
 use crate::evidence::Evidence;
 use crate::experiment::{LineEdit, Lines, Run};
+use crate::machine::Sought;
 use crate::outcome::{Failure, Location, Outcome, TestId, TestResult, Unit};
 use crate::page_reading::PageReading;
 use crate::paths;
@@ -175,6 +176,7 @@ pub struct Case<'e> {
     /// A second factor that makes it pass.
     pub also_passes_with: Option<Variation>,
     pub past: Option<Past<'e>>,
+    pub sought: Option<&'e Sought>,
     /// The failure that its culprit causes, where another comes first.
     pub hidden: Option<&'e Failure>,
     /// What its trace showed.
@@ -230,6 +232,7 @@ impl<'e> Case<'e> {
             flip: None,
             also_passes_with: None,
             past: None,
+            sought: None,
             hidden: None,
             page: evidence.page(&result.id, |run| run.experiment.purpose.is_plain()),
             is_settled: false,

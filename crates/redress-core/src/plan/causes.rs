@@ -1,6 +1,6 @@
 //! For a failure that the change's lines do not explain: what does?
 
-use super::{Case, Lookup, Step, history, parties, releases, seeds, surroundings};
+use super::{Case, Lookup, Step, history, lacks, parties, releases, seeds, surroundings};
 use crate::evidence::Depth;
 
 /// Failures beyond so many share the runs of these, and get none of their own.
@@ -19,15 +19,18 @@ fn due<'c, 'e>(lookup: &Lookup<'e>, cases: &'c mut [Case<'e>]) -> &'c mut [Case<
 pub fn reproduce<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let cases = due(lookup, cases);
     parties::find(lookup, cases)?;
-    surroundings::reproduce_reported(lookup, cases)
+    surroundings::reproduce_reported(lookup, cases)?;
+    seeds::reproduce_reported(lookup, cases)
 }
 
 /// These runs only add to a reason, so no gate is shut for want of them.
 pub fn explain<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let cases = due(lookup, cases);
+    parties::tell_imports_from_polluters(lookup, cases)?;
     seeds::pin_down(lookup, cases)?;
     surroundings::find_cures(lookup, cases)?;
     history::find_first_bad(lookup, cases)?;
+    lacks::watch(lookup, cases)?;
     releases::try_older(lookup, cases)?;
     surroundings::supply_variables(lookup, cases)
 }

@@ -5,6 +5,7 @@ use super::{Behaviour, Case, Lookup, Observed, Proof, Step, dependencies, revert
 use crate::change::{Hunk, Side};
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{Failure, TestId};
+use crate::paths;
 use crate::signature::retells;
 use crate::surroundings::{Factor, Variation};
 
@@ -21,7 +22,15 @@ pub struct Flip {
 
 impl Flip {
     pub fn factor(&self) -> Factor {
-        self.passes_with.iter().chain(&self.fails_with).next().map_or(Factor::Other, Variation::factor)
+        match &self.fails_with[..] {
+            [Variation::Variable(_, Some(options))] if options.contains("seed") => Factor::RandomSeed,
+            _ => self
+                .passes_with
+                .iter()
+                .chain(&self.fails_with)
+                .next()
+                .map_or(Factor::Other, Variation::factor),
+        }
     }
 }
 
@@ -50,8 +59,9 @@ pub fn weigh_change<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>, flip: Flip, ru
         (&lookup.evidence.change, flip.fails_with.clone(), &run.experiment.tests);
     let live = like_failure(case, run).unwrap_or(case.failure);
     // Any slow test times out under load, and any that calls out fails offline.
-    let is_the_same =
-        retells(case.failure, live) && !matches!(flip.factor(), Factor::CpuLoad | Factor::Network);
+    let may_be_alike =
+        matches!(flip.factor(), Factor::CpuLoad | Factor::Network) && !is_apart_from_change(lookup, case)?;
+    let is_the_same = retells(case.failure, live) && !may_be_alike;
     let on =
         |code, nth| lookup.exactly(Purpose::Surroundings, &varied(code, &variations), tests.clone(), nth);
     (case.behaviour, case.flip, case.base) = (Behaviour::Conditional, Some(flip), Observed::Unknown(None));
@@ -82,4 +92,23 @@ pub fn weigh_change<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>, flip: Flip, ru
         case.revert = minimize(&hunks, MAX_HUNK_RUNS, fixes)?;
     }
     Ok(())
+}
+
+/// The change edits only the application's source and prose, and the test loads none of those files.
+fn is_apart_from_change<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<bool> {
+    let change = &lookup.evidence.change;
+    let is_source = |hunk: &Hunk| {
+        hunk.side == Side::Application
+            && paths::language(&hunk.path) == paths::language(&case.result.path)
+            && !(hunk.whole_file || paths::configures_tests(&hunk.path))
+    };
+    let mut code = change.hunks().filter(|it| it.side != Side::Docs).peekable();
+    if code.peek().is_none() {
+        return Ok(true);
+    } else if !code.all(is_source) {
+        return Ok(false);
+    }
+    // None of them parses now.
+    let broken = change.hunks_on(Side::Application).map(|it| (it.path.clone(), "(\n".to_owned())).collect();
+    lookup.passes(Purpose::Surroundings, &Code::Rewritten(broken), case)
 }

@@ -10,10 +10,12 @@ use crate::machine::{Commit, PastHunk};
 
 const MAX_HUNK_RUNS: usize = 16;
 
-/// Since when the test has failed as it does.
+/// Since when the test has failed.
 #[derive(Clone, Debug)]
 pub struct Past<'e> {
     pub first_bad: &'e Commit,
+    /// There it fails in another way than today.
+    pub is_reworded: bool,
     /// At the commit before. `None` if there is none to try.
     pub before: Option<Observed>,
     /// At the commit before, or on the branch that it merges.
@@ -42,6 +44,7 @@ pub fn find_first_bad<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<(
         } else if let ([only], true) = (&machine.commits[..], cases[lead].seems_pre_existing()) {
             cases[lead].past = Some(Past {
                 first_bad: only,
+                is_reworded: false,
                 before: None,
                 passed_before: false,
                 is_clash: false,
@@ -78,22 +81,32 @@ impl<'e> Search<'_, 'e> {
         Ok(self.case.observed_in(Some(self.run(code)?)))
     }
 
-    /// Steps back ever further, then halves.
-    fn through(&self, commits: &'e [Commit]) -> Step<Option<Past<'e>>> {
-        let is_bad =
-            |index: usize| self.at(&commits[index].id).map(|it| it == Observed::Fails { same_way: true });
-        let (mut bad, mut other, mut left) = (0, commits.len(), self.lookup.affordable(90, 2, 20));
+    /// The last of the commits from `bad` on that are such. It steps back ever further, then halves.
+    fn last_such(
+        &self,
+        commits: &[Commit],
+        from: usize,
+        is_such: fn(&Observed) -> bool,
+    ) -> Step<Option<usize>> {
+        let (mut bad, mut other, mut left) = (from, commits.len(), self.lookup.affordable(90, 2, 20));
         while bad + 1 < other {
-            let next =
-                if other == commits.len() { (4 * bad).clamp(1, other - 1) } else { bad.midpoint(other) };
+            let further = from + (4 * (bad - from)).max(1);
+            let next = if other == commits.len() { further.min(other - 1) } else { bad.midpoint(other) };
             let Some(fewer) = left.checked_sub(1) else { return Ok(None) };
             left = fewer;
-            if is_bad(next)? { bad = next } else { other = next }
+            if is_such(&self.at(&commits[next].id)?) { bad = next } else { other = next }
         }
         // The runs so far may have differed only in being sealed.
-        if !is_bad(bad)? {
+        Ok(is_such(&self.at(&commits[bad].id)?).then_some(bad))
+    }
+
+    fn through(&self, commits: &'e [Commit]) -> Step<Option<Past<'e>>> {
+        // Much older commits may fail for reasons of their own, so today's failure is followed first.
+        let Some(alike) = self.last_such(commits, 0, |it| *it == Observed::Fails { same_way: true })? else {
             return Ok(None);
-        }
+        };
+        let Some(bad) = self.last_such(commits, alike, Observed::fails)? else { return Ok(None) };
+        let other = bad + 1;
         let first_bad = &commits[bad];
         let before = commits.get(other).map(|it| self.at(&it.id)).transpose()?;
         let on_branch = first_bad.merged.as_deref().map(|it| self.at(it)).transpose()?;
@@ -105,7 +118,14 @@ impl<'e> Search<'_, 'e> {
         let is_green = |it: &Option<Observed>| matches!(it, Some(Observed::Passes | Observed::Absent));
         let is_clash = good.is_some() && is_green(&before) && is_green(&on_branch);
         let hunks = good.as_ref().map(|it| self.hunks(first_bad, it)).transpose()?.unwrap_or_default();
-        Ok(Some(Past { first_bad, before, passed_before: good.is_some(), is_clash, hunks }))
+        Ok(Some(Past {
+            first_bad,
+            is_reworded: bad != alike,
+            before,
+            passed_before: good.is_some(),
+            is_clash,
+            hunks,
+        }))
     }
 
     fn hunks(&self, bad: &Commit, good: &str) -> Step<Vec<&'e PastHunk>> {

@@ -11,6 +11,7 @@ mod dependencies;
 mod flip;
 mod green;
 mod history;
+mod lacks;
 mod lookup;
 mod memo;
 pub(crate) mod migrations;

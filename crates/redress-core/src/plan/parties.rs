@@ -3,8 +3,8 @@
 use super::causes::MAX_SEARCHES;
 use super::flip::{Flip, like_failure, varied, weigh_change};
 use super::minimize::{minimize, single};
-use super::{Behaviour, Case, Lookup, Step, order};
-use crate::experiment::{Code, Purpose, Selection};
+use super::{Behaviour, Case, Lookup, Relation, Step, order};
+use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::TestId;
 use crate::surroundings::Variation;
 
@@ -20,72 +20,135 @@ pub fn find<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
             && (case.head.failed == 1 || order::batch_only(lookup, case))
     };
     for case in cases.iter_mut().filter(is_due).take(MAX_SEARCHES) {
-        let whole = |nth| lookup.exactly(Purpose::Order, &Code::Copy, Selection::All, nth);
-        if like_failure(case, whole(0)?).is_none() {
+        let search = Search { lookup, case };
+        if !search.goes_wrong(
+            &[Variation::Workers],
+            lookup.exactly(Purpose::Order, &Code::Copy, Selection::All, 0)?,
+        ) {
             continue;
         }
-        let found = match by_import(lookup, case)? {
-            None => by_workers(lookup, case)?,
-            found => found,
+        let (flip, tests) = match search.by_import()? {
+            None => search.by_workers()?.unwrap_or((Flip::default(), Selection::All)),
+            Some(found) => found,
         };
-        let (flip, tests) = found.unwrap_or((Flip::default(), Selection::All));
-        let code = if flip.fails_with.is_empty() { Code::Copy } else { varied(Code::Copy, &flip.fails_with) };
-        let purpose = if flip.fails_with.is_empty() { Purpose::Order } else { Purpose::Surroundings };
-        let mut holds = true;
-        for nth in 0..CONFIRMATIONS {
-            let alone =
-                || lookup.exactly(Purpose::Order, &Code::Copy, Selection::Only(case.selection()), nth);
-            holds = holds
-                && like_failure(case, lookup.exactly(purpose, &code, tests.clone(), nth)?).is_some()
-                && alone()?.passed(case.id());
-        }
-        if holds {
-            weigh_change(lookup, case, flip, lookup.exactly(purpose, &code, tests, 0)?)?;
+        if let Some(run) = search.confirm(&flip.fails_with, &tests)? {
+            weigh_change(lookup, case, flip, run)?;
         }
     }
     Ok(())
 }
 
-/// The fewest of `all` with which it fails.
-fn fewest<T: Clone>(all: &[T], fails: impl Fn(&[T]) -> Step<bool>) -> Step<Option<Vec<T>>> {
-    if all.is_empty() || !fails(all)? {
+/// A polluter may do its harm as its file is imported, and no clean-up of its own would help.
+pub fn tell_imports_from_polluters<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    let is_due = |case: &&mut Case<'e>| {
+        matches!(case.behaviour, Behaviour::OrderDependent { relation: Relation::PollutedBy, .. })
+            && case.runs_in_copy
+            && !(case.is_new_pollution() || case.may_leak_through_change || case.failure.torn_down.is_some())
+    };
+    for case in cases.iter_mut().filter(is_due).take(MAX_SEARCHES) {
+        let Behaviour::OrderDependent { others, .. } = &case.behaviour else { continue };
+        let [Some(polluter)] = Vec::from_iter(others.iter().map(|it| case.found_in.result(it)))[..] else {
+            continue;
+        };
+        let import = Variation::Import(polluter.path.clone());
+        let (search, tests) = (Search { lookup, case }, Selection::Only(vec![case.id().clone()]));
+        if polluter.path == case.result.path
+            || !import.is_possible(lookup.evidence)
+            || !search.fails(std::slice::from_ref(&import), &tests, 0)?
+        {
+            continue;
+        }
+        let files =
+            lookup.evidence.machine.iter().flat_map(|it| &it.uncommitted).cloned().map(Variation::Without);
+        let cures = |files: &[Variation]| {
+            Ok(search.run(&[files, std::slice::from_ref(&import)].concat(), &tests, 0)?.passed(case.id()))
+        };
+        let cure = fewest(&Vec::from_iter(files.filter(|it| it.is_possible(lookup.evidence))), cures)?;
+        case.also_passes_with = cure.and_then(|it| it.into_iter().next());
+        case.flip = Some(Flip { fails_with: vec![import], ..Flip::default() });
+    }
+    Ok(())
+}
+
+/// The fewest of `all` that have the effect.
+fn fewest<T: Clone>(all: &[T], has_effect: impl Fn(&[T]) -> Step<bool>) -> Step<Option<Vec<T>>> {
+    if all.is_empty() || !has_effect(all)? {
         return Ok(None);
     }
-    match single(all, &fails)? {
+    match single(all, &has_effect)? {
         Some(one) => Ok(Some(vec![one.clone()])),
-        None => minimize(all, MAX_HALVING_RUNS, fails).map(Some),
+        None => minimize(all, MAX_HALVING_RUNS, has_effect).map(Some),
     }
 }
 
-fn by_import<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<(Flip, Selection)>> {
-    let mut paths =
-        Vec::from_iter(case.found_in.results.iter().map(|it| &it.path).filter(|it| **it != case.result.path));
-    paths.sort();
-    paths.dedup();
-    paths.sort_by_key(|it| lookup.evidence.change.file(it).is_none());
-    let imports =
-        paths.into_iter().cloned().map(Variation::Import).filter(|it| it.is_possible(lookup.evidence));
-    let tests = Selection::Only(case.selection());
-    let fails = |imports: &[Variation]| {
-        let run = lookup.exactly(Purpose::Surroundings, &varied(Code::Copy, imports), tests.clone(), 0)?;
-        Ok(like_failure(case, run).is_some())
-    };
-    let found = fewest(&Vec::from_iter(imports), fails)?;
-    Ok(found.map(|fails_with| (Flip { fails_with, ..Flip::default() }, tests)))
+struct Search<'s, 'e> {
+    lookup: &'s Lookup<'e>,
+    case: &'s Case<'e>,
 }
 
-fn by_workers<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<(Flip, Selection)>> {
-    let workers = [Variation::Workers];
-    let with = |others: &[TestId]| order::in_order(case.found_in, others.iter().chain([case.id()]));
-    let fails = |others: &[TestId]| {
-        let run = lookup.exactly(Purpose::Surroundings, &varied(Code::Copy, &workers), with(others), 0)?;
-        Ok(like_failure(case, run).is_some())
-    };
-    let mut others = order::other_tests(lookup, case.found_in, case);
-    others.retain(|_| workers[0].is_possible(lookup.evidence));
-    let Some(partners) = fewest(&others, fails)? else { return Ok(None) };
-    let tests = with(&partners);
-    let passes_in_turn = lookup.exactly(Purpose::Order, &Code::Copy, tests.clone(), 0)?.passed(case.id());
-    Ok(passes_in_turn
-        .then(|| (Flip { fails_with: workers.to_vec(), passes_with: Vec::new(), partners }, tests)))
+impl<'e> Search<'_, 'e> {
+    fn run(&self, variations: &[Variation], tests: &Selection, nth: usize) -> Step<&'e Run> {
+        match variations {
+            [] => self.lookup.exactly(Purpose::Order, &Code::Copy, tests.clone(), nth),
+            _ => self.lookup.exactly(
+                Purpose::Surroundings,
+                &varied(Code::Copy, variations),
+                tests.clone(),
+                nth,
+            ),
+        }
+    }
+
+    /// Of two tests that race, either may lose.
+    fn goes_wrong(&self, variations: &[Variation], run: &Run) -> bool {
+        like_failure(self.case, run).is_some()
+            || variations == [Variation::Workers]
+                && run.failures().any(|it| self.case.found_in.passed(&it.id))
+    }
+
+    fn fails(&self, variations: &[Variation], tests: &Selection, nth: usize) -> Step<bool> {
+        Ok(self.goes_wrong(variations, self.run(variations, tests, nth)?))
+    }
+
+    /// A run that failed so, if each does while the test passes each time alone.
+    fn confirm(&self, variations: &[Variation], tests: &Selection) -> Step<Option<&'e Run>> {
+        let mut runs = Vec::new();
+        for nth in 0..CONFIRMATIONS {
+            let alone = || self.run(&[], &Selection::Only(self.case.selection()), nth);
+            if !self.fails(variations, tests, nth)? || !alone()?.passed(self.case.id()) {
+                return Ok(None);
+            }
+            runs.push(self.run(variations, tests, nth)?);
+        }
+        Ok(runs.into_iter().max_by_key(|it| it.failed(self.case.id())))
+    }
+
+    fn by_import(&self) -> Step<Option<(Flip, Selection)>> {
+        let (case, evidence) = (self.case, self.lookup.evidence);
+        let mut paths = Vec::from_iter(
+            case.found_in.results.iter().map(|it| &it.path).filter(|it| **it != case.result.path),
+        );
+        paths.sort();
+        paths.dedup();
+        paths.sort_by_cached_key(|it| evidence.change.file(it).is_none());
+        let imports = paths.into_iter().cloned().map(Variation::Import).filter(|it| it.is_possible(evidence));
+        let tests = Selection::Only(case.selection());
+        let found = fewest(&Vec::from_iter(imports), |imports| self.fails(imports, &tests, 0))?;
+        Ok(found.map(|fails_with| (Flip { fails_with, ..Flip::default() }, tests)))
+    }
+
+    fn by_workers(&self) -> Step<Option<(Flip, Selection)>> {
+        let (case, workers) = (self.case, [Variation::Workers]);
+        let with = |others: &[TestId]| order::in_order(case.found_in, others.iter().chain([case.id()]));
+        let mut others = order::other_tests(self.lookup, case.found_in, case);
+        others.retain(|_| workers[0].is_possible(self.lookup.evidence));
+        let Some(partners) = fewest(&others, |others| self.fails(&workers, &with(others), 0))? else {
+            return Ok(None);
+        };
+        let tests = with(&partners);
+        let in_turn = self.run(&[], &tests, 0)?;
+        let pass_in_turn = in_turn.passed(case.id()) && !self.goes_wrong(&workers, in_turn);
+        Ok(pass_in_turn
+            .then(|| (Flip { fails_with: workers.to_vec(), passes_with: Vec::new(), partners }, tests)))
+    }
 }

@@ -10,14 +10,25 @@ use crate::surroundings::Variation;
 use crate::text::contains_word;
 
 const MAX_PACKAGES: usize = 3;
+/// They are in every stack, and on every failing line.
+const RUNNERS: &str = r"^(pytest|pluggy|@?(jest|vitest).*|mocha|chai|expect|tinypool|babel.*|@babel/.*)$";
 
 /// How a failure points to a package. The surest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pointer {
     Stack,
     Message,
+    /// One in the stack needs it.
+    Behind,
     FailingLine,
     Import,
+}
+
+impl Case<'_> {
+    /// No commit is known to pass it. Or it fails of a warning, and the commit before only did not use that yet.
+    pub fn may_be_of_a_release(&self) -> bool {
+        self.past.as_ref().is_none_or(|it| !it.passed_before) || self.failure.kind.ends_with("Warning")
+    }
 }
 
 pub fn suspects<'e>(evidence: &'e Evidence, case: &Case<'_>) -> Vec<(Pointer, &'e Package)> {
@@ -29,6 +40,9 @@ pub fn suspects<'e>(evidence: &'e Evidence, case: &Case<'_>) -> Vec<(Pointer, &'
             |it: &&str| pattern!(r"\b(import|require)\b").is_match(it) && contains_word(it, module);
         paths().filter_map(|it| evidence.source(it)).flat_map(str::lines).filter(is_import).collect()
     };
+    let is_in_stack = |module: &str| {
+        ["site-packages", "node_modules"].iter().any(|it| failure.detail.contains(&format!("{it}/{module}")))
+    };
     let pointer = |package: &Package| {
         let module = package.module.as_str();
         let names = imports(module)
@@ -36,13 +50,16 @@ pub fn suspects<'e>(evidence: &'e Evidence, case: &Case<'_>) -> Vec<(Pointer, &'
             .flat_map(|it| pattern!(r"\w{3,}").find_iter(it))
             .map(|it| it.as_str());
         let mut names = names.filter(|it| !["import", "from", "const", "require"].contains(it));
-        if ["site-packages", "node_modules"]
-            .iter()
-            .any(|it| failure.detail.contains(&format!("{it}/{module}")))
-        {
+        if pattern!(RUNNERS).is_match(&package.name) {
+            let is_its_warning =
+                failure.kind.ends_with("Warning") && failure.kind.to_lowercase().starts_with(module);
+            is_its_warning.then_some(Pointer::Message)
+        } else if is_in_stack(module) {
             Some(Pointer::Stack)
         } else if contains_word(&failure.message.to_lowercase(), &module.to_lowercase()) {
             Some(Pointer::Message)
+        } else if package.needed_by.iter().any(|it| is_in_stack(it)) {
+            Some(if contains_word(&failure.detail, module) { Pointer::Behind } else { Pointer::Import })
         } else if !crate::symptom::is_assertion(failure) && names.any(|it| contains_word(line, it)) {
             Some(Pointer::FailingLine)
         } else {
@@ -80,11 +97,7 @@ pub fn try_older<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     if !lookup.evidence.machine.as_ref().is_some_and(|it| it.may_install) {
         return Ok(());
     }
-    let is_due = |case: &Case<'e>| {
-        case.wants_a_cure()
-            && case.may_be_old(lookup.evidence)
-            && case.past.as_ref().is_none_or(|it| !it.passed_before)
-    };
+    let is_due = |case: &Case<'e>| case.wants_a_cure() && case.may_be_old(lookup.evidence) && case.may_be_of_a_release();
     let packages =
         cases.iter().filter(|it| is_due(it)).flat_map(|it| suspects(lookup.evidence, it)).map(|it| it.1);
     let mut seen = std::collections::HashSet::new();

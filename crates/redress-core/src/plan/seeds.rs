@@ -1,7 +1,7 @@
 //! For a test that fails at times: is there a seed, or a load, with which it fails every time?
 
 use super::causes::MAX_SEARCHES;
-use super::flip::{Flip, like_failure, varied};
+use super::flip::{Flip, like_failure, varied, weigh_change};
 use super::{Behaviour, Case, Lookup, Step};
 use crate::change::Side;
 use crate::experiment::{Code, Purpose};
@@ -10,22 +10,37 @@ use crate::surroundings::{Clues, Variation, load};
 /// So many runs must agree on either side. A coin does that once in 256 tries.
 const CONFIRMATIONS: usize = 4;
 
+fn is_due(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
+    let is_new = case.is_new_race() && lookup.evidence.change.touches(Side::Application);
+    case.behaviour == Behaviour::Intermittent && case.runs_in_copy && case.distrust.is_none() && !is_new
+}
+
 pub fn pin_down<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
-    let is_due = |case: &&mut Case<'e>| {
-        case.behaviour == Behaviour::Intermittent
-            && case.runs_in_copy
-            && case.distrust.is_none()
-            && !(case.is_new_race() && lookup.evidence.change.touches(Side::Application))
-    };
-    for case in cases.iter_mut().filter(is_due).take(MAX_SEARCHES) {
-        let is_timed = Clues::new(lookup.evidence, case.result, case.failure, false)
-            .is_some_and(|it| load::is_hinted(&it));
-        case.flip = match by_seed(lookup, case)? {
-            None if is_timed => by_load(lookup, case)?,
-            found => found,
-        };
+    for case in cases.iter_mut().filter(|it| is_due(lookup, it)).take(MAX_SEARCHES) {
+        case.flip = search(lookup, case)?;
     }
     Ok(())
+}
+
+/// Such a test never failed at the base either, unless it is run there in the way that is found.
+pub fn reproduce_reported<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
+    let is_due =
+        |it: &&mut Case<'e>| is_due(lookup, it) && it.is_only_in_report(lookup) && !it.seems_pre_existing();
+    for case in cases.iter_mut().filter(is_due).take(MAX_SEARCHES) {
+        if let Some(flip) = search(lookup, case)? {
+            let run =
+                lookup.own_run(Purpose::Surroundings, &varied(Code::Copy, &flip.fails_with), case, 0)?;
+            weigh_change(lookup, case, flip, run)?;
+        }
+    }
+    Ok(())
+}
+
+/// Seeds come last where the failure speaks of time.
+fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Flip>> {
+    let clues = Clues::new(lookup.evidence, case.result, case.failure, false);
+    let by_load = if clues.is_some_and(|it| load::is_hinted(&it)) { by_load(lookup, case)? } else { None };
+    by_load.map_or_else(|| by_seed(lookup, case), |it| Ok(Some(it)))
 }
 
 /// `None` if it neither passed nor failed as it does.

@@ -74,8 +74,13 @@ fn tries(mut proposals: Vec<Proposal>) -> Vec<Vec<Variation>> {
     for proposal in proposals.iter_mut().filter(|it| it.is_hinted) {
         tries.extend(proposal.tries.drain(..MAX_HINTED.min(proposal.tries.len())));
     }
-    let round = |nth| Vec::from_iter(proposals.iter().filter_map(|it| it.tries.get(nth)).flatten().cloned());
-    tries.extend((0..MAX_ROUNDS).map(round));
+    // A zone could undo what a clock does, so those have rounds of their own.
+    let clocks =
+        proposals.extract_if(.., |it| it.factor == Factor::Clock).flat_map(|it| it.tries).collect::<Vec<_>>();
+    for nth in 0..MAX_ROUNDS {
+        tries.push(proposals.iter().filter_map(|it| it.tries.get(nth)).flatten().cloned().collect());
+        tries.extend(clocks.get(nth).cloned());
+    }
     tries
 }
 

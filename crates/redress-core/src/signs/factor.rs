@@ -78,15 +78,18 @@ pub fn sides(case: &Case<'_>, flip: &Flip, machine: &Machine) -> String {
             "fails when the tests run in parallel, and passes when they run one at a time".to_owned()
         }
         (_, Factor::Parallel) => format!(
-            "fails when it runs at the same time as {partners}, and passes when they run one at a time"
+            "cannot run at the same time as {partners}: one of them fails, and all pass one at a time"
         ),
         (_, Factor::Import) => {
-            format!("passes alone, and fails {fails}, though none of that file's tests runs")
+            format!("passes alone{also}, and fails {fails}, even if none of that file's tests runs")
         }
         (None, Factor::UncommittedFile) => {
             format!("passes here, and fails {fails}, which git ignores or does not track")
         }
         (None, _) => format!("fails each time {fails}"),
+        (Some(Variation::Crlf(false)), _) => {
+            format!("passes {passes}, and fails with the CRLF that this checkout has")
+        }
         (Some(_), Factor::Clock) => format!("passes {passes}, and fails today"),
         (Some(Variation::Variable(_, None)), _) if fails.is_empty() => {
             format!("passes {passes}, and fails with the value that it has here")
@@ -102,6 +105,9 @@ fn describe(case: &Case<'_>, flip: &Flip, machine: &Machine) -> String {
         Factor::Other | Factor::Parallel | Factor::Import => format!("It {sides}."),
         Factor::TimeZone if case.also_passes_with.is_some() => {
             format!("It depends on the time zone and the date: it {sides}.")
+        }
+        _ if flip.passes_with.iter().chain(&flip.fails_with).eq([&Variation::EmptyHome]) => {
+            format!("It depends on a file in the home folder: it {sides}.")
         }
         factor => format!("It depends on {}: it {sides}.", factor.noun()),
     }

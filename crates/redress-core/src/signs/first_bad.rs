@@ -10,6 +10,7 @@ pub fn find(&Subject { case, .. }: &Subject<'_>) -> Option<Found> {
         true => format!("It has failed since the merge {commit}, and fails on neither of the two branches."),
         false => format!("It has failed since commit {commit}, and passes just before it."),
     };
+    let fact = if past.is_reworded { fact + " Its error has changed since." } else { fact };
     let is_of_tests = !past.hunks.is_empty() && past.hunks.iter().all(|it| it.hunk.side == Side::Test);
     let (sign, advice) = match is_of_tests {
         true => (Sign::TestEditedEarlier, "That commit's edit of the tests is the cause."),

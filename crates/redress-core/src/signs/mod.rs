@@ -18,6 +18,7 @@ mod fixing_edit;
 mod found;
 mod gamble;
 mod half_done;
+mod hidden_lack;
 mod lost_file;
 mod missing_resource;
 mod misspelt_variable;
@@ -87,6 +88,8 @@ pub enum Sign {
     SuspectedRelease,
     BrokenEarlier,
     TestEditedEarlier,
+    HiddenLack,
+    Expired,
     DataRace,
     RaceInTest,
     Rounding,
@@ -185,6 +188,7 @@ pub(crate) fn collect(subject: &Subject<'_>) -> Vec<Found> {
         broken_set_up::find,
         data_race::find,
         first_bad::find,
+        hidden_lack::find,
         near_miss::find,
         release::find,
         teardown::find,

@@ -1,4 +1,4 @@
-//! No commit is known to pass the test, and its failure points to a package whose version is not pinned.
+//! An old failure points to a package whose version is not pinned.
 
 use super::{Found, Sign, Subject};
 use crate::evidence::Evidence;
@@ -8,9 +8,9 @@ use crate::plan::releases::{Pointer, suspects};
 use crate::text::clip;
 
 pub fn suspect<'e>(evidence: &'e Evidence, case: &Case<'_>) -> Option<(Pointer, &'e Package)> {
-    let has_never_passed = case.past.as_ref().is_some_and(|it| !it.passed_before);
+    let is_due = case.past.is_some() && case.may_be_of_a_release();
     let is_telling = |(pointer, it): &(Pointer, &Package)| *pointer < Pointer::Import || it.locked.is_some();
-    suspects(evidence, case).into_iter().find(is_telling).filter(|_| has_never_passed && case.flip.is_none())
+    suspects(evidence, case).into_iter().find(is_telling).filter(|_| is_due && case.flip.is_none())
 }
 
 pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
@@ -23,6 +23,7 @@ pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
     let how = match pointer {
         Pointer::Stack => format!("{what} comes through"),
         Pointer::Message => format!("{what} names"),
+        Pointer::Behind => format!("{what} comes through a package that calls"),
         Pointer::FailingLine => format!("{what} is on a line that uses"),
         Pointer::Import => "The code imports".to_owned(),
     };
@@ -37,6 +38,7 @@ pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
         true => format!("The release of {name} with which the test last passed. None that was tried passes."),
         false => format!("A run with an older release of {name}: triage again with --install."),
     };
-    let fact = format!("No commit passes it here. {how} {name} {installed}, {version}.");
+    let history = if case.past.as_ref()?.passed_before { "" } else { "No commit passes it here. " };
+    let fact = format!("{history}{how} {name} {installed}, {version}.");
     Some(Sign::SuspectedRelease.shown_by(fact).advising("Suspect a new release.").asking(question))
 }

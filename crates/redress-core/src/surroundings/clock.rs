@@ -4,7 +4,7 @@ use jiff::civil::{Date, DateTime, Weekday};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
-use super::{Clues, Factor, Proposal, Variation, one_by_one};
+use super::{Clues, Factor, Proposal, Variation, one_by_one, time_zone};
 use crate::contrast::Contrast;
 use crate::pattern;
 
@@ -18,14 +18,17 @@ pub fn propose(clues: &Clues<'_>) -> Proposal {
         [Vec::from_iter(reported), edges(clues, now)].concat()
     };
     let is_hinted = clues.contrast == Some(Contrast::Dates)
+        || reported.is_some() && clues.machine.reads_clock
         || pattern!(r"(?i)expir|today|tomorrow|yesterday|\bnow\(|days? ago|out of range for month")
             .is_match(&clues.said);
-    let variation = |it: DateTime| Variation::Clock(it.strftime("%Y-%m-%dT%H:%M:00Z").to_string());
-    Proposal {
-        factor: Factor::Clock,
-        is_hinted,
-        tries: one_by_one(moments.into_iter().filter(is_apart).map(variation)),
+    let variation = |it: DateTime| Variation::Clock(it.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+    let mut tries = one_by_one(moments.into_iter().filter(is_apart).map(variation));
+    // A package may read it for the project.
+    tries.truncate(if is_hinted || clues.machine.reads_clock { usize::MAX } else { 1 });
+    if let Some(first) = tries.first_mut().filter(|_| reported.is_some() && !clues.seeks_a_pass) {
+        first.extend(time_zone::of_report(clues.machine).map(Variation::TimeZone));
     }
+    Proposal { factor: Factor::Clock, is_hinted, tries }
 }
 
 /// In UTC, which a time without an offset is taken for.
@@ -70,5 +73,9 @@ fn edges(clues: &Clues<'_>, now: DateTime) -> Vec<DateTime> {
         (sunday(2), 6),
         (sunday(-1), 0),
     ];
-    edges.into_iter().filter_map(|(date, hour)| Some(date?.at(hour, 30, 0, 0))).chain(shown).collect()
+    edges
+        .into_iter()
+        .filter_map(|(date, hour)| Some(date?.at(hour, if hour == 0 { 0 } else { 59 }, 10, 0)))
+        .chain(shown)
+        .collect()
 }

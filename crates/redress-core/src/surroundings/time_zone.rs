@@ -2,6 +2,7 @@
 
 use super::{Clues, Factor, Proposal, Variation, one_by_one};
 use crate::contrast::Contrast;
+use crate::machine::Machine;
 use crate::pattern;
 
 /// Far apart, and with and without summer time.
@@ -9,7 +10,7 @@ const ZONES: [&str; 5] = ["UTC", "America/Los_Angeles", "Asia/Tokyo", "Europe/Be
 
 pub fn propose(clues: &Clues<'_>) -> Proposal {
     let own = clues.machine.offset_minutes;
-    let reported = clues.machine.reported_at.as_deref().and_then(offset_in).filter(|it| *it != own);
+    let reported = of_report(clues.machine);
     let apart = match clues.contrast {
         Some(Contrast::Hours(minutes)) => {
             [minutes, -minutes, 24 * 60 - minutes, minutes - 24 * 60].map(|it| own + it).to_vec()
@@ -18,13 +19,18 @@ pub fn propose(clues: &Clues<'_>) -> Proposal {
     };
     // Most tests are written for UTC.
     let first = (clues.seeks_a_pass && own != 0).then(|| "UTC".to_owned());
-    let zones = first.into_iter().chain(reported.into_iter().chain(apart).filter_map(zone_at));
+    let zones = first.into_iter().chain(reported.clone()).chain(apart.into_iter().filter_map(zone_at));
     let zones = zones.chain(ZONES.map(str::to_owned)).filter(|it| *it != clues.machine.time_zone);
     let is_hinted = reported.is_some()
         || matches!(clues.contrast, Some(Contrast::Hours(_) | Contrast::Dates))
         || pattern!(r"(?i)time_? ?zone|\b(utc|gmt|dst)\b|tzinfo|localtime|get(Date|Hours|Day)\(")
             .is_match(&clues.said);
     Proposal { factor: Factor::TimeZone, is_hinted, tries: one_by_one(zones.map(Variation::TimeZone)) }
+}
+
+/// That of the machine which wrote the report, if it is another.
+pub fn of_report(machine: &Machine) -> Option<String> {
+    offset_in(machine.reported_at.as_deref()?).filter(|it| *it != machine.offset_minutes).and_then(zone_at)
 }
 
 /// In minutes. A time in `Z` says nothing of the machine that wrote it.

@@ -4,8 +4,8 @@ use super::{Clues, Factor, Proposal, Variation};
 use crate::contrast::Contrast;
 use crate::text::contains_word;
 
-/// Their values are no secrets. Those with a value here are set so on many a machine.
-pub const OF_TOOLS: [(&str, Option<&str>); 17] = [
+/// Their values may be shown. Those with a value here are set so on many a machine.
+pub const OF_TOOLS: [(&str, Option<&str>); 21] = [
     ("CI", Some("true")),
     ("GITHUB_ACTIONS", Some("true")),
     ("NO_COLOR", Some("1")),
@@ -16,6 +16,10 @@ pub const OF_TOOLS: [(&str, Option<&str>); 17] = [
     ("PY_COLORS", None),
     ("COLORTERM", None),
     ("NODE_ENV", None),
+    ("NODE_OPTIONS", None),
+    ("PYTEST_ADDOPTS", None),
+    ("GOFLAGS", None),
+    ("RUST_TEST_THREADS", None),
     ("PYTHONWARNINGS", None),
     ("PYTHONOPTIMIZE", None),
     ("SOURCE_DATE_EPOCH", None),
@@ -25,19 +29,8 @@ pub const OF_TOOLS: [(&str, Option<&str>); 17] = [
     ("PYTHONHASHSEED", None),
 ];
 /// Other factors have these, or no runner starts without them.
-const KEPT: [&str; 11] = [
-    "TZ",
-    "LC_ALL",
-    "LANG",
-    "PYTHONHASHSEED",
-    "PATH",
-    "HOME",
-    "TMPDIR",
-    "PWD",
-    "VIRTUAL_ENV",
-    "PYTHONPATH",
-    "NODE_OPTIONS",
-];
+const KEPT: [&str; 10] =
+    ["TZ", "LC_ALL", "LANG", "PYTHONHASHSEED", "PATH", "HOME", "TMPDIR", "PWD", "VIRTUAL_ENV", "PYTHONPATH"];
 
 fn set(name: &str, value: &str) -> Variation {
     Variation::Variable(name.to_owned(), Some(value.to_owned()))

@@ -30,6 +30,8 @@ pub enum Factor {
     UncommittedFile,
     Variable,
     Network,
+    /// One that is not installed.
+    Program,
     DataRace,
     Dependency,
     /// A commit before the change.
@@ -66,6 +68,7 @@ impl Factor {
             Self::UncommittedFile => "a file that is not committed",
             Self::Variable => "an environment variable",
             Self::Network => "the network",
+            Self::Program => "a program",
             Self::DataRace => "the race detector",
             Self::Dependency => "a dependency's release",
             Self::Commit => "an earlier commit",
@@ -102,6 +105,8 @@ pub enum Variation {
     /// Sealed, and nothing else.
     Offline,
     RaceDetector,
+    /// It is noted which hosts and programs the test looks for in vain.
+    Watched,
     /// The newest release of a package in this range, which is a version or starts with `<`.
     Release(String, String),
 }
@@ -124,6 +129,7 @@ impl Variation {
             Self::Variable(..) | Self::EmptyHome => Factor::Variable,
             Self::Offline => Factor::Network,
             Self::RaceDetector => Factor::DataRace,
+            Self::Watched => Factor::Other,
             Self::Release(..) => Factor::Dependency,
         }
     }
@@ -197,7 +203,7 @@ impl Variation {
                 format!("with {} as the default encoding", if *is_utf8 { "UTF-8" } else { "ASCII" })
             }
             Self::Clock(moment) => {
-                format!("with the clock set to {}", moment.replace('T', " ").replace(":00Z", " UTC"))
+                format!("with the clock set to {}", moment.replace('T', " ").replace('Z', " UTC"))
             }
             Self::HashSeed(seed) => format!("with PYTHONHASHSEED={seed}"),
             Self::RandomSeed(seed) => format!("with the random seed {seed}"),
@@ -212,6 +218,7 @@ impl Variation {
             Self::Variable(name, None) => format!("with {name} unset"),
             Self::EmptyHome => "with an empty HOME".to_owned(),
             Self::Offline => "with no network and no writes outside the project".to_owned(),
+            Self::Watched => "when watched".to_owned(),
             Self::RaceDetector => "under the race detector".to_owned(),
             Self::Release(name, range) => format!("with {name} {range}"),
         }

@@ -1,4 +1,4 @@
-// Sets the clock and the random seed that an experiment asks for.
+// Sets the clock and the random seed that an experiment asks for, or notes what the tests lack.
 const vm = require("node:vm");
 
 /**
@@ -39,3 +39,19 @@ vm.createContext = (...given) => {
   return context;
 };
 require("node:module").syncBuiltinESMExports();
+
+const notes = process.env.REDRESS_SOUGHT;
+if (notes) {
+  const { appendFileSync } = require("node:fs");
+  const { errorMonitor } = require("node:events");
+  /** @type {(error: NodeJS.ErrnoException & { hostname?: string, address?: string, port?: number }) => void} */
+  const note = ({ syscall, code, path, hostname, address, port }) => {
+    if (syscall === "getaddrinfo") appendFileSync(notes, `host ${hostname}\n`);
+    if (syscall === "connect" && port) appendFileSync(notes, `host ${address}:${port}\n`);
+    if (syscall?.startsWith("spawn") && code === "ENOENT") appendFileSync(notes, `program ${path}\n`);
+  };
+  const channels = require("node:diagnostics_channel");
+  for (const name of ["net.client.socket", "child_process"]) {
+    channels.subscribe(name, (made) => Object.values(Object(made))[0].on(errorMonitor, note));
+  }
+}

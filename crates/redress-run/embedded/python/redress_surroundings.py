@@ -1,4 +1,4 @@
-"""Sets the clock, the random seed and the spare packages that an experiment asks for."""
+"""Sets the clock, seed and spare packages that an experiment asks for, or notes what the tests lack."""
 
 from __future__ import annotations
 
@@ -7,8 +7,12 @@ import datetime
 import gc
 import os
 import random
+import socket
+import subprocess
 import sys
 import time
+import traceback
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -52,9 +56,54 @@ class Unbound:
         return self.function(*arguments)
 
 
+def fix_seeds(seed: int) -> None:
+    """Faker and pytest-randomly draw from generators of their own."""
+    random.seed(seed)
+    start = random.Random.__init__
+    made: Counter[str] = Counter()
+
+    def seeded(self: random.Random, x: Any = None) -> None:
+        maker = sys._getframe(1).f_globals.get("__name__", "")
+        made[maker] += 1
+        start(self, f"{seed} {maker} {made[maker]}" if x is None and maker != "tempfile" else x)
+
+    random.Random.__init__ = seeded  # type: ignore[method-assign]
+
+
+def noting(function: Callable[..., Any], kind: type[OSError], name: Callable[..., str]) -> Callable[..., Any]:
+    def watched(*arguments: Any, **options: Any) -> Any:
+        try:
+            return function(*arguments, **options)
+        except kind:
+            tree = os.environ.get("REDRESS_SCRATCH", os.getcwd())
+            if any(frame.f_code.co_filename.startswith(tree) for frame, _ in traceback.walk_stack(None)):
+                with open(os.environ["REDRESS_SOUGHT"], "a", encoding="utf-8") as notes:
+                    notes.write(name(*arguments, **options) + "\n")
+            raise
+
+    return watched
+
+
+def watch() -> None:
+    def program(_self: object, args: Any, *_: object, **__: object) -> str:
+        return f"program {args[0] if isinstance(args, (list, tuple)) else args}"
+
+    def host(host: object, *_: object, **__: object) -> str:
+        return f"host {host}"
+
+    def server(address: tuple[str, int], *_: object, **__: object) -> str:
+        return f"host {address[0]}:{address[1]}"
+
+    socket.getaddrinfo = noting(socket.getaddrinfo, socket.gaierror, host)
+    socket.create_connection = noting(socket.create_connection, OSError, server)
+    subprocess.Popen.__init__ = noting(subprocess.Popen.__init__, FileNotFoundError, program)  # type: ignore[method-assign]
+
+
+if "REDRESS_SOUGHT" in os.environ:
+    watch()
 if "REDRESS_CLOCK_OFFSET" in os.environ:
     shift_clock(int(os.environ["REDRESS_CLOCK_OFFSET"]))
 if "REDRESS_SEED" in os.environ:
-    random.seed(int(os.environ["REDRESS_SEED"]))
+    fix_seeds(int(os.environ["REDRESS_SEED"]))
 if "REDRESS_SPARE_PACKAGES" in os.environ:
     sys.path.append(os.environ["REDRESS_SPARE_PACKAGES"])

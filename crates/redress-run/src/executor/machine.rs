@@ -15,13 +15,15 @@ use super::Executor;
 use crate::process::find_program;
 use crate::{Result, guard, packages, scratch, text_of};
 
+const SOURCES: [&str; 10] =
+    ["*.py", "*.js", "*.cjs", "*.mjs", "*.jsx", "*.ts", "*.tsx", "*.go", "*.rs", "*.rb"];
 const MAX_NAMES: usize = 200;
 const MAX_COMMITS: usize = 1000;
 const MAX_DATED_FILES: usize = 5;
 
 impl Executor<'_> {
     /// `None` for a suite that must not be run more than it has to.
-    pub fn machine(&self, evidence: &Evidence, redactor: &mut Redactor) -> Result<Option<Machine>> {
+    pub fn machine(&mut self, evidence: &Evidence, redactor: &mut Redactor) -> Result<Option<Machine>> {
         if self.infrastructure.is_some() || self.is_on_production || self.kind.name == "tofu" {
             return Ok(None);
         }
@@ -29,7 +31,7 @@ impl Executor<'_> {
         let pinned = Vec::from_iter(
             self.project.invocation.variables.iter().chain(&self.project.variables).map(|it| it.0.clone()),
         );
-        let lines = repository.lines_matching("environ|[gG]etenv|LookupEnv|process\\.env|env::var|ENV\\[|which\\(|LookPath|Command|spawn|execFile|execSync|subprocess\\.");
+        let lines = repository.lines_matching("environ|[gG]etenv|LookupEnv|process\\.env|env::var|ENV\\[|which\\(|LookPath|Command|spawn|execFile|execSync|subprocess\\.|now\\(|today\\(|time\\.time|new Date|localtime|strftime", &SOURCES);
         let names = |wanted: &redress_core::regex::Regex| -> BTreeSet<String> {
             wanted.captures_iter(&lines).map(|it| it[1].to_owned()).collect()
         };
@@ -39,6 +41,9 @@ impl Executor<'_> {
         let started = names(pattern!(
             r#"(?:\bwhich|LookPath|exec\.Command|Command::new|\bspawn(?:Sync)?|execFile(?:Sync)?|execSync|subprocess\.\w+)\(\s*\[?["']([\w+-]+)[ "']"#
         ));
+        let scripts = repository.lines_matching("^[^#]", &["*.sh", "*.bash", "bin/*"]);
+        let command = pattern!(r"(?m)(?:^|[|;&(!]|\b(?:if|then|do|exec|xargs) )\s*([a-z][\w-]+)(?: |$)");
+        let commands = BTreeSet::from_iter(command.captures_iter(&scripts).map(|it| it[1].to_owned()));
         let is_free =
             |name: &String| !pinned.contains(name) && !crate::tokens::withheld().any(|it| it == name);
         let (set, unset): (Vec<String>, Vec<_>) =
@@ -46,9 +51,10 @@ impl Executor<'_> {
         let proxies = std::env::vars_os()
             .filter_map(|it| it.0.into_string().ok())
             .filter(|it| it.to_lowercase().ends_with("_proxy"));
-        let of_tools = OF_TOOLS
-            .iter()
-            .filter_map(|(name, _)| Some(((*name).to_owned(), Some(std::env::var(name).ok()?))));
+        let of_tools = OF_TOOLS.iter().filter_map(|(name, _)| {
+            Some(((*name).to_owned(), Some(redactor.redact(&std::env::var(name).ok()?, Material::Output))))
+        });
+        let of_tools = Vec::from_iter(of_tools);
         let tools = self.project.home().join("node_modules/.bin");
         let places = [Some(tools), self.capabilities.environment.as_ref().map(|it| it.join("bin"))];
         let is_absent = |name: &String| {
@@ -62,7 +68,7 @@ impl Executor<'_> {
         redactor.redact_each(commits.iter_mut().map(|it| &mut it.subject), Material::Output);
         let uncommitted =
             scratch::copied_though_ignored(repository)?.into_iter().chain(repository.untracked(&[])?);
-        Ok(Some(Machine {
+        let machine = Machine {
             now: now.timestamp().to_string(),
             time_zone: std::env::var("TZ")
                 .ok()
@@ -78,6 +84,7 @@ impl Executor<'_> {
                 .collect(),
             unset: unset.into_iter().take(MAX_NAMES).collect(),
             absent_programs: started.into_iter().filter(is_absent).take(MAX_NAMES).collect(),
+            reads_clock: pattern!(r"now\(|today\(|time\.time|new Date|localtime|strftime").is_match(&lines),
             uncommitted: uncommitted
                 .filter_map(|it| Some(it.to_str()?.trim_end_matches('/').to_owned()))
                 .take(MAX_NAMES)
@@ -93,7 +100,15 @@ impl Executor<'_> {
             commits,
             has_more_commits,
             ..Machine::default()
-        }))
+        };
+        self.absent_programs = machine
+            .absent_programs
+            .iter()
+            .cloned()
+            .chain(commands.into_iter().filter(is_absent))
+            .take(MAX_NAMES)
+            .collect();
+        Ok(Some(machine))
     }
 
     /// Those that a failure mentions, or that a file of its stack imports.
@@ -107,23 +122,25 @@ impl Executor<'_> {
         let imports =
             paths.into_iter().filter_map(|it| evidence.source(it)).flat_map(str::lines).filter(is_import);
         let text = Vec::from_iter(imports.chain(failures().map(|it| it.1.detail.as_str()))).join("\n");
-        let mut found = match (self.kind.language(), &self.capabilities.environment) {
+        let found = match (self.kind.language(), &self.capabilities.environment) {
             (Some(Language::Python), Some(environment)) => {
                 let folders = environment.join("lib").read_dir().into_iter().flatten().flatten();
-                let all = folders.flat_map(|it| packages::of_python(&it.path().join("site-packages")));
-                let is_used = |it: &Package| {
-                    let ways = ["import ", "from ", "site-packages/"];
-                    ways.iter().any(|way| contains_word(&text, &format!("{way}{}", it.module)))
+                let is_used = |module: &str| {
+                    ["import ", "from ", "site-packages/"]
+                        .iter()
+                        .any(|way| contains_word(&text, &format!("{way}{module}")))
                 };
-                all.filter(is_used).collect()
+                folders
+                    .flat_map(|it| {
+                        packages::used_in(&it.path().join("site-packages"), &|it| {
+                            it == "pytest" || is_used(it)
+                        })
+                    })
+                    .collect()
             }
             (Some(Language::JavaScript), _) => self.node_packages_in(&text),
             _ => Vec::new(),
         };
-        // They are in every stack, and on every failing line.
-        let runs_tests =
-            pattern!(r"^(pytest|pluggy|@?(jest|vitest).*|mocha|chai|expect|tinypool|babel.*|@babel/.*)$");
-        found.retain(|it| !runs_tests.is_match(&it.name));
         let read = |is_wanted: fn(&str) -> bool| -> String {
             let is_near = |path: &&std::path::PathBuf| {
                 let folder = path.parent().unwrap_or(Path::new(""));

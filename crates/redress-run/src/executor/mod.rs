@@ -120,6 +120,8 @@ pub struct Executor<'a> {
     /// Those of the run under way.
     surroundings: Surroundings,
     release: Option<crate::releases::Release>,
+    /// Those that the project may call. A watched run has stand-ins for them.
+    absent_programs: Vec<String>,
     is_on_production: bool,
     /// The hashes of the experiments so far.
     tried: HashSet<u64>,
@@ -223,6 +225,7 @@ impl<'a> Executor<'a> {
             trace_options: TraceOptions::default(),
             surroundings: Surroundings::default(),
             release: None,
+            absent_programs: Vec::new(),
             tried: HashSet::new(),
             traces: HashMap::new(),
             screenshots: HashMap::new(),

@@ -30,11 +30,12 @@ impl Executor<'_> {
             return Ok(run);
         };
         self.surroundings = Surroundings::new(variations, &self.project.work.join("surroundings"))?;
+        self.surroundings.stand_in_for(&self.absent_programs)?;
         let run = self.run_guarded(&Experiment { code: (**code).clone(), ..experiment.clone() }, context);
-        self.surroundings = Surroundings::default();
+        let sought = std::mem::take(&mut self.surroundings).sought(context.redactor);
         let installed = self.release.take().map(|it| it.version.clone());
         Ok(run?.map(|mut run| {
-            (run.experiment, run.installed) = (experiment.clone(), installed);
+            (run.experiment, run.installed, run.sought) = (experiment.clone(), installed, sought);
             run
         }))
     }

@@ -39,10 +39,8 @@ impl Repository {
         log.lines().next().into_iter().chain(log.lines().last()).map(str::to_owned).collect()
     }
 
-    /// The lines of source files that match an extended regular expression.
-    pub(crate) fn lines_matching(&self, pattern: &str) -> String {
-        let sources =
-            ["py", "js", "cjs", "mjs", "jsx", "ts", "tsx", "go", "rs", "rb"].map(|it| format!("*.{it}"));
+    /// The lines of such files that match an extended regular expression.
+    pub(crate) fn lines_matching(&self, pattern: &str, sources: &[&str]) -> String {
         let search = self.job([
             "grep",
             "-hIE",
