@@ -15,15 +15,16 @@ pub use budget::Budget;
 pub use inquiry::Inquiry;
 pub use options::Options;
 pub use progress::Progress;
-use redress_core::Planner;
 use redress_core::change::Change;
 use redress_core::evidence::{Depth, Evidence, Suite};
 use redress_core::experiment::{Code, Experiment, Purpose, Run};
+use redress_core::finding::Finding;
 use redress_core::machine::Machine;
 use redress_core::outcome::TestId;
 use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
 use redress_core::unproved::Unproved;
+use redress_core::{Planner, judge};
 use redress_run::Result;
 use redress_run::executor::{self, Executor, ReportHistory, Unwritten};
 use redress_run::install;
@@ -159,21 +160,23 @@ impl<'w> Engine<'w> {
         self.record(inquiry, &entry)
     }
 
-    /// Has it look beyond the change for the causes of the failures so far. `told` is what only the job knows.
-    pub fn look_around(
+    /// Goes on beyond the change, for the failures that none of its lines causes. `told` is what only the job knows.
+    pub fn look_further(
         &mut self,
         executor: &mut Executor<'_>,
         inquiry: &mut Inquiry,
         told: &Machine,
     ) -> Result<()> {
-        let has_failures = inquiry.evidence.failures().next().is_some();
-        let found = has_failures.then(|| executor.machine(&inquiry.evidence, self.redactor)).transpose()?;
+        let is_unexplained = |it: &Finding| !it.culprit.as_ref().is_some_and(|it| it.proved);
+        let is_due =
+            inquiry.evidence.machine.is_none() && judge(&inquiry.evidence).iter().any(is_unexplained);
+        let found = is_due.then(|| executor.machine(&inquiry.evidence, self.redactor)).transpose()?;
         let Some(found) = found.flatten() else { return Ok(()) };
         let machine =
             Machine { reported_at: told.reported_at.clone(), may_install: told.may_install, ..found };
         self.record(inquiry, &Entry::Machine(Box::new(machine.clone())))?;
         inquiry.evidence.machine = Some(machine);
-        Ok(())
+        self.investigate_with_pages(executor, inquiry)
     }
 
     /// Has it look for what else a gate needs, as it does when a triage finds no failure in scope.

@@ -34,7 +34,7 @@ pub struct Machine {
     pub has_more_commits: bool,
     /// For a failing test's file, the dates of its last and first commits.
     pub written: BTreeMap<String, Vec<String>>,
-    /// The installed ones that a failure mentions, or its code imports.
+    /// The installed ones that a failure mentions, or the project imports.
     pub packages: Vec<Package>,
     pub may_install: bool,
     /// Runs can be kept from writing anything that outlives them.

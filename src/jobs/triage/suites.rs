@@ -65,7 +65,7 @@ pub fn investigate_all(
     }
     // What the later suites left of their shares goes to those that ran out.
     for mut suite in unfinished {
-        suite.proceed(engine, report)?;
+        suite.proceed(engine, told, report)?;
         suite.conclude(engine, report)?;
     }
     if let Some(why) = unmatched.filter(|_| !has_run_any && refusals.is_empty()) {
@@ -125,9 +125,8 @@ fn investigate<'w>(
         let left = engine.budget.left();
         engine.budget.deadline -= left.saturating_sub(left.div_f64(shares(engine)));
     }
-    engine.look_around(&mut executor, &mut inquiry, told)?;
     let mut underway = Underway { executor, inquiry, screenshots };
-    underway.proceed(engine, report)?;
+    underway.proceed(engine, told, report)?;
     let has_failures = underway.inquiry.evidence().failures().next().is_some();
     if has_failures && engine.budget.left().is_zero() {
         return Ok(Some(underway));
@@ -142,8 +141,9 @@ struct Underway<'w> {
 }
 
 impl Underway<'_> {
-    fn proceed(&mut self, engine: &mut Engine<'_>, report: &mut Report) -> Result<()> {
-        match engine.investigate_with_pages(&mut self.executor, &mut self.inquiry) {
+    fn proceed(&mut self, engine: &mut Engine<'_>, told: &Machine, report: &mut Report) -> Result<()> {
+        let ended = engine.investigate_with_pages(&mut self.executor, &mut self.inquiry);
+        match ended.and_then(|()| engine.look_further(&mut self.executor, &mut self.inquiry, told)) {
             Err(Error::Refused(why)) => {
                 let why = engine.redactor.redact(&why, Material::Output);
                 report.add_unproved(

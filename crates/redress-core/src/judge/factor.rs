@@ -18,7 +18,9 @@ pub(super) fn of(evidence: &Evidence, case: &Case<'_>, signs: &[Sign]) -> Option
         (Some(flip.factor()).filter(|it| *it != Factor::Other)?, signs::sides(case, flip, machine), true)
     } else if has(&[Sign::BrokenTeardown, Sign::FailsInTeardown]) {
         (Factor::Teardown, case.failure.torn_down.clone()?, true)
-    } else if let Some(past) = case.past.as_ref().filter(|it| it.passed_before && !has(&[Sign::SuspectedRelease])) {
+    } else if let Some(past) =
+        case.past.as_ref().filter(|it| it.passed_before && !has(&[Sign::SuspectedRelease]))
+    {
         (Factor::Commit, past.first_bad.label(), true)
     } else if has(&[Sign::Expired]) {
         (Factor::Clock, "something that the test uses has expired".to_owned(), false)

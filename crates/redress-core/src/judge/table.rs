@@ -101,6 +101,7 @@ const TABLE: &[Row] = &[
     // The change is not involved.
     row(All(&[FailsAtBase, ApplicationCrashes]), ApplicationBug, Medium, "Fix the application."),
     row(All(&[FailsAtBase, NearMiss]), ApplicationBug, Low, "Nothing shows which side is wrong."),
+    row(All(&[FailsAtBase, UnpinnedPackages]), ApplicationBug, Low, ""),
     row(All(&[FailsAtBase]), ApplicationBug, Low, "Nothing shows which side is wrong."),
 
     // The change broke the application, or outdated the test.

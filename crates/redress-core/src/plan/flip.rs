@@ -58,10 +58,11 @@ pub fn weigh_change<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>, flip: Flip, ru
     let (change, variations, tests) =
         (&lookup.evidence.change, flip.fails_with.clone(), &run.experiment.tests);
     let live = like_failure(case, run).unwrap_or(case.failure);
-    // Any slow test times out under load, and any that calls out fails offline.
-    let may_be_alike =
-        matches!(flip.factor(), Factor::CpuLoad | Factor::Network) && !is_apart_from_change(lookup, case)?;
-    let is_the_same = retells(case.failure, live) && !may_be_alike;
+    let is_the_same = match flip.factor() {
+        // Any slow test times out under load, after a time of its own, and any that calls out fails offline.
+        Factor::CpuLoad | Factor::Network => is_apart_from_change(lookup, case)?,
+        _ => retells(case.failure, live),
+    };
     let on =
         |code, nth| lookup.exactly(Purpose::Surroundings, &varied(code, &variations), tests.clone(), nth);
     (case.behaviour, case.flip, case.base) = (Behaviour::Conditional, Some(flip), Observed::Unknown(None));

@@ -21,6 +21,8 @@ pub enum Pointer {
     /// One in the stack needs it.
     Behind,
     FailingLine,
+    /// One of its objects is among the test's values.
+    Output,
     Import,
 }
 
@@ -62,6 +64,8 @@ pub fn suspects<'e>(evidence: &'e Evidence, case: &Case<'_>) -> Vec<(Pointer, &'
             Some(if contains_word(&failure.detail, module) { Pointer::Behind } else { Pointer::Import })
         } else if !crate::symptom::is_assertion(failure) && names.any(|it| contains_word(line, it)) {
             Some(Pointer::FailingLine)
+        } else if package.required.is_some() && failure.detail.contains(&format!("<{module}.")) {
+            Some(Pointer::Output)
         } else {
             (package.required.is_some() || package.locked.is_some()).then_some(Pointer::Import)
         }
@@ -97,7 +101,9 @@ pub fn try_older<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     if !lookup.evidence.machine.as_ref().is_some_and(|it| it.may_install) {
         return Ok(());
     }
-    let is_due = |case: &Case<'e>| case.wants_a_cure() && case.may_be_old(lookup.evidence) && case.may_be_of_a_release();
+    let is_due = |case: &Case<'e>| {
+        case.wants_a_cure() && case.may_be_old(lookup.evidence) && case.may_be_of_a_release()
+    };
     let packages =
         cases.iter().filter(|it| is_due(it)).flat_map(|it| suspects(lookup.evidence, it)).map(|it| it.1);
     let mut seen = std::collections::HashSet::new();

@@ -109,6 +109,9 @@ fn describe(case: &Case<'_>, flip: &Flip, machine: &Machine) -> String {
         _ if flip.passes_with.iter().chain(&flip.fails_with).eq([&Variation::EmptyHome]) => {
             format!("It depends on a file in the home folder: it {sides}.")
         }
+        _ if flip.fails_with == [Variation::NoGitIdentity] => {
+            format!("It depends on this machine's git settings: it {sides}.")
+        }
         factor => format!("It depends on {}: it {sides}.", factor.noun()),
     }
 }

@@ -13,6 +13,24 @@ pub fn suspect<'e>(evidence: &'e Evidence, case: &Case<'_>) -> Option<(Pointer, 
     suspects(evidence, case).into_iter().find(is_telling).filter(|_| is_due && case.flip.is_none())
 }
 
+/// Nothing points to one, but the test must have passed with some release of each.
+pub fn find_unpinned(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
+    const MAX_NAMED: usize = 4;
+    case.past
+        .as_ref()
+        .filter(|it| !it.passed_before && evidence.machine.as_ref().is_some_and(|it| !it.may_install))?;
+    let all = suspects(evidence, case).into_iter().filter(|it| it.1.required.is_some());
+    let names = Vec::from_iter(all.map(|(_, it)| format!("{} {}", it.name, it.installed)));
+    let fact = format!(
+        "No commit passes it here, and the project does not pin the version of {}.",
+        names.join(" or ")
+    );
+    let found = Sign::UnpinnedPackages
+        .shown_by(fact)
+        .asking("A run with their older releases: triage again with --install.");
+    (1..=MAX_NAMED).contains(&names.len()).then_some(found)
+}
+
 pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
     let (pointer, Package { name, installed, locked, required, .. }) = suspect(evidence, case)?;
     let what = if case.failure.kind.ends_with("Warning") {
@@ -25,6 +43,7 @@ pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
         Pointer::Message => format!("{what} names"),
         Pointer::Behind => format!("{what} comes through a package that calls"),
         Pointer::FailingLine => format!("{what} is on a line that uses"),
+        Pointer::Output => "The test works with objects of".to_owned(),
         Pointer::Import => "The code imports".to_owned(),
     };
     let version = match (locked, required) {

@@ -54,6 +54,7 @@ pub fn propose(clues: &Clues<'_>) -> Proposal {
             vec![set("NODE_ENV", "production")],
         ]);
         tries.push(supplied(clues));
+        tries.splice(..0, is_named("git").then(|| vec![Variation::NoGitIdentity]));
     }
     Proposal { factor: Factor::Variable, is_hinted, tries }
 }

@@ -102,6 +102,8 @@ pub enum Variation {
     /// Set to this, or unset.
     Variable(String, Option<String>),
     EmptyHome,
+    /// Git has no settings, and guesses no name or address.
+    NoGitIdentity,
     /// Sealed, and nothing else.
     Offline,
     RaceDetector,
@@ -126,7 +128,7 @@ impl Variation {
             Self::Folder(_) => Factor::WorkingFolder,
             Self::Crlf(_) => Factor::LineEnds,
             Self::Without(_) => Factor::UncommittedFile,
-            Self::Variable(..) | Self::EmptyHome => Factor::Variable,
+            Self::Variable(..) | Self::EmptyHome | Self::NoGitIdentity => Factor::Variable,
             Self::Offline => Factor::Network,
             Self::RaceDetector => Factor::DataRace,
             Self::Watched => Factor::Other,
@@ -146,6 +148,15 @@ impl Variation {
             }
             Self::HashSeed(seed) => vec![set("PYTHONHASHSEED", &seed.to_string())],
             Self::Variable(name, value) => vec![(name.clone(), value.clone())],
+            Self::NoGitIdentity => {
+                let unset =
+                    ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL", "EMAIL"].map(|it| (it.to_owned(), None));
+                let settings = [
+                    set("GIT_CONFIG_GLOBAL", "/dev/null"),
+                    set("GIT_CONFIG_PARAMETERS", "'user.useConfigOnly=true'"),
+                ];
+                unset.into_iter().chain(settings).collect()
+            }
             Self::RaceDetector => vec![set("GOFLAGS", "-race")],
             _ => Vec::new(),
         }
@@ -216,6 +227,7 @@ impl Variation {
             Self::Without(path) => format!("without {path}"),
             Self::Variable(name, Some(value)) => format!("with {name}={value}"),
             Self::Variable(name, None) => format!("with {name} unset"),
+            Self::NoGitIdentity => "with no git identity or settings".to_owned(),
             Self::EmptyHome => "with an empty HOME".to_owned(),
             Self::Offline => "with no network and no writes outside the project".to_owned(),
             Self::Watched => "when watched".to_owned(),

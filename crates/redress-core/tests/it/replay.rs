@@ -22,7 +22,12 @@ pub fn read(name: &str) -> Evidence {
 pub fn replay(name: &str) -> Replay {
     let mut evidence = read(name);
     let (planner, advice) = (Planner::default(), "If the planner is meant to differ, run tools/record");
+    // A triage looks at the machine only once it has nothing else to run.
+    let mut machine = evidence.machine.take();
     for (position, run) in std::mem::take(&mut evidence.runs).into_iter().enumerate() {
+        if position > 0 && planner.plan(&evidence).is_none() {
+            evidence.machine = evidence.machine.or(machine.take());
+        }
         // A first run that was read from reports was not planned.
         if position > 0 || !evidence.suite.is_from_reports {
             assert_eq!(
@@ -34,6 +39,7 @@ pub fn replay(name: &str) -> Replay {
         evidence.runs.push(run);
         assert_eq!(judge(&evidence).len(), evidence.runs[0].failures().count(), "{name}, run {position}");
     }
+    evidence.machine = evidence.machine.or(machine);
     assert_eq!((planner.plan(&evidence), plan(&evidence)), (None, None), "{name}, at the end. {advice}");
     Replay { findings: judge(&evidence), evidence }
 }

@@ -50,8 +50,17 @@ if (notes) {
     if (syscall === "connect" && port) appendFileSync(notes, `host ${address}:${port}\n`);
     if (syscall?.startsWith("spawn") && code === "ENOENT") appendFileSync(notes, `program ${path}\n`);
   };
-  const channels = require("node:diagnostics_channel");
-  for (const name of ["net.client.socket", "child_process"]) {
-    channels.subscribe(name, (made) => Object.values(Object(made))[0].on(errorMonitor, note));
+  /** @type {[any, string][]} */
+  const starts = [
+    [require("node:net").Socket.prototype, "connect"],
+    [require("node:child_process").ChildProcess.prototype, "spawn"],
+  ];
+  for (const [owner, name] of starts) {
+    const start = owner[name];
+    /** @type {(this: NodeJS.EventEmitter, ...given: unknown[]) => unknown} */
+    owner[name] = function (...given) {
+      this.once(errorMonitor, note);
+      return start.apply(this, given);
+    };
   }
 }

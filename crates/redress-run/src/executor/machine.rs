@@ -9,7 +9,6 @@ use redress_core::paths::{self, Language};
 use redress_core::pattern;
 use redress_core::redact::{Material, Redactor};
 use redress_core::surroundings::OF_TOOLS;
-use redress_core::text::contains_word;
 
 use super::Executor;
 use crate::process::find_program;
@@ -111,7 +110,7 @@ impl Executor<'_> {
         Ok(Some(machine))
     }
 
-    /// Those that a failure mentions, or that a file of its stack imports.
+    /// Those that a failure mentions, or that the project imports.
     fn packages_in(&self, evidence: &Evidence) -> Vec<Package> {
         let failures =
             || evidence.failures().filter_map(|(_, it)| Some((it, it.failure.as_ref()?))).take(MAX_NAMES);
@@ -121,20 +120,18 @@ impl Executor<'_> {
         let is_import = |line: &&str| pattern!(r"\b(import|require|from)\b").is_match(line);
         let imports =
             paths.into_iter().filter_map(|it| evidence.source(it)).flat_map(str::lines).filter(is_import);
+        let everywhere =
+            self.repository.lines_matching("^(import|from) [a-z]|(from |require\\().[@a-z]", &SOURCES);
+        let imports = imports.chain(BTreeSet::from_iter(everywhere.lines()));
         let text = Vec::from_iter(imports.chain(failures().map(|it| it.1.detail.as_str()))).join("\n");
         let found = match (self.kind.language(), &self.capabilities.environment) {
             (Some(Language::Python), Some(environment)) => {
                 let folders = environment.join("lib").read_dir().into_iter().flatten().flatten();
-                let is_used = |module: &str| {
-                    ["import ", "from ", "site-packages/"]
-                        .iter()
-                        .any(|way| contains_word(&text, &format!("{way}{module}")))
-                };
+                let named = pattern!(r"(?:\bimport |\bfrom |site-packages/)(\w+)").captures_iter(&text);
+                let used = BTreeSet::from_iter(named.map(|it| it[1].to_owned()).chain(["pytest".to_owned()]));
                 folders
                     .flat_map(|it| {
-                        packages::used_in(&it.path().join("site-packages"), &|it| {
-                            it == "pytest" || is_used(it)
-                        })
+                        packages::used_in(&it.path().join("site-packages"), &|it| used.contains(it))
                     })
                     .collect()
             }

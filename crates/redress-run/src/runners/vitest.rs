@@ -35,6 +35,9 @@ const COVERAGE: [&str; 2] = ["--coverage", "--coverage.enabled"];
 const REPLACED_IN_SELECTIONS: [&str; 5] =
     ["-t=", "--testNamePattern=", "--shard=", "--changed", "--no-file-parallelism"];
 
+/// Vite refuses to load a file from outside the project, but leaves an installed package to Node.
+const REPORTER: &str = "loader/node_modules/redress/reporter.mjs";
+
 struct Vitest {
     project: Project,
     launch: Launch,
@@ -44,6 +47,7 @@ struct Vitest {
 fn open(project: Project) -> Result<Box<dyn Runner>> {
     let launch = node::launch(&project, "vitest", Some("run"))?.without(&UNWANTED);
     project.install("reporter.mjs", include_str!("../../embedded/node/vitest-reporter.mjs"))?;
+    project.install(REPORTER, r#"export { default } from "../../../reporter.mjs";"#)?;
     let naming = match versions::of_package(&project, "vitest") {
         Some((2..=4, _)) => node::SPACED,
         Some((5.., _)) => node::Naming { joint: " > ", is_padded: false },
@@ -61,7 +65,7 @@ impl Runner for Vitest {
                 .args((!request.keeps_workers()).then_some("--no-file-parallelism"))
                 .args(node::name_filter(tests, self.naming)),
         };
-        let reporter = self.project.option_for("reporter", "reporter.mjs");
+        let reporter = self.project.option_for("reporter", REPORTER);
         let job = job.args([
             &reporter,
             "--watch=false",
