@@ -125,6 +125,27 @@ def test_sample():
 
 #[test]
 #[ignore = "needs pytest: run tools/test"]
+fn no_gate_opens_on_surroundings_that_the_change_made_or_on_another_failure() {
+    let test =
+        "import os, shop\n\n\ndef test_region():\n    assert os.environ.get('SHOP_REGION', 'none') == 'uk'\n";
+    for (path, old, reported) in
+        [(".github/workflows/ci.yml", "env:\n  SHOP_REGION: uk\n", "none"), ("shop.py", "A = 1\n", "UK")]
+    {
+        let project = python(&[("test_a.py", test), ("shop.py", ""), (path, old)]).env("SHOP_REGION", "uk");
+        project.write(path, "\n");
+        project.report_failing(&[(
+            "test_a.py::test_region",
+            format!("AssertionError: assert '{reported}' == 'uk'"),
+        )]);
+        let triaged = project.triage(&["--against=main", "--results=../report.xml", "--gate"]);
+        let finding = expect(&triaged, "region", "ENVIRONMENT_ISSUE medium", "variable");
+        assert!(finding["reproduce"].as_str().is_some_and(|it| it.contains("mktemp")), "{finding:#}");
+        assert_eq!(triaged.code, Some(1));
+    }
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
 fn a_reports_time_and_a_closed_network_are_tried() {
     let server = std::net::TcpListener::bind("127.0.0.1:0").expect("a port");
     let tests = format!(
@@ -145,7 +166,7 @@ fn a_reports_time_and_a_closed_network_are_tried() {
     let triaged = project.triage(&["--against=main", "--results=../ci.xml"]);
     let year = expect(&triaged, "year", OF_THE_MACHINE, "clock");
     assert!(project.reproduce(year).contains("1 failed"), "{year:#}");
-    expect(&triaged, "calls", "ENVIRONMENT_ISSUE medium", "network");
+    expect(&triaged, "calls", OF_THE_MACHINE, "network");
 }
 
 #[test]
@@ -259,8 +280,8 @@ fn a_missing_program_or_variable_is_seen_behind_the_projects_own_error() {
         def refuse(count):\n    if not count:\n        raise ShopError('an item is required')\n";
     let tests = "import shop\n\n\ndef test_export():\n    shop.export()\n\n\ndef test_pay():\n    shop.pay()\n\n\ndef test_refuse():\n    shop.refuse(0)\n";
     let triaged = python(&[("shop.py", shop), ("test_shop.py", tests)]).triage(&["--against=main"]);
-    triaged.expect("export", "ENVIRONMENT_ISSUE high pre-existing");
-    triaged.expect("pay", "ENVIRONMENT_ISSUE high pre-existing");
+    triaged.expect("export", "ENVIRONMENT_ISSUE medium pre-existing");
+    triaged.expect("pay", "ENVIRONMENT_ISSUE medium pre-existing");
     triaged.expect("refuse", "APPLICATION_BUG low pre-existing");
     assert!(triaged.mentions("`no-such-converter`") && triaged.mentions("`SHOP_REGION`"));
 }

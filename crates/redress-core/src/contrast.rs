@@ -103,7 +103,8 @@ fn of_numbers(one: &str, other: &str) -> Option<Contrast> {
     let gap = |&(a, b): &(&str, &str)| (value(a) - value(b)).abs();
     let is_rounded = |it: &(&str, &str)| {
         let digits = |text: &str| text.split_once('.').map_or(0, |it| it.1.len());
-        digits(it.0).max(digits(it.1)) > 5 && gap(it) <= ROUNDING * value(it.0)
+        digits(it.0).max(digits(it.1)) > 5
+            && gap(it) <= (ROUNDING * value(it.0)).min(1e-3_f64.max(1e-14 * value(it.0)))
     };
     let time = |text: &str| -> Vec<i64> {
         let times = pattern!(r"(?:\b|T)(\d\d?):(\d\d)(?::\d\d)?\b|datetime\(\d+, \d+, \d+, (\d+), (\d+)");
@@ -165,9 +166,14 @@ mod tests {
 
     #[test]
     fn a_wrong_value_has_no_excuse() {
-        for message in
-            ["assert 900 == 1000", "assert 1.5 == 15", "assert 0.1 == 0.10001", "'a b' != 'a, b'", "boom"]
-        {
+        for message in [
+            "assert 900 == 1000",
+            "assert 1.5 == 15",
+            "assert 0.1 == 0.10001",
+            "assert 1700000005.123456 == 1700000300.123456",
+            "'a b' != 'a, b'",
+            "boom",
+        ] {
             assert_eq!(read(message), "", "{message}");
         }
     }

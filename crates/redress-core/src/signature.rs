@@ -62,6 +62,18 @@ pub fn retells(reported: &Failure, live: &Failure) -> bool {
     facts(&told(reported)).is_subset(&facts(&format!("{}\n{}", told(live), live.message)))
 }
 
+/// The same, and the live one has each text, date and number that the report compares. There must be one.
+pub fn retells_values(reported: &Failure, live: &Failure) -> bool {
+    let value = pattern!(r#"'[^'\n]+'|"[^"\n]+"|\d{4}-\d\d-\d\d|\b\d+(\.\d+)?\b"#);
+    let (told, seen) = (reported.gist(), format!("{}\n{}", live.message, live.actual));
+    let is_a_value = |it: &&str| steady_text(it) == *it && !it.contains("...");
+    let values = Vec::from_iter(value.find_iter(&told).map(|it| it.as_str()).filter(is_a_value));
+    let is_seen = |it: &&str| {
+        crate::text::contains_word(&seen, it.trim_matches(['"', '\''])) || seen.contains(*it) && it.len() > 9
+    };
+    retells(reported, live) && !values.is_empty() && values.iter().all(is_seen)
+}
+
 /// Whether `other` has each part of a failure, of which `known` are the runs on one version of the code.
 /// Words that differ among those runs, such as a random name, are left out of the comparison.
 pub fn same_failure(known: &[&Failure], other: &Failure) -> bool {

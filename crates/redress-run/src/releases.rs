@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use redress_core::paths::Language;
+use redress_core::pattern;
 
 use crate::guard::{self, Rules};
 use crate::process::{Job, find_program};
 use crate::runners::Project;
-use crate::{At, Result, packages, platform};
+use crate::{At, Result, packages, platform, text_of};
 
 pub(crate) struct Wanted<'w> {
     pub name: &'w str,
@@ -47,7 +48,6 @@ pub(crate) fn install(
 ) -> Result<Result<Release, String>> {
     let Wanted { name, range, .. } = *wanted;
     let folder = tempfile::tempdir_in(&project.work).at("create a folder in", &project.work)?.keep();
-    // From the project's folder, which may name a registry.
     let job = |program: &Path| {
         Job::new(program, &project.home(), deadline.saturating_duration_since(Instant::now()))
     };
@@ -57,6 +57,14 @@ pub(crate) fn install(
             .then(|| format!("{name} {range} could not be installed: {}", finished.last_words())))
     };
     if wanted.language == Some(Language::Python) {
+        let texts =
+            ["requirements.txt", "pyproject.toml", "Pipfile"].map(|it| text_of(project.home().join(it)));
+        // The public index may have a stranger's package of that name.
+        if texts.iter().any(|it| {
+            pattern!(r"index-url|(?m)^-i |uv\.index|poetry\.source|pdm\.source|\[\[source").is_match(it)
+        }) {
+            return Ok(Err("the project names a package index of its own".to_owned()));
+        }
         let python = wanted.python.map_or("python3".into(), |it| it.join("bin/python"));
         let installer = match find_program("uv") {
             Some(uv) => job(&uv).args(["pip", "install", "--python"]).args([&python]),
@@ -76,6 +84,14 @@ pub(crate) fn install(
             packages::of_python(&folder.join("alone")).pop().map(|it| it.installed).unwrap_or_default();
         return Ok(Ok(Release { version, python_packages: Some(folder), swapped: None }));
     }
+    // With a prefix, npm reads the registries from there.
+    let settings = project
+        .home()
+        .ancestors()
+        .map(|it| it.join(".npmrc"))
+        .take(project.folder.iter().count() + 1)
+        .find(|it| it.exists());
+    settings.iter().try_for_each(|it| platform::symlink(it, folder.join(".npmrc")).at("link", it))?;
     let options = ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"];
     if let Some(why) =
         run(job(Path::new("npm")).args(options).args([&folder]).args([format!("{name}@{range}")]))?

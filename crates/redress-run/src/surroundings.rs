@@ -137,8 +137,9 @@ impl Surroundings {
     }
 }
 
-/// The shell command that runs `command`, from the repository's root, with these. It changes nothing in the working tree.
-pub(crate) fn command(command: String, variations: &[Variation]) -> String {
+/// The shell command that runs `command`, from the repository's root, with these.
+/// If they are not this machine's own, and could turn a test on other data, it runs in a copy.
+pub(crate) fn command(command: String, variations: &[Variation], is_foreign: bool) -> String {
     let (mut unset, mut set, mut under, mut steps) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for variation in variations {
         match variation {
@@ -172,8 +173,11 @@ pub(crate) fn command(command: String, variations: &[Variation]) -> String {
         before if command.contains(['&', ';']) => format!("{before} sh -c {}", quote(&command)),
         before => format!("{before} {command}"),
     };
-    if steps.is_empty() {
+    let is_risky = is_foreign && variations.iter().any(|it| it.is_sealed() && *it != Variation::Offline);
+    if steps.is_empty() && !is_risky {
         return line;
     }
-    format!(r#"(d=$(mktemp -d) && cp -a . "$d" && cd "$d" && {} && {line})"#, steps.join(" && "))
+    steps.push(line);
+    let caution = if is_risky { " # Not sealed: check which database it would use" } else { "" };
+    format!(r#"(d=$(mktemp -d) && cp -a . "$d" && cd "$d" && {}){caution}"#, steps.join(" && "))
 }

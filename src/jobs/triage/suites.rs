@@ -158,8 +158,7 @@ impl Underway<'_> {
     fn conclude(mut self, engine: &mut Engine<'_>, report: &mut Report) -> Result<()> {
         engine.notes.extend(self.executor.new_files_note()?);
         report.add_suite(self.inquiry.evidence(), |finding| {
-            finding.reproduce =
-                self.executor.command_with(&finding.reproduce_with, &finding.fails_with, engine.redactor);
+            finding.reproduce = self.executor.command_to_reproduce(finding, engine.redactor);
             finding.screenshots = self.screenshots.remove(&finding.test).unwrap_or_default();
         });
         Ok(())

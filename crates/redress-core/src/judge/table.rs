@@ -37,6 +37,8 @@ const TABLE: &[Row] = &[
     row(All(&[FailsInTeardown]), ApplicationBug, Low, ""),
     row(All(&[DependsOnMachine, NewDependence]), ApplicationBug, Medium, "The change brought that in: fix the application."),
     row(All(&[Disturbed, NewDependence]), ApplicationBug, Medium, "The change brought that in: fix the application."),
+    row(All(&[DependsOnLuck, NewDependence]), ApplicationBug, Low, "The change may have brought that in."),
+    row(All(&[LeaksOnImport, NewDependence]), ApplicationBug, Medium, "The change brought that in: fix the application."),
     row(All(&[LeaksOnImport]), TestBug, Medium, ""),
     row(All(&[Disturbed]), Flaky, High, ""),
     row(All(&[UncommittedData]), TestBug, Medium, ""),

@@ -2,12 +2,15 @@
 
 use super::minimize::minimize;
 use super::{Behaviour, Case, Lookup, Observed, Proof, Step, dependencies, reverts};
-use crate::change::{Hunk, Side};
+use crate::change::{Change, Hunk, Side};
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{Failure, TestId};
 use crate::paths;
-use crate::signature::retells;
+use crate::pattern;
+use crate::signature::{retells, retells_values};
 use crate::surroundings::{Factor, Variation};
+use crate::symptom::reports_a_race;
+use crate::text::contains_word;
 
 const MAX_HUNK_RUNS: usize = 12;
 
@@ -58,9 +61,11 @@ pub fn weigh_change<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>, flip: Flip, ru
     let (change, variations, tests) =
         (&lookup.evidence.change, flip.fails_with.clone(), &run.experiment.tests);
     let live = like_failure(case, run).unwrap_or(case.failure);
-    let is_the_same = match flip.factor() {
+    let is_retold = match flip.factor() {
         // Any slow test times out under load, after a time of its own, and any that calls out fails offline.
-        Factor::CpuLoad | Factor::Network => is_apart_from_change(lookup, case)?,
+        Factor::CpuLoad | Factor::Network => false,
+        Factor::DataRace => reports_a_race(&live.detail),
+        _ if lookup.evidence.suite.is_from_reports => retells_values(case.failure, live),
         _ => retells(case.failure, live),
     };
     let on =
@@ -75,10 +80,11 @@ pub fn weigh_change<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>, flip: Flip, ru
     let seen = as_seen.observed_in(Some(at_base));
     if seen == (Observed::Fails { same_way: true }) {
         let is_steady = as_seen.observed_in(Some(on(Code::FreshBase, 1)?)) == seen;
-        let unlike =
-            (!is_the_same || !is_steady).then(|| "that may not be the failure which was reported".to_owned());
-        let doubt =
-            unlike.or_else(|| at_base.borrowed.clone()).or_else(|| dependencies::doubt(lookup.evidence));
+        let is_the_same = is_steady && (is_retold || is_apart_from_change(lookup, case)?);
+        let unlike = (!is_the_same).then(|| "that may not be the failure which was reported".to_owned());
+        let doubt = (unlike.or_else(|| at_base.borrowed.clone()))
+            .or_else(|| shapes_surroundings(change, &variations))
+            .or_else(|| dependencies::doubt(lookup.evidence));
         case.base_proof = doubt.map_or(Proof::Given, Proof::Lacking);
     }
     case.base = seen;
@@ -93,6 +99,23 @@ pub fn weigh_change<'e>(lookup: &Lookup<'e>, case: &mut Case<'e>, flip: Flip, ru
         case.revert = minimize(&hunks, MAX_HUNK_RUNS, fixes)?;
     }
     Ok(())
+}
+
+/// The base would then have run in other surroundings.
+fn shapes_surroundings(change: &Change, variations: &[Variation]) -> Option<String> {
+    let setting = pattern!(concat!(
+        r"(?i)(^|/)(\.(github|circleci|buildkite|devcontainer|ci)/|\.env|\.git(attributes|ignore)$|(docker|container|jenkins|make)file",
+        r"|[^/]*(compose|-ci|pipelines|travis)[^/]*\.ya?ml$|tox\.ini$|noxfile)|\.(sh|env)$"
+    ));
+    let names = Vec::from_iter(variations.iter().flat_map(Variation::variables).map(|it| it.0));
+    let shapes = |hunk: &&Hunk| {
+        let lines = [change.old_lines(hunk), change.new_lines(hunk)].concat();
+        setting.is_match(&hunk.path)
+            || lines.iter().any(|line| names.iter().any(|it| contains_word(line, it)))
+    };
+    let hunk =
+        change.hunks().filter(|it| it.side != Side::Docs || setting.is_match(&it.path)).find(shapes)?;
+    Some(format!("the change edits {}, which may be what brought those surroundings about", hunk.path))
 }
 
 /// The change edits only the application's source and prose, and the test loads none of those files.

@@ -148,7 +148,9 @@ impl<'e> Search<'_, 'e> {
         let tests = with(&partners);
         let in_turn = self.run(&[], &tests, 0)?;
         let pass_in_turn = in_turn.passed(case.id()) && !self.goes_wrong(&workers, in_turn);
-        Ok(pass_in_turn
+        // The others may race among themselves.
+        let is_involved = !self.fails(&workers, &order::in_order(case.found_in, &partners), 0)?;
+        Ok((pass_in_turn && is_involved)
             .then(|| (Flip { fails_with: workers.to_vec(), passes_with: Vec::new(), partners }, tests)))
     }
 }

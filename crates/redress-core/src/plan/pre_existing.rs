@@ -11,8 +11,7 @@ use crate::text::clip;
 /// A test that relies on an earlier one fails by itself at the base too, and yet is not broken there.
 pub fn run_among_others<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let is_doubtful = |case: &Case<'e>| {
-        let lacks_something =
-            matches!(&case.symptom, Symptom::Environment(lack) if lack.resource.is_installed_or_set());
+        let lacks_something = matches!(&case.symptom, Symptom::Environment(lack) if lack.is_certain());
         case.behaviour == Behaviour::Steady
             && case.base.fails()
             && case.result.unit == Unit::Test

@@ -21,7 +21,7 @@ impl Case<'_> {
         let is_plain = matches!(
             self.symptom,
             Symptom::Syntax | Symptom::MissingAwait | Symptom::MissingName { is_local: true, .. }
-        ) || matches!(&self.symptom, Symptom::Environment(lack) if lack.resource.is_installed_or_set());
+        ) || matches!(&self.symptom, Symptom::Environment(lack) if lack.is_certain());
         let is_explained = !self.revert.is_empty()
             || self.repair.is_some()
             || self.typo.is_some()

@@ -39,6 +39,9 @@ pub fn find(subject: &Subject<'_>) -> Vec<Found> {
             (Sign::DependsOnMachine, "Commit it, or make it wherever the tests run.")
         }
         Factor::UncommittedFile => (Sign::DependsOnMachine, "Remove it, or keep the test from reading it."),
+        Factor::Variable if matches!(flip.passes_with[..], [Variation::Variable(_, Some(_)), ..]) => {
+            (Sign::HiddenLack, "Set it, unless it only turns the check off.")
+        }
         Factor::Dependency => (Sign::NewRelease, "Pin the older release, or adapt to the new one."),
         Factor::Clock => {
             (Sign::DependsOnMachine, "Fix the date in the test, unless the code is wrong on such a day.")
@@ -47,6 +50,7 @@ pub fn find(subject: &Subject<'_>) -> Vec<Found> {
     };
     let found =
         sign.shown_by(describe(case, flip, machine)).advising(advice).weak_if(flip.factor() == Factor::Other);
+    let found = found.asking("Whether the test should pass both ways.");
     let is_new = is_conditional && case.base == Observed::Passes && !case.revert.is_empty();
     let brought_in = is_new.then(|| Sign::NewDependence.shown_by("The base's code passes in both cases."));
     [found].into_iter().chain(brought_in).collect()

@@ -9,9 +9,8 @@ pub fn find(&Subject { case, .. }: &Subject<'_>) -> Option<Found> {
     let is_old = case.behaviour == Behaviour::Steady
         && case.base.fails()
         && case.past.as_ref().is_none_or(|it| !it.passed_before);
-    let expiry = pattern!(
-        r"(?i)(cert(ificate)?|signature|token|licen[cs]e|key)[ _](has[ _]|is )?expired|ExpiredSignature|TokenExpired"
-    );
+    // No clock of ours reaches the code that checks one.
+    let expiry = pattern!(r"(?i)cert(ificate)?[ _](has[ _]|is )?expired");
     if let Some(words) = expiry.find(&case.failure.message).filter(|_| is_old) {
         let fact = format!("It fails at the base too, and says \"{}\": a date has passed.", words.as_str());
         return Some(

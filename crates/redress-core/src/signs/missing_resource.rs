@@ -9,13 +9,19 @@ use crate::text::contains_word;
 
 pub fn find(subject: &Subject<'_>) -> Vec<Found> {
     let Symptom::Environment(lack) = &subject.case.symptom else { return Vec::new() };
+    if lack.is_inferred && subject.case.past.as_ref().is_some_and(|it| it.passed_before) {
+        return Vec::new();
+    }
     let (problem, remedy) = lack.describe();
     let question = if subject.case.behaviour == Behaviour::Steady {
         "A run with it supplied: the change's code may be asking for the wrong thing, and no run at the base tells."
     } else {
         "Whether the test starts that resource itself and does not wait for it."
     };
-    let lacking = Sign::LacksResource.shown_by(format!("The error says that {problem}."));
+    let lacking = Sign::LacksResource.shown_by(match lack.is_inferred {
+        true => format!("The project raises its own error, and it follows from this: {problem}."),
+        false => format!("The error says that {problem}."),
+    });
     let lacking = lacking.advising(format!("{remedy}.")).asking(question);
     [Some(lacking), declared(subject, lack), need(subject, lack), announced(subject, lack)]
         .into_iter()
@@ -40,7 +46,7 @@ fn announced(subject: &Subject<'_>, lack: &MissingResource) -> Option<Found> {
 }
 
 fn need(subject: &Subject<'_>, lack: &MissingResource) -> Option<Found> {
-    let (case, change, is_certain) = (subject.case, subject.change, lack.resource.is_installed_or_set());
+    let (case, change, is_certain) = (subject.case, subject.change, lack.is_certain());
     let same_way = Observed::Fails { same_way: true };
     let is_changed = |frame| change.hunk_at(frame).is_some_and(|hunk| hunk.side == Side::Application);
     if case.passes_on_old_code() {

@@ -6,7 +6,7 @@ use crate::pattern;
 use crate::symptom::{MissingResource, Resource, Symptom};
 
 pub fn find(subject: &Subject<'_>) -> Option<Found> {
-    let Symptom::Environment(MissingResource { resource: Resource::Variable, name: Some(name) }) =
+    let Symptom::Environment(MissingResource { resource: Resource::Variable, name: Some(name), .. }) =
         &subject.case.symptom
     else {
         return None;

@@ -22,7 +22,7 @@ pub fn find_unpinned(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Fo
     let all = suspects(evidence, case).into_iter().filter(|it| it.1.required.is_some());
     let names = Vec::from_iter(all.map(|(_, it)| format!("{} {}", it.name, it.installed)));
     let fact = format!(
-        "No commit passes it here, and the project does not pin the version of {}.",
+        "No commit that was tried passes it, and the project does not pin the version of {}.",
         names.join(" or ")
     );
     let found = Sign::UnpinnedPackages
@@ -57,7 +57,7 @@ pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
         true => format!("The release of {name} with which the test last passed. None that was tried passes."),
         false => format!("A run with an older release of {name}: triage again with --install."),
     };
-    let history = if case.past.as_ref()?.passed_before { "" } else { "No commit passes it here. " };
+    let history = if case.past.as_ref()?.passed_before { "" } else { "No commit that was tried passes it. " };
     let fact = format!("{history}{how} {name} {installed}, {version}.");
     Some(Sign::SuspectedRelease.shown_by(fact).advising("Suspect a new release.").asking(question))
 }

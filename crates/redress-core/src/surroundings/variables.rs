@@ -61,6 +61,12 @@ pub fn propose(clues: &Clues<'_>) -> Proposal {
 
 /// Those that the project reads and this machine lacks. Any may switch a check off, so a pass with them is sought last.
 pub fn supplied(clues: &Clues<'_>) -> Vec<Variation> {
-    let all = clues.machine.unset.iter().filter(|it| !KEPT.contains(&it.as_str())).map(|it| set(it, "1"));
+    let is_a_switch = crate::pattern!(r"UPDATE|REGEN|RECORD|SKIP|BLESS|ACCEPT|SNAPSHOT|GOLDEN|DISABLE|WRITE");
+    let all = clues
+        .machine
+        .unset
+        .iter()
+        .filter(|it| !KEPT.contains(&it.as_str()) && !is_a_switch.is_match(it))
+        .map(|it| set(it, "1"));
     all.filter(|it| it.is_possible(clues.evidence)).collect()
 }

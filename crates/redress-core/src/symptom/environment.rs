@@ -23,7 +23,7 @@ pub enum Resource {
 
 impl Resource {
     /// The error itself proves that these are absent; a service may be down because the application broke it.
-    pub fn is_installed_or_set(self) -> bool {
+    fn is_installed_or_set(self) -> bool {
         matches!(self, Self::Variable | Self::Program | Self::Package)
     }
 }
@@ -32,9 +32,15 @@ impl Resource {
 pub struct MissingResource {
     pub resource: Resource,
     pub name: Option<String>,
+    /// It is read from the code around the error, which does not say so itself.
+    pub is_inferred: bool,
 }
 
 impl MissingResource {
+    pub fn is_certain(&self) -> bool {
+        self.resource.is_installed_or_set() && !self.is_inferred
+    }
+
     /// What is wrong, and what to do about it.
     pub fn describe(&self) -> (String, &'static str) {
         let named = |noun: &str| match &self.name {
@@ -64,7 +70,9 @@ fn first_group(regex: &Regex, text: &str) -> Option<Option<String>> {
 
 pub(super) fn lack(failure: &Failure, evidence: &Evidence) -> Option<MissingResource> {
     let source_line = failure.frames.first().and_then(|frame| evidence.line(frame)).unwrap_or_default();
-    let lack = |resource: Resource| move |name: Option<String>| MissingResource { resource, name };
+    let lack = |resource: Resource| {
+        move |name: Option<String>| MissingResource { resource, name, is_inferred: false }
+    };
     if let Some(name) = variable(failure, source_line) {
         return Some(lack(Resource::Variable)(name));
     }

@@ -39,7 +39,7 @@ impl Symptom {
     pub fn is_deterministic(&self) -> bool {
         match self {
             Self::Syntax | Self::MissingName { .. } => true,
-            Self::Environment(lack) => lack.resource.is_installed_or_set(),
+            Self::Environment(lack) => lack.is_certain(),
             _ => false,
         }
     }

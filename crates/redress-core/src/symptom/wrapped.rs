@@ -23,13 +23,21 @@ pub(super) fn lack(failure: &Failure, evidence: &Evidence) -> Option<MissingReso
             || contains_word(&check, name)
     };
     let named = |resource, names: &[String]| {
-        Some(MissingResource { resource, name: Some(names.iter().find(is_lacked)?.clone()) })
+        Some(MissingResource {
+            resource,
+            name: Some(names.iter().find(is_lacked)?.clone()),
+            is_inferred: true,
+        })
     };
     let looks_for_a_program = pattern!(r"\b(which|LookPath|find_executable)\(").is_match(&check);
     named(Resource::Program, &machine.absent_programs)
         .or_else(|| named(Resource::Variable, &machine.unset))
         .or_else(|| {
-            looks_for_a_program.then_some(MissingResource { resource: Resource::Program, name: None })
+            looks_for_a_program.then_some(MissingResource {
+                resource: Resource::Program,
+                name: None,
+                is_inferred: true,
+            })
         })
 }
 
@@ -46,5 +54,11 @@ fn check_before_throw(failure: &Failure, evidence: &Evidence) -> Option<String> 
     .is_match(lines[condition]);
     let throws = pattern!(r"\b(raise|throw|panic!?|Fatalf?)\b").is_match(lines.last()?);
     // The value may have been read on the line before.
-    (is_for_absence && throws).then(|| lines[condition.saturating_sub(1)..=condition].join("\n"))
+    let read = lines[..condition].last().filter(|line| {
+        let name = pattern!(r"^\s*(?:const |let |var )?(\w+).*?:?= ").captures(line);
+        name.is_some_and(|it| {
+            contains_word(lines[condition], &it[1]) || lines[condition].contains("err != nil")
+        })
+    });
+    (is_for_absence && throws).then(|| format!("{}\n{}", read.unwrap_or(&""), lines[condition]))
 }

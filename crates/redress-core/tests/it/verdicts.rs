@@ -71,9 +71,9 @@ fn a_failure_from_an_upgraded_dependency_is_not_pre_existing() {
 }
 
 #[test]
-fn a_failure_that_only_the_report_has_is_not_called_flaky_for_sure() {
+fn a_failure_that_only_the_report_has_is_not_called_flaky() {
     let replay = replay("only_in_the_report");
-    let unsure = replay.expect("fifty", "FLAKY_FAILURE low");
+    let unsure = replay.expect("fifty", "ENVIRONMENT_ISSUE low");
     assert!(unsure.rationale.contains("report"), "{unsure:#?}");
     replay.expect("label", "ENVIRONMENT_ISSUE medium");
 }

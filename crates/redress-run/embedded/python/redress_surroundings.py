@@ -76,7 +76,8 @@ def noting(function: Callable[..., Any], kind: type[OSError], name: Callable[...
             return function(*arguments, **options)
         except kind:
             tree = os.environ.get("REDRESS_SCRATCH", os.getcwd())
-            if any(frame.f_code.co_filename.startswith(tree) for frame, _ in traceback.walk_stack(None)):
+            stack = traceback.walk_stack(sys._getframe())
+            if any(frame.f_code.co_filename.startswith(tree) for frame, _ in stack):
                 with open(os.environ["REDRESS_SOUGHT"], "a", encoding="utf-8") as notes:
                     notes.write(name(*arguments, **options) + "\n")
             raise

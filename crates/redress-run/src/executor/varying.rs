@@ -1,7 +1,7 @@
 //! Makes the surroundings and the earlier commits that an experiment names.
 
 use redress_core::experiment::{Code, Experiment, Run};
-use redress_core::outcome::TestId;
+use redress_core::finding::{Finding, Version};
 use redress_core::redact::{Material, Redactor};
 use redress_core::surroundings::Variation;
 
@@ -75,13 +75,10 @@ impl Executor<'_> {
         tests
     }
 
-    /// As `command_for`, in the surroundings with which the tests fail.
-    pub fn command_with(
-        &self,
-        tests: &[TestId],
-        variations: &[Variation],
-        redactor: &mut Redactor,
-    ) -> String {
+    /// As `command_for`, in the surroundings with which the test fails.
+    pub fn command_to_reproduce(&self, finding: &Finding, redactor: &mut Redactor) -> String {
+        let (tests, variations) = (&finding.reproduce_with, &finding.fails_with);
+        let passes_here = finding.runs.get(&Version::Unchanged).is_some_and(|it| it.contains(&true));
         let mut command = self.command_for(tests, redactor);
         let paths = Vec::from_iter(tests.iter().filter_map(|it| Some(&self.handles.get(it)?.path)));
         if let (Some(Variation::Folder(folder)), [path]) =
@@ -97,6 +94,6 @@ impl Executor<'_> {
                 own.replace(&self.project.local_path(path), from_there)
             );
         }
-        redactor.redact(&surroundings::command(command, variations), Material::TestName)
+        redactor.redact(&surroundings::command(command, variations, passes_here), Material::TestName)
     }
 }
