@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use redress_core::surroundings::Variation;
+use redress_core::variation::Variation;
 use redress_run::process::Job;
 use redress_run::surroundings::Surroundings;
 

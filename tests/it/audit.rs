@@ -58,11 +58,11 @@ fn a_mutant_is_killed_survives_hangs_or_is_not_run() {
     assert_eq!(mutant("authentication-retry")["outcome"], "timeout");
     assert_eq!(mutant("permission-purge")["outcome"], "not_run");
     assert_eq!(
-        risk(&document, "permission-delete-post")["protection"],
-        "the check was removed and all 3 tests still passed"
+        risk(&document, "ownership-delete-post")["protection"],
+        "the check was removed and all 3 tests still passed; 1 test ran blog.py:4"
     );
 
-    project.write("../mutant.patch", mutant("permission-delete-post")["patch"].as_str().unwrap());
+    project.write("../mutant.patch", mutant("ownership-delete-post")["patch"].as_str().unwrap());
     project.git(&["apply", "../mutant.patch"]);
     assert!(project.shell("pytest -q").contains("3 passed"));
     project.write("blog.py", BLOG);
@@ -90,11 +90,12 @@ fn a_tenant_filter_in_typescript_is_dropped() {
         ),
     ]);
     let document = project.json(0, &["audit", "--prove", "--format=json"]);
-    assert_eq!(risk(&document, "ownership-mine")["status"], "unprotected");
+    let said = "the filter was dropped and the one test still passed; the suite ran orders.ts:1";
+    assert_eq!(risk(&document, "ownership-mine")["protection"], said);
 }
 
 #[test]
-fn the_strategy_has_every_section_and_cites_the_project() {
+fn the_strategy_has_a_section_for_what_is_known_and_cites_the_project() {
     let workflow = "jobs:\n  unit:\n    steps:\n      - run: pytest test_blog.py\n";
     let project = Project::with(&[
         FILES[0],
@@ -109,12 +110,13 @@ fn the_strategy_has_every_section_and_cites_the_project() {
     let sections: Vec<&str> = strategy.lines().filter_map(|line| line.strip_prefix("## ")).collect();
     assert_eq!(
         sections.join("; "),
-        "Product risk model; Existing suite assessment; Gap matrix; Test architecture; Implementation backlog; Deliberately not tested; Coverage note; Residual untested risk"
+        "Product risk model; Existing suite assessment; Gap matrix; Test architecture; Implementation backlog; Coverage note; Residual untested risk"
     );
     for wanted in [
         "The job `unit` runs",
         "to run 1 test file for pytest. (inferred: `test_slow.py`)",
         "Fix deleting posts",
+        "Nothing was found for: Deliberately not tested.",
         "50% of lines ran",
         "`blog.py:17`",
     ] {
@@ -223,4 +225,70 @@ fn a_test_that_only_misses_what_a_guard_supplies_does_not_protect_it() {
         "\ndef test_stranger():\n    import pytest\n    with pytest.raises(KeyError):\n        refund({})\n",
     );
     assert!(project.redress(&["audit", "--prove", "--gate=P1"]).status.success());
+}
+
+const SHOP: &str = "def staff_only(view):\n    def wrapper(user):\n        if not user['is_admin']:\n            raise PermissionError('Staff only')\n        return view(user)\n    return wrapper\n\n\
+    @staff_only\ndef refund(user):\n    return 1\n\n@staff_only\ndef export(user):\n    return 2\n";
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn views_behind_one_decorator_are_one_risk_that_is_protected_only_if_each_is() {
+    // No call names the views, so only the run shows what these reach.
+    let tests = "import pytest, shop\n\n@pytest.mark.parametrize('name', ['refund'])\ndef test_stranger(name):\n    \
+        with pytest.raises(PermissionError):\n        getattr(shop, name)({'is_admin': False})\n\n\
+        def test_staff():\n    assert getattr(shop, 'ex' + 'port')({'is_admin': True}) == 2\n";
+    let project = Project::python(&[("shop.py", SHOP), ("test_shop.py", tests)]);
+    let document = project.json(1, &["audit", "--prove", "--gate=P0", "--format=json"]);
+    let family = risk(&document, "permission-all-staff-only");
+    assert_eq!((&family["status"], &family["locations"][0]["line"]), (&"unprotected".into(), &12.into()));
+    assert_eq!(
+        family["recommended_proof"],
+        "Call `export` in a way that `staff_only` should stop, and assert the refusal (`raise PermissionError('Staff only')`). \
+         The nearest test is `test_shop.py::test_staff` (test_shop.py:8)"
+    );
+    assert_eq!(document["suite"][0]["text"], "pytest collected 2 tests, and 2 passed");
+    project.edit("test_shop.py", "['refund']", "['refund', 'export']");
+    assert!(project.redress(&["audit", "--prove", "--gate=P0"]).status.success());
+}
+
+#[test]
+fn an_id_in_the_risk_file_keeps_to_its_own_line() {
+    let project = Project::with(&[FILES[0], ("shop.py", SHOP)]);
+    let waiver = "not_worth_testing = { reason = 'a', assumption = 'b' }";
+    let entries = [
+        ("permission-refund", "shop.py:8"),
+        ("permission-delete-post", "blog.py:4"),
+        ("input-publish", "blog.py:9"),
+    ];
+    let entries = entries
+        .map(|(id, place)| format!("[[risk]]\nid = '{id}'\nfound = true\nlocation = '{place}'\n{waiver}\n"));
+    project.write(RISKS, &entries.concat());
+    let document = project.json(0, &["audit", "--format=json"]);
+    let status = |id| risk(&document, id)["status"].as_str().unwrap();
+    assert_eq!(
+        [status("permission-refund"), status("permission-export")],
+        ["not_worth_testing", "unreached"]
+    );
+    assert_eq!(
+        [status("permission-delete-post"), status("permission-publish")],
+        ["not_worth_testing", "unreached"]
+    );
+    assert!(document["warnings"][0].as_str().unwrap().contains("`input-publish`"));
+}
+
+#[test]
+fn critical_workflows_and_incidents_are_asked_for_and_then_rank_the_risks() {
+    let project = Project::with(&[FILES[0], ("mail.py", "def remind(user):\n    send_mail(user)\n")]);
+    project.redress(&["audit", "init"]);
+    assert!(project.read(RISKS).contains("# [[workflow]]"));
+    project.append(RISKS, "\n[[workflow]]\nname = 'Reminders'\ncovers = ['MAIL.py', 'purge']\n[[incident]]\nname = 'A leak'\ncovers = ['retry']\n[[incident]]\nname = 'A fire'\ncovers = ['oven']\n");
+    let document = project.json(0, &["audit", "--format=json"]);
+    assert_eq!(
+        (&document["risks"][0]["id"], &risk(&document, "message-remind")["priority"]),
+        (&"permission-purge".into(), &"P1".into())
+    );
+    assert!(
+        risk(&document, "authentication-retry")["likelihood"]["reason"].as_str().unwrap().contains("A leak")
+    );
+    assert!(document["warnings"].to_string().contains("A fire"));
 }

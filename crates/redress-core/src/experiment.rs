@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::change::Hunk;
 use crate::machine::{PastHunk, Sought};
 use crate::outcome::{Location, TestId, TestResult};
-use crate::surroundings::Variation;
+use crate::variation::Variation;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

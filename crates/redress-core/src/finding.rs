@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::difference::{Compared, Difference};
 use crate::outcome::{Location, TestId};
 use crate::signs::Sign;
-use crate::surroundings::{Factor, Variation};
+use crate::variation::{Factor, Variation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -41,6 +41,7 @@ pub mod target;
 pub mod text;
 pub mod traffic;
 pub mod unproved;
+pub mod variation;
 pub mod words;
 
 pub use intent::{Sentence, authors_words};

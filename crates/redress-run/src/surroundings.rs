@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use redress_core::machine::Sought;
 use redress_core::redact::{Material, Redactor};
-use redress_core::surroundings::Variation;
+use redress_core::variation::Variation;
 
 use crate::process::{Job, quote};
 use crate::{At, Result, platform, text_of};

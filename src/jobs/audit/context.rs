@@ -7,13 +7,10 @@ use redress_core::regex::Regex;
 use redress_core::text::{clip, count, one_line};
 use redress_core::{pattern, roles};
 use redress_run::git::Commit;
-use redress_scan::audit::{Model, RiskKind, RiskSite};
+use redress_scan::audit::{Form, Model, RiskKind};
 use redress_scan::edits::Draft;
 
 use super::document::{Basis, Degree, Fact, Rating};
-
-/// So many commits to a file, among those that were read, make it a busy one.
-const BUSY: usize = 5;
 
 /// The project's files, for looking things up.
 pub struct ProjectFiles<'p> {
@@ -25,10 +22,8 @@ pub struct ProjectFiles<'p> {
 pub struct Background {
     pub name: String,
     pub facts: Vec<Fact>,
-    /// For each file, how many commits touch it, and its fixes.
-    churn: HashMap<String, (usize, Vec<String>)>,
-    monitor: Option<(String, String)>,
-    constraint: Option<(String, String)>,
+    /// By file, the latest first.
+    fixes: HashMap<String, Vec<String>>,
 }
 
 pub fn is_fix(commit: &Commit) -> bool {
@@ -65,6 +60,7 @@ impl ProjectFiles<'_> {
             .tree
             .under("")
             .filter(|path| path.strip_prefix(&self.home).is_some_and(|rest| name.is_match(rest)))
+            .filter(|path| !pattern!(r"(^|/)(vendor(s|ed)?|third.party|examples?)/").is_match(path))
             .collect();
         files.sort_by_key(|path| path.matches('/').count());
         files.into_iter()
@@ -85,7 +81,6 @@ pub fn listing(topic: &'static str, text: &str, found: Vec<(String, String)>) ->
 
 impl Background {
     pub fn gather(project: &ProjectFiles<'_>, model: &Model, history: &[Commit]) -> Self {
-        let manifests = pattern!(r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|requirements[\w-]*\.txt)$");
         let own = |field: &Regex| {
             let own_manifest = pattern!(r"^(package\.json|pyproject\.toml|setup\.cfg)$");
             project.find(own_manifest, field).into_iter().next()
@@ -95,25 +90,22 @@ impl Background {
         let name = own(name_field).map(|(_, name)| name);
         let introduction = || {
             let readme = pattern!(r"(?i)^readme(\.\w+)?$");
-            let what_it_is = pattern!(r"(?m)^([A-Z][^\n|<\[]{0,40} is an? [^.|<\[]{10,})");
+            let what_it_is = pattern!(r"(?m)^([A-Z][^\n|<\[]{0,40} is an? (?:[^.|<\n]|\.\S|\n\w){10,})");
             project.find(readme, what_it_is).into_iter().next()
         };
         let description_field = pattern!(r#"(?m)^\s*"?description"?\s*[:=]\s*"?([^"\n]{10,})"#);
         let purpose = own(description_field).or_else(introduction);
         let purpose = purpose.map(|(at, text)| Fact {
             basis: Basis::Declared,
-            ..Fact::inferred("Purpose", clip(&text, 240), [at])
+            ..Fact::inferred(
+                "Purpose",
+                clip(&pattern!(r"\[([^\]]*)\](\([^)]*\)|\[[^\]]*\])?").replace_all(&text, "$1"), 240),
+                [at],
+            )
         });
         let entries = model.entries.first().map(|first| {
-            Fact::inferred(
-                "Entry points",
-                format!(
-                    "{}, such as `{}`",
-                    count(model.entries.len(), "route or job").replace("route or jobs", "routes and jobs"),
-                    first.name
-                ),
-                [first.at.to_string()],
-            )
+            let text = format!("{} found, such as `{}`", model.entries.len(), first.name);
+            Fact::inferred("Routes and jobs", text, [first.at.to_string()])
         });
         let deployment_file = pattern!(concat!(
             r"(^|/)(Dockerfile[\w.-]*|(docker-)?compose\.ya?ml|Procfile|fly\.toml|vercel\.json|netlify\.toml",
@@ -129,35 +121,14 @@ impl Background {
         let duty = pattern!(r"\b(GDPR|HIPAA|PCI[- ]DSS|SOC ?2|CCPA|FedRAMP|ISO 27001|WCAG|99\.9+ ?%)");
         let duties = project.find(document, duty);
         let irreversible = model.sites.iter().filter(|it| {
-            matches!(it.kind, RiskKind::Deletion | RiskKind::Money | RiskKind::Message) && !it.is_certain
+            matches!(it.kind, RiskKind::Deletion | RiskKind::Money | RiskKind::Message)
+                && it.form == Form::Effect
         });
-        let mut churn: HashMap<String, (usize, Vec<String>)> = HashMap::new();
-        for commit in history {
-            for path in &commit.paths {
-                let entry = churn.entry(path.clone()).or_default();
-                entry.0 += 1;
-                entry.1.extend(
-                    is_fix(commit).then(|| format!("{} \"{}\"", commit.id, clip(&commit.subject, 70))),
-                );
-            }
+        let mut fixes = HashMap::<String, Vec<String>>::new();
+        for commit in history.iter().filter(|it| is_fix(it)) {
+            let label = format!("{} \"{}\"", commit.id, clip(&commit.subject, 70));
+            commit.paths.iter().for_each(|path| fixes.entry(path.clone()).or_default().push(label.clone()));
         }
-        let is_incident = |commit: &&Commit| {
-            is_fix(commit)
-                && model
-                    .sites
-                    .iter()
-                    .any(|site| site.kind <= RiskKind::Deletion && commit.paths.contains(&site.at.path))
-        };
-        let incidents: Vec<&Commit> = history.iter().filter(is_incident).collect();
-        let incidents = incidents.first().map(|latest| {
-            let text = format!(
-                "{} of the last {} fixed or reverted a file with a grave risk. The latest is \"{}\"",
-                incidents.len(),
-                count(history.len(), "commit"),
-                clip(&latest.subject, 90)
-            );
-            Fact::inferred("Past incidents", text, incidents.iter().map(|it| it.id.clone()))
-        });
         let in_application = |(at, _): &(String, String)| {
             roles::side(at.rsplit_once(':').map_or("", |(path, _)| path)) == Side::Application
         };
@@ -166,64 +137,36 @@ impl Background {
             entries,
             listing(
                 "Deployment",
-                "Deployed through",
+                "It has",
                 deployed.map(|path| (path.to_owned(), path.to_owned())).collect(),
             ),
             listing(
                 "Sensitive data",
-                "Its records hold",
+                "Its models have fields such as",
                 project.find(models, private).into_iter().filter(in_application).collect(),
             ),
             listing(
                 "Irreversible actions",
-                "Data is deleted, money moved or a message sent by",
+                "Deletions, payments or messages were found in",
                 irreversible.map(|it| (it.at.to_string(), it.function.clone())).collect(),
             ),
-            incidents,
             listing("Duties", "Its documents mention", duties),
         ];
-        let error_monitor =
-            pattern!(r"(?i)\b(sentry|datadog|ddtrace|newrelic|bugsnag|rollbar|opentelemetry)");
-        let unique_constraint =
-            pattern!(r"unique\s*[=:]\s*[tT]rue|@@?unique|UniqueConstraint|unique_together");
         Self {
             name: name.unwrap_or_else(|| folder.file_name().unwrap_or_default().display().to_string()),
             facts: facts.into_iter().flatten().collect(),
-            churn,
-            monitor: project.find(manifests, error_monitor).into_iter().next(),
-            constraint: project.find(models, unique_constraint).into_iter().next(),
+            fixes,
         }
     }
 
     pub fn likelihood(&self, path: &str) -> Rating {
-        let (commits, fixes) =
-            self.churn.get(path).map_or((0, &[][..]), |(commits, fixes)| (*commits, fixes));
-        let (degree, reason) = match fixes {
-            [latest, _, ..] => {
-                (Degree::High, format!("{path} was fixed {} times, last in {latest}", fixes.len()))
-            }
-            [only] => (Degree::Medium, format!("{path} was fixed in {only}")),
-            [] => (
-                if commits >= BUSY { Degree::Medium } else { Degree::Low },
-                format!("{path} has {} and no fix", count(commits, "recent commit")),
+        self.fixes.get(path).map_or(Rating { degree: Degree::Low, reason: String::new() }, |fixes| Rating {
+            degree: if fixes.len() > 1 { Degree::High } else { Degree::Medium },
+            reason: format!(
+                "{} to {path} read as a fix, the latest {}",
+                count(fixes.len(), "commit"),
+                fixes[0]
             ),
-        };
-        Rating { degree, reason }
-    }
-
-    pub fn controls(&self, site: &RiskSite) -> Vec<String> {
-        let transaction =
-            site.is_in_transaction.then(|| format!("`{}` uses a transaction ({})", site.function, site.at));
-        let constraint = self
-            .constraint
-            .as_ref()
-            .filter(|_| site.kind == RiskKind::Duplicate)
-            .map(|(at, _)| format!("a unique constraint, which may or may not cover this ({at})"));
-        let monitor = self
-            .monitor
-            .as_ref()
-            .filter(|_| !site.kind.is_security())
-            .map(|(at, name)| format!("errors are reported to {name} ({at})"));
-        [transaction, constraint, monitor].into_iter().flatten().collect()
+        })
     }
 }

@@ -47,12 +47,13 @@ pub struct Fact {
     pub is_headline: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// By a run.
     Proved,
     /// From the code or its history.
+    #[default]
     Inferred,
     /// By a person.
     Declared,
@@ -62,11 +63,11 @@ pub enum Basis {
     Clone,
     Copy,
     Debug,
+    Default,
     PartialEq,
     Eq,
     PartialOrd,
     Ord,
-    Hash,
     Serialize,
     Deserialize,
     JsonSchema,
@@ -75,6 +76,7 @@ pub enum Basis {
 #[value(rename_all = "verbatim")]
 pub enum Priority {
     P0,
+    #[default]
     P1,
     P2,
     P3,
@@ -91,10 +93,17 @@ pub enum Degree {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Rating {
     pub degree: Degree,
+    /// Empty if nothing is known.
     pub reason: String,
 }
 
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+impl Default for Rating {
+    fn default() -> Self {
+        Self { degree: Degree::Medium, reason: String::new() }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Risk {
     pub id: String,
     pub kind: String,
@@ -105,6 +114,10 @@ pub struct Risk {
     /// What goes wrong without it.
     pub consequence: String,
     pub priority: Priority,
+    /// The risk file puts it in a critical workflow.
+    #[serde(default)]
+    pub is_critical: bool,
+    /// Each line that upholds the invariant. One with a gap comes first.
     pub locations: Vec<Place>,
     pub failure_modes: Vec<String>,
     pub impact: Rating,
@@ -116,23 +129,26 @@ pub struct Risk {
     /// What the suite does and does not show.
     pub protection: String,
     pub tests: Vec<Reach>,
+    /// The test to start a new one from.
+    pub nearest_test: Option<Reach>,
     pub mutants: Vec<Mutant>,
     /// The cheapest test that would close the gap.
     pub recommended_proof: String,
     pub level: String,
     pub ci_stage: String,
     pub not_worth_testing: Option<Waiver>,
-    /// Its position among the model's sites.
+    /// Positions among the model's sites.
     #[serde(skip)]
-    pub site: Option<usize>,
+    pub sites: Vec<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// A mutant survived. The gap is open.
     Unprotected,
     /// No test was found to reach it. The gap is open.
+    #[default]
     Unreached,
     /// A test reaches it, which does not show that it would fail.
     Reached,
@@ -152,7 +168,7 @@ pub struct Reach {
     pub test: String,
     pub path: String,
     pub line: usize,
-    /// `call` or `request`.
+    /// `call`, `request`, or `run` if only a trace shows it.
     pub boundary: String,
     pub mocked: Option<String>,
 }
@@ -170,6 +186,8 @@ pub struct Mutant {
     pub note: Option<String>,
     /// The kind of that reason.
     pub unproved: Option<Kind>,
+    #[serde(skip)]
+    pub site: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -261,10 +279,11 @@ impl Degree {
 impl Risk {
     /// A protection stands without a later mutant that cannot be run, but not without one that had no turn.
     pub fn unproved(&self) -> Option<Unproved> {
-        let skipped = self.mutants.iter().find(|it| it.outcome == Outcome::NotRun)?;
+        let counts =
+            |it: &&Mutant| self.status != Status::Protected || it.unproved != Some(Kind::ExperimentNotRun);
+        let skipped = self.mutants.iter().filter(counts).find(|it| it.outcome == Outcome::NotRun)?;
         let why = skipped.note.as_deref().unwrap_or("a mutant was not run");
-        (self.status != Status::Protected || skipped.unproved != Some(Kind::ExperimentNotRun))
-            .then(|| Kind::RiskNotProved.because(format!("`{}` was not proved, as {why}", self.id)))
+        Some(Kind::RiskNotProved.because(format!("`{}` was not proved, as {why}", self.id)))
     }
 
     pub fn is_open(&self) -> bool {

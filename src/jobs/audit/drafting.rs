@@ -1,6 +1,5 @@
 //! `--write-tests`: the advisor drafts a test for a gap, and runs decide whether it is kept.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -84,7 +83,7 @@ impl<'d> TestDrafter<'d> {
                         None,
                         code.as_bytes(),
                     )?;
-                    credit(risk, &killer, brief.site, prover.summary().tests);
+                    credit(risk, &killer, self.model, prover.summary().tests);
                     (
                         DraftFate::Written,
                         format!(
@@ -105,13 +104,9 @@ impl<'d> TestDrafter<'d> {
     }
 
     fn brief(&self, risk: &Risk, prover: &Prover<'_>) -> Option<Brief<'d>> {
-        let site = &self.model.sites[risk.site?];
-        let survivor =
-            site.mutants.get(risk.mutants.iter().position(|it| it.outcome == Outcome::Survived)?)?;
-        let mut reaching = BTreeMap::<&str, usize>::new();
-        site.reached_by
-            .iter()
-            .for_each(|it| *reaching.entry(&self.model.tests[it.test].at.path).or_default() += 1);
+        let reported = risk.mutants.iter().find(|it| it.outcome == Outcome::Survived)?;
+        let site = &self.model.sites[reported.site];
+        let survivor = site.mutants.iter().find(|it| it.what == reported.what)?;
         let files = prover
             .suites
             .iter()
@@ -119,7 +114,7 @@ impl<'d> TestDrafter<'d> {
             .flat_map(|(suite, at)| suite.baseline.results.iter().map(move |it| (at, it.path.as_str())));
         let (suite, example) = files
             .filter(|(_, path)| paths::language(path) == paths::language(&site.at.path))
-            .max_by_key(|(_, path)| reaching.get(path))?;
+            .max_by_key(|(_, path)| risk.nearest_test.as_ref().is_some_and(|it| it.path == *path))?;
         let name = roles::test_file_name(&risk.id, example)?;
         let path = Path::new(example).with_file_name(name.replace('/', "-")).display().to_string();
         let broken = survivor.applied_to(&self.draft.text(&site.at.path)?);
@@ -140,7 +135,8 @@ impl<'d> TestDrafter<'d> {
             (read(&brief.site.at.path), read(&brief.example), &brief.site.function_lines);
         let function: Vec<&str> =
             source.lines().take(*lines.end()).skip(lines.start().saturating_sub(1)).collect();
-        let mutant = risk.mutants.last().map_or("", |it| &it.patch);
+        let mutant =
+            risk.mutants.iter().find(|it| it.outcome == Outcome::Survived).map_or("", |it| &it.patch);
         let data = [
             ("invariant", risk.invariant.as_str()),
             ("suggestion", &risk.recommended_proof),
@@ -228,12 +224,13 @@ impl<'d> TestDrafter<'d> {
 }
 
 /// The gap is closed only if the survivor was the risk's last mutant. The later ones were never run.
-fn credit(risk: &mut Risk, killer: &TestId, site: &RiskSite, tests: usize) {
-    if let Some(survivor) = risk.mutants.last_mut() {
+fn credit(risk: &mut Risk, killer: &TestId, model: &Model, tests: usize) {
+    if let Some(survivor) = risk.mutants.iter_mut().find(|it| it.outcome == Outcome::Survived) {
         (survivor.outcome, survivor.killed_by) = (Outcome::Killed, Some(killer.to_string()));
     }
     prove::conclude(risk, tests);
-    if risk.mutants.len() < site.mutants.len() {
-        risk.status = Status::Reached;
+    let all: usize = risk.sites.iter().map(|it| model.sites[*it].mutants.len()).sum();
+    if risk.status == Status::Unreached || risk.status == Status::Protected && risk.mutants.len() < all {
+        (risk.status, risk.protection) = (Status::Reached, format!("`{killer}` catches one of its mutants"));
     }
 }

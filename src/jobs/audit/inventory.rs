@@ -8,7 +8,7 @@ use redress_core::text::count;
 use redress_core::{paths, pattern};
 use redress_run::CiJob;
 use redress_run::git::Commit;
-use redress_scan::audit::{Model, TestProfile};
+use redress_scan::audit::{Level, Model, TestProfile};
 
 use super::context::{ProjectFiles, is_fix, listing};
 use super::document::Fact;
@@ -17,8 +17,8 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
     let tests: Vec<&TestProfile> =
         model.tests.iter().filter(|it| it.at.path.starts_with(&project.home)).collect();
     let scripts = project.files(pattern!(r"\.(py|rb|[cm]?[jt]sx?)$"));
-    let suite: Vec<&str> =
-        scripts.filter(|it| roles::Strength::of_path(it) >= roles::Strength::BrowserLibrary).collect();
+    let own: BTreeSet<&str> = tests.iter().map(|it| it.at.path.as_str()).collect();
+    let suite = Vec::from_iter(scripts.filter(|it| own.contains(it) || roles::side(it) == Side::Test));
     let settings = pattern!(concat!(
         r"(^|/)(package\.json|pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini|Gemfile",
         r"|requirements[\w-]*\.txt|(jest|vitest|playwright|cypress)\.config\.\w+)$"
@@ -31,29 +31,27 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
     let mut known = BTreeMap::new();
     let packages = project.files(pattern!(r"(^|/)package\.json$"));
     let packages: Vec<_> = packages.filter_map(|path| Some((path, project.draft.tree.text(path)?))).collect();
-    let has_django = !project.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty();
-    tests.iter().for_each(|test| {
-        runners
-            .entry(
-                *known
-                    .entry(&test.at.path)
-                    .or_insert_with(|| runner_of(&test.at.path, project, &packages, has_django)),
-            )
-            .or_default()
-            .push(test)
-    });
+    let python = if !project.find(settings, pattern!("pytest")).is_empty()
+        || suite.iter().any(|it| roles::is_conftest(it))
+    {
+        "pytest"
+    } else if project.find(pattern!(r"(^|/)manage\.py$"), pattern!("django")).is_empty() {
+        "unittest"
+    } else {
+        "django"
+    };
+    for test in &tests {
+        let runner =
+            known.entry(&test.at.path).or_insert_with(|| runner_of(test, project, &packages, python));
+        runners.entry(runner).or_default().push(test);
+    }
     let skipped: Vec<&&TestProfile> = tests.iter().filter(|it| it.is_skipped).collect();
     let mocks =
         tests.iter().flat_map(|test| test.mocks.iter().map(|mock| (test.at.to_string(), mock.clone())));
-    let fixes: Vec<&Commit> = history
-        .iter()
-        .filter(|it| {
-            is_fix(it)
-                && it.paths.iter().any(|path| {
-                    roles::side(path) == Side::Application && paths::language(path) != paths::Language::Other
-                })
-        })
-        .collect();
+    let is_code = |path: &String| {
+        roles::side(path) == Side::Application && paths::language(path) != paths::Language::Other
+    };
+    let fixes = Vec::from_iter(history.iter().filter(|it| is_fix(it) && it.paths.iter().any(is_code)));
     let tested: Vec<&&Commit> =
         fixes.iter().filter(|it| it.paths.iter().any(|path| roles::side(path) == Side::Test)).collect();
     let fixture = pattern!(concat!(
@@ -77,7 +75,11 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
     let contract_file = pattern!(r"(openapi|swagger)[\w.-]*\.(json|ya?ml)$|\.proto$|(^|/)pacts/");
     let facts = [
         (!tests.is_empty()).then(|| {
-            let text = format!("{}: {}", count(tests.len(), "test"), by_level.join(", "));
+            let text = format!(
+                "{} written in the code. By their looks: {}",
+                count(tests.len(), "test"),
+                by_level.join(", ")
+            );
             Fact::inferred("Tests", text, levels.values().map(|all| all[0].at.to_string())).headline()
         }),
         listing(
@@ -87,11 +89,11 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
         ),
         listing("Fixtures and data", "Set up with", project.find_in(&suite, fixture)),
         listing("Dependency simulation", "Tests replace", mocks.collect()),
-        listing("Isolation", "State is kept apart by", project.find_in(&suite, isolation)),
-        listing("Clocks and randomness", "Controlled with", project.find_in(&suite, fake_clock)),
+        listing("Isolation", "Test code uses", project.find_in(&suite, isolation)),
+        listing("Clocks and randomness", "Test code uses", project.find_in(&suite, fake_clock)),
         listing("Parallel runs", "Set by", project.find(settings, parallelism)),
         listing("Flakes and retries", "Failures are retried by", project.find(settings, retries)),
-        listing("E2E environment", "Browser tests run against", project.find(settings, server)),
+        listing("E2E environment", "Set by", project.find(settings, server)),
         listing(
             "Contracts",
             "An interface is described in",
@@ -102,8 +104,11 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
             Fact::inferred("Skips", text, skipped.iter().map(|it| it.at.to_string()))
         }),
         fixes.first().map(|latest| {
-            let fixes = count(fixes.len(), "recent bug fix").replace("fixs", "fixes");
-            let text = format!("{} of {fixes} to the code also changed a test", tested.len());
+            let text = format!(
+                "{} to the code read as a fix, and {} of them also changed a test",
+                count(fixes.len(), "recent commit"),
+                tested.len()
+            );
             Fact::inferred(
                 "Regression tests",
                 text,
@@ -120,11 +125,12 @@ pub fn take(project: &ProjectFiles<'_>, model: &Model, history: &[Commit], jobs:
 
 /// `packages` are the paths and texts of the `package.json` files.
 fn runner_of(
-    path: &str,
+    test: &TestProfile,
     project: &ProjectFiles<'_>,
     packages: &[(&str, String)],
-    has_django: bool,
+    python: &'static str,
 ) -> &'static str {
+    let path = test.at.path.as_str();
     let text = project.draft.tree.text(path).unwrap_or_default();
     let has = |name: &str| {
         let mut above =
@@ -132,16 +138,17 @@ fn runner_of(
         above.any(|(_, text)| text.contains(&format!("\"{name}\"")))
     };
     match paths::language(path) {
-        paths::Language::Python if has_django && !text.contains("pytest") => "django",
+        paths::Language::Python if !text.contains("pytest") && text.contains("class ") => python,
         paths::Language::Python => "pytest",
         paths::Language::Ruby => "rspec",
-        _ if text.contains("@playwright/test")
-            || pattern!(r"\(\s*\{[^}:]*\bpage\b[^}:]*\}[^()]*\)\s*=>").is_match(&text) =>
+        _ if pattern!(r"playwright/test|\(\s*\{[^}:]*\b(page|request)\b[^}:]*\}[^()]*\)\s*=>")
+            .is_match(&text) =>
         {
             "playwright"
         }
         _ if text.contains("cy.") && path.contains("cy") => "cypress",
         _ if text.contains("node:test") => "node --test",
+        _ if test.level == Level::EndToEnd && has("@playwright/test") => "playwright",
         _ => ["vitest", "jest", "mocha"]
             .into_iter()
             .find(|name| text.contains(&format!("'{name}'")) || has(name))
@@ -155,7 +162,7 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
             pattern!(r"\b(install|add|merge-reports|show-report|download|upload)\b|^(echo|export|cd|mkdir) ")
                 .is_match(command);
         let is_named = match runner {
-            "pytest" | "django" => {
+            "pytest" | "django" | "unittest" => {
                 pattern!(r"\b(pytest|tox|nox|unittest|manage\.py test|hatch test)\b").is_match(command)
             }
             "playwright" | "cypress" | "rspec" => command.contains(runner),

@@ -1,15 +1,17 @@
 //! The audit job: for each risk in the code, would a test fail if it broke?
 
-mod advice;
 mod arguments;
 mod context;
 mod coverage;
 mod document;
 mod drafting;
+mod ids;
 mod inventory;
+mod narrowing;
 mod notes;
 mod page;
 mod prove;
+mod reach;
 mod risk_file;
 mod risks;
 mod strategy;
@@ -25,12 +27,13 @@ use context::{Background, ProjectFiles};
 pub use document::Document;
 use document::{Finding, Priority, Risk, Status};
 use prove::Prover;
-use redress_core::change::{Change, ChangedFile, Side};
+use reach::Reaching;
+use redress_core::change::Side;
 use redress_core::redact::{Material, Redactor};
-use redress_core::text::{contains_word, count};
+use redress_core::roles;
+use redress_core::text::count;
 use redress_core::unproved::{Kind, Unproved};
-use redress_core::{paths, pattern, roles};
-use redress_run::git::{BaseChoice, Repository};
+use redress_run::git::Repository;
 use redress_run::record::Shelf;
 use redress_scan::Tree;
 use redress_scan::audit::{self, Model, rules};
@@ -78,8 +81,12 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
     let project = ProjectFiles { draft: &draft, home };
     let history = Repository::discover(folder).and_then(|it| it.history(COMMITS_READ)).unwrap_or_default();
     let background = Background::gather(&project, &model, &history);
-    let mut risks = risks::of(&model, &background);
-    let mut warnings = file.apply(&mut risks, &model, arguments.places.is_empty());
+    let mut ids = ids::Ids::new(&model);
+    file.restore(&mut ids, &model);
+    arguments.risk.iter().filter(|id| !file.names(id)).for_each(|id| ids.restore(id, &model, |_, _| true));
+    let is_named = |id: &str| file.names(id) || arguments.risk.iter().any(|it| it == id);
+    let mut risks = risks::of(&model, &background, &mut ids, is_named);
+    let mut warnings = file.apply(&mut risks, &model, &background, arguments.places.is_empty());
     risks::sort(&mut risks);
     if matches!(arguments.command, Some(Command::Init)) {
         return Ok(CommandOutcome {
@@ -90,22 +97,28 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
     }
     warnings
         .extend(model.tests.is_empty().then(|| "no test was found, so every risk is an open gap".to_owned()));
-    narrow(&mut risks, &mut model, &draft, folder, arguments, &mut redactor)?;
+    narrowing::narrow(&mut risks, &mut model, &draft, folder, arguments, &mut redactor)?;
     let mut document = match proving {
         Some(options) => run_proof(&mut risks, &model, &draft, folder, arguments, options, &mut redactor)?,
-        None => Document::default(),
+        None => {
+            Reaching::inferred(&model).settle(&mut risks, &model);
+            Document::default()
+        }
     };
-    risks::sort(&mut risks);
-    let mut suite = inventory::take(&project, &model, &history, &redress_run::ci_jobs(root));
+    let mut suite = std::mem::take(&mut document.suite);
+    suite.extend(inventory::take(&project, &model, &history, &redress_run::ci_jobs(root)));
     suite.extend(coverage::note(folder, &risks));
-    let mut context = background.facts;
+    let mut context = Vec::from_iter(background.facts.into_iter().chain(file.facts()));
     context
         .iter_mut()
         .chain(&mut suite)
         .for_each(|fact| fact.text = redactor.redact(&fact.text, Material::Source));
-    risks
-        .iter_mut()
-        .for_each(|risk| risk.likelihood.reason = redactor.redact(&risk.likelihood.reason, Material::Source));
+    for risk in &mut risks {
+        risk.likelihood.reason = redactor.redact(&risk.likelihood.reason, Material::Source);
+        let is_early = risk.priority <= Priority::P1 || risk.level == "unit";
+        let stage = if is_early { "pull request" } else { "after merge" };
+        (if risk.level == "manual" { "before release" } else { stage }).clone_into(&mut risk.ci_stage);
+    }
     let finding = |it: rules::Finding| Finding {
         rule: it.rule.to_owned(),
         path: it.at.path,
@@ -176,7 +189,6 @@ pub fn merge(parts: Vec<Document>, format: Format, gate: Option<Priority>) -> Re
                 (sum.runs.saturating_add(part.runs), sum.duration_ms.max(part.duration_ms));
         }
     }
-    risks::sort(&mut whole.risks);
     finish(Document { shard: None, ..whole }, format, gate)
 }
 
@@ -245,7 +257,7 @@ fn describe_scope(scope: &[String], model: &Model, arguments: &Arguments) -> Str
 
 fn redact(model: &mut Model, redactor: &mut Redactor) {
     let sites = model.sites.iter_mut().flat_map(|site| {
-        [&mut site.code, &mut site.invariant]
+        [&mut site.code, &mut site.claim, &mut site.refusal]
             .into_iter()
             .chain(site.mutants.iter_mut().map(|it| &mut it.what))
     });
@@ -253,100 +265,6 @@ fn redact(model: &mut Model, redactor: &mut Redactor) {
         .chain(model.findings.iter_mut().map(|it| &mut it.message))
         .chain(model.tests.iter_mut().map(|it| &mut it.title));
     texts.for_each(|text| *text = redactor.redact(text, Material::Source));
-}
-
-/// Applies `--risk` and `--changed`.
-fn narrow(
-    risks: &mut Vec<Risk>,
-    model: &mut Model,
-    draft: &Draft<'_>,
-    folder: &Path,
-    arguments: &Arguments,
-    redactor: &mut Redactor,
-) -> Result<()> {
-    for id in &arguments.risk {
-        let nearest =
-            risks.iter().min_by_key(|risk| strsim::levenshtein(&risk.id, id)).map(|risk| risk.id.as_str());
-        ensure!(
-            nearest == Some(id),
-            "there is no risk `{id}`{}",
-            nearest.map_or(String::new(), |it| format!(". Did you mean `{it}`?"))
-        );
-    }
-    if !arguments.risk.is_empty() {
-        risks.retain(|risk| arguments.risk.contains(&risk.id));
-        model.findings.clear();
-        model.foreign.clear();
-        model.unparsed.clear();
-    }
-    if let Some(name) = &arguments.changed {
-        let change = change_since(folder, name, redactor)?;
-        let lines: HashMap<&str, Vec<(usize, usize)>> = change
-            .files
-            .iter()
-            .map(|file| {
-                (
-                    file.path.as_str(),
-                    file.hunks
-                        .iter()
-                        .map(|it| if it.whole_file { (1, usize::MAX) } else { it.span() })
-                        .collect(),
-                )
-            })
-            .collect();
-        let removed: Vec<&str> =
-            change.hunks_on(Side::Application).flat_map(|it| change.old_lines(it)).collect();
-        // An edited test may have stopped protecting what it reaches.
-        let is_touched = |site: &audit::RiskSite| {
-            let is_edited = lines.get(site.at.path.as_str()).into_iter().flatten().any(|(first, last)| {
-                first <= site.function_lines.end() && *last >= site.at.line.min(*site.function_lines.start())
-            });
-            let name = site.function.rsplit('.').next().unwrap_or_default();
-            let has_lost_a_caller = removed.iter().any(|line| contains_word(line, name));
-            let files = site.reached_by.iter().map(|it| model.tests[it.test].at.path.as_str());
-            let may_be_skipped = |path: &str| {
-                let condition = pattern!(r"(?i)skip(if|unless)|runIf|importorskip|\.skip\(");
-                !removed.is_empty() && draft.text(path).is_some_and(|text| condition.is_match(&text))
-            };
-            is_edited
-                || has_lost_a_caller
-                || files
-                    .collect::<BTreeSet<_>>()
-                    .into_iter()
-                    .any(|path| lines.contains_key(path) || may_be_skipped(path))
-        };
-        let test_files: BTreeSet<&str> = model.tests.iter().map(|test| test.at.path.as_str()).collect();
-        // What a test that is gone, a helper or a setting served is not known from the code as it is now.
-        let may_unprotect_any = |file: &ChangedFile| {
-            let only_adds_tests = file.hunks.iter().all(|hunk| hunk.old.is_empty() && !hunk.new.is_empty())
-                && model.tests.iter().any(|test| test.at.path == file.path)
-                && !model.findings.iter().any(|it| it.at.path == file.path && it.rule == "focused-test");
-            let is_read_by_tests = || {
-                let names_it = |path: &&str| {
-                    draft.text(path).is_some_and(|it| it.contains(paths::file_name(&file.path)))
-                };
-                paths::language(&file.path) == paths::Language::Other && test_files.iter().any(names_it)
-            };
-            paths::configures_tests(&file.path)
-                || is_read_by_tests()
-                || paths::file_name(&file.path) == risk_file::NAME
-                || roles::side(&file.path) == Side::Test && !only_adds_tests
-        };
-        let takes_all = change.base_commit.is_none() || change.files.iter().any(may_unprotect_any);
-        risks.retain(|risk| takes_all || risk.site.is_some_and(|it| is_touched(&model.sites[it])));
-        for files in [&mut model.unparsed, &mut model.foreign] {
-            files.retain(|path| change.base_commit.is_none() || lines.contains_key(path.as_str()));
-        }
-        model.findings.retain(|it| change.base_commit.is_none() || lines.contains_key(it.at.path.as_str()));
-    }
-    Ok(())
-}
-
-fn change_since(folder: &Path, name: &str, redactor: &mut Redactor) -> Result<Change> {
-    let mut repository = Repository::discover(folder)?;
-    let run_dir = repository.open_run_dir()?;
-    let base = repository.find_base(&BaseChoice::Against(name.to_owned()), true)?;
-    Ok(repository.snapshot(&base, &run_dir, redactor)?.change)
 }
 
 fn run_proof(
@@ -367,8 +285,12 @@ fn run_proof(
     let budget = Budget::of(options.engine.executor.budget);
     let mut prover =
         Prover::start(Engine::start(&workspace, &options.engine, redactor, budget, Shelf::Audits)?)?;
-    let mut document = Document { unproved: prover.unproved().collect(), ..Document::default() };
-    prover.prove(risks, model, draft, arguments.shard)?;
+    let (unproved, suite) = (prover.unproved().collect(), prover.facts().collect());
+    let (mut document, mut reaching) =
+        (Document { unproved, suite, ..Document::default() }, Reaching::inferred(model));
+    prover.trace(&mut reaching, model)?;
+    prover.prove(risks, model, &reaching, draft, arguments.shard)?;
+    reaching.settle(risks, model);
     if let Some(advisor) = advisor {
         let rules = settings::audit_rules(folder, &draft.tree.root)?;
         drafting::TestDrafter { advisor, model, draft, rules: &rules, is_dry_run: arguments.dry_run }

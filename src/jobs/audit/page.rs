@@ -50,6 +50,7 @@ pub fn render(document: &Document) -> Result<String> {
             .map(tile)
             .into_iter()
             .chain([Tile { kind: FINDING, count: findings.len() }])
+            .filter(|it| it.count > 0)
             .collect(),
         tags: ("Priority", vec!["P0", "P1", "P2", "P3"]),
         map: map(risks),
@@ -85,6 +86,7 @@ fn risk(it: &Risk) -> Entry {
     let blocks =
         [Block::text("Protection", &format!("{} ({})", sentence(&it.protection), it.evidence().name()))]
             .into_iter()
+            .chain([Block::text("Workflow", &it.workflow)])
             .chain(it.mutants.iter().map(mutant))
             .chain([
                 it.not_worth_testing.as_ref().and_then(|it| {
@@ -93,8 +95,7 @@ fn risk(it: &Risk) -> Entry {
                         &format!("{} It assumes: {}", sentence(&it.reason), sentence(&it.assumption)),
                     )
                 }),
-                Block::text("Cheapest test", &format!("{} ({}).", it.recommended_proof, it.level))
-                    .filter(|_| it.is_open()),
+                Block::text("Next step", &sentence(&it.recommended_proof)).filter(|_| it.is_open()),
                 Block::list(
                     "Reached by",
                     it.tests
@@ -104,7 +105,10 @@ fn risk(it: &Risk) -> Entry {
                 ),
                 Block::list(
                     "Rating",
-                    ratings.map(|(name, it)| format!("{name} is {}: {}", it.degree.name(), it.reason)),
+                    ratings
+                        .iter()
+                        .filter(|(_, it)| !it.reason.is_empty())
+                        .map(|(name, it)| format!("{name} is {}: {}", it.degree.name(), it.reason)),
                 ),
                 Block::output("Prove it", &format!("redress audit --prove --risk {}", it.id)),
             ]);

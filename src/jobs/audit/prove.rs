@@ -1,6 +1,6 @@
 //! Breaks each risk's code in the scratch tree, and sees whether a test fails.
 
-use std::collections::HashMap;
+use std::collections::{HashSet, VecDeque};
 
 use anyhow::{Result, bail, ensure};
 use redress_core::code::outline;
@@ -16,7 +16,8 @@ use redress_run::runners::{Detected, TraceOptions};
 use redress_scan::audit::{Form, Model, RiskSite};
 use redress_scan::edits::Draft;
 
-use super::document::{Mutant, Outcome, Proof, Risk, Status};
+use super::document::{Basis, Fact, Mutant, Outcome, Proof, Risk, Status};
+use super::reach::{Reaching, Visits};
 use crate::engine::{Engine, Inquiry};
 
 /// A suite that takes less is always run whole, since starting the runner is most of its cost.
@@ -29,8 +30,6 @@ pub struct Suite<'a> {
     pub baseline: Run,
     /// Why no broken code can be run in it.
     pub obstacle: Option<Unproved>,
-    /// Whether a part of the suite passes by itself.
-    sound_parts: HashMap<Vec<TestId>, bool>,
 }
 
 pub struct Prover<'p> {
@@ -60,21 +59,61 @@ impl<'p> Prover<'p> {
         Proof { tests, runs: self.engine.runs(), duration_ms: self.engine.budget.spent_millis() }
     }
 
-    /// `risks` are tried in their order. A risk's mutants stay in one shard, since each waits on the one before.
+    /// What each runner collected.
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
+        self.suites.iter().map(|Suite { executor, baseline, .. }| {
+            let all = baseline.results.iter().filter(|it| it.unit == Unit::Test);
+            let text = format!(
+                "{} collected {}, and {} passed",
+                executor.suite().runner,
+                count(all.clone().count(), "test"),
+                passes(baseline)
+            );
+            Fact {
+                basis: Basis::Proved,
+                ..Fact::inferred("Run", text, all.take(1).map(|it| it.path.clone())).headline()
+            }
+        })
+    }
+
+    pub fn trace(&mut self, reaching: &mut Reaching, model: &Model) -> Result<()> {
+        for suite in self.suites.iter_mut().filter(|it| it.obstacle.is_none()) {
+            let &redress_core::evidence::Suite { traces_lines, traces_runs, .. } = suite.executor.suite();
+            suite.executor.watch(Reaching::lines_to_trace(model));
+            if (traces_lines || traces_runs)
+                && let Some(run) =
+                    suite.run(&mut self.engine, Purpose::Coverage, &Code::Copy, Selection::All)?
+                && suite.is_whole_and_green(&run)
+            {
+                reaching.learn(&run, traces_lines, model);
+            }
+        }
+        Ok(())
+    }
+
+    /// `risks` are tried in their order. Once a risk has a gap, its other sites wait until every risk has had its turn.
     pub fn prove(
         &mut self,
         risks: &mut [Risk],
         model: &Model,
+        reaching: &Reaching,
         draft: &Draft<'_>,
         shard: Option<Shard>,
     ) -> Result<()> {
-        let tests = self.summary().tests;
-        for risk in risks.iter_mut().filter(|risk| risk.status != Status::NotWorthTesting) {
-            let Some(site) =
-                risk.site.filter(|it| shard.is_none_or(|shard| shard.takes(*it))).map(|it| &model.sites[it])
-            else {
+        let is_due = |risk: &Risk| {
+            risk.status != Status::NotWorthTesting
+                && shard.is_none_or(|it| risk.sites.first().is_some_and(|site| it.takes(*site)))
+        };
+        let due = risks.iter().enumerate().filter(|(_, it)| is_due(it));
+        let mut waiting = VecDeque::from_iter(
+            due.flat_map(|(at, risk)| risk.sites.iter().map(move |site| (at, *site, false))),
+        );
+        while let Some((at, position, has_waited)) = waiting.pop_front() {
+            let (risk, site) = (&mut risks[at], &model.sites[position]);
+            if risk.status == Status::Unprotected && !has_waited {
+                waiting.push_back((at, position, true));
                 continue;
-            };
+            }
             let (path, original) = (&site.at.path, draft.text(&site.at.path).unwrap_or_default());
             for mutant in &site.mutants {
                 let broken = mutant.applied_to(&original);
@@ -83,34 +122,41 @@ impl<'p> Prover<'p> {
                 } else if !redress_scan::parses(path, &broken)? {
                     not_run("the broken code does not parse")
                 } else {
-                    self.fate(&Code::Rewritten([(path.clone(), broken.clone())].into()), site, model, draft)?
+                    self.fate(
+                        &Code::Rewritten([(path.clone(), broken.clone())].into()),
+                        site,
+                        &reaching.0[position],
+                        draft,
+                    )?
                 };
                 let (outcome, killed_by) = fate.clone().unwrap_or((Outcome::NotRun, None));
                 let (unproved, note) = fate.err().map(|it| (it.kind, it.detail)).unzip();
                 let patch =
                     self.engine.redactor.redact(&diff::unified(path, &original, &broken), Material::Source);
+                let (path, line, what) = (path.clone(), mutant.line, mutant.what.clone());
                 risk.mutants.push(Mutant {
-                    path: path.clone(),
-                    line: mutant.line,
-                    what: mutant.what.clone(),
+                    path,
+                    line,
+                    what,
                     patch,
                     outcome,
                     killed_by,
                     note,
                     unproved,
+                    site: position,
                 });
                 // If the whole check can go, so can any part of it.
                 if !matches!(outcome, Outcome::Killed | Outcome::Timeout) {
                     break;
                 }
             }
-            conclude(risk, tests);
+            conclude(risk, self.summary().tests);
         }
         Ok(())
     }
 
     /// It survives only the whole of every suite that could run it.
-    fn fate(&mut self, code: &Code, site: &RiskSite, model: &Model, draft: &Draft<'_>) -> Result<Fate> {
+    fn fate(&mut self, code: &Code, site: &RiskSite, visits: &Visits, draft: &Draft<'_>) -> Result<Fate> {
         let runs_it = |suite: &&mut Suite<'_>| {
             suite.executor.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
         };
@@ -120,9 +166,8 @@ impl<'p> Prover<'p> {
                 obstacle.clone_from(&suite.obstacle);
                 continue;
             }
-            // The tests that reach it come first.
-            let part = suite.sound_part(&mut self.engine, site, model)?;
-            for mut tests in part.map(Selection::Only).into_iter().chain([Selection::All]) {
+            for mut tests in suite.part(visits).into_iter().chain([Selection::All]) {
+                let is_part = tests != Selection::All;
                 let mut run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
                 let crashed = run.iter().flat_map(Run::failures).find(|it| only_crashes(it, draft));
                 let crashed = crashed.filter(|_| site.form == Form::Declared).map(|it| it.id.clone());
@@ -140,13 +185,16 @@ impl<'p> Prover<'p> {
                     }
                 }
                 fate = run.map_or(Err(Kind::OutOfTime.because(OUT_OF_TIME)), |run| suite.fate_in(&run));
+                if let Ok((_, Some(killer))) = &fate
+                    && let Some(doubt) =
+                        suite.doubt_kill(&mut self.engine, code, &TestId(killer.clone()), tests)?
+                {
+                    fate = Err(doubt);
+                }
+                // A part may fail for want of the other tests.
                 match &fate {
                     Ok((Outcome::Survived, _)) => {}
-                    Ok((_, Some(killer))) => {
-                        let doubt =
-                            suite.doubt_kill(&mut self.engine, code, &TestId(killer.clone()), tests)?;
-                        return Ok(doubt.map_or(fate, Err));
-                    }
+                    Err(_) if is_part => {}
                     _ => return Ok(fate),
                 }
             }
@@ -184,17 +232,35 @@ fn passes(run: &Run) -> usize {
     run.results.iter().filter(|it| it.unit == Unit::Test && it.outcome.is_pass()).count()
 }
 
+/// A risk is protected only if each of its sites is.
 pub fn conclude(risk: &mut Risk, tests: usize) {
-    let with = |outcome| risk.mutants.iter().find(|it| it.outcome == outcome);
-    if let Some(survivor) = with(Outcome::Survived) {
+    let with = |outcome| risk.mutants.iter().filter(move |it| it.outcome == outcome);
+    let caught = || with(Outcome::Killed).chain(with(Outcome::Timeout));
+    let (places, held) = (risk.sites.len(), caught().map(|it| it.site).collect::<HashSet<_>>().len());
+    let share = |number: usize| {
+        if places > 1 { format!(" (so in {number} of its {places} places)") } else { String::new() }
+    };
+    let what = |it: &Mutant| {
+        if places > 1 { format!("{} at {}:{}", it.what, it.path, it.line) } else { it.what.clone() }
+    };
+    (risk.status, risk.protection) = if let Some(survivor) = with(Outcome::Survived).next() {
         let all = if tests == 1 { "the one test".to_owned() } else { format!("all {tests} tests") };
-        (risk.status, risk.protection) =
-            (Status::Unprotected, format!("{} and {all} still passed", survivor.what));
-    } else if let Some(caught) = with(Outcome::Killed).or(with(Outcome::Timeout)) {
+        (
+            Status::Unprotected,
+            format!("{} and {all} still passed{}", what(survivor), share(with(Outcome::Survived).count())),
+        )
+    } else if let Some(caught) = caught().next().filter(|_| held == places) {
         let verb = if caught.outcome == Outcome::Killed { "failed" } else { "hung" };
         let test = caught.killed_by.as_deref().unwrap_or("the suite");
-        (risk.status, risk.protection) = (Status::Protected, format!("{} and `{test}` {verb}", caught.what));
-    }
+        let others = if places > 1 {
+            format!(", and a test caught each of the other {}", places - 1)
+        } else {
+            String::new()
+        };
+        (Status::Protected, format!("{} and `{test}` {verb}{others}", what(caught)))
+    } else {
+        (Status::Unreached, String::new())
+    };
 }
 
 impl<'a> Suite<'a> {
@@ -227,7 +293,7 @@ impl<'a> Suite<'a> {
         else {
             bail!("the time ran out before the suite had run once; raise --budget")
         };
-        let mut suite = Self { executor, inquiry, baseline, obstacle: None, sound_parts: HashMap::new() };
+        let mut suite = Self { executor, inquiry, baseline, obstacle: None };
         suite.obstacle = suite.find_obstacle(engine)?;
         Ok(suite)
     }
@@ -310,27 +376,16 @@ impl<'a> Suite<'a> {
         ))
     }
 
-    /// The files of the tests that reach a site, if they are a small part of a slow suite and pass by themselves.
-    fn sound_part(
-        &mut self,
-        engine: &mut Engine<'_>,
-        site: &RiskSite,
-        model: &Model,
-    ) -> Result<Option<Vec<TestId>>> {
-        let is_near = |path: &str| site.reached_by.iter().any(|it| model.tests[it.test].at.path == path);
-        let all = &self.baseline.results;
-        let part: Vec<TestId> = all
-            .iter()
-            .filter(|it| it.unit == Unit::Test && is_near(&it.path))
-            .map(|it| it.id.clone())
-            .collect();
-        if self.baseline.millis < QUICK_MILLIS || part.is_empty() || 3 * part.len() > all.len() {
-            return Ok(None);
-        }
-        if !self.sound_parts.contains_key(&part) {
-            let run = self.run(engine, Purpose::Rehearsal, &Code::Copy, Selection::Only(part.clone()))?;
-            self.sound_parts.insert(part.clone(), run.as_ref().is_some_and(is_green));
-        }
-        Ok(self.sound_parts[&part].then_some(part))
+    /// The tests that reach a site, or their files, if they are a small part of a slow suite.
+    fn part(&self, visits: &Visits) -> Option<Selection> {
+        let near: HashSet<&str> =
+            visits.tests.iter().map(|it| if visits.is_exact { &*it.test } else { &*it.path }).collect();
+        let all = self.baseline.results.iter().filter(|it| it.unit == Unit::Test);
+        let part = Vec::from_iter(
+            all.filter(|it| near.contains(&*it.id.0) || near.contains(&*it.path)).map(|it| it.id.clone()),
+        );
+        let is_worth_it =
+            self.baseline.millis >= QUICK_MILLIS && 3 * part.len() <= self.baseline.results.len();
+        (is_worth_it && !part.is_empty()).then_some(Selection::Only(part))
     }
 }

@@ -8,7 +8,9 @@ use redress_core::text::count;
 use redress_scan::audit::Model;
 use serde::Deserialize;
 
-use super::document::{Basis, Degree, Place, Priority, Rating, Risk, Status, Waiver};
+use super::context::Background;
+use super::document::{Basis, Degree, Fact, Place, Priority, Rating, Risk, Status, Waiver};
+use super::ids::Ids;
 use super::risks;
 use crate::input::{self, read_text};
 
@@ -20,6 +22,17 @@ const HEADER: &str = "# The risks of this project. Correct them, and add your ow
 #   not_worth_testing = { reason = \"…\", assumption = \"…\" }
 version = 1
 ";
+const QUESTIONS: &str = "
+# Question: which workflows must never break? Their risks are ranked first.
+# [[workflow]]
+# name = \"Checkout\"
+# covers = [\"/cart\", \"src/billing\"]    # parts of routes, files or functions' names
+
+# Question: what has gone wrong in production? Its risks are rated likely.
+# [[incident]]
+# name = \"A refund was paid twice\"
+# covers = [\"refund\"]
+";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,6 +42,16 @@ struct Contents {
     /// What the strategy covers, in words.
     scope: Option<String>,
     risk: Vec<Declared>,
+    workflow: Vec<Concern>,
+    incident: Vec<Concern>,
+}
+
+/// A critical workflow, or a past incident.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Concern {
+    name: String,
+    covers: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -71,8 +94,41 @@ impl RiskFile {
         self.contents.scope.as_deref()
     }
 
+    pub fn names(&self, id: &str) -> bool {
+        self.contents.risk.iter().any(|it| it.id == id)
+    }
+
+    pub fn restore(&self, ids: &mut Ids, model: &Model) {
+        for declared in &self.contents.risk {
+            let is_free = Vec::from_iter(ids.of_sites.iter().map(|id| !self.names(id)));
+            ids.restore(&declared.id, model, |position, site| {
+                let is_quoted = declared.invariant.as_ref().is_some_and(|it| it.contains(&site.code));
+                is_free[position]
+                    && (is_quoted || declared.location.as_ref().is_none_or(|it| *it == site.at.to_string()))
+            });
+        }
+    }
+
+    pub fn facts(&self) -> impl Iterator<Item = Fact> {
+        [("Critical workflows", &self.contents.workflow), ("Past incidents", &self.contents.incident)]
+            .into_iter()
+            .filter_map(|(topic, all)| {
+                let text = Vec::from_iter(all.iter().map(|it| it.name.as_str())).join("; ");
+                (!all.is_empty()).then(|| Fact {
+                    basis: Basis::Declared,
+                    ..Fact::inferred(topic, text, [NAME.to_owned()])
+                })
+            })
+    }
+
     /// Returns what the user should know. `is_whole` says that all the code was read.
-    pub fn apply(&self, risks: &mut Vec<Risk>, model: &Model, is_whole: bool) -> Vec<String> {
+    pub fn apply(
+        &self,
+        risks: &mut Vec<Risk>,
+        model: &Model,
+        background: &Background,
+        is_whole: bool,
+    ) -> Vec<String> {
         let mut lost = Vec::new();
         for declared in &self.contents.risk {
             let position = match risks.iter().position(|risk| risk.id == declared.id) {
@@ -82,38 +138,44 @@ impl RiskFile {
                     continue;
                 }
                 None => {
-                    let own = declared.as_risk(risks, model);
-                    risks.push(own);
+                    risks.push(declared.as_risk(model, background));
                     risks.len() - 1
                 }
             };
             declared.overrule(&mut risks[position]);
         }
-        let warning = lost.first().filter(|_| is_whole).map(|first| {
+        let warning = lost.first().map(|first| {
             let (lost, advice) =
                 (count(lost.len(), "risk"), "If its check was not removed on purpose, put it back");
             format!("{lost} of {NAME} can no longer be found in the code, such as `{first}`. {advice}")
         });
-        warning.into_iter().collect()
+        let mut warnings = Vec::from_iter(warning);
+        let workflows = self.contents.workflow.iter().map(|it| (it, true));
+        for (concern, is_workflow) in workflows.chain(self.contents.incident.iter().map(|it| (it, false))) {
+            let covered = Vec::from_iter(risks.iter_mut().filter(|it| concern.covers(it, model)));
+            warnings
+                .extend(covered.is_empty().then(|| format!("\"{}\" of {NAME} covers no risk", concern.name)));
+            covered.into_iter().for_each(|risk| concern.weigh(risk, is_workflow));
+        }
+        if is_whole { warnings } else { Vec::new() }
     }
 
     /// Appends the grave risks that the file lacks, and says what it did.
     pub fn add(&self, risks: &[Risk], model: &Model) -> Result<String> {
-        let is_new = |risk: &&Risk| {
-            risk.priority <= Priority::P1 && self.contents.risk.iter().all(|it| it.id != risk.id)
-        };
+        let is_new = |risk: &&Risk| risk.priority <= Priority::P1 && !self.names(&risk.id);
         let new: Vec<String> = risks.iter().filter(is_new).map(|risk| entry(risk, model)).collect();
         let old = self.path.exists().then(|| std::fs::read(&self.path)).transpose()?;
         let text = old
             .as_deref()
             .map_or(Ok(HEADER), input::editable)
             .with_context(|| format!("cannot add to {NAME}"))?;
-        if old.is_none() || !new.is_empty() {
+        let questions = if text.contains("[[workflow]]") { "" } else { QUESTIONS };
+        if !(questions.is_empty() && new.is_empty()) {
             let end = redress_core::text::line_end(text);
             let whole = format!(
                 "{text}{}{}",
                 if text.ends_with('\n') { "" } else { end },
-                new.concat().replace('\n', end)
+                (questions.to_owned() + &new.concat()).replace('\n', end)
             );
             parse(whole.trim_start_matches('\u{feff}')).with_context(|| {
                 format!("cannot add to {NAME}, whose risks are not written as [[risk]] tables")
@@ -132,17 +194,9 @@ impl RiskFile {
 fn entry(risk: &Risk, model: &Model) -> String {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     // Only an answer that would move it between P0 and P1 is asked for.
-    let question = risk.site.map(|it| &model.sites[it]).and_then(|site| match risk.priority {
-        Priority::P1 if site.kind.is_security() && !site.is_certain => {
-            Some(format!("# Question: is this all that stops it if {}? Then make it P0.\n", risk.consequence))
-        }
-        Priority::P1 if site.kind.is_security() && site.entries.is_empty() && !model.entries.is_empty() => {
-            Some(format!(
-                "# Question: no route was found to reach `{}`. If one does, make it P0.\n",
-                site.function
-            ))
-        }
-        _ => None,
+    let site = risk.sites.first().map(|it| &model.sites[*it]);
+    let question = site.filter(|it| risk.priority == Priority::P1 && it.kind.is_security()).map(|it| {
+        format!("# Question: is this all that keeps a stranger out of `{}`? Then make it P0.\n", it.function)
     });
     format!(
         "\n[[risk]]\nid = {}\nfound = true\nlocation = {}\nworkflow = {}\ninvariant = {}\n{}priority = \"{:?}\"\n",
@@ -173,6 +227,32 @@ fn parse(text: &str) -> Result<Contents> {
     Ok(contents)
 }
 
+impl Concern {
+    fn covers(&self, risk: &Risk, model: &Model) -> bool {
+        let mut names = risk.sites.iter().map(|it| &model.sites[*it]).flat_map(|site| {
+            site.entries.iter().map(|it| &model.entries[*it].name).chain([&site.at.path, &site.function])
+        });
+        names.any(|name| {
+            self.covers
+                .iter()
+                .any(|part| !part.is_empty() && name.to_lowercase().contains(&part.to_lowercase()))
+        })
+    }
+
+    fn weigh(&self, risk: &mut Risk, is_workflow: bool) {
+        let rating = if is_workflow { &mut risk.impact } else { &mut risk.likelihood };
+        if !rating.reason.contains(NAME) {
+            *rating = Rating { degree: Degree::High, reason: format!("{NAME} ties it to \"{}\"", self.name) };
+        }
+        risk.is_critical |= is_workflow;
+        // A risk that a person has worded or ranked keeps its priority.
+        if is_workflow && risk.basis != Basis::Declared {
+            let raised = [Priority::P0, Priority::P0, Priority::P1, Priority::P2][risk.priority as usize];
+            (risk.priority, risk.basis) = (raised, Basis::Declared);
+        }
+    }
+}
+
 impl Declared {
     fn place(&self) -> Option<Place> {
         let (path, line) = self.location.as_ref()?.rsplit_once(':')?;
@@ -180,43 +260,30 @@ impl Declared {
     }
 
     /// It takes its tests and mutants from the nearest site of the function that it names.
-    fn as_risk(&self, found: &[Risk], model: &Model) -> Risk {
-        let distance = |risk: &Risk| {
-            let (site, place) = (&model.sites[risk.site?], self.place()?);
+    fn as_risk(&self, model: &Model, background: &Background) -> Risk {
+        let distance = |at: &usize| {
+            let (site, place) = (&model.sites[*at], self.place()?);
             (site.at.path == place.path && site.function_lines.contains(&place.line))
                 .then(|| site.at.line.abs_diff(place.line))
         };
-        if let Some(nearest) = found.iter().filter(|it| distance(it).is_some()).min_by_key(|it| distance(it))
-        {
-            return Risk { id: self.id.clone(), basis: Basis::Declared, ..nearest.clone() };
+        if let Some(site) = (0..model.sites.len()).filter(|it| distance(it).is_some()).min_by_key(distance) {
+            return Risk {
+                basis: Basis::Declared,
+                ..risks::describe(self.id.clone(), vec![site], model, background)
+            };
         }
-        let unrated = || Rating { degree: Degree::Medium, reason: format!("{NAME} does not rate it") };
         let invariant = self.invariant.clone().unwrap_or(self.id.clone());
         Risk {
             id: self.id.clone(),
             kind: "declared".to_owned(),
-            workflow: String::new(),
             consequence: format!("it no longer holds that {invariant}"),
             recommended_proof: format!("Write a test that tries to break this: {invariant}"),
             invariant,
             basis: Basis::Declared,
-            priority: Priority::P1,
             locations: self.place().into_iter().collect(),
-            failure_modes: Vec::new(),
-            impact: unrated(),
-            likelihood: unrated(),
-            detectability: unrated(),
-            controls: Vec::new(),
-            status: Status::Unreached,
-            protection:
-                "its `location` names no line that is known to enforce it, so no test can be tied to it"
-                    .to_owned(),
-            tests: Vec::new(),
-            mutants: Vec::new(),
+            protection: "its `location` names no line that is known to enforce it".to_owned(),
             level: "integration".to_owned(),
-            ci_stage: "pull request".to_owned(),
-            not_worth_testing: None,
-            site: None,
+            ..Risk::default()
         }
     }
 
@@ -225,7 +292,6 @@ impl Declared {
         risk.workflow = self.workflow.clone().unwrap_or(risk.workflow.clone());
         risk.invariant = self.invariant.clone().unwrap_or(risk.invariant.clone());
         risk.priority = self.priority.unwrap_or(risk.priority);
-        risk.ci_stage = risks::stage(risk.priority, &risk.level);
         if before != (risk.invariant.clone(), risk.priority) {
             risk.basis = Basis::Declared;
         }

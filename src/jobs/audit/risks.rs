@@ -1,119 +1,181 @@
-//! Turns the code's sites into rated risks.
+//! Turns the code's sites into risks, one for each invariant, and ranks them by harm.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use redress_core::pattern;
-use redress_core::text::count;
-use redress_scan::audit::{Form, Level, Model, RiskKind, RiskSite};
+use redress_scan::audit::{Form, Model, RiskKind, RiskSite};
 
-use super::advice;
 use super::context::Background;
-use super::document::{Basis, Degree, Place, Priority, Rating, Reach, Risk, Status};
+use super::document::{Degree, Place, Priority, Rating, Risk};
+use super::ids::Ids;
 
-const MAX_TESTS: usize = 20;
-const RISKS_A_TURN: usize = 3;
-const MAX_ENTRIES: usize = 2;
+const MAX_LISTED: usize = 25;
 
-pub fn of(model: &Model, background: &Background) -> Vec<Risk> {
-    let name_of = |site: &RiskSite| (site.kind, site.function.to_ascii_lowercase());
-    let (mut taken, mut namesakes) = (HashSet::new(), HashMap::<_, usize>::new());
-    model.sites.iter().for_each(|site| *namesakes.entry(name_of(site)).or_default() += 1);
-    let risk = |(position, site): (usize, &RiskSite)| {
-        let slug = pattern!(r"[^a-z\d]+")
-            .replace_all(&site.function.to_lowercase(), "-")
-            .trim_matches('-')
-            .to_owned();
-        let id = format!("{}-{slug}", site.kind.name());
-        // Where names clash, the code tells them apart, so that an id outlives edits around it.
-        let has_namesake = namesakes[&name_of(site)] > 1;
-        let hash = sha1_smol::Sha1::from(format!("{} {}", site.at.path, site.code)).digest().to_string();
-        let id = if has_namesake { format!("{id}-{}", &hash[..4]) } else { id };
-        let id = (1..)
-            .map(|n| if n == 1 { id.clone() } else { format!("{id}-{n}") })
-            .find(|id| taken.insert(id.clone()));
-        describe(id.unwrap_or_default(), position, model, background)
-    };
-    model.sites.iter().enumerate().map(risk).collect()
+/// A site stands by itself if `is_named` says that someone has asked for it by its id.
+pub fn of(
+    model: &Model,
+    background: &Background,
+    ids: &mut Ids,
+    is_named: impl Fn(&str) -> bool,
+) -> Vec<Risk> {
+    let (mut families, mut positions) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    for (position, site) in model.sites.iter().enumerate() {
+        let likeness = match site.form {
+            _ if is_named(&ids.of_sites[position]) => position.to_string(),
+            Form::Effect => format!("{} {}", site.at.path, site.function),
+            _ if site.kind == RiskKind::Input => position.to_string(),
+            _ => site.claim.clone(),
+        };
+        let family = *positions.entry((site.kind, likeness)).or_insert(families.len());
+        families.resize(families.len().max(family + 1), Vec::new());
+        families[family].push(position);
+    }
+    families
+        .into_iter()
+        .map(|sites| describe(ids.of_family(&sites, model), sites, model, background))
+        .collect()
 }
 
-fn describe(id: String, position: usize, model: &Model, background: &Background) -> Risk {
-    let site = &model.sites[position];
-    let advice = advice::on(site.kind);
-    let entries: Vec<String> = site.entries.iter().map(|it| model.entries[*it].mention()).collect();
-    let workflow = match entries.len() {
-        0 => format!("`{}`", site.function),
-        1..=MAX_ENTRIES => entries.join(" and "),
-        all => format!("{} and {} more", entries[0], all - 1),
+/// The routes that lead to a site, or else its function.
+fn ways_to(site: &RiskSite, model: &Model) -> Vec<String> {
+    let entries = site.entries.iter().map(|it| model.entries[*it].mention());
+    entries.chain(site.entries.is_empty().then(|| format!("`{}`", site.function))).collect()
+}
+
+fn listed(mut all: Vec<String>, most: usize) -> String {
+    let mut seen = std::collections::HashSet::new();
+    all.retain(|it| seen.insert(it.clone()));
+    let rest = all.split_off(most.min(all.len())).len();
+    all.join(", ") + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
+}
+
+pub fn describe(id: String, mut sites: Vec<usize>, model: &Model, background: &Background) -> Risk {
+    sites.sort_by_cached_key(|it| {
+        (priority(&model.sites[*it], model), Reverse(impact(&model.sites[*it], model).degree))
+    });
+    let (site, all) = (&model.sites[sites[0]], || sites.iter().map(|it| &model.sites[*it]));
+    let (name, others) = (&site.function, all().filter(|it| it.function != site.function).count());
+    let invariant = match site.form {
+        _ if sites.len() == 1 => format!("`{name}` {}", site.claim),
+        _ if others == 0 => format!(
+            "`{name}` {}, and the like in {} more",
+            site.claim,
+            redress_core::text::count(sites.len() - 1, "place")
+        ),
+        _ => format!(
+            "each of {} {}",
+            listed(all().map(|it| format!("`{}`", it.function)).collect(), 2),
+            site.claim
+        ),
     };
-    // A guard is cheapest to test by a call, unless a framework applies it or hands it its input.
-    let is_handler = site.entries.iter().any(|it| model.entries[*it].at.path == site.at.path)
-        || site.form == Form::Declared
-        || site.at.path.contains("views");
-    let is_by_request = is_handler && !entries.is_empty();
-    let way_in =
-        if is_by_request { format!("request {}", entries[0]) } else { format!("call `{}`", site.function) };
-    let level = match site.kind {
-        RiskKind::Transaction => "fault injection",
-        RiskKind::Migration => "manual",
-        RiskKind::Write | RiskKind::Deletion | RiskKind::Cache => "integration",
-        _ if is_by_request || site.form == Form::QueryFilter && !site.code.contains("===") => "integration",
-        _ => "unit",
-    };
-    let running: Vec<_> = site.reached_by.iter().filter(|it| !model.tests[it.test].is_skipped).collect();
-    let reach = |it: &&redress_scan::audit::Reach| {
-        let test = &model.tests[it.test];
-        Reach {
-            test: test.title.clone(),
-            path: test.at.path.clone(),
-            line: test.at.line,
-            boundary: if it.is_by_request { "request" } else { "call" }.to_owned(),
-            mocked: it.mocked.clone(),
-        }
-    };
-    // In an application, what no route is known to reach blocks no release.
-    let is_inward = site.entries.is_empty() && !model.entries.is_empty();
-    let priority = priority(site).max(if is_inward { Priority::P1 } else { Priority::P0 });
+    let beside = model.in_function_of(site).filter(|it| it.kind.is_security() && it.at != site.at);
     Risk {
         id,
         kind: site.kind.name().to_owned(),
-        invariant: site.invariant.clone(),
-        basis: Basis::Inferred,
-        consequence: advice.consequence.replace("{}", &workflow),
-        priority,
-        locations: vec![Place { path: site.at.path.clone(), line: site.at.line }],
-        failure_modes: advice.failure_modes.iter().map(|it| (*it).to_owned()).collect(),
-        impact: Rating { degree: advice.impact, reason: advice.consequence.replace("{}", &workflow) },
+        workflow: listed(
+            all().flat_map(|it| ways_to(it, model)).collect(),
+            if others > 0 { MAX_LISTED } else { 3 },
+        ),
+        invariant,
+        priority: priority(site, model),
+        locations: all().map(|it| Place { path: it.at.path.clone(), line: it.at.line }).collect(),
+        failure_modes: site.mutants.iter().map(|it| it.what.clone()).collect(),
+        impact: impact(site, model),
         likelihood: background.likelihood(&site.at.path),
-        detectability: Rating {
-            degree: advice.detectability,
-            reason: match advice.detectability {
-                Degree::Low => format!("`{}` would succeed without an error", site.function),
-                _ => format!("whoever uses `{}` would see a wrong result", site.function),
-            },
-        },
-        controls: background.controls(site),
-        status: if running.iter().any(|it| !it.is_replaced) { Status::Reached } else { Status::Unreached },
-        protection: protection(&running, model, site),
-        tests: running.iter().take(MAX_TESTS).map(reach).collect(),
-        mutants: Vec::new(),
-        recommended_proof: advice.proof.replace("{}", &way_in).replace("{code}", &site.code),
-        level: level.to_owned(),
-        ci_stage: stage(priority, level),
-        not_worth_testing: None,
-        site: Some(position),
-        workflow,
+        controls: beside.map(|it| format!("`{}` ({})", it.code, it.at)).collect(),
+        sites,
+        ..Risk::default()
     }
 }
 
-fn priority(site: &RiskSite) -> Priority {
+/// Says what the gap at a site lets happen, and which test would close it.
+pub fn aim(risk: &mut Risk, site: &RiskSite, model: &Model) {
+    let (code, name) = (&site.code, &site.function);
+    let refusal = if site.refusal.is_empty() {
+        "that it is refused".to_owned()
+    } else {
+        format!("the refusal (`{}`)", site.refusal)
+    };
+    let (lapse, demand) = match site.form {
+        Form::Check { refuses_when } => (
+            format!("goes on even when `{code}` is {refuses_when}"),
+            format!("so that `{code}` is {refuses_when}, and assert {refusal}"),
+        ),
+        Form::Predicate => (
+            format!("says yes even when `{code}` is false"),
+            format!("so that `{code}` is false, and assert a no"),
+        ),
+        Form::Declared | Form::Call => (
+            format!("runs without `{code}`"),
+            format!("in a way that `{code}` should stop, and assert {refusal}"),
+        ),
+        Form::QueryFilter => (
+            format!("also takes records without `{code}`"),
+            format!("with a record stored that `{code}` leaves out, and assert that it is left out"),
+        ),
+        Form::Effect if site.kind == RiskKind::Migration => (
+            format!("drops needed data with `{code}`"),
+            "on a copy of real rows, and compare what is left".to_owned(),
+        ),
+        Form::Effect => (format!("goes without `{code}`"), format!("and assert the effect of `{code}`")),
+    };
+    // A guard is cheapest to test by a call, unless a framework applies it or hands it its input.
+    let entries = || site.entries.iter().map(|it| &model.entries[*it]);
+    let is_handled = site.form == Form::Declared || site.at.path.contains("views");
+    let route = entries().find(|it| it.at.path == site.at.path).or(entries().next().filter(|_| is_handled));
+    let way_in = match route {
+        Some(route) => format!(
+            "{} {}",
+            if route.mention().starts_with('`') { "Request" } else { "Run" },
+            route.mention()
+        ),
+        None if site.telling_line.is_none() => format!("Request a route that {} applies to,", site.at),
+        None => format!("Call `{name}`"),
+    };
+    risk.level = match site.kind {
+        RiskKind::Transaction => "fault injection",
+        RiskKind::Migration => "manual",
+        _ if route.is_some() || matches!(site.form, Form::Effect | Form::QueryFilter | Form::Declared) => {
+            "integration"
+        }
+        _ => "unit",
+    }
+    .to_owned();
+    let subject = route.filter(|_| site.entries.len() == 1).map_or(format!("`{name}`"), |it| it.mention());
+    (risk.consequence, risk.recommended_proof) = (format!("{subject} {lapse}"), format!("{way_in} {demand}"));
+}
+
+fn impact(site: &RiskSite, model: &Model) -> Rating {
+    let is_change =
+        |it: &&RiskSite| it.form == Form::Effect && it.kind != RiskKind::Cache && it.at.line > site.at.line;
+    let change = model.in_function_of(site).find(is_change);
+    let route = site
+        .entries
+        .iter()
+        .map(|it| &model.entries[*it].name)
+        .find(|it| pattern!(r"^\S*(POST|PUT|PATCH|DELETE)").is_match(it));
+    let (degree, reason) = match (change, route) {
+        _ if site.form == Form::Effect => (Degree::Medium, String::new()),
+        _ if site.kind > RiskKind::Duplicate => (Degree::Low, String::new()),
+        (Some(change), _) => (Degree::High, format!(", before `{}` ({})", change.code, change.at)),
+        (_, Some(route)) => (Degree::High, format!(", which `{route}` may reach")),
+        _ => (if site.kind <= RiskKind::Money { Degree::High } else { Degree::Medium }, String::new()),
+    };
+    let what = if site.form == Form::Effect { "effect" } else { "check" };
+    let guess = if site.is_certain || site.kind > RiskKind::Duplicate { "" } else { ", going by its names" };
+    Rating { degree, reason: format!("{} {what}{guess}{reason}", site.kind.name()) }
+}
+
+fn priority(site: &RiskSite, model: &Model) -> Priority {
     let money = pattern!(r"(?i)pay|paid|charg|order|refund|idempot|replay");
-    let is_about_money = money.is_match(&site.function)
-        || money.is_match(&site.code)
-        || matches!(&site.form, Form::Check(message) if money.is_match(message));
+    let is_grave = site.kind <= RiskKind::Expiry
+        || site.kind == RiskKind::Duplicate
+            && (money.is_match(&site.function) || money.is_match(&site.claim));
+    // In an application, what no route is known to reach blocks no release.
+    let is_inward = site.entries.is_empty() && !model.entries.is_empty() && site.form != Form::Declared;
     match site.kind {
-        RiskKind::Duplicate if site.is_certain && is_about_money => Priority::P0,
-        RiskKind::Duplicate => Priority::P1,
-        kind if kind <= RiskKind::Expiry && site.is_certain => Priority::P0,
+        _ if is_grave && site.is_certain && !is_inward => Priority::P0,
         kind if kind <= RiskKind::Limit => Priority::P1,
         RiskKind::Input if !site.is_certain => Priority::P3,
         RiskKind::Cache => Priority::P3,
@@ -121,73 +183,12 @@ fn priority(site: &RiskSite) -> Priority {
     }
 }
 
-pub fn stage(priority: Priority, level: &str) -> String {
-    let stage = match (priority, level) {
-        (_, "manual") => "before release",
-        (Priority::P0 | Priority::P1, _) | (_, "unit") => "pull request",
-        _ => "after merge",
-    };
-    stage.to_owned()
-}
-
-fn protection(tests: &[&redress_scan::audit::Reach], model: &Model, site: &RiskSite) -> String {
-    let (replaced, real): (Vec<&redress_scan::audit::Reach>, Vec<_>) =
-        tests.iter().partition(|it| it.is_replaced);
-    let Some(first) = real.first() else {
-        let in_browser = model.tests.iter().filter(|it| it.level == Level::EndToEnd).count();
-        return match replaced.first() {
-            Some(it) => format!(
-                "only tests that mock `{}` get to it, as at {}",
-                it.mocked.as_deref().unwrap_or_default(),
-                model.tests[it.test].at
-            ),
-            None if in_browser > 0 && !site.entries.is_empty() => format!(
-                "no test calls or requests it, though one of {} may click its way there",
-                count(in_browser, "browser test")
-            ),
-            None => "no test calls or requests it".to_owned(),
-        };
-    };
-    let how = if real.iter().all(|it| it.is_by_request) {
-        "by request"
-    } else if real.iter().any(|it| it.is_by_request) {
-        "by call and by request"
-    } else {
-        "by call"
-    };
-    let mocked = real.iter().all(|it| it.mocked.is_some()).then(|| {
-        format!(
-            "; each mocks `{}`, so none shows how that really behaves",
-            first.mocked.as_deref().unwrap_or_default()
-        )
-    });
-    format!(
-        "reached {how} from {}, as at {}{}",
-        count(real.len(), "test"),
-        model.tests[first.test].at,
-        mocked.unwrap_or_default()
-    )
-}
-
-/// Open gaps of the gravest kinds first. Among equals, files take turns, so that one does not fill the top.
 pub fn sort(risks: &mut [Risk]) {
     risks.sort_by_cached_key(|risk| {
-        let place = risk.locations.first().map(|it| (it.path.clone(), it.line));
-        (
-            RiskKind::ALL.iter().position(|kind| kind.name() == risk.kind),
-            std::cmp::Reverse(risk.likelihood.degree),
-            place,
-            risk.id.clone(),
-        )
+        let kind = RiskKind::NAMES.iter().position(|name| *name == risk.kind);
+        // Past ownership and money, the more that hangs on a guard, the worse its loss.
+        let (class, breadth) = (kind.min(Some(RiskKind::Permission as usize)), Reverse(risk.locations.len()));
+        let harm = (risk.priority, !risk.is_critical, Reverse(risk.impact.degree), class, breadth, kind);
+        (harm, Reverse(risk.likelihood.degree), risk.id.clone())
     });
-    let mut seen = HashMap::new();
-    let mut turn = |risk: &Risk| {
-        let number = seen
-            .entry((risk.priority, risk.status, risk.locations.first().map(|it| it.path.clone())))
-            .or_insert(0);
-        *number += 1;
-        (risk.id.clone(), *number / RISKS_A_TURN)
-    };
-    let turns: HashMap<String, usize> = risks.iter().map(&mut turn).collect();
-    risks.sort_by_key(|risk| (risk.priority, risk.status, turns[&risk.id]));
 }

@@ -3,41 +3,16 @@
 use redress_core::text::count;
 
 use super::document::{Document, Fact, Outcome, Priority, Risk, Status};
+use super::risk_file;
 use crate::output::markup::{self, block, code, prose};
 use crate::output::sentence;
 
 const MAX_RISKS: usize = 30;
+const MAX_BACKLOG: usize = 15;
 const MAX_FINDINGS: usize = 40;
 
-/// A topic of the test architecture, the kinds of risk that need it, and what to do for one of them.
-const TOPICS: [(&str, &[&str], &str); 10] = [
-    (
-        "Fixtures and data",
-        &["ownership", "permission"],
-        "Give the suite a second user, with records of their own and a lesser role, for",
-    ),
-    (
-        "Isolation",
-        &["write", "deletion", "duplicate"],
-        "Start each test from known records, so that it can count the effects of",
-    ),
-    ("Clocks and randomness", &["expiry", "limit"], "Freeze the clock to test"),
-    (
-        "Parallel runs",
-        &["duplicate", "transaction"],
-        "Send two requests at once, outside any parallel run, to",
-    ),
-    ("Dependency simulation", &["message", "money"], "Use a fake that can also fail or answer late for"),
-    ("E2E environment", &[], ""),
-    ("Contracts", &["signature"], "Keep a recorded, really signed input for"),
-    ("Flakes and retries", &[], ""),
-    (
-        "CI stages",
-        &["ownership", "permission", "signature", "authentication"],
-        "Run `redress audit --prove --changed BASE --gate P0` on pull requests, to hold",
-    ),
-    ("Exploratory testing", &["migration", "state", "money"], "Before a release, try by hand to upset"),
-];
+/// Facts of the suite that are not about the test architecture.
+const ASSESSMENT: [&str; 5] = ["Run", "Tests", "Runners", "Skips", "Regression tests"];
 
 pub fn render(document: &Document) -> String {
     let risks = &document.risks;
@@ -51,7 +26,10 @@ pub fn render(document: &Document) -> String {
                 count(it.tests, "passing test")
             )
         });
-    let is_architecture = |fact: &&Fact| TOPICS.iter().any(|(topic, ..)| *topic == fact.topic);
+    let (coverage, suite): (Vec<&Fact>, Vec<&Fact>) =
+        document.suite.iter().partition(|it| it.topic == "Coverage");
+    let (assessment, architecture): (Vec<_>, Vec<_>) =
+        suite.into_iter().partition(|it| ASSESSMENT.contains(&it.topic.as_str()));
     let findings = document.findings.iter().filter(|it| !it.suppressed);
     let findings: Vec<String> = findings
         .map(|it| {
@@ -74,48 +52,40 @@ pub fn render(document: &Document) -> String {
             )
         })
     });
-    let coverage = facts(document.suite.iter().filter(|it| it.topic == "Coverage"));
+    let is_told = document.context.iter().any(|it| it.sources == [risk_file::NAME]);
+    let question = "No critical workflow or past incident is declared. `redress audit init` asks for them.";
+    let ranked = model(if grave.is_empty() { risks.iter().collect() } else { grave });
     let sections = [
         (
             "Product risk model",
-            vec![
-                facts(document.context.iter()),
-                model(if grave.is_empty() { risks.iter().collect() } else { grave }),
-            ],
+            vec![facts(document.context.iter()), (if is_told { "" } else { question }).to_owned(), ranked],
         ),
         (
             "Existing suite assessment",
-            vec![
-                facts(document.suite.iter().filter(|it| !is_architecture(it) && it.topic != "Coverage")),
-                capped(findings, MAX_FINDINGS, "\n"),
-            ],
+            vec![facts(assessment.into_iter()), capped(findings, MAX_FINDINGS, "\n")],
         ),
         ("Gap matrix", vec![matrix(risks)]),
-        ("Test architecture", TOPICS.iter().filter_map(|topic| architecture(document, topic)).collect()),
+        ("Test architecture", vec![facts(architecture.into_iter())]),
         (
             "Implementation backlog",
-            vec![capped(open.iter().zip(1..).map(backlog_item).collect(), MAX_RISKS, "\n\n")],
+            vec![capped(open.iter().zip(1..).map(backlog_item).collect(), MAX_BACKLOG, "\n\n")],
         ),
         ("Deliberately not tested", vec![waived.collect::<Vec<_>>().join("\n")]),
-        (
-            "Coverage note",
-            vec![if coverage.is_empty() {
-                "No lcov or Cobertura file was found.".to_owned()
-            } else {
-                coverage
-            }],
-        ),
+        ("Coverage note", vec![facts(coverage.into_iter())]),
         ("Residual untested risk", vec![residue(document)]),
     ];
-    let section = |(title, mut parts): (&str, Vec<String>)| {
+    let (empty, full): (Vec<_>, Vec<_>) =
+        sections.into_iter().partition(|(_, parts)| parts.concat().is_empty());
+    let full = full.into_iter().map(|(title, mut parts)| {
         parts.retain(|part| !part.is_empty());
-        format!("## {title}\n\n{}\n", if parts.is_empty() { "None.".to_owned() } else { parts.join("\n\n") })
-    };
+        format!("## {title}\n\n{}\n", parts.join("\n\n"))
+    });
+    let empty = Vec::from_iter(empty.into_iter().map(|(title, _)| title));
+    let empty = (!empty.is_empty()).then(|| format!("Nothing was found for: {}.\n", empty.join("; ")));
+    let (name, scope) = (prose(&document.name), prose(document.scope.trim_end_matches('.')));
     format!(
-        "# Test Strategy — {}\n\n**Scope:** {}. {run}\n\n{}",
-        prose(&document.name),
-        prose(document.scope.trim_end_matches('.')),
-        sections.map(section).join("\n")
+        "# Test Strategy — {name}\n\n**Scope:** {scope}. {run}\n\n{}",
+        Vec::from_iter(full.chain(empty)).join("\n")
     )
 }
 
@@ -155,20 +125,22 @@ fn table(heads: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
 
 fn model(risks: Vec<&Risk>) -> String {
     let row = |it: &Risk| {
-        let [impact, likelihood, detectability] = [&it.impact, &it.likelihood, &it.detectability]
-            .map(|it| format!("{}: {}", it.degree.name(), it.reason));
+        let ratings =
+            [("Impact", &it.impact), ("Likelihood", &it.likelihood), ("Detectability", &it.detectability)];
+        let known = ratings.iter().filter(|(_, it)| !it.reason.is_empty());
+        let known =
+            Vec::from_iter(known.map(|(name, it)| format!("{name} {}: {}", it.degree.name(), it.reason)));
+        let name = format!("`{}` ({}: `{}`)", it.id, it.basis.name(), it.place());
         vec![
-            format!("`{}` ({}: `{}`)", it.id, it.basis.name(), it.place()),
+            format!("{:?}", it.priority),
+            name,
             it.workflow.clone(),
-            impact,
-            likelihood,
-            detectability,
-            it.failure_modes.join("; "),
+            known.join(". "),
             it.controls.join("; "),
         ]
     };
     table(
-        &["Risk", "Workflow", "Impact", "Likelihood", "Detectability", "Failure modes", "Controls"],
+        &["Priority", "Risk", "May be reached from", "Why", "Other guards in its function"],
         risks.into_iter().map(row),
     )
 }
@@ -177,7 +149,7 @@ fn matrix(risks: &[Risk]) -> String {
     let row = |it: &Risk| {
         let gap = match it.status {
             Status::Unprotected | Status::Unreached => format!("Open. If it breaks, {}", it.consequence),
-            Status::Reached => "Not known without `--prove`".to_owned(),
+            Status::Reached => "Not proved".to_owned(),
             _ => "Closed".to_owned(),
         };
         let proof = if it.status == Status::Protected { String::new() } else { it.recommended_proof.clone() };
@@ -196,49 +168,8 @@ fn matrix(risks: &[Risk]) -> String {
     };
     let mut risks: Vec<&Risk> = risks.iter().filter(|it| it.status != Status::NotWorthTesting).collect();
     risks.sort_by_key(|it| (it.priority > Priority::P1, !it.is_open()));
-    table(
-        &[
-            "Risk",
-            "Invariant",
-            "Existing protection",
-            "Gap",
-            "Recommended proof",
-            "Level",
-            "Priority",
-            "CI stage",
-        ],
-        risks.into_iter().map(row),
-    )
-}
-
-fn architecture(document: &Document, (topic, kinds, advice): &(&str, &[&str], &str)) -> Option<String> {
-    let today = facts(document.suite.iter().filter(|it| it.topic == *topic))
-        .replace(&format!("**{topic}:**"), "**Today:**");
-    let in_need: Vec<&Risk> =
-        document.risks.iter().filter(|it| it.is_open() && kinds.contains(&it.kind.as_str())).collect();
-    let more = if in_need.len() > 1 { format!(", and {} like it", in_need.len() - 1) } else { String::new() };
-    let advice = in_need.first().map(|it| {
-        format!("- **Should:** {advice} {}{more} (inferred: {})", prose(&it.workflow), code(&it.place()))
-    });
-    let shaky = document.findings.iter().find(|it| {
-        *topic == "Flakes and retries"
-            && !it.suppressed
-            && matches!(it.rule.as_str(), "fixed-sleep" | "retried-test")
-    });
-    let cure = shaky.map(|it| {
-        let cure = "Wait for conditions, and quarantine what still flakes in place of retrying it";
-        format!("- **Should:** {cure} (inferred: {})", code(&format!("{}:{}", it.path, it.line)))
-    });
-    let lines: Vec<String> =
-        [today].into_iter().filter(|it| !it.is_empty()).chain(advice).chain(cure).collect();
-    Some(format!(
-        "### {topic}\n\n{}",
-        if lines.is_empty() {
-            "Nothing found, and no open gap calls for it.".to_owned()
-        } else {
-            lines.join("\n")
-        }
-    ))
+    let heads = "Risk|Invariant|Existing protection|Gap|Recommended proof|Level|Priority|CI stage";
+    table(&Vec::from_iter(heads.split('|')), risks.into_iter().map(row))
 }
 
 fn backlog_item((risk, number): (&&Risk, usize)) -> String {
@@ -263,16 +194,16 @@ fn residue(document: &Document) -> String {
         let all: Vec<&Risk> = document.risks.iter().filter(|it| is_in(it)).collect();
         all.first().map(|first| {
             format!(
-                "- {} {what}, the gravest being {} ({}).",
+                "- {} {what}, the first being {} ({}).",
                 count(all.len(), "risk"),
-                prose(&first.invariant),
+                code(&first.id),
                 code(&first.place())
             )
         })
     };
     let groups = [
         group("with an open gap at P2 or P3", &|it| it.is_open() && it.priority > Priority::P1),
-        group("reached by a test but not proved", &|it| it.status == Status::Reached),
+        group("that a test may reach, with no proof", &|it| it.status == Status::Reached),
         group("reached only with a mock in the way", &|it| {
             !it.tests.is_empty() && it.tests.iter().all(|test| test.mocked.is_some())
         }),

@@ -31,7 +31,7 @@ pub fn render(document: &Document) -> String {
     let shown: Vec<&Risk> = document.risks.iter().filter(is_shown).collect();
     shown.iter().take(MAX_RISKS).for_each(|it| risk(&mut page, it));
     if shown.len() > MAX_RISKS {
-        page.line(DIM, &format!("{} more are in `--format markdown`.", shown.len() - MAX_RISKS));
+        page.line(DIM, &format!("{} more are in `--format html`.", shown.len() - MAX_RISKS));
         page.gap();
     }
     document.drafts.iter().for_each(|it| draft(&mut page, it));
@@ -106,10 +106,13 @@ fn risk(page: &mut Page, risk: &Risk) {
             risk.evidence().name()
         ),
     );
-    page.paragraph("  ", &format!("If this breaks, {}: {}.", risk.consequence, risk.protection));
+    page.paragraph("  ", &format!("If this breaks, {}. {}", risk.consequence, sentence(&risk.protection)));
     page.paragraph("  Invariant: ", &risk.invariant);
+    if risk.locations.len() > 1 {
+        page.paragraph("  Covers:    ", &risk.workflow);
+    }
     if risk.is_open() {
-        page.paragraph("  Cheapest:  ", &format!("{} ({}).", risk.recommended_proof, risk.level));
+        page.paragraph("  Next step: ", &sentence(&risk.recommended_proof));
     }
     if risk.status < Status::Protected {
         page.line(DIM, &format!("  $ redress audit --prove --risk {}", risk.id));

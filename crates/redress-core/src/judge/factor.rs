@@ -7,7 +7,7 @@ use crate::finding::{Culprit, Excerpt, Reason};
 use crate::machine::Sought;
 use crate::plan::{Case, Observed};
 use crate::signs::{self, Sign};
-use crate::surroundings::{Factor, Variation};
+use crate::variation::{Factor, Variation};
 
 pub(super) fn of(evidence: &Evidence, case: &Case<'_>, signs: &[Sign]) -> Option<Reason> {
     let has = |all: &[Sign]| all.iter().any(|it| signs.contains(it));

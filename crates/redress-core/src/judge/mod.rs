@@ -23,9 +23,9 @@ use crate::intent::Intent;
 use crate::outcome::{Location, Unit};
 use crate::plan::{Behaviour, Case, Investigation, Relation, investigate};
 use crate::signs::{Subject, Survey};
-use crate::surroundings::Variation;
 use crate::symptom::{Symptom, is_browser_step};
 use crate::text::{clip, one_line};
+use crate::variation::Variation;
 
 /// One finding for each failure, on as much evidence as there is.
 pub fn judge(evidence: &Evidence) -> Vec<Finding> {

@@ -21,9 +21,9 @@ use crate::page_reading::PageReading;
 use crate::paths;
 use crate::roles;
 use crate::signature::{reproduces, same_failure, signature};
-use crate::surroundings::Variation;
 use crate::symptom::{self, Symptom};
 use crate::text::clip;
+use crate::variation::Variation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Authorship {

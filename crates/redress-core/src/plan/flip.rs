@@ -8,9 +8,9 @@ use crate::outcome::{Failure, TestId};
 use crate::paths;
 use crate::pattern;
 use crate::signature::{retells, retells_values};
-use crate::surroundings::{Factor, Variation};
 use crate::symptom::reports_a_race;
 use crate::text::contains_word;
+use crate::variation::{Factor, Variation};
 
 const MAX_HUNK_RUNS: usize = 12;
 

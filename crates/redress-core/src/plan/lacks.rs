@@ -4,8 +4,8 @@ use super::causes::MAX_SEARCHES;
 use super::flip::{like_failure, varied};
 use super::{Case, Lookup, Step};
 use crate::experiment::{Code, Purpose, Selection};
-use crate::surroundings::Variation;
 use crate::symptom::Symptom;
+use crate::variation::Variation;
 
 pub fn watch<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let code = varied(Code::Copy, &[Variation::Watched]);

@@ -6,7 +6,7 @@ use super::minimize::{minimize, single};
 use super::{Behaviour, Case, Lookup, Relation, Step, order};
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::TestId;
-use crate::surroundings::Variation;
+use crate::variation::Variation;
 
 const MAX_HALVING_RUNS: usize = 20;
 const CONFIRMATIONS: usize = 3;

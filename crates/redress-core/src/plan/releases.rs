@@ -6,8 +6,8 @@ use crate::evidence::Evidence;
 use crate::experiment::{Code, Purpose};
 use crate::machine::Package;
 use crate::pattern;
-use crate::surroundings::Variation;
 use crate::text::contains_word;
+use crate::variation::Variation;
 
 const MAX_PACKAGES: usize = 3;
 /// They are in every stack, and on every failing line.

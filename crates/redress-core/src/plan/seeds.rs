@@ -5,7 +5,8 @@ use super::flip::{Flip, like_failure, varied, weigh_change};
 use super::{Behaviour, Case, Lookup, Step};
 use crate::change::Side;
 use crate::experiment::{Code, Purpose};
-use crate::surroundings::{Clues, Variation, load};
+use crate::surroundings::{Clues, load};
+use crate::variation::Variation;
 
 /// So many runs must agree on either side. A coin does that once in 256 tries.
 const CONFIRMATIONS: usize = 4;

@@ -6,8 +6,9 @@ use super::minimize::minimize;
 use super::{Behaviour, Case, Lookup, Step};
 use crate::experiment::{Code, Purpose, Run};
 use crate::outcome::Unit;
-use crate::surroundings::{Clues, Factor, Proposal, Variation, variables};
+use crate::surroundings::{Clues, Proposal, variables};
 use crate::symptom::Symptom;
+use crate::variation::{Factor, Variation};
 
 /// Of one factor's tries, so many are made by themselves on a hint.
 const MAX_HINTED: usize = 4;

@@ -6,8 +6,8 @@ use crate::machine::Machine;
 use crate::paths::{self, Language};
 use crate::plan::{Behaviour, Case, Flip, Observed};
 use crate::roles;
-use crate::surroundings::{Factor, Variation};
 use crate::text::clip;
+use crate::variation::{Factor, Variation};
 
 const MAX_NAMED: usize = 3;
 

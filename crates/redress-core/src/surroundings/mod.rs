@@ -11,15 +11,14 @@ mod seed;
 mod time_zone;
 mod uncommitted;
 pub(crate) mod variables;
-mod variation;
 
 pub use variables::OF_TOOLS;
-pub use variation::{Factor, Variation};
 
 use crate::contrast::Contrast;
 use crate::evidence::Evidence;
 use crate::machine::Machine;
 use crate::outcome::{Failure, TestResult};
+use crate::variation::{Factor, Variation};
 
 /// What a factor goes by.
 pub(crate) struct Clues<'e> {
@@ -94,4 +93,43 @@ fn one_by_one(variations: impl IntoIterator<Item = Variation>) -> Vec<Vec<Variat
         }
     }
     tries
+}
+
+impl Variation {
+    pub(crate) fn is_possible(&self, evidence: &Evidence) -> bool {
+        let Some(machine) = &evidence.machine else { return false };
+        let runner = evidence.suite.runner.as_str();
+        let is_python = matches!(runner, "pytest" | "unittest" | "django");
+        let is_node = matches!(runner, "jest" | "vitest" | "mocha" | "node");
+        let is_within_reach = match self {
+            Self::Utf8(_) | Self::HashSeed(_) => is_python,
+            Self::Clock(_) | Self::RandomSeed(_) | Self::EmptyHome | Self::Release(..) => {
+                is_python || is_node
+            }
+            Self::Folder(_) => runner == "pytest" || is_node,
+            Self::Import(_) => runner == "pytest",
+            Self::Workers => matches!(
+                runner,
+                "pytest" | "jest" | "vitest" | "node" | "go" | "cargo" | "nextest" | "playwright"
+            ),
+            Self::RaceDetector => runner == "go",
+            _ => true,
+        };
+        is_within_reach
+            && (!self.is_sealed() || machine.can_seal && evidence.suite.allows_trial_edits)
+            && self.variables().iter().all(|(name, _)| !machine.pinned.contains(name))
+    }
+
+    /// What this machine has in its place, where a command can say that.
+    pub(crate) fn as_it_is(&self, machine: &Machine) -> Option<Self> {
+        let value = |name: &str| machine.set.get(name).cloned().flatten();
+        match self {
+            Self::TimeZone(_) => Some(Self::TimeZone(machine.time_zone.clone())),
+            Self::Locale(_) => locale::current(machine).map(Self::Locale),
+            Self::HashSeed(_) => value("PYTHONHASHSEED")?.parse().ok().map(Self::HashSeed),
+            Self::Variable(name, None) => Some(Self::Variable(name.clone(), Some(value(name)?))),
+            Self::Variable(name, Some(_)) => Some(Self::Variable(name.clone(), value(name))),
+            _ => None,
+        }
+    }
 }

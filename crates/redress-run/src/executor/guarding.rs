@@ -6,8 +6,8 @@ use redress_confine::Write;
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::redact::{Material, Redactor};
-use redress_core::surroundings::Variation;
 use redress_core::traffic::Level;
+use redress_core::variation::Variation;
 use redress_core::{pattern, signature};
 
 use super::refusals::Refusal;

@@ -33,7 +33,7 @@ use narrowing::Narrowing;
 pub use narrowing::{is_named, may_be_in};
 pub use probes::Prober;
 use redress_core::evidence::Suite;
-use redress_core::experiment::{Code, Experiment, Purpose, Run};
+use redress_core::experiment::{Code, Experiment, Lines, Purpose, Run};
 use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::patch::Texts;
 use redress_core::redact::{Material, Redactor};
@@ -93,6 +93,8 @@ pub struct Executor<'a> {
     capabilities: Capabilities,
     suite: Suite,
     prober: Option<Prober>,
+    /// The lines to trace, in place of the changed ones.
+    watched: Option<Lines>,
     builds: Builds,
     own_steps: Vec<OwnStep>,
     /// Made when the first experiment needs it.
@@ -188,6 +190,7 @@ impl<'a> Executor<'a> {
         let narrowing = Narrowing::of(&options.tests, suite, &snapshot.files);
         Ok(Self {
             prober,
+            watched: None,
             repository,
             snapshot,
             runner,
@@ -287,6 +290,10 @@ impl<'a> Executor<'a> {
 
     pub fn builds_otherwise_than(&self, other: &Self) -> bool {
         self.builds.is_active() && !other.builds.is_active()
+    }
+
+    pub fn watch(&mut self, lines: Lines) {
+        self.watched = Some(lines);
     }
 
     pub fn kind(&self) -> &'static RunnerKind {

@@ -78,9 +78,13 @@ impl Executor<'_> {
         }
         let mut run =
             transcript.finish(&self.failing, &mut self.handles, context.redactor, started.elapsed());
-        if let (Some(probes), Selection::Only(tests)) = (probes, &experiment.tests) {
+        if let Some(probes) = probes {
+            let last = match &experiment.tests {
+                Selection::Only(tests) => tests.last(),
+                _ => run.results.last().map(|it| &it.id),
+            };
             let lines = Some(probes.lines_run()).filter(|it| !it.is_empty());
-            run.coverage.extend(tests.last().cloned().zip(lines));
+            run.coverage.extend(last.cloned().zip(lines));
         }
         if matches!(experiment.code, Code::Base | Code::FreshBase) {
             run.borrowed = self.borrowed().map(|why| context.redactor.redact(&why, Material::Output));
@@ -225,7 +229,7 @@ impl Executor<'_> {
             request.failing = self.failing.keys().filter_map(|test| self.handles.get(test)).collect();
             request.changed = self.snapshot.change.files.iter().map(|file| file.path.as_str()).collect();
             request.trace =
-                if experiment.purpose == Purpose::Coverage { self.changed_lines() } else { Lines::new() };
+                if experiment.purpose == Purpose::Coverage { self.traced_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;
             request.shares_luck = shares_luck;
             request.is_terse =
@@ -308,10 +312,15 @@ impl Executor<'_> {
     fn probes_for(&self, experiment: &Experiment) -> Option<Result<Probes>> {
         let prober = self.prober.filter(|_| experiment.purpose == Purpose::Coverage)?;
         let marks = self.project.work.join("marks");
-        Some(Probes::place(prober, &self.changed_lines(), &self.snapshot.head_folder, &marks))
+        let sources =
+            if self.watched.is_some() { &self.project.checkout } else { &self.snapshot.head_folder };
+        Some(Probes::place(prober, &self.traced_lines(), sources, &marks))
     }
 
-    fn changed_lines(&self) -> Lines {
+    fn traced_lines(&self) -> Lines {
+        if let Some(lines) = &self.watched {
+            return lines.clone();
+        }
         let mut lines = Lines::new();
         for hunk in self.snapshot.change.hunks_on(Side::Application) {
             lines.entry(hunk.path.clone()).or_default().extend(hunk.span().0..=hunk.span().1);

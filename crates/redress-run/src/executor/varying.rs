@@ -3,7 +3,7 @@
 use redress_core::experiment::{Code, Experiment, Run};
 use redress_core::finding::{Finding, Version};
 use redress_core::redact::{Material, Redactor};
-use redress_core::surroundings::Variation;
+use redress_core::variation::Variation;
 
 use super::builds::Obstacle;
 use super::{Executor, RunContext};

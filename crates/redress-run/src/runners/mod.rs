@@ -328,7 +328,7 @@ impl<'a> Request<'a> {
 
     /// Selected tests run one at a time, unless that is what is varied.
     pub fn keeps_workers(&self) -> bool {
-        self.surroundings.has(&redress_core::surroundings::Variation::Workers)
+        self.surroundings.has(&redress_core::variation::Variation::Workers)
     }
 }
 

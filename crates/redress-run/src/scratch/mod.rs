@@ -15,7 +15,7 @@ use bytecode::Bytecode;
 use redress_confine::resolve;
 use redress_core::experiment::Code;
 use redress_core::patch::{self, Texts};
-use redress_core::surroundings::Variation;
+use redress_core::variation::Variation;
 use sharing::Shared;
 pub use varied::copied_though_ignored;
 use versions::Content;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use redress_core::change::Hunk;
 use redress_core::diff;
-use redress_core::surroundings::Variation;
+use redress_core::variation::Variation;
 
 use super::versions::{Content, Overlay};
 use super::{MAX_REWRITTEN_BYTES, Scratch, mirror};

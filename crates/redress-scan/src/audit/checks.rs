@@ -1,27 +1,34 @@
 //! Conditions that refuse something, and the predicates behind them.
 
 use redress_core::pattern;
+use redress_core::text::contains_word;
 use redress_core::words::split_with_numbers as words;
 
-use super::risk_kind::RiskKind;
+use super::risk_kind::{RiskKind, compares_owners};
 use super::{Form, Found, Mutant, brief};
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
 
 const MAX_CLAUSES: usize = 3;
 
-#[derive(Clone, Copy, PartialEq)]
+/// The weaker come first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Refusal {
-    /// An exception or an error status.
-    Plain,
-    /// Nothing, false or a redirect, which ordinary code returns too.
+    /// Nothing or false, which ordinary code returns too.
     Quiet,
+    Redirect,
+    /// An exception, an error status, or an error that is recorded for the caller.
+    Plain,
 }
 
 pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     match ast[at].node {
         Node::If([condition, then, otherwise]) if !ast.source(condition).starts_with("switch") => {
-            branch(ast, at, condition, then, otherwise)
+            let (refuses_when, how, said) = refusing_side(ast, at, condition, then, otherwise)?;
+            check(ast, at + 1, refuses_when, how, said)
+        }
+        Node::Call(Expr { node: Node::Name("assert"), .. }, [_, ..]) if ast.is_python() => {
+            check(ast, at + 2, false, Refusal::Plain, "AssertionError").filter(|it| it.kind.is_security())
         }
         Node::Return(value) => predicate(ast, at, value),
         _ => None,
@@ -40,31 +47,120 @@ fn statements<'a>(body: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
     }
 }
 
-/// How a branch refuses, and the code that does it.
-fn refusal<'a>(ast: &SyntaxIndex<'a>, body: &'a Expr<'a>) -> Option<(Refusal, &'a str)> {
+/// How these statements refuse, and the code that does it.
+fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusal, &'a str)> {
     let plain = pattern!(concat!(
-        r"^abort\(|\b(status|code|sendStatus|status_code|statusCode)\s*[(=:]\s*(4\d\d",
+        r"^(\w+\.)?abort\(|\b(status|code|sendStatus|status_code|statusCode|throw|writeHead)\s*[(=:]\s*(4\d\d",
         r"|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$",
         r"|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden",
-        r"|bad_?request|not_?found|deny|reject|fail|auth_error\w*)\(|\bnext\((new |err|create)",
-        r"|\berror\(.*\b4\d\d\b"
+        r"|bad_?request|not_?found|deny|reject|fail|auth_error\w*|handle_no_permission)\(|\bnext\((new |err|create)",
+        r"|(?i:error)\w*\(.*\b4\d\d\b|^return (new )?[\w.]*(Error|_error|Forbidden|Unauthorized)\w*\("
+    ));
+    let recorded = pattern!(concat!(
+        r#"(?is)^[\w.\['"]*(err|wrong|invalid|denied)[\w\]'"]* = (['"`{\[]|f['"]|true|[\w.]+\()"#,
+        r#"|err\w*(\[.*\])?\.(append|push|add)\(|(add_?|set|messages\.)(error|warning)\(|\(null, false"#,
+        r#"|^(return|res)\b.*[{,(]\s*['"]?(error['"]?\s*[:=]|(success|ok)['"]?: false)"#,
+        r"|\bflash\w*\(.*\b(error|danger|invalid|incorrect|wrong|not|cannot|denied|must|already|expired|fail\w*)\b"
     ));
     let quiet = pattern!(concat!(
-        r"^return( (False|false|None|null|undefined))?$|^return (False|None),|\bredirect\(",
+        r"^return( (False|false|None|null|undefined))?$|^return (False|None),",
         r"|^[\w.]+ = (None|null|False|false)$|^continue$"
     ));
-    let own: Vec<&Expr<'_>> = statements(body)
-        .into_iter()
-        .filter(|it| !matches!(it.node, Node::If(_) | Node::Loop(_) | Node::Maybe(_) | Node::Function(_)))
-        .collect();
+    own.retain(|it| !matches!(it.node, Node::If(_) | Node::Loop(_) | Node::Maybe(_) | Node::Function(_)));
     let is_plain = |it: &&&Expr<'_>| matches!(it.node, Node::Throw(_)) || plain.is_match(ast.source(it));
-    let found = own.iter().find(is_plain).map(|it| (Refusal::Plain, ast.source(it)));
-    found.or_else(|| {
-        own.last()
-            .map(|it| ast.source(it))
-            .filter(|code| quiet.is_match(code) && own.len() <= 3)
-            .map(|code| (Refusal::Quiet, code))
+    let found = own.iter().find(is_plain).or(own.iter().find(|it| recorded.is_match(ast.source(it))));
+    found.map(|it| (Refusal::Plain, ast.source(it))).or_else(|| {
+        let last = ast.source(own.last().filter(|_| own.len() <= 3)?);
+        let redirect = pattern!(r"(?i)redirect\w*\(").is_match(last).then_some(Refusal::Redirect);
+        Some((redirect.or(quiet.is_match(last).then_some(Refusal::Quiet))?, last))
     })
+}
+
+fn is_negated(code: &str) -> bool {
+    let presence = pattern!(r"is not None|!==? (null|undefined|None)");
+    pattern!(r"\bnot\b|!|is (None|False)|==? (null|undefined|[fF]alse)")
+        .is_match(&presence.replace_all(code, ""))
+}
+
+fn verifies(code: &str) -> bool {
+    pattern!(concat!(
+        r"\b(verif|check|compare|valid|authenticate|authori[sz]e|unsign|is (admin|owner|staff|superuser|logged)",
+        r"|has (perm|role|access)|allowed|can\b|(is )?password match|logged in)"
+    ))
+    .is_match(&words(code))
+}
+
+/// For a condition on a variable, the verification or comparison that the function last gave it.
+fn origin<'a>(ast: &SyntaxIndex<'a>, condition: At) -> Option<&'a str> {
+    let variable = pattern!(r"^\(?(?:!|not )?(\w+)(?: is (?:not )?None| [=!]==? (?:null|undefined))?\)?$");
+    let (name, (function, _)) = (variable.captures(ast.code(condition))?, ast.function_around(condition)?);
+    let value = (function..condition).rev().find_map(|at| match ast[at].node {
+        Node::Bind(_, [target, value])
+            if contains_word(ast.source(target), &name[1]) && !ast.source(target).contains('.') =>
+        {
+            Some(value)
+        }
+        _ => None,
+    })?;
+    let is_call = matches!(value.node, Node::Call(..) | Node::Await(_));
+    (if is_call { verifies(value.name()) } else { compares_owners(ast.source(value)) })
+        .then(|| ast.source(value))
+}
+
+/// Whether a branch refuses when its condition holds, how, and with what code.
+fn refusing_side<'a>(
+    ast: &SyntaxIndex<'a>,
+    at: At,
+    condition: &'a Expr<'a>,
+    then: &'a Expr<'a>,
+    otherwise: &'a Expr<'a>,
+) -> Option<(bool, Refusal, &'a str)> {
+    let (code, own) = (ast.source(condition), statements(then));
+    let is_statement =
+        matches!(then.node, Node::Block(_) | Node::Sequence(_) | Node::Return(_) | Node::Throw(_))
+            || ast.is_statement(at) && ast.code(at).starts_with("if");
+    is_statement.then_some(())?;
+    let meaning = origin(ast, at + 1).unwrap_or(code);
+    let kind = RiskKind::of(meaning);
+    let admits = !is_negated(code)
+        && (verifies(meaning) || kind == Some(RiskKind::Tenant) || asks_for_a_session(code));
+    // What follows a branch that returns is its other side.
+    let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_)) || it.name() == "next");
+    let next =
+        || std::iter::successors(Some(at), |it| Some(ast.inside(*it).end).filter(|it| *it < ast.all().end));
+    let after: Vec<_> = next()
+        .skip(1)
+        .take(4)
+        .take_while(|it| ast.parent(*it) == ast.parent(at))
+        .map(|it| &ast[it])
+        .collect();
+    let is_alone = statements(otherwise).is_empty();
+    let other = if is_alone && returns && admits { after } else { statements(otherwise) };
+    let is_a_secret = kind.is_some_and(RiskKind::is_security)
+        && meaning.contains('(')
+        && verifies(meaning)
+        && !asks_for_a_session(code);
+    match (refusal(ast, own.clone()), refusal(ast, other)) {
+        (Some((Refusal::Plain, said)), _) => Some((true, Refusal::Plain, said)),
+        (_, Some((how, said))) if how == Refusal::Plain || admits && kind.is_some() => {
+            Some((false, how, said))
+        }
+        _ if admits && is_a_secret => Some((false, Refusal::Plain, "")),
+        (Some((how, said)), _) if !admits => Some((true, how, said)),
+        _ if kind == Some(RiskKind::Redirect) => Some((!admits, Refusal::Plain, "")),
+        _ => None,
+    }
+}
+
+/// It asks only whether someone is signed in.
+fn asks_for_a_session(code: &str) -> bool {
+    pattern!(concat!(
+        r"^((not|is|none|null|undefined|get) )*(((self|this|flask) )?(g|req|request|ctx|context|locals|session|current)",
+        r"( (session|state|locals|get))? (user|username|uid|account|logged in|auth|is authenticated)",
+        r"|(user|username|uid|logged in)( id)? (not )?in session)",
+        r"( (id|is|not|none|null|undefined|authenticated|anonymous))*$"
+    ))
+    .is_match(words(code).trim())
 }
 
 /// What the names of the function, its class and its file say that it is about.
@@ -85,37 +181,9 @@ fn setting(ast: &SyntaxIndex<'_>, at: At) -> Option<RiskKind> {
         .filter(|kind| kind.is_security() || matches!(kind, RiskKind::Money | RiskKind::Limit))
 }
 
-fn branch<'a>(
-    ast: &SyntaxIndex<'a>,
-    at: At,
-    condition: &'a Expr<'a>,
-    then: &'a Expr<'a>,
-    otherwise: &'a Expr<'a>,
-) -> Option<Found> {
-    let code = ast.source(condition);
+fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: &str) -> Option<Found> {
+    let (condition, code, origin) = (&ast[at], ast.code(at), origin(ast, at));
     ast.function_around(at).filter(|_| !matches!(code, "err" | "error"))?;
-    let is_statement =
-        matches!(then.node, Node::Block(_) | Node::Sequence(_) | Node::Return(_) | Node::Throw(_));
-    let raising = pattern!(r#"\b(raise|throw)\b.*"#);
-    // Messages are the best witnesses, but the strings of a condition are only data.
-    let by_condition = RiskKind::of(&raising.replace(code, ""));
-    let admits = pattern!(
-        r"\b(verify|check|compare|valid|authenticate|authori[sz]e|has (perm|role|access)|allowed|can)\w*\b"
-    )
-    .is_match(&words(code))
-        && !matches!(condition.node, Node::Not(_));
-    let (refuses_when, how, said) = match (refusal(ast, then), refusal(ast, otherwise)) {
-        _ if !is_statement => return None,
-        (Some((how, said)), _) => (true, how, said),
-        (None, Some((how, said))) if how == Refusal::Plain || admits => (false, how, said),
-        _ if admits
-            && by_condition.is_some_and(RiskKind::is_security)
-            && statements(then).iter().any(|it| matches!(it.node, Node::Return(_))) =>
-        {
-            (false, Refusal::Plain, "")
-        }
-        _ => return None,
-    };
     // Handing on an error of another type refuses nothing.
     let handed_on = pattern!(r"^(?:(?:return )?next\((\w+)\)|(?:throw|raise) (\w+));?$")
         .captures(said)
@@ -131,36 +199,53 @@ fn branch<'a>(
     let about_types_or_settings = pattern!(concat!(
         r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ",
         r"|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|accept_mimetypes|\.accepts\(",
-        r"|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b"
+        r"|validate_on_submit|\.is_valid\(\)$|\.method\b|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b"
     ));
-    let is_about_the_program = about_types_or_settings.is_match(code) || programming_error.is_match(said);
-    let by_refusal = RiskKind::of(said).filter(|_| how == Refusal::Plain);
-    let is_lookup = pattern!(r"^(!|not )[\w.]+$|^[\w.]+ (is None|===? (null|undefined))$")
-        .is_match(code.trim_matches(['(', ')']));
-    let says_missing = pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing");
-    let is_absence = is_lookup && (how == Refusal::Quiet || says_missing.is_match(said));
-    let negation = pattern!(r"!|\bnot\b");
-    // A status tells less than a condition, but a message about a repeat tells more.
-    let told = match (by_condition, by_refusal) {
-        (_, Some(RiskKind::Duplicate | RiskKind::Limit)) => by_refusal,
-        // To refuse the owner is some other rule.
-        (Some(RiskKind::Tenant), _) if refuses_when && !negation.is_match(code) => by_refusal,
-        _ => by_condition.or(by_refusal),
-    };
-    let unknown_token = pattern!(r"(?i)token.*not.?found");
-    let (kind, is_certain) = match (told, setting(ast, at)) {
-        _ if (is_about_the_program || is_absence) && how == Refusal::Quiet => return None,
+    let clauses = || pattern!(r"\s+(or|\|\|)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
+    let is_about_the_program = about_types_or_settings.is_match(code)
+        || programming_error.is_match(said)
+        || refuses_when && clauses().all(|it| contains_word(it, "error"));
+    // To turn away those who are signed in, or the owner, is some other rule.
+    let is_against_strangers = is_negated(code) == refuses_when || code.contains("anonymous");
+    let is_about_a_session = asks_for_a_session(code);
+    let by_condition = RiskKind::of(code)
+        .or(origin.and_then(RiskKind::of))
+        .or(is_about_a_session.then_some(RiskKind::Authentication));
+    let by_condition =
+        by_condition.filter(|it| is_against_strangers || *it != RiskKind::Tenant && !is_about_a_session);
+    let template = pattern!(r#"['"][\w/.-]+\.\w+['"]"#);
+    let by_refusal = RiskKind::of(&template.replace_all(said, "")).filter(|_| how == Refusal::Plain);
+    let denies = pattern!(r"(?i)40[13]|unauthori[sz]ed|forbidden|denied|PermissionError").is_match(said);
+    let presence = pattern!(concat!(
+        r#"^((!|not )[\w.?\[\]'"]+(\.get\([^()]*\))?|[\w.?]+ (is None|===? (null|undefined|''|""))"#,
+        r#"|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
+    ));
+    let is_flag = pattern!(r"\.(is|has|can)[_A-Z]|(?i:admin|active|allowed|verified|valid)\w*$");
+    let is_absence = !(denies || is_about_a_session || origin.is_some())
+        && clauses().all(|it| presence.is_match(it) && !is_flag.is_match(it));
+    let is_lookup =
+        is_absence && pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing").is_match(said);
+    let (kind, is_certain) = match (by_condition, by_refusal) {
+        _ if (is_about_the_program || is_absence) && how != Refusal::Plain => return None,
+        (None, _) if is_about_a_session => return None,
+        _ if is_about_the_program => (RiskKind::Input, false),
         // A token that is not on file has been revoked.
-        (Some(RiskKind::Authentication), _)
-            if !is_about_the_program && is_absence && unknown_token.is_match(said) =>
+        (_, Some(kind))
+            if is_absence
+                && kind.is_security()
+                && !pattern!(r"(?i)required|missing|provided|must|blank|match|least").is_match(said) =>
         {
-            (RiskKind::Authentication, false)
+            (kind, false)
         }
-        _ if is_about_the_program || is_absence => (RiskKind::Input, false),
-        (Some(kind), _) => (kind, how == Refusal::Plain),
-        (None, Some(kind)) => (kind, false),
-        (None, None) if how == Refusal::Plain => (RiskKind::Input, true),
-        (None, None) => return None,
+        _ if is_absence => (RiskKind::Input, !is_lookup),
+        // A status tells less than a condition, but a message about a repeat tells more.
+        (_, Some(kind @ (RiskKind::Duplicate | RiskKind::Limit))) => (kind, true),
+        (Some(kind), _) => (kind, how != Refusal::Quiet),
+        (None, Some(kind)) => (kind, denies),
+        (None, None) => match setting(ast, at).filter(|_| how != Refusal::Redirect || is_against_strangers) {
+            Some(kind) => (kind, false),
+            None => (RiskKind::Input, (how == Refusal::Plain).then_some(true)?),
+        },
     };
     let message = pattern!(r#""([^"]*\w \w[^"]*)"|'([^']*\w \w[^']*)'|`([^`]*\w \w[^`]*)`"#)
         .captures(said)
@@ -170,17 +255,17 @@ fn branch<'a>(
         without_each_clause(ast, condition, refuses_when).into_iter().filter(|_| kind < RiskKind::Deletion),
     );
     mutants.extend(boundary(ast, condition).filter(|_| kind == RiskKind::Money));
-    let claim =
-        format!("refuses {} `{}`{message}", if refuses_when { "when" } else { "unless" }, brief(code));
-    Some(Found {
-        at: at + 1,
-        kind,
-        is_certain,
-        code: code.to_owned(),
-        claim,
-        form: Form::Check(message),
-        mutants,
-    })
+    let origin = origin.map_or(String::new(), |it| format!(", after `{}`", brief(it)));
+    let when = if refuses_when { "when" } else { "unless" };
+    let claim = if said.is_empty() && !refuses_when {
+        format!("enters a branch only if `{}`{origin}", brief(code))
+    } else if how == Refusal::Quiet {
+        format!("does `{}` {when} `{}`{origin}", brief(said), brief(code))
+    } else {
+        format!("refuses {when} `{}`{message}{origin}", brief(code))
+    };
+    let found = Found::new(ast, at, kind, claim, None);
+    Some(Found { is_certain, form: Form::Check { refuses_when }, refusal: brief(said), mutants, ..found })
 }
 
 /// A condition that binds a name is still worked out, or every test would fail for want of that name.
@@ -255,13 +340,10 @@ fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
     let mutant =
         Mutant::new(ast, ast.range(value), constant(ast, true), "it was made to say yes to everything");
     let claim = format!("says yes only if `{}`", brief(code));
-    (kind <= RiskKind::Authentication).then(|| Found {
-        at,
-        kind,
+    (kind.is_security() && kind != RiskKind::Expiry).then(|| Found {
         is_certain: compares_secrets || kind == RiskKind::Tenant,
         code: code.to_owned(),
-        claim,
-        form: Form::Other,
-        mutants: vec![mutant],
+        form: Form::Predicate,
+        ..Found::new(ast, at, kind, claim, Some(mutant))
     })
 }

@@ -8,23 +8,30 @@ use super::{Form, Found, Mutant, brief};
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
 
-pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+/// The gravest check in the project's function that a node names. `None` if the function is not the project's.
+pub type Inside<'i> = &'i dyn Fn(At) -> Option<Option<&'i Found>>;
+
+pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     let parent = ast.parent(at).map(|it| ast[it].node);
     let is_it = |all: &[Expr<'_>]| all.iter().any(|it| it.span == ast[at].span);
     let route_method = pattern!(r"^(get|post|put|patch|delete|all|use)$");
     match parent {
-        Some(Node::Function(function)) if is_it(function.decorators) => decorator(ast, at),
-        Some(Node::Class(class)) if is_it(class.decorators) => decorator(ast, at),
+        Some(Node::Function(function)) if is_it(function.decorators) => decorator(ast, at, inside),
+        Some(Node::Class(class)) if is_it(class.decorators) => decorator(ast, at, inside),
+        Some(Node::Class(class)) if is_it(class.bases) && ast[at].name().ends_with("Mixin") => {
+            let mutant = Mutant::new(ast, ast.bytes(at), "type(\"_\", (), {})", "the mixin was removed");
+            protection(ast, at, ast[at].name(), ast.code(at), mutant, &|_| None)
+        }
         Some(Node::Call(callee, arguments))
             if is_it(arguments) && !ast.is_python() && route_method.is_match(callee.name()) =>
         {
-            middleware(ast, at, arguments)
+            middleware(ast, at, arguments, inside)
         }
         _ => None,
     }
     .or_else(|| declaration(ast, at))
     .or_else(|| filter(ast, at))
-    .or_else(|| throwing_call(ast, at))
+    .or_else(|| throwing_call(ast, at, inside))
 }
 
 /// Such as `login_required` or `requireAdmin`.
@@ -37,54 +44,64 @@ fn names_protection(code: &str) -> bool {
     .is_match(&words(code))
 }
 
-fn protection(code: &str) -> Option<RiskKind> {
-    let words = words(code);
-    let privileged_user = pattern!(r"\b(admin|staff|sudo)\b");
-    let kind = RiskKind::of(code).or(privileged_user.is_match(&words).then_some(RiskKind::Permission));
+/// What a guard of the project's own does counts, and not its name. A library's has only its name to show.
+fn protection(
+    ast: &SyntaxIndex<'_>,
+    at: At,
+    name: &str,
+    shown: &str,
+    mutant: Mutant,
+    inside: Inside<'_>,
+) -> Option<Found> {
+    let (words, own) = (words(name), inside(at));
+    let privileged_user = pattern!(r"\b(admin|staff|sudo|passes test)\b").is_match(&words);
     let lets_strangers_in =
         pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b");
-    kind.filter(|kind| names_protection(code) && kind.is_security() && !lets_strangers_in.is_match(&words))
-}
-
-fn found(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, claim: String, mutant: Mutant) -> Found {
-    let settings_file = pattern!(r"(^|/)(config|settings)\b");
-    // A check of the settings meets no stranger.
-    Found { is_certain: !settings_file.is_match(ast.path), ..Found::new(ast, at, kind, claim, Some(mutant)) }
+    let by_name = RiskKind::of(name).or(privileged_user.then_some(RiskKind::Permission));
+    let by_name = by_name.filter(|kind| names_protection(name) && kind.is_security());
+    let kind = by_name.or(own.flatten().map(|it| it.kind)).filter(|_| !lets_strangers_in.is_match(&words))?;
+    let found = declared(ast, at, kind, shown, mutant);
+    let refusal = own.flatten().map_or(String::new(), |it| it.refusal.clone());
+    Some(Found { is_certain: found.is_certain && own.is_none_or(|it| it.is_some()), refusal, ..found })
 }
 
 fn declared(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, name: &str, mutant: Mutant) -> Found {
-    Found { form: Form::Declared, ..found(ast, at, kind, format!("is behind `{name}`"), mutant) }
+    let found = Found::new(ast, at, kind, format!("is behind `{name}`"), Some(mutant));
+    // A check of the settings meets no stranger.
+    Found {
+        is_certain: !pattern!(r"(^|/)(config|settings)\b").is_match(ast.path),
+        form: Form::Declared,
+        ..found
+    }
 }
 
-fn decorator(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+fn decorator(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     let (code, range) = (ast.code(at), ast.bytes(at));
-    let kind = protection(if ast[at].name() == "UseGuards" { code } else { ast[at].name() })?;
+    // One such as `auth.verify_token` registers the function below it.
+    (!pattern!(r"\.verify_\w+$").is_match(code)).then_some(())?;
+    let name = if matches!(ast[at].name(), "UseGuards" | "method_decorator") { code } else { ast[at].name() };
     let is_alone = ast.text[ast.lines_of(&ast[at])].trim() == format!("@{code}");
     let bytes = if is_alone { ast.lines_of(&ast[at]) } else { range.start.checked_sub(1)?..range.end };
     let mutant = Mutant::new(ast, bytes, "", "the decorator was removed");
-    Some(declared(ast, at, kind, &format!("@{}", brief(code)), mutant))
+    protection(ast, at, name, &format!("@{}", brief(code)), mutant, inside)
 }
 
-fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>]) -> Option<Found> {
+fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>], inside: Inside<'_>) -> Option<Found> {
     let (code, range) = (ast.code(at), ast.bytes(at));
     let is_handler = arguments.len() > 1 && arguments.last()?.span == ast[at].span;
     let is_on_router = pattern!(r"(?i)^\w*(app|router|routes?|server)\b").is_match(ast.code(ast.parent(at)?));
     // In `validate(authSchema)`, it is the function that says what is done.
     let is_named_so = !matches!(ast[at].node, Node::Call(callee, _) if !names_protection(ast.source(callee)));
-    let kind = protection(code).filter(|_| {
-        is_on_router
-            && is_named_so
-            && !is_handler
-            && matches!(ast[at].node, Node::Name(_) | Node::Member(..) | Node::Call(..))
-            && code.len() < 80
-    })?;
+    let is_named =
+        matches!(ast[at].node, Node::Name(_) | Node::Member(..) | Node::Call(..)) && code.len() < 80;
+    (is_on_router && is_named && !is_handler).then_some(())?;
     let parameters = if ast.path.ends_with(".ts") {
         "_request: any, _response: any, next: any"
     } else {
         "_request, _response, next"
     };
     let mutant = Mutant::new(ast, range, &format!("({parameters}) => next()"), "the middleware was removed");
-    Some(declared(ast, at, kind, &brief(code), mutant))
+    protection(ast, at, if is_named_so { code } else { "" }, &brief(code), mutant, inside)
 }
 
 /// FastAPI's `dependencies`, Django REST's `permission_classes` and Fastify's hooks.
@@ -107,7 +124,7 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
 }
 
 /// A statement such as `check_permission(user)`, whose only effect is to throw.
-fn throwing_call(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+fn throwing_call(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     let name = ast.bare_call(at)?.name();
     let checking_verb =
         pattern!(r"^_*(check|assert|ensure|require|verify|validate|authori[sz]e|enforce|protect)([A-Z_]|$)");
@@ -115,7 +132,14 @@ fn throwing_call(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let about_access = pattern!(r"(?i)owner|admin|access|member");
     let kind = RiskKind::of(name).or(about_access.is_match(name).then_some(RiskKind::Permission))?;
     let claim = format!("goes on only after `{}`", brief(ast.code(at)));
-    Some(found(ast, at, kind, claim, Mutant::skipping(ast, at, "the call was removed")))
+    let (mutant, check) = (Mutant::skipping(ast, at, "the call was removed"), inside(at).flatten());
+    let refusal = check.map_or(String::new(), |it| it.refusal.clone());
+    Some(Found {
+        is_certain: check.is_some(),
+        form: Form::Call,
+        refusal,
+        ..Found::new(ast, at, kind, claim, Some(mutant))
+    })
 }
 
 /// A query, or a search of a list, that keeps to one owner's records.
@@ -150,5 +174,12 @@ fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     };
     let mutant = Mutant::new(ast, bytes, text, "the filter was dropped");
     let claim = format!("keeps to records with `{}`", brief(code));
-    Some(Found { form: Form::QueryFilter, ..found(ast, at, RiskKind::Tenant, claim, mutant) })
+    // Any other user may be the one whose public page is shown.
+    let is_certain =
+        pattern!(r"\b(current|session|auth|request|req|ctx|g|tenant|org|workspace)\b").is_match(&words(code));
+    Some(Found {
+        is_certain,
+        form: Form::QueryFilter,
+        ..Found::new(ast, at, RiskKind::Tenant, claim, Some(mutant))
+    })
 }

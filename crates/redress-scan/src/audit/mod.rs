@@ -23,8 +23,11 @@ pub use crate::graph::test_profiles::{Level, TestProfile};
 use crate::graph::{Graph, Id, routes, test_profiles};
 use crate::project::draft::Draft;
 use crate::project::tree::Tree;
-use crate::syntax::index::{At, SyntaxIndex};
-use crate::syntax::with_deep_stack;
+use crate::syntax::index::{At, SyntaxIndex, string};
+use crate::syntax::{Node, with_deep_stack};
+
+/// A guard's own function, the wrapper in it, and a helper of that.
+const GUARD_DEPTH: usize = 3;
 
 #[derive(Default)]
 pub struct Model {
@@ -39,6 +42,12 @@ pub struct Model {
     pub foreign: Vec<String>,
 }
 
+impl Model {
+    pub fn in_function_of(&self, site: &RiskSite) -> impl Iterator<Item = &RiskSite> {
+        self.sites.iter().filter(|it| it.function_lines == site.function_lines && it.at.path == site.at.path)
+    }
+}
+
 /// A line that enforces something, or does something that matters.
 #[derive(Clone, Debug)]
 pub struct RiskSite {
@@ -47,14 +56,20 @@ pub struct RiskSite {
     pub is_certain: bool,
     pub at: Location,
     pub function: String,
+    /// The same, but a route goes without its prefix, so that an id outlives a change of that.
+    pub label: String,
     pub function_lines: RangeInclusive<usize>,
+    /// A test that runs this line meets the site. A guard at the top of a file has none.
+    pub telling_line: Option<usize>,
     pub code: String,
     pub form: Form,
-    pub invariant: String,
+    /// To follow the function's name.
+    pub claim: String,
+    /// The code with which it refuses, if that is known.
+    pub refusal: String,
     pub mutants: Vec<Mutant>,
     /// Its function deletes files or starts commands, so it must not be run broken.
     pub is_hazardous: bool,
-    pub is_in_transaction: bool,
     /// Positions among the model's entries.
     pub entries: Vec<usize>,
     pub reached_by: Vec<Reach>,
@@ -81,15 +96,20 @@ pub struct Reach {
 }
 
 /// How the code does what must hold.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
-    /// A condition that refuses, with what the refusal says.
-    Check(String),
+    Check {
+        refuses_when: bool,
+    },
+    /// The answer of a function such as `can_edit`.
+    Predicate,
+    /// A call that throws.
+    Call,
     /// A decorator, middleware or dependency, which the framework applies.
     Declared,
     /// A query that keeps to one owner's records.
     QueryFilter,
-    Other,
+    Effect,
 }
 
 /// A site, before it is placed in the graph.
@@ -98,8 +118,8 @@ struct Found {
     kind: RiskKind,
     is_certain: bool,
     code: String,
-    /// To follow the function's name.
     claim: String,
+    refusal: String,
     form: Form,
     mutants: Vec<Mutant>,
 }
@@ -118,7 +138,8 @@ impl Found {
             is_certain: false,
             code: ast.code(at).to_owned(),
             claim,
-            form: Form::Other,
+            refusal: String::new(),
+            form: Form::Effect,
             mutants: Vec::from_iter(mutant),
         }
     }
@@ -161,7 +182,7 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
         };
         let is_aside = |path: &str| {
             pattern!(concat!(
-                r"(^|/)(examples?|docs?|scripts|bench(marks?)?|vendor|dist|build|static|public|generated",
+                r"(^|/)(examples?|docs?|scripts|bench(marks?)?|vendor(s|ed)?|third.party|dist|build|static|public|generated",
                 r"|\.\w+)/|\.(min|gen|d|config|stories)\.\w+$"
             ))
             .is_match(&inside(path).unwrap_or(path.to_owned()))
@@ -187,48 +208,79 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
             }
         }
         let mut graph = Graph::new(tree, &asts);
-        model.entries = routes::find(&graph);
+        model.entries = routes::find(&graph, tree);
         model.tests = test_profiles::find(&mut graph, &model.entries);
         let mut reach = Reaches {
             graph: &graph,
             tests: model.tests.iter().map(|test| test.function).zip(0..).collect(),
             known: HashMap::new(),
         };
-        for (file, ast) in graph.files(Side::Application).filter(|(_, ast)| inside(ast.path).is_some()) {
-            model.files += 1;
-            for found in sites_in(ast) {
-                let site = reach.place(file, found, &model);
-                model.sites.push(site);
-            }
-        }
+        model.files = graph.files(Side::Application).filter(|(_, ast)| inside(ast.path).is_some()).count();
+        let found = find(&graph).into_iter().filter(|(file, _)| inside(asts[*file].path).is_some());
+        model.sites = found.map(|(file, found)| reach.place(file, found, &model)).collect();
         model.findings = rules::apply(rules, &graph, &model);
         model.findings.retain(|finding| inside(&finding.at.path).is_some());
         model
     })
 }
 
-fn sites_in(ast: &SyntaxIndex<'_>) -> Vec<Found> {
-    // What a browser checks, a user can skip.
-    let runs_in_browser = pattern!(concat!(
+/// What a browser checks, a user can skip.
+fn runs_in_browser(ast: &SyntaxIndex<'_>) -> bool {
+    let sign = pattern!(concat!(
         r#"['"]use client['"]|from ['"](react|vue|svelte|@tanstack/react-\w+|@angular/core)['"]"#,
         r"|\b(document|window|localStorage)\.|return \(?\s*<[A-Za-z>]"
     ));
-    let server_action = pattern!(r#"['"]use server['"]"#);
-    let migration_folder = pattern!(r"(^|/)(migrations?|versions)/");
-    if !ast.is_python() && runs_in_browser.is_match(ast.text) && !server_action.is_match(ast.text) {
-        return Vec::new();
-    } else if migration_folder.is_match(ast.path) {
-        return operations::migration(ast).into_iter().collect();
+    !ast.is_python() && sign.is_match(ast.text) && !pattern!(r#"['"]use server['"]"#).is_match(ast.text)
+}
+
+/// In the order of the files and their code. Checks are found first, since they make a decorator or middleware a guard.
+fn find(graph: &Graph<'_>) -> Vec<(usize, Found)> {
+    let (migrations, files): (Vec<_>, Vec<_>) = graph
+        .files(Side::Application)
+        .filter(|(_, ast)| !runs_in_browser(ast))
+        .partition(|(_, ast)| pattern!(r"(^|/)(migrations?|versions)/").is_match(ast.path));
+    let spots = || files.iter().flat_map(|&(file, ast)| ast.all().map(move |at| (file, ast, at)));
+    let checks: Vec<_> = spots().filter_map(|(file, ast, at)| Some((file, checks::at(ast, at)?))).collect();
+    let mut guards = HashMap::<Id, Vec<&Found>>::new();
+    for (file, it) in
+        checks.iter().filter(|(_, it)| it.kind.is_security() && it.is_certain && !it.refusal.is_empty())
+    {
+        guards.entry(graph.owner(*file, it.at)).or_default().push(it);
     }
-    let find =
-        |at| checks::at(ast, at).or_else(|| middleware::at(ast, at)).or_else(|| operations::at(ast, at));
+    let inside = |file: usize, at: At| {
+        let ast = &graph.asts[file];
+        let name = (at..).find(|it| !matches!(ast[*it].node, Node::Call(..) | Node::Await(_)))?;
+        let meant = Some(graph.meant_by(file, name)).filter(|it| !it.is_empty())?;
+        // Wrappers share their names, so another function's own are not followed.
+        let is_visible = |from: Id, to: Id| {
+            graph.nodes[to]
+                .outer
+                .is_none_or(|it| it == from || graph.nodes[it].at.is_none() || graph.is_class(it))
+        };
+        let called =
+            |from: Id| graph.nodes[from].callees.iter().copied().filter(move |to| is_visible(from, *to));
+        let callees = |all: &Vec<Id>| Some(all.iter().copied().flat_map(called).collect());
+        let near = std::iter::successors(Some(meant), callees).take(GUARD_DEPTH).flatten();
+        Some(near.filter_map(|it| guards.get(&it)).flatten().copied().min_by_key(|it| it.kind))
+    };
+    let other = |(file, ast, at)| {
+        Some((file, middleware::at(ast, at, &|at| inside(file, at)).or_else(|| operations::at(ast, at))?))
+    };
+    let mut all: Vec<_> = spots().filter_map(other).collect();
+    all.extend(
+        migrations
+            .into_iter()
+            .filter_map(|(file, ast)| Some((file, operations::migration(ast)?)))
+            .chain(checks),
+    );
+    all.sort_by_key(|(file, it)| (*file, it.at));
     let mut seen = HashSet::new();
-    ast.all().filter_map(find).filter(|found| seen.insert((ast.line_of(found.at), found.kind))).collect()
+    all.retain(|(file, it)| seen.insert((*file, graph.asts[*file].line_of(it.at), it.kind)));
+    all
 }
 
 struct Reaches<'g, 'a> {
     graph: &'g Graph<'a>,
-
     tests: HashMap<Id, usize>,
     /// For each function, its callers: without requests, and with them.
     known: HashMap<Id, [BTreeSet<Id>; 2]>,
@@ -259,10 +311,22 @@ impl Reaches<'_, '_> {
         }
         let framework_name = pattern!(r"^(GET|POST|PUT|PATCH|DELETE|default|handler)$");
         let own = graph.title(node).filter(|name| !framework_name.is_match(name));
-        let function = own
-            .clone()
-            .or_else(|| entries.first().map(|it| model.entries[*it].name.clone()))
-            .unwrap_or_else(|| paths::file_name(ast.path).to_owned());
+        let name = |of: fn(&Entry) -> &String| {
+            let route = entries.first().map(|it| of(&model.entries[*it]).clone());
+            own.clone().or(route).unwrap_or_else(|| paths::file_name(ast.path).to_owned())
+        };
+        let (function, label) = (name(|it| &it.name), name(|it| &it.own_name));
+        let function_here = graph.nodes[node].at.filter(|_| graph.nodes[node].file == file);
+        let telling_line = match function_here.map(|at| ast[at].node) {
+            Some(Node::Function(_)) if found.form != Form::Declared => {
+                ast.inside(found.at).find(|it| ast.inside(*it).len() == 1).map(|it| ast.line_of(it))
+            }
+            // A decorator's own line runs when the file is loaded.
+            Some(Node::Function(it)) => {
+                it.body.iter().find(|it| string(it).is_none()).map(|it| ast.line_at(it.span.start as usize))
+            }
+            _ => None,
+        };
         let body = graph.source(node);
         let reach = |(id, test): (&Id, usize)| {
             let mocks = &model.tests[test].mocks;
@@ -285,25 +349,23 @@ impl Reaches<'_, '_> {
                 is_replaced: replaced.is_some(),
             }
         };
-        let around = graph.nodes[node]
-            .at
-            .filter(|_| graph.nodes[node].file == file)
-            .map_or(line..=line, |at| ast.line_of(at)..=ast.line_at(ast.bytes(at).end));
+        let around = function_here.map_or(line..=line, |at| ast.line_of(at)..=ast.line_at(ast.bytes(at).end));
         let deletes_or_spawns = pattern!(concat!(
             r"rmtree|os\.(remove|unlink|rmdir|system)|\.unlink(Sync)?\(|\brm(dir)?(Sync)?\(|rimraf",
             r"|subprocess\.|\b(execSync|execFile|spawn(Sync)?)\("
         ));
-        let transaction = pattern!(r"(?i)atomic|transaction|\.begin\(");
         RiskSite {
             kind: found.kind,
             is_certain: found.is_certain,
             at: Location { path: ast.path.to_owned(), line },
             function_lines: around,
             form: found.form,
-            invariant: format!("`{function}` {}", found.claim),
+            claim: found.claim,
+            refusal: found.refusal,
+            telling_line,
+            label,
             function,
             is_hazardous: deletes_or_spawns.is_match(body),
-            is_in_transaction: transaction.is_match(body),
             reached_by: all.iter().filter_map(|id| Some((id, *self.tests.get(id)?))).map(reach).collect(),
             code: brief(&found.code),
             mutants: found.mutants,

@@ -7,12 +7,13 @@ use redress_core::words::split_with_numbers as words;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RiskKind {
     Tenant,
+    Money,
     Permission,
     Signature,
     Authentication,
-    Duplicate,
-    Money,
     Expiry,
+    Redirect,
+    Duplicate,
     Deletion,
     Limit,
     State,
@@ -28,46 +29,56 @@ pub enum RiskKind {
 pub fn compares_owners(code: &str) -> bool {
     let owner = pattern!(concat!(
         r"\b(owner|author|creator|created by|tenant|org|organi[sz]ation|workspace|team|project",
-        r"|account|customer|user|seller|buyer)( id| pk)?\s*$"
+        r"|account|customer|user|seller|buyer|submitter)( id| pk)?\s*$"
     ));
     let comparison = pattern!(r"([\w.?\[\]]+)\s*(?:[!=]==?|is not|is)\s*([\w.?\[\]]+)");
-    let mut comparisons = comparison.captures_iter(code);
-    comparisons.any(|found| {
+    let wrapping = pattern!(r#"\.to(Hex)?String\(\)|\(\)|\b(String|str|int|Number)\(|['"]\]|\)"#);
+    let code =
+        wrapping.replace_all(code, "").replace("['", ".").replace("[\"", ".").replace(".equals(", " == ");
+    comparison.captures_iter(&code).any(|found| {
         let is_value =
             |side: &str| !pattern!(r"^(None|null|undefined|[tT]rue|[fF]alse|\d+|not)$").is_match(side);
         let (left, right) = (words(&found[1]), words(&found[2]));
         let is_asker =
             |side: &str| pattern!(r"\b(user|current|session|auth|request|req|me|ctx)\b|^id$").is_match(side);
-        is_value(&found[1])
+        // `User.id == user.id` looks one up, and says nothing of who may.
+        !pattern!(r"^[A-Z]\w*\.(id|pk)$").is_match(&found[1])
+            && is_value(&found[1])
             && is_value(&found[2])
             && (owner.is_match(&left) && is_asker(&right) || owner.is_match(&right) && is_asker(&left))
     })
 }
 
 impl RiskKind {
-    pub const ALL: [Self; 16] = [
-        Self::Tenant,
-        Self::Permission,
-        Self::Signature,
-        Self::Authentication,
-        Self::Duplicate,
-        Self::Money,
-        Self::Expiry,
-        Self::Deletion,
-        Self::Limit,
-        Self::State,
-        Self::Transaction,
-        Self::Write,
-        Self::Message,
-        Self::Migration,
-        Self::Cache,
-        Self::Input,
+    /// In the order of the kinds.
+    pub const NAMES: [&str; 17] = [
+        "ownership",
+        "money",
+        "permission",
+        "signature",
+        "authentication",
+        "expiry",
+        "redirect",
+        "duplicate",
+        "deletion",
+        "limit",
+        "state",
+        "transaction",
+        "write",
+        "message",
+        "migration",
+        "cache",
+        "input",
     ];
 
     /// Of a check with these words.
     pub(super) fn of(code: &str) -> Option<Self> {
         let words = words(code);
         let table = [
+            (
+                Self::Redirect,
+                pattern!(r"\b(netloc|safe (redirect|url)|url has allowed host|allow redirect)\b"),
+            ),
             (
                 Self::Expiry,
                 pattern!(r"\b(expir\w*|max age|exp|nbf|iat|leeway|ttl|not before|too old|immature)\b"),
@@ -130,27 +141,10 @@ impl RiskKind {
 
     /// It stands between a stranger and what is not theirs.
     pub fn is_security(self) -> bool {
-        self <= Self::Authentication || self == Self::Expiry
+        self <= Self::Expiry && self != Self::Money
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Tenant => "ownership",
-            Self::Permission => "permission",
-            Self::Signature => "signature",
-            Self::Authentication => "authentication",
-            Self::Duplicate => "duplicate",
-            Self::Money => "money",
-            Self::Expiry => "expiry",
-            Self::Deletion => "deletion",
-            Self::Limit => "limit",
-            Self::State => "state",
-            Self::Transaction => "transaction",
-            Self::Write => "write",
-            Self::Message => "message",
-            Self::Migration => "migration",
-            Self::Cache => "cache",
-            Self::Input => "input",
-        }
+        Self::NAMES[self as usize]
     }
 }

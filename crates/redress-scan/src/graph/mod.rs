@@ -1,5 +1,6 @@
 //! Which function may call which, by name and import. No types are known, so it errs towards a call.
 
+mod mounts;
 pub mod routes;
 pub mod test_profiles;
 

@@ -4,7 +4,10 @@ use redress_core::change::Side;
 use redress_core::outcome::Location;
 use redress_core::pattern;
 
+use super::mounts::{Mounts, UNKNOWN, list_around};
 use super::{Graph, Id};
+use crate::project::imports::Imports;
+use crate::project::tree::Tree;
 use crate::syntax::index::{At, SyntaxIndex, string};
 use crate::syntax::{Expr, Node};
 
@@ -14,6 +17,10 @@ const VERBS: [&str; 5] = ["get", "post", "put", "patch", "delete"];
 pub struct Entry {
     /// `POST /orders/:id`, or `job send_reports`.
     pub name: String,
+    /// The name without the prefix at which its router is mounted.
+    pub(crate) own_name: String,
+    /// What `url_for` or `reverse` call it.
+    pub(super) endpoint: String,
     pub at: Location,
     /// In lower case. None stands for any.
     pub(super) verbs: Vec<String>,
@@ -30,10 +37,11 @@ impl Entry {
     }
 }
 
-pub fn find(graph: &Graph<'_>) -> Vec<Entry> {
-    let mut found = Vec::new();
+pub fn find(graph: &Graph<'_>, tree: &Tree) -> Vec<Entry> {
+    let (mut found, imports) = (Vec::new(), Imports::new(tree));
+    let mounts = &Mounts::new(graph, &imports);
     for (file, ast) in graph.files(Side::Application) {
-        let reader = Reader { graph, file, ast };
+        let reader = Reader { graph, mounts, file, ast };
         found.extend(ast.all().filter_map(|at| match ast[at].node {
             Node::Call(..) if ast.is_python() => reader.django(at),
             Node::Call(..) => reader.express(at),
@@ -46,26 +54,48 @@ pub fn find(graph: &Graph<'_>) -> Vec<Entry> {
 
 struct Reader<'r, 'a> {
     graph: &'r Graph<'a>,
+    mounts: &'r Mounts<'r, 'a>,
     file: usize,
     ast: &'r SyntaxIndex<'a>,
 }
 
-fn first_string<'a>(call: &Expr<'a>) -> Option<&'a str> {
-    let Node::Call(_, [first, ..]) = call.node else { return None };
-    string(first).or(matches!(first.node, Node::Template([])).then_some(""))
-}
+impl<'a> Reader<'_, 'a> {
+    fn first_string(&self, call: &Expr<'a>) -> Option<&'a str> {
+        if let Node::Call(_, [first, ..]) = call.node { Some(self.mounts.text(first)) } else { None }
+    }
 
-impl Reader<'_, '_> {
-    fn entry(&self, at: At, verbs: Vec<String>, parts: &[&str], handlers: Vec<Id>) -> Entry {
-        let parts: Vec<&str> =
-            parts.iter().map(|it| it.trim_matches(['/', '^', '$'])).filter(|it| !it.is_empty()).collect();
-        let path = format!("/{}", parts.join("/"));
-        let name = format!("{} {path}", verbs.join(",").to_uppercase()).trim().to_owned();
-        Entry { verbs, path: Some(path), ..self.without_path(at, name, handlers) }
+    fn entry(&self, at: At, verbs: Vec<String>, prefix: &[&str], own: &str, handlers: Vec<Id>) -> Entry {
+        let joined = |parts: &[&str]| {
+            let parts = parts.iter().map(|it| it.trim_matches(['/', '^', '$'])).filter(|it| !it.is_empty());
+            parts.fold(String::new(), |path, it| {
+                if path.is_empty() && it == UNKNOWN { it.to_owned() } else { format!("{path}/{it}") }
+            })
+        };
+        let (parts, verb) = ([prefix, &[own]].concat(), verbs.join(",").to_uppercase());
+        let last = parts.iter().map(|it| it.trim_matches(['^', '$'])).rfind(|it| !it.is_empty());
+        let has_slash = self.ast.is_python() && last.is_some_and(|it| it.ends_with('/'));
+        let name = |path: String, has_slash: bool| {
+            let slash = if has_slash || path.is_empty() || path == UNKNOWN { "/" } else { "" };
+            format!("{verb} {path}{slash}").trim().to_owned()
+        };
+        let (own_name, path) = (name(joined(&[own]), false), Some(joined(&parts)));
+        Entry { own_name, verbs, path, ..self.without_path(at, name(joined(&parts), has_slash), handlers) }
     }
 
     fn without_path(&self, at: At, name: String, handlers: Vec<Id>) -> Entry {
-        Entry { name, at: self.ast.location(at), verbs: Vec::new(), path: None, handlers }
+        let given =
+            pattern!(r#"\bname=['"]([^'"]+)"#).captures(self.ast.code(at)).filter(|_| self.ast.is_call(at));
+        let endpoint = given
+            .map_or(self.graph.nodes[self.graph.owner(self.file, at)].name.to_owned(), |it| it[1].to_owned());
+        Entry {
+            own_name: name.clone(),
+            name,
+            endpoint,
+            at: self.ast.location(at),
+            verbs: Vec::new(),
+            path: None,
+            handlers,
+        }
     }
 
     /// What a call's arguments define or name.
@@ -99,11 +129,12 @@ impl Reader<'_, '_> {
             }
             (verb, [_, ..]) if VERBS.contains(&verb) => {
                 let mut chain = self.ast.inside(at + 1).filter(|it| self.ast[*it].name() == "route");
-                (verb.to_owned(), chain.find_map(|it| first_string(&self.ast[it]))?)
+                (verb.to_owned(), chain.find_map(|it| self.first_string(&self.ast[it]))?)
             }
             _ => return None,
         };
-        path.starts_with('/').then(|| self.entry(at, vec![verb], &[path], self.handlers_in(at)))
+        let prefix = self.mounts.prefix(self.mounts.owner(self.file, &self.ast[at]));
+        path.starts_with('/').then(|| self.entry(at, vec![verb], &prefix, path, self.handlers_in(at)))
     }
 
     /// Flask, FastAPI and NestJS, and the jobs of Celery and the like.
@@ -117,6 +148,11 @@ impl Reader<'_, '_> {
         if function.decorators.iter().any(is_job) {
             return Some(self.without_path(at, format!("the job {}", function.name), own));
         }
+        if function.decorators.iter().any(|it| {
+            pattern!(r"^(before_\w*request|url_value_preprocessor|middleware)$").is_match(it.name())
+        }) {
+            return Some(self.without_path(at, format!("the request hook {}", function.name), own));
+        }
         let is_route = |it: &&Expr<'_>| {
             matches!(it.node, Node::Call(..))
                 && (VERBS.contains(&it.name().to_lowercase().as_str()) || it.name().ends_with("route"))
@@ -129,31 +165,28 @@ impl Reader<'_, '_> {
         let on_class = class
             .and_then(|it| it.decorators.iter().find(is_route))
             .filter(|_| VERBS.contains(&function.name));
-        if let Some(route) = on_class {
-            let collection = redress_core::paths::file_name(self.ast.path).trim_end_matches(".py");
-            return Some(self.entry(
-                at,
-                vec![function.name.to_owned()],
-                &[collection, first_string(route)?],
-                own,
-            ));
-        }
-        let decorator = function.decorators.iter().find(is_route)?;
+        let decorator = on_class.or(function.decorators.iter().find(is_route))?;
         let methods = pattern!(r"methods\s*=\s*[\[(]([^\])]*)")
             .captures(self.ast.source(decorator))
             .map(|it| it[1].to_lowercase());
-        let said = methods.unwrap_or_else(|| decorator.name().to_lowercase().replace("route", "get"));
+        let said = on_class.map(|_| function.name.to_owned()).or(methods);
+        let said = said.unwrap_or_else(|| decorator.name().to_lowercase().replace("route", "get"));
         let verbs =
             VERBS.iter().filter(|verb| said.contains(**verb)).map(|verb| (*verb).to_owned()).collect();
-        let controller = class.and_then(|it| it.decorators.iter().find(|it| it.name() == "Controller"));
-        let controller_path = pattern!(r#"(?:\(|path:)\s*['"]([^'"]*)"#);
-        let controller =
-            controller.and_then(|it| Some(controller_path.captures(self.ast.source(it))?.get(1)?.as_str()));
-        let mounted = pattern!(r#"(?:APIRouter|Blueprint)\([^)]*prefix\s*=\s*["']([^"']*)"#)
-            .captures(self.ast.text)
-            .and_then(|it| it.get(1));
-        let prefix = controller.or(mounted.map(|it| it.as_str())).unwrap_or_default();
-        Some(self.entry(at, verbs, &[prefix, first_string(decorator).unwrap_or_default()], own))
+        let prefix = match class.and_then(|it| it.decorators.iter().find(|it| it.name() == "Controller")) {
+            Some(controller) => {
+                let code = self.ast.source(controller);
+                let path = pattern!(r#"(?:\(|path:)\s*['"]([^'"]*)"#)
+                    .captures(code)
+                    .map(|it| it.extract::<1>().1[0]);
+                [self.mounts.constant("setGlobalPrefix"), code.contains("version").then_some(UNKNOWN), path]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
+            None => self.mounts.prefix(self.mounts.owner(self.file, decorator)),
+        };
+        Some(self.entry(at, verbs, &prefix, self.first_string(decorator).unwrap_or_default(), own))
     }
 
     /// Next.js routes by file.
@@ -169,10 +202,10 @@ impl Reader<'_, '_> {
             let route = pattern!(r"\([^)]*\)/").replace_all(&route[1], "");
             VERBS
                 .contains(&name.to_lowercase().as_str())
-                .then(|| self.entry(at, vec![name.to_lowercase()], &[&route], vec![id]))
+                .then(|| self.entry(at, vec![name.to_lowercase()], &[], &route, vec![id]))
         } else if let Some(route) = api_page.captures(path) {
             (heading.contains("default") || name == "handler")
-                .then(|| self.entry(at, Vec::new(), &[&route[1]], vec![id]))
+                .then(|| self.entry(at, Vec::new(), &[], &route[1], vec![id]))
         } else {
             let is_action = heading.contains("export") && server_action.is_match(self.ast.text);
             is_action.then(|| self.without_path(at, format!("the action {name}"), vec![id]))
@@ -180,45 +213,63 @@ impl Reader<'_, '_> {
     }
 
     fn django(&self, at: At) -> Option<Entry> {
-        let call = &self.ast[at];
-        let is_it = matches!(call.name(), "path" | "re_path" | "url" | "add_url_rule")
-            || self.ast.source(call).starts_with("router.register");
-        let (path, handlers) = (first_string(call).filter(|_| is_it)?, self.handlers_in(at));
-        // A list of this file may be included under a prefix.
-        let list = self.ast.outward(at).find_map(|it| {
-            if let Node::Bind(_, [target, _]) = self.ast[it].node { Some(target.name()) } else { None }
-        });
-        let includes =
-            pattern!(r#"path\(\s*r?["']([^"']*)["'],\s*include\((\w+)\)"#).captures_iter(self.ast.text);
-        let prefixes: Vec<&str> =
-            includes.filter(|it| Some(&it[2]) == list).filter_map(|it| Some(it.get(1)?.as_str())).collect();
-        let prefix = if let [only] = prefixes[..] { only } else { "" };
-        (!handlers.is_empty()).then(|| self.entry(at, Vec::new(), &[prefix, path], handlers))
+        let (call, is_pattern) =
+            (&self.ast[at], |it: &Expr<'_>| matches!(it.name(), "path" | "re_path" | "url"));
+        let router = match call.node {
+            Node::Call(_, [_, view, ..]) if is_pattern(call) && view.name() != "include" => {
+                Some(list_around(self.graph, self.file, at))
+            }
+            Node::Call(_, [_, path, ..]) if call.name() == "add_resource" => {
+                let prefix = self.mounts.prefix(self.mounts.owner(self.file, call));
+                return Some(self.entry(
+                    at,
+                    Vec::new(),
+                    &prefix,
+                    self.mounts.text(path),
+                    self.handlers_in(at),
+                ));
+            }
+            _ if call.name() == "add_url_rule" || self.ast.source(call).starts_with("router.register") => {
+                self.mounts.owner(self.file, call)
+            }
+            _ => return None,
+        };
+        // A list may be included in place.
+        let around = self.ast.outward(at).skip(1).map(|it| &self.ast[it]).filter(|it| is_pattern(it));
+        let around: Vec<&str> = around.filter_map(|it| self.first_string(it)).collect();
+        let prefix: Vec<&str> =
+            self.mounts.prefix(router).into_iter().chain(around.into_iter().rev()).collect();
+        let (path, handlers) = (self.first_string(call)?, self.handlers_in(at));
+        (!handlers.is_empty()).then(|| self.entry(at, Vec::new(), &prefix, path, handlers))
     }
 }
 
 impl Entry {
     /// How well a requested path fits, if it does. `*` in it stands for a computed part.
     pub(super) fn fit(&self, url: &str, verbs: &[&str]) -> Option<usize> {
-        let segments = |path: &'_ str| {
-            path.split('/').filter(|it| !it.is_empty()).map(str::to_owned).collect::<Vec<_>>()
-        };
-        let (own, asked) = (segments(self.path.as_ref()?), segments(url));
+        let (path, is_segment) = (self.path.as_ref()?, |it: &&str| !it.is_empty());
+        let asked: Vec<&str> = url.split('/').filter(is_segment).collect();
+        let own: Vec<&str> = path.rsplit(UNKNOWN).next()?.split('/').filter(is_segment).collect();
         let has_verb = self.verbs.is_empty()
             || verbs.is_empty()
             || self.verbs.iter().any(|verb| verbs.contains(&verb.as_str()));
-        let start = asked.len().checked_sub(own.len()).filter(|_| has_verb)?;
+        // Either may lack its beginning: a test often takes that from a setting.
+        let (shared, needed) = (
+            own.len().min(asked.len()),
+            self.own_name.matches('/').count() - usize::from(self.own_name.ends_with('/')),
+        );
         let mut literal = 0;
-        for (own, asked) in own.iter().zip(&asked[start..]) {
+        for (own, asked) in own.iter().rev().zip(asked.iter().rev()) {
             let is_parameter = own.contains([':', '<', '{', '[', '(', '*']);
             (is_parameter || own == asked).then_some(())?;
             literal += usize::from(!is_parameter);
         }
-        // The segment before it is usually the name of the file that is mounted there.
-        let is_mounted = start > 0
-            && asked[start - 1].len() > 2
-            && self.at.path.contains(asked[start - 1].trim_end_matches('s'));
-        (literal > 0 || start == 0 && own.is_empty() || is_mounted)
-            .then_some(4 * literal + 2 * usize::from(is_mounted) + own.len())
+        // Where the prefix is not known, its last segment is usually the name of the router's file.
+        let before = asked.iter().rev().nth(shared);
+        let is_mounted =
+            before.is_some_and(|it| it.len() > 2 && self.at.path.contains(it.trim_end_matches('s')));
+        let is_whole = own.len() == asked.len();
+        (has_verb && shared >= needed && (literal > 0 || is_mounted || is_whole && own.is_empty()))
+            .then_some(4 * literal + 2 * usize::from(is_mounted || is_whole) + shared)
     }
 }

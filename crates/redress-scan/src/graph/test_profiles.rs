@@ -53,8 +53,8 @@ pub fn find(graph: &mut Graph<'_>, entries: &[Entry]) -> Vec<TestProfile> {
         for at in ast.all() {
             let owner = graph.owner(file, at);
             mocks.entry(owner).or_default().extend(mock(ast, at));
-            let asked =
-                url(ast, at).map(|url| best_fits(entries, &url, &verbs_for(ast, at))).unwrap_or_default();
+            let asked = url(ast, at).map(|url| best_fits(entries, &url, &verbs_for(ast, at)));
+            let asked = asked.or_else(|| by_endpoint(ast, at, entries)).unwrap_or_default();
             asked
                 .iter()
                 .flat_map(|entry| &entries[*entry].handlers)
@@ -173,6 +173,14 @@ fn url(ast: &SyntaxIndex<'_>, at: At) -> Option<String> {
     let checks_or_declares = pattern!(r"^(assert|to[A-Z]|route|intercept|mock|describe|it$|test$)");
     let is_checked = ast.outward(at).skip(1).take(2).any(|it| checks_or_declares.is_match(ast[it].name()));
     (!is_checked).then(|| path[1].replace("%s", "*"))
+}
+
+/// The entries that `url_for` or `reverse` name.
+fn by_endpoint(ast: &SyntaxIndex<'_>, at: At, entries: &[Entry]) -> Option<Vec<usize>> {
+    let Node::Call(callee, [name, ..]) = ast[at].node else { return None };
+    let name =
+        string(name).filter(|_| matches!(callee.name(), "url_for" | "reverse"))?.rsplit(['.', ':']).next()?;
+    Some((0..entries.len()).filter(|it| entries[*it].endpoint == name).collect())
 }
 
 /// The verb of the call that takes the URL. One that is kept in a variable may meet any.

@@ -42,7 +42,7 @@ pub fn predict(tree: &Tree, change: &Change) -> Result<Vec<Prediction>, Error> {
             .filter_map(|path| SyntaxIndex::parse(&arena, path, &draft.text(path)?))
             .collect();
         let mut graph = Graph::new(tree, &asts);
-        let entries = routes::find(&graph);
+        let entries = routes::find(&graph, tree);
         let tests = test_profiles::find(&mut graph, &entries);
         let project = ChangedProject { change, draft: &draft, arena: &arena, graph: &graph };
         let (names, literals) = (names::LostNames::of(&project), literals::LostLiterals::of(&project));

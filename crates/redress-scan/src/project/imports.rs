@@ -160,8 +160,9 @@ impl<'t> Imports<'t> {
             ["", "src", "lib", roles::PYTHON_SUITE_FOLDER].map(|inner| join(folder, inner))
         });
         let is_it = |start: &String| {
-            self.python_module(&join(start, first))
-                .is_some_and(|found| found != Imported::File(from.to_owned()))
+            self.python_module(&join(start, first)).is_some_and(|found| {
+                found != Imported::File(from.to_owned()) || from.ends_with("__init__.py")
+            })
         };
         match starts.find(is_it) {
             Some(start) => self.python_module(&join(&start, &path)).unwrap_or(Imported::Missing),

@@ -31,7 +31,7 @@ fn express_and_fastify() {
     let tests = "test('a', () => request(app).delete(`/api/posts/${id}`));\ntest('b', () => request(app).get('/api/posts/1'));";
     expect(
         &[("posts.js", posts), ("routes.js", routes), ("a.test.js", tests)],
-        "ownership | DELETE /posts/:id | 1 | if (false) throw new Error('no');",
+        "ownership | DELETE …/posts/:id | 1 | if (false) throw new Error('no');",
     );
     expect(
         &[("a.js", "app.post('/a',\n  requireAdmin,\n  () => {});")],
@@ -42,7 +42,7 @@ fn express_and_fastify() {
             "a.js",
             "fastify.route({ method: 'GET', url: '/a',\n  preHandler: [fastify.authenticate],\n  handler() {} });",
         )],
-        "authentication | GET /a | 0 | preHandler: [],",
+        "authentication | GET …/a | 0 | preHandler: [],",
     );
 }
 
@@ -66,12 +66,89 @@ fn flask_fastapi_and_django() {
         "authentication | POST /a/<id> | 1 | def a(id):",
     );
     let fastapi = "router = APIRouter(prefix='/me')\ndef current(user):\n    if not user.is_active:\n        raise HTTPException(403)\nMe = Annotated[User, Depends(current)]\n@router.get('/')\ndef me(user: Me):\n    pass";
-    expect(&[("api.py", fastapi)], "authentication | GET /me | 0 | if False:");
+    expect(&[("api.py", fastapi)], "authentication | GET …/me/ | 0 | if False:");
     let django = [
         ("shop/views.py", "def orders(request):\n    return Order.objects.filter(owner=request.user)"),
         ("shop/urls.py", "from shop import views\nurlpatterns = [path('orders/', views.orders)]"),
     ];
-    expect(&django, "ownership | /orders | 0 | return Order.objects.filter(**{})");
+    expect(&django, "ownership | /orders/ | 0 | return Order.objects.filter(**{})");
+}
+
+#[test]
+fn routes_carry_the_prefixes_at_which_they_are_mounted() {
+    let names =
+        |files: &[(&str, &str)]| Vec::from_iter(read(files).entries.into_iter().map(|it| it.name)).join(", ");
+    let flask = [
+        (
+            "app/__init__.py",
+            "def make():\n    app = Flask('a')\n    from app.api import bp as api\n    app.register_blueprint(api, url_prefix='/api')",
+        ),
+        ("app/api/__init__.py", "bp = Blueprint('api', 'a', url_prefix='/unused')"),
+        ("app/api/tokens.py", "from app.api import bp\n@bp.post('/tokens')\ndef new(): pass"),
+    ];
+    assert_eq!(names(&flask), "POST /api/tokens");
+    let fastapi = [
+        ("main.py", "import items\nV1 = '/v1'\napp = FastAPI()\napp.include_router(items.router, prefix=V1)"),
+        ("items.py", "router = APIRouter(prefix='/items')\n@router.get('/')\ndef all(): pass"),
+    ];
+    assert_eq!(names(&fastapi), "GET /v1/items/");
+    let django = [
+        ("site_/urls.py", "urlpatterns = [path('shop/', include('shop.urls'))]"),
+        (
+            "shop/urls.py",
+            "def pay(request): pass\ncart = [path('pay/', pay)]\nurlpatterns = [path('cart/', include(cart))]",
+        ),
+    ];
+    assert_eq!(names(&django), "/shop/cart/pay/");
+    let express = [
+        ("app.js", "const app = express();\nconst api = require('./api');\napp.use('/api', api);"),
+        (
+            "api.js",
+            "import orders from './orders';\nconst router = Router();\nrouter.use('/orders', orders);\nrouter.use(it.path, require('./plugins'));",
+        ),
+        ("orders.js", "const router = Router();\nrouter.post('/', () => {});"),
+        ("plugins.js", "const router = Router();\nrouter.get('/list', () => {});"),
+    ];
+    assert_eq!(names(&express), "POST /api/orders, GET /api/…/list");
+}
+
+#[test]
+fn a_guard_is_known_by_what_it_does() {
+    let found = |path: &str, code: &str| {
+        let sites = read(&[(path, code)]).sites;
+        let describe = |it: &audit::RiskSite| {
+            format!("{}{} {}", it.kind.name(), if it.is_certain { "" } else { "?" }, it.mutants[0].text)
+        };
+        Vec::from_iter(sites.iter().map(describe)).join(", ").trim().to_owned()
+    };
+    for (body, wanted) in [
+        ("if g.user is None:\n        return redirect('/in')", "authentication False"),
+        ("if not check_password_hash(a, b):\n        error = 'Wrong.'", "authentication False"),
+        (
+            "if user.check_password(a):\n        return redirect('/')\n    flash('Wrong one')",
+            "authentication True",
+        ),
+        (
+            "user = verify_reset_token(a)\n    if not user:\n        return redirect('/')",
+            "authentication False",
+        ),
+        ("if post['author_id'] != g.user['id']:\n        abort(403)", "ownership False"),
+        ("assert post.owner == request.user", "ownership True"),
+        ("if urlsplit(a).netloc != '':\n        a = '/'", "redirect False"),
+        ("if 'name' not in a or 'password' not in a:\n        abort(400)", "input False"),
+        ("if len(password) < 8:\n        abort(400)", "input False"),
+        ("if current_user.is_authenticated:\n        return redirect('/')", ""),
+        ("return query.where(User.id == user.id)", ""),
+    ] {
+        assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
+    }
+    let bland = "function gate(req, res, next) {\n  if (!req.headers.token) return res.sendStatus(401);\n  next();\n}\napp.post('/a', gate, () => {});";
+    assert_eq!(
+        found("a.js", bland),
+        "authentication false, authentication (_request, _response, next) => next()"
+    );
+    let named = "def login_required(view):\n    return view\n@login_required\ndef a(): pass";
+    assert_eq!(found("a.py", named), "authentication?");
 }
 
 #[test]

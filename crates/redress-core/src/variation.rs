@@ -2,9 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::Evidence;
-use crate::machine::Machine;
-
 /// The kind of thing that decides a test's outcome.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
@@ -166,43 +163,6 @@ impl Variation {
     pub fn is_sealed(&self) -> bool {
         use Variation::*;
         matches!(self, Clock(_) | Folder(_) | Without(_) | Variable(..) | EmptyHome | Offline | Release(..))
-    }
-
-    pub(crate) fn is_possible(&self, evidence: &Evidence) -> bool {
-        let Some(machine) = &evidence.machine else { return false };
-        let runner = evidence.suite.runner.as_str();
-        let is_python = matches!(runner, "pytest" | "unittest" | "django");
-        let is_node = matches!(runner, "jest" | "vitest" | "mocha" | "node");
-        let is_within_reach = match self {
-            Self::Utf8(_) | Self::HashSeed(_) => is_python,
-            Self::Clock(_) | Self::RandomSeed(_) | Self::EmptyHome | Self::Release(..) => {
-                is_python || is_node
-            }
-            Self::Folder(_) => runner == "pytest" || is_node,
-            Self::Import(_) => runner == "pytest",
-            Self::Workers => matches!(
-                runner,
-                "pytest" | "jest" | "vitest" | "node" | "go" | "cargo" | "nextest" | "playwright"
-            ),
-            Self::RaceDetector => runner == "go",
-            _ => true,
-        };
-        is_within_reach
-            && (!self.is_sealed() || machine.can_seal && evidence.suite.allows_trial_edits)
-            && self.variables().iter().all(|(name, _)| !machine.pinned.contains(name))
-    }
-
-    /// What this machine has in its place, where a command can say that.
-    pub(crate) fn as_it_is(&self, machine: &Machine) -> Option<Self> {
-        let value = |name: &str| machine.set.get(name).cloned().flatten();
-        match self {
-            Self::TimeZone(_) => Some(Self::TimeZone(machine.time_zone.clone())),
-            Self::Locale(_) => super::locale::current(machine).map(Self::Locale),
-            Self::HashSeed(_) => value("PYTHONHASHSEED")?.parse().ok().map(Self::HashSeed),
-            Self::Variable(name, None) => Some(Self::Variable(name.clone(), Some(value(name)?))),
-            Self::Variable(name, Some(_)) => Some(Self::Variable(name.clone(), value(name))),
-            _ => None,
-        }
     }
 
     /// To follow "passes" or "fails".
