@@ -30,7 +30,9 @@ def check_out(repository: Repository, commit: str) -> None:
     repository.git("branch", "-f", "main", f"{commit}^")
 
 
-def review(repository: Repository, commit: str, variables: dict[str, str], options: argparse.Namespace) -> Json:
+def review(
+    repository: Repository, commit: str, variables: dict[str, str], options: argparse.Namespace
+) -> Json:
     check_out(repository, commit)
     plain, done = (
         process.run(command, repository.root, variables, CPU_LIMIT, WALL_LIMIT)
@@ -53,8 +55,12 @@ def review(repository: Repository, commit: str, variables: dict[str, str], optio
 def prepare(repository: Repository, commit: str, options: argparse.Namespace) -> dict[str, str]:
     """Each commit gets its own packages. A whole JavaScript suite needs more than its test files import."""
     if options.runner == "pytest":
-        is_alike = manifests.python_packages(repository, commit) == manifests.python_packages(repository, repository.tip)
-        return environments.prepare(repository, options.repo, repository.tip if is_alike else commit, "pytest", options.envs)
+        is_alike = manifests.python_packages(repository, commit) == manifests.python_packages(
+            repository, repository.tip
+        )
+        return environments.prepare(
+            repository, options.repo, repository.tip if is_alike else commit, "pytest", options.envs
+        )
     folder = environments.install(repository, options.repo, repository.tip, options.runner, options.envs)
     manifest = manifests.package_json(repository, commit)
     packages = manifest.get("dependencies", {}) | manifest["devDependencies"]
@@ -86,7 +92,9 @@ def main() -> None:
     options = parser.parse_args(sys.argv[1:dashes], argparse.Namespace(command=sys.argv[dashes + 1 :]))
     if not options.command:
         parser.error("give the review command after --")
-    repository = Repository(find_clone(options.clones, options.repo), options.work / options.repo.split("/")[1])
+    repository = Repository(
+        find_clone(options.clones, options.repo), options.work / options.repo.split("/")[1]
+    )
     rows = []
     for commit in repository.git("rev-list", "--first-parent", f"-{options.count}", repository.tip).split():
         if commit.startswith(tuple(options.only or [""])):

@@ -112,10 +112,9 @@ impl Background {
             r"|serverless\.ya?ml|Chart\.yaml|app\.yaml)$"
         ));
         let deployed = project.files(deployment_file);
-        let models =
-            pattern!(r"(?i)(models?|entit(y|ies)|schemas?|accounts?|users?)([./].*)?\.(py|ts|js)$|\.prisma$");
+        let models = pattern!(r"(?i)(models?|entit(y|ies)|schemas?)([./].*)?\.(py|ts|js)$|\.prisma$");
         let private = pattern!(
-            r"(?mi)^\s+(\w*(?:password|secret|api_?key|ssn|birth|card_?number|iban|phone|email|salary|diagnosis)\w*)\s*(?:[:=]|\s+String)"
+            r"(?mi)^ {2,4}(\w*(?:password|secret|api_?key|ssn|birth|card_?number|iban|phone|email|salary|diagnosis)\w*)\s*(?::[^,\n]*$|:.*=|= *(?:models|db|sa|fields|Column)\b|\s+String)"
         );
         let document = pattern!(r"(?i)^([^/]*|docs?/.*)\.(md|rst)$");
         let duty = pattern!(r"\b(GDPR|HIPAA|PCI[- ]DSS|SOC ?2|CCPA|FedRAMP|ISO 27001|WCAG|99\.9+ ?%)");
@@ -146,7 +145,7 @@ impl Background {
                 project.find(models, private).into_iter().filter(in_application).collect(),
             ),
             listing(
-                "Irreversible actions",
+                "Lasting effects",
                 "Deletions, payments or messages were found in",
                 irreversible.map(|it| (it.at.to_string(), it.function.clone())).collect(),
             ),
@@ -161,7 +160,7 @@ impl Background {
 
     pub fn likelihood(&self, path: &str) -> Rating {
         self.fixes.get(path).map_or(Rating { degree: Degree::Low, reason: String::new() }, |fixes| Rating {
-            degree: if fixes.len() > 1 { Degree::High } else { Degree::Medium },
+            degree: Degree::Medium,
             reason: format!(
                 "{} to {path} read as a fix, the latest {}",
                 count(fixes.len(), "commit"),

@@ -48,7 +48,8 @@ impl Ids {
 
     /// It is none of its sites' ids, so that what was said of one site is not taken for all.
     pub fn of_family(&mut self, sites: &[usize], model: &Model) -> String {
-        let site = &model.sites[sites[0]];
+        let all = || sites.iter().map(|it| &model.sites[*it]);
+        let site = all().find(|it| it.form == Form::Declared).unwrap_or(&model.sites[sites[0]]);
         match site.form {
             _ if sites.len() == 1 => self.of_sites[sites[0]].clone(),
             Form::Effect => self.take(site.kind, format!("all-in-{}", slug(&site.label))),

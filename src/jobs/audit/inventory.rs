@@ -159,7 +159,7 @@ fn runner_of(
 fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &ProjectFiles<'_>) -> Vec<Fact> {
     let starts_it = |command: &&String| {
         let is_install =
-            pattern!(r"\b(install|add|merge-reports|show-report|download|upload)\b|^(echo|export|cd|mkdir) ")
+            pattern!(r"\b(install|add|merge-reports|show-report|download|upload)\b|^(echo|export|cd|mkdir) | -[es] ?(docs?|lint|mypy|typ|style)")
                 .is_match(command);
         let is_named = match runner {
             "pytest" | "django" | "unittest" => {
@@ -195,15 +195,17 @@ fn placement(runner: &str, tests: &[&TestProfile], jobs: &[CiJob], project: &Pro
             left.retain(|path| !places.is_empty() && !places.iter().any(|place| path.contains(place)));
         }
         facts.extend(
-            job.commands.iter().find(starts_it).filter(|_| named.replace(&job.name) != Some(&job.name)).map(
-                |command| {
+            job.commands
+                .iter()
+                .find(starts_it)
+                .filter(|_| named.replace((&job.file, &job.name)) != Some((&job.file, &job.name)))
+                .map(|command| {
                     Fact::inferred(
                         "CI stages",
                         format!("The job `{}` runs the {runner} tests with `{command}`", job.name),
                         [job.file.clone()],
                     )
-                },
-            ),
+                }),
         );
     }
     facts.truncate(4);

@@ -87,7 +87,7 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
     let is_named = |id: &str| file.names(id) || arguments.risk.iter().any(|it| it == id);
     let mut risks = risks::of(&model, &background, &mut ids, is_named);
     let mut warnings = file.apply(&mut risks, &model, &background, arguments.places.is_empty());
-    risks::sort(&mut risks);
+    risks::sort(&mut risks, &model);
     if matches!(arguments.command, Some(Command::Init)) {
         return Ok(CommandOutcome {
             output: file.add(&risks, &model)?,
@@ -257,7 +257,7 @@ fn describe_scope(scope: &[String], model: &Model, arguments: &Arguments) -> Str
 
 fn redact(model: &mut Model, redactor: &mut Redactor) {
     let sites = model.sites.iter_mut().flat_map(|site| {
-        [&mut site.code, &mut site.claim, &mut site.refusal]
+        [&mut site.code, &mut site.claim, &mut site.rule, &mut site.refusal]
             .into_iter()
             .chain(site.mutants.iter_mut().map(|it| &mut it.what))
     });

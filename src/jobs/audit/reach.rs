@@ -165,14 +165,17 @@ impl Reaching {
                 let mocked =
                     first.mocked.as_ref().filter(|_| visits.tests.iter().all(|it| it.mocked.is_some()));
                 let mocked = mocked.map_or(String::new(), |it| format!(", with `{it}` mocked"));
-                format!("{tests} may get to `{}`, as at {}:{}{mocked}", site.function, first.path, first.line)
+                format!(
+                    "going by names, a test may get to `{}`, as at {}:{}{mocked}",
+                    site.function, first.path, first.line
+                )
             }
             (.., Some(it)) => format!(
                 "the tests found to get to `{}` mock it, as at {}",
                 site.function, model.tests[it.test].at
             ),
             _ => format!(
-                "no test was found to call or request `{}`{}",
+                "a reading of the tests found no call or request of `{}`{}",
                 site.function,
                 if in_browser { " (clicks are not followed)" } else { "" }
             ),

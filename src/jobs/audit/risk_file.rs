@@ -198,14 +198,13 @@ fn entry(risk: &Risk, model: &Model) -> String {
     let question = site.filter(|it| risk.priority == Priority::P1 && it.kind.is_security()).map(|it| {
         format!("# Question: is this all that keeps a stranger out of `{}`? Then make it P0.\n", it.function)
     });
+    // What is said of several places would be out of date with the next.
+    let mark = if risk.sites.len() > 1 { "# " } else { "" };
+    let [id, place, workflow, invariant] =
+        [&risk.id, &risk.place(), &risk.workflow, &risk.invariant].map(|it| quoted(it));
+    let (question, priority) = (question.unwrap_or_default(), risk.priority);
     format!(
-        "\n[[risk]]\nid = {}\nfound = true\nlocation = {}\nworkflow = {}\ninvariant = {}\n{}priority = \"{:?}\"\n",
-        quoted(&risk.id),
-        quoted(&risk.place()),
-        quoted(&risk.workflow),
-        quoted(&risk.invariant),
-        question.unwrap_or_default(),
-        risk.priority
+        "\n[[risk]]\nid = {id}\nfound = true\nlocation = {place}\n{mark}workflow = {workflow}\n{mark}invariant = {invariant}\n{question}priority = \"{priority:?}\"\n"
     )
 }
 

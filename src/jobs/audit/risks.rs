@@ -4,13 +4,15 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use redress_core::pattern;
-use redress_scan::audit::{Form, Model, RiskKind, RiskSite};
+use redress_scan::audit::{Entry, Form, Model, RiskKind, RiskSite};
 
 use super::context::Background;
 use super::document::{Degree, Place, Priority, Rating, Risk};
 use super::ids::Ids;
 
 const MAX_LISTED: usize = 25;
+/// Namesakes make a helper seem to serve many.
+const MAX_GUESSED_ROUTES: usize = 4;
 
 /// A site stands by itself if `is_named` says that someone has asked for it by its id.
 pub fn of(
@@ -23,11 +25,11 @@ pub fn of(
     for (position, site) in model.sites.iter().enumerate() {
         let likeness = match site.form {
             _ if is_named(&ids.of_sites[position]) => position.to_string(),
-            Form::Effect => format!("{} {}", site.at.path, site.function),
+            Form::Effect => format!("{:?} {} {}", site.kind, site.at.path, site.function),
             _ if site.kind == RiskKind::Input => position.to_string(),
-            _ => site.claim.clone(),
+            _ => site.rule.clone(),
         };
-        let family = *positions.entry((site.kind, likeness)).or_insert(families.len());
+        let family = *positions.entry(likeness).or_insert(families.len());
         families.resize(families.len().max(family + 1), Vec::new());
         families[family].push(position);
     }
@@ -37,10 +39,10 @@ pub fn of(
         .collect()
 }
 
-/// The routes that lead to a site, or else its function.
+/// A handler's routes, or else the function. Which routes call that is only a guess.
 fn ways_to(site: &RiskSite, model: &Model) -> Vec<String> {
-    let entries = site.entries.iter().map(|it| model.entries[*it].mention());
-    entries.chain(site.entries.is_empty().then(|| format!("`{}`", site.function))).collect()
+    let routes = site.entries.iter().map(|it| model.entries[*it].mention());
+    if site.is_in_handler { routes.collect() } else { vec![format!("`{}`", site.function)] }
 }
 
 fn listed(mut all: Vec<String>, most: usize) -> String {
@@ -55,29 +57,17 @@ pub fn describe(id: String, mut sites: Vec<usize>, model: &Model, background: &B
         (priority(&model.sites[*it], model), Reverse(impact(&model.sites[*it], model).degree))
     });
     let (site, all) = (&model.sites[sites[0]], || sites.iter().map(|it| &model.sites[*it]));
-    let (name, others) = (&site.function, all().filter(|it| it.function != site.function).count());
-    let invariant = match site.form {
-        _ if sites.len() == 1 => format!("`{name}` {}", site.claim),
-        _ if others == 0 => format!(
-            "`{name}` {}, and the like in {} more",
-            site.claim,
-            redress_core::text::count(sites.len() - 1, "place")
-        ),
-        _ => format!(
-            "each of {} {}",
-            listed(all().map(|it| format!("`{}`", it.function)).collect(), 2),
-            site.claim
-        ),
+    let lead = if sites.len() > 1 {
+        format!("{} places share one rule. At {}, ", sites.len(), site.at)
+    } else {
+        String::new()
     };
     let beside = model.in_function_of(site).filter(|it| it.kind.is_security() && it.at != site.at);
     Risk {
         id,
         kind: site.kind.name().to_owned(),
-        workflow: listed(
-            all().flat_map(|it| ways_to(it, model)).collect(),
-            if others > 0 { MAX_LISTED } else { 3 },
-        ),
-        invariant,
+        workflow: listed(all().flat_map(|it| ways_to(it, model)).collect(), MAX_LISTED),
+        invariant: format!("{lead}`{}` {}", site.function, site.claim),
         priority: priority(site, model),
         locations: all().map(|it| Place { path: it.at.path.clone(), line: it.at.line }).collect(),
         failure_modes: site.mutants.iter().map(|it| it.what.clone()).collect(),
@@ -93,7 +83,7 @@ pub fn describe(id: String, mut sites: Vec<usize>, model: &Model, background: &B
 pub fn aim(risk: &mut Risk, site: &RiskSite, model: &Model) {
     let (code, name) = (&site.code, &site.function);
     let refusal = if site.refusal.is_empty() {
-        "that it is refused".to_owned()
+        "how it is turned away".to_owned()
     } else {
         format!("the refusal (`{}`)", site.refusal)
     };
@@ -121,15 +111,15 @@ pub fn aim(risk: &mut Risk, site: &RiskSite, model: &Model) {
         Form::Effect => (format!("goes without `{code}`"), format!("and assert the effect of `{code}`")),
     };
     // A guard is cheapest to test by a call, unless a framework applies it or hands it its input.
-    let entries = || site.entries.iter().map(|it| &model.entries[*it]);
-    let is_handled = site.form == Form::Declared || site.at.path.contains("views");
-    let route = entries().find(|it| it.at.path == site.at.path).or(entries().next().filter(|_| is_handled));
+    let route = site.entries.first().map(|it| &model.entries[*it]).filter(|_| site.is_in_handler);
     let way_in = match route {
+        Some(route) if route.is_hook => format!("Make a request through `{name}`"),
         Some(route) => format!(
             "{} {}",
             if route.mention().starts_with('`') { "Request" } else { "Run" },
             route.mention()
         ),
+        None if site.kind == RiskKind::Migration => format!("Run {}", site.at.path),
         None if site.telling_line.is_none() => format!("Request a route that {} applies to,", site.at),
         None => format!("Call `{name}`"),
     };
@@ -150,21 +140,28 @@ fn impact(site: &RiskSite, model: &Model) -> Rating {
     let is_change =
         |it: &&RiskSite| it.form == Form::Effect && it.kind != RiskKind::Cache && it.at.line > site.at.line;
     let change = model.in_function_of(site).find(is_change);
-    let route = site
-        .entries
-        .iter()
-        .map(|it| &model.entries[*it].name)
-        .find(|it| pattern!(r"^\S*(POST|PUT|PATCH|DELETE)").is_match(it));
+    let is_writing =
+        |it: &&Entry| site.is_in_handler && pattern!(r"^\S*(POST|PUT|PATCH|DELETE)").is_match(&it.name);
+    let route = site.entries.iter().map(|it| &model.entries[*it]).find(is_writing);
+    let is_shared =
+        site.is_certain && site.kind.is_security() && site.form != Form::Predicate && !site.is_in_handler;
     let (degree, reason) = match (change, route) {
         _ if site.form == Form::Effect => (Degree::Medium, String::new()),
         _ if site.kind > RiskKind::Duplicate => (Degree::Low, String::new()),
-        (Some(change), _) => (Degree::High, format!(", before `{}` ({})", change.code, change.at)),
-        (_, Some(route)) => (Degree::High, format!(", which `{route}` may reach")),
-        _ => (if site.kind <= RiskKind::Money { Degree::High } else { Degree::Medium }, String::new()),
+        (Some(it), _) => (Degree::High, format!(", in `{}` before `{}` ({})", it.function, it.code, it.at)),
+        (_, Some(route)) => (Degree::High, format!(", of `{}`", route.name)),
+        _ if site.kind <= RiskKind::Money || is_shared || is_on_every_request(site, model) => {
+            (Degree::High, String::new())
+        }
+        _ => (Degree::Medium, String::new()),
     };
     let what = if site.form == Form::Effect { "effect" } else { "check" };
     let guess = if site.is_certain || site.kind > RiskKind::Duplicate { "" } else { ", going by its names" };
     Rating { degree, reason: format!("{} {what}{guess}{reason}", site.kind.name()) }
+}
+
+fn is_on_every_request(site: &RiskSite, model: &Model) -> bool {
+    site.entries.iter().any(|it| model.entries[*it].is_hook)
 }
 
 fn priority(site: &RiskSite, model: &Model) -> Priority {
@@ -183,11 +180,17 @@ fn priority(site: &RiskSite, model: &Model) -> Priority {
     }
 }
 
-pub fn sort(risks: &mut [Risk]) {
+pub fn sort(risks: &mut [Risk], model: &Model) {
     risks.sort_by_cached_key(|risk| {
         let kind = RiskKind::NAMES.iter().position(|name| *name == risk.kind);
         // Past ownership and money, the more that hangs on a guard, the worse its loss.
-        let (class, breadth) = (kind.min(Some(RiskKind::Permission as usize)), Reverse(risk.locations.len()));
+        let routes = |it: &RiskSite| match it.form {
+            Form::Predicate => 0,
+            _ if is_on_every_request(it, model) => model.entries.len(),
+            _ => it.entries.len().min(MAX_GUESSED_ROUTES),
+        };
+        let breadth = Reverse(risk.sites.iter().map(|it| routes(&model.sites[*it])).sum::<usize>());
+        let class = kind.min(Some(RiskKind::Permission as usize));
         let harm = (risk.priority, !risk.is_critical, Reverse(risk.impact.degree), class, breadth, kind);
         (harm, Reverse(risk.likelihood.degree), risk.id.clone())
     });

@@ -131,24 +131,18 @@ fn model(risks: Vec<&Risk>) -> String {
         let known =
             Vec::from_iter(known.map(|(name, it)| format!("{name} {}: {}", it.degree.name(), it.reason)));
         let name = format!("`{}` ({}: `{}`)", it.id, it.basis.name(), it.place());
-        vec![
-            format!("{:?}", it.priority),
-            name,
-            it.workflow.clone(),
-            known.join(". "),
-            it.controls.join("; "),
-        ]
+        vec![format!("{:?}", it.priority), name, it.workflow.clone(), known.join(". ")]
     };
-    table(
-        &["Priority", "Risk", "May be reached from", "Why", "Other guards in its function"],
-        risks.into_iter().map(row),
-    )
+    table(&["Priority", "Risk", "Workflow", "Why"], risks.into_iter().map(row))
 }
 
 fn matrix(risks: &[Risk]) -> String {
     let row = |it: &Risk| {
         let gap = match it.status {
-            Status::Unprotected | Status::Unreached => format!("Open. If it breaks, {}", it.consequence),
+            Status::Unprotected => format!("Open. If it breaks, {}", it.consequence),
+            Status::Unreached => {
+                format!("Open, unless a run shows otherwise. If it breaks, {}", it.consequence)
+            }
             Status::Reached => "Not proved".to_owned(),
             _ => "Closed".to_owned(),
         };
@@ -157,7 +151,11 @@ fn matrix(risks: &[Risk]) -> String {
             format!("{} ({})", sentence(&it.protection).trim_end_matches('.'), it.evidence().name());
         vec![
             format!("`{}`", it.id),
-            format!("{} (`{}`)", it.invariant, it.place()),
+            if it.locations.len() > 1 {
+                it.invariant.clone()
+            } else {
+                format!("{} (`{}`)", it.invariant, it.place())
+            },
             protection,
             gap,
             proof,

@@ -224,7 +224,9 @@ def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
             Reporter(str(config.rootpath), getattr(config.option, "dist", "") == "loadgroup")
         )
     elif SELECTED is not None:
-        config.pluginmanager.register(Chooser(str(config.rootpath), getattr(config.option, "loadgroup", False)))
+        config.pluginmanager.register(
+            Chooser(str(config.rootpath), getattr(config.option, "loadgroup", False))
+        )
     yield
 
 

@@ -24,7 +24,13 @@ def replace(kind: type, name: str, function: Callable[..., Any]) -> None:
 
 
 def shift_clock(offset: int) -> None:
-    real, real_ns, local, utc, format_time = time.time, time.time_ns, time.localtime, time.gmtime, time.strftime
+    real, real_ns, local, utc, format_time = (
+        time.time,
+        time.time_ns,
+        time.localtime,
+        time.gmtime,
+        time.strftime,
+    )
 
     def now() -> float:
         return real() + offset

@@ -1,7 +1,6 @@
 //! Conditions that refuse something, and the predicates behind them.
 
 use redress_core::pattern;
-use redress_core::text::contains_word;
 use redress_core::words::split_with_numbers as words;
 
 use super::risk_kind::{RiskKind, compares_owners};
@@ -28,7 +27,8 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
             check(ast, at + 1, refuses_when, how, said)
         }
         Node::Call(Expr { node: Node::Name("assert"), .. }, [_, ..]) if ast.is_python() => {
-            check(ast, at + 2, false, Refusal::Plain, "AssertionError").filter(|it| it.kind.is_security())
+            check(ast, at + 2, false, Refusal::Plain, "AssertionError")
+                .filter(|it| it.kind.is_security() && !asks_for_a_session(&it.code))
         }
         Node::Return(value) => predicate(ast, at, value),
         _ => None,
@@ -76,6 +76,11 @@ fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusa
     })
 }
 
+/// A check of the settings meets no stranger.
+pub fn is_settings_file(path: &str) -> bool {
+    pattern!(r"(^|/)(config|settings)\.\w+$").is_match(path)
+}
+
 fn is_negated(code: &str) -> bool {
     let presence = pattern!(r"is not None|!==? (null|undefined|None)");
     pattern!(r"\bnot\b|!|is (None|False)|==? (null|undefined|[fF]alse)")
@@ -95,9 +100,7 @@ fn origin<'a>(ast: &SyntaxIndex<'a>, condition: At) -> Option<&'a str> {
     let variable = pattern!(r"^\(?(?:!|not )?(\w+)(?: is (?:not )?None| [=!]==? (?:null|undefined))?\)?$");
     let (name, (function, _)) = (variable.captures(ast.code(condition))?, ast.function_around(condition)?);
     let value = (function..condition).rev().find_map(|at| match ast[at].node {
-        Node::Bind(_, [target, value])
-            if contains_word(ast.source(target), &name[1]) && !ast.source(target).contains('.') =>
-        {
+        Node::Bind(_, [target, value]) if ast.source(target).split(',').next() == Some(&name[1]) => {
             Some(value)
         }
         _ => None,
@@ -194,7 +197,7 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
         return None;
     }
     let programming_error = pattern!(
-        r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)"
+        r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)|error while"
     );
     let about_types_or_settings = pattern!(concat!(
         r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ",
@@ -204,7 +207,8 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
     let clauses = || pattern!(r"\s+(or|\|\|)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
     let is_about_the_program = about_types_or_settings.is_match(code)
         || programming_error.is_match(said)
-        || refuses_when && clauses().all(|it| contains_word(it, "error"));
+        || is_settings_file(ast.path)
+        || refuses_when && clauses().all(|it| pattern!(r"\berr(or|no)\b").is_match(it));
     // To turn away those who are signed in, or the owner, is some other rule.
     let is_against_strangers = is_negated(code) == refuses_when || code.contains("anonymous");
     let is_about_a_session = asks_for_a_session(code);
@@ -218,7 +222,7 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
     let denies = pattern!(r"(?i)40[13]|unauthori[sz]ed|forbidden|denied|PermissionError").is_match(said);
     let presence = pattern!(concat!(
         r#"^((!|not )[\w.?\[\]'"]+(\.get\([^()]*\))?|[\w.?]+ (is None|===? (null|undefined|''|""))"#,
-        r#"|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
+        r#"|is(Nil|Empty)\(.*|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
     ));
     let is_flag = pattern!(r"\.(is|has|can)[_A-Z]|(?i:admin|active|allowed|verified|valid)\w*$");
     let is_absence = !(denies || is_about_a_session || origin.is_some())
@@ -233,14 +237,22 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
         (_, Some(kind))
             if is_absence
                 && kind.is_security()
-                && !pattern!(r"(?i)required|missing|provided|must|blank|match|least").is_match(said) =>
+                && !pattern!(r"(?i)required|missing|provided|must|blank|match|same|least").is_match(said) =>
         {
             (kind, false)
         }
         _ if is_absence => (RiskKind::Input, !is_lookup),
         // A status tells less than a condition, but a message about a repeat tells more.
         (_, Some(kind @ (RiskKind::Duplicate | RiskKind::Limit))) => (kind, true),
-        (Some(kind), _) => (kind, how != Refusal::Quiet),
+        _ if !is_against_strangers
+            && (compares_owners(code)
+                || pattern!(r"^[\w.]+\.is_?(?i:admin|superuser|owner)$").is_match(code)) =>
+        {
+            (RiskKind::Input, (how == Refusal::Plain).then_some(true)?)
+        }
+        (Some(kind), _) => {
+            (kind, how != Refusal::Quiet || origin.is_some() || code.contains(['(', '<', '>']))
+        }
         (None, Some(kind)) => (kind, denies),
         (None, None) => match setting(ast, at).filter(|_| how != Refusal::Redirect || is_against_strangers) {
             Some(kind) => (kind, false),
@@ -256,8 +268,19 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
     );
     mutants.extend(boundary(ast, condition).filter(|_| kind == RiskKind::Money));
     let origin = origin.map_or(String::new(), |it| format!(", after `{}`", brief(it)));
-    let when = if refuses_when { "when" } else { "unless" };
-    let claim = if said.is_empty() && !refuses_when {
+    let is_nested = ast
+        .outward(at)
+        .skip(2)
+        .take_while(|it| !ast.is_function(*it))
+        .any(|it| matches!(ast[it].node, Node::If(_)));
+    let when = if refuses_when {
+        "when"
+    } else if is_nested {
+        "in one branch unless"
+    } else {
+        "unless"
+    };
+    let claim = if said.is_empty() {
         format!("enters a branch only if `{}`{origin}", brief(code))
     } else if how == Refusal::Quiet {
         format!("does `{}` {when} `{}`{origin}", brief(said), brief(code))

@@ -3,6 +3,7 @@
 use redress_core::pattern;
 use redress_core::words::split_with_numbers as words;
 
+use super::checks::is_settings_file;
 use super::risk_kind::{RiskKind, compares_owners};
 use super::{Form, Found, Mutant, brief};
 use crate::syntax::index::{At, SyntaxIndex};
@@ -29,7 +30,7 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
         }
         _ => None,
     }
-    .or_else(|| declaration(ast, at))
+    .or_else(|| declaration(ast, at, inside))
     .or_else(|| filter(ast, at))
     .or_else(|| throwing_call(ast, at, inside))
 }
@@ -53,25 +54,24 @@ fn protection(
     mutant: Mutant,
     inside: Inside<'_>,
 ) -> Option<Found> {
-    let (words, own) = (words(name), inside(at));
+    let (words, own) = (words(name), inside(at).map(|it| it.filter(|it| it.keeps_strangers_out())));
     let privileged_user = pattern!(r"\b(admin|staff|sudo|passes test)\b").is_match(&words);
     let lets_strangers_in =
         pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b");
     let by_name = RiskKind::of(name).or(privileged_user.then_some(RiskKind::Permission));
     let by_name = by_name.filter(|kind| names_protection(name) && kind.is_security());
     let kind = by_name.or(own.flatten().map(|it| it.kind)).filter(|_| !lets_strangers_in.is_match(&words))?;
-    let found = declared(ast, at, kind, shown, mutant);
-    let refusal = own.flatten().map_or(String::new(), |it| it.refusal.clone());
-    Some(Found { is_certain: found.is_certain && own.is_none_or(|it| it.is_some()), refusal, ..found })
+    Some(Found {
+        is_certain: own.is_none_or(|it| it.is_some()),
+        ..declared(ast, at, kind, shown, mutant).resting_on(own.flatten())
+    })
 }
 
 fn declared(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, name: &str, mutant: Mutant) -> Found {
-    let found = Found::new(ast, at, kind, format!("is behind `{name}`"), Some(mutant));
-    // A check of the settings meets no stranger.
     Found {
-        is_certain: !pattern!(r"(^|/)(config|settings)\b").is_match(ast.path),
+        is_certain: true,
         form: Form::Declared,
-        ..found
+        ..Found::new(ast, at, kind, format!("is behind `{name}`"), Some(mutant))
     }
 }
 
@@ -105,7 +105,7 @@ fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>], inside: Ins
 }
 
 /// FastAPI's `dependencies`, Django REST's `permission_classes` and Fastify's hooks.
-fn declaration(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+fn declaration(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     let (name, value) = match ast[at].node {
         Node::Keyword(name, value) => (name, value),
         Node::Bind(_, [target, value]) => (target.name(), value),
@@ -120,7 +120,8 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
         .or(code.contains("Is").then_some(RiskKind::Permission))
         .filter(|kind| is_it && kind.is_security())?;
     let mutant = Mutant::new(ast, ast.range(value), "[]", "the check was removed");
-    Some(Found { code: code.to_owned(), ..declared(ast, at, kind, &brief(code), mutant) })
+    let check = ast.inside(at).find_map(|it| inside(it)?.filter(|it| it.keeps_strangers_out()));
+    Some(Found { code: code.to_owned(), ..declared(ast, at, kind, &brief(code), mutant).resting_on(check) })
 }
 
 /// A statement such as `check_permission(user)`, whose only effect is to throw.
@@ -132,13 +133,13 @@ fn throwing_call(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Fo
     let about_access = pattern!(r"(?i)owner|admin|access|member");
     let kind = RiskKind::of(name).or(about_access.is_match(name).then_some(RiskKind::Permission))?;
     let claim = format!("goes on only after `{}`", brief(ast.code(at)));
-    let (mutant, check) = (Mutant::skipping(ast, at, "the call was removed"), inside(at).flatten());
-    let refusal = check.map_or(String::new(), |it| it.refusal.clone());
+    let (mutant, own) = (Mutant::skipping(ast, at, "the call was removed"), inside(at));
+    (own.is_none_or(|it| it.is_some()) && !is_settings_file(ast.path)).then_some(())?;
+    let check = own.flatten().filter(|it| it.keeps_strangers_out());
     Some(Found {
         is_certain: check.is_some(),
         form: Form::Call,
-        refusal,
-        ..Found::new(ast, at, kind, claim, Some(mutant))
+        ..Found::new(ast, at, kind, claim, Some(mutant)).resting_on(check)
     })
 }
 
@@ -161,7 +162,9 @@ fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
         Node::Keyword(name, value) if !matches!(value.node, Node::Record(_)) => {
             let holder = ast.outward(at).nth(2).map_or("", |it| ast[it].name());
             let is_condition = if ast.is_python() {
-                ast.parent(at) == Some(call) && !query.starts_with("update")
+                // By itself in a `get`, it fetches the caller's own record.
+                let is_lookup = query == "get" && matches!(ast[call].node, Node::Call(_, [_]));
+                ast.parent(at) == Some(call) && !query.starts_with("update") && !is_lookup
             } else {
                 holder == "where" || query.starts_with("find") && ast.outward(at).nth(2) == Some(call)
             };

@@ -65,6 +65,10 @@ pub struct RiskSite {
     pub form: Form,
     /// To follow the function's name.
     pub claim: String,
+    /// The claim of the check that it applies. Sites with one rule uphold one invariant.
+    pub rule: String,
+    /// Its function serves its entries itself.
+    pub is_in_handler: bool,
     /// The code with which it refuses, if that is known.
     pub refusal: String,
     pub mutants: Vec<Mutant>,
@@ -119,6 +123,7 @@ struct Found {
     is_certain: bool,
     code: String,
     claim: String,
+    rule: String,
     refusal: String,
     form: Form,
     mutants: Vec<Mutant>,
@@ -130,6 +135,15 @@ fn brief(code: &str) -> String {
 }
 
 impl Found {
+    fn keeps_strangers_out(&self) -> bool {
+        self.kind.is_security() && self.is_certain && self.refusal != "AssertionError"
+    }
+
+    fn resting_on(self, check: Option<&Self>) -> Self {
+        let Some(Self { rule, refusal, .. }) = check else { return self };
+        Self { rule: rule.clone(), refusal: refusal.clone(), ..self }
+    }
+
     /// The node as a whole, which only its names show to matter.
     fn new(ast: &SyntaxIndex<'_>, at: At, kind: RiskKind, claim: String, mutant: Option<Mutant>) -> Self {
         Self {
@@ -137,6 +151,7 @@ impl Found {
             kind,
             is_certain: false,
             code: ast.code(at).to_owned(),
+            rule: claim.clone(),
             claim,
             refusal: String::new(),
             form: Form::Effect,
@@ -242,9 +257,7 @@ fn find(graph: &Graph<'_>) -> Vec<(usize, Found)> {
     let spots = || files.iter().flat_map(|&(file, ast)| ast.all().map(move |at| (file, ast, at)));
     let checks: Vec<_> = spots().filter_map(|(file, ast, at)| Some((file, checks::at(ast, at)?))).collect();
     let mut guards = HashMap::<Id, Vec<&Found>>::new();
-    for (file, it) in
-        checks.iter().filter(|(_, it)| it.kind.is_security() && it.is_certain && !it.refusal.is_empty())
-    {
+    for (file, it) in checks.iter().filter(|(_, it)| it.form != Form::Predicate) {
         guards.entry(graph.owner(*file, it.at)).or_default().push(it);
     }
     let inside = |file: usize, at: At| {
@@ -261,7 +274,12 @@ fn find(graph: &Graph<'_>) -> Vec<(usize, Found)> {
             |from: Id| graph.nodes[from].callees.iter().copied().filter(move |to| is_visible(from, *to));
         let callees = |all: &Vec<Id>| Some(all.iter().copied().flat_map(called).collect());
         let near = std::iter::successors(Some(meant), callees).take(GUARD_DEPTH).flatten();
-        Some(near.filter_map(|it| guards.get(&it)).flatten().copied().min_by_key(|it| it.kind))
+        Some(
+            near.filter_map(|it| guards.get(&it))
+                .flatten()
+                .copied()
+                .min_by_key(|it| (!it.keeps_strangers_out(), it.kind)),
+        )
     };
     let other = |(file, ast, at)| {
         Some((file, middleware::at(ast, at, &|at| inside(file, at)).or_else(|| operations::at(ast, at))?))
@@ -361,6 +379,10 @@ impl Reaches<'_, '_> {
             function_lines: around,
             form: found.form,
             claim: found.claim,
+            rule: found.rule,
+            is_in_handler: entries.iter().any(|it| {
+                model.entries[*it].handlers.last().is_some_and(|it| graph.outward(node).any(|own| own == *it))
+            }),
             refusal: found.refusal,
             telling_line,
             label,

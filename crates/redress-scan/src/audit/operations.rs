@@ -30,7 +30,7 @@ fn effect(ast: &SyntaxIndex<'_>, at: At) -> Option<(RiskKind, &'static str)> {
         return matches!(context.name(), "atomic")
             .then_some((RiskKind::Transaction, "does all or nothing, inside"));
     }
-    let Node::Call(callee, _) = ast.bare_call(at)?.node else { return None };
+    let Node::Call(callee, arguments) = ast.bare_call(at)?.node else { return None };
     let (whole, name) = (words(ast.source(callee)), words(callee.name()));
     let is_stored = pattern!(r"\b(db|session|prisma|objects|repo(sitory)?|collection|knex|models?|client)\b")
         .is_match(&whole);
@@ -61,7 +61,7 @@ fn effect(ast: &SyntaxIndex<'_>, at: At) -> Option<(RiskKind, &'static str)> {
             (RiskKind::Deletion, "deletes with")
         }
         () if message.is_match(&name) => (RiskKind::Message, "tells the outside with"),
-        () if saving.is_match(&name) || is_stored && storing.is_match(&name) => {
+        () if saving.is_match(&name) || is_stored && storing.is_match(&name) && !arguments.is_empty() => {
             (RiskKind::Write, "stores its result with")
         }
         () => return None,

@@ -94,7 +94,7 @@ impl RiskKind {
                 pattern!(concat!(
                     r"\b(permissions?|perms?|roles?|is (admin|superuser|staff|owner|manager|member)|superuser",
                     r"|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level)|has access",
-                    r"|readonly|rw|can (view|edit|update|delete|create|manage|access|read|write|transfer)",
+                    r"|readonly|rw|(can|may) (admin|list|view|edit|update|delete|create|manage|access|read|write|transfer)",
                     r"|allowed (hosts?|origins?))\b"
                 )),
             ),
@@ -116,7 +116,7 @@ impl RiskKind {
             (
                 Self::Limit,
                 pattern!(
-                    r"\b(rate limit\w*|throttl\w*|quota|429|too many|token bucket|limit (reached|exceeded)|\w+ limit)\b"
+                    r"\b(rate limit\w*|throttl\w*|quota|429|too many|too large|413|max (allowed|(file|upload|body) size)|token bucket|limit (reached|exceeded)|\w+ limit)\b"
                 ),
             ),
             (

@@ -179,7 +179,8 @@ impl<'a> Graph<'a> {
                 if let Node::Bind(_, [target, value]) = ast[at].node
                     && let (Node::Name(name), false) = (
                         target.node,
-                        outer == top || matches!(value.node, Node::Function(_) | Node::Class(_)),
+                        outer == top && !ast.is_python()
+                            || matches!(value.node, Node::Function(_) | Node::Class(_)),
                     )
                 {
                     self.variables.insert((outer, name));
@@ -210,9 +211,9 @@ impl<'a> Graph<'a> {
 
     /// The functions and classes that a name or a member may stand for.
     pub fn meant_by(&self, file: usize, at: At) -> Vec<Id> {
-        let ast = &self.asts[file];
+        let (ast, here) = (&self.asts[file], self.owner(file, at));
         let (name, owner) = match ast[at].node {
-            Node::Name(name) if !self.variables.contains(&(self.owner(file, at), name)) => (name, None),
+            Node::Name(name) if !self.variables.contains(&(here, name)) => (name, None),
             Node::Member(owner, name) => (name, Some(owner)),
             _ => return Vec::new(),
         };
@@ -251,13 +252,16 @@ impl<'a> Graph<'a> {
         let needs_no_import = |path: &str| roles::is_conftest(path) || path.ends_with(".rb");
         let fits =
             |it: &Vertex<'_>| if is_member { is_method(it) || !ast.is_python() } else { !is_method(it) };
+        let is_hidden =
+            !is_member && self.outward(here).last().is_some_and(|top| self.variables.contains(&(top, name)));
         let is_rare = all.len() <= MAX_NAMESAKES;
-        let likeliest_first: [&dyn Fn(&Vertex<'_>) -> bool; 6] = [
+        let likeliest_first: [&dyn Fn(&Vertex<'_>) -> bool; 7] = [
+            &|it| !is_member && it.outer == Some(here),
             &|it| it.file == file && is_own && is_method(it) == is_member,
             &|it| is_member && is_command(it),
             // A fixture hands a test its page object, with no import.
             &|it| (is_imported(it) || is_in_tests(it) && is_method(it)) && names_its_file(it),
-            &|it| (is_imported(it) || it.file == file) && !is_common && fits(it),
+            &|it| (is_imported(it) && !is_hidden || it.file == file) && !is_common && fits(it),
             &|it| !is_member && is_in_tests(it) && needs_no_import(self.asts[it.file].path),
             &|it| is_member && !is_common && is_method(it) && (is_rare || is_own && is_in_tests(it)),
         ];

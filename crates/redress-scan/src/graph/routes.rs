@@ -21,6 +21,8 @@ pub struct Entry {
     pub(crate) own_name: String,
     /// What `url_for` or `reverse` call it.
     pub(super) endpoint: String,
+    /// Any request may pass through it.
+    pub is_hook: bool,
     pub at: Location,
     /// In lower case. None stands for any.
     pub(super) verbs: Vec<String>,
@@ -91,6 +93,7 @@ impl<'a> Reader<'_, 'a> {
             own_name: name.clone(),
             name,
             endpoint,
+            is_hook: false,
             at: self.ast.location(at),
             verbs: Vec::new(),
             path: None,
@@ -148,10 +151,16 @@ impl<'a> Reader<'_, 'a> {
         if function.decorators.iter().any(is_job) {
             return Some(self.without_path(at, format!("the job {}", function.name), own));
         }
-        if function.decorators.iter().any(|it| {
-            pattern!(r"^(before_\w*request|url_value_preprocessor|middleware)$").is_match(it.name())
-        }) {
-            return Some(self.without_path(at, format!("the request hook {}", function.name), own));
+        let hook =
+            pattern!(r"^(before_\w*request|url_value_preprocessor|middleware|verify_(token|password))$");
+        let title = self.graph.title(own[0]).unwrap_or_default();
+        if function.decorators.iter().any(|it| hook.is_match(it.name()))
+            || title.ends_with("Middleware.__call__")
+        {
+            return Some(Entry {
+                is_hook: true,
+                ..self.without_path(at, format!("the request hook {title}"), own)
+            });
         }
         let is_route = |it: &&Expr<'_>| {
             matches!(it.node, Node::Call(..))
@@ -259,10 +268,11 @@ impl Entry {
             self.own_name.matches('/').count() - usize::from(self.own_name.ends_with('/')),
         );
         let mut literal = 0;
-        for (own, asked) in own.iter().rev().zip(asked.iter().rev()) {
+        for (position, (own, asked)) in own.iter().rev().zip(asked.iter().rev()).enumerate() {
             let is_parameter = own.contains([':', '<', '{', '[', '(', '*']);
-            (is_parameter || own == asked).then_some(())?;
-            literal += usize::from(!is_parameter);
+            // A router may have several prefixes, of which only the first is known.
+            (is_parameter || own == asked || position >= needed && literal > 0).then_some(())?;
+            literal += usize::from(own == asked);
         }
         // Where the prefix is not known, its last segment is usually the name of the router's file.
         let before = asked.iter().rev().nth(shared);

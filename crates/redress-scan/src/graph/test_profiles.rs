@@ -57,7 +57,14 @@ pub fn find(graph: &mut Graph<'_>, entries: &[Entry]) -> Vec<TestProfile> {
             let asked = asked.or_else(|| by_endpoint(ast, at, entries)).unwrap_or_default();
             asked
                 .iter()
-                .flat_map(|entry| &entries[*entry].handlers)
+                .map(|it| &entries[*it])
+                .chain(
+                    entries
+                        .iter()
+                        .take(if asked.is_empty() { 0 } else { usize::MAX })
+                        .filter(|it| it.is_hook),
+                )
+                .flat_map(|it| &it.handlers)
                 .for_each(|handler| graph.connect_by_request(owner, *handler));
             requests.entry(owner).or_default().extend(asked);
         }
