@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Reviews a project's latest commits, each against its parent, and sets the cost beside one plain run of its suite."""
+"""Reviews a project's latest commits, and sets the cost of each beside one plain run of its suite."""
 
 import argparse
 import json
@@ -71,7 +71,7 @@ def prepare(repository: Repository, commit: str, options: argparse.Namespace) ->
 
 def summarize(rows: list[Json]) -> Json:
     def cost(touches_tests: bool) -> float:
-        return median([row["cpu"] for row in rows if row["touches_tests"] == touches_tests] or [0])
+        return float(median([row["cpu"] for row in rows if row["touches_tests"] == touches_tests] or [0]))
 
     counts = {key: sum(row[key] for row in rows) for key in ("answered", "complete", "touches_tests")}
     severities = Counter(it for row in rows for it in row["severities"])

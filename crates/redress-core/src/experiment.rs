@@ -117,7 +117,7 @@ impl Purpose {
             Self::Control => "running a copy, to check that the failure reproduces there",
             Self::Base => "running at the base, to see whether the change is involved",
             Self::Sides => "crossing old and new tests and code, to see which side moved",
-            Self::Coverage => "tracing changed lines, to see which ones the failures run",
+            Self::Coverage => "tracing lines, to see which tests run them",
             Self::Revert => "reverting hunks, to find the culprit",
             Self::TrialEdit => "trying a one-token edit, to find a slip",
             Self::TestEdit => "correcting a copy of the test, to see whether it then passes",

@@ -83,6 +83,8 @@ impl Reaching {
             // A request that a decorator refuses runs none of the handler.
             if is_by_test && (!ran.is_empty() || site.form != Form::Declared) {
                 (visits.tests, visits.is_exact) = (ran, true);
+            } else if ran.is_empty() {
+                visits.tests.retain(|it| it.boundary == "request" && site.form == Form::Declared);
             }
         }
     }

@@ -12,7 +12,8 @@ function apply(offset, seed) {
     const [Real, realNow] = [Date, Date.now];
     Real.now = () => realNow() + offset * 1000;
     globalThis.Date = new Proxy(Real, {
-      construct: (_, given, kind) => Reflect.construct(Real, given.length ? given : [realNow() + offset * 1000], kind),
+      construct: (_, given, kind) =>
+        Reflect.construct(Real, given.length ? given : [realNow() + offset * 1000], kind),
       apply: () => new Real(realNow() + offset * 1000).toString(),
     });
     Real.prototype.constructor = globalThis.Date;

@@ -42,7 +42,7 @@ def shift_clock(offset: int) -> None:
         gmtime=lambda seconds=None: utc(now() if seconds is None else seconds),
         strftime=lambda pattern, moment=None: format_time(pattern, moment or local(now())),
     )
-    # A class may keep one of these as an attribute, where a function would become a method and a built-in does not.
+    # As a class's attribute, a function would become a method, which a built-in does not.
     for name in ("time", "time_ns", "localtime", "gmtime", "strftime"):
         setattr(time, name, Unbound(getattr(time, name)))
     replace(datetime.date, "today", lambda cls: cls.fromtimestamp(now()))
