@@ -42,7 +42,11 @@ def test_retry_ends():
 pub const FILES: [(&str, &str); 2] = [("blog.py", BLOG), ("test_blog.py", TESTS)];
 
 fn risk<'d>(document: &'d Value, id: &str) -> &'d Value {
-    let found = document["risks"].as_array().and_then(|risks| risks.iter().find(|risk| risk["id"] == id));
+    // A group's id ends in a hash.
+    let is_it = |risk: &Value| {
+        risk["id"] == id || id.contains("-all-") && risk["id"].as_str().is_some_and(|it| it.starts_with(id))
+    };
+    let found = document["risks"].as_array().and_then(|risks| risks.iter().find(|risk| is_it(risk)));
     found.unwrap_or_else(|| panic!("no {id} in {document:#}"))
 }
 
@@ -244,9 +248,9 @@ fn views_behind_one_decorator_are_one_risk_that_is_protected_only_if_each_is() {
     assert_eq!(
         family["recommended_proof"],
         "Call `export` in a way that `staff_only` should stop, and assert the refusal (`raise PermissionError('Staff only')`). \
-         The nearest test is `test_shop.py::test_staff` (test_shop.py:8)"
+         Start from `test_shop.py::test_staff`, the nearest test that runs it"
     );
-    assert_eq!(document["suite"][0]["text"], "pytest collected 2 tests, and 2 passed");
+    assert_eq!(document["suite"][0]["text"], "`pytest` collected 2 tests, and 2 passed");
     project.edit("test_shop.py", "['refund']", "['refund', 'export']");
     assert!(project.redress(&["audit", "--prove", "--gate=P0"]).status.success());
 }
@@ -266,7 +270,7 @@ fn an_id_in_the_risk_file_keeps_to_its_own_line() {
     let document = project.json(0, &["audit", "--format=json"]);
     let status = |id| risk(&document, id)["status"].as_str().unwrap();
     assert_eq!(
-        [status("permission-refund"), status("permission-export")],
+        [status("permission-refund"), status("permission-all-staff-only")],
         ["not_worth_testing", "unreached"]
     );
     assert_eq!(
@@ -291,4 +295,49 @@ fn critical_workflows_and_incidents_are_asked_for_and_then_rank_the_risks() {
         risk(&document, "authentication-retry")["likelihood"]["reason"].as_str().unwrap().contains("A leak")
     );
     assert!(document["warnings"].to_string().contains("A fire"));
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_test_that_only_sees_the_check_called_does_not_protect_its_refusal() {
+    let code = "def log_in(verify_password):\n    if not verify_password('a'):\n        raise PermissionError('Wrong one')\n";
+    let tests = "from door import log_in\n\ndef test_asks():\n    asked = []\n    log_in(lambda it: asked.append(it) or True)\n    assert asked == ['a']\n";
+    let project = Project::python(&[("door.py", code), ("test_door.py", tests)]);
+    assert_eq!(
+        project.json(1, &["audit", "--prove", "--gate=P0", "--format=json"])["risks"][0]["status"],
+        "unprotected"
+    );
+}
+
+#[test]
+fn what_is_said_of_a_group_stays_with_it_however_few_of_it_are_read() {
+    let code = |message: &str| format!("def drop(n):\n    if n > quota:\n        raise Error('{message}')\n");
+    let project = Project::with(&[("ma.py", &code("no more")), ("mb.py", &code("no more"))]);
+    let risks = |place: &str| project.json(0, &["audit", place, "--format=json"])["risks"].clone();
+    let id = risks(".")[0]["id"].clone();
+    project.write(RISKS, &format!("[[risk]]\nid = {id}\nfound = true\npriority = 'P0'\n"));
+    ["aa.py", "ab.py"].into_iter().for_each(|path| project.write(path, &code("not here")));
+    assert_eq!((&risks("ma.py")[0]["id"], &risks("ma.py")[0]["priority"]), (&id, &"P0".into()));
+    assert_eq!(risks("aa.py")[0]["priority"], "P1");
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_test_that_cannot_run_sealed_holds_up_only_the_lines_that_it_runs() {
+    let project = Project::python(&FILES[..1]);
+    let note = project.outside.join("note");
+    let tests = format!(
+        "import pytest, blog\n\n@pytest.mark.parametrize('n', range(10))\ndef test_owner(n):\n    assert not blog.delete_post({{'id': n}}, {{'owner': n}})\n\n\
+        def test_note():\n    open({note:?}, 'w').close()\n    assert not blog.publish({{'role': 'editor'}})\n"
+    );
+    project.write("test_blog.py", &tests);
+    let document = project.json(
+        0,
+        &["audit", "--prove", "--risk=ownership-delete-post", "--risk=permission-publish", "--format=json"],
+    );
+    assert_eq!(risk(&document, "ownership-delete-post")["status"], "unprotected");
+    assert_eq!(
+        risk(&document, "permission-publish")["mutants"][0]["note"],
+        "`test_blog.py::test_note` may notice it, and cannot run sealed"
+    );
 }

@@ -202,6 +202,9 @@ pub struct Run {
     /// Only where that was watched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sought: Vec<Sought>,
+    /// The tests that were refused something, or that failed in a blocked run.
+    #[serde(skip)]
+    pub hindered: Vec<TestId>,
     #[serde(skip)]
     positions: OnceLock<HashMap<TestId, usize>>,
 }
@@ -209,7 +212,7 @@ pub struct Run {
 impl Run {
     pub fn new(experiment: Experiment, results: Vec<TestResult>, millis: u64) -> Self {
         let (cut_short, foreign_code, borrowed, blocked, coverage, positions) = Default::default();
-        let (past_hunks, installed, sought) = Default::default();
+        let (past_hunks, installed, sought, hindered) = Default::default();
         Self {
             experiment,
             results,
@@ -222,6 +225,7 @@ impl Run {
             past_hunks,
             installed,
             sought,
+            hindered,
             positions,
         }
     }

@@ -29,8 +29,9 @@ pub struct Background {
 pub fn is_fix(commit: &Commit) -> bool {
     let fixing_word =
         pattern!(r"(?i)^revert\b|\b(fix(es|ed)?|hotfix|bug|regression|incident|cve-\d+|vulnerab\w+)\b");
-    let chore_word =
-        pattern!(r"(?i)typo|lint|mypy|ruff|flake8|warnings?\b|docs?\b|readme|format|\bci\b|style");
+    let chore_word = pattern!(
+        r"(?i)typo|comment|pre-commit|lint|mypy|ruff|flake8|warnings?\b|docs?\b|readme|format|\bci\b|style"
+    );
     fixing_word.is_match(&commit.subject) && !chore_word.is_match(&commit.subject)
 }
 

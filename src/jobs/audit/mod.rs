@@ -81,11 +81,13 @@ pub fn run(folder: &Path, arguments: &Arguments, proving: Option<&ProofOptions>)
     let project = ProjectFiles { draft: &draft, home };
     let history = Repository::discover(folder).and_then(|it| it.history(COMMITS_READ)).unwrap_or_default();
     let background = Background::gather(&project, &model, &history);
-    let mut ids = ids::Ids::new(&model);
+    let mut ids =
+        ids::Ids::new(&model, file.ids().chain(arguments.risk.iter().map(String::as_str)).collect());
     file.restore(&mut ids, &model);
-    arguments.risk.iter().filter(|id| !file.names(id)).for_each(|id| ids.restore(id, &model, |_, _| true));
-    let is_named = |id: &str| file.names(id) || arguments.risk.iter().any(|it| it == id);
-    let mut risks = risks::of(&model, &background, &mut ids, is_named);
+    for id in arguments.risk.iter().filter(|id| file.ids().all(|it| it != *id)) {
+        ids.restore(id, &model, |_| true);
+    }
+    let mut risks = risks::of(&model, &background, &ids);
     let mut warnings = file.apply(&mut risks, &model, &background, arguments.places.is_empty());
     risks::sort(&mut risks, &model);
     if matches!(arguments.command, Some(Command::Init)) {
@@ -257,11 +259,19 @@ fn describe_scope(scope: &[String], model: &Model, arguments: &Arguments) -> Str
 
 fn redact(model: &mut Model, redactor: &mut Redactor) {
     let sites = model.sites.iter_mut().flat_map(|site| {
-        [&mut site.code, &mut site.claim, &mut site.rule, &mut site.refusal]
-            .into_iter()
-            .chain(site.mutants.iter_mut().map(|it| &mut it.what))
+        [
+            &mut site.code,
+            &mut site.function,
+            &mut site.label,
+            &mut site.claim,
+            &mut site.rule,
+            &mut site.refusal,
+        ]
+        .into_iter()
+        .chain(site.mutants.iter_mut().map(|it| &mut it.what))
     });
     let texts = sites
+        .chain(model.entries.iter_mut().map(|it| &mut it.name))
         .chain(model.findings.iter_mut().map(|it| &mut it.message))
         .chain(model.tests.iter_mut().map(|it| &mut it.title));
     texts.for_each(|text| *text = redactor.redact(text, Material::Source));

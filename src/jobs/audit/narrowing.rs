@@ -94,6 +94,11 @@ pub fn narrow(
         let takes_all = change.base_commit.is_none() || change.files.iter().any(may_unprotect_any);
         risks.iter_mut().for_each(|risk| risk.sites.retain(|it| takes_all || is_touched(&model.sites[*it])));
         risks.retain(|risk| takes_all || !risk.sites.is_empty());
+        for Risk { sites, locations, .. } in risks.iter_mut().filter(|_| !takes_all) {
+            locations.retain(|it| {
+                sites.iter().map(|at| &model.sites[*at].at).any(|at| at.path == it.path && at.line == it.line)
+            });
+        }
         for files in [&mut model.unparsed, &mut model.foreign] {
             files.retain(|path| change.base_commit.is_none() || lines.contains_key(path.as_str()));
         }

@@ -22,6 +22,7 @@ use crate::engine::{Engine, Inquiry};
 
 /// A suite that takes less is always run whole, since starting the runner is most of its cost.
 const QUICK_MILLIS: u64 = 4000;
+const MAX_LEFT_OUT_ONE_IN: usize = 10;
 const OUT_OF_TIME: &str = "the time ran out; raise --budget";
 
 pub struct Suite<'a> {
@@ -30,6 +31,9 @@ pub struct Suite<'a> {
     pub baseline: Run,
     /// Why no broken code can be run in it.
     pub obstacle: Option<Unproved>,
+    /// The tests that can run sealed, and the few that cannot.
+    whole: Selection,
+    left_out: Vec<TestId>,
 }
 
 pub struct Prover<'p> {
@@ -55,20 +59,24 @@ impl<'p> Prover<'p> {
     }
 
     pub fn summary(&self) -> Proof {
-        let tests = self.suites.iter().map(|it| passes(&it.baseline)).sum();
+        let tests = self.suites.iter().map(|it| passes(&it.baseline) - it.left_out.len()).sum();
         Proof { tests, runs: self.engine.runs(), duration_ms: self.engine.budget.spent_millis() }
     }
 
     /// What each runner collected.
     pub fn facts(&self) -> impl Iterator<Item = Fact> {
-        self.suites.iter().map(|Suite { executor, baseline, .. }| {
+        self.suites.iter().map(|Suite { executor, baseline, left_out, .. }| {
             let all = baseline.results.iter().filter(|it| it.unit == Unit::Test);
             let text = format!(
-                "{} collected {}, and {} passed",
+                "`{}` collected {}, and {} passed",
                 executor.suite().runner,
                 count(all.clone().count(), "test"),
                 passes(baseline)
             );
+            let rest = left_out.first().map(|it| {
+                format!(". {} cannot run sealed and met no mutant, such as `{it}`", left_out.len())
+            });
+            let text = text + &rest.unwrap_or_default();
             Fact {
                 basis: Basis::Proved,
                 ..Fact::inferred("Run", text, all.take(1).map(|it| it.path.clone())).headline()
@@ -166,8 +174,8 @@ impl<'p> Prover<'p> {
                 obstacle.clone_from(&suite.obstacle);
                 continue;
             }
-            for mut tests in suite.part(visits).into_iter().chain([Selection::All]) {
-                let is_part = tests != Selection::All;
+            for mut tests in suite.part(visits).into_iter().chain([suite.whole.clone()]) {
+                let is_part = tests != suite.whole;
                 let mut run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
                 let crashed = run.iter().flat_map(Run::failures).find(|it| only_crashes(it, draft));
                 let crashed = crashed.filter(|_| site.form == Form::Declared).map(|it| it.id.clone());
@@ -197,6 +205,13 @@ impl<'p> Prover<'p> {
                     Err(_) if is_part => {}
                     _ => return Ok(fate),
                 }
+            }
+            let is_traced = visits.is_exact && site.form != Form::Declared;
+            let may_notice = |id: &&TestId| !is_traced || visits.tests.iter().any(|it| it.test == id.0);
+            if let Some(test) = suite.left_out.iter().find(may_notice) {
+                obstacle = Some(
+                    Kind::RiskNotProved.because(format!("`{test}` may notice it, and cannot run sealed")),
+                );
             }
         }
         Ok(obstacle.map_or(fate, Err))
@@ -237,8 +252,13 @@ pub fn conclude(risk: &mut Risk, tests: usize) {
     let with = |outcome| risk.mutants.iter().filter(move |it| it.outcome == outcome);
     let caught = || with(Outcome::Killed).chain(with(Outcome::Timeout));
     let (places, held) = (risk.sites.len(), caught().map(|it| it.site).collect::<HashSet<_>>().len());
+    let both = with(Outcome::Survived).filter(|it| caught().any(|other| other.site == it.site)).count();
     let share = |number: usize| {
-        if places > 1 { format!(" (so in {number} of its {places} places)") } else { String::new() }
+        if places > 1 {
+            format!(" (so in {number} of the {} tried)", count(number + held - both, "place"))
+        } else {
+            String::new()
+        }
     };
     let what = |it: &Mutant| {
         if places > 1 { format!("{} at {}:{}", it.what, it.path, it.line) } else { it.what.clone() }
@@ -293,7 +313,8 @@ impl<'a> Suite<'a> {
         else {
             bail!("the time ran out before the suite had run once; raise --budget")
         };
-        let mut suite = Self { executor, inquiry, baseline, obstacle: None };
+        let mut suite =
+            Self { executor, inquiry, baseline, obstacle: None, whole: Selection::All, left_out: Vec::new() };
         suite.obstacle = suite.find_obstacle(engine)?;
         Ok(suite)
     }
@@ -312,7 +333,18 @@ impl<'a> Suite<'a> {
             bail!("--prove needs a whole run of the scratch tree's code, but {why}");
         }
         // Mutants run sealed, and a test that fails for that alone must not be credited with a kill.
-        Ok(match self.run(engine, Purpose::Rehearsal, &Code::Copy, Selection::All)? {
+        let mut rehearsal = self.run(engine, Purpose::Rehearsal, &Code::Copy, Selection::All)?;
+        if let Some(run) = rehearsal.as_ref().filter(|it| it.blocked.is_some()) {
+            let passing =
+                self.baseline.results.iter().filter(|it| it.unit == Unit::Test && it.outcome.is_pass());
+            let (sealed, others): (Vec<_>, Vec<_>) =
+                passing.map(|it| it.id.clone()).partition(|it| !run.hindered.contains(it));
+            if !others.is_empty() && others.len() * MAX_LEFT_OUT_ONE_IN <= sealed.len() + others.len() {
+                (self.whole, self.left_out) = (Selection::Only(sealed), others);
+                rehearsal = self.run(engine, Purpose::Rehearsal, &Code::Copy, self.whole.clone())?;
+            }
+        }
+        Ok(match rehearsal {
             None => Some(Kind::OutOfTime.because(OUT_OF_TIME)),
             Some(run) if self.is_whole_and_green(&run) => None,
             Some(run) => Some(Kind::ExperimentNotRun.because(run.blocked.clone().unwrap_or_else(|| {
@@ -327,7 +359,9 @@ impl<'a> Suite<'a> {
 
     /// Passes are counted, since some tests take their names from the clock.
     fn is_whole_and_green(&self, run: &Run) -> bool {
-        is_green(run) && (run.experiment.tests != Selection::All || passes(run) >= passes(&self.baseline))
+        is_green(run)
+            && (run.experiment.tests != self.whole
+                || passes(run) + self.left_out.len() >= passes(&self.baseline))
     }
 
     fn fate_in(&self, run: &Run) -> Fate {
@@ -380,7 +414,11 @@ impl<'a> Suite<'a> {
     fn part(&self, visits: &Visits) -> Option<Selection> {
         let near: HashSet<&str> =
             visits.tests.iter().map(|it| if visits.is_exact { &*it.test } else { &*it.path }).collect();
-        let all = self.baseline.results.iter().filter(|it| it.unit == Unit::Test);
+        let all = self
+            .baseline
+            .results
+            .iter()
+            .filter(|it| it.unit == Unit::Test && !self.left_out.contains(&it.id));
         let part = Vec::from_iter(
             all.filter(|it| near.contains(&*it.id.0) || near.contains(&*it.path)).map(|it| it.id.clone()),
         );

@@ -1,8 +1,10 @@
 //! Which tests get to each site: by the calls in the code, until a run shows better.
 
+use std::collections::HashSet;
+
 use redress_core::experiment::{Lines, Run};
-use redress_core::paths;
 use redress_core::text::count;
+use redress_core::{paths, words};
 use redress_scan::audit::{Form, Level, Model, RiskSite};
 
 use super::document::{Outcome, Reach, Risk, Status};
@@ -132,25 +134,43 @@ impl Reaching {
             risk.nearest_test =
                 self.nearest(worst, model).filter(|_| risk.status < Status::Protected).cloned();
             if let Some(it) = &risk.nearest_test {
-                risk.recommended_proof +=
-                    &format!(". The nearest test is `{}` ({}:{})", it.test, it.path, it.line);
+                let place = if it.test.contains(&it.path) {
+                    String::new()
+                } else {
+                    format!(" ({}:{})", it.path, it.line)
+                };
+                risk.recommended_proof += &format!(". Start from `{}`{place}", it.test);
+                risk.recommended_proof += if visits.is_exact && !visits.tests.is_empty() {
+                    ", the nearest test that runs it"
+                } else {
+                    ""
+                };
             }
         }
     }
 
-    /// One that reaches the site, or else the closest site of its file or folder.
-    fn nearest(&self, site: usize, model: &Model) -> Option<&Reach> {
-        let own = &model.sites[site].at;
-        let near = (0..self.0.len()).filter(|it| {
-            let path = &model.sites[*it].at.path;
-            let is_beside =
-                !model.sites[*it].entries.is_empty() && paths::folder_of(path) == paths::folder_of(&own.path);
-            self.0[*it]
-                .tests
-                .first()
-                .is_some_and(|test| *path == own.path || is_beside && test.boundary != "call")
-        });
-        self.0[near.min_by_key(|it| (model.sites[*it].at.path != own.path, it.abs_diff(site)))?].tests.first()
+    /// Of those that ran the site, or that may reach its file, the one whose name has most in common with it.
+    fn nearest(&self, position: usize, model: &Model) -> Option<&Reach> {
+        let (site, own) = (&model.sites[position], &self.0[position]);
+        let about = words::split(&format!("{} {}", site.function, site.claim));
+        let about: HashSet<&str> = about.split(' ').filter(|it| it.len() > 3).collect();
+        let likeness = |test: &Reach| {
+            let name = words::split(&format!("{} {}", paths::file_name(&test.path), test.test));
+            about.iter().filter(|it| name.contains(**it)).count()
+        };
+        let is_sure = own.is_exact && !own.tests.is_empty();
+        let beside = self
+            .0
+            .iter()
+            .zip(&model.sites)
+            .filter(|(_, it)| !is_sure && own.tests.is_empty() && it.at.path == site.at.path);
+        let all = own
+            .tests
+            .iter()
+            .chain(beside.take(MAX_TESTS).flat_map(|(it, _)| it.tests.iter().take(MAX_TESTS)));
+        let is_fit =
+            |it: &&Reach| is_sure || site.is_in_handler && it.boundary == "request" || likeness(it) > 0;
+        all.filter(is_fit).min_by_key(|it| std::cmp::Reverse(likeness(it)))
     }
 
     fn tell(&self, position: usize, model: &Model) -> String {
@@ -167,17 +187,14 @@ impl Reaching {
                 let mocked =
                     first.mocked.as_ref().filter(|_| visits.tests.iter().all(|it| it.mocked.is_some()));
                 let mocked = mocked.map_or(String::new(), |it| format!(", with `{it}` mocked"));
-                format!(
-                    "going by names, a test may get to `{}`, as at {}:{}{mocked}",
-                    site.function, first.path, first.line
-                )
+                format!("going by names, tests may get to `{}`{mocked}", site.function)
             }
             (.., Some(it)) => format!(
                 "the tests found to get to `{}` mock it, as at {}",
                 site.function, model.tests[it.test].at
             ),
             _ => format!(
-                "a reading of the tests found no call or request of `{}`{}",
+                "without a run, no test could be followed to `{}`{}",
                 site.function,
                 if in_browser { " (clicks are not followed)" } else { "" }
             ),

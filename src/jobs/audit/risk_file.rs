@@ -94,17 +94,17 @@ impl RiskFile {
         self.contents.scope.as_deref()
     }
 
-    pub fn names(&self, id: &str) -> bool {
-        self.contents.risk.iter().any(|it| it.id == id)
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.contents.risk.iter().map(|it| it.id.as_str())
     }
 
-    pub fn restore(&self, ids: &mut Ids, model: &Model) {
-        for declared in &self.contents.risk {
-            let is_free = Vec::from_iter(ids.of_sites.iter().map(|id| !self.names(id)));
-            ids.restore(&declared.id, model, |position, site| {
-                let is_quoted = declared.invariant.as_ref().is_some_and(|it| it.contains(&site.code));
-                is_free[position]
-                    && (is_quoted || declared.location.as_ref().is_none_or(|it| *it == site.at.to_string()))
+    pub fn restore(&self, ids: &mut Ids<'_>, model: &Model) {
+        for Declared { id, invariant, location, .. } in &self.contents.risk {
+            ids.restore(id, model, |site| {
+                invariant.as_ref().is_some_and(|it| it.contains(&site.code))
+                    || location
+                        .as_ref()
+                        .map_or(id.starts_with(site.kind.name()), |it| *it == site.at.to_string())
             });
         }
     }
@@ -129,7 +129,7 @@ impl RiskFile {
         background: &Background,
         is_whole: bool,
     ) -> Vec<String> {
-        let mut lost = Vec::new();
+        let (mut lost, mut ranked) = (Vec::new(), HashSet::new());
         for declared in &self.contents.risk {
             let position = match risks.iter().position(|risk| risk.id == declared.id) {
                 Some(position) => position,
@@ -142,6 +142,8 @@ impl RiskFile {
                     risks.len() - 1
                 }
             };
+            ranked
+                .extend(declared.priority.filter(|it| *it != risks[position].priority).map(|_| &declared.id));
             declared.overrule(&mut risks[position]);
         }
         let warning = lost.first().map(|first| {
@@ -155,14 +157,15 @@ impl RiskFile {
             let covered = Vec::from_iter(risks.iter_mut().filter(|it| concern.covers(it, model)));
             warnings
                 .extend(covered.is_empty().then(|| format!("\"{}\" of {NAME} covers no risk", concern.name)));
-            covered.into_iter().for_each(|risk| concern.weigh(risk, is_workflow));
+            covered.into_iter().for_each(|risk| concern.weigh(risk, is_workflow, ranked.contains(&risk.id)));
         }
         if is_whole { warnings } else { Vec::new() }
     }
 
     /// Appends the grave risks that the file lacks, and says what it did.
     pub fn add(&self, risks: &[Risk], model: &Model) -> Result<String> {
-        let is_new = |risk: &&Risk| risk.priority <= Priority::P1 && !self.names(&risk.id);
+        let known: HashSet<&str> = self.ids().collect();
+        let is_new = |risk: &&Risk| risk.priority <= Priority::P1 && !known.contains(risk.id.as_str());
         let new: Vec<String> = risks.iter().filter(is_new).map(|risk| entry(risk, model)).collect();
         let old = self.path.exists().then(|| std::fs::read(&self.path)).transpose()?;
         let text = old
@@ -204,7 +207,7 @@ fn entry(risk: &Risk, model: &Model) -> String {
         [&risk.id, &risk.place(), &risk.workflow, &risk.invariant].map(|it| quoted(it));
     let (question, priority) = (question.unwrap_or_default(), risk.priority);
     format!(
-        "\n[[risk]]\nid = {id}\nfound = true\nlocation = {place}\n{mark}workflow = {workflow}\n{mark}invariant = {invariant}\n{question}priority = \"{priority:?}\"\n"
+        "\n[[risk]]\nid = {id}\nfound = true\nlocation = {place}\n{mark}workflow = {workflow}\n{mark}invariant = {invariant}\n{question}{mark}priority = \"{priority:?}\"\n"
     )
 }
 
@@ -238,14 +241,12 @@ impl Concern {
         })
     }
 
-    fn weigh(&self, risk: &mut Risk, is_workflow: bool) {
+    fn weigh(&self, risk: &mut Risk, is_workflow: bool, is_ranked_by_hand: bool) {
         let rating = if is_workflow { &mut risk.impact } else { &mut risk.likelihood };
         if !rating.reason.contains(NAME) {
             *rating = Rating { degree: Degree::High, reason: format!("{NAME} ties it to \"{}\"", self.name) };
         }
-        risk.is_critical |= is_workflow;
-        // A risk that a person has worded or ranked keeps its priority.
-        if is_workflow && risk.basis != Basis::Declared {
+        if is_workflow && !std::mem::replace(&mut risk.is_critical, true) && !is_ranked_by_hand {
             let raised = [Priority::P0, Priority::P0, Priority::P1, Priority::P2][risk.priority as usize];
             (risk.priority, risk.basis) = (raised, Basis::Declared);
         }

@@ -1,7 +1,7 @@
 //! Turns the code's sites into risks, one for each invariant, and ranks them by harm.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use redress_core::pattern;
 use redress_scan::audit::{Entry, Form, Model, RiskKind, RiskSite};
@@ -14,29 +14,21 @@ const MAX_LISTED: usize = 25;
 /// Namesakes make a helper seem to serve many.
 const MAX_GUESSED_ROUTES: usize = 4;
 
-/// A site stands by itself if `is_named` says that someone has asked for it by its id.
-pub fn of(
-    model: &Model,
-    background: &Background,
-    ids: &mut Ids,
-    is_named: impl Fn(&str) -> bool,
-) -> Vec<Risk> {
-    let (mut families, mut positions) = (Vec::<Vec<usize>>::new(), HashMap::new());
-    for (position, site) in model.sites.iter().enumerate() {
+/// A site stands by itself if someone has asked for it by its id.
+pub fn of(model: &Model, background: &Background, ids: &Ids<'_>) -> Vec<Risk> {
+    let mut families = BTreeMap::<String, Vec<usize>>::new();
+    for (position, (site, id)) in model.sites.iter().zip(&ids.of_sites).enumerate() {
         let likeness = match site.form {
-            _ if is_named(&ids.of_sites[position]) => position.to_string(),
-            Form::Effect => format!("{:?} {} {}", site.kind, site.at.path, site.function),
-            _ if site.kind == RiskKind::Input => position.to_string(),
+            _ if ids.named.contains(id.as_str()) || site.kind == RiskKind::Input => id.clone(),
+            Form::Effect => format!("{:?} {} {}", site.kind, site.at.path, site.label),
             _ => site.rule.clone(),
         };
-        let family = *positions.entry(likeness).or_insert(families.len());
-        families.resize(families.len().max(family + 1), Vec::new());
-        families[family].push(position);
+        families.entry(likeness).or_default().push(position);
     }
-    families
-        .into_iter()
-        .map(|sites| describe(ids.of_family(&sites, model), sites, model, background))
-        .collect()
+    let risk = |(likeness, sites): (String, Vec<usize>)| {
+        describe(ids.of_family(&sites, &likeness, model), sites, model, background)
+    };
+    families.into_iter().map(risk).collect()
 }
 
 /// A handler's routes, or else the function. Which routes call that is only a guess.
@@ -57,11 +49,13 @@ pub fn describe(id: String, mut sites: Vec<usize>, model: &Model, background: &B
         (priority(&model.sites[*it], model), Reverse(impact(&model.sites[*it], model).degree))
     });
     let (site, all) = (&model.sites[sites[0]], || sites.iter().map(|it| &model.sites[*it]));
-    let lead = if sites.len() > 1 {
-        format!("{} places share one rule. At {}, ", sites.len(), site.at)
+    let alike = if site.form == Form::Effect {
+        "such statements are in one function"
     } else {
-        String::new()
+        "places have one check, a copy of it or a guard that applies it"
     };
+    let lead =
+        if sites.len() > 1 { format!("{} {alike}. At {}, ", sites.len(), site.at) } else { String::new() };
     let beside = model.in_function_of(site).filter(|it| it.kind.is_security() && it.at != site.at);
     Risk {
         id,
@@ -83,14 +77,14 @@ pub fn describe(id: String, mut sites: Vec<usize>, model: &Model, background: &B
 pub fn aim(risk: &mut Risk, site: &RiskSite, model: &Model) {
     let (code, name) = (&site.code, &site.function);
     let refusal = if site.refusal.is_empty() {
-        "how it is turned away".to_owned()
+        "what must happen instead".to_owned()
     } else {
         format!("the refusal (`{}`)", site.refusal)
     };
     let (lapse, demand) = match site.form {
         Form::Check { refuses_when } => (
             format!("goes on even when `{code}` is {refuses_when}"),
-            format!("so that `{code}` is {refuses_when}, and assert {refusal}"),
+            format!("so that it comes to `{code}` and finds it {refuses_when}, and assert {refusal}"),
         ),
         Form::Predicate => (
             format!("says yes even when `{code}` is false"),
@@ -148,7 +142,9 @@ fn impact(site: &RiskSite, model: &Model) -> Rating {
     let (degree, reason) = match (change, route) {
         _ if site.form == Form::Effect => (Degree::Medium, String::new()),
         _ if site.kind > RiskKind::Duplicate => (Degree::Low, String::new()),
-        (Some(it), _) => (Degree::High, format!(", in `{}` before `{}` ({})", it.function, it.code, it.at)),
+        (Some(it), _) => {
+            (Degree::High, format!(", in `{}`, which has `{}` ({})", it.function, it.code, it.at))
+        }
         (_, Some(route)) => (Degree::High, format!(", of `{}`", route.name)),
         _ if site.kind <= RiskKind::Money || is_shared || is_on_every_request(site, model) => {
             (Degree::High, String::new())
@@ -170,7 +166,8 @@ fn priority(site: &RiskSite, model: &Model) -> Priority {
         || site.kind == RiskKind::Duplicate
             && (money.is_match(&site.function) || money.is_match(&site.claim));
     // In an application, what no route is known to reach blocks no release.
-    let is_inward = site.entries.is_empty() && !model.entries.is_empty() && site.form != Form::Declared;
+    let is_inward =
+        site.entries.is_empty() && model.entries.iter().any(|it| !it.is_hook) && site.form != Form::Declared;
     match site.kind {
         _ if is_grave && site.is_certain && !is_inward => Priority::P0,
         kind if kind <= RiskKind::Limit => Priority::P1,

@@ -16,7 +16,7 @@ const ASSESSMENT: [&str; 5] = ["Run", "Tests", "Runners", "Skips", "Regression t
 
 pub fn render(document: &Document) -> String {
     let risks = &document.risks;
-    let open: Vec<&Risk> = risks.iter().filter(|it| it.is_open()).collect();
+    let open: Vec<&Risk> = risks.iter().filter(|it| it.is_open() && it.level != "manual").collect();
     let grave: Vec<&Risk> = risks.iter().filter(|it| it.priority <= Priority::P1).collect();
     let run =
         document.proof.as_ref().map_or("Nothing was run, so nothing here is proved.".to_owned(), |it| {
@@ -200,7 +200,9 @@ fn residue(document: &Document) -> String {
         })
     };
     let groups = [
-        group("with an open gap at P2 or P3", &|it| it.is_open() && it.priority > Priority::P1),
+        group("at P2 or P3 with a surviving mutant, or with no test that could be followed there", &|it| {
+            it.is_open() && it.priority > Priority::P1
+        }),
         group("that a test may reach, with no proof", &|it| it.status == Status::Reached),
         group("reached only with a mock in the way", &|it| {
             !it.tests.is_empty() && it.tests.iter().all(|test| test.mocked.is_some())

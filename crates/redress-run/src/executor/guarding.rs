@@ -255,6 +255,7 @@ impl Executor<'_> {
                 let may_rely = result.outcome.is_failure() && (!is_first || files.contains(&result.path));
                 doubted.extend((may_rely || unowned.is_some()).then(|| result.id.clone()));
             }
+            run.hindered = run.failures().map(|it| &it.id).chain(senders).cloned().collect();
             void(run, &why, |test| doubted.contains(test));
         }
         let barred =

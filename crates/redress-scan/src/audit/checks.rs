@@ -57,7 +57,7 @@ fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusa
         r"|(?i:error)\w*\(.*\b4\d\d\b|^return (new )?[\w.]*(Error|_error|Forbidden|Unauthorized)\w*\("
     ));
     let recorded = pattern!(concat!(
-        r#"(?is)^[\w.\['"]*(err|wrong|invalid|denied)[\w\]'"]* = (['"`{\[]|f['"]|true|[\w.]+\()"#,
+        r#"(?is)^[\w.\['"]*(err|wrong|invalid|denied)[\w\]'"]* = (['"`{\[]|f['"]|true|(_|t|gettext\w*|new \w+|\w*error)\()"#,
         r#"|err\w*(\[.*\])?\.(append|push|add)\(|(add_?|set|messages\.)(error|warning)\(|\(null, false"#,
         r#"|^(return|res)\b.*[{,(]\s*['"]?(error['"]?\s*[:=]|(success|ok)['"]?: false)"#,
         r"|\bflash\w*\(.*\b(error|danger|invalid|incorrect|wrong|not|cannot|denied|must|already|expired|fail\w*)\b"
@@ -253,9 +253,10 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
         (Some(kind), _) => {
             (kind, how != Refusal::Quiet || origin.is_some() || code.contains(['(', '<', '>']))
         }
-        (None, Some(kind)) => (kind, denies),
+        (None, Some(kind)) => (kind, denies || verifies(code)),
         (None, None) => match setting(ast, at).filter(|_| how != Refusal::Redirect || is_against_strangers) {
             Some(kind) => (kind, false),
+            None if pattern!(r"^(raise|(raise|throw) e(rr|rror|xc)?)$").is_match(said) => return None,
             None => (RiskKind::Input, (how == Refusal::Plain).then_some(true)?),
         },
     };
@@ -291,7 +292,7 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
     Some(Found { is_certain, form: Form::Check { refuses_when }, refusal: brief(said), mutants, ..found })
 }
 
-/// A condition that binds a name is still worked out, or every test would fail for want of that name.
+/// A condition that calls or binds something is still worked out. A test that only missed that would pass for one of the refusal.
 fn without(
     ast: &SyntaxIndex<'_>,
     condition: &Expr<'_>,
@@ -299,11 +300,9 @@ fn without(
     what: impl Into<String>,
 ) -> Mutant {
     let (code, value) = (ast.source(condition), constant(ast, !refuses_when));
-    let new = match (ast.is_python(), pattern!(r"\w :?= ").is_match(code)) {
-        (_, false) => value.to_owned(),
-        (true, _) => format!("(({code}), {value})[1]"),
-        (false, _) => format!("(({code}), {value})"),
-    };
+    let operator = [["||", "&&"], ["or", "and"]][usize::from(ast.is_python())][usize::from(refuses_when)];
+    let has_effects = pattern!(r"\w( :?= |\()").is_match(code);
+    let new = if has_effects { format!("(({code}) {operator} {value})") } else { value.to_owned() };
     Mutant::new(ast, ast.range(condition), &new, what)
 }
 
@@ -354,14 +353,15 @@ fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
         matches!(value.node, Node::Call(..) | Node::Await(_)) && secret_comparison.is_match(value.name());
     let predicate_name = pattern!(r"^_?(is|has|can|may|verify|check|validate)[A-Z_]");
     let is_decision = matches!(value.node, Node::Equal(_) | Node::And(_) | Node::Or(_))
-        && predicate_name.is_match(function.name);
+        && predicate_name.is_match(function.name)
+        || pattern!(r"^has_(object_)?permission$").is_match(function.name)
+            && !matches!(value.node, Node::Bool(_) | Node::Nothing);
     let kind = if compares_secrets {
         RiskKind::of(function.name).or(Some(RiskKind::Signature))
     } else {
         RiskKind::of(code).filter(|_| is_decision).or(RiskKind::of(function.name).filter(|_| is_decision))
     }?;
-    let mutant =
-        Mutant::new(ast, ast.range(value), constant(ast, true), "it was made to say yes to everything");
+    let mutant = without(ast, value, false, "it was made to say yes to everything");
     let claim = format!("says yes only if `{}`", brief(code));
     (kind.is_security() && kind != RiskKind::Expiry).then(|| Found {
         is_certain: compares_secrets || kind == RiskKind::Tenant,

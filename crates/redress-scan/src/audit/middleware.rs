@@ -32,6 +32,7 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     }
     .or_else(|| declaration(ast, at, inside))
     .or_else(|| filter(ast, at))
+    .or_else(|| token_check(ast, at))
     .or_else(|| throwing_call(ast, at, inside))
 }
 
@@ -143,16 +144,35 @@ fn throwing_call(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Fo
     })
 }
 
+/// PyJWT's and python-jose's verification, which throws.
+fn token_check(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let Node::Call(callee, [_, .., last]) = ast[at].node else { return None };
+    (ast.is_python() && ast.source(callee) == "jwt.decode" && !ast.code(at).contains("options"))
+        .then_some(())?;
+    // The claims stay checked, or a test of expiry would pass for one of the signature.
+    let claims =
+        ["exp", "nbf", "iat", "aud", "iss", "sub"].map(|it| format!("\"verify_{it}\": True, ")).concat();
+    let (end, options) = (ast.range(last).end, format!(", options={{{claims}\"verify_signature\": False}}"));
+    let mutant = Mutant::new(ast, end..end, &options, "the token's signature was left unchecked");
+    let claim = format!("verifies a token with `{}`", brief(ast.code(at)));
+    Some(Found {
+        is_certain: true,
+        form: Form::Call,
+        ..Found::new(ast, at, RiskKind::Signature, claim, Some(mutant))
+    })
+}
+
 /// A query, or a search of a list, that keeps to one owner's records.
 fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let (expr, call) = (&ast[at], ast.outward(at).skip(1).take(6).find(|it| ast.is_call(*it))?);
     let query = ast[call].name();
     let is_query = pattern!(
-        r"^(filter(_by)?|where|find\w*|get|get_object_or_404|get_list_or_404|(update|delete)(Many|One)?)$"
+        r"^(filter(_by)?|exclude|Q|where|find\w*|get|get_object_or_404|get_list_or_404|(update|delete)(Many|One)?)$"
     )
     .is_match(query);
     let code = (is_query && ast.function_around(at).is_some()).then(|| ast.source(expr))?;
     let tenant_key = pattern!(r"^(tenant|org(ani[sz]ation)?|workspace)_?[iI]d$");
+    let is_about_privacy = |name: &str| pattern!(r"^(is_?)?(?i:private|public)$").is_match(name);
     let (bytes, text) = match expr.node {
         Node::Equal(_)
             if compares_owners(code) && !matches!(ast[ast.parent(at)?].node, Node::Not(_) | Node::If(_)) =>
@@ -169,7 +189,9 @@ fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
                 holder == "where" || query.starts_with("find") && ast.outward(at).nth(2) == Some(call)
             };
             let asker = ast.source(value);
-            let is_scoped = compares_owners(&format!("{name} == {asker}")) || tenant_key.is_match(name);
+            let is_scoped = compares_owners(&format!("{name} == {asker}"))
+                || tenant_key.is_match(name)
+                || is_about_privacy(name);
             (is_condition && is_scoped && !matches!(name, "id" | "pk")).then_some(())?;
             (ast.range(expr), if ast.is_python() { "**{}" } else { "...{}" })
         }

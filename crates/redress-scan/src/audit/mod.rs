@@ -278,7 +278,7 @@ fn find(graph: &Graph<'_>) -> Vec<(usize, Found)> {
             near.filter_map(|it| guards.get(&it))
                 .flatten()
                 .copied()
-                .min_by_key(|it| (!it.keeps_strangers_out(), it.kind)),
+                .min_by_key(|it| (!it.keeps_strangers_out(), it.kind, std::cmp::Reverse(it.at))),
         )
     };
     let other = |(file, ast, at)| {

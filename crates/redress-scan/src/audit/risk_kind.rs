@@ -45,7 +45,9 @@ pub fn compares_owners(code: &str) -> bool {
         !pattern!(r"^[A-Z]\w*\.(id|pk)$").is_match(&found[1])
             && is_value(&found[1])
             && is_value(&found[2])
-            && (owner.is_match(&left) && is_asker(&right) || owner.is_match(&right) && is_asker(&left))
+            && (pattern!(r"\b(request|req|current|g) user$").is_match(&left) && !right.is_empty()
+                || owner.is_match(&left) && is_asker(&right)
+                || owner.is_match(&right) && is_asker(&left))
     })
 }
 
@@ -102,7 +104,7 @@ impl RiskKind {
                 Self::Authentication,
                 pattern!(concat!(
                     r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login",
-                    r"|sign(ed)? in|api key|bearer|jwt|tokens?|is active|is anonymous|t?otp|2fa|mfa|issuer",
+                    r"|sign(ed)? in|api key|bearer|jwt|token|is active|is anonymous|t?otp|2fa|mfa|issuer",
                     r"|audience|secret)\b"
                 )),
             ),

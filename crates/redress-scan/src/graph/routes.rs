@@ -157,10 +157,7 @@ impl<'a> Reader<'_, 'a> {
         if function.decorators.iter().any(|it| hook.is_match(it.name()))
             || title.ends_with("Middleware.__call__")
         {
-            return Some(Entry {
-                is_hook: true,
-                ..self.without_path(at, format!("the request hook {title}"), own)
-            });
+            return Some(Entry { is_hook: true, ..self.without_path(at, format!("the hook {title}"), own) });
         }
         let is_route = |it: &&Expr<'_>| {
             matches!(it.node, Node::Call(..))

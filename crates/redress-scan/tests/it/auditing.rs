@@ -117,7 +117,12 @@ fn a_guard_is_known_by_what_it_does() {
     let found = |path: &str, code: &str| {
         let sites = read(&[(path, code)]).sites;
         let describe = |it: &audit::RiskSite| {
-            format!("{}{} {}", it.kind.name(), if it.is_certain { "" } else { "?" }, it.mutants[0].text)
+            format!(
+                "{}{} {}",
+                it.kind.name(),
+                if it.is_certain { "" } else { "?" },
+                it.mutants[0].text.rsplit(' ').next().unwrap().trim_end_matches(')')
+            )
         };
         Vec::from_iter(sites.iter().map(describe)).join(", ").trim().to_owned()
     };
@@ -138,15 +143,16 @@ fn a_guard_is_known_by_what_it_does() {
         ("if 'name' not in a or 'password' not in a:\n        abort(400)", "input False"),
         ("if len(password) < 8:\n        abort(400)", "input False"),
         ("if current_user.is_authenticated:\n        return redirect('/')", ""),
+        ("return jwt.decode(a, key)", "signature False}"),
+        ("if a:\n        errors = store.remove(a)", ""),
+        ("return pins.exclude(private=True)", "ownership? **{}"),
+        ("if request.user == a:\n        return a.key\n    return None", "ownership? True"),
         ("return query.where(User.id == user.id)", ""),
     ] {
         assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
     }
     let bland = "function gate(req, res, next) {\n  if (!req.headers.token) return res.sendStatus(401);\n  next();\n}\napp.post('/a', gate, () => {});";
-    assert_eq!(
-        found("a.js", bland),
-        "authentication false, authentication (_request, _response, next) => next()"
-    );
+    assert_eq!(found("a.js", bland), "authentication false, authentication next(");
     let named = "def login_required(view):\n    return view\n@login_required\ndef a(): pass";
     assert_eq!(found("a.py", named), "authentication?");
 }
@@ -155,7 +161,10 @@ fn a_guard_is_known_by_what_it_does() {
 fn a_library_is_reached_by_calls_and_fixtures() {
     let signer = "class Signer:\n    def unsign(self, value):\n        if self.verify_signature(value):\n            return value\n        raise Bad()";
     let tests = "from signer import Signer\n@pytest.fixture\ndef plain():\n    return Signer().unsign('a')\ndef test_a(plain): pass\ndef test_b():\n    Signer()";
-    expect(&[("signer.py", signer), ("test_a.py", tests)], "signature | - | 1 | if True:");
+    expect(
+        &[("signer.py", signer), ("test_a.py", tests)],
+        "signature | - | 1 | if ((self.verify_signature(value)) or True):",
+    );
 }
 
 #[test]
@@ -348,6 +357,6 @@ fn each_clause_that_decides_has_a_mutant_and_none_unbinds_a_name() {
     assert_eq!(broken("user is None or user['id'] != doc['by']")[1..], ["False for user['id'] != doc['by']"]);
     assert_eq!(broken("not (user and user['is_admin'])")[1..], ["True for user['is_admin']"]);
     assert!(
-        broken("(owner := doc.owner) != user")[0].starts_with("(((owner := doc.owner) != user), False)[1]")
+        broken("(owner := doc.owner) != user")[0].starts_with("(((owner := doc.owner) != user) and False)")
     );
 }
