@@ -31,6 +31,7 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
                 .filter(|it| it.kind.is_security() && !asks_for_a_session(&it.code))
         }
         Node::Return(value) => predicate(ast, at, value),
+        Node::Bind(_, [_, value]) if compares_secrets(value) => predicate(ast, at, value),
         _ => None,
     }
 }
@@ -343,14 +344,17 @@ fn boundary(ast: &SyntaxIndex<'_>, condition: &Expr<'_>) -> Option<Mutant> {
     Some(Mutant::new(ast, start..start + old.len(), &new, format!("`{old}` became `{new}`")))
 }
 
+fn compares_secrets(value: &Expr<'_>) -> bool {
+    let comparison = pattern!(
+        r"^(compare_digest|timingSafeEqual|constant_time_compare|check_password(_hash)?|checkpw|compareSync|safe_str_cmp)$"
+    );
+    matches!(value.node, Node::Call(..) | Node::Await(_)) && comparison.is_match(value.name())
+}
+
 /// The answer of a function such as `has_permission` or `verifySignature`.
 fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
     let (code, (_, function)) = (ast.source(value), ast.function_around(at)?);
-    let secret_comparison = pattern!(
-        r"^(compare_digest|timingSafeEqual|constant_time_compare|check_password(_hash)?|checkpw|compareSync|safe_str_cmp)$"
-    );
-    let compares_secrets =
-        matches!(value.node, Node::Call(..) | Node::Await(_)) && secret_comparison.is_match(value.name());
+    let compares_secrets = compares_secrets(value);
     let predicate_name = pattern!(r"^_?(is|has|can|may|verify|check|validate)[A-Z_]");
     let is_decision = matches!(value.node, Node::Equal(_) | Node::And(_) | Node::Or(_))
         && predicate_name.is_match(function.name)

@@ -324,9 +324,10 @@ impl Reaches<'_, '_> {
         let serves = |entry: &usize| model.entries[*entry].handlers.iter().any(|it| callers.contains(it));
         let mut entries: Vec<usize> = (0..model.entries.len()).filter(serves).collect();
         // A handler that other code seems to call is still, above all, its own route's.
-        if entries.iter().any(|it| model.entries[*it].handlers.last() == Some(&node)) {
-            entries.retain(|it| model.entries[*it].handlers.contains(&node));
-        }
+        let is_own =
+            |it: &usize| graph.outward(node).any(|own| model.entries[*it].handlers.last() == Some(&own));
+        let is_in_handler = entries.iter().any(is_own);
+        entries.retain(|it| !is_in_handler || is_own(it));
         let framework_name = pattern!(r"^(GET|POST|PUT|PATCH|DELETE|default|handler)$");
         let own = graph.title(node).filter(|name| !framework_name.is_match(name));
         let name = |of: fn(&Entry) -> &String| {
@@ -380,9 +381,7 @@ impl Reaches<'_, '_> {
             form: found.form,
             claim: found.claim,
             rule: found.rule,
-            is_in_handler: entries.iter().any(|it| {
-                model.entries[*it].handlers.last().is_some_and(|it| graph.outward(node).any(|own| own == *it))
-            }),
+            is_in_handler,
             refusal: found.refusal,
             telling_line,
             label,

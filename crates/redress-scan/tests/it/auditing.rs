@@ -147,6 +147,7 @@ fn a_guard_is_known_by_what_it_does() {
         ("if a:\n        errors = store.remove(a)", ""),
         ("return pins.exclude(private=True)", "ownership? **{}"),
         ("if request.user == a:\n        return a.key\n    return None", "ownership? True"),
+        ("a.is_in = hmac.compare_digest(a, b)", "signature True"),
         ("return query.where(User.id == user.id)", ""),
     ] {
         assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
