@@ -286,6 +286,20 @@ impl Risk {
         Some(Kind::RiskNotProved.because(format!("`{}` was not proved, as {why}", self.id)))
     }
 
+    pub fn survivor(&self) -> Option<&Mutant> {
+        self.mutants.iter().find(|it| it.outcome == Outcome::Survived)
+    }
+
+    /// Those of which something is known, with their names.
+    pub fn ratings(&self) -> impl Iterator<Item = (&'static str, &Rating)> {
+        let all = [
+            ("Impact", &self.impact),
+            ("Likelihood", &self.likelihood),
+            ("Detectability", &self.detectability),
+        ];
+        all.into_iter().filter(|(_, it)| !it.reason.is_empty())
+    }
+
     pub fn is_open(&self) -> bool {
         self.status <= Status::Unreached
     }

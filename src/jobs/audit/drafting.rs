@@ -104,7 +104,7 @@ impl<'d> TestDrafter<'d> {
     }
 
     fn brief(&self, risk: &Risk, prover: &Prover<'_>) -> Option<Brief<'d>> {
-        let reported = risk.mutants.iter().find(|it| it.outcome == Outcome::Survived)?;
+        let reported = risk.survivor()?;
         let site = &self.model.sites[reported.site];
         let survivor = site.mutants.iter().find(|it| it.what == reported.what)?;
         let files = prover
@@ -135,8 +135,7 @@ impl<'d> TestDrafter<'d> {
             (read(&brief.site.at.path), read(&brief.example), &brief.site.function_lines);
         let function: Vec<&str> =
             source.lines().take(*lines.end()).skip(lines.start().saturating_sub(1)).collect();
-        let mutant =
-            risk.mutants.iter().find(|it| it.outcome == Outcome::Survived).map_or("", |it| &it.patch);
+        let mutant = risk.survivor().map_or("", |it| &it.patch);
         let data = [
             ("invariant", risk.invariant.as_str()),
             ("suggestion", &risk.recommended_proof),

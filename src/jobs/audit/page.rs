@@ -81,8 +81,7 @@ fn risk(it: &Risk) -> Entry {
         Outcome::Killed | Outcome::Timeout => Block::change("Was caught", &it.patch),
         Outcome::NotRun => Block::text("Not tried", &sentence(it.note.as_ref()?)),
     };
-    let ratings =
-        [("Impact", &it.impact), ("Likelihood", &it.likelihood), ("Detectability", &it.detectability)];
+
     let blocks =
         [Block::text("Protection", &format!("{} ({})", sentence(&it.protection), it.evidence().name()))]
             .into_iter()
@@ -105,10 +104,7 @@ fn risk(it: &Risk) -> Entry {
                 ),
                 Block::list(
                     "Rating",
-                    ratings
-                        .iter()
-                        .filter(|(_, it)| !it.reason.is_empty())
-                        .map(|(name, it)| format!("{name} is {}: {}", it.degree.name(), it.reason)),
+                    it.ratings().map(|(name, it)| format!("{name} is {}: {}", it.degree.name(), it.reason)),
                 ),
                 Block::output("Prove it", &format!("redress audit --prove --risk {}", it.id)),
             ]);

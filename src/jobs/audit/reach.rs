@@ -7,7 +7,7 @@ use redress_core::text::count;
 use redress_core::{paths, words};
 use redress_scan::audit::{Form, Level, Model, RiskSite};
 
-use super::document::{Outcome, Reach, Risk, Status};
+use super::document::{Reach, Risk, Status};
 use super::risks;
 
 const MAX_TESTS: usize = 20;
@@ -99,7 +99,7 @@ impl Reaching {
     /// Puts each risk's worst site first, and says what is known of it.
     pub fn settle(&self, risks: &mut [Risk], model: &Model) {
         for risk in risks.iter_mut().filter(|it| !it.sites.is_empty()) {
-            let survivor = risk.mutants.iter().find(|it| it.outcome == Outcome::Survived).map(|it| it.site);
+            let survivor = risk.survivor().map(|it| it.site);
             let unreached =
                 Vec::from_iter(risk.sites.iter().copied().filter(|it| !self.is_reached(*it, model)));
             let worst = survivor.or(unreached.first().copied()).unwrap_or(risk.sites[0]);
@@ -163,7 +163,7 @@ impl Reaching {
             .0
             .iter()
             .zip(&model.sites)
-            .filter(|(_, it)| !is_sure && own.tests.is_empty() && it.at.path == site.at.path);
+            .filter(|(_, it)| own.tests.is_empty() && it.at.path == site.at.path);
         let all = own
             .tests
             .iter()

@@ -2,7 +2,7 @@
 
 use redress_core::text::count;
 
-use super::document::{Document, Fact, Outcome, Priority, Risk, Status};
+use super::document::{Document, Fact, Priority, Risk, Status};
 use super::risk_file;
 use crate::output::markup::{self, block, code, prose};
 use crate::output::sentence;
@@ -125,11 +125,9 @@ fn table(heads: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
 
 fn model(risks: Vec<&Risk>) -> String {
     let row = |it: &Risk| {
-        let ratings =
-            [("Impact", &it.impact), ("Likelihood", &it.likelihood), ("Detectability", &it.detectability)];
-        let known = ratings.iter().filter(|(_, it)| !it.reason.is_empty());
-        let known =
-            Vec::from_iter(known.map(|(name, it)| format!("{name} {}: {}", it.degree.name(), it.reason)));
+        let known = Vec::from_iter(
+            it.ratings().map(|(name, it)| format!("{name} {}: {}", it.degree.name(), it.reason)),
+        );
         let name = format!("`{}` ({}: `{}`)", it.id, it.basis.name(), it.place());
         vec![format!("{:?}", it.priority), name, it.workflow.clone(), known.join(". ")]
     };
@@ -166,16 +164,22 @@ fn matrix(risks: &[Risk]) -> String {
     };
     let mut risks: Vec<&Risk> = risks.iter().filter(|it| it.status != Status::NotWorthTesting).collect();
     risks.sort_by_key(|it| (it.priority > Priority::P1, !it.is_open()));
-    let heads = "Risk|Invariant|Existing protection|Gap|Recommended proof|Level|Priority|CI stage";
-    table(&Vec::from_iter(heads.split('|')), risks.into_iter().map(row))
+    let heads = [
+        "Risk",
+        "Invariant",
+        "Existing protection",
+        "Gap",
+        "Recommended proof",
+        "Level",
+        "Priority",
+        "CI stage",
+    ];
+    table(&heads, risks.into_iter().map(row))
 }
 
 fn backlog_item((risk, number): (&&Risk, usize)) -> String {
-    let survivor = risk
-        .mutants
-        .iter()
-        .find(|it| it.outcome == Outcome::Survived)
-        .map(|it| format!(" It must fail with this change:\n\n{}", block(&it.patch)));
+    let survivor =
+        risk.survivor().map(|it| format!(" It must fail with this change:\n\n{}", block(&it.patch)));
     format!(
         "### {number}. {:?}: {}\n\n{} Level: {}. It is done when {} reports it protected.{}",
         risk.priority,

@@ -130,16 +130,14 @@ fn refusing_side<'a>(
         && (verifies(meaning) || kind == Some(RiskKind::Tenant) || asks_for_a_session(code));
     // What follows a branch that returns is its other side.
     let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_)) || it.name() == "next");
-    let next =
-        || std::iter::successors(Some(at), |it| Some(ast.inside(*it).end).filter(|it| *it < ast.all().end));
-    let after: Vec<_> = next()
-        .skip(1)
-        .take(4)
-        .take_while(|it| ast.parent(*it) == ast.parent(at))
-        .map(|it| &ast[it])
-        .collect();
-    let is_alone = statements(otherwise).is_empty();
-    let other = if is_alone && returns && admits { after } else { statements(otherwise) };
+    let mut other = statements(otherwise);
+    if other.is_empty() && returns && admits {
+        let next =
+            std::iter::successors(Some(at), |it| Some(ast.inside(*it).end).filter(|it| *it < ast.all().end));
+        other.extend(
+            next.skip(1).take(4).take_while(|it| ast.parent(*it) == ast.parent(at)).map(|it| &ast[it]),
+        );
+    }
     let is_a_secret = kind.is_some_and(RiskKind::is_security)
         && meaning.contains('(')
         && verifies(meaning)

@@ -252,8 +252,9 @@ impl<'a> Graph<'a> {
         let needs_no_import = |path: &str| roles::is_conftest(path) || path.ends_with(".rb");
         let fits =
             |it: &Vertex<'_>| if is_member { is_method(it) || !ast.is_python() } else { !is_method(it) };
-        let is_hidden =
-            !is_member && self.outward(here).last().is_some_and(|top| self.variables.contains(&(top, name)));
+        let is_hidden = || {
+            !is_member && self.outward(here).last().is_some_and(|top| self.variables.contains(&(top, name)))
+        };
         let is_rare = all.len() <= MAX_NAMESAKES;
         let likeliest_first: [&dyn Fn(&Vertex<'_>) -> bool; 7] = [
             &|it| !is_member && it.outer == Some(here),
@@ -261,7 +262,7 @@ impl<'a> Graph<'a> {
             &|it| is_member && is_command(it),
             // A fixture hands a test its page object, with no import.
             &|it| (is_imported(it) || is_in_tests(it) && is_method(it)) && names_its_file(it),
-            &|it| (is_imported(it) && !is_hidden || it.file == file) && !is_common && fits(it),
+            &|it| (is_imported(it) && !is_hidden() || it.file == file) && !is_common && fits(it),
             &|it| !is_member && is_in_tests(it) && needs_no_import(self.asts[it.file].path),
             &|it| is_member && !is_common && is_method(it) && (is_rare || is_own && is_in_tests(it)),
         ];

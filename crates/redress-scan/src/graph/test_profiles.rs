@@ -55,17 +55,10 @@ pub fn find(graph: &mut Graph<'_>, entries: &[Entry]) -> Vec<TestProfile> {
             mocks.entry(owner).or_default().extend(mock(ast, at));
             let asked = url(ast, at).map(|url| best_fits(entries, &url, &verbs_for(ast, at)));
             let asked = asked.or_else(|| by_endpoint(ast, at, entries)).unwrap_or_default();
-            asked
-                .iter()
-                .map(|it| &entries[*it])
-                .chain(
-                    entries
-                        .iter()
-                        .take(if asked.is_empty() { 0 } else { usize::MAX })
-                        .filter(|it| it.is_hook),
-                )
-                .flat_map(|it| &it.handlers)
-                .for_each(|handler| graph.connect_by_request(owner, *handler));
+            if !asked.is_empty() {
+                let met = asked.iter().map(|it| &entries[*it]).chain(entries.iter().filter(|it| it.is_hook));
+                met.flat_map(|it| &it.handlers).for_each(|handler| graph.connect_by_request(owner, *handler));
+            }
             requests.entry(owner).or_default().extend(asked);
         }
         let hooks: Vec<Id> =
