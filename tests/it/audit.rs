@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::project::{Project, stderr, stdout};
 
 const RISKS: &str = "redress-risks.toml";
-const BLOG: &str = r#"import shutil
+const BLOG: &str = r#"import os
 
 def delete_post(user, post):
     if post["owner"] != user["id"] and not user["is_admin"]:
@@ -23,7 +23,7 @@ def retry(user):
 def purge(user):
     if user["role"] != "admin":
         raise PermissionError("Admins only")
-    shutil.rmtree("posts")
+    os.system("pkill blog")
 "#;
 const TESTS: &str = r#"import pytest
 from blog import delete_post, publish, retry
@@ -340,4 +340,59 @@ fn a_test_that_cannot_run_sealed_holds_up_only_the_lines_that_it_runs() {
         risk(&document, "permission-publish")["mutants"][0]["note"],
         "`test_blog.py::test_note` may notice it, and cannot run sealed"
     );
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn lines_that_no_test_runs_share_one_run_and_a_test_that_the_trace_missed_still_counts() {
+    let guard =
+        |n| format!("def view_{n}(user):\n    if user != 'a':\n        raise PermissionError('Not {n}')\n\n");
+    let project = Project::python(&[
+        ("views.py", &String::from_iter((0..8).map(guard))),
+        ("test_views.py", "import views\n\ndef test_loads():\n    assert views.__name__\n"),
+    ]);
+    let audit = || {
+        let document = project.json(0, &["audit", "--prove", "--format=json"]);
+        let risks = document["risks"].as_array().unwrap().iter();
+        let closed = Vec::from_iter(
+            risks
+                .filter(|it| it["status"] != "unprotected")
+                .map(|it| format!("{} {}", it["id"], it["status"])),
+        );
+        (closed.join(", "), document["proof"]["runs"].as_u64().unwrap())
+    };
+    assert_eq!(audit(), (String::new(), 4));
+    project.append("test_views.py", "\ndef test_in_a_child():\n    import subprocess, sys\n    assert subprocess.call([sys.executable, '-c', 'import views; views.view_5(1)'])\n");
+    assert_eq!(audit().0, r#""permission-view-5" "protected""#);
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_mutant_may_write_its_own_entries_in_tmp_and_no_others() {
+    let code = "import os\n\ndef drop(user, path):\n    if user != 'admin':\n        raise PermissionError('Admins only')\n    os.remove(path)\n";
+    let project = Project::python(&[("store.py", code)]);
+    let theirs = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+    let own = format!("{}-own", theirs.path().display());
+    let tests = format!(
+        "import pytest, store\n\ndef test_admin():\n    open({own:?}, 'w').close()\n    assert not store.drop('admin', {own:?})\n\n\
+        def test_stranger():\n    open({own:?}, 'w').close()\n    pytest.raises(PermissionError, store.drop, 'a', TARGET)\n    store.drop('admin', {own:?})\n"
+    );
+    let outcome = |target: &str| {
+        project.write("test_store.py", &tests.replace("TARGET", &format!("{target:?}")));
+        project.json(0, &["audit", "--prove", "--risk=permission-drop", "--format=json"])["risks"][0]["mutants"][0]["outcome"].clone()
+    };
+    assert_eq!([outcome(&own), outcome(theirs.path().to_str().unwrap())], ["killed", "not_run"]);
+    assert!(theirs.path().exists() && !std::path::Path::new(&own).exists());
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_patch_leaves_out_the_context_that_holds_a_secret() {
+    let code = "def enter(user):\n    password = 'hunter2hunter2'\n    print(password)\n    if user != 'a':\n        raise PermissionError('Not you')\n";
+    let project = Project::python(&[("door.py", code), ("test_door.py", "def test_a():\n    import door\n")]);
+    let document = project.json(0, &["audit", "--prove", "--format=json"]);
+    assert!(!document.to_string().contains("hunter2"));
+    project.write("../mutant.patch", document["risks"][0]["mutants"][0]["patch"].as_str().unwrap());
+    project.git(&["apply", "../mutant.patch"]);
+    assert!(project.read("door.py").contains("if False:"));
 }

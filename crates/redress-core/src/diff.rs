@@ -160,8 +160,13 @@ pub fn revert(old: &[u8], new: &[u8], hunks: &[&Hunk]) -> Vec<u8> {
 
 /// As `git apply` takes it.
 pub fn unified(path: &str, old: &str, new: &str) -> String {
+    with_context(path, old, new, 3)
+}
+
+pub fn with_context(path: &str, old: &str, new: &str, lines: usize) -> String {
     similar::TextDiff::from_lines(old, new)
         .unified_diff()
+        .context_radius(lines)
         .header(&format!("a/{path}"), &format!("b/{path}"))
         .to_string()
 }

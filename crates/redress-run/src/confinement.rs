@@ -20,6 +20,8 @@ pub(crate) struct Terms {
     pub linked: Option<Vec<PathBuf>>,
     /// It gets an empty temporary folder, and the files that it writes elsewhere are noted.
     pub is_fresh: bool,
+    /// Though sealed, it may make entries of its own in `/tmp`, which go when it is over.
+    pub adds_to_tmp: bool,
     /// The hooks first prove themselves, by trying a write to this address.
     pub canary: Option<SocketAddr>,
     /// The target is not production, though the run is guarded as if it were.

@@ -205,7 +205,7 @@ impl<'d> TestDrafter<'d> {
         }
         for _ in 1..RUNS {
             let Some(again) = run(sound, Selection::Only(new.clone()))? else { return rejected(LATE) };
-            if !prove::is_green(&again) || !new.iter().all(|test| again.passed(test)) {
+            if !super::suite::is_green(&again) || !new.iter().all(|test| again.passed(test)) {
                 return rejected(&format!("it does not pass {RUNS} times in a row"));
             }
         }

@@ -1,6 +1,6 @@
 //! The ids of risks, which outlive edits around their code.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use redress_core::pattern;
 use redress_scan::audit::{Form, Model, RiskKind, RiskSite};
@@ -9,7 +9,8 @@ pub struct Ids<'n> {
     pub of_sites: Vec<String>,
     taken: HashSet<String>,
     /// Those that the risk file or the command has.
-    pub named: HashSet<&'n str>,
+    pub named: BTreeSet<&'n str>,
+    named_by_end: HashMap<&'n str, &'n str>,
     /// The sites of each function, by its slug.
     namesakes: HashMap<String, Vec<usize>>,
 }
@@ -28,8 +29,15 @@ fn with_hash(site: &RiskSite) -> String {
 }
 
 impl<'n> Ids<'n> {
-    pub fn new(model: &Model, named: HashSet<&'n str>) -> Self {
-        let mut ids = Self { of_sites: Vec::new(), taken: HashSet::new(), named, namesakes: HashMap::new() };
+    pub fn new(model: &Model, named: BTreeSet<&'n str>) -> Self {
+        let named_by_end = named.iter().rev().filter_map(|id| Some((id.rsplit_once('-')?.1, *id))).collect();
+        let mut ids = Self {
+            of_sites: Vec::new(),
+            taken: HashSet::new(),
+            named,
+            named_by_end,
+            namesakes: HashMap::new(),
+        };
         let mut counts = HashMap::<_, usize>::new();
         model.sites.iter().for_each(|it| *counts.entry((it.kind, it.label.to_lowercase())).or_default() += 1);
         for (position, site) in model.sites.iter().enumerate() {
@@ -51,7 +59,7 @@ impl<'n> Ids<'n> {
         let (all, end) = (|| sites.iter().map(|it| &model.sites[*it]), format!("-{}", hash(likeness, 6)));
         let site = all().find(|it| it.form == Form::Declared).unwrap_or(&model.sites[sites[0]]);
         let name = if site.form == Form::Effect { &site.label } else { &site.code };
-        match self.named.iter().filter(|id| id.ends_with(&end)).min() {
+        match self.named_by_end.get(&end[1..]) {
             Some(id) => (*id).to_owned(),
             None if sites.len() == 1 => self.of_sites[sites[0]].clone(),
             None => format!("{}-all-{}{end}", site.kind.name(), slug(&format!("{name:.32}"))),

@@ -15,6 +15,7 @@ mod reach;
 mod risk_file;
 mod risks;
 mod strategy;
+mod suite;
 mod text;
 
 use std::collections::{BTreeSet, HashMap};
@@ -26,7 +27,7 @@ use arguments::{Command, Format};
 use context::{Background, ProjectFiles};
 pub use document::Document;
 use document::{Finding, Priority, Risk, Status};
-use prove::Prover;
+use prove::{Prover, Trial};
 use reach::Reaching;
 use redress_core::change::Side;
 use redress_core::redact::{Material, Redactor};
@@ -299,7 +300,7 @@ fn run_proof(
     let (mut document, mut reaching) =
         (Document { unproved, suite, ..Document::default() }, Reaching::inferred(model));
     prover.trace(&mut reaching, model)?;
-    prover.prove(risks, model, &reaching, draft, arguments.shard)?;
+    Trial { prover: &mut prover, risks, model, reaching: &reaching, draft }.run(arguments.shard)?;
     reaching.settle(risks, model);
     if let Some(advisor) = advisor {
         let rules = settings::audit_rules(folder, &draft.tree.root)?;

@@ -2,47 +2,30 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use anyhow::{Result, bail, ensure};
-use redress_core::code::outline;
-use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
-use redress_core::outcome::{self, TestId, TestResult, Unit};
+use anyhow::Result;
+use redress_core::diff;
+use redress_core::experiment::{Code, Purpose, Selection};
+use redress_core::outcome::Unit;
+use redress_core::patch::Texts;
 use redress_core::redact::Material;
 use redress_core::shard::Shard;
 use redress_core::text::count;
-use redress_core::unproved::{Kind, Unproved};
-use redress_core::{diff, paths, pattern};
-use redress_run::executor::{Executor, Unwritten};
-use redress_run::runners::{Detected, TraceOptions};
-use redress_scan::audit::{Form, Model, RiskSite};
+use redress_core::unproved::Unproved;
+use redress_scan::audit::{self, Model};
 use redress_scan::edits::Draft;
 
-use super::document::{Basis, Fact, Mutant, Outcome, Proof, Risk, Status};
-use super::reach::{Reaching, Visits};
-use crate::engine::{Engine, Inquiry};
+use super::document::{Basis, Fact, Mutant, Outcome, Priority, Proof, Risk, Status};
+use super::reach::Reaching;
+use super::suite::{Fate, SURVIVED, Suite, not_run, passes};
+use crate::engine::Engine;
 
-/// A suite that takes less is always run whole, since starting the runner is most of its cost.
-const QUICK_MILLIS: u64 = 4000;
-const MAX_LEFT_OUT_ONE_IN: usize = 10;
-const OUT_OF_TIME: &str = "the time ran out; raise --budget";
-
-pub struct Suite<'a> {
-    pub executor: Executor<'a>,
-    inquiry: Inquiry,
-    pub baseline: Run,
-    /// Why no broken code can be run in it.
-    pub obstacle: Option<Unproved>,
-    /// The tests that can run sealed, and the few that cannot.
-    whole: Selection,
-    left_out: Vec<TestId>,
-}
+/// The time that is kept for confirming survivors, in runs of the suites.
+const RUNS_KEPT: u64 = 3;
 
 pub struct Prover<'p> {
     pub suites: Vec<Suite<'p>>,
     pub engine: Engine<'p>,
 }
-
-/// What became of a mutant, and the test that noticed it.
-type Fate = Result<(Outcome, Option<String>), Unproved>;
 
 impl<'p> Prover<'p> {
     pub fn start(mut engine: Engine<'p>) -> Result<Self> {
@@ -98,153 +81,187 @@ impl<'p> Prover<'p> {
         }
         Ok(())
     }
+}
 
-    /// `risks` are tried in their order. Once a risk has a gap, its other sites wait until every risk has had its turn.
-    pub fn prove(
-        &mut self,
-        risks: &mut [Risk],
-        model: &Model,
-        reaching: &Reaching,
-        draft: &Draft<'_>,
-        shard: Option<Shard>,
-    ) -> Result<()> {
-        let is_due = |risk: &Risk| {
-            risk.status != Status::NotWorthTesting
-                && shard.is_none_or(|it| risk.sites.first().is_some_and(|site| it.takes(*site)))
-        };
-        let due = risks.iter().enumerate().filter(|(_, it)| is_due(it));
-        let mut waiting = VecDeque::from_iter(
-            due.flat_map(|(at, risk)| risk.sites.iter().map(move |site| (at, *site, false))),
-        );
-        while let Some((at, position, has_waited)) = waiting.pop_front() {
-            let (risk, site) = (&mut risks[at], &model.sites[position]);
-            if risk.status == Status::Unprotected && !has_waited {
-                waiting.push_back((at, position, true));
-                continue;
-            }
-            let (path, original) = (&site.at.path, draft.text(&site.at.path).unwrap_or_default());
-            for mutant in &site.mutants {
-                let broken = mutant.applied_to(&original);
-                let fate = if site.is_hazardous {
-                    not_run(&format!("`{}` deletes files or starts commands", site.function))
-                } else if !redress_scan::parses(path, &broken)? {
-                    not_run("the broken code does not parse")
-                } else {
-                    self.fate(
-                        &Code::Rewritten([(path.clone(), broken.clone())].into()),
-                        site,
-                        &reaching.0[position],
-                        draft,
-                    )?
-                };
-                let (outcome, killed_by) = fate.clone().unwrap_or((Outcome::NotRun, None));
-                let (unproved, note) = fate.err().map(|it| (it.kind, it.detail)).unzip();
-                let patch =
-                    self.engine.redactor.redact(&diff::unified(path, &original, &broken), Material::Source);
-                let (path, line, what) = (path.clone(), mutant.line, mutant.what.clone());
-                risk.mutants.push(Mutant {
-                    path,
-                    line,
-                    what,
-                    patch,
-                    outcome,
-                    killed_by,
-                    note,
-                    unproved,
-                    site: position,
-                });
-                // If the whole check can go, so can any part of it.
-                if !matches!(outcome, Outcome::Killed | Outcome::Timeout) {
-                    break;
-                }
-            }
-            conclude(risk, self.summary().tests);
+/// One mutant, by the positions of its risk, its site and itself.
+#[derive(Clone, Copy)]
+struct Turn {
+    risk: usize,
+    site: usize,
+    mutant: usize,
+}
+
+pub struct Trial<'t, 'p> {
+    pub prover: &'t mut Prover<'p>,
+    pub risks: &'t mut [Risk],
+    pub model: &'t Model,
+    pub reaching: &'t Reaching,
+    pub draft: &'t Draft<'t>,
+}
+
+impl<'t> Trial<'t, '_> {
+    /// The risks are tried in their order.
+    pub fn run(mut self, shard: Option<Shard>) -> Result<()> {
+        for is_grave in [true, false] {
+            let is_due = |risk: &Risk| {
+                (risk.priority <= Priority::P1) == is_grave
+                    && risk.status != Status::NotWorthTesting
+                    && shard.is_none_or(|it| risk.sites.first().is_some_and(|site| it.takes(*site)))
+            };
+            let due = self.risks.iter().enumerate().filter(|(_, it)| is_due(it));
+            let turns =
+                due.flat_map(|(risk, it)| it.sites.iter().map(move |&site| Turn { risk, site, mutant: 0 }));
+            self.take_turns(turns.map(|it| (it, false)).collect())?;
         }
         Ok(())
     }
 
-    /// It survives only the whole of every suite that could run it.
-    fn fate(&mut self, code: &Code, site: &RiskSite, visits: &Visits, draft: &Draft<'_>) -> Result<Fate> {
-        let runs_it = |suite: &&mut Suite<'_>| {
-            suite.executor.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
-        };
-        let (mut fate, mut obstacle) = (not_run("no suite here is in its language"), None);
-        for suite in self.suites.iter_mut().filter(runs_it) {
-            if suite.obstacle.is_some() {
-                obstacle.clone_from(&suite.obstacle);
-                continue;
-            }
-            for mut tests in suite.part(visits).into_iter().chain([suite.whole.clone()]) {
-                let is_part = tests != suite.whole;
-                let mut run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
-                let crashed = run.iter().flat_map(Run::failures).find(|it| only_crashes(it, draft));
-                let crashed = crashed.filter(|_| site.form == Form::Declared).map(|it| it.id.clone());
-                if let Some(crashed) = crashed {
-                    let refused = suite.baseline.results.iter().filter(|it| expects_refusal(it, draft));
-                    let refused: Vec<TestId> = refused.map(|it| it.id.clone()).collect();
-                    (run, tests) = (None, Selection::Only(refused.clone()));
-                    if !refused.is_empty() {
-                        run = suite.run(&mut self.engine, Purpose::Mutant, code, tests.clone())?;
-                    }
-                    if run.as_ref().is_none_or(is_green) {
-                        let why = format!("`{crashed}` only crashed without it, and expects no refusal");
-                        obstacle = Some(Kind::RiskNotProved.because(why));
-                        break;
-                    }
+    /// Once a risk has a gap, its other sites wait for the other risks. Likely survivors wait to share a run of the whole suite.
+    fn take_turns(&mut self, mut waiting: VecDeque<(Turn, bool)>) -> Result<()> {
+        let kept: u64 = self.prover.suites.iter().map(|it| RUNS_KEPT * it.baseline.millis).sum();
+        let (mut likely, mut open) = (Vec::new(), HashSet::new());
+        while !(waiting.is_empty() && likely.is_empty()) {
+            let is_late = self.prover.engine.budget.left().as_millis() < kept.into();
+            let next = (likely.is_empty() || !is_late).then(|| waiting.pop_front()).flatten();
+            let fates = match next {
+                None => self.confirm(&std::mem::take(&mut likely))?,
+                Some((turn, _)) if self.model.sites[turn.site].mutants.len() <= turn.mutant => continue,
+                Some((turn, false)) if open.contains(&turn.risk) => {
+                    waiting.push_back((turn, true));
+                    continue;
                 }
-                fate = run.map_or(Err(Kind::OutOfTime.because(OUT_OF_TIME)), |run| suite.fate_in(&run));
-                if let Ok((_, Some(killer))) = &fate
-                    && let Some(doubt) =
-                        suite.doubt_kill(&mut self.engine, code, &TestId(killer.clone()), tests)?
-                {
-                    fate = Err(doubt);
+                Some((turn, _)) => {
+                    let fate = self.try_nearest(turn)?;
+                    open.extend(fate.as_ref().is_none_or(|it| *it == SURVIVED).then_some(turn.risk));
+                    likely.extend(fate.is_none().then_some(turn));
+                    Vec::from_iter(fate.map(|it| (turn, it)))
                 }
-                // A part may fail for want of the other tests.
-                match &fate {
-                    Ok((Outcome::Survived, _)) => {}
-                    Err(_) if is_part => {}
-                    _ => return Ok(fate),
+            };
+            for (turn, fate) in fates {
+                // If the whole check can go, so can any part of it.
+                if matches!(fate, Ok((_, Some(_)))) {
+                    waiting.push_front((Turn { mutant: turn.mutant + 1, ..turn }, true));
                 }
-            }
-            let is_traced = visits.is_exact && site.form != Form::Declared;
-            let may_notice = |id: &&TestId| !is_traced || visits.tests.iter().any(|it| it.test == id.0);
-            if let Some(test) = suite.left_out.iter().find(may_notice) {
-                obstacle = Some(
-                    Kind::RiskNotProved.because(format!("`{test}` may notice it, and cannot run sealed")),
-                );
+                self.record(turn, fate);
             }
         }
-        Ok(obstacle.map_or(fate, Err))
+        Ok(())
     }
-}
 
-/// A guard often supplies something too, such as the user. A test that misses that says nothing of what the guard refuses.
-fn only_crashes(test: &TestResult, draft: &Draft<'_>) -> bool {
-    let crash = pattern!(r"\b((Type|Attribute|Key|Name|Reference)Error|500|Internal Server Error)\b");
-    test.failure.as_ref().is_some_and(|it| crash.is_match(&format!("{} {}", it.kind, it.message)))
-        && !expects_refusal(test, draft)
-}
+    fn mutant(&self, turn: &Turn) -> (&'t String, &'t audit::Mutant) {
+        let site = &self.model.sites[turn.site];
+        (&site.at.path, &site.mutants[turn.mutant])
+    }
 
-fn expects_refusal(test: &TestResult, draft: &Draft<'_>) -> bool {
-    let refusal = pattern!(
-        r"(?i)raises|throw|rejects|redirect|forbidden|unauthori[sz]ed|denied|\b(30\d|4\d\d)\b|_40\d_"
-    );
-    let text = draft.text(&test.path).unwrap_or_default();
-    let lines: Vec<&str> = text.lines().collect();
-    let body = test.line.and_then(|line| lines.get(outline::block(&lines, line.checked_sub(1)?)));
-    body.unwrap_or_default().iter().any(|line| refusal.is_match(line))
-}
+    /// The code with all of these mutants, unless they get in each other's way.
+    fn broken(&self, turns: &[Turn]) -> Result<Option<Code>> {
+        let (mut all, mut texts) = (Vec::from_iter(turns.iter().map(|it| self.mutant(it))), Texts::new());
+        all.sort_by_key(|(path, it)| (*path, it.bytes.start));
+        let mut is_sound = all.is_sorted_by(|a, b| a.0 != b.0 || a.1.bytes.end < b.1.bytes.start);
+        for (path, mutant) in all.into_iter().rev() {
+            let text = texts.entry(path.clone()).or_insert_with(|| self.draft.text(path).unwrap_or_default());
+            *text = mutant.applied_to(text);
+        }
+        for (path, text) in &texts {
+            is_sound &= redress_scan::parses(path, text)?;
+        }
+        Ok(is_sound.then_some(Code::Rewritten(texts)))
+    }
 
-fn not_run(why: &str) -> Fate {
-    Err(Kind::ExperimentNotRun.because(why))
-}
+    /// `None` if the tests that reach it let it pass, or if there are none.
+    fn try_nearest(&mut self, turn: Turn) -> Result<Option<Fate>> {
+        let (site, visits) = (&self.model.sites[turn.site], &self.reaching.0[turn.site]);
+        if site.starts_commands {
+            return Ok(Some(not_run(&format!("`{}` starts commands", site.function))));
+        } else if !self.reaching.is_reached(turn.site, self.model) {
+            return Ok(None);
+        }
+        let (code, mut has_passed) = (self.broken(&[turn])?, false);
+        for suite in
+            self.prover.suites.iter_mut().filter(|it| it.obstacle.is_none() && it.is_in_language_of(site))
+        {
+            let Some((code, part)) = code.as_ref().zip(suite.part(site, visits)) else { continue };
+            match suite.fate(&mut self.prover.engine, code, site, part, self.draft)? {
+                killed @ Ok((_, Some(_))) => return Ok(Some(killed)),
+                // A part may fail for want of the other tests.
+                other => has_passed = other.is_ok(),
+            }
+        }
+        (!has_passed).then(|| self.try_whole(turn)).transpose()
+    }
 
-pub fn is_green(run: &Run) -> bool {
-    run.cut_short.is_none() && run.failures().next().is_none()
-}
+    fn try_whole(&mut self, turn: Turn) -> Result<Fate> {
+        let Some(code) = self.broken(&[turn])? else { return Ok(not_run("the broken code does not parse")) };
+        let (site, mut doubt) = (&self.model.sites[turn.site], None);
+        for suite in
+            self.prover.suites.iter_mut().filter(|it| it.obstacle.is_none() && it.is_in_language_of(site))
+        {
+            match suite.fate(&mut self.prover.engine, &code, site, suite.whole.clone(), self.draft)? {
+                killed @ Ok((_, Some(_))) => return Ok(killed),
+                other => doubt = doubt.or(other.err()),
+            }
+        }
+        Ok(doubt.map_or_else(|| self.survival(turn), Err))
+    }
 
-fn passes(run: &Run) -> usize {
-    run.results.iter().filter(|it| it.unit == Unit::Test && it.outcome.is_pass()).count()
+    /// It survives only the whole of every suite that could run it.
+    fn survival(&self, turn: Turn) -> Fate {
+        let (site, visits) = (&self.model.sites[turn.site], &self.reaching.0[turn.site]);
+        let suites = Vec::from_iter(self.prover.suites.iter().filter(|it| it.is_in_language_of(site)));
+        let doubt = suites.iter().find_map(|it| it.doubt_survival(site, visits));
+        doubt.map_or(
+            if suites.is_empty() { not_run("no suite here is in its language") } else { SURVIVED },
+            Err,
+        )
+    }
+
+    /// Runs the whole suites on all the mutants at once, and where a test fails, on each half of them.
+    fn confirm(&mut self, turns: &[Turn]) -> Result<Vec<(Turn, Fate)>> {
+        if let [turn] = *turns {
+            return Ok(vec![(turn, self.try_whole(turn)?)]);
+        }
+        let mut code = self.broken(turns)?;
+        let may_notice = |suite: &&mut Suite<'_>| {
+            suite.obstacle.is_none()
+                && turns.iter().any(|it| suite.is_in_language_of(&self.model.sites[it.site]))
+        };
+        for suite in self.prover.suites.iter_mut().filter(may_notice) {
+            let Some(all) = &code else { break };
+            let run = suite.run(&mut self.prover.engine, Purpose::Mutant, all, suite.whole.clone())?;
+            code = code.filter(|_| run.is_some_and(|it| suite.fate_in(&it) == SURVIVED));
+        }
+        if code.is_some() {
+            return Ok(turns.iter().map(|it| (*it, self.survival(*it))).collect());
+        }
+        let (first, second) = turns.split_at(turns.len() / 2);
+        Ok([self.confirm(first)?, self.confirm(second)?].concat())
+    }
+
+    fn record(&mut self, turn: Turn, fate: Fate) {
+        let (path, mutant) = self.mutant(&turn);
+        let original = self.draft.text(path).unwrap_or_default();
+        let diff = |context| diff::with_context(path, &original, &mutant.applied_to(&original), context);
+        let masked = self.prover.engine.redactor.redact(&diff(3), Material::Source);
+        // With a secret masked it would not apply, so it may do with less context.
+        let is_clear = |patch: &String| patch.lines().skip(3).all(|line| masked.lines().any(|it| it == line));
+        let patch = [3, 2, 1].into_iter().map(diff).find(is_clear).unwrap_or(masked.clone());
+        let (outcome, killed_by) = fate.clone().unwrap_or((Outcome::NotRun, None));
+        let (unproved, note) = fate.err().map(|it| (it.kind, it.detail)).unzip();
+        let (path, line, what, risk) =
+            (path.clone(), mutant.line, mutant.what.clone(), &mut self.risks[turn.risk]);
+        risk.mutants.push(Mutant {
+            path,
+            line,
+            what,
+            patch,
+            outcome,
+            killed_by,
+            note,
+            unproved,
+            site: turn.site,
+        });
+        conclude(risk, self.prover.summary().tests);
+    }
 }
 
 /// A risk is protected only if each of its sites is.
@@ -281,149 +298,4 @@ pub fn conclude(risk: &mut Risk, tests: usize) {
     } else {
         (Status::Unreached, String::new())
     };
-}
-
-impl<'a> Suite<'a> {
-    /// `None` if the time ran out.
-    pub fn run(
-        &mut self,
-        engine: &mut Engine<'_>,
-        purpose: Purpose,
-        code: &Code,
-        tests: Selection,
-    ) -> Result<Option<Run>> {
-        let experiment = Experiment { purpose, code: code.clone(), tests };
-        Ok(engine.run(&mut self.executor, &mut self.inquiry, &experiment, TraceOptions::default())?.cloned())
-    }
-
-    fn take_baseline(engine: &mut Engine<'a>, suite: &Detected) -> Result<Self> {
-        let mut executor = engine.open(suite)?;
-        let suite = executor.suite().clone();
-        if let Some(why) = &suite.runs_other_code {
-            bail!("{} would not run the broken code, as {why}", suite.runner);
-        }
-        ensure!(
-            suite.allows_trial_edits,
-            "--prove runs broken code, which is not done where the target is deployed, or `trial-edits` is off"
-        );
-        let mut inquiry = engine.inquire(suite, Unwritten::default())?;
-        let first = Experiment { code: Code::Copy, ..Experiment::FIRST };
-        let Some(baseline) =
-            engine.run(&mut executor, &mut inquiry, &first, TraceOptions::default())?.cloned()
-        else {
-            bail!("the time ran out before the suite had run once; raise --budget")
-        };
-        let mut suite =
-            Self { executor, inquiry, baseline, obstacle: None, whole: Selection::All, left_out: Vec::new() };
-        suite.obstacle = suite.find_obstacle(engine)?;
-        Ok(suite)
-    }
-
-    fn find_obstacle(&mut self, engine: &mut Engine<'_>) -> Result<Option<Unproved>> {
-        let baseline = &self.baseline;
-        if let Some(why) = &baseline.blocked {
-            return Ok(Some(Kind::ExperimentNotRun.because(why)));
-        } else if let Some(first) = baseline.failures().next() {
-            let failing = count(baseline.failures().count(), "test");
-            bail!(
-                "--prove needs a green suite, and in a copy of the working tree {failing} failed, such as {}. Run `redress triage`",
-                first.id
-            );
-        } else if let Some(why) = baseline.cut_short.as_ref().or(baseline.foreign_code.as_ref()) {
-            bail!("--prove needs a whole run of the scratch tree's code, but {why}");
-        }
-        // Mutants run sealed, and a test that fails for that alone must not be credited with a kill.
-        let mut rehearsal = self.run(engine, Purpose::Rehearsal, &Code::Copy, Selection::All)?;
-        if let Some(run) = rehearsal.as_ref().filter(|it| it.blocked.is_some()) {
-            let passing =
-                self.baseline.results.iter().filter(|it| it.unit == Unit::Test && it.outcome.is_pass());
-            let (sealed, others): (Vec<_>, Vec<_>) =
-                passing.map(|it| it.id.clone()).partition(|it| !run.hindered.contains(it));
-            if !others.is_empty() && others.len() * MAX_LEFT_OUT_ONE_IN <= sealed.len() + others.len() {
-                (self.whole, self.left_out) = (Selection::Only(sealed), others);
-                rehearsal = self.run(engine, Purpose::Rehearsal, &Code::Copy, self.whole.clone())?;
-            }
-        }
-        Ok(match rehearsal {
-            None => Some(Kind::OutOfTime.because(OUT_OF_TIME)),
-            Some(run) if self.is_whole_and_green(&run) => None,
-            Some(run) => Some(Kind::ExperimentNotRun.because(run.blocked.clone().unwrap_or_else(|| {
-                let failure = run
-                    .failures()
-                    .find_map(|it| Some(format!("{}: {}", it.id, it.failure.as_ref()?.headline())));
-                let sign = failure.or(run.cut_short.clone()).unwrap_or("fewer tests pass".to_owned());
-                format!("the suite does not pass a second time, sealed ({sign})")
-            }))),
-        })
-    }
-
-    /// Passes are counted, since some tests take their names from the clock.
-    fn is_whole_and_green(&self, run: &Run) -> bool {
-        is_green(run)
-            && (run.experiment.tests != self.whole
-                || passes(run) + self.left_out.len() >= passes(&self.baseline))
-    }
-
-    fn fate_in(&self, run: &Run) -> Fate {
-        let first = |wanted: outcome::Outcome| {
-            run.results
-                .iter()
-                .find(|it| it.outcome == wanted && it.unit == Unit::Test)
-                .map(|it| it.id.to_string())
-        };
-        if let Some(why) = run.blocked.as_ref().or(run.foreign_code.as_ref()) {
-            not_run(why)
-        } else if let Some(test) = first(outcome::Outcome::Failed) {
-            Ok((Outcome::Killed, Some(test)))
-        } else if let Some(test) = first(outcome::Outcome::TimedOut) {
-            Ok((Outcome::Timeout, Some(test)))
-        } else if self.is_whole_and_green(run) {
-            Ok((Outcome::Survived, None))
-        } else {
-            not_run("with it the suite does not load, or does not run to its end")
-        }
-    }
-
-    /// A kill counts once the test has failed on the mutant again, and then passed without it.
-    fn doubt_kill(
-        &mut self,
-        engine: &mut Engine<'_>,
-        mutant: &Code,
-        killer: &TestId,
-        among: Selection,
-    ) -> Result<Option<Unproved>> {
-        // It may need the tests before it.
-        for tests in [Selection::Only(vec![killer.clone()]), among] {
-            let mut run = |purpose, code| self.run(engine, purpose, code, tests.clone());
-            let (again, unbroken) = (run(Purpose::Mutant, mutant)?, run(Purpose::Rehearsal, &Code::Copy)?);
-            match again.zip(unbroken) {
-                None => return Ok(Some(Kind::OutOfTime.because(OUT_OF_TIME))),
-                Some((again, unbroken)) if again.failed(killer) && unbroken.passed(killer) => {
-                    return Ok(None);
-                }
-                Some(_) => {}
-            }
-        }
-        Ok(Some(
-            Kind::RiskNotProved
-                .because(format!("`{killer}` failed with it, but not only and always with it")),
-        ))
-    }
-
-    /// The tests that reach a site, or their files, if they are a small part of a slow suite.
-    fn part(&self, visits: &Visits) -> Option<Selection> {
-        let near: HashSet<&str> =
-            visits.tests.iter().map(|it| if visits.is_exact { &*it.test } else { &*it.path }).collect();
-        let all = self
-            .baseline
-            .results
-            .iter()
-            .filter(|it| it.unit == Unit::Test && !self.left_out.contains(&it.id));
-        let part = Vec::from_iter(
-            all.filter(|it| near.contains(&*it.id.0) || near.contains(&*it.path)).map(|it| it.id.clone()),
-        );
-        let is_worth_it =
-            self.baseline.millis >= QUICK_MILLIS && 3 * part.len() <= self.baseline.results.len();
-        (is_worth_it && !part.is_empty()).then_some(Selection::Only(part))
-    }
 }

@@ -11,6 +11,7 @@ use super::document::{Reach, Risk, Status};
 use super::risks;
 
 const MAX_TESTS: usize = 20;
+const NEAR_LINES: usize = 200;
 
 #[derive(Default)]
 pub struct Visits {
@@ -91,7 +92,7 @@ impl Reaching {
         }
     }
 
-    fn is_reached(&self, site: usize, model: &Model) -> bool {
+    pub fn is_reached(&self, site: usize, model: &Model) -> bool {
         let Visits { tests, has_run, .. } = &self.0[site];
         has_run.filter(|it| *it || model.sites[site].form != Form::Declared).unwrap_or(!tests.is_empty())
     }
@@ -149,7 +150,7 @@ impl Reaching {
         }
     }
 
-    /// Of those that ran the site, or that may reach its file, the one whose name has most in common with it.
+    /// Of those that ran the site, or the lines around it, the one whose name has most in common with it.
     fn nearest(&self, position: usize, model: &Model) -> Option<&Reach> {
         let (site, own) = (&model.sites[position], &self.0[position]);
         let about = words::split(&format!("{} {}", site.function, site.claim));
@@ -159,15 +160,12 @@ impl Reaching {
             about.iter().filter(|it| name.contains(**it)).count()
         };
         let is_sure = own.is_exact && !own.tests.is_empty();
-        let beside = self
-            .0
+        let lines = site.at.line.saturating_sub(NEAR_LINES)..=site.at.line + NEAR_LINES;
+        // Without a run, a test of the code beside it is a guess upon a guess.
+        let beside = self.0[model.beside(site, &lines)]
             .iter()
-            .zip(&model.sites)
-            .filter(|(_, it)| own.tests.is_empty() && it.at.path == site.at.path);
-        let all = own
-            .tests
-            .iter()
-            .chain(beside.take(MAX_TESTS).flat_map(|(it, _)| it.tests.iter().take(MAX_TESTS)));
+            .filter(|it| own.tests.is_empty() && it.has_run.is_some());
+        let all = own.tests.iter().chain(beside.flat_map(|it| it.tests.iter().take(MAX_TESTS)));
         let is_fit =
             |it: &&Reach| is_sure || site.is_in_handler && it.boundary == "request" || likeness(it) > 0;
         all.filter(is_fit).min_by_key(|it| std::cmp::Reverse(likeness(it)))

@@ -1,6 +1,6 @@
 //! `redress-risks.toml`: what people say about the risks. redress only ever adds to its end.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -130,9 +130,10 @@ impl RiskFile {
         is_whole: bool,
     ) -> Vec<String> {
         let (mut lost, mut ranked) = (Vec::new(), HashSet::new());
+        let positions: HashMap<String, usize> = risks.iter().map(|it| it.id.clone()).zip(0..).collect();
         for declared in &self.contents.risk {
-            let position = match risks.iter().position(|risk| risk.id == declared.id) {
-                Some(position) => position,
+            let position = match positions.get(&declared.id) {
+                Some(position) => *position,
                 None if declared.found => {
                     lost.push(declared.id.as_str());
                     continue;

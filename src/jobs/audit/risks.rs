@@ -52,7 +52,7 @@ pub fn describe(id: String, mut sites: Vec<usize>, model: &Model, background: &B
     let alike = if site.form == Form::Effect {
         "such statements are in one function"
     } else {
-        "places have one check, a copy of it or a guard that applies it"
+        "places have one check, a copy of it or a guard that rests on it"
     };
     let lead =
         if sites.len() > 1 { format!("{} {alike}. At {}, ", sites.len(), site.at) } else { String::new() };
@@ -183,11 +183,13 @@ pub fn sort(risks: &mut [Risk], model: &Model) {
         // Past ownership and money, the more that hangs on a guard, the worse its loss.
         let routes = |it: &RiskSite| match it.form {
             Form::Predicate => 0,
+            Form::Effect => usize::from(it.is_in_handler && !is_on_every_request(it, model)),
             _ if is_on_every_request(it, model) => model.entries.len(),
             _ => it.entries.len().min(MAX_GUESSED_ROUTES),
         };
         let breadth = Reverse(risk.sites.iter().map(|it| routes(&model.sites[*it])).sum::<usize>());
-        let class = kind.min(Some(RiskKind::Permission as usize));
+        let is_about_age = risk.kind == RiskKind::Expiry.name();
+        let class = (is_about_age, kind.min(Some(RiskKind::Permission as usize)));
         let harm = (risk.priority, !risk.is_critical, Reverse(risk.impact.degree), class, breadth, kind);
         (harm, Reverse(risk.likelihood.degree), risk.id.clone())
     });

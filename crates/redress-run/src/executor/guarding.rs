@@ -24,6 +24,8 @@ const MAX_RETRIES: usize = 5;
 pub struct Lessons {
     /// Whether the tests turn to servers that they did not start. `None` until a run with hooks has shown it.
     needs_hooks: Option<bool>,
+    /// Sealed, they were refused a new entry in `/tmp`.
+    adds_to_tmp: bool,
     /// The likenesses of refusals that left unchanged code behaving as ever.
     harmless: HashSet<String>,
     /// Each selection that was rehearsed, with why it cannot run sealed.
@@ -71,6 +73,7 @@ impl Executor<'_> {
                 .collect(),
             linked: scratch.map(|it| it.linked()),
             is_fresh: experiment.code == Code::FreshBase,
+            adds_to_tmp: self.lessons.adds_to_tmp,
             ..Terms::default()
         }
     }
@@ -92,8 +95,13 @@ impl Executor<'_> {
         let mut retries = 0;
         loop {
             let (waited, hooks) = (self.longest_wait, self.hooks(level));
-            let Some((mut run, mut refusals)) = self.run_once(experiment, context)? else { return Ok(None) };
-            if self.must_change_hooks(hooks, &run) || self.unshare(&refusals)? {
+            let ran = self.run_once(experiment, context);
+            self.guard.tidy();
+            let Some((mut run, mut refusals)) = ran? else { return Ok(None) };
+            if self.must_change_hooks(hooks, &run)
+                || self.unshare(&refusals)?
+                || self.open_tmp(experiment, &refusals)
+            {
                 self.longest_wait = waited;
                 continue;
             }
@@ -163,6 +171,14 @@ impl Executor<'_> {
         let scratch = self.scratch.as_mut().filter(|_| !writes.is_empty());
         scratch
             .map_or(Ok(false), |it| it.unshare(|shared| writes.iter().any(|it| it.path.starts_with(shared))))
+    }
+
+    /// Whether unchanged code has just shown that it needs to. Until then, the system itself keeps a run out of `/tmp`.
+    fn open_tmp(&mut self, experiment: &Experiment, refusals: &[Refusal]) -> bool {
+        let mut writes = refusals.iter().filter_map(|it| it.write.as_ref());
+        self.is_first_code(&experiment.code)
+            && writes.any(|it| guard::new_in_tmp(&it.path).is_some())
+            && !std::mem::replace(&mut self.lessons.adds_to_tmp, true)
     }
 
     fn is_as_at_first(&self, run: &Run) -> bool {

@@ -24,11 +24,13 @@ impl Overseer for Warden {
         let is_under = |place: &std::path::PathBuf| path.starts_with(place);
         let is_ours = self.writable(&state.terms).any(is_under);
         let is_bytecode = path.iter().any(|part| part == "__pycache__");
-        let may_write = match state.terms.level {
+        let level = state.terms.level;
+        let may_write = match level {
             _ if is_ours => true,
             Level::Sealed if path.starts_with(SHARED_MEMORY) => {
                 !path.ancestors().any(|it| self.shared_memory.contains(it))
             }
+            Level::Sealed if state.terms.adds_to_tmp && state.own_entries.admit(path) => true,
             // The seal lets through the few of these that are harmless.
             Level::Sealed => is_no_file(path),
             _ => is_bytecode || is_no_file(path) || !state.terms.linked.iter().flatten().any(is_under),

@@ -9,6 +9,7 @@ mod files;
 mod gate;
 mod hooks;
 mod log;
+mod own_entries;
 mod runner;
 mod unseen;
 mod warden;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use borrowed::Borrowed;
 pub use gate::{Admission, Candidate, Decision, Gate, Question};
 pub(crate) use log::{Log, attribute};
+pub(crate) use own_entries::new_in_tmp;
 use redress_confine::{Files, Write};
 pub use redress_confine::{can_seal, can_watch};
 use redress_core::target::Hosts;
@@ -37,6 +39,7 @@ use crate::{At, Error, Result};
 const DEVICES: [&str; 7] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", SHARED_MEMORY];
 const SHARED_MEMORY: &str = "/dev/shm";
+const TMP: &str = "/tmp";
 
 /// What the user has declared.
 #[derive(Clone, Debug, Default)]
@@ -69,9 +72,10 @@ impl Guard {
     pub fn start(&self, terms: Terms) -> Result<Loader> {
         let (work, is_sealed) = (&self.project.work, terms.level == Level::Sealed);
         let files = match &terms.linked {
-            _ if is_sealed => Files::Sealed(
-                self.warden.writable(&terms).cloned().chain(DEVICES.map(PathBuf::from)).collect(),
-            ),
+            _ if is_sealed => {
+                let shared = DEVICES.into_iter().chain(terms.adds_to_tmp.then_some(TMP)).map(PathBuf::from);
+                Files::Sealed(self.warden.writable(&terms).cloned().chain(shared).collect())
+            }
             Some(linked) if !linked.is_empty() || terms.is_fresh => Files::Watched,
             _ => Files::Unwatched,
         };
@@ -103,6 +107,11 @@ impl Guard {
     /// Whether the jobs since the start have turned to a server that they did not start.
     pub fn has_met_others(&self) -> bool {
         self.warden.state().has_met_others
+    }
+
+    /// Removes what the jobs since the start have added to `/tmp`.
+    pub fn tidy(&self) {
+        self.warden.state().own_entries.remove();
     }
 
     pub fn take_borrowed(&self) -> Borrowed {

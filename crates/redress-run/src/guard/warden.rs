@@ -12,6 +12,7 @@ use redress_core::traffic::{Effect, Level, Request, Verdict};
 
 use super::borrowed::Borrowed;
 use super::log::Log;
+use super::own_entries::OwnEntries;
 use super::{Rules, SHARED_MEMORY, Terms};
 use crate::sent::{Action, Caller, Sent};
 
@@ -47,6 +48,7 @@ pub struct State {
     pub callers: HashMap<u32, Caller>,
     pub has_met_others: bool,
     pub borrowed: Borrowed,
+    pub own_entries: OwnEntries,
     /// Processes with a library that writes to hooked sockets behind the hook.
     pub distrusted: HashSet<u32>,
     /// The browser drivers that were let through.

@@ -21,8 +21,8 @@ pub struct Warm {
     single: Option<Server>,
     /// It warms up meanwhile, for the next.
     spare: Option<Server>,
-    /// Whether the servers are sealed, and whether they have the guard's hooks. A fork inherits both.
-    terms: Option<(bool, bool)>,
+    /// Whether the servers are sealed, may add to `/tmp`, and have the guard's hooks. A fork inherits all that.
+    terms: Option<[bool; 3]>,
     started: usize,
     /// No server can stand for a fresh pytest here.
     is_unfit: bool,
@@ -49,7 +49,10 @@ impl Warm {
             .arguments
             .strip_prefix(&["-m", "pytest"].map(str::to_owned))
             .filter(|_| is_plain && !self.is_unfit)?;
-        let terms = request.guard.as_ref().map(|it| (it.terms.level == Level::Sealed, it.has_hooks()));
+        let terms = request
+            .guard
+            .as_ref()
+            .map(|it| [it.terms.level == Level::Sealed, it.terms.adds_to_tmp, it.has_hooks()]);
         if std::mem::replace(&mut self.terms, terms) != terms {
             (self.shared, self.single, self.spare) = (None, None, None);
         }

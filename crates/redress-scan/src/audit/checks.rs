@@ -3,22 +3,11 @@
 use redress_core::pattern;
 use redress_core::words::split_with_numbers as words;
 
+use super::branches::{Refusal, asks_for_a_session, is_negated, origin, refusing_side, source_of, verifies};
 use super::risk_kind::{RiskKind, compares_owners};
-use super::{Form, Found, Mutant, brief};
+use super::{Form, Found, Mutant, brief, weakening};
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
-
-const MAX_CLAUSES: usize = 3;
-
-/// The weaker come first.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Refusal {
-    /// Nothing or false, which ordinary code returns too.
-    Quiet,
-    Redirect,
-    /// An exception, an error status, or an error that is recorded for the caller.
-    Plain,
-}
 
 pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     match ast[at].node {
@@ -32,137 +21,13 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
         }
         Node::Return(value) => predicate(ast, at, value),
         Node::Bind(_, [_, value]) if compares_secrets(value) => predicate(ast, at, value),
-        _ => None,
+        _ => token_check(ast, at),
     }
-}
-
-fn constant(ast: &SyntaxIndex<'_>, value: bool) -> &'static str {
-    [["false", "true"], ["False", "True"]][usize::from(ast.is_python())][usize::from(value)]
-}
-
-fn statements<'a>(body: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
-    match body.node {
-        Node::Block(all) | Node::Sequence(all) => all.iter().flat_map(statements).collect(),
-        Node::Nothing => Vec::new(),
-        _ => vec![body],
-    }
-}
-
-/// How these statements refuse, and the code that does it.
-fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusal, &'a str)> {
-    let plain = pattern!(concat!(
-        r"^(\w+\.)?abort\(|\b(status|code|sendStatus|status_code|statusCode|throw|writeHead)\s*[(=:]\s*(4\d\d",
-        r"|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$",
-        r"|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden",
-        r"|bad_?request|not_?found|deny|reject|fail|auth_error\w*|handle_no_permission)\(|\bnext\((new |err|create)",
-        r"|(?i:error)\w*\(.*\b4\d\d\b|^return (new )?[\w.]*(Error|_error|Forbidden|Unauthorized)\w*\("
-    ));
-    let recorded = pattern!(concat!(
-        r#"(?is)^[\w.\['"]*(err|wrong|invalid|denied)[\w\]'"]* = (['"`{\[]|f['"]|true|(_|t|gettext\w*|new \w+|\w*error)\()"#,
-        r#"|err\w*(\[.*\])?\.(append|push|add)\(|(add_?|set|messages\.)(error|warning)\(|\(null, false"#,
-        r#"|^(return|res)\b.*[{,(]\s*['"]?(error['"]?\s*[:=]|(success|ok)['"]?: false)"#,
-        r"|\bflash\w*\(.*\b(error|danger|invalid|incorrect|wrong|not|cannot|denied|must|already|expired|fail\w*)\b"
-    ));
-    let quiet = pattern!(concat!(
-        r"^return( (False|false|None|null|undefined))?$|^return (False|None),",
-        r"|^[\w.]+ = (None|null|False|false)$|^continue$"
-    ));
-    own.retain(|it| !matches!(it.node, Node::If(_) | Node::Loop(_) | Node::Maybe(_) | Node::Function(_)));
-    let is_plain = |it: &&&Expr<'_>| matches!(it.node, Node::Throw(_)) || plain.is_match(ast.source(it));
-    let found = own.iter().find(is_plain).or(own.iter().find(|it| recorded.is_match(ast.source(it))));
-    found.map(|it| (Refusal::Plain, ast.source(it))).or_else(|| {
-        let last = ast.source(own.last().filter(|_| own.len() <= 3)?);
-        let redirect = pattern!(r"(?i)redirect\w*\(").is_match(last).then_some(Refusal::Redirect);
-        Some((redirect.or(quiet.is_match(last).then_some(Refusal::Quiet))?, last))
-    })
 }
 
 /// A check of the settings meets no stranger.
 pub fn is_settings_file(path: &str) -> bool {
     pattern!(r"(^|/)(config|settings)\.\w+$").is_match(path)
-}
-
-fn is_negated(code: &str) -> bool {
-    let presence = pattern!(r"is not None|!==? (null|undefined|None)");
-    pattern!(r"\bnot\b|!|is (None|False)|==? (null|undefined|[fF]alse)")
-        .is_match(&presence.replace_all(code, ""))
-}
-
-fn verifies(code: &str) -> bool {
-    pattern!(concat!(
-        r"\b(verif|check|compare|valid|authenticate|authori[sz]e|unsign|is (admin|owner|staff|superuser|logged)",
-        r"|has (perm|role|access)|allowed|can\b|(is )?password match|logged in)"
-    ))
-    .is_match(&words(code))
-}
-
-/// For a condition on a variable, the verification or comparison that the function last gave it.
-fn origin<'a>(ast: &SyntaxIndex<'a>, condition: At) -> Option<&'a str> {
-    let variable = pattern!(r"^\(?(?:!|not )?(\w+)(?: is (?:not )?None| [=!]==? (?:null|undefined))?\)?$");
-    let (name, (function, _)) = (variable.captures(ast.code(condition))?, ast.function_around(condition)?);
-    let value = (function..condition).rev().find_map(|at| match ast[at].node {
-        Node::Bind(_, [target, value]) if ast.source(target).split(',').next() == Some(&name[1]) => {
-            Some(value)
-        }
-        _ => None,
-    })?;
-    let is_call = matches!(value.node, Node::Call(..) | Node::Await(_));
-    (if is_call { verifies(value.name()) } else { compares_owners(ast.source(value)) })
-        .then(|| ast.source(value))
-}
-
-/// Whether a branch refuses when its condition holds, how, and with what code.
-fn refusing_side<'a>(
-    ast: &SyntaxIndex<'a>,
-    at: At,
-    condition: &'a Expr<'a>,
-    then: &'a Expr<'a>,
-    otherwise: &'a Expr<'a>,
-) -> Option<(bool, Refusal, &'a str)> {
-    let (code, own) = (ast.source(condition), statements(then));
-    let is_statement =
-        matches!(then.node, Node::Block(_) | Node::Sequence(_) | Node::Return(_) | Node::Throw(_))
-            || ast.is_statement(at) && ast.code(at).starts_with("if");
-    is_statement.then_some(())?;
-    let meaning = origin(ast, at + 1).unwrap_or(code);
-    let kind = RiskKind::of(meaning);
-    let admits = !is_negated(code)
-        && (verifies(meaning) || kind == Some(RiskKind::Tenant) || asks_for_a_session(code));
-    // What follows a branch that returns is its other side.
-    let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_)) || it.name() == "next");
-    let mut other = statements(otherwise);
-    if other.is_empty() && returns && admits {
-        let next =
-            std::iter::successors(Some(at), |it| Some(ast.inside(*it).end).filter(|it| *it < ast.all().end));
-        other.extend(
-            next.skip(1).take(4).take_while(|it| ast.parent(*it) == ast.parent(at)).map(|it| &ast[it]),
-        );
-    }
-    let is_a_secret = kind.is_some_and(RiskKind::is_security)
-        && meaning.contains('(')
-        && verifies(meaning)
-        && !asks_for_a_session(code);
-    match (refusal(ast, own.clone()), refusal(ast, other)) {
-        (Some((Refusal::Plain, said)), _) => Some((true, Refusal::Plain, said)),
-        (_, Some((how, said))) if how == Refusal::Plain || admits && kind.is_some() => {
-            Some((false, how, said))
-        }
-        _ if admits && is_a_secret => Some((false, Refusal::Plain, "")),
-        (Some((how, said)), _) if !admits => Some((true, how, said)),
-        _ if kind == Some(RiskKind::Redirect) => Some((!admits, Refusal::Plain, "")),
-        _ => None,
-    }
-}
-
-/// It asks only whether someone is signed in.
-fn asks_for_a_session(code: &str) -> bool {
-    pattern!(concat!(
-        r"^((not|is|none|null|undefined|get) )*(((self|this|flask) )?(g|req|request|ctx|context|locals|session|current)",
-        r"( (session|state|locals|get))? (user|username|uid|account|logged in|auth|is authenticated)",
-        r"|(user|username|uid|logged in)( id)? (not )?in session)",
-        r"( (id|is|not|none|null|undefined|authenticated|anonymous))*$"
-    ))
-    .is_match(words(code).trim())
 }
 
 /// What the names of the function, its class and its file say that it is about.
@@ -183,52 +48,71 @@ fn setting(ast: &SyntaxIndex<'_>, at: At) -> Option<RiskKind> {
         .filter(|kind| kind.is_security() || matches!(kind, RiskKind::Money | RiskKind::Limit))
 }
 
-fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: &str) -> Option<Found> {
-    let (condition, code, origin) = (&ast[at], ast.code(at), origin(ast, at));
-    ast.function_around(at).filter(|_| !matches!(code, "err" | "error"))?;
-    // Handing on an error of another type refuses nothing.
-    let handed_on = pattern!(r"^(?:(?:return )?next\((\w+)\)|(?:throw|raise) (\w+));?$")
-        .captures(said)
-        .map(|it| it.extract::<1>().1[0]);
-    if handed_on.is_some_and(|error| {
-        code.contains(&format!("{error} instanceof")) || code.contains(&format!("isinstance({error},"))
-    }) {
+/// It tells of a fault in the program, its settings or another service, and not of what a stranger asked for.
+fn is_about_the_program(code: &str, refuses_when: bool, said: &str, denies: bool) -> bool {
+    let programming_error = pattern!(
+        r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|(not|already) (configured|defined|enabled)|error while"
+    );
+    let types_or_settings = pattern!(concat!(
+        r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ",
+        r"|^(not )?settings\.\w+$|instanceof|accept_mimetypes|\.accepts\(",
+        r"|validate_on_submit|\.is_valid\(\)$|\.method\b"
+    ));
+    let is_no_guard = |it: &str| {
+        types_or_settings.is_match(it) || refuses_when && pattern!(r"\berr(or|no)?\b").is_match(it)
+    };
+    let clauses =
+        || pattern!(r"\s+(or|and|\|\||&&)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
+    programming_error.is_match(said)
+        || pattern!(r"\bstatus_code\s*(in|[!=]=)|\b(res|resp|response)\.(ok|status)\b").is_match(code)
+        || !denies
+            && clauses().any(is_no_guard)
+            && clauses().all(|it| is_no_guard(it) || RiskKind::of(it).is_none())
+}
+
+/// What the check protects, and whether its own words show that.
+fn kind_of(
+    ast: &SyntaxIndex<'_>,
+    at: At,
+    refuses_when: bool,
+    how: Refusal,
+    said: &str,
+) -> Option<(RiskKind, bool)> {
+    let (code, origin) = (ast.code(at), origin(ast, at));
+    let denies = pattern!(r"(?i)40[13]|unauthori[sz]ed|forbidden|denied|PermissionError").is_match(said);
+    let hands_on = pattern!(r"^(raise|(raise|throw|(return )?next\() ?e(rr|rror|xc)?\)?;?)$").is_match(said);
+    let is_an_error = matches!(code, "err" | "error");
+    if is_an_error && !(denies || origin.is_some_and(|it| it.contains("verify")))
+        || hands_on && code.contains("instance")
+    {
         return None;
     }
-    let programming_error = pattern!(
-        r"TypeError|NotImplemented|ImportError|ImproperlyConfigured|RuntimeError|not (configured|defined|enabled)|error while"
-    );
-    let about_types_or_settings = pattern!(concat!(
-        r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ",
-        r"|^\(?\s*(not )?settings\.\w+\s*($|or\b)|instanceof|accept_mimetypes|\.accepts\(",
-        r"|validate_on_submit|\.is_valid\(\)$|\.method\b|\bstatus_code\s*[!=]=|\b(res|resp|response)\.(ok|status)\b"
-    ));
+    let is_about_the_program =
+        !is_an_error && is_about_the_program(code, refuses_when, said, denies) || is_settings_file(ast.path);
     let clauses = || pattern!(r"\s+(or|\|\|)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
-    let is_about_the_program = about_types_or_settings.is_match(code)
-        || programming_error.is_match(said)
-        || is_settings_file(ast.path)
-        || refuses_when && clauses().all(|it| pattern!(r"\berr(or|no)\b").is_match(it));
     // To turn away those who are signed in, or the owner, is some other rule.
     let is_against_strangers = is_negated(code) == refuses_when || code.contains("anonymous");
     let is_about_a_session = asks_for_a_session(code);
     let by_condition = RiskKind::of(code)
         .or(origin.and_then(RiskKind::of))
-        .or(is_about_a_session.then_some(RiskKind::Authentication));
-    let by_condition =
-        by_condition.filter(|it| is_against_strangers || *it != RiskKind::Tenant && !is_about_a_session);
+        .or(is_about_a_session.then_some(RiskKind::Authentication))
+        .or(pattern!(r"(?i) [<>]=? \S*(max|limit|quota)").is_match(code).then_some(RiskKind::Limit))
+        .filter(|it| is_against_strangers || *it != RiskKind::Tenant && !is_about_a_session);
     let template = pattern!(r#"['"][\w/.-]+\.\w+['"]"#);
     let by_refusal = RiskKind::of(&template.replace_all(said, "")).filter(|_| how == Refusal::Plain);
-    let denies = pattern!(r"(?i)40[13]|unauthori[sz]ed|forbidden|denied|PermissionError").is_match(said);
     let presence = pattern!(concat!(
         r#"^((!|not )[\w.?\[\]'"]+(\.get\([^()]*\))?|[\w.?]+ (is None|===? (null|undefined|''|""))"#,
         r#"|is(Nil|Empty)\(.*|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
     ));
-    let is_flag = pattern!(r"\.(is|has|can)[_A-Z]|(?i:admin|active|allowed|verified|valid)\w*$");
-    let is_absence = !(denies || is_about_a_session || origin.is_some())
+    let is_flag =
+        pattern!(r"\.(is|has|can|may)[_A-Z]|(?i:admin|active|allowed|verified|valid|confirmed|staff)\w*$");
+    let caps_a_size = by_condition == Some(RiskKind::Limit)
+        && pattern!(r"(?i)payload|body|file|upload|size").is_match(code);
+    let is_absence = !(denies || caps_a_size || is_about_a_session || origin.is_some())
         && clauses().all(|it| presence.is_match(it) && !is_flag.is_match(it));
     let is_lookup =
         is_absence && pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing").is_match(said);
-    let (kind, is_certain) = match (by_condition, by_refusal) {
+    Some(match (by_condition, by_refusal) {
         _ if (is_about_the_program || is_absence) && how != Refusal::Plain => return None,
         (None, _) if is_about_a_session => return None,
         _ if is_about_the_program => (RiskKind::Input, false),
@@ -255,23 +139,25 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
         (None, Some(kind)) => (kind, denies || verifies(code)),
         (None, None) => match setting(ast, at).filter(|_| how != Refusal::Redirect || is_against_strangers) {
             Some(kind) => (kind, false),
-            None if pattern!(r"^(raise|(raise|throw) e(rr|rror|xc)?)$").is_match(said) => return None,
+            None if hands_on => return None,
             None => (RiskKind::Input, (how == Refusal::Plain).then_some(true)?),
         },
-    };
+    })
+}
+
+fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: &str) -> Option<Found> {
+    let (function, _) = ast.function_around(at)?;
+    let ((kind, is_certain), code, origin) =
+        (kind_of(ast, at, refuses_when, how, said)?, ast.code(at), origin(ast, at));
     let message = pattern!(r#""([^"]*\w \w[^"]*)"|'([^']*\w \w[^']*)'|`([^`]*\w \w[^`]*)`"#)
         .captures(said)
         .map_or(String::new(), |it| format!(" (\"{}\")", brief(it.extract::<1>().1[0])));
-    let mut mutants = vec![without(ast, condition, refuses_when, "the check was removed")];
-    mutants.extend(
-        without_each_clause(ast, condition, refuses_when).into_iter().filter(|_| kind < RiskKind::Deletion),
-    );
-    mutants.extend(boundary(ast, condition).filter(|_| kind == RiskKind::Money));
+    let asks = verification(ast, at).filter(|_| kind.is_security());
     let origin = origin.map_or(String::new(), |it| format!(", after `{}`", brief(it)));
     let is_nested = ast
         .outward(at)
         .skip(2)
-        .take_while(|it| !ast.is_function(*it))
+        .take_while(|it| *it != function)
         .any(|it| matches!(ast[it].node, Node::If(_)));
     let when = if refuses_when {
         "when"
@@ -287,59 +173,59 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
     } else {
         format!("refuses {when} `{}`{message}{origin}", brief(code))
     };
-    let found = Found::new(ast, at, kind, claim, None);
-    Some(Found { is_certain, form: Form::Check { refuses_when }, refusal: brief(said), mutants, ..found })
+    let (found, mutants) =
+        (Found::new(ast, at, kind, claim, None), weakening::mutants(ast, &ast[at], refuses_when, kind));
+    let unique = pattern!(r"\b(e-?mail|username)\b").find(said).filter(|_| kind == RiskKind::Duplicate);
+    let rule = unique.map_or(found.rule.clone(), |it| format!("one of each {}", it.as_str()));
+    // A check of a length only spares the real one some work.
+    let is_certain =
+        is_certain && !(kind.is_security() && pattern!(r"^(len\(\w+\)|\w+\.length) \S+ \d+$").is_match(code));
+    Some(Found {
+        is_certain,
+        asks,
+        rule,
+        form: Form::Check { refuses_when },
+        refusal: brief(said),
+        mutants,
+        ..found
+    })
 }
 
-/// A condition that calls or binds something is still worked out. A test that only missed that would pass for one of the refusal.
-fn without(
-    ast: &SyntaxIndex<'_>,
-    condition: &Expr<'_>,
-    refuses_when: bool,
-    what: impl Into<String>,
-) -> Mutant {
-    let (code, value) = (ast.source(condition), constant(ast, !refuses_when));
-    let operator = [["||", "&&"], ["or", "and"]][usize::from(ast.is_python())][usize::from(refuses_when)];
-    let has_effects = pattern!(r"\w( :?= |\()").is_match(code);
-    let new = if has_effects { format!("(({code}) {operator} {value})") } else { value.to_owned() };
-    Mutant::new(ast, ast.range(condition), &new, what)
+/// The call that does the verifying. With a constant among its arguments, such as a permission, it is a rule of its own.
+fn verification(ast: &SyntaxIndex<'_>, condition: At) -> Option<At> {
+    let own = ast.inside(condition).find(|it| ast.is_call(*it) && verifies(ast[*it].name()));
+    let call = own.or_else(|| ast.inside(source_of(ast, condition)?).find(|it| ast.is_call(*it)))?;
+    (!pattern!(r#"[(,=]\s*['"]|\b[A-Z_]{3,}\s*[,)]"#).is_match(ast.code(call))).then_some(call)
 }
 
-/// Where any one of several conditions refuses, each needs a test of its own.
-fn without_each_clause(ast: &SyntaxIndex<'_>, condition: &Expr<'_>, refuses_when: bool) -> Vec<Mutant> {
-    fn clauses<'a>(expr: &Expr<'a>, is_or: bool) -> Vec<Expr<'a>> {
-        match (expr.node, is_or) {
-            (Node::Or(sides), true) | (Node::And(sides), false) => {
-                sides.iter().flat_map(|side| clauses(side, is_or)).collect()
-            }
-            _ => vec![*expr],
+/// A library's verification of a token, which throws.
+fn token_check(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let Node::Call(callee, arguments @ [_, .., last]) = ast[at].node else { return None };
+    let age = arguments.iter().find(|it| matches!(it.node, Node::Keyword("max_age", _)));
+    let (kind, bytes, text, what) = match ast.source(callee) {
+        "jwt.decode" if ast.is_python() && !ast.code(at).contains("options") => {
+            // The claims stay checked, or a test of expiry would pass for one of the signature.
+            let claims = ["exp", "nbf", "iat", "aud", "iss", "sub"]
+                .map(|it| format!("\"verify_{it}\": True, "))
+                .concat();
+            let (end, options) =
+                (ast.range(last).end, format!(", options={{{claims}\"verify_signature\": False}}"));
+            (RiskKind::Signature, end..end, options, "the token's signature was left unchecked")
         }
-    }
-    if let Node::Not(inner) = condition.node {
-        return without_each_clause(ast, inner, !refuses_when);
-    }
-    let found = clauses(condition, refuses_when);
-    let many = if found.len() > 1 { MAX_CLAUSES } else { 0 };
-    // One that only asks whether a value is there keeps the next from crashing.
-    let is_a_check = |code: &str| {
-        let presence = pattern!(r"^(?:not |!)?([\w.]+)(?: is (?:not )?None| [=!]==? (?:null|undefined))?$");
-        presence.captures(code).is_none_or(|it| {
-            let uses = found.iter().filter(|other| ast.source(other).contains(&it[1])).count();
-            uses == 1 && it[1].contains('.') && RiskKind::of(code).is_some()
-        })
+        "jwt.verify" if arguments.len() == 2 || matches!(last.node, Node::Record(_)) => {
+            (RiskKind::Signature, ast.range(callee), "jwt.decode".to_owned(), "the token was only decoded")
+        }
+        _ if matches!(callee.name(), "loads" | "unsign" | "unsign_object") => (
+            RiskKind::Expiry,
+            ast.range(age?),
+            "max_age=None".to_owned(),
+            "the token's age was left unchecked",
+        ),
+        _ => return None,
     };
-    let mutant = |clause| {
-        let what = format!("`{}` was dropped from the check", brief(ast.source(clause)));
-        without(ast, clause, refuses_when, what)
-    };
-    found.iter().filter(|it| is_a_check(ast.source(it))).take(many).map(mutant).collect()
-}
-
-fn boundary(ast: &SyntaxIndex<'_>, condition: &Expr<'_>) -> Option<Mutant> {
-    let operator = pattern!(r" ([<>]=?) ").captures(ast.source(condition))?.get(1)?;
-    let (old, start) = (operator.as_str(), ast.range(condition).start + operator.start());
-    let new = old.strip_suffix('=').map_or(format!("{old}="), str::to_owned);
-    Some(Mutant::new(ast, start..start + old.len(), &new, format!("`{old}` became `{new}`")))
+    let (claim, mutant) =
+        (format!("verifies a token with `{}`", brief(ast.code(at))), Mutant::new(ast, bytes, &text, what));
+    Some(Found { is_certain: true, form: Form::Call, ..Found::new(ast, at, kind, claim, Some(mutant)) })
 }
 
 fn compares_secrets(value: &Expr<'_>) -> bool {
@@ -363,7 +249,7 @@ fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
     } else {
         RiskKind::of(code).filter(|_| is_decision).or(RiskKind::of(function.name).filter(|_| is_decision))
     }?;
-    let mutant = without(ast, value, false, "it was made to say yes to everything");
+    let mutant = weakening::without(ast, value, false, "it was made to say yes to everything");
     let claim = format!("says yes only if `{}`", brief(code));
     (kind.is_security() && kind != RiskKind::Expiry).then(|| Found {
         is_certain: compares_secrets || kind == RiskKind::Tenant,

@@ -6,7 +6,7 @@ use redress_core::words::split_with_numbers as words;
 use super::checks::is_settings_file;
 use super::risk_kind::{RiskKind, compares_owners};
 use super::{Form, Found, Mutant, brief};
-use crate::syntax::index::{At, SyntaxIndex};
+use crate::syntax::index::{At, SyntaxIndex, string};
 use crate::syntax::{Expr, Node};
 
 /// The gravest check in the project's function that a node names. `None` if the function is not the project's.
@@ -15,7 +15,6 @@ pub type Inside<'i> = &'i dyn Fn(At) -> Option<Option<&'i Found>>;
 pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     let parent = ast.parent(at).map(|it| ast[it].node);
     let is_it = |all: &[Expr<'_>]| all.iter().any(|it| it.span == ast[at].span);
-    let route_method = pattern!(r"^(get|post|put|patch|delete|all|use)$");
     match parent {
         Some(Node::Function(function)) if is_it(function.decorators) => decorator(ast, at, inside),
         Some(Node::Class(class)) if is_it(class.decorators) => decorator(ast, at, inside),
@@ -23,16 +22,12 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
             let mutant = Mutant::new(ast, ast.bytes(at), "type(\"_\", (), {})", "the mixin was removed");
             protection(ast, at, ast[at].name(), ast.code(at), mutant, &|_| None)
         }
-        Some(Node::Call(callee, arguments))
-            if is_it(arguments) && !ast.is_python() && route_method.is_match(callee.name()) =>
-        {
-            middleware(ast, at, arguments, inside)
-        }
+        Some(Node::Call(_, arguments)) if is_it(arguments) => middleware(ast, at, ast.parent(at)?, inside),
+        Some(Node::List(_)) => middleware(ast, at, ast.outward(at).nth(2)?, inside),
         _ => None,
     }
     .or_else(|| declaration(ast, at, inside))
     .or_else(|| filter(ast, at))
-    .or_else(|| token_check(ast, at))
     .or_else(|| throwing_call(ast, at, inside))
 }
 
@@ -60,7 +55,10 @@ fn protection(
     let lets_strangers_in =
         pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b");
     let by_name = RiskKind::of(name).or(privileged_user.then_some(RiskKind::Permission));
-    let by_name = by_name.filter(|kind| names_protection(name) && kind.is_security());
+    let throttles = pattern!(r"\b(rate ?limit\w*|limiter|throttl\w+)\b").is_match(&self::words(shown));
+    let by_name = by_name
+        .filter(|kind| names_protection(name) && kind.is_security())
+        .or(throttles.then_some(RiskKind::Limit));
     let kind = by_name.or(own.flatten().map(|it| it.kind)).filter(|_| !lets_strangers_in.is_match(&words))?;
     Some(Found {
         is_certain: own.is_none_or(|it| it.is_some()),
@@ -87,10 +85,15 @@ fn decorator(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found>
     protection(ast, at, name, &format!("@{}", brief(code)), mutant, inside)
 }
 
-fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>], inside: Inside<'_>) -> Option<Found> {
+fn middleware(ast: &SyntaxIndex<'_>, at: At, call: At, inside: Inside<'_>) -> Option<Found> {
+    let Node::Call(callee, arguments @ [first, ..]) = ast[call].node else { return None };
+    (!ast.is_python() && pattern!(r"^(get|post|put|patch|delete|all|use)$").is_match(callee.name()))
+        .then_some(())?;
     let (code, range) = (ast.code(at), ast.bytes(at));
-    let is_handler = arguments.len() > 1 && arguments.last()?.span == ast[at].span;
-    let is_on_router = pattern!(r"(?i)^\w*(app|router|routes?|server)\b").is_match(ast.code(ast.parent(at)?));
+    let is_handler =
+        (arguments.len() > 1 || callee.name() != "use") && arguments.last()?.span == ast[at].span;
+    let is_on_router = pattern!(r"(?i)^\w*(app|router|routes?|server)\b").is_match(ast.code(call))
+        || arguments.len() > 2 && string(first).is_some_and(|it| it.starts_with('/'));
     // In `validate(authSchema)`, it is the function that says what is done.
     let is_named_so = !matches!(ast[at].node, Node::Call(callee, _) if !names_protection(ast.source(callee)));
     let is_named =
@@ -105,7 +108,7 @@ fn middleware(ast: &SyntaxIndex<'_>, at: At, arguments: &[Expr<'_>], inside: Ins
     protection(ast, at, if is_named_so { code } else { "" }, &brief(code), mutant, inside)
 }
 
-/// FastAPI's `dependencies`, Django REST's `permission_classes` and Fastify's hooks.
+/// FastAPI's `dependencies`, Flask's `decorators`, Django REST's `permission_classes` and Fastify's hooks.
 fn declaration(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     let (name, value) = match ast[at].node {
         Node::Keyword(name, value) => (name, value),
@@ -113,8 +116,10 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Foun
         _ => return None,
     };
     let code = ast.source(value);
-    let is_it = pattern!(r"^(dependencies|permission_classes|preHandler|onRequest|preValidation)$")
-        .is_match(name)
+    let is_it = pattern!(
+        r"^(dependencies|(method_)?decorators|permission_classes|preHandler|onRequest|preValidation)$"
+    )
+    .is_match(name)
         && !matches!(value.node, Node::Function(_))
         && !code.contains("AllowAny");
     let kind = RiskKind::of(code)
@@ -141,24 +146,6 @@ fn throwing_call(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Fo
         is_certain: check.is_some(),
         form: Form::Call,
         ..Found::new(ast, at, kind, claim, Some(mutant)).resting_on(check)
-    })
-}
-
-/// PyJWT's and python-jose's verification, which throws.
-fn token_check(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
-    let Node::Call(callee, [_, .., last]) = ast[at].node else { return None };
-    (ast.is_python() && ast.source(callee) == "jwt.decode" && !ast.code(at).contains("options"))
-        .then_some(())?;
-    // The claims stay checked, or a test of expiry would pass for one of the signature.
-    let claims =
-        ["exp", "nbf", "iat", "aud", "iss", "sub"].map(|it| format!("\"verify_{it}\": True, ")).concat();
-    let (end, options) = (ast.range(last).end, format!(", options={{{claims}\"verify_signature\": False}}"));
-    let mutant = Mutant::new(ast, end..end, &options, "the token's signature was left unchecked");
-    let claim = format!("verifies a token with `{}`", brief(ast.code(at)));
-    Some(Found {
-        is_certain: true,
-        form: Form::Call,
-        ..Found::new(ast, at, RiskKind::Signature, claim, Some(mutant))
     })
 }
 

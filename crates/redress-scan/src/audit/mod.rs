@@ -1,10 +1,12 @@
 //! What an audit reads from the code: the lines that guard something, the tests that reach them, and tests that prove little.
 
+mod branches;
 mod checks;
 mod middleware;
 mod operations;
 mod risk_kind;
 pub mod rules;
+mod weakening;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
@@ -31,6 +33,7 @@ const GUARD_DEPTH: usize = 3;
 
 #[derive(Default)]
 pub struct Model {
+    /// By file and line.
     pub sites: Vec<RiskSite>,
     pub entries: Vec<Entry>,
     pub tests: Vec<TestProfile>,
@@ -43,8 +46,17 @@ pub struct Model {
 }
 
 impl Model {
+    /// The positions of the sites on these lines of a site's file.
+    pub fn beside(&self, site: &RiskSite, lines: &RangeInclusive<usize>) -> Range<usize> {
+        let from =
+            |line: usize| self.sites.partition_point(|it| (&it.at.path, it.at.line) < (&site.at.path, line));
+        from(*lines.start())..from(lines.end() + 1)
+    }
+
     pub fn in_function_of(&self, site: &RiskSite) -> impl Iterator<Item = &RiskSite> {
-        self.sites.iter().filter(|it| it.function_lines == site.function_lines && it.at.path == site.at.path)
+        self.sites[self.beside(site, &site.function_lines)]
+            .iter()
+            .filter(|it| it.function_lines == site.function_lines)
     }
 }
 
@@ -72,8 +84,8 @@ pub struct RiskSite {
     /// The code with which it refuses, if that is known.
     pub refusal: String,
     pub mutants: Vec<Mutant>,
-    /// Its function deletes files or starts commands, so it must not be run broken.
-    pub is_hazardous: bool,
+    /// A seal holds back what its function writes, but not all that a command may do.
+    pub starts_commands: bool,
     /// Positions among the model's entries.
     pub entries: Vec<usize>,
     pub reached_by: Vec<Reach>,
@@ -125,6 +137,8 @@ struct Found {
     claim: String,
     rule: String,
     refusal: String,
+    /// The call whose answer it acts on.
+    asks: Option<At>,
     form: Form,
     mutants: Vec<Mutant>,
 }
@@ -154,6 +168,7 @@ impl Found {
             rule: claim.clone(),
             claim,
             refusal: String::new(),
+            asks: None,
             form: Form::Effect,
             mutants: Vec::from_iter(mutant),
         }
@@ -233,6 +248,7 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
         model.files = graph.files(Side::Application).filter(|(_, ast)| inside(ast.path).is_some()).count();
         let found = find(&graph).into_iter().filter(|(file, _)| inside(asts[*file].path).is_some());
         model.sites = found.map(|(file, found)| reach.place(file, found, &model)).collect();
+        model.sites.sort_by(|a, b| (&a.at.path, a.at.line).cmp(&(&b.at.path, b.at.line)));
         model.findings = rules::apply(rules, &graph, &model);
         model.findings.retain(|finding| inside(&finding.at.path).is_some());
         model
@@ -243,46 +259,31 @@ pub fn read_draft(draft: &Draft<'_>, scope: &[String], rules: &[&rules::Rule]) -
 fn runs_in_browser(ast: &SyntaxIndex<'_>) -> bool {
     let sign = pattern!(concat!(
         r#"['"]use client['"]|from ['"](react|vue|svelte|@tanstack/react-\w+|@angular/core)['"]"#,
-        r"|\b(document|window|localStorage)\.|return \(?\s*<[A-Za-z>]"
+        r"|\b(document\.(query|getEl|createEl|addEvent|cookie)|window\.|localStorage\.)|return \(?\s*<[A-Za-z>]"
     ));
     !ast.is_python() && sign.is_match(ast.text) && !pattern!(r#"['"]use server['"]"#).is_match(ast.text)
 }
 
 /// In the order of the files and their code. Checks are found first, since they make a decorator or middleware a guard.
-fn find(graph: &Graph<'_>) -> Vec<(usize, Found)> {
+fn find(graph: &Graph<'_>) -> Vec<Placed> {
     let (migrations, files): (Vec<_>, Vec<_>) = graph
         .files(Side::Application)
         .filter(|(_, ast)| !runs_in_browser(ast))
         .partition(|(_, ast)| pattern!(r"(^|/)(migrations?|versions)/").is_match(ast.path));
     let spots = || files.iter().flat_map(|&(file, ast)| ast.all().map(move |at| (file, ast, at)));
-    let checks: Vec<_> = spots().filter_map(|(file, ast, at)| Some((file, checks::at(ast, at)?))).collect();
-    let mut guards = HashMap::<Id, Vec<&Found>>::new();
-    for (file, it) in checks.iter().filter(|(_, it)| it.form != Form::Predicate) {
-        guards.entry(graph.owner(*file, it.at)).or_default().push(it);
-    }
-    let inside = |file: usize, at: At| {
-        let ast = &graph.asts[file];
-        let name = (at..).find(|it| !matches!(ast[*it].node, Node::Call(..) | Node::Await(_)))?;
-        let meant = Some(graph.meant_by(file, name)).filter(|it| !it.is_empty())?;
-        // Wrappers share their names, so another function's own are not followed.
-        let is_visible = |from: Id, to: Id| {
-            graph.nodes[to]
-                .outer
-                .is_none_or(|it| it == from || graph.nodes[it].at.is_none() || graph.is_class(it))
-        };
-        let called =
-            |from: Id| graph.nodes[from].callees.iter().copied().filter(move |to| is_visible(from, *to));
-        let callees = |all: &Vec<Id>| Some(all.iter().copied().flat_map(called).collect());
-        let near = std::iter::successors(Some(meant), callees).take(GUARD_DEPTH).flatten();
-        Some(
-            near.filter_map(|it| guards.get(&it))
-                .flatten()
-                .copied()
-                .min_by_key(|it| (!it.keeps_strangers_out(), it.kind, std::cmp::Reverse(it.at))),
-        )
-    };
+    let mut checks: Vec<_> =
+        spots().filter_map(|(file, ast, at)| Some((file, checks::at(ast, at)?))).collect();
+    let guards = Guards::new(graph, checks.iter());
+    let inner =
+        |(file, it): &&Placed| guards.inside(*file, it.asks?)?.filter(|it| it.1.keeps_strangers_out());
+    let innermost =
+        |it| std::iter::successors(Some(it), inner).take(GUARD_DEPTH).last().unwrap_or(it).1.rule.clone();
+    let rules: Vec<String> = checks.iter().map(innermost).collect();
+    checks.iter_mut().zip(rules).for_each(|((_, it), rule)| it.rule = rule);
+    let guards = Guards::new(graph, checks.iter().filter(|(_, it)| it.form != Form::Predicate));
     let other = |(file, ast, at)| {
-        Some((file, middleware::at(ast, at, &|at| inside(file, at)).or_else(|| operations::at(ast, at))?))
+        let inside = |at| Some(guards.inside(file, at)?.map(|it| &it.1));
+        Some((file, middleware::at(ast, at, &inside).or_else(|| operations::at(ast, at))?))
     };
     let mut all: Vec<_> = spots().filter_map(other).collect();
     all.extend(
@@ -295,6 +296,39 @@ fn find(graph: &Graph<'_>) -> Vec<(usize, Found)> {
     let mut seen = HashSet::new();
     all.retain(|(file, it)| seen.insert((*file, graph.asts[*file].line_of(it.at), it.kind)));
     all
+}
+
+/// With the position of its file.
+type Placed = (usize, Found);
+
+/// The checks of each function.
+struct Guards<'g, 'a>(&'g Graph<'a>, HashMap<Id, Vec<&'g Placed>>);
+
+impl<'g, 'a> Guards<'g, 'a> {
+    fn new(graph: &'g Graph<'a>, checks: impl Iterator<Item = &'g Placed>) -> Self {
+        let mut all = HashMap::<_, Vec<_>>::new();
+        checks.for_each(|it| all.entry(graph.owner(it.0, it.1.at)).or_default().push(it));
+        Self(graph, all)
+    }
+
+    /// The gravest check in the function that a node names. `None` if the function is not the project's.
+    fn inside(&self, file: usize, at: At) -> Option<Option<&'g Placed>> {
+        let (graph, ast) = (self.0, &self.0.asts[file]);
+        let name = (at..).find(|it| !matches!(ast[*it].node, Node::Call(..) | Node::Await(_)))?;
+        let meant = Some(graph.meant_by(file, name)).filter(|it| !it.is_empty())?;
+        // Wrappers share their names, so another function's own are not followed.
+        let is_visible = |from: Id, to: Id| {
+            graph.nodes[to]
+                .outer
+                .is_none_or(|it| it == from || graph.nodes[it].at.is_none() || graph.is_class(it))
+        };
+        let called =
+            |from: Id| graph.nodes[from].callees.iter().copied().filter(move |to| is_visible(from, *to));
+        let callees = |all: &Vec<Id>| Some(all.iter().copied().flat_map(called).collect());
+        let near = std::iter::successors(Some(meant), callees).take(GUARD_DEPTH).flatten();
+        let checks = near.filter_map(|it| self.1.get(&it)).flatten().copied();
+        Some(checks.min_by_key(|(_, it)| (!it.keeps_strangers_out(), it.kind, std::cmp::Reverse(it.at))))
+    }
 }
 
 struct Reaches<'g, 'a> {
@@ -369,10 +403,7 @@ impl Reaches<'_, '_> {
             }
         };
         let around = function_here.map_or(line..=line, |at| ast.line_of(at)..=ast.line_at(ast.bytes(at).end));
-        let deletes_or_spawns = pattern!(concat!(
-            r"rmtree|os\.(remove|unlink|rmdir|system)|\.unlink(Sync)?\(|\brm(dir)?(Sync)?\(|rimraf",
-            r"|subprocess\.|\b(execSync|execFile|spawn(Sync)?)\("
-        ));
+        let spawns = pattern!(r"os\.(system|kill)|subprocess\.|\b(execSync|execFile|spawn(Sync)?)\(");
         RiskSite {
             kind: found.kind,
             is_certain: found.is_certain,
@@ -386,7 +417,7 @@ impl Reaches<'_, '_> {
             telling_line,
             label,
             function,
-            is_hazardous: deletes_or_spawns.is_match(body),
+            starts_commands: spawns.is_match(body),
             reached_by: all.iter().filter_map(|id| Some((id, *self.tests.get(id)?))).map(reach).collect(),
             code: brief(&found.code),
             mutants: found.mutants,

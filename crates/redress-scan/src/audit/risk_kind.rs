@@ -31,7 +31,7 @@ pub fn compares_owners(code: &str) -> bool {
         r"\b(owner|author|creator|created by|tenant|org|organi[sz]ation|workspace|team|project",
         r"|account|customer|user|seller|buyer|submitter)( id| pk)?\s*$"
     ));
-    let comparison = pattern!(r"([\w.?\[\]]+)\s*(?:[!=]==?|is not|is)\s*([\w.?\[\]]+)");
+    let comparison = pattern!(r"([\w.?\[\]]+)(?:\s*[!=]==?\s*| is (?:not )?)([\w.?\[\]]+)");
     let wrapping = pattern!(r#"\.to(Hex)?String\(\)|\(\)|\b(String|str|int|Number)\(|['"]\]|\)"#);
     let code =
         wrapping.replace_all(code, "").replace("['", ".").replace("[\"", ".").replace(".equals(", " == ");
@@ -97,7 +97,9 @@ impl RiskKind {
                     r"\b(permissions?|perms?|roles?|is (admin|superuser|staff|owner|manager|member)|superuser",
                     r"|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level)|has access",
                     r"|readonly|rw|(can|may) (admin|list|view|edit|update|delete|create|manage|access|read|write|transfer)",
-                    r"|allowed (hosts?|origins?))\b"
+                    r"|allowed (hosts?|origins?)|owns|is (author|creator|moderator|private|public)",
+                    r"|(admin|moderator)s?( (and|or|not|in|only|required|access)|\s*$)|(only|an) admins?",
+                    r"|(in|includes) (\w+ )?(members|owners|collaborators)|(members|owners|collaborators) (includes|filter))\b"
                 )),
             ),
             (
@@ -105,10 +107,15 @@ impl RiskKind {
                 pattern!(concat!(
                     r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login",
                     r"|sign(ed)? in|api key|bearer|jwt|token|is active|is anonymous|t?otp|2fa|mfa|issuer",
-                    r"|audience|secret)\b"
+                    r"|audience|secret|banned|suspended|revoked|(black|block|deny)list\w*)\b"
                 )),
             ),
-            (Self::Duplicate, pattern!(r"\b(already|duplicate\w*|idempoten\w*|409|conflict|replay\w*)\b")),
+            (
+                Self::Duplicate,
+                pattern!(
+                    r"\b(already|duplicate\w*|idempoten\w*|409|conflict|use a different|is taken|replay\w*)\b"
+                ),
+            ),
             (
                 Self::Money,
                 pattern!(

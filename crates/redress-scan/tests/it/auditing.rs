@@ -149,13 +149,40 @@ fn a_guard_is_known_by_what_it_does() {
         ("if request.user == a:\n        return a.key\n    return None", "ownership? True"),
         ("a.is_in = hmac.compare_digest(a, b)", "signature True"),
         ("return query.where(User.id == user.id)", ""),
+        ("if not request.user.is_superuser:\n        abort(404)", "permission False"),
+        ("if a not in team.members:\n        abort(404)", "permission False"),
+        ("if request.method == 'PUT' and not a.is_admin:\n        abort(404)", "permission False"),
+        ("if a != os.environ['A']:\n        abort(401)", "authentication False"),
+        ("if reply.status_code == 401:\n        raise Failed('Wrong password')", "input? False"),
+        ("if count > settings.MAX_FILES:\n        abort(400)", "limit False"),
+        ("if not a.may_edit:\n        return 'not-allowed'", "permission False"),
+        ("return signer.loads(a, max_age=60)", "expiry max_age=None"),
     ] {
         assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
     }
     let bland = "function gate(req, res, next) {\n  if (!req.headers.token) return res.sendStatus(401);\n  next();\n}\napp.post('/a', gate, () => {});";
     assert_eq!(found("a.js", bland), "authentication false, authentication next(");
+    for (code, wanted) in [
+        ("const a = (b) => jwt.verify(b, key);", "signature jwt.decode"),
+        ("jwt.verify(b, key, (err, user) => {\n  if (err) return next(err);\n});", "authentication false"),
+        ("load(b, (err, user) => {\n  if (err) return next(err);\n});", ""),
+        ("users.put('/a', [requireAdmin], () => {});", "permission next("),
+        ("app.post('/in', loginLimiter, () => {});", "limit next("),
+    ] {
+        assert_eq!(found("a.js", code), wanted, "{code}");
+    }
     let named = "def login_required(view):\n    return view\n@login_required\ndef a(): pass";
     assert_eq!(found("a.py", named), "authentication?");
+}
+
+#[test]
+fn a_check_that_acts_on_the_answer_of_another_upholds_its_rule() {
+    let code = "def check_password(a):\n    return check_password_hash(stored, a)\n\
+        def authenticate(a):\n    if not check_password(a):\n        return None\n\
+        def log_in(a):\n    user = authenticate(a)\n    if not user:\n        abort(401)\n\
+        def reset():\n    if not check_password('reset'):\n        abort(401)";
+    let sites = read(&[("a.py", code)]).sites;
+    assert_eq!(Vec::from_iter(sites.iter().map(|it| it.rule == sites[0].rule)), [true, true, true, false]);
 }
 
 #[test]

@@ -1,0 +1,146 @@
+//! Which side of a branch refuses, and how.
+
+use redress_core::pattern;
+use redress_core::words::split_with_numbers as words;
+
+use super::risk_kind::{RiskKind, compares_owners};
+use crate::syntax::index::{At, SyntaxIndex};
+use crate::syntax::{Expr, Node};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Refusal {
+    /// Nothing or false, which ordinary code returns too.
+    Quiet,
+    Redirect,
+    /// An exception, an error status, or an error that is recorded for the caller.
+    Plain,
+}
+
+fn statements<'a>(body: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
+    match body.node {
+        Node::Block(all) | Node::Sequence(all) => all.iter().flat_map(statements).collect(),
+        Node::Nothing => Vec::new(),
+        _ => vec![body],
+    }
+}
+
+/// How these statements refuse, and the code that does it.
+fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusal, &'a str)> {
+    let plain = pattern!(concat!(
+        r"^(\w+\.)?abort\(|\b(status|code|sendStatus|status_code|statusCode|throw|writeHead)\s*[(=:]\s*(4\d\d",
+        r"|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$",
+        r"|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden",
+        r"|bad_?request|not_?found|deny|reject|fail|auth_error\w*|handle_no_permission)\(|\bnext\((new |err|create)",
+        r"|(?i:error)\w*\(.*\b4\d\d\b|^return (new )?[\w.]*(Error|_error|Forbidden|Unauthorized)\w*\("
+    ));
+    let recorded = pattern!(concat!(
+        r#"(?is)^[\w.\['"]*(err|wrong|invalid|denied)[\w\]'"]* = (['"`{\[]|f['"]|true|(_|t|gettext\w*|new \w+|\w*error)\()"#,
+        r#"|err\w*(\[.*\])?\.(append|push|add)\(|(add_?|set|messages\.)(error|warning)\(|\(null, false"#,
+        r#"|^(return|res)\b.*[{,(]\s*['"]?(error['"]?\s*[:=]|(success|ok)['"]?: false)"#,
+        r#"|^return ['"][\w-]*(invalid|denied|forbidden|unauthori|expired|not.?(found|allowed))[\w-]*['"];?$"#,
+        r"|\bflash\w*\(.*\b(error|danger|invalid|incorrect|wrong|not|cannot|denied|must|already|expired|fail\w*)\b"
+    ));
+    let quiet = pattern!(concat!(
+        r"^return( (False|false|None|null|undefined))?$|^return (False|None),",
+        r"|^[\w.]+ = (None|null|False|false)$|^continue$"
+    ));
+    own.retain(|it| !matches!(it.node, Node::If(_) | Node::Loop(_) | Node::Maybe(_) | Node::Function(_)));
+    let is_plain = |it: &&&Expr<'_>| matches!(it.node, Node::Throw(_)) || plain.is_match(ast.source(it));
+    let found = own.iter().find(is_plain).or(own.iter().find(|it| recorded.is_match(ast.source(it))));
+    found.map(|it| (Refusal::Plain, ast.source(it))).or_else(|| {
+        let last = ast.source(own.last().filter(|_| own.len() <= 3)?);
+        let redirect = pattern!(r"(?i)redirect\w*\(").is_match(last).then_some(Refusal::Redirect);
+        Some((redirect.or(quiet.is_match(last).then_some(Refusal::Quiet))?, last))
+    })
+}
+
+pub fn is_negated(code: &str) -> bool {
+    let presence = pattern!(r"is not None|!==? (null|undefined|None)");
+    pattern!(r"\bnot\b|!|is (None|False)|==? (null|undefined|[fF]alse)")
+        .is_match(&presence.replace_all(code, ""))
+}
+
+pub fn verifies(code: &str) -> bool {
+    pattern!(concat!(
+        r"\b(verif|check|compare|valid|authenticate|authori[sz]e|unsign|is (admin|owner|staff|superuser|logged)",
+        r"|has (perm|role|access)|allowed|can\b|(is )?password match|logged in|owns)"
+    ))
+    .is_match(&words(code))
+}
+
+/// For a condition on a variable, the value that the function last gave it, or the callee that hands it to this callback.
+pub fn source_of(ast: &SyntaxIndex<'_>, condition: At) -> Option<At> {
+    let variable = pattern!(r"^\(?(?:!|not )?(\w+)(?: is (?:not )?None| [=!]==? (?:null|undefined))?\)?$");
+    let (name, (start, function)) =
+        (variable.captures(ast.code(condition))?, ast.function_around(condition)?);
+    let binds_it = |at: &At| matches!(ast[*at].node, Node::Bind(_, [target, _]) if ast.source(target).split(',').next() == Some(&name[1]));
+    let caller = ast
+        .parent(start)
+        .filter(|it| ast.is_call(*it) && function.parameters.iter().any(|it| it.name() == &name[1]));
+    (start..condition).rev().find(binds_it).map(|at| ast.inside(at + 1).end).or(caller.map(|it| it + 1))
+}
+
+/// The same, if it is a verification or a comparison of owners.
+pub fn origin<'a>(ast: &SyntaxIndex<'a>, condition: At) -> Option<&'a str> {
+    let at = source_of(ast, condition)?;
+    let is_it = match ast[at].node {
+        Node::Call(..) | Node::Await(_) => verifies(ast[at].name()),
+        _ if ast.parent(at).is_some_and(|it| ast.is_call(it)) => verifies(ast.code(at).split('(').next()?),
+        _ => compares_owners(ast.code(at)),
+    };
+    is_it.then(|| ast.code(at))
+}
+
+/// Whether a branch refuses when its condition holds, how, and with what code.
+pub fn refusing_side<'a>(
+    ast: &SyntaxIndex<'a>,
+    at: At,
+    condition: &'a Expr<'a>,
+    then: &'a Expr<'a>,
+    otherwise: &'a Expr<'a>,
+) -> Option<(bool, Refusal, &'a str)> {
+    let (code, own) = (ast.source(condition), statements(then));
+    let is_statement =
+        matches!(then.node, Node::Block(_) | Node::Sequence(_) | Node::Return(_) | Node::Throw(_))
+            || ast.is_statement(at) && ast.code(at).starts_with("if");
+    is_statement.then_some(())?;
+    let meaning = origin(ast, at + 1).unwrap_or(code);
+    let kind = RiskKind::of(meaning);
+    let admits = !is_negated(code)
+        && (verifies(meaning) || kind == Some(RiskKind::Tenant) || asks_for_a_session(code));
+    // What follows a branch that returns is its other side.
+    let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_)) || it.name() == "next");
+    let mut other = statements(otherwise);
+    if other.is_empty() && returns && admits {
+        let next =
+            std::iter::successors(Some(at), |it| Some(ast.inside(*it).end).filter(|it| *it < ast.all().end));
+        other.extend(
+            next.skip(1).take(4).take_while(|it| ast.parent(*it) == ast.parent(at)).map(|it| &ast[it]),
+        );
+    }
+    let is_a_secret = kind.is_some_and(RiskKind::is_security)
+        && meaning.contains('(')
+        && verifies(meaning)
+        && !asks_for_a_session(code);
+    match (refusal(ast, own.clone()), refusal(ast, other)) {
+        (Some((Refusal::Plain, said)), _) => Some((true, Refusal::Plain, said)),
+        (_, Some((how, said))) if how == Refusal::Plain || admits && kind.is_some() => {
+            Some((false, how, said))
+        }
+        _ if admits && is_a_secret => Some((false, Refusal::Plain, "")),
+        (Some((how, said)), _) if !admits => Some((true, how, said)),
+        _ if kind == Some(RiskKind::Redirect) => Some((!admits, Refusal::Plain, "")),
+        _ => None,
+    }
+}
+
+/// It asks only whether someone is signed in.
+pub fn asks_for_a_session(code: &str) -> bool {
+    pattern!(concat!(
+        r"^((not|is|none|null|undefined|get) )*(((self|this|flask) )?(g|req|request|ctx|context|locals|session|current)",
+        r"( (session|state|locals|get))? (user|username|uid|account|logged in|auth|is authenticated)",
+        r"|(user|username|uid|logged in)( id)? (not )?in session)",
+        r"( (id|is|not|none|null|undefined|authenticated|anonymous))*$"
+    ))
+    .is_match(words(code).trim())
+}
