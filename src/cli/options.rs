@@ -19,6 +19,8 @@ use crate::settings::{self, File, Safety};
 use crate::verdicts::answers::Answers;
 use crate::verdicts::rules;
 
+/// Each has a copy of the tree, and a search seldom needs more guesses than this.
+const USUAL_JOBS: usize = 4;
 const REPAIR_BUDGET: Duration = Duration::from_secs(30 * 60);
 
 /// The flags that every job which runs tests may have.
@@ -66,6 +68,8 @@ pub fn triage(
     };
     let (mut engine, advisor) = resolve(&flags, &file, root)?;
     engine.executor.tests.clone_from(&given.tests);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    engine.executor.jobs = given.jobs.jobs.map_or(cores.min(USUAL_JOBS), usize::from);
     let options = triage::Options {
         engine: engine::Options {
             base: base(file.triage.against.clone()),

@@ -41,6 +41,8 @@ pub struct Arguments {
     /// Stop after this long and report what is known [default: 10m]
     #[arg(long, value_name = "TIME", env = "REDRESS_BUDGET", value_parser = parse_duration)]
     budget: Option<Duration>,
+    #[command(flatten)]
+    jobs: triage::Jobs,
     /// Execute nothing from the repository, and report from the diff alone
     #[arg(long, conflicts_with = "install")]
     no_run_suite: bool,
@@ -124,6 +126,7 @@ fn prepare(folder: &Path, given: &Arguments) -> Result<Prepared> {
         post_comment: given.post_comment,
         dry_run: given.dry_run,
         runner_arguments: given.runner_arguments.clone(),
+        jobs: given.jobs,
         ..triage::Arguments::default()
     };
     triage::prepare(folder, &as_triage)

@@ -63,6 +63,11 @@ pub struct Arguments {
     /// Stop after this long and report what is known [default: 10m]
     #[arg(long, value_name = "TIME", env = "REDRESS_BUDGET", value_parser = parse_duration)]
     pub budget: Option<Duration>,
+    #[command(flatten)]
+    pub jobs: Jobs,
+    /// Take no result from an earlier triage, and keep none
+    #[arg(long)]
+    pub no_cache: bool,
     /// Exit with 1 if a failure is in scope, or with `=all` if there is any
     #[arg(long, value_enum, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "in-scope")]
     pub gate: Option<Gate>,
@@ -85,6 +90,13 @@ pub struct Arguments {
     /// Passed on to the runner
     #[arg(last = true, value_name = "RUNNER ARGS")]
     pub runner_arguments: Vec<String>,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct Jobs {
+    /// Run up to N experiments at once, if the tests share nothing [default: the cores, up to 4]
+    #[arg(long, short, value_name = "N", env = "REDRESS_JOBS", value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub jobs: Option<u16>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -136,7 +148,9 @@ pub fn prepare(folder: &Path, arguments: &Arguments) -> Result<Prepared> {
 }
 
 pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
-    let Prepared { repository, options, file, address } = prepare(folder, arguments)?;
+    let Prepared { repository, mut options, file, address } = prepare(folder, arguments)?;
+    // Review shares these options, and any of its runs may open a gate.
+    options.engine.executor.remembers = !arguments.no_cache;
     let (root, posts) = (repository.root().to_owned(), arguments.post_comment || arguments.submit);
     if arguments.dry_run {
         let mut plan = triage::plan(repository, folder, &options)?;

@@ -18,11 +18,12 @@ pub use progress::Progress;
 use redress_core::change::Change;
 use redress_core::evidence::{Depth, Evidence, Suite};
 use redress_core::experiment::{Code, Experiment, Purpose, Run};
-use redress_core::finding::Finding;
+use redress_core::finding::{Confidence, Finding};
 use redress_core::machine::Machine;
 use redress_core::outcome::TestId;
 use redress_core::record::Entry;
 use redress_core::redact::{Material, Redactor};
+use redress_core::text::one_line;
 use redress_core::unproved::Unproved;
 use redress_core::{Planner, judge};
 use redress_run::Result;
@@ -32,6 +33,11 @@ use redress_run::record::{Recorder, Shelf};
 use redress_run::runners::{Detected, TraceOptions};
 use redress_run::trace_file::TraceFile;
 pub use workspace::{Workspace, left_out, names, take_turn};
+
+use crate::output::inert;
+
+/// At a time. More would scroll the rest away.
+const MAX_ANNOUNCED: usize = 10;
 
 pub struct Engine<'w> {
     pub workspace: &'w Workspace,
@@ -47,6 +53,9 @@ pub struct Engine<'w> {
     pub stage: Option<&'static str>,
     /// Whether the saved run outlives the job.
     pub is_saved: bool,
+    /// Puts a verdict in a line, if verdicts are to be said before the report.
+    pub in_brief: Option<fn(&Finding) -> String>,
+    announced: HashSet<TestId>,
     options: &'w executor::Options,
     /// Experiments so far.
     runs: usize,
@@ -85,6 +94,8 @@ impl<'w> Engine<'w> {
             progress,
             recorder,
             stage: None,
+            in_brief: None,
+ announced: HashSet::new(),
             is_saved: notes.is_empty(),
             notes,
             history,
@@ -207,9 +218,13 @@ impl<'w> Engine<'w> {
         inquiry: &mut Inquiry,
     ) -> Result<()> {
         loop {
-            let next = inquiry.planner.plan(&inquiry.evidence);
+            let (next, settled) = inquiry.planner.step(&inquiry.evidence);
             let has_run = match &next {
                 Some(experiment) => {
+                    self.announce(inquiry, settled);
+                    executor.expect_after(experiment, |most| {
+                        inquiry.planner.guesses_after(&mut inquiry.evidence, experiment, most)
+                    });
                     self.run(executor, inquiry, experiment, pages::tracing(experiment))?.is_some()
                 }
                 None => false,
@@ -217,6 +232,23 @@ impl<'w> Engine<'w> {
             if !self.read_pages(inquiry, !has_run)? && !has_run {
                 return Ok(());
             }
+        }
+    }
+
+    /// Says the verdicts of these tests, each once, unless a later run or an answer may still put another in its place.
+    pub fn announce(&mut self, inquiry: &Inquiry, mut settled: Vec<TestId>) {
+        settled.retain(|test| self.announced.insert(test.clone()));
+        let Some(in_brief) = self.in_brief.filter(|_| !settled.is_empty()) else { return };
+        let is_final = |it: &Finding| {
+            it.confidence > Confidence::Low
+                && (it.polluter.is_some() || it.culprit.as_ref().is_some_and(|it| it.proved))
+        };
+        for finding in judge(&inquiry.evidence)
+            .iter()
+            .filter(|it| settled.contains(&it.test) && is_final(it))
+            .take(MAX_ANNOUNCED)
+        {
+            self.progress.announce(&inert(&one_line(&in_brief(finding))));
         }
     }
 

@@ -10,6 +10,10 @@ use crate::{Files, Overseer, Owner, Peer, Transport};
 pub struct Servers(());
 
 impl Servers {
+    pub fn has_fixed_address(&self) -> bool {
+        true
+    }
+
     pub fn owner(&self, _thread: u32, _peer: &Peer, _transport: Transport) -> Owner {
         Owner::Other
     }

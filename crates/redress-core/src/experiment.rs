@@ -101,6 +101,11 @@ impl Purpose {
         !self.is_plain() && !matches!(self, Self::Base | Self::Heal | Self::InventedHeal)
     }
 
+    /// One of a series of tries, most of which leave the test failing.
+    pub fn is_guess(self) -> bool {
+        matches!(self, Self::Revert | Self::TrialEdit)
+    }
+
     /// Nothing about the run is arranged, so it counts towards how steady a test is.
     pub fn is_plain(self) -> bool {
         matches!(self, Self::FirstRun | Self::Suite | Self::Rerun | Self::Alone | Self::Control)
@@ -202,6 +207,9 @@ pub struct Run {
     /// Only where that was watched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sought: Vec<Sought>,
+    /// An earlier triage ran it, on the same code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_remembered: bool,
     /// The tests that were refused something, or that failed in a blocked run.
     #[serde(skip)]
     pub hindered: Vec<TestId>,
@@ -225,6 +233,7 @@ impl Run {
             past_hunks,
             installed,
             sought,
+            is_remembered: false,
             hindered,
             positions,
         }

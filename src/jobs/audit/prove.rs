@@ -116,7 +116,8 @@ impl<'t> Trial<'t, '_> {
         Ok(())
     }
 
-    /// Once a risk has a gap, its other sites wait for the other risks. Likely survivors wait to share a run of the whole suite.
+    /// A site's further mutants wait for the other risks, and so do the further sites of a risk with a gap.
+    /// Likely survivors wait to share a run of the whole suite.
     fn take_turns(&mut self, mut waiting: VecDeque<(Turn, bool)>) -> Result<()> {
         let kept: u64 = self.prover.suites.iter().map(|it| RUNS_KEPT * it.baseline.millis).sum();
         let (mut likely, mut open) = (Vec::new(), HashSet::new());
@@ -140,7 +141,7 @@ impl<'t> Trial<'t, '_> {
             for (turn, fate) in fates {
                 // If the whole check can go, so can any part of it.
                 if matches!(fate, Ok((_, Some(_)))) {
-                    waiting.push_front((Turn { mutant: turn.mutant + 1, ..turn }, true));
+                    waiting.push_back((Turn { mutant: turn.mutant + 1, ..turn }, true));
                 }
                 self.record(turn, fate);
             }

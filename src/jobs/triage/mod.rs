@@ -27,6 +27,7 @@ use crate::advisor::Advisor;
 use crate::engine::{self, Budget, Engine, Workspace, take_turn};
 use crate::secrets;
 use crate::verdicts::answers::Answers;
+use crate::verdicts::formats::words;
 use crate::verdicts::report::{Plan, Report, Scope};
 use crate::verdicts::rules::{self, Rule};
 
@@ -76,6 +77,8 @@ pub fn run(mut repository: Repository, folder: &Path, options: &Options) -> Resu
     let told =
         Machine { reported_at: reported.started(), may_install: options.installs, ..Machine::default() };
     engine.history = reported.history;
+    // A rule or another shard may have the last word.
+    engine.in_brief = (options.rules.is_empty() && options.shard.is_none()).then_some(words::in_brief);
     if options.installs {
         engine.install()?;
     }

@@ -157,6 +157,12 @@ impl Underway<'_> {
 
     fn conclude(mut self, engine: &mut Engine<'_>, report: &mut Report) -> Result<()> {
         engine.notes.extend(self.executor.new_files_note()?);
+        if engine.workspace.all_suites().count() > 1 {
+            engine.announce(
+                &self.inquiry,
+                self.inquiry.evidence().failures().map(|(_, it)| it.id.clone()).collect(),
+            );
+        }
         report.add_suite(self.inquiry.evidence(), |finding| {
             finding.reproduce = self.executor.command_to_reproduce(finding, engine.redactor);
             finding.screenshots = self.screenshots.remove(&finding.test).unwrap_or_default();

@@ -62,6 +62,12 @@ pub fn how_to_answer(question: &Question) -> String {
     format!("If the change means this, run `redress render --answer {id}=yes`; if not, `{id}=no`.")
 }
 
+pub fn in_brief(finding: &Finding) -> String {
+    let place = finding.culprit.as_ref().map(|it| format!(", at {}:{}", it.path, it.start_line));
+    let polluter = finding.polluter.as_ref().map(|it| format!(", after {it}"));
+    format!("{} {}{}", verdict(finding.verdict), finding.test, place.or(polluter).unwrap_or_default())
+}
+
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::ApplicationBug => "APPLICATION_BUG",

@@ -20,6 +20,7 @@ struct Bound {
     sockets: HashSet<u64>,
     /// Unix sockets, and the addresses that were found to be ours.
     peers: HashSet<Peer>,
+    has_fixed_address: bool,
 }
 
 impl Servers {
@@ -30,8 +31,18 @@ impl Servers {
     pub(super) fn note(&self, inode: u64, address: Peer) {
         let mut bound = self.bound();
         bound.sockets.insert(inode);
+        bound.has_fixed_address |= match &address {
+            Peer::Internet(address) => address.port() != 0,
+            Peer::Unix(path) => path.to_string_lossy().starts_with('@'),
+            Peer::Unknown => true,
+        };
         bound.peers.retain(|peer| matches!(peer, Peer::Unix(_)));
         bound.peers.extend(Some(address).filter(|peer| matches!(peer, Peer::Unix(_))));
+    }
+
+    /// Whether a port or an abstract socket was asked for by name.
+    pub fn has_fixed_address(&self) -> bool {
+        self.bound().has_fixed_address
     }
 
     /// Whom this thread would reach there.

@@ -331,6 +331,15 @@ impl<'e> Case<'e> {
         crate::change::lines_in(evidence.source(&self.result.path).unwrap_or_default(), &self.body).join("\n")
     }
 
+    /// The call by which the test itself reads the clock, sleeps or draws a random number.
+    pub fn gamble(&self, evidence: &Evidence) -> Option<String> {
+        let gambles = crate::pattern!(
+            r"(?x) \bsleep\b | setTimeout | waitForTimeout | \brand(om)?\b
+            | \btime\.(time|monotonic|perf_counter) | Date\.now | (Instant|SystemTime)::now | \bnow\(\)"
+        );
+        Some(gambles.find(&self.body_text(evidence))?.as_str().to_owned())
+    }
+
     pub fn observed_in(&self, run: Option<&Run>) -> Observed {
         let Some(run) = run else { return Observed::Unknown(None) };
         let Some(result) = run.result(self.id()) else { return Observed::Unknown(run.cut_short.clone()) };

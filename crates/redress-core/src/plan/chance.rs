@@ -68,6 +68,7 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
             let is_fair = |run: &&Run| {
                 let is_other_failure = case.observed_in(Some(run)) == Observed::Fails { same_way: false };
                 run.foreign_code.is_none()
+                    && !run.is_remembered
                     && !is_other_failure
                     && case.companions.iter().all(|test| run.result(test).is_some())
             };

@@ -1,13 +1,13 @@
 //! Answers the investigation's questions from recorded runs, or names the experiment that would.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::Case;
 use super::memo::Memo;
 use crate::evidence::Evidence;
 use crate::experiment::{Code, Experiment, Purpose, Run, Selection};
-use crate::outcome::TestId;
+use crate::outcome::{TestId, Unit};
 
 /// `Err` is the experiment without which the investigation cannot go on.
 pub type Step<T> = Result<T, Box<Experiment>>;
@@ -56,9 +56,7 @@ impl<'e> Lookup<'e> {
         if tests.is_empty() {
             return Ok(());
         }
-        tests.sort_by_cached_key(|test| (self.first.position(test), test.clone()));
-        tests.dedup();
-        Err(Box::new(Experiment { purpose, code: code.clone(), tests: Selection::Only(tests) }))
+        Err(Box::new(Experiment { purpose, code: code.clone(), tests: self.in_suite_order(tests) }))
     }
 
     /// The `nth` run, from 0, of exactly this experiment.
@@ -88,6 +86,40 @@ impl<'e> Lookup<'e> {
         let is_rerun = |run: &&Run| matches!(run.experiment.purpose, Purpose::Rerun | Purpose::Control);
         let rerun = self.evidence.runs.iter().find(is_rerun).unwrap_or(self.first);
         usize::try_from(seconds * 1000 / rerun.millis.max(1)).unwrap_or(at_most).clamp(at_least, at_most)
+    }
+
+    /// These cases and the tests that passed nearest to them: those that the change wrote, then their neighbours.
+    /// It is the whole suite if that has few more.
+    pub fn sample_around(&self, cases: &[&Case<'e>]) -> Selection {
+        const SAMPLE: usize = 60;
+        let places = Vec::from_iter(cases.iter().filter_map(|case| self.first.position(case.id())));
+        let paths = Vec::from_iter(cases.iter().map(|case| case.result.path.as_str()));
+        if self.first.results.len() <= 2 * SAMPLE + cases.len() {
+            return self.suite_around(&paths);
+        }
+        let passing = || {
+            self.first.results.iter().zip(0..).filter(|(it, _)| it.unit == Unit::Test && it.outcome.is_pass())
+        };
+        // One row stands for a table of cases.
+        let mut seen = HashSet::new();
+        let mut near =
+            Vec::from_iter(passing().filter(|(it, _)| it.line.is_none() || seen.insert((&it.path, it.line))));
+        near.sort_by_cached_key(|(_, at)| places.iter().map(|place| place.abs_diff(*at)).min());
+        let written = near.iter().filter(|(it, _)| self.is_authored(it)).take(SAMPLE);
+        let beside = near.iter().filter(|(it, _)| paths.contains(&it.path.as_str())).take(SAMPLE / 2);
+        self.in_suite_order(
+            written
+                .chain(beside)
+                .map(|(it, _)| it.id.clone())
+                .chain(cases.iter().flat_map(|it| it.selection()))
+                .collect(),
+        )
+    }
+
+    pub fn in_suite_order(&self, mut tests: Vec<TestId>) -> Selection {
+        tests.sort_by_cached_key(|test| (self.first.position(test), test.clone()));
+        tests.dedup();
+        Selection::Only(tests)
     }
 
     /// All of the first run if it is quick, else the part of it nearest to these files.

@@ -7,11 +7,12 @@ use super::suspects::{self, Suspect};
 use super::{Case, Lookup};
 use crate::change::Hunk;
 use crate::diff;
-use crate::outcome::TestId;
+use crate::outcome::{TestId, TestResult};
 
 #[derive(Default)]
 pub struct Memo {
     pieces: RefCell<HashMap<Hunk, Vec<Hunk>>>,
+    authored: RefCell<HashMap<(String, Option<usize>), bool>>,
     /// By the test, and whether its lines were traced.
     suspects: RefCell<HashMap<(TestId, bool), Vec<Suspect>>>,
 }
@@ -20,6 +21,11 @@ impl Lookup<'_> {
     pub fn pieces(&self, hunk: &Hunk) -> Vec<Hunk> {
         let mut known = self.memo.pieces.borrow_mut();
         known.entry(hunk.clone()).or_insert_with(|| diff::pieces(&self.evidence.change, hunk)).clone()
+    }
+
+    pub fn is_authored(&self, test: &TestResult) -> bool {
+        let (mut known, change) = (self.memo.authored.borrow_mut(), &self.evidence.change);
+        *known.entry((test.path.clone(), test.line)).or_insert_with(|| super::is_authored(change, test))
     }
 
     pub fn suspects(&self, case: &Case<'_>) -> Vec<Suspect> {

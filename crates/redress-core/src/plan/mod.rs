@@ -44,7 +44,8 @@ use lookup::{Lookup, Step};
 use memo::Memo;
 
 use crate::evidence::{Depth, Evidence};
-use crate::experiment::Experiment;
+use crate::experiment::{Experiment, Run, Selection};
+use crate::outcome::TestId;
 
 /// The next experiment, or `None` when no other would change a verdict.
 pub fn plan(evidence: &Evidence) -> Option<Experiment> {
@@ -57,8 +58,32 @@ pub struct Planner(Rc<Memo>);
 
 impl Planner {
     pub fn plan(&self, evidence: &Evidence) -> Option<Experiment> {
-        let Investigation { next, further, .. } = replay(evidence, Rc::clone(&self.0));
-        next.or(further)
+        self.step(evidence).0
+    }
+
+    /// Also gives the tests whose verdicts no experiment can weaken any more.
+    pub fn step(&self, evidence: &Evidence) -> (Option<Experiment>, Vec<TestId>) {
+        let Investigation { next, further, cases, .. } = replay(evidence, Rc::clone(&self.0));
+        (next.or(further), cases.iter().filter(|it| it.is_settled).map(|it| it.id().clone()).collect())
+    }
+
+    /// The guesses that will follow this one, if each leaves its tests as they were. The evidence is left as it is.
+    pub fn guesses_after(&self, evidence: &mut Evidence, guess: &Experiment, most: usize) -> Vec<Experiment> {
+        let known = evidence.runs.len();
+        let mut follow = |last: &Experiment| {
+            let (Selection::Only(tests), true) = (&last.tests, last.purpose.is_guess()) else { return None };
+            let results = tests.iter().filter_map(|test| evidence.runs[0].result(test)).cloned().collect();
+            evidence.runs.push(Run::new(last.clone(), results, 0));
+            self.plan(evidence).filter(|next| next.purpose.is_guess() && next.tests == last.tests)
+        };
+        let mut guesses: Vec<Experiment> = Vec::new();
+        while let Some(next) =
+            (guesses.len() < most).then(|| follow(guesses.last().unwrap_or(guess))).flatten()
+        {
+            guesses.push(next);
+        }
+        evidence.runs.truncate(known);
+        guesses
     }
 }
 
@@ -130,6 +155,7 @@ fn proceed<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     test_edits::correct_typos(lookup, cases)?;
     tracing::trace(lookup, cases)?;
     reverts::find_culprits(lookup, &mut cases[own])?;
+    steadiness::confirm_after_reverts(lookup, &cases[own])?;
     places::tell_apart(lookup, &mut cases[own])?;
     test_edits::follow_rewordings(lookup, &mut cases[own])?;
     settle(cases, |case| {

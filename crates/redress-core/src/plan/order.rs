@@ -69,12 +69,7 @@ pub fn other_tests(lookup: &Lookup<'_>, run: &Run, case: &Case<'_>) -> Vec<TestI
     let mut others: Vec<&TestResult> = ran(run).filter(|result| result.id != *case.id()).collect();
     others.sort_by_cached_key(|result| {
         let position = run.position(&result.id).unwrap_or_default();
-        (
-            position > own,
-            !is_authored(&lookup.evidence.change, result),
-            result.path != case.result.path,
-            own.abs_diff(position),
-        )
+        (position > own, !lookup.is_authored(result), result.path != case.result.path, own.abs_diff(position))
     });
     others.into_iter().map(|result| result.id.clone()).collect()
 }

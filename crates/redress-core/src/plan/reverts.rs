@@ -1,13 +1,17 @@
 //! Finds the smallest part of the change whose undoing makes a failing test pass.
 
+use std::collections::HashSet;
+
 use super::minimize::minimize;
 use super::{Case, Lookup, Observed, Step, is_authored, migrations, suspects};
-use crate::change::{Hunk, Side};
+use crate::change::{Change, Hunk, Side};
+use crate::code::tokens::{TokenKind, tokens};
 use crate::experiment::{Code, Purpose};
 use crate::outcome::TestResult;
 use crate::page_reading::Seen;
 use crate::symptom::{Symptom, diagnose};
-use crate::{pattern, renames};
+use crate::text::contains_word;
+use crate::{paths, pattern, renames};
 
 const MAX_FILE_RUNS: usize = 16;
 const MAX_SINGLE_FILES: usize = 6;
@@ -128,6 +132,10 @@ fn search_among<'e>(
         return Ok(Vec::new());
     } else if hunks.len() > 1 && fixes(&hunks[..1])? {
         hunks.truncate(1);
+    } else if let Some(guess) = with_what_it_needs(&lookup.evidence.change, &hunks)
+        && fixes(&guess)?
+    {
+        hunks = guess;
     }
     let mut files: Vec<&str> = Vec::new();
     for hunk in &hunks {
@@ -152,11 +160,43 @@ fn search_among<'e>(
     let files = minimize(&files, MAX_FILE_RUNS, |files| fixes(&hunks_of(files)))?;
     let hunks = minimize(&hunks_of(&files), MAX_HUNK_RUNS, fixes)?;
     let mut pieces: Vec<Hunk> = hunks.iter().flat_map(|hunk| lookup.pieces(hunk)).collect();
-    if pieces.len() == hunks.len() {
+    // The lines of a name that is gone say no more than its hunks.
+    let asks_for_a_name =
+        case.symptom.missing_name().is_some() && case.raised_in_test(lookup.evidence).is_some();
+    if pieces.len() == hunks.len() || asks_for_a_name && hunks.len() > 1 {
         return Ok(hunks);
     }
     suspects::rank_hunks(&mut pieces, &suspects, case);
     minimize(&pieces, MAX_LINE_RUNS, fixes)
+}
+
+/// The first hunk, and those that took from their files a name that its old lines use. `None` if that adds none, or all.
+fn with_what_it_needs(change: &Change, hunks: &[Hunk]) -> Option<Vec<Hunk>> {
+    let names = |hunk: &Hunk| {
+        let text = change.old_lines(hunk).join("\n");
+        let names =
+            tokens(&text, paths::language(&hunk.path)).into_iter().filter(|it| it.kind == TokenKind::Name);
+        HashSet::<String>::from_iter(names.map(|it| it.text.to_owned()))
+    };
+    let taken = |hunk: &Hunk| {
+        let (now, old) =
+            (change.file(&hunk.path).map_or("", |it| &it.new_text), change.old_lines(hunk).join("\n"));
+        let declaration = pattern!(
+            r"(?m)^(?:export |pub )?(?:(?:async )?(?:def|class|function|const|let|var|fn|func) (\w+)|(\w+) = |(?:from|import) .*)"
+        );
+        let declared = declaration.captures_iter(&old).filter_map(|it| it.get(1).or(it.get(2)).or(it.get(0)));
+        let words = declared.flat_map(|it| pattern!(r"\w+").find_iter(it.as_str())).map(|it| it.as_str());
+        Vec::from_iter(words.filter(|it| !contains_word(now, it)).map(str::to_owned))
+    };
+    let (mut found, mut used) = (vec![hunks.first()?.clone()], names(hunks.first()?));
+    let mut rest =
+        Vec::from_iter(hunks[1..].iter().filter(|it| it.side == Side::Application).map(|it| (it, taken(it))));
+    while let Some(at) = rest.iter().position(|(_, taken)| taken.iter().any(|name| used.contains(name))) {
+        let (hunk, _) = rest.remove(at);
+        used.extend(names(hunk));
+        found.push(hunk.clone());
+    }
+    (1 < found.len() && found.len() < hunks.len()).then_some(found)
 }
 
 fn may_be_contradicted(case: &Case<'_>) -> bool {
@@ -169,9 +209,9 @@ pub fn weigh_side_effects<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> St
     if !lookup.evidence.change.touches(Side::Test) {
         return Ok(());
     }
+    let sample = lookup.sample_around(&Vec::from_iter(cases.iter().filter(|case| may_be_contradicted(case))));
     for case in cases.iter_mut().filter(|case| may_be_contradicted(case)) {
-        let run =
-            lookup.exactly(Purpose::SideEffects, &reverted(&case.revert), lookup.suite_around(&[]), 0)?;
+        let run = lookup.exactly(Purpose::SideEffects, &reverted(&case.revert), sample.clone(), 0)?;
         let broken: Vec<&TestResult> =
             run.failures().filter(|result| lookup.first.passed(&result.id)).collect();
         // A test that crashes only shows that the revert left the code in pieces, not that it wants other behaviour.

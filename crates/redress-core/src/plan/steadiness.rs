@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Behaviour, Case, Lookup, Step, Tally};
+use super::{Behaviour, Case, Lookup, Observed, Step, Tally};
 use crate::evidence::Depth;
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{Failure, Outcome, Unit};
@@ -12,43 +12,64 @@ use crate::text::clip;
 
 /// Distinct failures that are also run alone, in case one failing test brings down the others.
 const MAX_ALONE: usize = 3;
+const RERUNS: usize = 4;
 
-/// One rerun in the working tree, then the control in the scratch tree.
+/// The control in the scratch tree, and a rerun in the working tree where that does not fail as the first run did.
 pub fn rerun<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     for case in cases.iter_mut() {
         assess(lookup, case);
     }
+    let suite = &lookup.evidence.suite;
+    if suite.runs_other_code.is_some() {
+        return lookup.require(Purpose::Rerun, &Code::Checkout, cases.iter(), 1);
+    }
     // A hang costs its whole deadline, so the control alone repeats it.
     // So it does for a job that asks, which repeats the suite anyway.
-    let has_control = lookup.evidence.suite.runs_other_code.is_none();
-    let quick = cases.iter().filter(|case| {
-        !has_control || case.result.outcome != Outcome::TimedOut && lookup.evidence.asked.is_none()
-    });
-    lookup.require(Purpose::Rerun, &Code::Checkout, quick, 1)?;
-    if has_control {
-        lookup.require(Purpose::Control, &Code::Copy, cases.iter(), 1)?;
-    }
-    Ok(())
+    let quick = || {
+        cases
+            .iter()
+            .filter(|case| case.result.outcome != Outcome::TimedOut && lookup.evidence.asked.is_none())
+    };
+    lookup.require(Purpose::Rerun, &Code::Checkout, quick().filter(|_| suite.is_from_reports), 1)?;
+    lookup.require(Purpose::Control, &Code::Copy, cases.iter(), 1)?;
+    let is_in_doubt = |case: &&Case<'e>| !case.runs_in_copy || case.head.passed > 0;
+    lookup.require(Purpose::Rerun, &Code::Checkout, quick().filter(is_in_doubt), 1)
 }
 
-/// A coin lands the same way three times in a row too often, so cheap tests are run some more.
-pub fn confirm<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
+fn is_doubtful(lookup: &Lookup<'_>, case: &Case<'_>) -> bool {
     // A job that asks repeats the suite itself, so this waits until a search would rest on it.
-    let is_due =
-        |case: &Case<'e>| lookup.evidence.asked.is_none() || lookup.evidence.depth(case.id()) == Depth::Cause;
-    let doubtful = |case: &&Case<'e>| {
-        is_due(case)
-            && case.behaviour == Behaviour::Steady
-            && case.result.unit == Unit::Test
-            && !case.symptom.is_deterministic()
-    };
-    let mut signatures = HashSet::new();
-    let leads = cases.iter().filter(doubtful).filter(|case| signatures.insert(&case.signature));
+    (lookup.evidence.asked.is_none() || lookup.evidence.depth(case.id()) == Depth::Cause)
+        && case.behaviour == Behaviour::Steady
+        && case.result.unit == Unit::Test
+        && !case.symptom.is_deterministic()
+}
+
+/// A coin lands the same way twice too often, so cheap tests are run some more. Those that a revert may explain wait for it.
+pub fn confirm<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
+    let (doubtful, mut signatures) =
+        (|| cases.iter().filter(|case| is_doubtful(lookup, case)), HashSet::new());
+    let leads = doubtful().filter(|case| signatures.insert(&case.signature));
     let after_others = leads.filter(|case| case.id() != cases[0].id() && !case.base.fails());
     for case in after_others.take(lookup.affordable(10, 0, MAX_ALONE)) {
         lookup.exactly(Purpose::Alone, &stage(case), Selection::Only(case.selection()), 0)?;
     }
-    repeat(lookup, cases.iter().filter(doubtful), lookup.affordable(8, 0, 4))
+    let due =
+        doubtful().filter(|case| case.base != Observed::Passes || case.gamble(lookup.evidence).is_some());
+    repeat(lookup, due, lookup.affordable(8, 0, RERUNS))
+}
+
+/// A test that passes at the base, and twice without some lines that it runs, needs only one more failure with them.
+pub fn confirm_after_reverts<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
+    let is_explained = |case: &&Case<'e>| {
+        case.revert.iter().any(|hunk| hunk.new.is_empty() || case.runs_lines_of(hunk) != Some(false))
+    };
+    let (explained, others): (Vec<_>, Vec<_>) =
+        cases.iter().filter(|case| is_doubtful(lookup, case)).partition(is_explained);
+    repeat(lookup, others.into_iter(), lookup.affordable(8, 0, RERUNS))?;
+    let has_failed_traced = |case: &Case<'e>| {
+        case.trace.iter().flat_map(|it| it.iter()).any(|run| !run.is_remembered && run.failed(case.id()))
+    };
+    repeat(lookup, explained.into_iter().filter(|case| !has_failed_traced(case)), lookup.affordable(30, 0, 1))
 }
 
 /// Reruns the cases on unchanged code until each has had `times` more runs.

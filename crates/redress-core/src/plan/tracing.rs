@@ -21,7 +21,7 @@ pub fn trace<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let runs: Rc<[&Run]> = match &evidence.suite {
         _ if open.is_empty() || changed_lines == 0 || reverts_will_do => return Ok(()),
         suite if suite.traces_lines => {
-            Rc::new([lookup.exactly(Purpose::Coverage, &Code::Copy, lookup.suite_around(&paths), 0)?])
+            Rc::new([lookup.exactly(Purpose::Coverage, &Code::Copy, lookup.sample_around(&open), 0)?])
         }
         suite if suite.traces_runs => run_by_run(lookup, &open, &paths)?.into(),
         _ => return Ok(()),

@@ -7,7 +7,7 @@ use super::suspects::Suspect;
 use super::{Case, Lookup, Step};
 use crate::change::Hunk;
 use crate::code::tokens::{TokenKind, essence, tokens};
-use crate::experiment::{Code, LineEdit, Purpose, Run};
+use crate::experiment::{Code, LineEdit, Lines, Purpose, Run};
 use crate::outcome::{TestResult, Unit};
 use crate::paths::{self, Language};
 use crate::redact::has_placeholder;
@@ -71,7 +71,7 @@ fn search<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], group: &[usize]) -> S
             fixes_any |= lookup.passes(Purpose::TrialEdit, &code, &cases[*index])?;
         }
         group.iter().for_each(|index| cases[*index].trials += 1);
-        if !fixes_any {
+        if !fixes_any || breaks_a_witness(lookup, &cases[group[0]], &edit, &code)? {
             continue;
         }
         let paths: Vec<&str> = cases.iter().map(|case| case.result.path.as_str()).collect();
@@ -100,6 +100,20 @@ fn search<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], group: &[usize]) -> S
         break;
     }
     Ok(())
+}
+
+/// The passing tests that were seen to run the line are the likeliest to object, and far quicker than the suite.
+fn breaks_a_witness(lookup: &Lookup<'_>, case: &Case<'_>, edit: &LineEdit, code: &Code) -> Step<bool> {
+    let is_sample = |run: &&&Run| {
+        lookup.evidence.suite.traces_lines && run.experiment.tests != lookup.first.experiment.tests
+    };
+    let Some(trace) = case.trace.iter().flat_map(|it| it.iter()).find(is_sample) else { return Ok(false) };
+    let runs_it = |lines: &Lines| lines.get(&edit.at.path).is_some_and(|it| it.contains(&edit.at.line));
+    if !trace.coverage.iter().any(|(test, lines)| trace.passed(test) && runs_it(lines)) {
+        return Ok(false);
+    }
+    let run = lookup.exactly(Purpose::SideEffects, code, trace.experiment.tests.clone(), 0)?;
+    Ok(run.failures().any(|it| trace.passed(&it.id)))
 }
 
 /// A test that is absent is not broken: some take their names from the clock.

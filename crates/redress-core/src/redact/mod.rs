@@ -19,7 +19,7 @@ pub use variables::Variable;
 pub const MAX_REDACTED_BYTES: usize = 256 << 10;
 
 /// Gives each distinct value its own numbered placeholder. A number, unlike a hash, cannot be guessed back.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     known: Arc<Secrets>,
     placeholders: HashMap<String, String>,
@@ -97,6 +97,10 @@ impl Redactor {
             .iter()
             .filter(move |(value, it)| redacted.contains(it.as_str()) && !is_made_up(value, it))
             .map(|(value, _)| value.as_str())
+    }
+
+    pub fn placeholders_given(&self) -> usize {
+        self.placeholders.len()
     }
 
     fn placeholder(&mut self, value: &str, kind: &'static str) -> String {

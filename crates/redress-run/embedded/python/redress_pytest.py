@@ -40,6 +40,12 @@ IDLE_OPTION = re.compile(
 )
 IDLE_SWITCH = re.compile(r"--(cov-branch|cov-append|no-cov|no-cov-on-fail|self-contained-html)$")
 LACKING: list[str] = []
+# The words of the selected tests' ids, unless some file is to run whole.
+ASKED_FOR = (
+    {word for test in SELECTED for word in re.findall(r"\w+", test["id"])}
+    if SELECTED and not any(test["is_whole_file"] for test in SELECTED)
+    else None
+)
 
 
 def portable(node_id: str) -> str:
@@ -234,6 +240,12 @@ def pytest_cmdline_main(config: pytest.Config) -> Wrapper:
 def pytest_collection() -> None:
     if "REDRESS_FOLDER" in os.environ:
         os.chdir(os.environ["REDRESS_FOLDER"])
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(name: str) -> list[pytest.Item] | None:
+    """Passes over the tests that are not asked for, whose tables of cases may take longer to make than the run."""
+    return [] if ASKED_FOR and name.startswith(("test", "Test")) and name not in ASKED_FOR else None
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -41,20 +41,25 @@ def time_limit(seconds: float) -> Iterator[None]:
 class LineTracer:
     def __init__(self, root: str, wanted: dict[str, list[int]]) -> None:
         self.wanted = {os.path.join(root, path): (path, set(lines)) for path, lines in wanted.items()}
-        self.files: dict[str, tuple[str, set[int]] | None] = {}
+        self.tracers: dict[str, Any] = {}
         self.reached: set[tuple[str, int]] = set()
 
     def on_call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
-        name = frame.f_code.co_filename
-        if name not in self.files:
-            self.files[name] = self.wanted.get(os.path.realpath(name))
-        return self.on_line if self.files[name] else None
+        """Every call of every library comes here, so it does as little as it can."""
+        try:
+            return self.tracers[frame.f_code.co_filename]
+        except KeyError:
+            name = frame.f_code.co_filename
+            file = self.wanted.get(os.path.realpath(name))
+            return self.tracers.setdefault(name, file and self.tracer_of(*file))
 
-    def on_line(self, frame: FrameType, event: str, _argument: Any) -> Any:
-        file = self.files[frame.f_code.co_filename]
-        if event == "line" and file is not None and frame.f_lineno in file[1]:
-            self.reached.add((file[0], frame.f_lineno))
-        return self.on_line
+    def tracer_of(self, path: str, lines: set[int]) -> Any:
+        def on_line(frame: FrameType, event: str, _argument: Any) -> Any:
+            if frame.f_lineno in lines and event == "line":
+                self.reached.add((path, frame.f_lineno))
+            return on_line
+
+        return on_line
 
     def start(self) -> None:
         self.reached = set()

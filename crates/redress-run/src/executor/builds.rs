@@ -23,7 +23,7 @@ pub struct Obstacle {
 
 pub struct Builds {
     /// Shell commands, and the folders to run them in.
-    steps: Vec<(String, PathBuf)>,
+    pub steps: Vec<(String, PathBuf)>,
     is_configured: bool,
     /// Output that was copied from the working tree, as a last resort.
     copied: Option<PathBuf>,

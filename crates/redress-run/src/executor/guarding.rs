@@ -34,6 +34,12 @@ pub struct Lessons {
     pub barred: HashMap<TestId, String>,
 }
 
+impl Lessons {
+    pub fn tests_need_servers(&self) -> bool {
+        self.needs_hooks == Some(true)
+    }
+}
+
 impl Executor<'_> {
     fn level(&self, experiment: &Experiment) -> Level {
         // A suite that may provision has the user's word for that.

@@ -5,7 +5,9 @@ mod builds;
 mod guarding;
 mod history;
 mod infrastructure;
+mod lanes;
 mod machine;
+mod memory;
 mod migrations;
 mod narrowing;
 mod own_steps;
@@ -20,8 +22,10 @@ mod transcript;
 mod varying;
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use adopted::{Adopted, adopt_unrun};
@@ -29,6 +33,8 @@ use builds::Builds;
 use guarding::Lessons;
 pub use history::ReportHistory;
 pub use infrastructure::Infrastructure;
+use lanes::Lanes;
+use memory::Memory;
 use narrowing::Narrowing;
 pub use narrowing::{is_named, may_be_in};
 pub use probes::Prober;
@@ -80,6 +86,10 @@ pub struct Options {
     pub infrastructure: Option<Infrastructure>,
     pub forbids_trial_edits: bool,
     pub budget: Duration,
+    /// How many experiments may run at once. Up to 1, they run in turn.
+    pub jobs: usize,
+    /// Results are kept for later jobs, and taken from earlier ones.
+    pub remembers: bool,
 }
 
 pub struct Executor<'a> {
@@ -88,8 +98,10 @@ pub struct Executor<'a> {
     project: Project,
     kind: &'static RunnerKind,
     runner: Box<dyn Runner>,
-    guard: Rc<Guard>,
+    guard: Arc<Guard>,
     lessons: Lessons,
+    lanes: Lanes<'a>,
+    memory: Option<Memory>,
     capabilities: Capabilities,
     suite: Suite,
     prober: Option<Prober>,
@@ -160,7 +172,7 @@ impl Options {
     fn project(&self, root: &Path, files: &[PathBuf], run_dir: &RunDir, suite: &Detected) -> Result<Project> {
         let target = self.target.iter().map(|url| (self.target_variable().to_owned(), url.clone()));
         Ok(Project {
-            files: Rc::new(Files::new(root, files)),
+            files: Arc::new(Files::new(root, files)),
             template: self.template.clone(),
             may_provision: self.infrastructure.is_some(),
             checkout: root.to_owned(),
@@ -183,7 +195,22 @@ impl<'a> Executor<'a> {
         suite: &Detected,
         options: &Options,
     ) -> Result<Self> {
-        let project = options.project(repository.root(), &snapshot.files, run_dir, suite)?;
+        Self::of(
+            repository,
+            snapshot,
+            options.project(repository.root(), &snapshot.files, run_dir, suite)?,
+            suite,
+            options,
+        )
+    }
+
+    fn of(
+        repository: &'a Repository,
+        snapshot: &'a Snapshot,
+        project: Project,
+        suite: &Detected,
+        options: &Options,
+    ) -> Result<Self> {
         let runner = (suite.kind.open)(project.clone())?;
         let own_steps = own_steps::of(suite, &project, runner.as_ref());
         let prober = options.prober.filter(|_| suite.kind.takes_probes());
@@ -194,8 +221,10 @@ impl<'a> Executor<'a> {
             repository,
             snapshot,
             runner,
-            guard: Rc::new(Guard::new(&project, &options.rules)),
+            guard: Arc::new(Guard::new(&project, &options.rules)),
             lessons: Lessons::default(),
+            lanes: Lanes::new(options.jobs, suite),
+            memory: options.remembers.then(|| Memory::new(repository.root())),
             first_outcomes: HashMap::new(),
             unwritten: Unwritten::default(),
             first_unwritten: Unwritten::default(),
@@ -319,7 +348,12 @@ impl<'a> Executor<'a> {
         if is_first_here {
             self.first_unwritten = self.unwritten.clone();
         }
-        let mut run = self.run_varied(experiment, context)?;
+        let key = self.memory_key(experiment);
+        if let Some(run) = key.as_ref().and_then(|key| self.memory.as_mut()?.recall(key, experiment)) {
+            self.note_tried(experiment);
+            return Ok(Some(run));
+        }
+        let mut run = self.run_with_lanes(experiment, context)?;
         while let (Purpose::Control, Some(control)) = (experiment.purpose, &run)
             && self.is_first_code(&experiment.code)
             && control.blocked.is_none()
@@ -334,7 +368,15 @@ impl<'a> Executor<'a> {
             self.failing.extend(first.failures().map(|result| (result.id.clone(), result.clone())));
             self.first_outcomes.extend(first.results.iter().map(|it| (it.id.clone(), it.outcome.clone())));
         }
+        if let Some((run, memory)) = run.as_ref().zip(self.memory.as_mut()) {
+            memory.note(key.filter(|_| !self.guard.has_met_others()), run, &self.failing);
+        }
         Ok(run)
+    }
+
+    /// Whether it is the first of its kind.
+    fn note_tried(&mut self, experiment: &Experiment) -> bool {
+        self.tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(experiment))
     }
 
     /// A test's trace from the latest run, if that recorded any.

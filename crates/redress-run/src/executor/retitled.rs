@@ -9,7 +9,7 @@ use redress_core::pattern;
 use crate::runners::{Handle, RawResult};
 use crate::text_of;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Retitled {
     /// The tests of the first run, in its order.
     first: Vec<Handle>,

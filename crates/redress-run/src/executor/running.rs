@@ -1,6 +1,5 @@
 //! One experiment, from making its version of the code to its last restart.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -205,7 +204,7 @@ impl Executor<'_> {
             }
         };
         let is_search = experiment.purpose.is_search();
-        let is_repeat = !self.tried.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(experiment));
+        let is_repeat = !self.note_tried(experiment);
         // Runs that are counted, or that repeat an earlier one, must each have their own luck.
         // But a baseline in the scratch tree must share it with the runs that are compared to it.
         let shares_luck = is_search && !is_repeat || experiment.purpose == Purpose::FirstRun;
@@ -317,7 +316,7 @@ impl Executor<'_> {
         Some(Probes::place(prober, &self.traced_lines(), sources, &marks))
     }
 
-    fn traced_lines(&self) -> Lines {
+    pub(super) fn traced_lines(&self) -> Lines {
         if let Some(lines) = &self.watched {
             return lines.clone();
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use redress_core::experiment::{Experiment, Run};
@@ -36,7 +36,7 @@ pub struct Ran {
 pub struct TargetRun {
     project: Project,
     runner: Box<dyn Runner>,
-    guard: Rc<Guard>,
+    guard: Arc<Guard>,
     hooks: Hooks,
     /// The runner's own list of its tests, if it was asked for one and can make it.
     listed: Option<Vec<Handle>>,
@@ -59,7 +59,7 @@ impl TargetRun {
         let mut runner = (suite.kind.open)(project.clone())?;
         let mut request =
             Request::new(root, context.deadline.saturating_duration_since(Instant::now()), context.progress);
-        let guard = Rc::new(Guard::new(&project, &options.rules));
+        let guard = Arc::new(Guard::new(&project, &options.rules));
         let aimed = targets::inspect(runner.as_mut(), suite.kind, &guard, options, &mut request)?;
         if let Some(why) =
             aimed.capabilities.provisions.or_else(|| infrastructure::suspected(&project.home()))
@@ -102,7 +102,7 @@ impl TargetRun {
                 runner = Box::new(guarded);
             }
             (None, Some(level)) => {
-                let guarded = Guarded::arm(runner, suite.kind, Rc::clone(&guard), level, &mut request)?;
+                let guarded = Guarded::arm(runner, suite.kind, Arc::clone(&guard), level, &mut request)?;
                 (plan.level, listed) = (guarded.has_guard().then_some(level), guarded.listed());
                 runner = Box::new(guarded);
             }

@@ -1,6 +1,6 @@
 //! Decides what may be run, from where a suite points.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use redress_core::evidence::Suite;
 use redress_core::target::{self, Target};
@@ -93,12 +93,12 @@ fn host_of(url: &str) -> &str {
 pub fn restrict(
     runner: Box<dyn Runner>,
     kind: &'static RunnerKind,
-    guard: &Rc<Guard>,
+    guard: &Arc<Guard>,
     options: &Options,
     url: &str,
     request: &mut Request<'_>,
 ) -> Result<Guarded> {
-    let guarded = Guarded::arm(runner, kind, Rc::clone(guard), Level::Guarded, request)
+    let guarded = Guarded::arm(runner, kind, Arc::clone(guard), Level::Guarded, request)
         .and_then(|guarded| guarded.restrict(options.gate.as_deref()));
     guarded.map_err(|error| match error {
         Error::Refused(why) => {

@@ -14,9 +14,8 @@ mod runner;
 mod unseen;
 mod warden;
 
-use std::cell::OnceCell;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use borrowed::Borrowed;
 pub use gate::{Admission, Candidate, Decision, Gate, Question};
@@ -54,14 +53,14 @@ pub struct Rules {
 pub(crate) struct Guard {
     project: Project,
     warden: Arc<Warden>,
-    line: OnceCell<hooks::HookSocket>,
+    line: OnceLock<hooks::HookSocket>,
 }
 
 impl Guard {
     pub fn new(project: &Project, rules: &Rules) -> Self {
         let own = vec![project.work.clone(), temporary_folder(project)];
         let warden = Arc::new(Warden::new(rules.clone(), own));
-        Self { project: project.clone(), warden, line: OnceCell::new() }
+        Self { project: project.clone(), warden, line: OnceLock::new() }
     }
 
     pub fn rules(&self) -> &Rules {
@@ -112,6 +111,11 @@ impl Guard {
     /// Removes what the jobs since the start have added to `/tmp`.
     pub fn tidy(&self) {
         self.warden.state().own_entries.remove();
+    }
+
+    /// Whether any job has listened at an address of its own choosing, which a second copy of it could not.
+    pub fn has_fixed_address(&self) -> bool {
+        self.warden.servers.has_fixed_address()
     }
 
     pub fn take_borrowed(&self) -> Borrowed {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 use std::net::TcpListener;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
 use redress_core::outcome::{Failure, Outcome, Unit};
@@ -25,7 +25,7 @@ const SELECTION_ONLY: &str =
 pub struct Guarded {
     inner: Box<dyn Runner>,
     kind: &'static RunnerKind,
-    guard: Rc<Guard>,
+    guard: Arc<Guard>,
     level: Level,
     /// `None` for a runner that has no guard, which the user has accepted.
     probe: Option<Probe>,
@@ -39,7 +39,7 @@ impl Guarded {
     pub fn arm(
         inner: Box<dyn Runner>,
         kind: &'static RunnerKind,
-        guard: Rc<Guard>,
+        guard: Arc<Guard>,
         level: Level,
         request: &mut Request<'_>,
     ) -> Result<Self> {

@@ -1,8 +1,8 @@
 //! Finds the file of the repository that a report means, though its paths are another machine's.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use redress_core::code::declarers::line_of_test;
 use redress_core::paths::file_name;
@@ -12,7 +12,7 @@ use crate::text_of;
 pub struct Files {
     root: PathBuf,
     by_name: HashMap<String, Vec<String>>,
-    texts: RefCell<HashMap<String, String>>,
+    texts: Mutex<HashMap<String, String>>,
 }
 
 impl Files {
@@ -21,7 +21,7 @@ impl Files {
         for path in files.iter().filter_map(|path| path.to_str()) {
             by_name.entry(file_name(path).to_owned()).or_default().push(path.to_owned());
         }
-        Self { root: root.to_owned(), by_name, texts: RefCell::default() }
+        Self { root: root.to_owned(), by_name, texts: Mutex::default() }
     }
 
     /// The file whose path ends as this one does, or that this one ends in. Of several, the one nearest to `near`.
@@ -47,7 +47,7 @@ impl Files {
 
     /// The line of the working tree's file on which a test of this name is declared.
     pub fn line_of(&self, path: &str, name: &str) -> Option<usize> {
-        let mut texts = self.texts.borrow_mut();
+        let mut texts = self.texts.lock().unwrap_or_else(PoisonError::into_inner);
         let text = texts.entry(path.to_owned()).or_insert_with(|| text_of(self.root.join(path)));
         line_of_test(text, name)
     }

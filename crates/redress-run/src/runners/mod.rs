@@ -28,7 +28,7 @@ mod vitest;
 mod warm;
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use custom::Template;
@@ -118,7 +118,7 @@ enum Claim {
 /// Where a suite is and how the user wants it started.
 #[derive(Clone)]
 pub(crate) struct Project {
-    pub files: Rc<Files>,
+    pub files: Arc<Files>,
     pub template: Template,
     /// The settings say how real resources are removed again.
     pub may_provision: bool,
@@ -136,7 +136,7 @@ pub(crate) struct Project {
     pub work: PathBuf,
 }
 
-pub(crate) trait Runner {
+pub(crate) trait Runner: Send {
     /// Learns what the suite would talk to, without running a test.
     fn inspect(&mut self, _request: &mut Request<'_>) -> Result<Capabilities> {
         Ok(Capabilities { resumes: true, ..Capabilities::default() })

@@ -1,6 +1,7 @@
 //! A copy of the working tree that can be turned into any version of the code.
 
 mod bytecode;
+mod identity;
 mod mirror;
 mod sharing;
 mod varied;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bytecode::Bytecode;
+pub use identity::{hash_ignored, hash_version};
 use redress_confine::resolve;
 use redress_core::experiment::Code;
 use redress_core::patch::{self, Texts};
@@ -25,7 +27,7 @@ use crate::git::{Repository, Snapshot};
 use crate::{At, Result, interrupt};
 
 /// Changes a text file on its way into the tree, keeping its lines.
-pub type Rewrite = Box<dyn Fn(&str) -> String>;
+pub type Rewrite = Box<dyn Fn(&str) -> String + Send>;
 
 const MAX_REWRITTEN_BYTES: u64 = 1 << 20;
 
@@ -199,16 +201,8 @@ impl<'s> Scratch<'s> {
         self.stamps.iter().filter(is_changed).filter_map(read).collect()
     }
 
-    /// Where the working tree's version of a file is kept.
     fn original(&self, path: &Path) -> PathBuf {
-        let is_changed = path.to_str().is_some_and(|path| {
-            self.snapshot
-                .change
-                .files
-                .binary_search_by(|file| Path::new(&file.path).cmp(Path::new(path)))
-                .is_ok()
-        });
-        if is_changed { self.snapshot.head_folder.join(path) } else { self.checkout.join(path) }
+        versions::original(path, self.checkout, self.snapshot)
     }
 
     /// The file that gives a version's content, or at least its mode.

@@ -24,6 +24,12 @@ pub enum Content {
 
 pub type Overlay = BTreeMap<PathBuf, Content>;
 
+/// Where the working tree's version of a file is kept.
+pub fn original(path: &Path, checkout: &Path, snapshot: &Snapshot) -> PathBuf {
+    let is_changed = snapshot.change.files.binary_search_by(|file| Path::new(&file.path).cmp(path)).is_ok();
+    if is_changed { snapshot.head_folder.join(path) } else { checkout.join(path) }
+}
+
 /// `original` gives the place of a file's working-tree version. `None` if an edit does not apply.
 pub fn overlay(
     code: &Code,

@@ -48,7 +48,12 @@ fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusa
     let is_plain = |it: &&&Expr<'_>| matches!(it.node, Node::Throw(_)) || plain.is_match(ast.source(it));
     let found = own.iter().find(is_plain).or(own.iter().find(|it| recorded.is_match(ast.source(it))));
     found.map(|it| (Refusal::Plain, ast.source(it))).or_else(|| {
+        // A branch that stores or deletes something has done what was asked.
+        let acts = |it: &&Expr<'_>| {
+            pattern!(r"\.(delete|destroy|save|commit|create|update)\(").is_match(ast.source(it))
+        };
         let last = ast.source(own.last().filter(|_| own.len() <= 3)?);
+        (!(own.iter().any(acts) && last.contains("edirect"))).then_some(())?;
         let redirect = pattern!(r"(?i)redirect\w*\(").is_match(last).then_some(Refusal::Redirect);
         Some((redirect.or(quiet.is_match(last).then_some(Refusal::Quiet))?, last))
     })

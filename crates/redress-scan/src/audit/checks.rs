@@ -56,7 +56,7 @@ fn is_about_the_program(code: &str, refuses_when: bool, said: &str, denies: bool
     let types_or_settings = pattern!(concat!(
         r"isinstance|issubclass|typeof|hasattr|callable\(|process\.env|get_?[cC]onfig\(|os\.environ",
         r"|^(not )?settings\.\w+$|instanceof|accept_mimetypes|\.accepts\(",
-        r"|validate_on_submit|\.is_valid\(\)$|\.method\b"
+        r"|validate_on_submit|\.is_valid\(\)$|\.method\b| in request\.(POST|form)$"
     ));
     let is_no_guard = |it: &str| {
         types_or_settings.is_match(it) || refuses_when && pattern!(r"\berr(or|no)?\b").is_match(it)

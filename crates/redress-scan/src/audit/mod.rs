@@ -25,7 +25,7 @@ pub use crate::graph::test_profiles::{Level, TestProfile};
 use crate::graph::{Graph, Id, routes, test_profiles};
 use crate::project::draft::Draft;
 use crate::project::tree::Tree;
-use crate::syntax::index::{At, SyntaxIndex, string};
+use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Node, with_deep_stack};
 
 /// A guard's own function, the wrapper in it, and a helper of that.
@@ -274,8 +274,10 @@ fn find(graph: &Graph<'_>) -> Vec<Placed> {
     let mut checks: Vec<_> =
         spots().filter_map(|(file, ast, at)| Some((file, checks::at(ast, at)?))).collect();
     let guards = Guards::new(graph, checks.iter());
-    let inner =
-        |(file, it): &&Placed| guards.inside(*file, it.asks?)?.filter(|it| it.1.keeps_strangers_out());
+    let inner = |(file, it): &&Placed| {
+        let asks = it.asks.filter(|at| graph.meant_by(*file, at + 1).len() == 1)?;
+        guards.inside(*file, asks)?.filter(|it| it.1.keeps_strangers_out())
+    };
     let innermost =
         |it| std::iter::successors(Some(it), inner).take(GUARD_DEPTH).last().unwrap_or(it).1.rule.clone();
     let rules: Vec<String> = checks.iter().map(innermost).collect();
@@ -375,9 +377,11 @@ impl Reaches<'_, '_> {
                 ast.inside(found.at).find(|it| ast.inside(*it).len() == 1).map(|it| ast.line_of(it))
             }
             // A decorator's own line runs when the file is loaded.
-            Some(Node::Function(it)) => {
-                it.body.iter().find(|it| string(it).is_none()).map(|it| ast.line_at(it.span.start as usize))
-            }
+            Some(Node::Function(it)) => it
+                .body
+                .iter()
+                .find(|it| !ast.source(it).starts_with(['"', '\'']))
+                .map(|it| ast.line_at(it.span.start as usize)),
             _ => None,
         };
         let body = graph.source(node);

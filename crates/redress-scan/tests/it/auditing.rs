@@ -156,6 +156,7 @@ fn a_guard_is_known_by_what_it_does() {
         ("if reply.status_code == 401:\n        raise Failed('Wrong password')", "input? False"),
         ("if count > settings.MAX_FILES:\n        abort(400)", "limit False"),
         ("if not a.may_edit:\n        return 'not-allowed'", "permission False"),
+        ("if 'drop_token' in request.POST:\n        a.delete()\n        return redirect('/')", ""),
         ("return signer.loads(a, max_age=60)", "expiry max_age=None"),
     ] {
         assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
@@ -183,6 +184,12 @@ fn a_check_that_acts_on_the_answer_of_another_upholds_its_rule() {
         def reset():\n    if not check_password('reset'):\n        abort(401)";
     let sites = read(&[("a.py", code)]).sites;
     assert_eq!(Vec::from_iter(sites.iter().map(|it| it.rule == sites[0].rule)), [true, true, true, false]);
+}
+
+#[test]
+fn a_decorator_is_met_at_the_first_line_that_runs() {
+    let code = "@login_required\ndef a():\n    \"\"\"One.\n\n    Two.\n    \"\"\"\n    return 1";
+    assert_eq!(read(&[("a.py", code)]).sites[0].telling_line, Some(7));
 }
 
 #[test]
