@@ -95,7 +95,7 @@ impl<'w> Engine<'w> {
             recorder,
             stage: None,
             in_brief: None,
- announced: HashSet::new(),
+            announced: HashSet::new(),
             is_saved: notes.is_empty(),
             notes,
             history,

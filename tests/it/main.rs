@@ -53,6 +53,7 @@ mod server;
 mod setting_up;
 mod shards;
 mod snapshots;
+mod sooner;
 mod stand_in;
 mod tracing;
 mod triaged;

@@ -30,9 +30,9 @@ fn searches_share_a_seed_and_reruns_each_have_their_own() {
     let project = with_a_slip(&[("test_shop.py", WITNESS)]);
     let runs = runs(project);
     let seeds = |runs: &[(bool, String)]| runs.iter().map(|(_, seed)| seed).collect::<HashSet<_>>().len();
-    // The first run and a rerun are in the working tree. Then come the control, the base and at least one rerun.
-    assert!(!runs[0].0 && !runs[1].0 && runs[2..].iter().all(|(is_fork, _)| *is_fork), "{runs:?}");
-    assert_eq!((seeds(&runs[..5]), seeds(&runs[runs.len() - 2..])), (5, 1), "{runs:?}");
+    // Only the first run is in the working tree. It, one rerun and all the rest have a seed each.
+    assert!(!runs[0].0 && runs[1..].iter().all(|(is_fork, _)| *is_fork), "{runs:?}");
+    assert_eq!((seeds(&runs), &runs[1].1), (3, &runs[runs.len() - 1].1), "{runs:?}");
 }
 
 #[test]

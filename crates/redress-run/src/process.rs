@@ -136,7 +136,7 @@ impl Job {
         self.env(name, format!("{options} {}", before.display()).trim_end())
     }
 
-    fn variable(&self, name: &str) -> Option<OsString> {
+    pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
         let set = self.variables.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.clone());
         set.unwrap_or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
     }

@@ -106,7 +106,10 @@ impl<'e> Lookup<'e> {
             Vec::from_iter(passing().filter(|(it, _)| it.line.is_none() || seen.insert((&it.path, it.line))));
         near.sort_by_cached_key(|(_, at)| places.iter().map(|place| place.abs_diff(*at)).min());
         let written = near.iter().filter(|(it, _)| self.is_authored(it)).take(SAMPLE);
-        let beside = near.iter().filter(|(it, _)| paths.contains(&it.path.as_str())).take(SAMPLE / 2);
+        let beside = near
+            .iter()
+            .filter(|(it, _)| paths.contains(&it.path.as_str()))
+            .take((SAMPLE / 2).max(self.first.results.len() / 5));
         self.in_suite_order(
             written
                 .chain(beside)

@@ -12,6 +12,7 @@ use crate::outcome::{TestId, TestResult};
 #[derive(Default)]
 pub struct Memo {
     pieces: RefCell<HashMap<Hunk, Vec<Hunk>>>,
+    names_taken: RefCell<HashMap<Hunk, Vec<String>>>,
     authored: RefCell<HashMap<(String, Option<usize>), bool>>,
     /// By the test, and whether its lines were traced.
     suspects: RefCell<HashMap<(TestId, bool), Vec<Suspect>>>,
@@ -21,6 +22,14 @@ impl Lookup<'_> {
     pub fn pieces(&self, hunk: &Hunk) -> Vec<Hunk> {
         let mut known = self.memo.pieces.borrow_mut();
         known.entry(hunk.clone()).or_insert_with(|| diff::pieces(&self.evidence.change, hunk)).clone()
+    }
+
+    pub fn names_taken_by(&self, hunk: &Hunk) -> Vec<String> {
+        let mut known = self.memo.names_taken.borrow_mut();
+        known
+            .entry(hunk.clone())
+            .or_insert_with(|| super::needs::taken_by(&self.evidence.change, hunk))
+            .clone()
     }
 
     pub fn is_authored(&self, test: &TestResult) -> bool {

@@ -16,6 +16,7 @@ mod lookup;
 mod memo;
 pub(crate) mod migrations;
 mod minimize;
+mod needs;
 mod order;
 mod origin;
 mod parties;

@@ -23,13 +23,7 @@ pub fn explain<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
                 > in_suite(lookup, &stage(case), case).failed;
         let depends_on_order =
             (!fails_outside_suite || batch_only(lookup, case)) && !passes_in_same_order(lookup, case);
-        let in_order = if depends_on_order {
-            let everything = Selection::Only(ran(case.found_in).map(|result| result.id.clone()).collect());
-            lookup.exactly(Purpose::Order, &stage(case), everything, 0)?.failed(case.id())
-        } else {
-            false
-        };
-        match if in_order { find_polluters(lookup, case)? } else { None } {
+        match if depends_on_order { find_polluters(lookup, case)? } else { None } {
             Some(polluters) => blame(lookup, cases, index, &polluters)?,
             None => cases[index].behaviour = chance_or_tree(lookup, cases, index)?,
         }
@@ -89,7 +83,10 @@ fn find_polluters<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Vec<T
     let others = other_tests(lookup, case.found_in, case);
     let polluters = match single(&others, |others| fails_with(others, 0))? {
         Some(polluter) => vec![polluter.clone()],
-        None => minimize(&others, MAX_BISECT_RUNS, |others| fails_with(others, 0))?,
+        None if fails_with(&others, 0)? => {
+            minimize(&others, MAX_BISECT_RUNS, |others| fails_with(others, 0))?
+        }
+        None => return Ok(None),
     };
     for nth in 0..lookup.affordable(15, 1, CONFIRMATIONS) {
         let alone =

@@ -1,17 +1,13 @@
 //! Finds the smallest part of the change whose undoing makes a failing test pass.
 
-use std::collections::HashSet;
-
 use super::minimize::minimize;
-use super::{Case, Lookup, Observed, Step, is_authored, migrations, suspects};
-use crate::change::{Change, Hunk, Side};
-use crate::code::tokens::{TokenKind, tokens};
+use super::{Case, Lookup, Observed, Step, is_authored, migrations, needs, suspects};
+use crate::change::{Hunk, Side};
 use crate::experiment::{Code, Purpose};
 use crate::outcome::TestResult;
 use crate::page_reading::Seen;
 use crate::symptom::{Symptom, diagnose};
-use crate::text::contains_word;
-use crate::{paths, pattern, renames};
+use crate::{pattern, renames};
 
 const MAX_FILE_RUNS: usize = 16;
 const MAX_SINGLE_FILES: usize = 6;
@@ -130,12 +126,12 @@ fn search_among<'e>(
     let is_known_to_hold_it = case.base_code == Observed::Passes || case.base == Observed::Passes;
     if !is_known_to_hold_it && !fixes(&hunks)? {
         return Ok(Vec::new());
-    } else if hunks.len() > 1 && fixes(&hunks[..1])? {
-        hunks.truncate(1);
-    } else if let Some(guess) = with_what_it_needs(&lookup.evidence.change, &hunks)
-        && fixes(&guess)?
-    {
-        hunks = guess;
+    }
+    for guess in guesses(lookup, case, &hunks) {
+        if (1..hunks.len()).contains(&guess.len()) && fixes(&guess)? {
+            hunks = guess;
+            break;
+        }
     }
     let mut files: Vec<&str> = Vec::new();
     for hunk in &hunks {
@@ -170,33 +166,13 @@ fn search_among<'e>(
     minimize(&pieces, MAX_LINE_RUNS, fixes)
 }
 
-/// The first hunk, and those that took from their files a name that its old lines use. `None` if that adds none, or all.
-fn with_what_it_needs(change: &Change, hunks: &[Hunk]) -> Option<Vec<Hunk>> {
-    let names = |hunk: &Hunk| {
-        let text = change.old_lines(hunk).join("\n");
-        let names =
-            tokens(&text, paths::language(&hunk.path)).into_iter().filter(|it| it.kind == TokenKind::Name);
-        HashSet::<String>::from_iter(names.map(|it| it.text.to_owned()))
-    };
-    let taken = |hunk: &Hunk| {
-        let (now, old) =
-            (change.file(&hunk.path).map_or("", |it| &it.new_text), change.old_lines(hunk).join("\n"));
-        let declaration = pattern!(
-            r"(?m)^(?:export |pub )?(?:(?:async )?(?:def|class|function|const|let|var|fn|func) (\w+)|(\w+) = |(?:from|import) .*)"
-        );
-        let declared = declaration.captures_iter(&old).filter_map(|it| it.get(1).or(it.get(2)).or(it.get(0)));
-        let words = declared.flat_map(|it| pattern!(r"\w+").find_iter(it.as_str())).map(|it| it.as_str());
-        Vec::from_iter(words.filter(|it| !contains_word(now, it)).map(str::to_owned))
-    };
-    let (mut found, mut used) = (vec![hunks.first()?.clone()], names(hunks.first()?));
-    let mut rest =
-        Vec::from_iter(hunks[1..].iter().filter(|it| it.side == Side::Application).map(|it| (it, taken(it))));
-    while let Some(at) = rest.iter().position(|(_, taken)| taken.iter().any(|name| used.contains(name))) {
-        let (hunk, _) = rest.remove(at);
-        used.extend(names(hunk));
-        found.push(hunk.clone());
-    }
-    (1 < found.len() && found.len() < hunks.len()).then_some(found)
+/// What took away the name that the test misses; the likeliest hunk; and that with what its old lines need.
+fn guesses(lookup: &Lookup<'_>, case: &Case<'_>, hunks: &[Hunk]) -> Vec<Vec<Hunk>> {
+    let Some((first, rest)) = hunks.split_first() else { return Vec::new() };
+    let change = &lookup.evidence.change;
+    let named = case.symptom.missing_name().map(|name| needs::restoring(lookup, hunks, name));
+    let needed = needs::restoring(lookup, rest, &change.old_lines(first).join("\n"));
+    named.into_iter().chain([vec![first.clone()], [vec![first.clone()], needed].concat()]).collect()
 }
 
 fn may_be_contradicted(case: &Case<'_>) -> bool {

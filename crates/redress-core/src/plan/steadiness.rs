@@ -58,10 +58,13 @@ pub fn confirm<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
     repeat(lookup, due, lookup.affordable(8, 0, RERUNS))
 }
 
-/// A test that passes at the base, and twice without some lines that it runs, needs only one more failure with them.
+/// A test that passes at the base, and twice without some lines of a file that it runs, needs only one more failure with them.
 pub fn confirm_after_reverts<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
     let is_explained = |case: &&Case<'e>| {
-        case.revert.iter().any(|hunk| hunk.new.is_empty() || case.runs_lines_of(hunk) != Some(false))
+        // What runs when a file is loaded is not traced, so any line of the file will do.
+        case.revert.iter().any(|hunk| {
+            hunk.new.is_empty() || case.traced_lines().is_none_or(|it| it.contains_key(&hunk.path))
+        })
     };
     let (explained, others): (Vec<_>, Vec<_>) =
         cases.iter().filter(|case| is_doubtful(lookup, case)).partition(is_explained);

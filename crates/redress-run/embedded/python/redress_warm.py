@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import atexit
 import contextlib
 import gc
 import importlib
@@ -83,7 +84,20 @@ def serve(address: str) -> None:
                 client.sendall(b"%d" % os.waitpid(child, 0)[1])
 
 
+def leave(ending: SystemExit) -> None:
+    """Taking the interpreter apart is a good part of a short run, and nothing waits for it but other threads."""
+    if not isinstance(ending.code, int) or threading.active_count() > 1:
+        raise ending
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(ending.code)
+
+
 if __name__ == "__main__":
+    if os.environ.pop("REDRESS_IS_SEEDED", None):
+        # A test's own child processes draw their seeds as they always do.
+        del os.environ["PYTHONHASHSEED"]
     # Nothing of the import is garbage.
     gc.disable()
     preload()
@@ -93,4 +107,7 @@ if __name__ == "__main__":
         serve(sys.argv[1])
         if is_shadowed():
             os.execv(sys.executable, [sys.executable, "-m", "pytest", *sys.argv[1:]])
-        runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+        try:
+            runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+        except SystemExit as ending:
+            leave(ending)

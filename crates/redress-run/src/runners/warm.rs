@@ -1,5 +1,6 @@
 //! A process that has imported pytest, and forks for each run. That import is most of a short run.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,8 @@ pub struct Warm {
     spare: Option<Server>,
     /// Whether the servers are sealed, may add to `/tmp`, and have the guard's hooks. A fork inherits all that.
     terms: Option<[bool; 3]>,
+    /// Gives the shared seed, which outlasts a change of terms.
+    luck: RandomState,
     started: usize,
     /// No server can stand for a fresh pytest here.
     is_unfit: bool,
@@ -60,24 +63,30 @@ impl Warm {
             arguments: words.iter().map(|word| (*word).to_owned()).chain(rest.to_vec()).collect(),
             ..usual.clone()
         };
-        let mut start = || {
+        let mut start = |is_shared: bool| {
             self.started += 1;
             let socket = project.work.join(format!("warm-{}", self.started));
-            let process = job(&with(&["-m", "redress_warm", socket.to_str()?], &[])).start().ok()?;
+            let job = job(&with(&["-m", "redress_warm", socket.to_str()?], &[]));
+            let seed = (self.luck.hash_one(()) as u32).max(1).to_string();
+            let is_ours = is_shared && job.variable("PYTHONHASHSEED").is_none();
+            let process =
+                if is_ours { job.env("PYTHONHASHSEED", seed).env("REDRESS_IS_SEEDED", "1") } else { job }
+                    .start()
+                    .ok()?;
             Some(Server { process, socket })
         };
         let server = if request.shares_luck {
-            self.shared = self.shared.take().or_else(|| self.spare.take()).or_else(&mut start);
+            self.shared = self.shared.take().or_else(|| start(true));
             self.shared.as_mut()?
         } else {
-            self.single = self.spare.take().or_else(&mut start);
+            self.single = self.spare.take().or_else(|| start(false));
             self.single.as_mut()?
         };
         self.is_unfit = !server.wait_until_ready();
         if self.is_unfit {
             return None;
         } else if !request.shares_luck {
-            self.spare = start();
+            self.spare = start(false);
         }
         let client = project.work.join(CLIENT);
         Some(with(&["-I", "-S", client.to_str()?, usual.program.to_str()?, server.socket.to_str()?], rest))

@@ -156,7 +156,10 @@ fn a_guard_is_known_by_what_it_does() {
         ("if reply.status_code == 401:\n        raise Failed('Wrong password')", "input? False"),
         ("if count > settings.MAX_FILES:\n        abort(400)", "limit False"),
         ("if not a.may_edit:\n        return 'not-allowed'", "permission False"),
-        ("if 'drop_token' in request.POST:\n        a.delete()\n        return redirect('/')", ""),
+        (
+            "if 'drop_token' in request.POST:\n        a.delete()\n        return redirect('/')",
+            "deletion? pass",
+        ),
         ("return signer.loads(a, max_age=60)", "expiry max_age=None"),
     ] {
         assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
