@@ -17,21 +17,26 @@ runs:
   using: composite
   steps:
     - id: source
-      shell: bash
+      shell: sh
       run: |
         cd "$GITHUB_ACTION_PATH"
         echo "hash=$(find Cargo.* src crates demo templates -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
-    - id: built
-      uses: actions/cache@v4
+    - id: kept
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ runner.temp }}/redress-tool
-        key: redress-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
-    - if: steps.built.outputs.cache-hit != 'true'
-      shell: bash
-      working-directory: ${{ github.action_path }}
-      run: cargo install --locked --path . --root "$RUNNER_TEMP/redress-tool"
-    - shell: bash
-      run: echo "$RUNNER_TEMP/redress-tool/bin" >> "$GITHUB_PATH"
+        key: redress-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}-${{ job.container.id && 'container' || 'host' }}
+    - if: steps.kept.outputs.cache-hit != 'true'
+      shell: sh
+      run: sh "$GITHUB_ACTION_PATH/packaging/install.sh" "$RUNNER_TEMP/redress-tool"
+    # Now, since the tests have not run yet, and a job that they turn red saves nothing at its end.
+    - if: steps.kept.outputs.cache-hit != 'true'
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/redress-tool
+        key: ${{ steps.kept.outputs.cache-primary-key }}
+    - shell: sh
+      run: echo "$RUNNER_TEMP/redress-tool/bin" >> "$GITHUB_PATH" # zizmor: ignore[github-env] The folder is the runner's.
     - if: inputs.args != ''
       shell: bash
       working-directory: ${{ inputs.working-directory }}

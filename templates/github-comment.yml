@@ -1,29 +1,21 @@
-# Posts the verdicts, for forks too. It checks nothing out, and only reads the other workflow's JSON.
+# Posts the verdicts, for forks too. It checks out none of the pull request, and only reads the other workflow's JSON.
 name: redress comment
-on:
+on: # zizmor: ignore[dangerous-triggers] No other event lets a fork's pull request get a comment.
   workflow_run:
     workflows: [redress]
     types: [completed]
-permissions:
-  actions: read
-  pull-requests: write
+permissions: {}
 concurrency: redress-comment-${{ github.event.workflow_run.head_repository.full_name }}-${{ github.event.workflow_run.head_branch }}
 jobs:
   comment:
     if: github.event.workflow_run.conclusion != 'cancelled'
     runs-on: ubuntu-latest
+    permissions:
+      actions: read
+      pull-requests: write
     steps:
-      - id: built
-        uses: actions/cache@v4
-        with:
-          path: ~/.cargo/bin/redress
-          key: redress-${{ runner.os }}-${{ runner.arch }}-${{ vars.REDRESS_GIT }}-${{ vars.REDRESS_REV }}
-      - if: steps.built.outputs.cache-hit != 'true'
-        env:
-          REDRESS_GIT: ${{ vars.REDRESS_GIT }}
-          REDRESS_REV: ${{ vars.REDRESS_REV }}
-        run: cargo install --locked --git "$REDRESS_GIT" ${REDRESS_REV:+--rev "$REDRESS_REV"} redress
-      - uses: actions/download-artifact@v4
+      # <redress>
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: redress
           path: ${{ runner.temp }}/result

@@ -1,33 +1,43 @@
 # Runs the pull request's code, so it has no right to write. redress-comment.yml posts its result.
+# <notes>
 name: redress
 on: pull_request
 permissions:
   contents: read
-env:
-  # Where redress is built from, and a commit to pin. A fork's pull request gets no variables, so write them between the quotes.
-  REDRESS_GIT: ${{ vars.REDRESS_GIT || '' }}
-  REDRESS_REV: ${{ vars.REDRESS_REV || '' }}
+concurrency:
+  group: redress-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+# <workflow>
 jobs:
   triage:
-    runs-on: ubuntu-latest
+    # <job>
     steps:
-      - id: built
-        uses: actions/cache@v4
+      # <checkout>
+      # <redress>
+      # <set-up>
+      - name: Recall earlier results
+        id: redress-results
+        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
-          path: ~/.cargo/bin/redress
-          key: redress-${{ runner.os }}-${{ runner.arch }}-${{ env.REDRESS_GIT }}-${{ env.REDRESS_REV }}
-      - if: steps.built.outputs.cache-hit != 'true'
-        run: cargo install --locked --git "${REDRESS_GIT:?is empty, so write it in this workflow}" ${REDRESS_REV:+--rev "$REDRESS_REV"} redress
-      - uses: actions/checkout@v4
+          path: |
+            .redress/cache
+            .redress/.gitignore
+          key: redress-results-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: redress-results-
+      # With plain --gate, a failure that is proved to be at the base too leaves the job green. Then drop the review,
+      # which asks of a green suite whether its tests were made to agree with a bug.
+      # <triage>
+      - if: ${{ !cancelled() && steps.redress-results.outcome == 'success' }}
+        uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
-          fetch-depth: 0
-          persist-credentials: false
-      # Set up the project's language and services here.
-      # With plain --gate, a failure that is proved to be at the base too leaves the job green.
-      - run: redress triage --gate=all --install --format json > "$RUNNER_TEMP/run.json"
-      # The suite is green. Were its tests made to agree with a bug?
-      - run: redress review --gate --format json > "$RUNNER_TEMP/run.json"
-      - if: ${{ !cancelled() }}
+          path: |
+            .redress/cache
+            .redress/.gitignore
+          key: ${{ steps.redress-results.outputs.cache-primary-key }}
+      - name: Show the verdicts
+        if: ${{ !cancelled() }}
+        shell: sh
+        working-directory: .
         run: |
           # A run that could not start must not leave an older, green comment standing.
           [ -s "$RUNNER_TEMP/run.json" ] ||
@@ -35,7 +45,7 @@ jobs:
           redress render "$RUNNER_TEMP/run.json" --format github
           redress render "$RUNNER_TEMP/run.json" --format html > "$RUNNER_TEMP/run.html"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: redress
           path: ${{ runner.temp }}/run.*

@@ -1,38 +1,57 @@
-# Include this file from .gitlab-ci.yml, and set two CI variables:
-#   REDRESS_GIT   the git URL that redress is built from
-#   GITLAB_TOKEN  a project access token with the `api` scope, since CI_JOB_TOKEN cannot post notes
+# Include this file from .gitlab-ci.yml. Set the CI variable GITLAB_TOKEN to a project access token with the `api` scope,
+# since CI_JOB_TOKEN cannot post notes.
+# <notes>
 .redress:
-  stage: test
+  # <stage>
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
 
-redress-build:
+# For the jobs that need nothing of the project.
+.redress-apart:
   extends: .redress
-  # Its C library must be no newer than that of the image that runs your tests.
-  image: rust:1.95-bullseye
+  # A commit that is no release is compiled. That needs a Rust image whose C library is no newer than that of your tests.
+  image: <image>
+  inherit:
+    default: [tags]
+
+redress-build:
+  extends: .redress-apart
+  needs: []
+  variables:
+    GIT_STRATEGY: none
+    # Its repository, and a release's tag or a commit. CI variables of these names come first.
+    REDRESS_GIT: "<url>"
+    REDRESS_REV: "<revision>"
   cache:
-    key: redress
-    paths: [.redress-tool]
+    key: redress-tool
+    paths: [.redress-tool/bin, .redress-tool/commit]
   script:
-    - cargo install --locked --root .redress-tool --git "$REDRESS_GIT" redress
+    - source=$(mktemp -d)
+    - git init --quiet "$source"
+    - git -C "$source" config remote.origin.url "${REDRESS_GIT:?is empty, so write it in this job}"
+    - git -C "$source" fetch --quiet --depth 1 origin "${REDRESS_REV:-HEAD}"
+    - git -C "$source" checkout --quiet FETCH_HEAD
+    - sh "$source/packaging/install.sh" .redress-tool
     - echo '*' > .redress-tool/.gitignore
   artifacts:
-    paths: [.redress-tool]
+    paths: [.redress-tool/bin, .redress-tool/.gitignore]
 
-# Give it the image and services that your tests need.
-# With plain --gate, a failure that is proved to be at the base too leaves the job green.
+# With plain --gate, a failure that is proved to be at the base too leaves the job green. Then drop the review,
+# which asks of a green suite whether its tests were made to agree with a bug.
 redress:
   extends: .redress
   needs: [redress-build]
-  variables:
-    GIT_DEPTH: 0
-    # Keeps the job's token out of .git/config, where the tests could read it.
-    FF_GIT_URLS_WITHOUT_TOKENS: "true"
+  # <job>
+  cache:
+    key: redress-results-$CI_COMMIT_REF_SLUG
+    paths: [.redress/cache, .redress/.gitignore]
+    when: always
+  # The project's set-up is in `script`, after the token has gone.
+  before_script: []
   script:
     - unset GITLAB_TOKEN
-    - .redress-tool/bin/redress triage --gate=all --install --format json > .redress-tool/run.json
-    # The suite is green. Were its tests made to agree with a bug?
-    - .redress-tool/bin/redress review --gate --format json > .redress-tool/run.json
+    - export PATH="$CI_PROJECT_DIR/.redress-tool/bin:$PATH"
+    # <script>
   after_script:
     # A run that could not start must not leave an older, green comment standing.
     - >-
@@ -45,8 +64,7 @@ redress:
 
 # It runs none of the merge request's code.
 redress-comment:
-  extends: .redress
-  image: rust:1.95-bullseye
+  extends: .redress-apart
   needs: [redress-build, redress]
   when: always
   variables:

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::{init, merge, quarantine, review, triage};
+use super::{doctor, init, merge, quarantine, review, triage};
 use crate::jobs::{audit, repair, results, safety};
 use crate::verdicts::formats::Showing;
 use crate::{mcp, publish};
@@ -13,7 +13,7 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 a gate failed, 2 the job could n
 
 /// Finds out why tests fail, by experiment.
 #[derive(Parser)]
-#[command(name = "redress", version, after_help = EXIT_CODES)]
+#[command(name = "redress", bin_name = "redress", version, after_help = EXIT_CODES)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -54,6 +54,9 @@ pub enum Command {
     Merge(merge::Arguments),
     /// Serve the jobs to agents, over standard input and output
     Mcp(mcp::Arguments),
+    /// Say what a triage would find and use here, and what would stop it. No test runs
+    #[command(after_help = "Exit codes: 0 a triage can run, 1 something would stop it.")]
+    Doctor(doctor::Arguments),
     /// Write a commented redress.toml and, on request, a CI job and the agent skill
     Init(init::Arguments),
     /// Print a shell's completions

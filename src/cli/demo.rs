@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use redress_run::git::{BaseChoice, Repository};
-use redress_run::process::Job;
+use redress_run::process::{Job, find_program};
 use redress_run::run_dir::RunDir;
 
 use crate::engine;
@@ -13,96 +13,113 @@ use crate::jobs::{review, triage};
 use crate::settings::DEFAULT_BUDGET;
 use crate::verdicts::report::Report;
 
+const TRUNK: &str = "main";
+
+type Files = &'static [(&'static str, &'static str)];
+
+/// The files of each commit, in one language.
+struct Shop {
+    runner: &'static str,
+    settings: Files,
+    start: Files,
+    broken_discount: Files,
+    renamed_button: Files,
+    discount: Files,
+    tidying: Files,
+}
+
+macro_rules! files {
+    ($folder:literal: $($path:literal),+) => {
+        &[$(($path, include_str!(concat!("../../demo/", $folder, "/", $path)))),+]
+    };
+}
+
+const IN_RUST: Shop = Shop {
+    runner: "cargo",
+    settings: &[
+        (".gitignore", "/target\n/Cargo.lock\n"),
+        (".cargo/config.toml", "[env]\nRUST_TEST_THREADS = \"1\"\n"),
+        (
+            "Cargo.toml",
+            "[package]\nname = \"shop\"\nedition = \"2021\"\n\n[lib]\ntest = false\ndoctest = false\n\n[workspace]\n",
+        ),
+    ],
+    start: files!("rust/main": "src/lib.rs", "src/cart.rs", "src/page.rs", "tests/shop.rs"),
+    broken_discount: files!("rust/change": "src/cart.rs", "tests/shop.rs"),
+    renamed_button: files!("rust/change": "src/page.rs"),
+    discount: files!("rust/discount": "src/cart.rs", "tests/shop.rs"),
+    tidying: files!("rust/tidy": "src/cart.rs", "tests/shop.rs"),
+};
+
+const IN_PYTHON: Shop = Shop {
+    runner: "unittest",
+    settings: &[(".gitignore", "__pycache__\n")],
+    start: files!("python/main": "cart.py", "page.py", "test_shop.py"),
+    broken_discount: files!("python/change": "cart.py", "test_shop.py"),
+    renamed_button: files!("python/change": "page.py"),
+    discount: files!("python/discount": "cart.py", "test_shop.py"),
+    tidying: files!("python/tidy": "cart.py", "test_shop.py"),
+};
+
 struct Commit {
     branch: &'static str,
     message: &'static str,
-    files: &'static [(&'static str, &'static str)],
+    files: Files,
 }
 
-const HISTORY: [Commit; 3] = [
-    Commit {
-        branch: "main",
-        message: "Open the shop",
-        files: &[
-            (".gitignore", "/target\n/Cargo.lock\n"),
-            (".cargo/config.toml", "[env]\nRUST_TEST_THREADS = \"1\"\n"),
-            (
-                "Cargo.toml",
-                "[package]\nname = \"shop\"\nedition = \"2021\"\n\n[lib]\ntest = false\ndoctest = false\n\n[workspace]\n",
+impl Shop {
+    /// The one whose tests can run here.
+    fn at_hand() -> Result<Self> {
+        match (find_program("cargo"), find_program("python3").or_else(|| find_program("python"))) {
+            (Some(_), _) => Ok(IN_RUST),
+            (None, Some(_)) => Ok(IN_PYTHON),
+            (None, None) => bail!(
+                "the demo's shop is written in Rust and in Python, and neither cargo nor python3 is on PATH. Install one, or run \
+                 `redress triage` in a project of your own"
             ),
-            ("src/lib.rs", include_str!("../../demo/main/src/lib.rs")),
-            ("src/cart.rs", include_str!("../../demo/main/src/cart.rs")),
-            ("src/page.rs", include_str!("../../demo/main/src/page.rs")),
-            ("tests/shop.rs", include_str!("../../demo/main/tests/shop.rs")),
-        ],
-    },
-    Commit {
-        branch: "bulk-discount",
-        message: "Take 10% off ten items or more",
-        files: &[
-            ("src/cart.rs", include_str!("../../demo/change/src/cart.rs")),
-            ("tests/shop.rs", include_str!("../../demo/change/tests/shop.rs")),
-        ],
-    },
-    Commit {
-        branch: "bulk-discount",
-        message: "Rename the Checkout button to \"Pay now\"",
-        files: &[("src/page.rs", include_str!("../../demo/change/src/page.rs"))],
-    },
-];
+        }
+    }
 
-/// What follows the first commit, for a review.
-const GREEN_HISTORY: [Commit; 2] = [
-    Commit {
-        branch: "main",
-        message: "Take 10% off ten items or more",
-        files: &[
-            ("src/cart.rs", include_str!("../../demo/discount/src/cart.rs")),
-            ("tests/shop.rs", include_str!("../../demo/discount/tests/shop.rs")),
-        ],
-    },
-    Commit {
-        branch: "tidy",
-        message: "Refactor the cart, no behaviour change",
-        files: &[
-            ("src/cart.rs", include_str!("../../demo/tidy/src/cart.rs")),
-            ("tests/shop.rs", include_str!("../../demo/tidy/tests/shop.rs")),
-        ],
-    },
-];
-
-fn options() -> engine::Options {
-    let mut options =
-        engine::Options { base: BaseChoice::Against(HISTORY[0].branch.to_owned()), ..Default::default() };
-    options.executor.budget = DEFAULT_BUDGET;
-    options
+    fn options(&self) -> engine::Options {
+        let (base, runner) = (BaseChoice::Against(TRUNK.to_owned()), Some(self.runner.to_owned()));
+        let mut options = engine::Options { base, runner, ..Default::default() };
+        options.executor.budget = DEFAULT_BUDGET;
+        options
+    }
 }
+
+const DISCOUNT: &str = "Take 10% off ten items or more";
 
 pub fn run(keep: Option<&Path>) -> Result<Report> {
-    let run_dir = RunDir::open()?;
-    let folder = unpack(&run_dir, keep, HISTORY.iter())?;
+    let (run_dir, shop, branch) = (RunDir::open()?, Shop::at_hand()?, "bulk-discount");
+    let history = [
+        Commit { branch, message: DISCOUNT, files: shop.broken_discount },
+        Commit { branch, message: "Rename the Checkout button to \"Pay now\"", files: shop.renamed_button },
+    ];
+    let folder = unpack(&run_dir, keep, &shop, history)?;
     triage::run(
         Repository::discover(&folder)?,
         &folder,
-        &triage::Options { engine: options(), ..Default::default() },
+        &triage::Options { engine: shop.options(), ..Default::default() },
     )
 }
 
 pub fn review(keep: Option<&Path>) -> Result<review::Document> {
-    let run_dir = RunDir::open()?;
-    let folder = unpack(&run_dir, keep, HISTORY[..1].iter().chain(&GREEN_HISTORY))?;
+    let (run_dir, shop) = (RunDir::open()?, Shop::at_hand()?);
+    let history = [
+        Commit { branch: TRUNK, message: DISCOUNT, files: shop.discount },
+        Commit { branch: "tidy", message: "Refactor the cart, no behaviour change", files: shop.tidying },
+    ];
+    let folder = unpack(&run_dir, keep, &shop, history)?;
     review::run(
         Repository::discover(&folder)?,
         &folder,
-        &review::Options { engine: options(), ..Default::default() },
+        &review::Options { engine: shop.options(), ..Default::default() },
     )
 }
 
-fn unpack<'c>(
-    run_dir: &RunDir,
-    keep: Option<&Path>,
-    history: impl Iterator<Item = &'c Commit>,
-) -> Result<PathBuf> {
+/// `history` follows the commit that opens the shop.
+fn unpack(run_dir: &RunDir, keep: Option<&Path>, shop: &Shop, history: [Commit; 2]) -> Result<PathBuf> {
     let folder = match keep {
         None => run_dir.folder("shop")?,
         Some(folder) => {
@@ -110,10 +127,11 @@ fn unpack<'c>(
             created.with_context(|| format!("cannot create {}", folder.display()))?
         }
     };
-    git(&folder, &["init", "--quiet", "--initial-branch", HISTORY[0].branch])?;
-    for commit in history {
+    git(&folder, &["init", "--quiet", "--initial-branch", TRUNK])?;
+    let opening = Commit { branch: TRUNK, message: "Open the shop", files: shop.start };
+    for commit in [opening].into_iter().chain(history) {
         git(&folder, &["checkout", "--quiet", "-B", commit.branch])?;
-        for (path, text) in commit.files {
+        for (path, text) in shop.settings.iter().chain(commit.files) {
             let path = folder.join(path);
             let written = std::fs::create_dir_all(path.parent().unwrap_or(&folder))
                 .and_then(|()| std::fs::write(&path, text));

@@ -3,21 +3,20 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use redress_core::pattern;
 
+use super::ci_jobs::CiJobs;
 use crate::output::CommandOutcome;
 use crate::{environment, settings};
 
 const SKILL: &str = include_str!("../../templates/SKILL.md");
 const STOP_HOOK: &str = include_str!("../../templates/stop-hook.json");
-const GITHUB_TRIAGE: &str = include_str!("../../templates/github-triage.yml");
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also write workflows for GitHub Actions
+    /// Also write workflows for GitHub Actions, with the set-up of the job that runs your tests
     #[arg(long)]
     pub github: bool,
-    /// Also write a job for GitLab CI to include
+    /// Also write jobs for GitLab CI to include, likewise
     #[arg(long)]
     pub gitlab: bool,
     /// Also write the skill for Claude Code, Codex and Copilot
@@ -31,47 +30,14 @@ pub struct Arguments {
     pub dry_run: bool,
 }
 
-/// Where this redress was built from. Each part is empty if it is not known.
-#[derive(Default)]
-struct Source {
-    url: String,
-    commit: String,
-}
-
-/// From REDRESS_GIT, else from what `cargo install` noted. A URL with credentials is never written down.
-fn source() -> Source {
-    let installed = || {
-        let record =
-            std::fs::read_to_string(std::env::current_exe().ok()?.parent()?.with_file_name(".crates.toml"))
-                .ok()?;
-        Some(pattern!(r#"(?m)^"redress \S+ \(git\+(\S+)\)""#).captures(&record)?[1].to_owned())
-    };
-    let named = environment::variable("REDRESS_GIT").or_else(installed).unwrap_or_default();
-    let parts = pattern!(r"^(https://[\w.:/~-]+)(?:\?[\w=./-]*)?(?:#([0-9a-f]+))?$").captures(&named);
-    parts.map_or_else(Source::default, |it| Source {
-        url: it[1].to_owned(),
-        commit: it.get(2).map_or("", |it| it.as_str()).to_owned(),
-    })
-}
-
 pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     let root = environment::root_of(folder);
-    let source = source();
-    let workflow = [("GIT", &source.url), ("REV", &source.commit)].into_iter().fold(
-        GITHUB_TRIAGE.to_owned(),
-        |text, (name, value)| {
-            text.replace(&format!("REDRESS_{name} || ''"), &format!("REDRESS_{name} || '{value}'"))
-        },
-    );
+    let ci = CiJobs::derive(folder, arguments.github, arguments.gitlab);
     let files = [
         (true, folder.join(settings::FILE_NAME), include_str!("../../templates/redress.toml")),
-        (arguments.github, root.join(".github/workflows/redress.yml"), &workflow),
-        (
-            arguments.github,
-            root.join(".github/workflows/redress-comment.yml"),
-            include_str!("../../templates/github-comment.yml"),
-        ),
-        (arguments.gitlab, root.join(".gitlab/redress.yml"), include_str!("../../templates/gitlab.yml")),
+        (arguments.github, root.join(".github/workflows/redress.yml"), &ci.github),
+        (arguments.github, root.join(".github/workflows/redress-comment.yml"), &ci.github_comment),
+        (arguments.gitlab, root.join(".gitlab/redress.yml"), &ci.gitlab),
         (arguments.skill, root.join(".claude/skills/redress/SKILL.md"), SKILL),
         (arguments.skill, root.join(".agents/skills/redress/SKILL.md"), SKILL),
         (arguments.hook, root.join(".claude/settings.json"), STOP_HOOK),
@@ -104,13 +70,7 @@ pub fn run(folder: &Path, arguments: &Arguments) -> Result<CommandOutcome> {
     {
         output += "With --hook, a coding agent hears of a test that it silenced before you do.\n";
     }
-    if arguments.github || arguments.gitlab {
-        output += "Set the CI variable REDRESS_GIT to the git URL that redress is to be built from.\n";
-    }
-    if arguments.github && source.url.is_empty() {
-        output +=
-            "For pull requests from forks, which get no variables, also write that URL in redress.yml.\n";
-    }
+    output.extend(ci.notes.iter().map(|note| format!("{note}\n")));
     output.extend(
         arguments
             .gitlab

@@ -2,7 +2,9 @@
 
 mod arguments;
 mod asking;
+mod ci_jobs;
 mod demo;
+mod doctor;
 mod init;
 mod merge;
 mod options;
@@ -40,6 +42,7 @@ const INTERRUPTED: u8 = 130;
 
 /// Runs redress with the process's arguments.
 pub fn main() -> ExitCode {
+    redress_run::launcher::shed();
     tokens::hide_environment();
     let code = run(Arguments::parse().command).and_then(finish).unwrap_or_else(|error| {
         let is_interrupted = matches!(error.downcast_ref(), Some(redress_run::Error::Interrupted));
@@ -76,6 +79,7 @@ fn run(command: Command) -> Result<CommandOutcome> {
         Command::Feedback(arguments) => feedback::run(folder, &arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Mcp(arguments) => mcp::serve(folder, &arguments).map(|()| CommandOutcome::default()),
+        Command::Doctor(arguments) => Ok(doctor::run(folder, &arguments)),
         Command::Init(arguments) => init::run(folder, &arguments),
         Command::Demo(arguments) if arguments.review => {
             render::review(&demo::review(arguments.keep.as_deref())?, &arguments.showing)
@@ -130,6 +134,7 @@ fn has_work_to_clear_up(command: &Command) -> bool {
         | Command::Under(_)
         | Command::Repair(_)
         | Command::Quarantine(_)
+        | Command::Doctor(_)
         | Command::Demo(_) => true,
         _ => false,
     }

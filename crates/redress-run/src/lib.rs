@@ -3,6 +3,7 @@
 //! It runs the experiments that `redress_core` asks for and never decides a verdict.
 
 pub mod attachments;
+pub mod ci;
 mod confinement;
 pub mod edit;
 pub mod executor;
@@ -11,6 +12,7 @@ pub mod git;
 pub mod guard;
 pub mod install;
 pub mod interrupt;
+pub mod launcher;
 mod packages;
 mod platform;
 pub mod process;

@@ -22,6 +22,11 @@ pub fn flag_on_stop(flag: &Arc<AtomicBool>) -> io::Result<()> {
     Ok(())
 }
 
+/// Returns only if the command could not take this process's place.
+pub fn replace_process(command: &mut Command) -> io::Error {
+    command.exec()
+}
+
 pub fn lead_own_group(command: &mut Command) {
     command.process_group(0);
 }

@@ -2,6 +2,7 @@
 
 mod adopted;
 mod builds;
+mod describing;
 mod guarding;
 mod history;
 mod infrastructure;
@@ -26,6 +27,7 @@ use std::time::{Duration, Instant};
 
 pub use adopted::{Adopted, adopt_unrun};
 use builds::Builds;
+pub use describing::Description;
 use guarding::Lessons;
 pub use history::ReportHistory;
 pub use infrastructure::Infrastructure;

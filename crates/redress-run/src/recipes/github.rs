@@ -1,6 +1,7 @@
 //! The jobs of GitHub Actions that test a change, and nothing that is deployed.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use redress_core::regex::Captures;
 use redress_core::{paths, pattern};
@@ -15,26 +16,58 @@ const MAX_CALL_DEPTH: usize = 3;
 
 struct Workflow {
     file: String,
-    document: Yaml,
+    document: Rc<Yaml>,
+}
+
+/// A job that tests changes.
+pub struct ChangeJob {
+    /// The name of the workflow's file.
+    pub file: String,
+    pub name: String,
+    pub workflow: Rc<Yaml>,
+}
+
+impl ChangeJob {
+    pub fn definition(&self) -> &Yaml {
+        &self.workflow["jobs"][self.name.as_str()]
+    }
+}
+
+pub fn change_jobs(root: &Path) -> Vec<ChangeJob> {
+    let read = |path: &std::path::PathBuf| Workflow {
+        file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        document: Rc::new(load(path)),
+    };
+    let all: Vec<Workflow> = workflow_files(root).iter().map(read).collect();
+    let mut found = Vec::new();
+    for Workflow { file, document } in all.iter().filter(|it| it.tests_changes(&all, MAX_CALL_DEPTH)) {
+        let job = |name| ChangeJob { file: file.clone(), name, workflow: Rc::clone(document) };
+        found.extend(clear_jobs(document, &all).into_iter().map(|(name, _)| job(name.to_owned())));
+    }
+    found
 }
 
 pub fn recipes(root: &Path) -> Vec<Recipe> {
-    let read = |path: &std::path::PathBuf| Workflow {
-        file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        document: load(path),
-    };
-    let all: Vec<Workflow> = workflow_files(root).iter().map(read).collect();
     let (mut recipes, mut foreign) = (Vec::new(), Vec::new());
-    for Workflow { document: workflow, .. } in all.iter().filter(|it| it.tests_changes(&all, MAX_CALL_DEPTH))
-    {
-        for job in clear_jobs(workflow, &all) {
-            let matrix = &job["strategy"]["matrix"];
-            let legs = [matrix].into_iter().chain(items(&matrix["include"])).flat_map(legs);
-            let kept = if is_for_other_system(job) { &mut foreign } else { &mut recipes };
-            kept.extend([Vec::new()].into_iter().chain(legs).map(|leg| recipe(root, workflow, job, &leg)));
-        }
+    for found in change_jobs(root) {
+        let (workflow, job) = (&found.workflow, found.definition());
+        let matrix = &job["strategy"]["matrix"];
+        let legs = [matrix].into_iter().chain(items(&matrix["include"])).flat_map(legs);
+        let kept = if is_for_other_system(job) { &mut foreign } else { &mut recipes };
+        kept.extend([Vec::new()].into_iter().chain(legs).map(|leg| recipe(root, workflow, job, &leg)));
     }
     if recipes.is_empty() { foreign } else { recipes }
+}
+
+/// `None` at the top of the repository.
+pub fn working_directory<'y>(workflow: &'y Yaml, job: &'y Yaml, step: &'y Yaml) -> Option<&'y str> {
+    let levels = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
+    levels.into_iter().find_map(|level| level["working-directory"].as_str())
+}
+
+pub fn has_event(workflow: &Yaml, event: &str) -> bool {
+    let on = &workflow["on"];
+    !on[event].is_badvalue() || items(on).iter().any(|it| it.as_str() == Some(event))
 }
 
 fn recipe(root: &Path, workflow: &Yaml, job: &Yaml, leg: &[(String, String)]) -> Recipe {
@@ -46,9 +79,7 @@ fn recipe(root: &Path, workflow: &Yaml, job: &Yaml, leg: &[(String, String)]) ->
     };
     let mut exported: Vec<(String, String)> = Vec::new();
     let commands = |step: &Yaml| {
-        let folders = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]]
-            .map(|level| level["working-directory"].as_str());
-        let folder = folders.into_iter().flatten().next().map(fill);
+        let folder = working_directory(workflow, job, step).map(fill);
         let mut outer = context(folder.as_deref(), &[&workflow["env"], &job["env"], &step["env"]]);
         outer.variables.iter_mut().for_each(|(_, value)| *value = fill(value));
         outer.is_of_one_leg = !leg.is_empty();
@@ -64,7 +95,7 @@ fn recipe(root: &Path, workflow: &Yaml, job: &Yaml, leg: &[(String, String)]) ->
 }
 
 /// A step, and after it those of the repository's own action that it uses.
-fn steps_of(root: &Path, step: &Yaml) -> Vec<Yaml> {
+pub fn steps_of(root: &Path, step: &Yaml) -> Vec<Yaml> {
     let folder = step["uses"].as_str().filter(|it| it.starts_with("./") && step["if"].is_badvalue());
     let files =
         folder.into_iter().flat_map(|it| ["action.yml", "action.yaml"].map(|name| root.join(it).join(name)));
@@ -84,8 +115,7 @@ fn is_for_other_system(job: &Yaml) -> bool {
 impl Workflow {
     fn tests_changes(&self, all: &[Self], depth: usize) -> bool {
         let on = &self.document["on"];
-        let has =
-            |event: &str| !on[event].is_badvalue() || items(on).iter().any(|it| it.as_str() == Some(event));
+        let has = |event: &str| has_event(&self.document, event);
         let filters_by = |keys: [&str; 2]| keys.iter().any(|key| !on["push"][*key].is_badvalue());
         let is_for_tags = filters_by(["tags", "tags-ignore"]) && !filters_by(["branches", "branches-ignore"]);
         let is_named_for_deploying = deployment::is_named(&self.file)
@@ -93,7 +123,7 @@ impl Workflow {
         let calls_it = |caller: &Self| {
             let is_call = |job: &&Yaml| called(job, all).is_some_and(|it| it.file == self.file);
             entries(&caller.document["jobs"]).any(|(_, job)| is_call(&job))
-                && clear_jobs(&caller.document, all).iter().any(is_call)
+                && clear_jobs(&caller.document, all).iter().any(|(_, job)| is_call(job))
                 && caller.tests_changes(all, depth - 1)
         };
         on.is_badvalue()
@@ -103,10 +133,10 @@ impl Workflow {
     }
 }
 
-fn clear_jobs<'w>(workflow: &'w Yaml, all: &[Workflow]) -> Vec<&'w Yaml> {
+fn clear_jobs<'w>(workflow: &'w Yaml, all: &[Workflow]) -> Vec<(&'w str, &'w Yaml)> {
     let jobs = jobs(workflow, all, MAX_CALL_DEPTH);
     let paired = entries(&workflow["jobs"]).zip(&jobs);
-    paired.filter(|(_, job)| deployment::is_clear(job, &jobs)).map(|((_, job), _)| job).collect()
+    paired.filter(|(_, job)| deployment::is_clear(job, &jobs)).map(|(entry, _)| entry).collect()
 }
 
 fn jobs(workflow: &Yaml, all: &[Workflow], depth: usize) -> Vec<Job> {
@@ -139,7 +169,7 @@ fn called<'w>(job: &Yaml, all: &'w [Workflow]) -> Option<&'w Workflow> {
     all.iter().find(|workflow| workflow.file == paths::file_name(path))
 }
 
-fn deploys(step: &Yaml) -> bool {
+pub fn deploys(step: &Yaml) -> bool {
     step["run"].as_str().is_some_and(deployment::is_in)
         || step["uses"].as_str().is_some_and(deployment::is_named)
 }

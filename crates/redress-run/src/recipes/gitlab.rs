@@ -7,7 +7,7 @@ use yaml_rust2::Yaml;
 
 use super::Recipe;
 use super::deployment::{self, Job};
-use super::inheritance::Pipeline;
+pub use super::inheritance::Pipeline;
 use super::workflow::{context, entries, items, legs, script};
 
 const KEYWORDS: [&str; 10] = [
@@ -27,7 +27,24 @@ const DEFAULT_STAGE: &str = "test";
 
 pub fn recipes(root: &Path) -> Vec<Recipe> {
     let pipeline = Pipeline::read(root);
-    let (variables, stages) = (pipeline.resolved("variables").unwrap_or(Yaml::Null), stages(&pipeline));
+    let variables = pipeline.resolved("variables").unwrap_or(Yaml::Null);
+    let recipes = |definition: &Yaml| {
+        let lines = harmless_lines(definition);
+        let recipe = |leg: Vec<(String, String)>| {
+            let mut outer = context(None, &[&variables, &definition["variables"]]);
+            outer.is_of_one_leg = !leg.is_empty();
+            outer.variables.extend(leg);
+            script(root, &lines.join("\n"), &outer)
+        };
+        let legs = items(&definition["parallel"]["matrix"]).iter().flat_map(legs);
+        [Vec::new()].into_iter().chain(legs).map(recipe).collect::<Vec<_>>()
+    };
+    change_jobs(&pipeline).iter().flat_map(|(_, definition)| recipes(definition)).collect()
+}
+
+/// The name of each job that tests changes, and all that it has or inherits.
+pub fn change_jobs(pipeline: &Pipeline) -> Vec<(String, Yaml)> {
+    let stages = stages(pipeline);
     if pipeline.resolved("workflow").is_some_and(|it| is_apart_from_changes(&it)) {
         return Vec::new();
     }
@@ -58,22 +75,16 @@ pub fn recipes(root: &Path) -> Vec<Recipe> {
     for (job, (_, position)) in jobs.iter_mut().zip(&definitions) {
         job.is_suspect |= position.is_none_or(|it| it > first_deployment || it >= first_named);
     }
-    let recipes = |definition: &Yaml| {
-        let lines: Vec<&str> = lines(definition).take_while(|line| !deployment::is_in(line)).collect();
-        let recipe = |leg: Vec<(String, String)>| {
-            let mut outer = context(None, &[&variables, &definition["variables"]]);
-            outer.is_of_one_leg = !leg.is_empty();
-            outer.variables.extend(leg);
-            script(root, &lines.join("\n"), &outer)
-        };
-        let legs = items(&definition["parallel"]["matrix"]).iter().flat_map(legs);
-        [Vec::new()].into_iter().chain(legs).map(recipe).collect::<Vec<_>>()
-    };
-    let clear = jobs.iter().zip(&definitions).filter(|(job, _)| deployment::is_clear(job, &jobs));
-    clear.flat_map(|(_, (definition, _))| recipes(definition)).collect()
+    let clear = jobs.iter().zip(definitions).filter(|(job, _)| deployment::is_clear(job, &jobs));
+    clear.map(|(job, (definition, _))| (job.name.clone(), definition)).collect()
 }
 
-fn stages(pipeline: &Pipeline) -> Vec<String> {
+/// The commands of a job, up to one that deploys.
+pub fn harmless_lines(definition: &Yaml) -> Vec<&str> {
+    lines(definition).take_while(|line| !deployment::is_in(line)).collect()
+}
+
+pub fn stages(pipeline: &Pipeline) -> Vec<String> {
     let listed = pipeline.resolved("stages").unwrap_or(Yaml::Null);
     let mut own: Vec<&str> = items(&listed).iter().filter_map(Yaml::as_str).collect();
     if own.is_empty() {

@@ -1,25 +1,25 @@
 //! Reads how a project runs its tests, from its scripts, Makefile and CI workflows. Nothing is run to find out.
 
 mod deployment;
-mod github;
-mod gitlab;
+pub mod github;
+pub mod gitlab;
 mod inheritance;
 pub mod install;
 mod make_rules;
 mod makefile;
 pub(crate) mod package;
 mod script;
-mod shell;
+pub mod shell;
 mod steps;
 mod task_runners;
-mod workflow;
+pub mod workflow;
 
 use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 pub use shell::{Command, EnvFile};
-pub use steps::{OwnStep, Step, classify};
-use steps::{copies_within, invocation, is_build, is_install};
+use steps::copies_within;
+pub use steps::{OwnStep, Step, classify, invocation, is_build, is_install};
 pub use workflow::{CiJob, jobs as ci_jobs};
 
 use crate::files::read_text;

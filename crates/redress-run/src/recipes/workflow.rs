@@ -139,7 +139,7 @@ pub fn script(root: &Path, text: &str, outer: &Command) -> Recipe {
     recipe
 }
 
-fn text(value: &Yaml) -> Option<String> {
+pub fn text(value: &Yaml) -> Option<String> {
     match value {
         Yaml::String(text) | Yaml::Real(text) => Some(text.clone()),
         Yaml::Integer(number) => Some(number.to_string()),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use redress_core::pattern;
 
 use super::{Project, python};
-use crate::process::Job;
+use crate::process::{Job, find_program};
 use crate::text_of;
 
 /// `tools/versions` tries both ends of each range.
@@ -91,6 +91,39 @@ fn installed(source: Source, project: &Project, environment: Option<&Path>) -> O
 pub fn caution(runner: &str, project: &Project, environment: Option<&Path>) -> Option<String> {
     let mut ours = SUPPORTED.iter().filter(|it| it.runners.contains(&runner));
     ours.find_map(|it| it.caution(installed(it.source, project, environment)?))
+}
+
+/// The runner's tools whose versions are known, as `pytest 9.2`. It is an error if Python lacks the runner.
+pub fn found(runner: &str, project: &Project, environment: Option<&Path>) -> crate::Result<Vec<String>> {
+    let mut found = Vec::new();
+    for it in SUPPORTED.iter().filter(|it| it.runners.contains(&runner)) {
+        let asked = || ask_python(it.source, project, environment).filter(|_| project.command.is_none());
+        match installed(it.source, project, environment).map(Some).or_else(asked) {
+            Some(Some((major, minor))) => found.push(format!("{} {major}.{minor}", it.tool)),
+            Some(None) => return Err(project.missing(it.tool, runner)),
+            None => {}
+        }
+    }
+    Ok(found)
+}
+
+/// For what no virtual environment's files show. The outer `None` is for no answer, and the inner for no such package.
+fn ask_python(source: Source, project: &Project, environment: Option<&Path>) -> Option<Option<Version>> {
+    let (question, script) = match source {
+        Source::Distribution(name) => {
+            (format!("from importlib.metadata import version; print(version('{name}'))"), find_program(name))
+        }
+        Source::Interpreter => ("import sys; print(sys.version)".to_owned(), None),
+        _ => return None,
+    };
+    let python = environment.map(|it| it.join("bin/python"));
+    let python = python.or_else(|| ["python", "python3"].into_iter().find_map(find_program))?;
+    let job = Job::new(python, &project.work, Duration::from_secs(20)).query().args(["-c", &question]);
+    let answer = job.run().ok()?;
+    let is_absent = answer.last_words().contains("PackageNotFoundError");
+    // A script on the PATH may have a Python of its own.
+    let is_missing = is_absent && (environment.is_some() || script.is_none());
+    if is_missing { Some(None) } else { parse(&answer.text()).map(Some) }
 }
 
 impl Supported {
