@@ -50,6 +50,7 @@ redress:
   before_script: []
   script:
     - unset GITLAB_TOKEN
+    - command -v git || apk add git || dnf install -y git || { apt-get update && apt-get install -y git; }
     - export PATH="$CI_PROJECT_DIR/.redress-tool/bin:$PATH"
     # <script>
   after_script:

@@ -57,12 +57,12 @@ pub fn run(folder: &Path, arguments: &Arguments) -> CommandOutcome {
 }
 
 fn confinement() -> String {
-    let no_edits = "no trial edit or mutant runs, so some verdicts are less sure";
+    let no_edits = "trial edits and mutants are skipped, so some verdicts are less sure";
     match (guard::can_watch(), guard::can_seal()) {
         (Ok(()), Ok(())) => "runs can be watched and sealed".to_owned(),
         (Ok(()), Err(why)) => format!("runs can be watched, but not sealed, as {why}: {no_edits}"),
         (Err(why), _) => {
-            format!("none, as {why}: only Python's and Node's connections are seen, and {no_edits}")
+            format!("none, as {why}: only what Python, Node and Chromium send is seen, and {no_edits}")
         }
     }
 }

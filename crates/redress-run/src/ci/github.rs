@@ -1,5 +1,6 @@
 //! The project's part of the GitHub workflow.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use redress_core::pattern;
@@ -17,7 +18,7 @@ const CHECKOUT: &str = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b
 const USUAL_MACHINE: &str = "ubuntu-latest";
 /// Without git, the checkout is a download with no history.
 const FOR_CONTAINER: &str = r#"if ! command -v git || ! command -v curl; then
-  if command -v apk; then apk add git curl tar; elif command -v dnf; then dnf install -y git tar; else apt-get update && apt-get install -y git curl; fi
+  apk add git curl tar || dnf install -y git tar || { apt-get update && apt-get install -y git curl; }
 fi
 git config --global --add safe.directory "$GITHUB_WORKSPACE"
 "#;
@@ -39,7 +40,7 @@ pub fn for_github(project: &Project<'_>) -> Derived {
     let copies = jobs.iter().filter_map(|job| Some((job, copy(project, job)?)));
     let merit = |(source, copy): &(&ChangeJob, Copy)| {
         let is_on_linux = !written(&copy.job).to_lowercase().contains("macos");
-        let is_named = source.name.contains("test") || source.file.contains("test");
+        let is_named = [&source.name, &source.file].map(|it| it.to_lowercase().contains("test"));
         (is_on_linux, project.worth(&copy.tests), has_event(&source.workflow, "pull_request"), is_named)
     };
     let Copy { workflow, job, mut steps, last_step, tests, mut notes } =
@@ -114,6 +115,13 @@ fn copy(project: &Project<'_>, source: &ChangeJob) -> Option<Copy> {
         (step, is_off, step["run"].as_str().and_then(|it| script::tests(project, it, &folder(step), &fill)))
     };
     let mut read: Vec<_> = all.iter().take_while(|it| !deploys(it)).map(read).collect();
+    let sure =
+        read.iter().filter_map(|(_, is_off, tests)| tests.as_ref().filter(|it| it.is_certain && !is_off));
+    let sure: BTreeSet<usize> = sure.flat_map(|it| it.suites.clone()).collect();
+    for (_, is_off, tests) in &mut read {
+        // Where the runner is plainly started, what only looks like its tests is something else.
+        *is_off |= tests.as_ref().is_some_and(|it| !it.is_certain && it.suites.is_subset(&sure));
+    }
     let end = read.iter().rposition(|(_, is_off, tests)| !is_off && tests.is_some())? + 1;
     read.truncate(end);
 
@@ -268,7 +276,8 @@ fn without_credentials(step: &Yaml) -> Yaml {
         options = with(&only(&options, &["submodules", "lfs"]), [("fetch-depth", Yaml::Integer(0))]);
     }
     let options = with(&options, [("persist-credentials", Yaml::Boolean(false))]);
-    if is_checkout(step) { with(step, [("with", options)]) } else { step.clone() }
+    // The oldest versions of the action keep the credentials, whatever they are told.
+    if is_checkout(step) { with(step, [("uses", string(CHECKOUT)), ("with", options)]) } else { step.clone() }
 }
 
 /// The comment that says which version a pinned commit is, which the parser drops and update bots read.

@@ -38,11 +38,17 @@ impl Project<'_> {
         (plain, tests.is_certain, tests.suites.len())
     }
 
-    /// With each suite that the same install makes ready for the same runner.
+    /// With each suite beside them that the same install makes ready for the same runner.
     fn ready(&self, tests: &Tests) -> Vec<&Detected> {
         let needs = |it: &Detected| (it.kind.name, install::by_file(self.root, &it.folder, it.kind.name));
-        let met: Vec<_> = tests.suites.iter().map(|it| needs(self.suites[*it])).collect();
-        self.suites.iter().copied().filter(|it| met.contains(&needs(it))).collect()
+        let run = || tests.suites.iter().map(|it| self.suites[*it]);
+        let is_around = |it: &Detected| run().any(|inner| inner.folder.starts_with(&it.folder));
+        let is_like = |it: &Detected| !is_around(it) && run().any(|other| needs(other) == needs(it));
+        self.suites
+            .iter()
+            .copied()
+            .filter(|it| run().any(|other| other.starts_like(it)) || is_like(it))
+            .collect()
     }
 
     /// The commands that take the place of the tests. `top` is the shell's word for the checkout, and `result` for the JSON.

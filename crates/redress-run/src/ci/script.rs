@@ -54,7 +54,9 @@ pub fn tests(project: &Project<'_>, script: &str, folder: &Path, fill: Fill<'_>)
         found.is_certain |= !certain.is_empty();
         found.suites.extend(if certain.is_empty() { likely } else { certain });
         found.folder.clone_from(&context.folder);
-        let mut lines = [statement].into_iter().chain(behind.iter().map(|it| it.words.join(" ")));
+        // What only make or a script's own shell can work out would mean nothing in the job.
+        let plain = behind.iter().filter(|it| it.unexpanded.is_none()).map(|it| it.words.join(" "));
+        let mut lines = [statement].into_iter().chain(plain.filter(|it| !it.contains('$')));
         if let Some(tox) = lines.clone().find_map(|it| making_tox_environments(&it)) {
             found.before.push(tox);
             found.is_installed = true;
@@ -123,8 +125,9 @@ fn suggested_by(project: &Project<'_>, command: &Command) -> Vec<usize> {
         | ^(?<ruby>(bundle\sexec\s|bin/)?rake($|\s(test|spec)\b))
         | ^(make|just|task)(\s\S+)*?\stests?\b | ^((ba)?sh\s)?\S*test\S*\.sh\b"
     );
-    let is_for_else =
-        pattern!(r"\b(lint|docs?|typing|types|mypy|style|format|pre-commit|flake8|add|install)\b|--notest");
+    let is_for_else = pattern!(
+        r"(\b|-e)(lint|docs?|typing|types|mypy|style|format|pre-commit|flake8|add|install)\b|--notest"
+    );
     let Some(found) = tester.captures(line).filter(|_| !is_for_else.is_match(line)) else {
         return Vec::new();
     };

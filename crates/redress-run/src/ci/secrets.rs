@@ -52,8 +52,10 @@ pub fn settled(workflow: &Yaml, job: &Yaml) -> Yaml {
     };
     let named = pattern!(r"(^|[^\w.-])((?:secrets|vars|inputs)\.[\w-]+)((?:\s*\|\|)?)");
     let settle = |code: &str| named.replace_all(code, value).into_owned();
-    let in_text =
-        |it: &str| expression().replace_all(it, |found: &Captures<'_>| settle(&found[0])).into_owned();
+    // A plain word needs no expression.
+    let constant = pattern!(r"^\$\{\{\s*(?:''\s*\|\|\s*)?'([\w./:-]*)'\s*\}\}$");
+    let whole = |found: &Captures<'_>| constant.replace(&settle(&found[0]), "$1").into_owned();
+    let in_text = |it: &str| expression().replace_all(it, whole).into_owned();
     with_conditions(&rewritten(workflow, &in_text), &settle)
 }
 
