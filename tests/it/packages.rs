@@ -21,7 +21,7 @@ fn uvx_runs_the_wheel_by_either_name() {
         r#"fn main() { println!("redress 7.0.0 {:?}", std::env::args().skip(1).collect::<Vec<_>>()) }"#;
     let project = Project::with(&[("Cargo.toml", manifest), ("src/main.rs", main), ("docs/a.md", "")]);
     let script = format!(
-        r#"mkdir tools && cp "$1/tools/package" tools && cp -R "$1/packaging" "$1/pyproject.toml" "$1/README.md" "$1"/LICENSE-* .
+        r#"mkdir tools && cp "$1/tools/package" tools && cp -R "$1/packaging" "$1/README.md" "$1"/LICENSE-* .
         export PATH="$PATH:{}/.venv/bin" UV_CACHE_DIR=../cache UV_OFFLINE=1
         cargo generate-lockfile && tools/package --profile dev >&2
         uvx ./target/packages/*.whl 'a b' && uvx --from ./target/packages/*.whl redress c"#,

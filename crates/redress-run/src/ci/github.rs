@@ -75,7 +75,7 @@ pub fn for_github(project: &Project<'_>) -> Derived {
         .chain(pairs(&last_step))
         .chain([("run", string(commands.join("\n") + "\n"))]));
     let pins: String = workflow_files(project.root).iter().map(text_of).collect();
-    let list = |steps| with_versions(&written(&Yaml::Array(steps)), &pins);
+    let list = |steps| with_comments(&written(&Yaml::Array(steps)), &pins);
     let parts = vec![
         ("workflow", written(&workflow)),
         ("job", written(&job)),
@@ -280,14 +280,16 @@ fn without_credentials(step: &Yaml) -> Yaml {
     if is_checkout(step) { with(step, [("uses", string(CHECKOUT)), ("with", options)]) } else { step.clone() }
 }
 
-/// The comment that says which version a pinned commit is, which the parser drops and update bots read.
-fn with_versions(steps: &str, workflows: &str) -> String {
+/// For tools: the version of a pinned commit, which the parser drops and update bots read, and what zizmor is to pass over.
+fn with_comments(steps: &str, workflows: &str) -> String {
     let known = format!("{CHECKOUT} # v7.0.1\n{}{workflows}", languages::PINS);
     let pins: Vec<_> = pattern!(r"(\S+@[0-9a-f]{40}) +# *(v?[\w.-]+)").captures_iter(&known).collect();
     let line = |line: &str| {
         let used = line.trim_start_matches([' ', '-']).strip_prefix("uses: ");
         let pin = pins.iter().find(|pin| used == Some(&pin[1]));
-        format!("{line}{}\n", pin.map(|it| format!(" # {}", &it[2])).unwrap_or_default())
+        let is_unlocked = languages::UNLOCKED.iter().any(|it| line == format!("- run: {it}"));
+        let comment = pin.map(|it| &it[2]).or(is_unlocked.then_some("zizmor: ignore[adhoc-packages]"));
+        format!("{line}{}\n", comment.map(|it| format!(" # {it}")).unwrap_or_default())
     };
     steps.lines().map(line).collect()
 }

@@ -17,6 +17,12 @@ actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
 ruby/setup-ruby@d5126b9b3579e429dd52e51e68624dda2e05be25 # v1.267.0
 ";
 
+/// Node.js 25 and later come without it.
+const COREPACK: &str = "npm install --global --force corepack && corepack enable";
+const BUN: &str = "npm install --global bun";
+/// No lockfile can hold these, since they read it.
+pub const UNLOCKED: [&str; 2] = [COREPACK, BUN];
+
 struct Language {
     runners: &'static [&'static str],
     /// The action is named for it, and so are its inputs. Empty if GitHub's machines have the language.
@@ -104,8 +110,8 @@ fn commands(project: &Project<'_>, is_wanted: impl Fn(&Detected) -> bool) -> Vec
         let Some(step) = install::by_file(project.root, &suite.folder, suite.kind.name) else { continue };
         let tool = match step.command.split(' ').next().unwrap_or_default() {
             tool @ ("uv" | "poetry" | "pipenv") => Some(format!("python -m pip install {tool}")),
-            "pnpm" | "yarn" => Some("npm install --global --force corepack && corepack enable".to_owned()),
-            "bun" => Some("npm install --global bun".to_owned()),
+            "pnpm" | "yarn" => Some(COREPACK.to_owned()),
+            "bun" => Some(BUN.to_owned()),
             _ => (suite.kind.name == "nextest").then(|| "cargo install --locked cargo-nextest".to_owned()),
         };
         let within = |folder: &std::path::Path, command: &str| match folder.to_string_lossy().as_ref() {
