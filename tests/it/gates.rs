@@ -263,8 +263,14 @@ fn a_report_must_be_as_new_as_the_code_and_hold_what_it_counts() {
 fn each_template_has_a_gate_for_every_failure() {
     let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     let examples = ["docs/examples/github-shards.yml", "docs/examples/gitlab-shards.yml"];
-    for file in ["action.yml", "templates/github-triage.yml", "templates/gitlab.yml"].iter().chain(&examples)
-    {
+    for forge in ["--github", "--gitlab"] {
+        assert!(
+            crate::project::stdout(&Project::with(&[]).redress(&["init", "--dry-run", forge]))
+                .contains("triage --gate=all"),
+            "{forge}"
+        );
+    }
+    for file in ["action.yml"].iter().chain(&examples) {
         let text = std::fs::read_to_string(root.join(file)).unwrap();
         assert!(text.contains("triage --gate=all") || text.contains("merge --gate=all"), "{file}");
     }

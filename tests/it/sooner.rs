@@ -27,7 +27,7 @@ fn a_second_triage_runs_only_unchanged_code_and_a_later_push_keeps_only_the_base
     assert!(
         runs.iter().all(|it| it.is_remembered != matches!(it.experiment.code, Code::Checkout | Code::Copy))
     );
-    assert_eq!(runs.iter().filter(|it| !it.is_remembered).count(), 3);
+    assert_eq!(runs.iter().filter(|it| !it.is_remembered).count(), 4);
 
     project.append("shop.py", "\nLIMIT = 3\n");
     project.triage(&[]).expect("test_shop", SLIP);

@@ -1,5 +1,6 @@
 //! Puts a command in other surroundings, and says the same as a shell command.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -59,7 +60,12 @@ impl Surroundings {
 
     pub(crate) fn sought(&self, redactor: &mut Redactor) -> Vec<Sought> {
         let notes = redactor.redact(&text_of(self.folder.join(SOUGHT)), Material::Output);
+        // Whoever starts a server knocks until it is up.
+        let reached =
+            HashSet::<&str>::from_iter(notes.lines().filter_map(|line| line.strip_prefix("reached :")));
         let note = |line: &str| match line.split_once(' ')? {
+            ("reached", _) => None,
+            (_, name) if name.rsplit_once(':').is_some_and(|(_, port)| reached.contains(port)) => None,
             ("program", name) => Some(Sought::Program(name.to_owned())),
             (_, name) => Some(Sought::Host(name.to_owned())),
         };

@@ -32,6 +32,8 @@ pub struct Suite<'a> {
     /// The tests that can run sealed, and the few that cannot.
     pub whole: Selection,
     pub left_out: Vec<TestId>,
+    /// A part of it has failed by itself, so only the whole is run.
+    is_chained: bool,
 }
 
 /// What became of a mutant, and the test that noticed it.
@@ -68,8 +70,15 @@ impl<'a> Suite<'a> {
         else {
             bail!("the time ran out before the suite had run once; raise --budget")
         };
-        let mut suite =
-            Self { executor, inquiry, baseline, obstacle: None, whole: Selection::All, left_out: Vec::new() };
+        let mut suite = Self {
+            executor,
+            inquiry,
+            baseline,
+            obstacle: None,
+            whole: Selection::All,
+            left_out: Vec::new(),
+            is_chained: false,
+        };
         suite.obstacle = suite.find_obstacle(engine)?;
         Ok(suite)
     }
@@ -181,7 +190,7 @@ impl<'a> Suite<'a> {
         }
     }
 
-    /// A kill counts once the test has failed on the mutant again, and then passed without it.
+    /// A kill counts once the test has passed without the mutant, and failed on it again.
     fn doubt_kill(
         &mut self,
         engine: &mut Engine<'_>,
@@ -189,16 +198,16 @@ impl<'a> Suite<'a> {
         killer: &TestId,
         among: Selection,
     ) -> Result<Option<Unproved>> {
+        let alone = (!self.is_chained).then(|| Selection::Only(vec![killer.clone()]));
         // It may need the tests before it.
-        for tests in [Selection::Only(vec![killer.clone()]), among] {
+        for tests in alone.into_iter().chain([among]) {
             let mut run = |purpose, code| self.run(engine, purpose, code, tests.clone());
-            let (again, unbroken) = (run(Purpose::Mutant, mutant)?, run(Purpose::Rehearsal, &Code::Copy)?);
-            match again.zip(unbroken) {
+            let unbroken = run(Purpose::Rehearsal, &Code::Copy)?;
+            let passes = unbroken.as_ref().is_some_and(|it| it.passed(killer));
+            match if passes { run(Purpose::Mutant, mutant)? } else { unbroken } {
                 None => return Ok(Some(Kind::OutOfTime.because(OUT_OF_TIME))),
-                Some((again, unbroken)) if again.failed(killer) && unbroken.passed(killer) => {
-                    return Ok(None);
-                }
-                Some(_) => {}
+                Some(again) if passes && again.failed(killer) => return Ok(None),
+                Some(_) => self.is_chained |= !passes && tests != Selection::Only(vec![killer.clone()]),
             }
         }
         Ok(Some(
@@ -221,8 +230,9 @@ impl<'a> Suite<'a> {
         let part = Vec::from_iter(
             all.filter(|it| near.contains(&*it.id.0) || near.contains(&*it.path)).map(|it| it.id.clone()),
         );
-        let is_worth_it =
-            self.baseline.millis >= QUICK_MILLIS && 2 * part.len() <= self.baseline.results.len();
+        let is_worth_it = !self.is_chained
+            && self.baseline.millis >= QUICK_MILLIS
+            && 2 * part.len() <= self.baseline.results.len();
         (is_worth_it && !part.is_empty()).then_some(Selection::Only(part))
     }
 }

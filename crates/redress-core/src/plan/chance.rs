@@ -80,7 +80,8 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
         // One failure at the base settles it. Without one, go on only while more runs could show a difference.
         let undecided = |case: &&Case<'e>| {
             let can_differ = change.touches(Side::Application) || !case.is_authored();
-            let runs_there = times <= 1 + usize::from(is_asked) || case.baseline.runs() > 0;
+            let remembered = lookup.on(&Code::Base).filter(|run| run.is_remembered).count();
+            let runs_there = times <= 1 + usize::from(is_asked) + remembered || case.baseline.runs() > 0;
             let is_settled =
                 case.baseline.failed > 0 && (!case.is_authored() || case.baseline.passed > 0 || times > few);
             let may_tell = times <= few

@@ -7,15 +7,18 @@ use super::suspects::{self, Suspect};
 use super::{Case, Lookup};
 use crate::change::Hunk;
 use crate::diff;
+use crate::experiment::Run;
 use crate::outcome::{TestId, TestResult};
+
+/// A test, and the positions of the runs that traced it.
+type Traced = (TestId, Vec<Option<usize>>);
 
 #[derive(Default)]
 pub struct Memo {
     pieces: RefCell<HashMap<Hunk, Vec<Hunk>>>,
     names_taken: RefCell<HashMap<Hunk, Vec<String>>>,
     authored: RefCell<HashMap<(String, Option<usize>), bool>>,
-    /// By the test, and whether its lines were traced.
-    suspects: RefCell<HashMap<(TestId, bool), Vec<Suspect>>>,
+    suspects: RefCell<HashMap<Traced, Vec<Suspect>>>,
 }
 
 impl Lookup<'_> {
@@ -38,7 +41,9 @@ impl Lookup<'_> {
     }
 
     pub fn suspects(&self, case: &Case<'_>) -> Vec<Suspect> {
-        let (mut known, key) = (self.memo.suspects.borrow_mut(), (case.id().clone(), case.trace.is_some()));
+        let position = |run: &&Run| self.evidence.runs.iter().position(|it| std::ptr::eq(it, *run));
+        let key = (case.id().clone(), case.trace.iter().flat_map(|runs| runs.iter().map(position)).collect());
+        let mut known = self.memo.suspects.borrow_mut();
         known.entry(key).or_insert_with(|| suspects::lines(self.evidence, case)).clone()
     }
 }

@@ -5,7 +5,7 @@ use super::steadiness::{self, stage};
 use super::{Behaviour, Case, Lookup, Observed, Relation, Step, Tally, is_authored};
 use crate::change::Side;
 use crate::experiment::{Code, Purpose, Run, Selection};
-use crate::outcome::{TestId, TestResult, Unit};
+use crate::outcome::{Failure, TestId, TestResult, Unit};
 use crate::signature;
 
 const MAX_BISECT_RUNS: usize = 40;
@@ -78,7 +78,10 @@ pub fn in_order<'t>(run: &Run, tests: impl IntoIterator<Item = &'t TestId>) -> S
 fn find_polluters<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Vec<TestId>>> {
     let fails_with = |others: &[TestId], nth: usize| -> Step<bool> {
         let tests = in_order(case.found_in, others.iter().chain([case.id()]));
-        Ok(lookup.exactly(Purpose::Order, &stage(case), tests, nth)?.failed(case.id()))
+        let result = lookup.exactly(Purpose::Order, &stage(case), tests, nth)?.result(case.id());
+        // A shared fixture whose teardown fails takes whichever test is last with it.
+        let is_its_own = |it: &Failure| it.torn_down == case.failure.torn_down;
+        Ok(result.is_some_and(|it| it.outcome.is_failure() && it.failure.as_ref().is_none_or(is_its_own)))
     };
     let others = other_tests(lookup, case.found_in, case);
     let polluters = match single(&others, |others| fails_with(others, 0))? {

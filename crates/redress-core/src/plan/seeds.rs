@@ -81,7 +81,7 @@ fn by_seed<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Flip>> {
         }
         Ok(true)
     };
-    if !always(&bad, false)? || !always(&good, true)? {
+    if passes(lookup, case, &bad, 1)? != Some(false) || !always(&good, true)? {
         return Ok(None);
     }
     // With the good seed's hash and the bad one's random numbers, it shows which of the two it goes by.
@@ -91,7 +91,13 @@ fn by_seed<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Flip>> {
         }
         _ => 0,
     };
-    let fails_with = if always(&bad[own..=own], false)? { bad[own..=own].to_vec() } else { bad };
+    let fails_with = if always(&bad[own..=own], false)? {
+        bad[own..=own].to_vec()
+    } else if always(&bad, false)? {
+        bad
+    } else {
+        return Ok(None);
+    };
     Ok(Some(Flip { fails_with, passes_with: good[own..=own].to_vec(), partners: Vec::new() }))
 }
 

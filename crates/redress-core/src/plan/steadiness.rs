@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Behaviour, Case, Lookup, Observed, Step, Tally};
+use crate::change::Hunk;
 use crate::evidence::Depth;
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{Failure, Outcome, Unit};
@@ -58,21 +59,25 @@ pub fn confirm<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
     repeat(lookup, due, lookup.affordable(8, 0, RERUNS))
 }
 
-/// A test that passes at the base, and twice without some lines of a file that it runs, needs only one more failure with them.
+/// Each pass without the culprit stands for a rerun, if the test runs the culprit's file. One rerun, with luck of its own, is always left.
 pub fn confirm_after_reverts<'e>(lookup: &Lookup<'e>, cases: &[Case<'e>]) -> Step<()> {
-    let is_explained = |case: &&Case<'e>| {
+    let reruns_for = |case: &Case<'e>| {
         // What runs when a file is loaded is not traced, so any line of the file will do.
-        case.revert.iter().any(|hunk| {
+        let is_reached = |hunk: &Hunk| {
             hunk.new.is_empty() || case.traced_lines().is_none_or(|it| it.contains_key(&hunk.path))
-        })
+        };
+        let is_explained =
+            case.revert.iter().any(is_reached) && !lookup.on(&Code::Copy).any(|run| run.passed(case.id()));
+        let passes =
+            lookup.evidence.runs.iter().filter(|run| run.passed(case.id()) && !run.experiment.is_sealed());
+        let most = if is_explained { RERUNS.saturating_sub(passes.count()).max(1) } else { RERUNS };
+        lookup.affordable(8, usize::from(!case.revert.is_empty()), most)
     };
-    let (explained, others): (Vec<_>, Vec<_>) =
-        cases.iter().filter(|case| is_doubtful(lookup, case)).partition(is_explained);
-    repeat(lookup, others.into_iter(), lookup.affordable(8, 0, RERUNS))?;
-    let has_failed_traced = |case: &Case<'e>| {
-        case.trace.iter().flat_map(|it| it.iter()).any(|run| !run.is_remembered && run.failed(case.id()))
-    };
-    repeat(lookup, explained.into_iter().filter(|case| !has_failed_traced(case)), lookup.affordable(30, 0, 1))
+    let due = Vec::from_iter(
+        cases.iter().filter(|case| is_doubtful(lookup, case)).map(|case| (case, reruns_for(case))),
+    );
+    (1..=RERUNS)
+        .try_for_each(|times| repeat(lookup, due.iter().filter(|it| it.1 >= times).map(|it| it.0), times))
 }
 
 /// Reruns the cases on unchanged code until each has had `times` more runs.

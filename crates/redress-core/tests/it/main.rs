@@ -7,6 +7,7 @@ mod asked;
 mod gates;
 mod intent;
 mod less_evidence;
+mod luck;
 mod renames;
 mod replay;
 mod runners;

@@ -61,6 +61,7 @@ if (notes) {
     /** @type {(this: NodeJS.EventEmitter, ...given: unknown[]) => unknown} */
     owner[name] = function (...given) {
       this.once(errorMonitor, note);
+      this.once("connect", () => appendFileSync(notes, `reached :${Object(this).remotePort}\n`));
       return start.apply(this, given);
     };
   }

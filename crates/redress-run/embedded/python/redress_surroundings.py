@@ -102,7 +102,15 @@ def watch() -> None:
         return f"host {address[0]}:{address[1]}"
 
     socket.getaddrinfo = noting(socket.getaddrinfo, socket.gaierror, host)
-    socket.create_connection = noting(socket.create_connection, OSError, server)
+    connect = noting(socket.create_connection, OSError, server)
+
+    def create_connection(address: tuple[str, int], *rest: Any, **options: Any) -> Any:
+        connection = connect(address, *rest, **options)
+        with open(os.environ["REDRESS_SOUGHT"], "a", encoding="utf-8") as notes:
+            notes.write(f"reached :{address[1]}\n")
+        return connection
+
+    vars(socket).update(create_connection=create_connection)
     subprocess.Popen.__init__ = noting(subprocess.Popen.__init__, FileNotFoundError, program)  # type: ignore[method-assign]
 
 

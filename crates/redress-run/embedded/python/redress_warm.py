@@ -59,7 +59,10 @@ def take_place_of(client: socket.socket) -> None:
     os.setpgid(0, group)
     os.chdir(folder)
     # The others are the server's too, which its start-up files may have changed as they would a run's.
-    os.environb.update({name: value for name, value in variables.items() if name.startswith(b"REDRESS_")})
+    for name in (b"REDRESS_GUARD", b"NODE_OPTIONS"):
+        os.environb.pop(name, None)
+    own = (b"REDRESS_", b"NODE_OPTIONS")
+    os.environb.update({name: value for name, value in variables.items() if name.startswith(own)})
     sys.argv[1:] = arguments
     # The tree holds another version of the code by now.
     sys.path_importer_cache.clear()

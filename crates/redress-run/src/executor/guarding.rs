@@ -121,7 +121,11 @@ impl Executor<'_> {
                 && !self.is_first_code(&experiment.code)
                 && (self.matter(&mut refusals, &run) || self.fails_anew(&run))
             {
+                let had_tmp = self.lessons.adds_to_tmp;
                 self.rehearse(&experiment.tests, context)?;
+                if self.lessons.adds_to_tmp != had_tmp {
+                    continue;
+                }
             }
             if let Some(why) = self.why_unsealable(level, &experiment.tests) {
                 void(&mut run, &why, |_| true);

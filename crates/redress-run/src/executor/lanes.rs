@@ -4,7 +4,7 @@
 
 use std::time::Instant;
 
-use redress_core::experiment::{Code, Experiment, Purpose, Run};
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::Outcome;
 use redress_core::redact::Redactor;
 
@@ -21,6 +21,10 @@ pub struct Lanes<'a> {
     most: usize,
     suite: Detected,
     open: Vec<Executor<'a>>,
+    /// For each of those, the tests whose failure it has reproduced.
+    controlled: Vec<Selection>,
+    /// The tests of the latest experiment, and the guesses that they have had in a row.
+    searched: Selection,
     searches: usize,
     ahead: Vec<Experiment>,
     ready: Vec<Run>,
@@ -28,15 +32,28 @@ pub struct Lanes<'a> {
 
 impl Lanes<'_> {
     pub fn new(jobs: usize, suite: &Detected) -> Self {
-        let (open, searches, ahead, ready) = Default::default();
-        Self { most: jobs.saturating_sub(1), suite: suite.clone(), open, searches, ahead, ready }
+        let (open, controlled, searches, ahead, ready) = Default::default();
+        Self {
+            most: jobs.saturating_sub(1),
+            suite: suite.clone(),
+            open,
+            controlled,
+            searched: Selection::All,
+            searches,
+            ahead,
+            ready,
+        }
     }
 }
 
 impl<'a> Executor<'a> {
     /// `guess` names up to so many experiments that will follow this one.
     pub fn expect_after(&mut self, experiment: &Experiment, guess: impl FnOnce(usize) -> Vec<Experiment>) {
-        self.lanes.searches += usize::from(experiment.purpose.is_guess());
+        // Each search starts with a control in the lanes, so only a long one gets them.
+        let is_same_search =
+            std::mem::replace(&mut self.lanes.searched, experiment.tests.clone()) == experiment.tests;
+        self.lanes.searches =
+            usize::from(is_same_search) * self.lanes.searches + usize::from(experiment.purpose.is_guess());
         let is_due = self.lanes.most > 0
             && self.lanes.searches > RUNS_BEFORE_LANES
             && self.lanes.ready.iter().all(|run| run.experiment != *experiment)
@@ -69,10 +86,15 @@ impl<'a> Executor<'a> {
             return self.run_varied(experiment, context);
         }
         let mut lanes = std::mem::take(&mut self.lanes.open);
-        for (number, errand) in ahead.iter_mut().enumerate().skip(lanes.len()) {
-            lanes.push(self.open_lane(number)?);
-            *errand =
-                Experiment { purpose: Purpose::Control, code: Code::Copy, tests: experiment.tests.clone() };
+        for (number, errand) in ahead.iter_mut().enumerate() {
+            if number == lanes.len() {
+                lanes.push(self.open_lane(number)?);
+                self.lanes.controlled.push(Selection::All);
+            }
+            let tests = experiment.tests.clone();
+            if std::mem::replace(&mut self.lanes.controlled[number], tests.clone()) != tests {
+                *errand = Experiment { purpose: Purpose::Control, code: Code::Copy, tests };
+            }
         }
         let (own, others) = std::thread::scope(|scope| {
             let errands = Vec::from_iter(
@@ -89,14 +111,14 @@ impl<'a> Executor<'a> {
         });
         let has_clashed =
             self.guard.has_fixed_address() || lanes.iter().any(|it| it.guard.has_fixed_address());
-        match others.filter(|_| !has_clashed) {
-            Some(runs) => {
-                self.lanes.open = lanes;
-                self.lanes.ready.extend(runs.into_iter().filter(|run| run.experiment.purpose.is_guess()));
-            }
-            None => self.lanes.most = 0,
-        }
-        if has_clashed { self.run_varied(experiment, context) } else { own }
+        let Some(runs) = others.filter(|_| !has_clashed) else {
+            // What went wrong there may have spoilt this run too.
+            self.lanes.most = 0;
+            return self.run_varied(experiment, context);
+        };
+        self.lanes.open = lanes;
+        self.lanes.ready.extend(runs.into_iter().filter(|run| run.experiment.purpose.is_guess()));
+        own
     }
 
     fn open_lane(&self, number: usize) -> Result<Self> {
@@ -125,8 +147,9 @@ impl<'a> Executor<'a> {
         let known = redactor.placeholders_given();
         let context = &mut RunContext { redactor: &mut redactor, deadline, progress: &mut |_| {} };
         let (run, refusals) = self.run_once(errand, context).ok()??;
-        let is_sound =
-            errand.purpose != Purpose::Control || run.failures().next().is_some() && self.reproduces(&run);
+        let is_sound = run.results.iter().all(|it| it.outcome != Outcome::TimedOut)
+            && (errand.purpose != Purpose::Control
+                || run.failures().next().is_some() && self.reproduces(&run));
         // A placeholder that only this copy of the redactor has given could come to stand for two texts.
         (is_sound && refusals.is_empty() && redactor.placeholders_given() == known).then_some(run)
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
-use redress_core::outcome::{TestId, TestResult};
+use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::redact::has_placeholder;
 use redress_core::{pattern, signature};
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,7 @@ use crate::{guard, scratch, state};
 
 /// The clock and the machine's own packages are in no key.
 const LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+const FOLDER: &str = ".redress/cache";
 const MAX_ENTRIES: usize = 5000;
 
 pub struct Memory {
@@ -30,6 +31,9 @@ pub struct Memory {
     used: HashSet<String>,
     /// They are written at the end, when it is known which tests are steady.
     new: Vec<(String, Run)>,
+    recalled: Vec<(String, Run)>,
+    /// Whether each of the first run's failures passed, on each version of the code.
+    outcomes: HashMap<Code, HashMap<TestId, bool>>,
     unsteady: HashSet<TestId>,
 }
 
@@ -41,34 +45,44 @@ struct Entry {
 
 impl Memory {
     pub fn new(root: &Path) -> Self {
-        let (surroundings, used, new, unsteady) = Default::default();
-        Self { root: root.to_owned(), surroundings, used, new, unsteady }
+        let (surroundings, used, new, recalled, outcomes, unsteady) = Default::default();
+        Self { root: root.to_owned(), surroundings, used, new, recalled, outcomes, unsteady }
     }
 
     fn may_stand(&self, run: &Run) -> bool {
         let is_whole =
             [&run.cut_short, &run.blocked, &run.borrowed, &run.foreign_code].iter().all(|it| it.is_none());
         let may_excuse = run.experiment.purpose == Purpose::Base && run.failures().next().is_some();
-        is_whole && !may_excuse && !run.results.iter().any(|it| self.unsteady.contains(&it.id))
+        is_whole
+            && !may_excuse
+            && !run.results.iter().any(|it| it.outcome == Outcome::TimedOut || self.unsteady.contains(&it.id))
     }
 
     pub fn recall(&mut self, key: &str, experiment: &Experiment) -> Option<Run> {
-        let bytes = fs::read(self.root.join(".redress/cache").join(key)).ok()?;
+        let bytes = fs::read(self.root.join(FOLDER).join(key)).ok()?;
         let Entry { made, mut run } = serde_json::from_slice(&bytes).ok()?;
         (run.experiment, run.is_remembered) = (experiment.clone(), true);
         let is_fresh = made.elapsed().is_ok_and(|age| age < LIFE);
-        (is_fresh && self.may_stand(&run) && self.used.insert(key.to_owned())).then_some(run)
+        (is_fresh && self.may_stand(&run) && self.used.insert(key.to_owned())).then_some(())?;
+        self.recalled.push((key.to_owned(), run.clone()));
+        Some(run)
     }
 
     /// `failing` are the first run's failures.
     pub fn note(&mut self, key: Option<String>, run: &Run, failing: &HashMap<TestId, TestResult>) {
-        if matches!(run.experiment.code, Code::Checkout | Code::Copy) {
-            self.unsteady.extend(failing.keys().filter(|test| run.passed(test)).cloned());
+        let code = if run.experiment.code == Code::Checkout { &Code::Copy } else { &run.experiment.code };
+        let known = self.outcomes.entry(code.clone()).or_default();
+        for test in failing.keys().filter(|test| run.passed(test) || run.failed(test)) {
+            let before = known.insert(test.clone(), run.passed(test));
+            self.unsteady.extend((before == Some(run.failed(test))).then(|| test.clone()));
         }
         self.new.extend(key.filter(|key| self.used.insert(key.clone())).map(|key| (key, run.clone())));
     }
 
     fn save(&self) -> Option<()> {
+        for (key, _) in self.recalled.iter().filter(|(_, run)| !self.may_stand(run)) {
+            fs::remove_file(self.root.join(FOLDER).join(key)).ok();
+        }
         let folder = self.new.first().and_then(|_| state::folder(&self.root, "cache").ok())?;
         for (key, run) in self.new.iter().filter(|(_, run)| self.may_stand(run)) {
             let text = serde_json::to_string(&Entry { made: SystemTime::now(), run: run.clone() }).ok()?;
@@ -131,7 +145,13 @@ impl Executor<'_> {
         );
         variables.sort();
         let (version, project) = (env!("CARGO_PKG_VERSION"), &self.project);
-        let command = (self.runner.command_for(&[]), &project.folder, &project.variables, &self.builds.steps);
+        let command = (
+            self.runner.command_for(&[]),
+            &project.folder,
+            &project.variables,
+            &self.builds.steps,
+            &self.narrowing.names,
+        );
         let mut hash = Sha1::from(format!(
             "{version} {:?} {command:?} {variables:?} {:?}",
             project.checkout,

@@ -351,11 +351,13 @@ impl<'a> Executor<'a> {
             self.first_unwritten = self.unwritten.clone();
         }
         let key = self.memory_key(experiment);
-        if let Some(run) = key.as_ref().and_then(|key| self.memory.as_mut()?.recall(key, experiment)) {
-            self.note_tried(experiment);
-            return Ok(Some(run));
-        }
-        let mut run = self.run_with_lanes(experiment, context)?;
+        let mut run = match key.as_ref().and_then(|key| self.memory.as_mut()?.recall(key, experiment)) {
+            Some(run) => {
+                self.note_tried(experiment);
+                Some(run)
+            }
+            None => self.run_with_lanes(experiment, context)?,
+        };
         while let (Purpose::Control, Some(control)) = (experiment.purpose, &run)
             && self.is_first_code(&experiment.code)
             && control.blocked.is_none()
@@ -371,7 +373,7 @@ impl<'a> Executor<'a> {
             self.first_outcomes.extend(first.results.iter().map(|it| (it.id.clone(), it.outcome.clone())));
         }
         if let Some((run, memory)) = run.as_ref().zip(self.memory.as_mut()) {
-            memory.note(key.filter(|_| !self.guard.has_met_others()), run, &self.failing);
+            memory.note(key.filter(|_| !self.guard.has_used_servers()), run, &self.failing);
         }
         Ok(run)
     }

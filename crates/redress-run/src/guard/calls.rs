@@ -36,6 +36,9 @@ impl Overseer for Warden {
             _ => is_bytecode || is_no_file(path) || !state.terms.linked.iter().flatten().any(is_under),
         };
         if may_write {
+            // Python's semaphores have random names.
+            state.has_named_memory |=
+                path.strip_prefix(SHARED_MEMORY).is_ok_and(|it| !it.to_string_lossy().starts_with("sem."));
             if state.terms.is_fresh && !is_ours && !is_no_file(path) && !is_tool_state(path) {
                 state.borrowed.note_write(path);
             }
@@ -75,6 +78,7 @@ impl Overseer for Warden {
         if owner == Owner::Other && is_stream {
             let is_from_browser = lineage.iter().any(|id| state.browsers.contains(id));
             state.borrowed.note_server(peer, is_from_browser);
+            state.has_used_servers = true;
         }
         let process = lineage.first().filter(|id| is_stream && !state.distrusted.contains(id));
         if let Some(count) =

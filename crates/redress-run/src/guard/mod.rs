@@ -108,14 +108,19 @@ impl Guard {
         self.warden.state().has_met_others
     }
 
+    /// The same, by a port or a socket's file.
+    pub fn has_used_servers(&self) -> bool {
+        self.warden.state().has_used_servers
+    }
+
+    /// Whether a job has taken a port or shared memory by name, which a second copy of it could not.
+    pub fn has_fixed_address(&self) -> bool {
+        self.warden.servers.has_fixed_address() || self.warden.state().has_named_memory
+    }
+
     /// Removes what the jobs since the start have added to `/tmp`.
     pub fn tidy(&self) {
         self.warden.state().own_entries.remove();
-    }
-
-    /// Whether any job has listened at an address of its own choosing, which a second copy of it could not.
-    pub fn has_fixed_address(&self) -> bool {
-        self.warden.servers.has_fixed_address()
     }
 
     pub fn take_borrowed(&self) -> Borrowed {

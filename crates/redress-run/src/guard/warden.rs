@@ -47,6 +47,8 @@ pub struct State {
     /// The test that each process last said it was running.
     pub callers: HashMap<u32, Caller>,
     pub has_met_others: bool,
+    pub has_used_servers: bool,
+    pub has_named_memory: bool,
     pub borrowed: Borrowed,
     pub own_entries: OwnEntries,
     /// Processes with a library that writes to hooked sockets behind the hook.

@@ -102,7 +102,11 @@ pub(crate) fn with_tools(mut job: Job, home: &std::path::Path) -> Job {
 }
 
 pub(super) fn job(launch: &Launch, project: &Project, request: &Request<'_>) -> Job {
-    let job = with_tools(launch.job(project, request), &project.home_in(request.root));
+    let mut job = with_tools(launch.job(project, request), &project.home_in(request.root));
+    if request.root != project.checkout {
+        // From version 22 on, Node then compiles the runner and the packages once for all runs.
+        job = job.env("NODE_COMPILE_CACHE", project.work.join("compiled"));
+    }
     if request.trace.is_empty() { job } else { job.preload(&project.work.join("probe.cjs")) }
 }
 

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use redress_core::traffic::Level;
@@ -13,6 +14,9 @@ use crate::process::{Job, Running};
 pub const CLIENT: &str = "warm_client.py";
 const LONGEST_START: Duration = Duration::from_secs(5);
 
+/// Gives the shared seed, which is the same under any terms and in any lane.
+static LUCK: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+
 /// Forks of one server share what a process draws once, such as its hash seed.
 #[derive(Default)]
 pub struct Warm {
@@ -22,10 +26,11 @@ pub struct Warm {
     single: Option<Server>,
     /// It warms up meanwhile, for the next.
     spare: Option<Server>,
-    /// Whether the servers are sealed, may add to `/tmp`, and have the guard's hooks. A fork inherits all that.
-    terms: Option<[bool; 3]>,
-    /// Gives the shared seed, which outlasts a change of terms.
-    luck: RandomState,
+    /// If the servers are sealed, whether they may add to `/tmp`. And whether they have an empty temporary folder. A fork inherits both.
+    terms: (Option<bool>, bool),
+    /// Every server was started where the guard's hooks can be imported. A fork may do without them.
+    can_hook: bool,
+    singles: usize,
     started: usize,
     /// No server can stand for a fresh pytest here.
     is_unfit: bool,
@@ -52,12 +57,12 @@ impl Warm {
             .arguments
             .strip_prefix(&["-m", "pytest"].map(str::to_owned))
             .filter(|_| is_plain && !self.is_unfit)?;
-        let terms = request
-            .guard
-            .as_ref()
-            .map(|it| [it.terms.level == Level::Sealed, it.terms.adds_to_tmp, it.has_hooks()]);
-        if std::mem::replace(&mut self.terms, terms) != terms {
-            (self.shared, self.single, self.spare) = (None, None, None);
+        let guard = request.guard.as_ref();
+        let seal = guard.filter(|it| it.terms.level == Level::Sealed).map(|it| it.terms.adds_to_tmp);
+        let has_hooks = guard.is_some_and(|it| it.has_hooks());
+        let terms = (seal, guard.is_some_and(|it| it.terms.is_fresh));
+        if std::mem::replace(&mut self.terms, terms) != terms || has_hooks && !self.can_hook {
+            (self.shared, self.single, self.spare, self.can_hook) = (None, None, None, true);
         }
         let with = |words: &[&str], rest: &[String]| Launch {
             arguments: words.iter().map(|word| (*word).to_owned()).chain(rest.to_vec()).collect(),
@@ -65,9 +70,10 @@ impl Warm {
         };
         let mut start = |is_shared: bool| {
             self.started += 1;
+            self.can_hook &= has_hooks;
             let socket = project.work.join(format!("warm-{}", self.started));
             let job = job(&with(&["-m", "redress_warm", socket.to_str()?], &[]));
-            let seed = (self.luck.hash_one(()) as u32).max(1).to_string();
+            let seed = (LUCK.hash_one(()) as u32).max(1).to_string();
             let is_ours = is_shared && job.variable("PYTHONHASHSEED").is_none();
             let process =
                 if is_ours { job.env("PYTHONHASHSEED", seed).env("REDRESS_IS_SEEDED", "1") } else { job }
@@ -85,7 +91,12 @@ impl Warm {
         self.is_unfit = !server.wait_until_ready();
         if self.is_unfit {
             return None;
-        } else if !request.shares_luck {
+        }
+        // Every search has one rerun, and a test that has had two gets more.
+        self.singles += usize::from(!request.shares_luck);
+        let is_rerun_due = self.singles > 1 && !request.shares_luck
+            || self.singles == 0 && seal.is_none() && !request.failing.is_empty();
+        if is_rerun_due && self.spare.is_none() {
             self.spare = start(false);
         }
         let client = project.work.join(CLIENT);

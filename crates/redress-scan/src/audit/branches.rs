@@ -35,7 +35,7 @@ fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusa
     ));
     let recorded = pattern!(concat!(
         r#"(?is)^[\w.\['"]*(err|wrong|invalid|denied)[\w\]'"]* = (['"`{\[]|f['"]|true|(_|t|gettext\w*|new \w+|\w*error)\()"#,
-        r#"|err\w*(\[.*\])?\.(append|push|add)\(|(add_?|set|messages\.)(error|warning)\(|\(null, false"#,
+        r#"|(err|invalid|problem)\w*(\[.*\])?\.(append|push|add)\(|(add_?|set|messages\.)(error|warning)\(|\(null, false"#,
         r#"|^(return|res)\b.*[{,(]\s*['"]?(error['"]?\s*[:=]|(success|ok)['"]?: false)"#,
         r#"|^return ['"][\w-]*(invalid|denied|forbidden|unauthori|expired|not.?(found|allowed))[\w-]*['"];?$"#,
         r"|\bflash\w*\(.*\b(error|danger|invalid|incorrect|wrong|not|cannot|denied|must|already|expired|fail\w*)\b"
@@ -68,7 +68,7 @@ pub fn is_negated(code: &str) -> bool {
 pub fn verifies(code: &str) -> bool {
     pattern!(concat!(
         r"\b(verif|check|compare|valid|authenticate|authori[sz]e|unsign|is (admin|owner|staff|superuser|logged)",
-        r"|has (perm|role|access)|allowed|can\b|(is )?password match|logged in|owns)"
+        r"|has (\w+ )?(perm|role|access|privil)|allowed|can\b|(is )?password match|logged in|owns)"
     ))
     .is_match(&words(code))
 }
@@ -111,28 +111,41 @@ pub fn refusing_side<'a>(
     is_statement.then_some(())?;
     let meaning = origin(ast, at + 1).unwrap_or(code);
     let kind = RiskKind::of(meaning);
+    let (last, function) = (own.last().map_or("", |it| ast.source(it)), ast.function_around(at)?.1);
+    let goes_on = |it: &str| pattern!(r"^(return |await )*next\(\);?$").is_match(it);
+    let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_))) || goes_on(last);
+    let grants = returns && refusal(ast, own.clone()).is_none();
+    let is_guarded = kind.is_some_and(RiskKind::is_security);
     let admits = !is_negated(code)
-        && (verifies(meaning) || kind == Some(RiskKind::Tenant) || asks_for_a_session(code));
+        && (verifies(meaning)
+            || kind == Some(RiskKind::Tenant)
+            || asks_for_a_session(code)
+            || is_guarded && grants && verifies(function.name));
     // What follows a branch that returns is its other side.
-    let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_)) || it.name() == "next");
     let mut other = statements(otherwise);
-    if other.is_empty() && returns && admits {
+    if other.is_empty() && returns {
         let next =
             std::iter::successors(Some(at), |it| Some(ast.inside(*it).end).filter(|it| *it < ast.all().end));
         other.extend(
             next.skip(1).take(4).take_while(|it| ast.parent(*it) == ast.parent(at)).map(|it| &ast[it]),
         );
+        let is_stern = |(_, said)| RiskKind::of(said).is_some_and(RiskKind::is_security);
+        if !(admits || grants && refusal(ast, other.clone()).is_some_and(|it| is_guarded || is_stern(it))) {
+            other.clear();
+        }
     }
-    let is_a_secret = kind.is_some_and(RiskKind::is_security)
-        && meaning.contains('(')
-        && verifies(meaning)
+    // Middleware that does not hand the request on has turned it away, however it words that.
+    let holds_back =
+        goes_on(last) && !other.is_empty() && !other.iter().any(|it| ast.source(it).contains("next()"));
+    let is_a_secret = is_guarded
+        && (meaning.contains('(') && verifies(meaning) || grants && code.contains(['<', '>']))
         && !asks_for_a_session(code);
     match (refusal(ast, own.clone()), refusal(ast, other)) {
         (Some((Refusal::Plain, said)), _) => Some((true, Refusal::Plain, said)),
         (_, Some((how, said))) if how == Refusal::Plain || admits && kind.is_some() => {
             Some((false, how, said))
         }
-        _ if admits && is_a_secret => Some((false, Refusal::Plain, "")),
+        _ if admits && is_a_secret || holds_back && is_guarded => Some((false, Refusal::Plain, "")),
         (Some((how, said)), _) if !admits => Some((true, how, said)),
         _ if kind == Some(RiskKind::Redirect) => Some((!admits, Refusal::Plain, "")),
         _ => None,

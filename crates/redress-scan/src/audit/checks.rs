@@ -104,8 +104,9 @@ fn kind_of(
         r#"^((!|not )[\w.?\[\]'"]+(\.get\([^()]*\))?|[\w.?]+ (is None|===? (null|undefined|''|""))"#,
         r#"|is(Nil|Empty)\(.*|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
     ));
-    let is_flag =
-        pattern!(r"\.(is|has|can|may)[_A-Z]|(?i:admin|active|allowed|verified|valid|confirmed|staff)\w*$");
+    let is_flag = pattern!(
+        r"\.(is|has|can|may)[_A-Z]|(?i:admin|active|allowed|verified|valid|confirmed|staff|blocked)\w*$"
+    );
     let caps_a_size = by_condition == Some(RiskKind::Limit)
         && pattern!(r"(?i)payload|body|file|upload|size").is_match(code);
     let is_absence = !(denies || caps_a_size || is_about_a_session || origin.is_some())
@@ -242,6 +243,9 @@ fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
     let predicate_name = pattern!(r"^_?(is|has|can|may|verify|check|validate)[A-Z_]");
     let is_decision = matches!(value.node, Node::Equal(_) | Node::And(_) | Node::Or(_))
         && predicate_name.is_match(function.name)
+        || matches!(value.node, Node::Member(..))
+            && verifies(function.name)
+            && RiskKind::of(code) == Some(RiskKind::Permission)
         || pattern!(r"^has_(object_)?permission$").is_match(function.name)
             && !matches!(value.node, Node::Bool(_) | Node::Nothing);
     let kind = if compares_secrets {

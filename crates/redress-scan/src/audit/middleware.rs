@@ -122,11 +122,11 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Foun
     .is_match(name)
         && !matches!(value.node, Node::Function(_))
         && !code.contains("AllowAny");
-    let kind = RiskKind::of(code)
-        .or(code.contains("Is").then_some(RiskKind::Permission))
-        .filter(|kind| is_it && kind.is_security())?;
-    let mutant = Mutant::new(ast, ast.range(value), "[]", "the check was removed");
+    is_it.then_some(())?;
     let check = ast.inside(at).find_map(|it| inside(it)?.filter(|it| it.keeps_strangers_out()));
+    let by_name = RiskKind::of(code).or(code.contains("Is").then_some(RiskKind::Permission));
+    let kind = by_name.filter(|it| it.is_security()).or(check.map(|it| it.kind))?;
+    let mutant = Mutant::new(ast, ast.range(value), "[]", "the check was removed");
     Some(Found { code: code.to_owned(), ..declared(ast, at, kind, &brief(code), mutant).resting_on(check) })
 }
 

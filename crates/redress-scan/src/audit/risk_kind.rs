@@ -94,7 +94,7 @@ impl RiskKind {
             (
                 Self::Permission,
                 pattern!(concat!(
-                    r"\b(permissions?|perms?|roles?|is (admin|superuser|staff|owner|manager|member)|superuser",
+                    r"\b(permissions?|perms?|roles?|is (\w+ ){0,2}(admin|superuser|staff|owner|manager|member|blocked)|superuser",
                     r"|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level)|has access",
                     r"|readonly|rw|(can|may) (admin|list|view|edit|update|delete|create|manage|access|read|write|transfer)",
                     r"|allowed (hosts?|origins?)|owns|is (author|creator|moderator|private|public)",
@@ -105,7 +105,7 @@ impl RiskKind {
             (
                 Self::Authentication,
                 pattern!(concat!(
-                    r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login",
+                    r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login|user session",
                     r"|sign(ed)? in|api key|bearer|jwt|token|is active|is anonymous|t?otp|2fa|mfa|issuer",
                     r"|audience|secret|banned|suspended|revoked|(black|block|deny)list\w*)\b"
                 )),

@@ -160,6 +160,10 @@ fn a_guard_is_known_by_what_it_does() {
             "if 'drop_token' in request.POST:\n        a.delete()\n        return redirect('/')",
             "deletion? pass",
         ),
+        ("if a.key == b:\n        return True\n    raise Error('Wrong password')", "authentication? True"),
+        ("if a.size == 1:\n        return 1\n    raise Error('No more')", ""),
+        ("if a > MAX_SIZE:\n        invalid.append('a')", "limit False"),
+        ("if not is_current_user_admin(a):\n        abort(404)", "permission False"),
         ("return signer.loads(a, max_age=60)", "expiry max_age=None"),
     ] {
         assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
@@ -171,6 +175,12 @@ fn a_guard_is_known_by_what_it_does() {
         ("jwt.verify(b, key, (err, user) => {\n  if (err) return next(err);\n});", "authentication false"),
         ("load(b, (err, user) => {\n  if (err) return next(err);\n});", ""),
         ("users.put('/a', [requireAdmin], () => {});", "permission next("),
+        (
+            "function a(req, res, next) {\n  if (req.role) { next(); } else { sendAway(res); }\n}",
+            "permission true",
+        ),
+        ("function verify(a) {\n  if (a.expiry > now()) return a.user;\n}", "expiry true"),
+        ("function check(a) {\n  return a.isStaff;\n}", "permission? true"),
         ("app.post('/in', loginLimiter, () => {});", "limit next("),
     ] {
         assert_eq!(found("a.js", code), wanted, "{code}");
