@@ -41,7 +41,7 @@ def write_suite(folder: Path, work: int, polluter: int | None) -> None:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    triage = [str(Path(sys.argv[1]).resolve()), "triage", "--format=json"]
+    triage = [str(Path(sys.argv[1]).resolve()), "triage", "--format=json", "--no-cache"]
     os.environ.update(VIRTUAL_ENV=sys.prefix, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as parent:

@@ -244,9 +244,14 @@ def pytest_collection() -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(name: str) -> list[pytest.Item] | None:
-    """Passes over the tests that are not asked for, whose tables of cases may take longer to make than the run."""
+    """Passes over the tests that are not asked for, whose tables of cases may be slow to make."""
     # syrupy takes the snapshots of a test that was not collected for unused, and would delete them.
-    is_idle = ASKED_FOR and name not in ASKED_FOR and not REQUEST["updates_snapshots"] and "syrupy" not in sys.modules
+    is_idle = (
+        ASKED_FOR
+        and name not in ASKED_FOR
+        and not REQUEST["updates_snapshots"]
+        and "syrupy" not in sys.modules
+    )
     return [] if is_idle and name.startswith(("test", "Test")) else None
 
 

@@ -88,7 +88,7 @@ def serve(address: str) -> None:
 
 
 def leave(ending: SystemExit) -> None:
-    """Taking the interpreter apart is a good part of a short run, and nothing waits for it but other threads."""
+    """Taking the interpreter apart is a good part of a short run, and only other threads need it."""
     if not isinstance(ending.code, int) or threading.active_count() > 1:
         raise ending
     atexit._run_exitfuncs()
