@@ -1,5 +1,6 @@
 //! Applications whose database outlives a run: a SQLite file, and a real PostgreSQL on loopback.
 
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -85,6 +86,7 @@ impl Postgres {
         if is_root() {
             assert!(
                 Command::new("chown")
+                    .process_group(0)
                     .arg("nobody")
                     .arg(server.folder.path())
                     .status()
@@ -108,7 +110,8 @@ impl Postgres {
         let program = of_debian.map(|it| it.path().join("bin/pg_ctl")).find(|it| it.exists());
         let launcher: &[&str] = if is_root() { &["runuser", "-u", "nobody", "--"] } else { &["env"] };
         let mut command = Command::new(launcher[0]);
-        command.args(&launcher[1..]).arg(program.unwrap_or(PathBuf::from("pg_ctl")));
+        // As in `Project::command`, so that nothing else reaps it.
+        command.process_group(0).args(&launcher[1..]).arg(program.unwrap_or(PathBuf::from("pg_ctl")));
         command.args(["-D", "data"]).args(arguments).current_dir(self.folder.path());
         command
     }
@@ -121,7 +124,7 @@ impl Drop for Postgres {
 }
 
 fn is_root() -> bool {
-    Command::new("id").arg("-u").output().is_ok_and(|it| it.stdout == b"0\n")
+    Command::new("id").process_group(0).arg("-u").output().is_ok_and(|it| it.stdout == b"0\n")
 }
 
 #[test]

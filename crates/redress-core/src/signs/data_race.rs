@@ -6,7 +6,7 @@ use crate::evidence::Evidence;
 use crate::outcome::{Failure, Location};
 use crate::symptom::reports_a_race;
 
-/// One of the two accesses, in the application if either is.
+/// One of the two accesses, in the application and in the change if either is.
 pub fn place<'f>(evidence: &Evidence, failure: &'f Failure) -> Option<&'f Location> {
     let tops = crate::pattern!(
         r"(?m)^\s*(?:Previous )?(?i:(?:atomic )?(?:read|write)) (?:at|of) .*\n((?:\s+\S.*\n)+)"
@@ -18,8 +18,10 @@ pub fn place<'f>(evidence: &Evidence, failure: &'f Failure) -> Option<&'f Locati
         failure.frames.iter().filter_map(|at| Some((is_in(&stack[1], at)?, at))).min().map(|it| it.1)
     };
     let accesses = Vec::from_iter(tops.captures_iter(&failure.detail).filter_map(top));
-    let is_of_application = |at: &&&Location| evidence.side_of(at) == Side::Application;
-    accesses.iter().find(is_of_application).or(accesses.first()).copied()
+    // Which of them the detector names first is down to chance.
+    accesses
+        .into_iter()
+        .min_by_key(|at| (evidence.side_of(at) != Side::Application, evidence.change.hunk_at(at).is_none()))
 }
 
 pub fn find(&Subject { case, evidence, .. }: &Subject<'_>) -> Option<Found> {
