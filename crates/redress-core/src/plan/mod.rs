@@ -62,10 +62,16 @@ impl Planner {
         self.step(evidence).0
     }
 
-    /// Also gives the tests whose verdicts no experiment can weaken any more.
+    /// Also gives the tests whose verdicts and culprits no experiment can change any more.
     pub fn step(&self, evidence: &Evidence) -> (Option<Experiment>, Vec<TestId>) {
         let Investigation { next, further, cases, .. } = replay(evidence, Rc::clone(&self.0));
-        (next.or(further), cases.iter().filter(|it| it.is_settled).map(|it| it.id().clone()).collect())
+        // A trial edit may yet move a culprit.
+        let may_move = |case: &Case<'_>| {
+            next.is_some() && case.rewording.is_none() && (case.needs_culprit() || !case.revert.is_empty())
+        };
+        let settled =
+            cases.iter().filter(|it| it.is_settled && !may_move(it)).map(|it| it.id().clone()).collect();
+        (next.or(further), settled)
     }
 
     /// The guesses that will follow this one, if each leaves its tests as they were. The evidence is left as it is.

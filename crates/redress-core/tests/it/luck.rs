@@ -1,11 +1,11 @@
-//! How many reruns a failure gets, and what a remembered run counts for.
+//! How many reruns a failure gets, what a remembered run counts for, and when a verdict is settled.
 
 use redress_core::evidence::Evidence;
 use redress_core::experiment::{Code, Purpose};
 use redress_core::finding::Verdict;
-use redress_core::judge;
+use redress_core::{Planner, judge};
 
-use crate::simulated::{changing, fails, is_base, passes, triage, undoes};
+use crate::simulated::{TEST_FILE, changing, fails, is_base, passes, triage, undoes};
 
 const ERROR: &str = "AssertionError: assert 1 == 2";
 
@@ -39,4 +39,20 @@ fn a_test_that_passes_that_one_rerun_is_flaky_and_its_base_is_measured_anew() {
     });
     assert_eq!(judge(&evidence)[0].verdict, Verdict::Flaky);
     assert!(base_runs > 2, "{base_runs}");
+}
+
+#[test]
+fn a_new_test_is_not_settled_while_a_trial_edit_may_move_its_culprit() {
+    let test = "def test_pays():\n    assert pay(1)\n";
+    let mut evidence =
+        changing(&[("shop.py", "A = B or 1\n", "A = B and 1\n"), (TEST_FILE, "", test)], "Tidy up");
+    evidence.suite.allows_trial_edits = true;
+    let mut evidence = triage(evidence, |experiment, run| {
+        run.results.push(if undoes(&experiment.code, "shop.py") { passes() } else { fails(ERROR) });
+    });
+    let settled = |evidence: &Evidence| Planner::default().step(evidence).1.len();
+    assert_eq!(settled(&evidence), 1);
+    let trial = evidence.runs.iter().position(|run| run.experiment.purpose == Purpose::TrialEdit);
+    evidence.runs.truncate(trial.expect("a trial edit"));
+    assert_eq!(settled(&evidence), 0);
 }
