@@ -9,6 +9,7 @@ use nix::unistd::Pid;
 
 use crate::project::{Project, stderr, stdout, tools};
 use crate::release::{Release, TAG, succeed};
+use crate::setting_up::{commit_with_hook, have_a_writer_refused};
 use crate::triaged::Triaged;
 
 const VERSION: &str = concat!("redress ", env!("CARGO_PKG_VERSION"), "\n");
@@ -131,18 +132,12 @@ fn the_hook_installs_the_release_once() {
     );
     let archives = format!("{}/releases/download/{TAG}", release.url);
     let project = Project::python(&[(".pre-commit-config.yaml", &config)]).env("REDRESS_ARCHIVES", &archives);
-    let commit = || {
-        project.shell("export PRE_COMMIT_HOME=$TMPDIR/cache; pre-commit install; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -m Test 2>&1")
-    };
-    project.write(
-        "test_new.py",
-        "# @prod-safe\nimport requests\n\ndef test_a():\n    requests.delete('http://localhost/orders/1')\n",
-    );
-    let refused = commit();
-    assert!(refused.contains("Failed") && refused.contains("test_new.py"), "{refused}");
+    have_a_writer_refused(&project);
     succeed(&release.source, "rm -r ../files");
     project.edit("test_new.py", "@prod-safe", "@not-prod-safe");
-    assert!(commit().contains("Passed") && project.git(&["log", "-1", "--format=%s"]) == "Test");
+    assert!(
+        commit_with_hook(&project).contains("Passed") && project.git(&["log", "-1", "--format=%s"]) == "Test"
+    );
 }
 
 #[test]

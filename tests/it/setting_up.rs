@@ -57,15 +57,22 @@ fn pre_commit_stops_a_writing_test_that_calls_itself_safe() {
         ("test_old.py", "def test_unannotated():\n    pass\n"),
     ]);
     let project = project.program("redress", &format!("exec {} \"$@\"", env!("CARGO_BIN_EXE_redress")));
-    let commit = || {
-        project.shell("export PRE_COMMIT_HOME=$TMPDIR/cache; pre-commit install; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -m Test 2>&1")
-    };
+    have_a_writer_refused(&project);
+    project.edit("test_new.py", "@prod-safe", "@not-prod-safe");
+    assert!(
+        commit_with_hook(&project).contains("Passed") && project.git(&["log", "-1", "--format=%s"]) == "Test"
+    );
+}
+
+pub fn commit_with_hook(project: &Project) -> String {
+    project.shell("export PRE_COMMIT_HOME=$TMPDIR/cache; pre-commit install; git add -A; git -c user.name=t -c user.email=t@example.invalid commit -m Test 2>&1")
+}
+
+pub fn have_a_writer_refused(project: &Project) {
     project.write(
         "test_new.py",
         "# @prod-safe\nimport requests\n\ndef test_a():\n    requests.delete('http://localhost/orders/1')\n",
     );
-    let refused = commit();
+    let refused = commit_with_hook(project);
     assert!(refused.contains("Failed") && refused.contains("test_new.py"), "{refused}");
-    project.edit("test_new.py", "@prod-safe", "@not-prod-safe");
-    assert!(commit().contains("Passed") && project.git(&["log", "-1", "--format=%s"]) == "Test");
 }

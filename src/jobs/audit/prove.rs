@@ -178,9 +178,7 @@ impl<'t> Trial<'t, '_> {
             return Ok(None);
         }
         let (code, mut has_passed) = (self.broken(&[turn])?, false);
-        for suite in
-            self.prover.suites.iter_mut().filter(|it| it.obstacle.is_none() && it.is_in_language_of(site))
-        {
+        for suite in self.prover.suites.iter_mut().filter(|it| it.can_try(site)) {
             let Some((code, part)) = code.as_ref().zip(suite.part(site, visits)) else { continue };
             match suite.fate(&mut self.prover.engine, code, site, part, self.draft)? {
                 killed @ Ok((_, Some(_))) => return Ok(Some(killed)),
@@ -194,9 +192,7 @@ impl<'t> Trial<'t, '_> {
     fn try_whole(&mut self, turn: Turn) -> Result<Fate> {
         let Some(code) = self.broken(&[turn])? else { return Ok(not_run("the broken code does not parse")) };
         let (site, mut doubt) = (&self.model.sites[turn.site], None);
-        for suite in
-            self.prover.suites.iter_mut().filter(|it| it.obstacle.is_none() && it.is_in_language_of(site))
-        {
+        for suite in self.prover.suites.iter_mut().filter(|it| it.can_try(site)) {
             match suite.fate(&mut self.prover.engine, &code, site, suite.whole.clone(), self.draft)? {
                 killed @ Ok((_, Some(_))) => return Ok(killed),
                 other => doubt = doubt.or(other.err()),
@@ -222,10 +218,8 @@ impl<'t> Trial<'t, '_> {
             return Ok(vec![(turn, self.try_whole(turn)?)]);
         }
         let mut code = self.broken(turns)?;
-        let may_notice = |suite: &&mut Suite<'_>| {
-            suite.obstacle.is_none()
-                && turns.iter().any(|it| suite.is_in_language_of(&self.model.sites[it.site]))
-        };
+        let may_notice =
+            |suite: &&mut Suite<'_>| turns.iter().any(|it| suite.can_try(&self.model.sites[it.site]));
         for suite in self.prover.suites.iter_mut().filter(may_notice) {
             let Some(all) = &code else { break };
             let run = suite.run(&mut self.prover.engine, Purpose::Mutant, all, suite.whole.clone())?;
@@ -241,7 +235,8 @@ impl<'t> Trial<'t, '_> {
     fn record(&mut self, turn: Turn, fate: Fate) {
         let (path, mutant) = self.mutant(&turn);
         let original = self.draft.text(path).unwrap_or_default();
-        let diff = |context| diff::with_context(path, &original, &mutant.applied_to(&original), context);
+        let broken = mutant.applied_to(&original);
+        let diff = |context| diff::with_context(path, &original, &broken, context);
         let masked = self.prover.engine.redactor.redact(&diff(3), Material::Source);
         // With a secret masked it would not apply, so it may do with less context.
         let is_clear = |patch: &String| patch.lines().skip(3).all(|line| masked.lines().any(|it| it == line));

@@ -132,6 +132,10 @@ impl<'a> Suite<'a> {
         self.executor.kind().language().is_none_or(|it| it == paths::language(&site.at.path))
     }
 
+    pub fn can_try(&self, site: &RiskSite) -> bool {
+        self.obstacle.is_none() && self.is_in_language_of(site)
+    }
+
     /// Why a mutant that its tests let pass may yet be noticed.
     pub fn doubt_survival(&self, site: &RiskSite, visits: &Visits) -> Option<Unproved> {
         let is_traced = visits.is_exact && site.form != Form::Declared;

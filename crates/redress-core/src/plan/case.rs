@@ -317,6 +317,11 @@ impl<'e> Case<'e> {
         }
     }
 
+    /// The test's own code uses a name that is not there.
+    pub fn asks_for_a_name(&self, evidence: &Evidence) -> bool {
+        self.symptom.missing_name().is_some() && self.raised_in_test(evidence).is_some()
+    }
+
     pub fn traced_lines(&self) -> Option<&'e Lines> {
         self.trace.as_ref()?.iter().find_map(|run| run.coverage.get(self.id()))
     }

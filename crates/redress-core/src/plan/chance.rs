@@ -62,6 +62,7 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     // The first run at the base may have been without them, and then does not count.
     let (least, usual) = (if is_asked { STEADY_RUNS + 1 } else { 0 }, lookup.affordable(60, 4, 24));
     let most = usual.max(least);
+    let remembered = lookup.on(&Code::Base).filter(|run| run.is_remembered).count();
     for times in 1..=most + 1 {
         for case in cases.iter_mut().filter(|case| comparable(case)) {
             let runs = lookup.runs(Purpose::Base, &baseline(case), case.id());
@@ -80,7 +81,7 @@ pub fn measure<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
         // One failure at the base settles it. Without one, go on only while more runs could show a difference.
         let undecided = |case: &&Case<'e>| {
             let can_differ = change.touches(Side::Application) || !case.is_authored();
-            let remembered = lookup.on(&Code::Base).filter(|run| run.is_remembered).count();
+
             let runs_there = times <= 1 + usize::from(is_asked) + remembered || case.baseline.runs() > 0;
             let is_settled =
                 case.baseline.failed > 0 && (!case.is_authored() || case.baseline.passed > 0 || times > few);

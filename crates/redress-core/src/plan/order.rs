@@ -2,7 +2,7 @@
 
 use super::minimize::{minimize, single};
 use super::steadiness::{self, stage};
-use super::{Behaviour, Case, Lookup, Observed, Relation, Step, Tally, is_authored};
+use super::{Behaviour, Case, Lookup, Observed, Relation, Step, Tally};
 use crate::change::Side;
 use crate::experiment::{Code, Purpose, Run, Selection};
 use crate::outcome::{Failure, TestId, TestResult, Unit};
@@ -136,9 +136,7 @@ fn blame<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], lead: usize, polluters
             in_order(found_in, polluters.iter().chain(victims.iter().map(|index| cases[*index].id())));
         let at_base = lookup.exactly(Purpose::Base, &Code::Base, tests, 0)?;
         let polluters_ran = polluters.iter().all(|test| at_base.passed(test) || at_base.failed(test));
-        let is_old = |test: &TestId| {
-            found_in.result(test).is_some_and(|result| !is_authored(&lookup.evidence.change, result))
-        };
+        let is_old = |test: &TestId| found_in.result(test).is_some_and(|result| !lookup.is_authored(result));
         // New or edited tests may only be the first to use code that leaks, so the base's code gets the same tests.
         let is_in_doubt = (!polluters_ran || !polluters.iter().all(is_old) || cases[lead].is_authored())
             && lookup.evidence.change.touches(Side::Application);

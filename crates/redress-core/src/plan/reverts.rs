@@ -1,7 +1,7 @@
 //! Finds the smallest part of the change whose undoing makes a failing test pass.
 
 use super::minimize::minimize;
-use super::{Case, Lookup, Observed, Step, is_authored, migrations, needs, suspects};
+use super::{Case, Lookup, Observed, Step, migrations, needs, suspects};
 use crate::change::{Hunk, Side};
 use crate::experiment::{Code, Purpose};
 use crate::outcome::TestResult;
@@ -157,9 +157,8 @@ fn search_among<'e>(
     let hunks = minimize(&hunks_of(&files), MAX_HUNK_RUNS, fixes)?;
     let mut pieces: Vec<Hunk> = hunks.iter().flat_map(|hunk| lookup.pieces(hunk)).collect();
     // The lines of a name that is gone say no more than its hunks.
-    let asks_for_a_name =
-        case.symptom.missing_name().is_some() && case.raised_in_test(lookup.evidence).is_some();
-    if pieces.len() == hunks.len() || asks_for_a_name && hunks.len() > 1 {
+
+    if pieces.len() == hunks.len() || case.asks_for_a_name(lookup.evidence) && hunks.len() > 1 {
         return Ok(hunks);
     }
     suspects::rank_hunks(&mut pieces, &suspects, case);
@@ -182,7 +181,7 @@ fn may_be_contradicted(case: &Case<'_>) -> bool {
 
 /// Where nothing else decides, asks whether the change's own tests depend on the culprit.
 pub fn weigh_side_effects<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
-    if !lookup.evidence.change.touches(Side::Test) {
+    if !lookup.evidence.change.touches(Side::Test) || !cases.iter().any(may_be_contradicted) {
         return Ok(());
     }
     let sample = lookup.sample_around(&Vec::from_iter(cases.iter().filter(|case| may_be_contradicted(case))));
@@ -198,7 +197,7 @@ pub fn weigh_side_effects<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> St
                 .is_some_and(|failure| diagnose(failure, lookup.evidence) == Symptom::Mismatch)
         };
         let is_new = |result: &TestResult| {
-            lookup.first.result(&result.id).is_some_and(|result| is_authored(&lookup.evidence.change, result))
+            lookup.first.result(&result.id).is_some_and(|result| lookup.is_authored(result))
         };
         case.revert_is_crude = !broken.is_empty();
         case.revert_breaks = broken

@@ -25,8 +25,6 @@ pub fn find_slips<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
         return Ok(());
     }
     let is_wanted = |case: &Case<'e>| {
-        let removed_name =
-            case.symptom.missing_name().is_some() && case.raised_in_test(lookup.evidence).is_some();
         let is_settled = case.symptom == Symptom::Syntax && !case.revert.is_empty();
         // The slip behind a test that the change wrote bears on every other failure, in any shard.
         let is_ours = case.is_authored() || !lookup.evidence.defers(case.id());
@@ -34,7 +32,7 @@ pub fn find_slips<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
             && case.needs_culprit()
             && case.rewording.is_none()
             && !case.has_dead_locator()
-            && !removed_name
+            && !case.asks_for_a_name(lookup.evidence)
             && !is_settled
     };
     let mut waiting: Vec<usize> = (0..cases.len()).filter(|index| is_wanted(&cases[*index])).collect();

@@ -1,6 +1,6 @@
 //! Keeps the results of searches in `.redress/cache/`, by the code that ran, the tests and the environment.
 //!
-//! Nothing that counts flakes or could open a gate is kept: no run of unchanged code, and no failure at the base.
+//! Nothing that counts flakes or could open a gate is kept: no control or rerun, and no failure at the base.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
