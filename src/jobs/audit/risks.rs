@@ -86,10 +86,13 @@ pub fn aim(risk: &mut Risk, site: &RiskSite, model: &Model) {
             format!("goes on even when `{code}` is {refuses_when}"),
             format!("so that it comes to `{code}` and finds it {refuses_when}, and assert {refusal}"),
         ),
-        Form::Predicate => (
-            format!("says yes even when `{code}` is false"),
-            format!("so that `{code}` is false, and assert a no"),
-        ),
+        Form::Predicate { refuses_when } => {
+            let [wrong, right] = if refuses_when { ["no", "yes"] } else { ["yes", "no"] };
+            (
+                format!("says {wrong} even when `{code}` is {refuses_when}"),
+                format!("so that `{code}` is {refuses_when}, and assert a {right}"),
+            )
+        }
         Form::Declared | Form::Call => (
             format!("runs without `{code}`"),
             format!("in a way that `{code}` should stop, and assert {refusal}"),
@@ -137,8 +140,10 @@ fn impact(site: &RiskSite, model: &Model) -> Rating {
     let is_writing =
         |it: &&Entry| site.is_in_handler && pattern!(r"^\S*(POST|PUT|PATCH|DELETE)").is_match(&it.name);
     let route = site.entries.iter().map(|it| &model.entries[*it]).find(is_writing);
-    let is_shared =
-        site.is_certain && site.kind.is_security() && site.form != Form::Predicate && !site.is_in_handler;
+    let is_shared = site.is_certain
+        && site.kind.is_security()
+        && !matches!(site.form, Form::Predicate { .. })
+        && !site.is_in_handler;
     let (degree, reason) = match (change, route) {
         _ if site.form == Form::Effect => (Degree::Medium, String::new()),
         _ if site.kind > RiskKind::Duplicate => (Degree::Low, String::new()),
@@ -182,7 +187,7 @@ pub fn sort(risks: &mut [Risk], model: &Model) {
         let kind = RiskKind::NAMES.iter().position(|name| *name == risk.kind);
         // Past ownership and money, the more that hangs on a guard, the worse its loss.
         let routes = |it: &RiskSite| match it.form {
-            Form::Predicate => 0,
+            Form::Predicate { .. } => 0,
             Form::Effect => usize::from(it.is_in_handler && !is_on_every_request(it, model)),
             _ if is_on_every_request(it, model) => model.entries.len(),
             _ => it.entries.len().min(MAX_GUESSED_ROUTES),

@@ -7,8 +7,10 @@ use super::risk_kind::{RiskKind, compares_owners};
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Refusal {
+    /// Only the condition shows that it is one.
+    Unseen,
     /// Nothing or false, which ordinary code returns too.
     Quiet,
     Redirect,
@@ -24,14 +26,19 @@ fn statements<'a>(body: &'a Expr<'a>) -> Vec<&'a Expr<'a>> {
     }
 }
 
+fn is_a_log(code: &str) -> bool {
+    pattern!(r"^([\w.]+\.)?(console|log|logger|logging|debug|print)\b").is_match(code)
+}
+
 /// How these statements refuse, and the code that does it.
 fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusal, &'a str)> {
     let plain = pattern!(concat!(
-        r"^(\w+\.)?abort\(|\b(status|code|sendStatus|status_code|statusCode|throw|writeHead)\s*[(=:]\s*(4\d\d",
-        r"|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d\s*\)?$",
-        r"|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|\b(?i:unauthorized|forbidden",
-        r"|bad_?request|not_?found|deny|reject|fail|auth_error\w*|handle_no_permission)\(|\bnext\((new |err|create)",
-        r"|(?i:error)\w*\(.*\b4\d\d\b|^return (new )?[\w.]*(Error|_error|Forbidden|Unauthorized)\w*\("
+        r"(?s)^(return |await )*(\w+\.)*abort\(|\b(status|code|sendStatus|status_code|statusCode|throw|writeHead)\s*[(=:]\s*(4\d\d",
+        r"|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d[\s,]*\)?$|\(\s*4\d\d\s*[,)]",
+        r"|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|(\b|_)(?i:unauthorized|forbidden|denied",
+        r"|bad_?request|not_?found|deny|reject|fail(ure|ed)?|auth_error\w*|no_permission|error_?response|send_?error)\(",
+        r"|\bnext\((new |err|create)|(?i:error)\w*\(.*\b4\d\d\b|\bnew [\w.]*(Error|Exception)\b",
+        r"|^return [\w.]*(Error|_error|Forbidden|Unauthorized)\w*\("
     ));
     let recorded = pattern!(concat!(
         r#"(?is)^[\w.\['"]*(err|wrong|invalid|denied)[\w\]'"]* = (['"`{\[]|f['"]|true|(_|t|gettext\w*|new \w+|\w*error)\()"#,
@@ -42,9 +49,10 @@ fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusa
     ));
     let quiet = pattern!(concat!(
         r"^return( (False|false|None|null|undefined))?$|^return (False|None),",
-        r"|^[\w.]+ = (None|null|False|false)$|^continue$"
+        r"|^[\w.]+ = (None|null|undefined|False|false)$|^continue$"
     ));
     own.retain(|it| !matches!(it.node, Node::If(_) | Node::Loop(_) | Node::Maybe(_) | Node::Function(_)));
+    own.retain(|it| !is_a_log(ast.source(it)));
     let is_plain = |it: &&&Expr<'_>| matches!(it.node, Node::Throw(_)) || plain.is_match(ast.source(it));
     let found = own.iter().find(is_plain).or(own.iter().find(|it| recorded.is_match(ast.source(it))));
     found.map(|it| (Refusal::Plain, ast.source(it))).or_else(|| {
@@ -75,7 +83,9 @@ pub fn verifies(code: &str) -> bool {
 
 /// For a condition on a variable, the value that the function last gave it, or the callee that hands it to this callback.
 pub fn source_of(ast: &SyntaxIndex<'_>, condition: At) -> Option<At> {
-    let variable = pattern!(r"^\(?(?:!|not )?(\w+)(?: is (?:not )?None| [=!]==? (?:null|undefined))?\)?$");
+    let variable = pattern!(
+        r"^\(?(?:!|not )?(\w+)(?:\.(?:valid|ok|success))?(?: is (?:not )?None| [=!]==? (?:null|undefined|false))?\)?$"
+    );
     let (name, (start, function)) =
         (variable.captures(ast.code(condition))?, ast.function_around(condition)?);
     let binds_it = |at: &At| matches!(ast[*at].node, Node::Bind(_, [target, _]) if ast.source(target).split(',').next() == Some(&name[1]));
@@ -108,13 +118,21 @@ pub fn refusing_side<'a>(
     let is_statement =
         matches!(then.node, Node::Block(_) | Node::Sequence(_) | Node::Return(_) | Node::Throw(_))
             || ast.is_statement(at) && ast.code(at).starts_with("if");
-    is_statement.then_some(())?;
     let meaning = origin(ast, at + 1).unwrap_or(code);
     let kind = RiskKind::of(meaning);
+    if !is_statement {
+        let arm = |(arm, when)| {
+            Some((when, Refusal::Plain, refusal(ast, vec![arm]).filter(|it| it.0 == Refusal::Plain)?.1))
+        };
+        let refused = [(then, true), (otherwise, false)].into_iter().find_map(arm).filter(|_| kind.is_some());
+        return refused
+            .or((kind == Some(RiskKind::Redirect)).then(|| (is_negated(code), Refusal::Plain, "")));
+    }
     let (last, function) = (own.last().map_or("", |it| ast.source(it)), ast.function_around(at)?.1);
     let goes_on = |it: &str| pattern!(r"^(return |await )*next\(\);?$").is_match(it);
     let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_))) || goes_on(last);
-    let grants = returns && refusal(ast, own.clone()).is_none();
+    let says_yes = own.iter().any(|it| pattern!(r"^\w+ = [tT]rue$").is_match(ast.source(it)));
+    let grants = (returns || says_yes) && refusal(ast, own.clone()).is_none();
     let is_guarded = kind.is_some_and(RiskKind::is_security);
     let admits = !is_negated(code)
         && (verifies(meaning)
@@ -138,7 +156,10 @@ pub fn refusing_side<'a>(
     let holds_back =
         goes_on(last) && !other.is_empty() && !other.iter().any(|it| ast.source(it).contains("next()"));
     let is_a_secret = is_guarded
-        && (meaning.contains('(') && verifies(meaning) || grants && code.contains(['<', '>']))
+        && (meaning.contains('(') && verifies(meaning)
+            || grants
+                && (code.contains(['<', '>'])
+                    || code.contains("==") && !code.contains(['"', '\'']) && verifies(function.name)))
         && !asks_for_a_session(code);
     match (refusal(ast, own.clone()), refusal(ast, other)) {
         (Some((Refusal::Plain, said)), _) => Some((true, Refusal::Plain, said)),
@@ -148,7 +169,36 @@ pub fn refusing_side<'a>(
         _ if admits && is_a_secret || holds_back && is_guarded => Some((false, Refusal::Plain, "")),
         (Some((how, said)), _) if !admits => Some((true, how, said)),
         _ if kind == Some(RiskKind::Redirect) => Some((!admits, Refusal::Plain, "")),
-        _ => None,
+        _ if returns && is_negated(code) && RiskKind::of(function.name) == Some(RiskKind::Redirect) => {
+            Some((true, Refusal::Quiet, last))
+        }
+        _ if own.iter().all(|it| is_a_log(ast.source(it))) => None,
+        _ => Some((keeps_out_when(code, meaning, returns)?, Refusal::Unseen, "")),
+    }
+}
+
+/// For a condition that by itself decides who gets what, the value that keeps someone out.
+pub fn keeps_out_when(code: &str, meaning: &str, returns: bool) -> Option<bool> {
+    let (kind, negated) = (RiskKind::of(meaning)?, is_negated(code));
+    let sides = pattern!(r"([a-zA-Z][\w.?]*(?:\(\))?) ([!=]==?|[<>]=?) ([a-zA-Z][\w.?]*)")
+        .captures(code)
+        .map(|it| it.extract().1);
+    let is_a_secret =
+        |it: &str| pattern!(r"(?i)(token|secret|password|signature|key|hash|digest)$").is_match(it);
+    let is_now = |it: &str| pattern!(r"(?i)now|today|time\b").is_match(it) && RiskKind::of(it).is_none();
+    let is_a_rank =
+        pattern!(r"\b(is (\w+ )?(admin|superuser|staff|owner|moderator)|has (perm|role|access)\w*)\b")
+            .is_match(&words(code));
+    match sides {
+        Some([left, sign, right]) if kind == RiskKind::Expiry => (is_now(left) != is_now(right)
+            && sign.contains(['<', '>']))
+        .then(|| is_now(left) == sign.contains('>')),
+        Some([left, sign, right]) if kind.is_security() && is_a_secret(left) && is_a_secret(right) => {
+            Some(sign.starts_with('!'))
+        }
+        _ if is_a_rank => (negated || returns).then_some(negated),
+        _ => (returns && negated && kind.is_security() && (verifies(meaning) || meaning.ends_with(')')))
+            .then_some(true),
     }
 }
 

@@ -1,13 +1,13 @@
-//! Conditions that refuse something, and the predicates behind them.
+//! Conditions that refuse something.
 
 use redress_core::pattern;
 use redress_core::words::split_with_numbers as words;
 
 use super::branches::{Refusal, asks_for_a_session, is_negated, origin, refusing_side, source_of, verifies};
 use super::risk_kind::{RiskKind, compares_owners};
-use super::{Form, Found, Mutant, brief, weakening};
+use super::{Form, Found, brief, weakening};
+use crate::syntax::Node;
 use crate::syntax::index::{At, SyntaxIndex};
-use crate::syntax::{Expr, Node};
 
 pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     match ast[at].node {
@@ -15,13 +15,21 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
             let (refuses_when, how, said) = refusing_side(ast, at, condition, then, otherwise)?;
             check(ast, at + 1, refuses_when, how, said)
         }
-        Node::Call(Expr { node: Node::Name("assert"), .. }, [_, ..]) if ast.is_python() => {
-            check(ast, at + 2, false, Refusal::Plain, "AssertionError")
-                .filter(|it| it.kind.is_security() && !asks_for_a_session(&it.code))
+        Node::Call(callee, [_, rest @ ..]) if matches!(callee.name(), "assert" | "invariant") => {
+            // Koa's takes a status.
+            let status = rest.first().filter(|_| ast.source(callee).starts_with("ctx."));
+            let said =
+                status.map_or("AssertionError", |it| &ast.text[ast.range(it).start..ast.bytes(at).end - 1]);
+            check(
+                ast,
+                ast.inside(at + 1).end,
+                false,
+                Refusal::Plain,
+                said.trim_end_matches([',', ' ', '\r', '\n']),
+            )
+            .filter(|it| status.is_some() || it.kind.is_security() && !asks_for_a_session(&it.code))
         }
-        Node::Return(value) => predicate(ast, at, value),
-        Node::Bind(_, [_, value]) if compares_secrets(value) => predicate(ast, at, value),
-        _ => token_check(ast, at),
+        _ => None,
     }
 }
 
@@ -30,22 +38,26 @@ pub fn is_settings_file(path: &str) -> bool {
     pattern!(r"(^|/)(config|settings)\.\w+$").is_match(path)
 }
 
-/// What the names of the function, its class and its file say that it is about.
+/// What the names of the function, its class, its parameters, its file and its folder say that it is about.
 fn setting(ast: &SyntaxIndex<'_>, at: At) -> Option<RiskKind> {
     let names = ast.outward(at).filter_map(|it| match ast[it].node {
         Node::Function(function) => Some(function.name),
         Node::Class(class) => Some(class.name),
         _ => None,
     });
-    let security_word =
-        pattern!(r"\b(sign(er|ing|ed)?|verify|jw[sk]|crypto|secur\w+|safe|saniti[sz]e)\b|auth\b");
+    let security_word = pattern!(
+        r"\b(sign(er|ing|ed)?|verify|jw[sk]|crypto|secur\w+|safe|saniti[sz]e|grants?|(un)?seal|(en|de)crypt)\b|auth\b"
+    );
     let of = |name: &str| {
         RiskKind::of(name).or_else(|| security_word.is_match(&words(name)).then_some(RiskKind::Signature))
     };
+    let parameters =
+        ast.function_around(at).map_or(&[][..], |(_, it)| it.parameters).iter().map(|it| it.name());
     names
-        .chain([redress_core::paths::file_name(ast.path)])
+        .chain(parameters.filter(|it| matches!(*it, "token" | "signature")))
+        .chain(ast.path.rsplit('/').take(2))
         .find_map(of)
-        .filter(|kind| kind.is_security() || matches!(kind, RiskKind::Money | RiskKind::Limit))
+        .filter(|kind| *kind <= RiskKind::Containment || *kind == RiskKind::Limit)
 }
 
 /// It tells of a fault in the program, its settings or another service, and not of what a stranger asked for.
@@ -75,11 +87,17 @@ fn kind_of(
     ast: &SyntaxIndex<'_>,
     at: At,
     refuses_when: bool,
-    how: Refusal,
-    said: &str,
+    (how, said): (Refusal, &str),
+    origin: Option<&str>,
 ) -> Option<(RiskKind, bool)> {
-    let (code, origin) = (ast.code(at), origin(ast, at));
-    let denies = pattern!(r"(?i)40[13]|unauthori[sz]ed|forbidden|denied|PermissionError").is_match(said);
+    let code = ast.code(at);
+    // To turn away those who are signed in, or the owner, is some other rule.
+    let is_against_strangers = is_negated(code) == refuses_when || code.contains("anonymous");
+    let sends_to_sign_in =
+        how == Refusal::Redirect && is_against_strangers && pattern!(r"(?i)(log|sign).?in").is_match(said);
+    let how = if sends_to_sign_in { Refusal::Plain } else { how };
+    let denies = sends_to_sign_in
+        || pattern!(r"(?i)40[13]|unauthori[sz]ed|forbidden|denied|PermissionError").is_match(said);
     let hands_on = pattern!(r"^(raise|(raise|throw|(return )?next\() ?e(rr|rror|xc)?\)?;?)$").is_match(said);
     let is_an_error = matches!(code, "err" | "error");
     if is_an_error && !(denies || origin.is_some_and(|it| it.contains("verify")))
@@ -90,8 +108,6 @@ fn kind_of(
     let is_about_the_program =
         !is_an_error && is_about_the_program(code, refuses_when, said, denies) || is_settings_file(ast.path);
     let clauses = || pattern!(r"\s+(or|\|\|)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
-    // To turn away those who are signed in, or the owner, is some other rule.
-    let is_against_strangers = is_negated(code) == refuses_when || code.contains("anonymous");
     let is_about_a_session = asks_for_a_session(code);
     let by_condition = RiskKind::of(code)
         .or(origin.and_then(RiskKind::of))
@@ -105,7 +121,7 @@ fn kind_of(
         r#"|is(Nil|Empty)\(.*|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
     ));
     let is_flag = pattern!(
-        r"\.(is|has|can|may)[_A-Z]|(?i:admin|active|allowed|verified|valid|confirmed|staff|blocked)\w*$"
+        r"\.(is|has|can|may)[_A-Z]|(?i:permission|admin|active|allowed|verified|valid|confirmed|staff|blocked)\w*$"
     );
     let caps_a_size = by_condition == Some(RiskKind::Limit)
         && pattern!(r"(?i)payload|body|file|upload|size").is_match(code);
@@ -121,13 +137,13 @@ fn kind_of(
         (_, Some(kind))
             if is_absence
                 && kind.is_security()
-                && !pattern!(r"(?i)required|missing|provided|must|blank|match|same|least").is_match(said) =>
+                && !pattern!(r"(?i)blank|match|same|least|(password|credential).*(required|missing|must)|(missing|provide|must).*(password|credential)").is_match(said) =>
         {
             (kind, false)
         }
         _ if is_absence => (RiskKind::Input, !is_lookup),
         // A status tells less than a condition, but a message about a repeat tells more.
-        (_, Some(kind @ (RiskKind::Duplicate | RiskKind::Limit))) => (kind, true),
+        (_, Some(kind @ (RiskKind::Duplicate | RiskKind::Limit | RiskKind::Containment))) => (kind, true),
         _ if !is_against_strangers
             && (compares_owners(code)
                 || pattern!(r"^[\w.]+\.is_?(?i:admin|superuser|owner)$").is_match(code)) =>
@@ -135,7 +151,8 @@ fn kind_of(
             (RiskKind::Input, (how == Refusal::Plain).then_some(true)?)
         }
         (Some(kind), _) => {
-            (kind, how != Refusal::Quiet || origin.is_some() || code.contains(['(', '<', '>']))
+            let is_telling = origin.is_some() || code.contains(['(', '<', '>']);
+(kind, how > Refusal::Quiet || how == Refusal::Quiet && is_telling)
         }
         (None, Some(kind)) => (kind, denies || verifies(code)),
         (None, None) => match setting(ast, at).filter(|_| how != Refusal::Redirect || is_against_strangers) {
@@ -148,8 +165,8 @@ fn kind_of(
 
 fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: &str) -> Option<Found> {
     let (function, _) = ast.function_around(at)?;
-    let ((kind, is_certain), code, origin) =
-        (kind_of(ast, at, refuses_when, how, said)?, ast.code(at), origin(ast, at));
+    let (code, origin) = (ast.code(at), origin(ast, at));
+    let (kind, is_certain) = kind_of(ast, at, refuses_when, (how, said), origin)?;
     let message = pattern!(r#""([^"]*\w \w[^"]*)"|'([^']*\w \w[^']*)'|`([^`]*\w \w[^`]*)`"#)
         .captures(said)
         .map_or(String::new(), |it| format!(" (\"{}\")", brief(it.extract::<1>().1[0])));
@@ -167,7 +184,9 @@ fn check(ast: &SyntaxIndex<'_>, at: At, refuses_when: bool, how: Refusal, said: 
     } else {
         "unless"
     };
-    let claim = if said.is_empty() {
+    let claim = if said.is_empty() && refuses_when {
+        format!("takes a branch of its own when `{}`{origin}", brief(code))
+    } else if said.is_empty() {
         format!("enters a branch only if `{}`{origin}", brief(code))
     } else if how == Refusal::Quiet {
         format!("does `{}` {when} `{}`{origin}", brief(said), brief(code))
@@ -197,68 +216,4 @@ fn verification(ast: &SyntaxIndex<'_>, condition: At) -> Option<At> {
     let own = ast.inside(condition).find(|it| ast.is_call(*it) && verifies(ast[*it].name()));
     let call = own.or_else(|| ast.inside(source_of(ast, condition)?).find(|it| ast.is_call(*it)))?;
     (!pattern!(r#"[(,=]\s*['"]|\b[A-Z_]{3,}\s*[,)]"#).is_match(ast.code(call))).then_some(call)
-}
-
-/// A library's verification of a token, which throws.
-fn token_check(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
-    let Node::Call(callee, arguments @ [_, .., last]) = ast[at].node else { return None };
-    let age = arguments.iter().find(|it| matches!(it.node, Node::Keyword("max_age", _)));
-    let (kind, bytes, text, what) = match ast.source(callee) {
-        "jwt.decode" if ast.is_python() && !ast.code(at).contains("options") => {
-            // The claims stay checked, or a test of expiry would pass for one of the signature.
-            let claims = ["exp", "nbf", "iat", "aud", "iss", "sub"]
-                .map(|it| format!("\"verify_{it}\": True, "))
-                .concat();
-            let (end, options) =
-                (ast.range(last).end, format!(", options={{{claims}\"verify_signature\": False}}"));
-            (RiskKind::Signature, end..end, options, "the token's signature was left unchecked")
-        }
-        "jwt.verify" if arguments.len() == 2 || matches!(last.node, Node::Record(_)) => {
-            (RiskKind::Signature, ast.range(callee), "jwt.decode".to_owned(), "the token was only decoded")
-        }
-        _ if matches!(callee.name(), "loads" | "unsign" | "unsign_object") => (
-            RiskKind::Expiry,
-            ast.range(age?),
-            "max_age=None".to_owned(),
-            "the token's age was left unchecked",
-        ),
-        _ => return None,
-    };
-    let (claim, mutant) =
-        (format!("verifies a token with `{}`", brief(ast.code(at))), Mutant::new(ast, bytes, &text, what));
-    Some(Found { is_certain: true, form: Form::Call, ..Found::new(ast, at, kind, claim, Some(mutant)) })
-}
-
-fn compares_secrets(value: &Expr<'_>) -> bool {
-    let comparison = pattern!(
-        r"^(compare_digest|timingSafeEqual|constant_time_compare|check_password(_hash)?|checkpw|compareSync|safe_str_cmp)$"
-    );
-    matches!(value.node, Node::Call(..) | Node::Await(_)) && comparison.is_match(value.name())
-}
-
-/// The answer of a function such as `has_permission` or `verifySignature`.
-fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
-    let (code, (_, function)) = (ast.source(value), ast.function_around(at)?);
-    let compares_secrets = compares_secrets(value);
-    let predicate_name = pattern!(r"^_?(is|has|can|may|verify|check|validate)[A-Z_]");
-    let is_decision = matches!(value.node, Node::Equal(_) | Node::And(_) | Node::Or(_))
-        && predicate_name.is_match(function.name)
-        || matches!(value.node, Node::Member(..))
-            && verifies(function.name)
-            && RiskKind::of(code) == Some(RiskKind::Permission)
-        || pattern!(r"^has_(object_)?permission$").is_match(function.name)
-            && !matches!(value.node, Node::Bool(_) | Node::Nothing);
-    let kind = if compares_secrets {
-        RiskKind::of(function.name).or(Some(RiskKind::Signature))
-    } else {
-        RiskKind::of(code).filter(|_| is_decision).or(RiskKind::of(function.name).filter(|_| is_decision))
-    }?;
-    let mutant = weakening::without(ast, value, false, "it was made to say yes to everything");
-    let claim = format!("says yes only if `{}`", brief(code));
-    (kind.is_security() && kind != RiskKind::Expiry).then(|| Found {
-        is_certain: compares_secrets || kind == RiskKind::Tenant,
-        code: code.to_owned(),
-        form: Form::Predicate,
-        ..Found::new(ast, at, kind, claim, Some(mutant))
-    })
 }

@@ -1,10 +1,10 @@
-//! Protection that is not a condition: decorators, middleware, calls that throw, and filters on a query.
+//! Protection that is not a condition: decorators, middleware, and calls that throw.
 
 use redress_core::pattern;
 use redress_core::words::split_with_numbers as words;
 
 use super::checks::is_settings_file;
-use super::risk_kind::{RiskKind, compares_owners};
+use super::risk_kind::RiskKind;
 use super::{Form, Found, Mutant, brief};
 use crate::syntax::index::{At, SyntaxIndex, string};
 use crate::syntax::{Expr, Node};
@@ -17,6 +17,9 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
     let is_it = |all: &[Expr<'_>]| all.iter().any(|it| it.span == ast[at].span);
     match parent {
         Some(Node::Function(function)) if is_it(function.decorators) => decorator(ast, at, inside),
+        Some(Node::Function(function)) if is_it(function.parameters) && ast.is_python() => {
+            dependency(ast, at)
+        }
         Some(Node::Class(class)) if is_it(class.decorators) => decorator(ast, at, inside),
         Some(Node::Class(class)) if is_it(class.bases) && ast[at].name().ends_with("Mixin") => {
             let mutant = Mutant::new(ast, ast.bytes(at), "type(\"_\", (), {})", "the mixin was removed");
@@ -27,16 +30,14 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
         _ => None,
     }
     .or_else(|| declaration(ast, at, inside))
-    .or_else(|| filter(ast, at))
     .or_else(|| throwing_call(ast, at, inside))
 }
 
 /// Such as `login_required` or `requireAdmin`.
 fn names_protection(code: &str) -> bool {
     pattern!(concat!(
-        r"\b(required?|requires|guards?|protect\w*|ensure|authenticate|authori[sz]e\w*|verify|only",
-        r"|passes test|auth|roles|is (admin|authenticated|logged)|check (auth|perm|role",
-        r"|access)\w*)\b"
+        r"\b(required?|requires|guards?|protect\w*|ensure|restrict\w*|authenticate(d$)?|authori[sz]e\w*|verify|only",
+        r"|passes test|auth|roles|has (role|perm|scope)\w*|is (admin|authenticated|logged)|check)\b"
     ))
     .is_match(&words(code))
 }
@@ -56,9 +57,9 @@ fn protection(
         pattern!(r"\b(optional|exempt|api bearer|handler|controller|router|routes?|callback)\b");
     let by_name = RiskKind::of(name).or(privileged_user.then_some(RiskKind::Permission));
     let throttles = pattern!(r"\b(rate ?limit\w*|limiter|throttl\w+)\b").is_match(&self::words(shown));
-    let by_name = by_name
-        .filter(|kind| names_protection(name) && kind.is_security())
-        .or(throttles.then_some(RiskKind::Limit));
+    let by_name = throttles
+        .then_some(RiskKind::Limit)
+        .or(by_name.filter(|kind| names_protection(name) && kind.is_security()));
     let kind = by_name.or(own.flatten().map(|it| it.kind)).filter(|_| !lets_strangers_in.is_match(&words))?;
     Some(Found {
         is_certain: own.is_none_or(|it| it.is_some()),
@@ -90,22 +91,44 @@ fn middleware(ast: &SyntaxIndex<'_>, at: At, call: At, inside: Inside<'_>) -> Op
     (!ast.is_python() && pattern!(r"^(get|post|put|patch|delete|all|use)$").is_match(callee.name()))
         .then_some(())?;
     let (code, range) = (ast.code(at), ast.bytes(at));
-    let is_handler =
-        (arguments.len() > 1 || callee.name() != "use") && arguments.last()?.span == ast[at].span;
+    let is_a_call = ast.is_call(at) && ast[at].name() != "require";
+    // After a path, `use` takes a router as well.
+    let is_no_router = callee.name() == "use"
+        && (arguments.len() == 1 || is_a_call || inside(at).is_some() || code.ends_with("imiter"));
+    let is_handler = !is_no_router && arguments.last()?.span == ast[at].span;
     let is_on_router = pattern!(r"(?i)^\w*(app|router|routes?|server)\b").is_match(ast.code(call))
         || arguments.len() > 2 && string(first).is_some_and(|it| it.starts_with('/'));
     // In `validate(authSchema)`, it is the function that says what is done.
     let is_named_so = !matches!(ast[at].node, Node::Call(callee, _) if !names_protection(ast.source(callee)));
-    let is_named =
-        matches!(ast[at].node, Node::Name(_) | Node::Member(..) | Node::Call(..)) && code.len() < 80;
+    let is_named = matches!(ast[at].node, Node::Name(_) | Node::Member(..)) || is_a_call;
     (is_on_router && is_named && !is_handler).then_some(())?;
-    let parameters = if ast.path.ends_with(".ts") {
-        "_request: any, _response: any, next: any"
-    } else {
-        "_request, _response, next"
-    };
-    let mutant = Mutant::new(ast, range, &format!("({parameters}) => next()"), "the middleware was removed");
-    protection(ast, at, if is_named_so { code } else { "" }, &brief(code), mutant, inside)
+    // Express passes `next` third, and Koa and Hono second.
+    let text = format!("(...all{}) => all.pop()()", if ast.path.ends_with("js") { "" } else { ": any[]" });
+    let (mutant, name) = (
+        Mutant::new(ast, range, &text, "the middleware was removed"),
+        if code.len() < 80 { code } else { ast[at].name() },
+    );
+    protection(ast, at, if is_named_so { name } else { "" }, &brief(code), mutant, inside)
+}
+
+/// A FastAPI parameter that is there only for its check. Annotations are not in the tree.
+fn dependency(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
+    let parameter = pattern!(
+        r"^\w+\s*(?::\s*Annotated\[[^:=]*?|(?::[^:=,]*)?=\s*)(?:Depends|Security)\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))+)\)"
+    );
+    let (function, start) = (ast.parent(at)?, ast.bytes(at).start);
+    let found = parameter.captures(&ast.text[start..ast.bytes(function).end])?.get(1)?;
+    let by_name = RiskKind::of(found.as_str()).filter(|it| it.is_security());
+    let kind = by_name
+        .or(pattern!(r"current_\w*user").is_match(found.as_str()).then_some(RiskKind::Authentication))?;
+    (ast.mentions(function, ast[at].name()) == 1).then_some(())?;
+    let mutant = Mutant::new(
+        ast,
+        start + found.start()..start + found.end(),
+        "lambda: None",
+        "the dependency was removed",
+    );
+    Some(Found { code: found.as_str().to_owned(), ..declared(ast, at, kind, &brief(found.as_str()), mutant) })
 }
 
 /// FastAPI's `dependencies`, Flask's `decorators`, Django REST's `permission_classes` and Fastify's hooks.
@@ -113,85 +136,77 @@ fn declaration(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Foun
     let (name, value) = match ast[at].node {
         Node::Keyword(name, value) => (name, value),
         Node::Bind(_, [target, value]) => (target.name(), value),
+        Node::Entry([key, value]) => (string(key)?, value),
         _ => return None,
     };
     let code = ast.source(value);
-    let is_it = pattern!(
-        r"^(dependencies|(method_)?decorators|permission_classes|preHandler|onRequest|preValidation)$"
-    )
-    .is_match(name)
-        && !matches!(value.node, Node::Function(_))
-        && !code.contains("AllowAny");
-    is_it.then_some(())?;
+    let holds_guards = pattern!(
+        r"^(dependencies|(method_)?decorators|(permission|throttle)_classes|permission_required|DEFAULT_PERMISSION_CLASSES|preHandler|onRequest|preValidation|rateLimit)$"
+    );
+    let is_written_out = matches!(value.node, Node::Function(_)) && code.contains(['{', ':']);
+    (holds_guards.is_match(name)
+        && !is_written_out
+        && !pattern!(r"AllowAny|^(\[\]|\(\)|false|None)$").is_match(code))
+    .then_some(())?;
     let check = ast.inside(at).find_map(|it| inside(it)?.filter(|it| it.keeps_strangers_out()));
-    let by_name = RiskKind::of(code).or(code.contains("Is").then_some(RiskKind::Permission));
-    let kind = by_name.filter(|it| it.is_security()).or(check.map(|it| it.kind))?;
-    let mutant = Mutant::new(ast, ast.range(value), "[]", "the check was removed");
-    Some(Found { code: code.to_owned(), ..declared(ast, at, kind, &brief(code), mutant).resting_on(check) })
+    let by_name = RiskKind::of(code).filter(|it| it.is_security()).or(RiskKind::of(name));
+    let kind = by_name.or(check.map(|it| it.kind)).filter(|_| name != "rateLimit" || code.contains("max"))?;
+    let mutant = Mutant::new(
+        ast,
+        ast.range(value),
+        if name == "rateLimit" { "false" } else { "[]" },
+        "the check was removed",
+    );
+    let mut found =
+        Found { code: code.to_owned(), ..declared(ast, at, kind, &brief(code), mutant).resting_on(check) };
+    if name == "permission_required" {
+        (found.claim, found.rule) = (format!("is behind `{}`", brief(ast.code(at))), name.to_owned());
+    }
+    // A test that a stranger is refused says nothing of the guards after the first.
+    if let Node::List(all @ [_, _, ..]) = value.node {
+        found.mutants.extend(all.iter().map(|one| {
+            let rest = Vec::from_iter(all.iter().filter(|it| it.span != one.span).map(|it| ast.source(it)));
+            let what = format!("`{}` was removed", brief(ast.source(one)));
+            Mutant {
+                line: ast.line_at(ast.range(one).start),
+                ..Mutant::new(ast, ast.range(value), &format!("[{}]", rest.join(", ")), what)
+            }
+        }));
+    }
+    Some(found)
 }
 
 /// A statement such as `check_permission(user)`, whose only effect is to throw.
 fn throwing_call(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
-    let name = ast.bare_call(at)?.name();
-    let checking_verb =
-        pattern!(r"^_*(check|assert|ensure|require|verify|validate|authori[sz]e|enforce|protect)([A-Z_]|$)");
-    checking_verb.find(name)?;
-    let about_access = pattern!(r"(?i)owner|admin|access|member");
-    let kind = RiskKind::of(name).or(about_access.is_match(name).then_some(RiskKind::Permission))?;
-    let claim = format!("goes on only after `{}`", brief(ast.code(at)));
-    let (mutant, own) = (Mutant::skipping(ast, at, "the call was removed"), inside(at));
-    (own.is_none_or(|it| it.is_some()) && !is_settings_file(ast.path)).then_some(())?;
-    let check = own.flatten().filter(|it| it.keeps_strangers_out());
+    let name = match ast[at].node {
+        Node::Return(call @ Expr { node: Node::Call(..), .. }) if call.name().starts_with("assert_") => {
+            call.name()
+        }
+        _ => ast.bare_call(at)?.name(),
+    };
+    let checking_verb = pattern!(
+        r"^(check|assert|ensure|require|verify|validate|is valid|authori[sz]e|enforce|protect|guard)\b|\b(check|guard|verify)$"
+    );
+    let code = checking_verb.is_match(&words(name)).then(|| ast.code(at))?;
+    let own = inside(if code.starts_with("return") { at + 1 } else { at });
+    // With a callback, the call also does what comes after it.
+    let calls_back = ast.inside(at).any(|it| ast.is_function(it));
+    (own.is_none_or(|it| it.is_some()) && !calls_back && !is_settings_file(ast.path)).then_some(())?;
+    let (check, verifies_a_secret) = (
+        own.flatten().filter(|it| it.keeps_strangers_out()),
+        own.is_none() && pattern!(r"^verify(Async|_\w+)?$").is_match(name),
+    );
+    let kind = RiskKind::of(name)
+        .or(pattern!(r"(?i)owner|admin|access|member").is_match(name).then_some(RiskKind::Permission))
+        .or(own.flatten().map(|it| it.kind).filter(|it| *it <= RiskKind::Limit && !name.contains("validate")))
+        .or(verifies_a_secret.then(|| RiskKind::of(code).unwrap_or(RiskKind::Signature)))?;
+    let (claim, mutant) =
+        (format!("goes on only after `{}`", brief(code)), Mutant::skipping(ast, at, "the call was removed"));
+    let mutant =
+        if code.starts_with("return") { Mutant { text: "return".to_owned(), ..mutant } } else { mutant };
     Some(Found {
         is_certain: check.is_some(),
         form: Form::Call,
         ..Found::new(ast, at, kind, claim, Some(mutant)).resting_on(check)
-    })
-}
-
-/// A query, or a search of a list, that keeps to one owner's records.
-fn filter(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
-    let (expr, call) = (&ast[at], ast.outward(at).skip(1).take(6).find(|it| ast.is_call(*it))?);
-    let query = ast[call].name();
-    let is_query = pattern!(
-        r"^(filter(_by)?|exclude|Q|where|find\w*|get|get_object_or_404|get_list_or_404|(update|delete)(Many|One)?)$"
-    )
-    .is_match(query);
-    let code = (is_query && ast.function_around(at).is_some()).then(|| ast.source(expr))?;
-    let tenant_key = pattern!(r"^(tenant|org(ani[sz]ation)?|workspace)_?[iI]d$");
-    let is_about_privacy = |name: &str| pattern!(r"^(is_?)?(?i:private|public)$").is_match(name);
-    let (bytes, text) = match expr.node {
-        Node::Equal(_)
-            if compares_owners(code) && !matches!(ast[ast.parent(at)?].node, Node::Not(_) | Node::If(_)) =>
-        {
-            (ast.range(expr), if ast.is_python() { "True" } else { "true" })
-        }
-        Node::Keyword(name, value) if !matches!(value.node, Node::Record(_)) => {
-            let holder = ast.outward(at).nth(2).map_or("", |it| ast[it].name());
-            let is_condition = if ast.is_python() {
-                // By itself in a `get`, it fetches the caller's own record.
-                let is_lookup = query == "get" && matches!(ast[call].node, Node::Call(_, [_]));
-                ast.parent(at) == Some(call) && !query.starts_with("update") && !is_lookup
-            } else {
-                holder == "where" || query.starts_with("find") && ast.outward(at).nth(2) == Some(call)
-            };
-            let asker = ast.source(value);
-            let is_scoped = compares_owners(&format!("{name} == {asker}"))
-                || tenant_key.is_match(name)
-                || is_about_privacy(name);
-            (is_condition && is_scoped && !matches!(name, "id" | "pk")).then_some(())?;
-            (ast.range(expr), if ast.is_python() { "**{}" } else { "...{}" })
-        }
-        _ => return None,
-    };
-    let mutant = Mutant::new(ast, bytes, text, "the filter was dropped");
-    let claim = format!("keeps to records with `{}`", brief(code));
-    // Any other user may be the one whose public page is shown.
-    let is_certain =
-        pattern!(r"\b(current|session|auth|request|req|ctx|g|tenant|org|workspace)\b").is_match(&words(code));
-    Some(Found {
-        is_certain,
-        form: Form::QueryFilter,
-        ..Found::new(ast, at, RiskKind::Tenant, claim, Some(mutant))
     })
 }

@@ -2,10 +2,12 @@
 
 mod branches;
 mod checks;
+mod filters;
 mod middleware;
 mod operations;
 mod risk_kind;
 pub mod rules;
+mod verifiers;
 mod weakening;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -118,7 +120,9 @@ pub enum Form {
         refuses_when: bool,
     },
     /// The answer of a function such as `can_edit`.
-    Predicate,
+    Predicate {
+        refuses_when: bool,
+    },
     /// A call that throws.
     Call,
     /// A decorator, middleware or dependency, which the framework applies.
@@ -271,8 +275,9 @@ fn find(graph: &Graph<'_>) -> Vec<Placed> {
         .filter(|(_, ast)| !runs_in_browser(ast))
         .partition(|(_, ast)| pattern!(r"(^|/)(migrations?|versions)/").is_match(ast.path));
     let spots = || files.iter().flat_map(|&(file, ast)| ast.all().map(move |at| (file, ast, at)));
-    let mut checks: Vec<_> =
-        spots().filter_map(|(file, ast, at)| Some((file, checks::at(ast, at)?))).collect();
+    let mut checks: Vec<_> = spots()
+        .filter_map(|(file, ast, at)| Some((file, checks::at(ast, at).or_else(|| verifiers::at(ast, at))?)))
+        .collect();
     let guards = Guards::new(graph, checks.iter());
     let inner = |(file, it): &&Placed| {
         let asks = it.asks.filter(|at| graph.meant_by(*file, at + 1).len() == 1)?;
@@ -282,10 +287,16 @@ fn find(graph: &Graph<'_>) -> Vec<Placed> {
         |it| std::iter::successors(Some(it), inner).take(GUARD_DEPTH).last().unwrap_or(it).1.rule.clone();
     let rules: Vec<String> = checks.iter().map(innermost).collect();
     checks.iter_mut().zip(rules).for_each(|((_, it), rule)| it.rule = rule);
-    let guards = Guards::new(graph, checks.iter().filter(|(_, it)| it.form != Form::Predicate));
+    let guards =
+        Guards::new(graph, checks.iter().filter(|(_, it)| !matches!(it.form, Form::Predicate { .. })));
     let other = |(file, ast, at)| {
         let inside = |at| Some(guards.inside(file, at)?.map(|it| &it.1));
-        Some((file, middleware::at(ast, at, &inside).or_else(|| operations::at(ast, at))?))
+        Some((
+            file,
+            middleware::at(ast, at, &inside)
+                .or_else(|| filters::at(ast, at))
+                .or_else(|| operations::at(ast, at))?,
+        ))
     };
     let mut all: Vec<_> = spots().filter_map(other).collect();
     all.extend(
@@ -370,7 +381,9 @@ impl Reaches<'_, '_> {
             let route = entries.first().map(|it| of(&model.entries[*it]).clone());
             own.clone().or(route).unwrap_or_else(|| paths::file_name(ast.path).to_owned())
         };
-        let (function, label) = (name(|it| &it.name), name(|it| &it.own_name));
+        let label = name(|it| &it.own_name);
+        let function =
+            if label == "exports" { paths::file_name(ast.path).to_owned() } else { name(|it| &it.name) };
         let function_here = graph.nodes[node].at.filter(|_| graph.nodes[node].file == file);
         let telling_line = match function_here.map(|at| ast[at].node) {
             Some(Node::Function(_)) if found.form != Form::Declared => {

@@ -60,6 +60,18 @@ fn effect(ast: &SyntaxIndex<'_>, at: At) -> Option<(RiskKind, &'static str)> {
         () if deletion.is_match(&name) && (is_stored || name.contains(' ') || ast.is_python()) => {
             (RiskKind::Deletion, "deletes with")
         }
+        () if pattern!(r"^(revoke|b(la|lo)ck ?list)\b").is_match(&name)
+            || name == "remove" && pattern!(r"\b(token|session)\b").is_match(&whole)
+            || pattern!(r"^(execute|del)$").is_match(&name)
+                && pattern!(r"\bdel(ete from\b|$)").is_match(&whole) =>
+        {
+            (RiskKind::Deletion, "takes away for good with")
+        }
+        () if pattern!(r"\bsession (destroy|flush|clear|regenerate|cycle key)$|\blog ?out( user)?$")
+            .is_match(&whole) =>
+        {
+            (RiskKind::Deletion, "ends a session with")
+        }
         () if message.is_match(&name) => (RiskKind::Message, "tells the outside with"),
         () if saving.is_match(&name) || is_stored && storing.is_match(&name) && !arguments.is_empty() => {
             (RiskKind::Write, "stores its result with")

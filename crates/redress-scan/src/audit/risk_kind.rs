@@ -13,6 +13,8 @@ pub enum RiskKind {
     Authentication,
     Expiry,
     Redirect,
+    /// A path, an address or an upload stays within what is allowed.
+    Containment,
     Duplicate,
     Deletion,
     Limit,
@@ -29,7 +31,7 @@ pub enum RiskKind {
 pub fn compares_owners(code: &str) -> bool {
     let owner = pattern!(concat!(
         r"\b(owner|author|creator|created by|tenant|org|organi[sz]ation|workspace|team|project",
-        r"|account|customer|user|seller|buyer|submitter)( id| pk)?\s*$"
+        r"|account|customer|client|user|seller|buyer|submitter)( id| pk)?\s*$"
     ));
     let comparison = pattern!(r"([\w.?\[\]]+)(?:\s*[!=]==?\s*| is (?:not )?)([\w.?\[\]]+)");
     let wrapping = pattern!(r#"\.to(Hex)?String\(\)|\(\)|\b(String|str|int|Number)\(|['"]\]|\)"#);
@@ -46,14 +48,15 @@ pub fn compares_owners(code: &str) -> bool {
             && is_value(&found[1])
             && is_value(&found[2])
             && (pattern!(r"\b(request|req|current|g) user$").is_match(&left) && !right.is_empty()
-                || owner.is_match(&left) && is_asker(&right)
+                || owner.is_match(&left)
+                    && (is_asker(&right) || owner.is_match(&right) && right.ends_with(" id"))
                 || owner.is_match(&right) && is_asker(&left))
     })
 }
 
 impl RiskKind {
     /// In the order of the kinds.
-    pub const NAMES: [&str; 17] = [
+    pub const NAMES: [&str; 18] = [
         "ownership",
         "money",
         "permission",
@@ -61,6 +64,7 @@ impl RiskKind {
         "authentication",
         "expiry",
         "redirect",
+        "containment",
         "duplicate",
         "deletion",
         "limit",
@@ -79,7 +83,17 @@ impl RiskKind {
         let table = [
             (
                 Self::Redirect,
-                pattern!(r"\b(netloc|safe (redirect|url)|url has allowed host|allow redirect)\b"),
+                pattern!(
+                    r"\b(netloc|safe (\w+ )?(redirect|url)|url has allowed host|(allow|open|valid(ate)?) redirect)\b"
+                ),
+            ),
+            (
+                Self::Containment,
+                pattern!(concat!(
+                    r"\b(traversal|common(path|prefix)|is relative to|ssrf|loopback|link local|private (ip|address|network)",
+                    r"|(safe|valid\w*|allowed|unsupported) (file ?names?|paths?|file types?|mime ?types?|(file )?extensions?)",
+                    r"|starts ?with (\w+ ){0,2}(root|base (dir|path))|outside (of )?(the )?(\w+ )?(root|directory|folder))\b"
+                )),
             ),
             (
                 Self::Expiry,
@@ -88,7 +102,7 @@ impl RiskKind {
             (
                 Self::Signature,
                 pattern!(
-                    r"\b(signature|hmac|digest|timing safe|constant time|csrf|xsrf|checksum|nonce|unsign|tamper\w*|verify sig\w*)\b"
+                    r"\b(signature|h?mac|digest|timing safe|constant time|csrf|xsrf|checksum|nonce|unsign\w*|same origin|code (verifier|challenge)|tamper\w*|verify sig\w*)\b"
                 ),
             ),
             (
@@ -107,7 +121,7 @@ impl RiskKind {
                 pattern!(concat!(
                     r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login|user session",
                     r"|sign(ed)? in|api key|bearer|jwt|token|is active|is anonymous|t?otp|2fa|mfa|issuer",
-                    r"|audience|secret|banned|suspended|revoked|(black|block|deny)list\w*)\b"
+                    r"|audience|secret|banned|suspended|revoked|(black|block|deny)list\w*|lock(ed)? ?out|magic link|(allowed|whitelisted) ips?)\b"
                 )),
             ),
             (
@@ -125,7 +139,7 @@ impl RiskKind {
             (
                 Self::Limit,
                 pattern!(
-                    r"\b(rate limit\w*|throttl\w*|quota|429|too many|too large|413|max (allowed|(file|upload|body) size)|token bucket|limit (reached|exceeded)|\w+ limit)\b"
+                    r"\b(rate limit\w*|throttl\w*|quota|429|too many|too large|413|max (allowed|(file|upload|body) size)|token bucket|limit (reached|exceeded)|\w+ limit|(pro|paid|free) plan|paywall)\b"
                 ),
             ),
             (
@@ -141,6 +155,10 @@ impl RiskKind {
         let found = table.into_iter().find(|(_, pattern)| pattern.is_match(&words)).map(|(kind, _)| kind);
         if compares_owners(code) {
             Some(Self::Tenant)
+        } else if pattern!(r#"['"]\.\./?['"]"#).is_match(code) {
+            Some(Self::Containment)
+        } else if pattern!(r#"(?i)(next|redirect|return)\w*\.startswith\(['"]/"#).is_match(code) {
+            Some(Self::Redirect)
         } else if is_rate {
             Some(Self::Limit)
         } else {

@@ -35,7 +35,7 @@ fn express_and_fastify() {
     );
     expect(
         &[("a.js", "app.post('/a',\n  requireAdmin,\n  () => {});")],
-        "permission | POST /a | 0 | (_request, _response, next) => next(),",
+        "permission | POST /a | 0 | (...all) => all.pop()(),",
     );
     expect(
         &[(
@@ -165,28 +165,88 @@ fn a_guard_is_known_by_what_it_does() {
         ("if a > MAX_SIZE:\n        invalid.append('a')", "limit False"),
         ("if not is_current_user_admin(a):\n        abort(404)", "permission False"),
         ("return signer.loads(a, max_age=60)", "expiry max_age=None"),
+        ("if not has_permission('a'):\n        return abort(403)", "permission False"),
+        ("if not user:\n        return redirect(url_for('login'))", "authentication False"),
+        ("return a if request.user.is_staff else Response(status=403)", "permission True"),
+        ("if not next.startswith('/'):\n        next = '/'", "redirect False"),
+        ("if '..' in name:\n        raise ValueError(name)", "containment False"),
+        ("if a.expiry < now():\n        a.forget()", "expiry? False"),
+        ("if a.expiry > now():\n        a.use()", "expiry? True"),
+        ("if not a.is_superuser:\n        fields = few", "permission? False"),
+        ("if a.is_superuser:\n        menu.append(1)", ""),
+        ("hasher.verify(stored, password)", "authentication? pass"),
+        ("return jwt.decode(a, key, options={'verify_signature': False})", ""),
+        ("return Ticket.objects.filter(email=request.user.email)", "ownership **{}"),
+        ("return query.filter(Key.expires_at >= now())", "expiry? True"),
+        ("return query.filter(Key.user_id == User.id)", ""),
+        ("return db.execute('SELECT * FROM notes WHERE id = ? AND user_id = ?', a)", "ownership? 1"),
     ] {
         assert_eq!(found("a.py", &format!("def view():\n    {body}")), wanted, "{body}");
     }
     let bland = "function gate(req, res, next) {\n  if (!req.headers.token) return res.sendStatus(401);\n  next();\n}\napp.post('/a', gate, () => {});";
-    assert_eq!(found("a.js", bland), "authentication false, authentication next(");
+    assert_eq!(found("a.js", bland), "authentication false, authentication all.pop()(");
     for (code, wanted) in [
-        ("const a = (b) => jwt.verify(b, key);", "signature jwt.decode"),
+        ("const a = (b) => jwt.verify(b, key);", "signature jwt.decode(b"),
         ("jwt.verify(b, key, (err, user) => {\n  if (err) return next(err);\n});", "authentication false"),
         ("load(b, (err, user) => {\n  if (err) return next(err);\n});", ""),
-        ("users.put('/a', [requireAdmin], () => {});", "permission next("),
+        ("users.put('/a', [requireAdmin], () => {});", "permission all.pop()("),
         (
             "function a(req, res, next) {\n  if (req.role) { next(); } else { sendAway(res); }\n}",
             "permission true",
         ),
         ("function verify(a) {\n  if (a.expiry > now()) return a.user;\n}", "expiry true"),
         ("function check(a) {\n  return a.isStaff;\n}", "permission? true"),
-        ("app.post('/in', loginLimiter, () => {});", "limit next("),
+        (
+            "function a(done) {\n  if (now >= payload.exp) return done(new Late('too late'));\n}",
+            "expiry? false",
+        ),
+        (
+            "function a(done) {\n  if (!valid) return done(new TokenError('bad signature'));\n}",
+            "signature false",
+        ),
+        ("function a(ctx) {\n  ctx.assert(post.author.id === ctx.state.user.id, 403);\n}", "ownership true"),
+        (
+            "const a = () => db.select().where(and(eq(chat.id, id), eq(chat.userId, b)));",
+            "ownership? undefined",
+        ),
+        ("const a = () => Link.find({ id, ...(!admin && { user_id: req.user.id }) });", "ownership ...{}"),
+        ("const a = () => stripe.webhooks.constructEvent(b, c, d);", "signature JSON.parse(String(b"),
+        ("app.use('/admin', basicAuth({ user }));\napp.use('/auth', auth);", "authentication all.pop()("),
+        ("app.post('/in', loginLimiter, () => {});", "limit all.pop()("),
     ] {
         assert_eq!(found("a.js", code), wanted, "{code}");
     }
     let named = "def login_required(view):\n    return view\n@login_required\ndef a(): pass";
     assert_eq!(found("a.py", named), "authentication?");
+}
+
+#[test]
+fn a_link_of_a_query_and_a_dependency_that_only_checks_are_dropped() {
+    let query = "function all(req) {\n  return db('notes').where('user_id', req.user.id).limit(1);\n}";
+    expect(&[("a.js", query)], "ownership | - | 0 | return db('notes').limit(1);");
+    let view = |body| {
+        format!("def a(id: int, user: Annotated[User, Depends(current_superuser)]):\n    return {body}")
+    };
+    expect(
+        &[("a.py", &view("id"))],
+        "permission | - | 0 | def a(id: int, user: Annotated[User, Depends(lambda: None)]):",
+    );
+    assert!(read(&[("a.py", &view("user"))]).sites.is_empty());
+}
+
+#[test]
+fn a_predicate_is_broken_towards_letting_everyone_in() {
+    expect(&[("a.py", "def is_expired(a):\n    return a.end < now")], "expiry | - | 0 | return False");
+    expect(&[("a.py", "def has_role(a):\n    return a in roles")], "permission | - | 0 | return True");
+}
+
+#[test]
+fn each_guard_in_a_list_is_also_removed_by_itself() {
+    let sites = read(&[("a.py", "class A:\n    permission_classes = (IsAuthenticated, IsOwner)")]).sites;
+    assert_eq!(
+        Vec::from_iter(sites[0].mutants.iter().map(|it| &it.text)),
+        ["[]", "[IsOwner]", "[IsAuthenticated]"]
+    );
 }
 
 #[test]
