@@ -4,6 +4,7 @@ use redress_core::pattern;
 use redress_core::words::split_with_numbers as words;
 
 use super::risk_kind::{RiskKind, compares_owners};
+use crate::graph::name_of;
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
 
@@ -37,7 +38,7 @@ fn refusal<'a>(ast: &SyntaxIndex<'a>, mut own: Vec<&Expr<'a>>) -> Option<(Refusa
         r"|\S*(?i:forbidden|unauthorized))|HTTP_4\d\d|,\s*4\d\d[\s,]*\)?$|\(\s*4\d\d\s*[,)]",
         r"|HttpResponse(Forbidden|BadRequest|NotFound|NotAllowed)|(\b|_)(?i:unauthorized|forbidden|denied",
         r"|bad_?request|not_?found|deny|reject|fail(ure|ed)?|auth_error\w*|no_permission|error_?response|send_?error)\(",
-        r"|\bnext\((new |err|create)|(?i:error)\w*\(.*\b4\d\d\b|\bnew [\w.]*(Error|Exception)\b",
+        r"|\bnext\((new |err|create|\w*Error)|(?i:error)\w*\(.*\b4\d\d\b|\bnew [\w.]*(Error|Exception)\b",
         r"|^return [\w.]*(Error|_error|Forbidden|Unauthorized)\w*\("
     ));
     let recorded = pattern!(concat!(
@@ -128,7 +129,8 @@ pub fn refusing_side<'a>(
         return refused
             .or((kind == Some(RiskKind::Redirect)).then(|| (is_negated(code), Refusal::Plain, "")));
     }
-    let (last, function) = (own.last().map_or("", |it| ast.source(it)), ast.function_around(at)?.1);
+    let (last, function) =
+        (own.last().map_or("", |it| ast.source(it)), name_of(ast, ast.function_around(at)?.0));
     let goes_on = |it: &str| pattern!(r"^(return |await )*next\(\);?$").is_match(it);
     let returns = own.last().is_some_and(|it| matches!(it.node, Node::Return(_))) || goes_on(last);
     let says_yes = own.iter().any(|it| pattern!(r"^\w+ = [tT]rue$").is_match(ast.source(it)));
@@ -138,7 +140,7 @@ pub fn refusing_side<'a>(
         && (verifies(meaning)
             || kind == Some(RiskKind::Tenant)
             || asks_for_a_session(code)
-            || is_guarded && grants && verifies(function.name));
+            || is_guarded && grants && verifies(function));
     // What follows a branch that returns is its other side.
     let mut other = statements(otherwise);
     if other.is_empty() && returns {
@@ -159,7 +161,7 @@ pub fn refusing_side<'a>(
         && (meaning.contains('(') && verifies(meaning)
             || grants
                 && (code.contains(['<', '>'])
-                    || code.contains("==") && !code.contains(['"', '\'']) && verifies(function.name)))
+                    || code.contains("==") && !code.contains(['"', '\'']) && verifies(function)))
         && !asks_for_a_session(code);
     match (refusal(ast, own.clone()), refusal(ast, other)) {
         (Some((Refusal::Plain, said)), _) => Some((true, Refusal::Plain, said)),
@@ -169,7 +171,7 @@ pub fn refusing_side<'a>(
         _ if admits && is_a_secret || holds_back && is_guarded => Some((false, Refusal::Plain, "")),
         (Some((how, said)), _) if !admits => Some((true, how, said)),
         _ if kind == Some(RiskKind::Redirect) => Some((!admits, Refusal::Plain, "")),
-        _ if returns && is_negated(code) && RiskKind::of(function.name) == Some(RiskKind::Redirect) => {
+        _ if returns && is_negated(code) && RiskKind::of(function) == Some(RiskKind::Redirect) => {
             Some((true, Refusal::Quiet, last))
         }
         _ if own.iter().all(|it| is_a_log(ast.source(it))) => None,

@@ -6,8 +6,9 @@ use redress_core::words::split_with_numbers as words;
 use super::branches::{Refusal, asks_for_a_session, is_negated, origin, refusing_side, source_of, verifies};
 use super::risk_kind::{RiskKind, compares_owners};
 use super::{Form, Found, brief, weakening};
-use crate::syntax::Node;
+use crate::graph::name_of;
 use crate::syntax::index::{At, SyntaxIndex};
+use crate::syntax::{Expr, Node};
 
 pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     match ast[at].node {
@@ -15,22 +16,34 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
             let (refuses_when, how, said) = refusing_side(ast, at, condition, then, otherwise)?;
             check(ast, at + 1, refuses_when, how, said)
         }
-        Node::Call(callee, [_, rest @ ..]) if matches!(callee.name(), "assert" | "invariant") => {
-            // Koa's takes a status.
-            let status = rest.first().filter(|_| ast.source(callee).starts_with("ctx."));
-            let said =
-                status.map_or("AssertionError", |it| &ast.text[ast.range(it).start..ast.bytes(at).end - 1]);
+        Node::Call(callee, [condition, rest @ ..])
+            if is_an_assertion(callee, condition) && ast.is_statement(at) =>
+        {
+            let is_the_language_s = matches!(ast.source(callee), "assert" | "invariant");
+            let said = rest
+                .first()
+                .filter(|_| !is_the_language_s)
+                .map(|it| &ast.text[ast.range(it).start..ast.bytes(at).end - 1]);
             check(
                 ast,
                 ast.inside(at + 1).end,
                 false,
                 Refusal::Plain,
-                said.trim_end_matches([',', ' ', '\r', '\n']),
+                said.map_or("AssertionError", |it| it.trim_end().trim_end_matches(',')),
             )
-            .filter(|it| status.is_some() || it.kind.is_security() && !asks_for_a_session(&it.code))
+            .filter(|it| said.is_some() || it.kind.is_security() && !asks_for_a_session(&it.code))
         }
         _ => None,
     }
+}
+
+/// It throws unless its first argument holds.
+fn is_an_assertion(callee: &Expr<'_>, first: &Expr<'_>) -> bool {
+    let is_a_condition =
+        matches!(first.node, Node::Equal(_) | Node::Not(_) | Node::And(_) | Node::Compute([_, _]));
+    matches!(callee.name(), "assert" | "invariant")
+        || pattern!(r"^(assert|require|ensure|abort_?[uU]nless)").is_match(callee.name())
+            && (is_a_condition || callee.name().ends_with("ondition"))
 }
 
 /// A check of the settings meets no stranger.
@@ -40,11 +53,10 @@ pub fn is_settings_file(path: &str) -> bool {
 
 /// What the names of the function, its class, its parameters, its file and its folder say that it is about.
 fn setting(ast: &SyntaxIndex<'_>, at: At) -> Option<RiskKind> {
-    let names = ast.outward(at).filter_map(|it| match ast[it].node {
-        Node::Function(function) => Some(function.name),
-        Node::Class(class) => Some(class.name),
-        _ => None,
-    });
+    let names = ast
+        .outward(at)
+        .filter(|it| matches!(ast[*it].node, Node::Function(_) | Node::Class(_)))
+        .map(|it| name_of(ast, it));
     let security_word = pattern!(
         r"\b(sign(er|ing|ed)?|verify|jw[sk]|crypto|secur\w+|safe|saniti[sz]e|grants?|(un)?seal|(en|de)crypt)\b|auth\b"
     );
@@ -93,9 +105,15 @@ fn kind_of(
     let code = ast.code(at);
     // To turn away those who are signed in, or the owner, is some other rule.
     let is_against_strangers = is_negated(code) == refuses_when || code.contains("anonymous");
-    let sends_to_sign_in =
-        how == Refusal::Redirect && is_against_strangers && pattern!(r"(?i)(log|sign).?in").is_match(said);
-    let how = if sends_to_sign_in { Refusal::Plain } else { how };
+    let sends_to_sign_in = how == Refusal::Redirect
+        && is_against_strangers
+        && (pattern!(r"(?i)(log|sign).?in").is_match(said) || matches!(code, "!session" | "!token"));
+    let is_asked = |(at, _)| {
+        verifies(name_of(ast, at)) && RiskKind::of(name_of(ast, at)).is_some_and(RiskKind::is_security)
+    };
+    let says_no =
+        how == Refusal::Quiet && said.ends_with("alse") && ast.function_around(at).is_some_and(is_asked);
+    let how = if sends_to_sign_in || says_no { Refusal::Plain } else { how };
     let denies = sends_to_sign_in
         || pattern!(r"(?i)40[13]|unauthori[sz]ed|forbidden|denied|PermissionError").is_match(said);
     let hands_on = pattern!(r"^(raise|(raise|throw|(return )?next\() ?e(rr|rror|xc)?\)?;?)$").is_match(said);
@@ -115,7 +133,10 @@ fn kind_of(
         .or(pattern!(r"(?i) [<>]=? \S*(max|limit|quota)").is_match(code).then_some(RiskKind::Limit))
         .filter(|it| is_against_strangers || *it != RiskKind::Tenant && !is_about_a_session);
     let template = pattern!(r#"['"][\w/.-]+\.\w+['"]"#);
-    let by_refusal = RiskKind::of(&template.replace_all(said, "")).filter(|_| how == Refusal::Plain);
+    let by_refusal = RiskKind::of(&template.replace_all(said, ""))
+        .or(sends_to_sign_in.then_some(RiskKind::Authentication))
+        .or_else(|| says_no.then(|| setting(ast, at))?)
+        .filter(|_| how == Refusal::Plain);
     let presence = pattern!(concat!(
         r#"^((!|not )[\w.?\[\]'"]+(\.get\([^()]*\))?|[\w.?]+ (is None|===? (null|undefined|''|""))"#,
         r#"|is(Nil|Empty)\(.*|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#

@@ -27,6 +27,9 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     let kind = match RiskKind::of(column) {
         // By its id, a query fetches the caller's own record.
         _ if pattern!(r"^(_?id|pk|[A-Z]\w*\.(id|pk)|users?\.id)$").is_match(column) => return None,
+        _ if pattern!(r"^(user|owner|author)$").is_match(column) && asker.starts_with("id ") => {
+            RiskKind::Tenant
+        }
         // A join.
         _ if pattern!(r"^[A-Z][a-z]\w*\.\w+$").is_match(value) => return None,
         Some(RiskKind::Expiry) => RiskKind::Expiry,
@@ -37,7 +40,7 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
             RiskKind::Tenant
         }
         _ if pattern!(r"\b(private|public|shared)$").is_match(&name) => RiskKind::Tenant,
-        _ => pattern!(r"\b(secret|revoked|used$|(delete|edit|access) (key|token))\b")
+        _ => pattern!(r"\b(secret|password$|revoked|used$|(delete|edit|access) (key|token))\b")
             .is_match(&name)
             .then_some(RiskKind::Authentication)?,
     };
@@ -111,7 +114,9 @@ fn in_call<'a>(ast: &SyntaxIndex<'a>, at: At) -> Option<Condition<'a>> {
             ))
         }
         Node::Keyword(name, value)
-            if !matches!(value.node, Node::Record(_)) || RiskKind::of(name) == Some(RiskKind::Expiry) =>
+            if !matches!(value.node, Node::Record(_))
+                || value.field("id").is_some()
+                || RiskKind::of(name) == Some(RiskKind::Expiry) =>
         {
             let is_condition = if ast.is_python() {
                 parent == call && !query.starts_with("update") && (query != "get" || arguments.len() > 1)

@@ -37,7 +37,7 @@ pub fn at(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Found> {
 fn names_protection(code: &str) -> bool {
     pattern!(concat!(
         r"\b(required?|requires|guards?|protect\w*|ensure|restrict\w*|authenticate(d$)?|authori[sz]e\w*|verify|only",
-        r"|passes test|auth|roles|has (role|perm|scope)\w*|is (admin|authenticated|logged)|check)\b"
+        r"|passes test|auth|roles|scopes|permissions|has (role|perm|scope)\w*|is (admin|authenticated|logged)|check)\b"
     ))
     .is_match(&words(code))
 }
@@ -185,7 +185,7 @@ fn throwing_call(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Fo
         _ => ast.bare_call(at)?.name(),
     };
     let checking_verb = pattern!(
-        r"^(check|assert|ensure|require|verify|validate|is valid|authori[sz]e|enforce|protect|guard)\b|\b(check|guard|verify)$"
+        r"^(check|assert|ensure|require|verify|validate|is valid|authori[sz]e|enforce|protect|guard|(throw|raise|abort|deny) (if|unless))\b|\b(check|guard|verify)$"
     );
     let code = checking_verb.is_match(&words(name)).then(|| ast.code(at))?;
     let own = inside(if code.starts_with("return") { at + 1 } else { at });
@@ -197,7 +197,7 @@ fn throwing_call(ast: &SyntaxIndex<'_>, at: At, inside: Inside<'_>) -> Option<Fo
         own.is_none() && pattern!(r"^verify(Async|_\w+)?$").is_match(name),
     );
     let kind = RiskKind::of(name)
-        .or(pattern!(r"(?i)owner|admin|access|member").is_match(name).then_some(RiskKind::Permission))
+        .or(pattern!(r"(?i)owner|admin|access|member|allowed").is_match(name).then_some(RiskKind::Permission))
         .or(own.flatten().map(|it| it.kind).filter(|it| *it <= RiskKind::Limit && !name.contains("validate")))
         .or(verifies_a_secret.then(|| RiskKind::of(code).unwrap_or(RiskKind::Signature)))?;
     let (claim, mutant) =

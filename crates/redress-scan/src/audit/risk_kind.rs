@@ -109,7 +109,7 @@ impl RiskKind {
                 Self::Permission,
                 pattern!(concat!(
                     r"\b(permissions?|perms?|roles?|is (\w+ ){0,2}(admin|superuser|staff|owner|manager|member|blocked)|superuser",
-                    r"|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level)|has access",
+                    r"|authori[sz]e\w*|forbidden|403|privileges?|scopes?|access (denied|level|allowed|granted)|has access",
                     r"|readonly|rw|(can|may) (admin|list|view|edit|update|delete|create|manage|access|read|write|transfer)",
                     r"|allowed (hosts?|origins?)|owns|is (author|creator|moderator|private|public)",
                     r"|(admin|moderator)s?( (and|or|not|in|only|required|access)|\s*$)|(only|an) admins?",
@@ -120,7 +120,7 @@ impl RiskKind {
                 Self::Authentication,
                 pattern!(concat!(
                     r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login|user session",
-                    r"|sign(ed)? in|api key|bearer|jwt|token|is active|is anonymous|t?otp|2fa|mfa|issuer",
+                    r"|sign(ed)? in|api key|bearer|jwt|token|is active|inactive|is anonymous|t?otp|2fa|mfa|issuer",
                     r"|audience|secret|banned|suspended|revoked|(black|block|deny)list\w*|lock(ed)? ?out|magic link|(allowed|whitelisted) ips?)\b"
                 )),
             ),
@@ -139,7 +139,7 @@ impl RiskKind {
             (
                 Self::Limit,
                 pattern!(
-                    r"\b(rate limit\w*|throttl\w*|quota|429|too many|too large|413|max (allowed|(file|upload|body) size)|token bucket|limit (reached|exceeded)|\w+ limit|(pro|paid|free) plan|paywall)\b"
+                    r"\b(rate ?limit\w*|throttl\w*|quota|429|too many|too large|413|max (allowed|(file|upload|body) size)|token bucket|limit (reached|exceeded)|\w+ limit|(pro|paid|free) plan|paywall)\b"
                 ),
             ),
             (
@@ -151,7 +151,7 @@ impl RiskKind {
             ),
         ];
         let is_rate =
-            pattern!(r"\b(token bucket|429|rate limit\w*|limit (reached|exceeded))\b").is_match(&words);
+            pattern!(r"\b(token bucket|429|rate ?limit\w*|limit (reached|exceeded))\b").is_match(&words);
         let found = table.into_iter().find(|(_, pattern)| pattern.is_match(&words)).map(|(kind, _)| kind);
         if compares_owners(code) {
             Some(Self::Tenant)

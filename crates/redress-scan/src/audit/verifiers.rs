@@ -6,6 +6,7 @@ use redress_core::words::split_with_numbers as words;
 use super::branches::{keeps_out_when, verifies};
 use super::risk_kind::RiskKind;
 use super::{Form, Found, Mutant, brief, weakening};
+use crate::graph::name_of;
 use crate::syntax::index::{At, SyntaxIndex};
 use crate::syntax::{Expr, Node};
 
@@ -27,9 +28,14 @@ fn token_check(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
     };
     let (name, token, unchecked) =
         (ast.source(callee), ast.source(token), "the token's signature was left unchecked");
-    let is_of_jwt = pattern!(r"(?i)(jwt\w*|jsonwebtoken)\.verify(Async)?$").is_match(name);
+    let is_of_jwt = pattern!(r"(?i)(jwt\w*|jsonwebtoken)\.verify(Async)?$").is_match(name)
+        || name == "verify" && ast.text.contains("jsonwebtoken");
     let (kind, bytes, text, what) = match callee.name() {
-        "decode" if ast.is_python() && name.ends_with("jwt.decode") && !ast.code(at).contains("False") => {
+        "decode"
+            if ast.is_python()
+                && name.ends_with("jwt.decode")
+                && !pattern!(r"verify(_signature)?\W+False").is_match(ast.code(at)) =>
+        {
             // The claims stay checked, or a test of expiry would pass for one of the signature.
             let claims = ["exp", "nbf", "iat", "aud", "iss", "sub"]
                 .map(|it| format!("\"verify_{it}\": True, "))
@@ -47,14 +53,13 @@ fn token_check(ast: &SyntaxIndex<'_>, at: At) -> Option<Found> {
                 unchecked,
             )
         }
-        _ if is_of_jwt && !matches!(last.node, Node::Function(_)) => {
-            let text = format!("{}.decode({token})", name.rsplit_once('.')?.0);
-            (RiskKind::Signature, ast.bytes(at), text, "the token was only decoded")
-        }
-        "jwtVerify" => {
-            let text = format!(
-                "({{ payload: JSON.parse(Buffer.from({token}.split('.')[1], 'base64url').toString()) }})"
-            );
+        reader if (is_of_jwt || reader == "jwtVerify") && !matches!(last.node, Node::Function(_)) => {
+            let claims = format!("JSON.parse(Buffer.from({token}.split('.')[1], 'base64url').toString())");
+            let text = match name.rsplit_once('.') {
+                _ if !is_of_jwt => format!("({{ payload: {claims} }})"),
+                Some((library, _)) => format!("{library}.decode({token})"),
+                None => claims,
+            };
             (RiskKind::Signature, ast.bytes(at), text, "the token was only decoded")
         }
         "constructEvent" | "constructEventAsync" => {
@@ -90,8 +95,8 @@ fn compares_secrets(ast: &SyntaxIndex<'_>, value: &Expr<'_>) -> bool {
 
 /// The answer of a function such as `has_permission` or `verifySignature`.
 fn predicate(ast: &SyntaxIndex<'_>, at: At, value: &Expr<'_>) -> Option<Found> {
-    let (code, (_, function)) = (ast.source(value), ast.function_around(at)?);
-    let (name, compares_secrets) = (function.name, compares_secrets(ast, value));
+    let (code, (function, _)) = (ast.source(value), ast.function_around(at)?);
+    let (name, compares_secrets) = (name_of(ast, function), compares_secrets(ast, value));
     let is_a_truth = match value.node {
         Node::Equal(_) | Node::And(_) | Node::Or(_) | Node::Not(_) => true,
         Node::Compute([_, _]) => pattern!(r"\s([<>]=?|in)\s").is_match(code),

@@ -52,7 +52,8 @@ fn cypress_command<'a>(ast: &SyntaxIndex<'a>, at: At) -> Option<&'a str> {
     string(name).filter(|_| ast.source(callee) == "Cypress.Commands.add")
 }
 
-fn name_of<'a>(ast: &SyntaxIndex<'a>, at: At) -> &'a str {
+/// Of a function or class, or of the variable or field that holds it.
+pub fn name_of<'a>(ast: &SyntaxIndex<'a>, at: At) -> &'a str {
     let own = match ast[at].node {
         Node::Function(it) => cypress_command(ast, at).unwrap_or(it.name),
         Node::Class(it) => it.name,

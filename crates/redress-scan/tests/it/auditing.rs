@@ -174,6 +174,7 @@ fn a_guard_is_known_by_what_it_does() {
         ("if a.expiry > now():\n        a.use()", "expiry? True"),
         ("if not a.is_superuser:\n        fields = few", "permission? False"),
         ("if a.is_superuser:\n        menu.append(1)", ""),
+        ("Late.require_condition(now <= a['exp'], 'too late')", "expiry True"),
         ("hasher.verify(stored, password)", "authentication? pass"),
         ("return jwt.decode(a, key, options={'verify_signature': False})", ""),
         ("return Ticket.objects.filter(email=request.user.email)", "ownership **{}"),
@@ -212,6 +213,10 @@ fn a_guard_is_known_by_what_it_does() {
         ("const a = () => Link.find({ id, ...(!admin && { user_id: req.user.id }) });", "ownership ...{}"),
         ("const a = () => stripe.webhooks.constructEvent(b, c, d);", "signature JSON.parse(String(b"),
         ("app.use('/admin', basicAuth({ user }));\napp.use('/auth', auth);", "authentication all.pop()("),
+        ("const validateHmac = (a) => {\n  if (a.hmac === expected) return true;\n};", "signature true"),
+        ("const a = () => {\n  if (!session) return redirect(there);\n};", "authentication false"),
+        ("const a = () => {\n  throwIfNotAllowed(user, 'team');\n};", "permission? 0"),
+        ("const a = () => db.note.delete({ where: { id, author: { id: b } } });", "ownership? ...{}"),
         ("app.post('/in', loginLimiter, () => {});", "limit all.pop()("),
     ] {
         assert_eq!(found("a.js", code), wanted, "{code}");
