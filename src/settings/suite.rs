@@ -28,6 +28,7 @@ impl File {
             prepare: suite.prepare.clone(),
             target_variable: suite.target_variable.clone(),
             forbids_trial_edits: self.triage.trial_edits == Some(false),
+            parses: Some(|path, text| redress_scan::parses(path, text).unwrap_or(true)),
             prober: Some(redress_scan::probe),
             ..Options::default()
         })

@@ -1,12 +1,15 @@
 //! Everything that a triage found. It is what a saved run holds and what each output format reads.
 
+use std::collections::HashSet;
+
 use redress_core::change::{Change, Side};
 use redress_core::evidence::Evidence;
 use redress_core::experiment::Purpose;
 use redress_core::finding::{Finding, Verdict};
-use redress_core::outcome::{Outcome, Unit};
+use redress_core::outcome::{Outcome, TestResult, Unit};
 use redress_core::review::old_tests;
 use redress_core::shard::Shard;
+use redress_core::signature::signature;
 use redress_core::text::count;
 use redress_core::unproved::{self, Kind, Unproved};
 use serde::{Deserialize, Serialize};
@@ -125,9 +128,25 @@ impl SuiteSummary {
 }
 
 impl Report {
+    /// Whether an earlier suite had each of these failures, as when a command runs the tests in several time zones.
+    /// Only once the gate is shut, since what was pre-existing there need not be here.
+    pub fn has_judged(&self, evidence: &Evidence) -> bool {
+        let known: HashSet<_> =
+            self.findings.iter().map(|it| (&it.test, &it.runner, &it.at.path, &it.signature)).collect();
+        let is_known = |it: &TestResult| {
+            let signature = it.failure.as_ref().map(signature).unwrap_or_default();
+            known.contains(&(&it.id, &evidence.suite.runner, &it.path, &signature))
+        };
+        let mut failures = evidence.failures().map(|(_, it)| it).peekable();
+        self.findings.iter().any(|it| it.in_scope) && failures.peek().is_some() && failures.all(is_known)
+    }
+
     /// Judges one suite's evidence. `complete` adds to a finding what only the runner knows.
     pub fn add_suite(&mut self, evidence: &Evidence, mut complete: impl FnMut(&mut Finding)) {
         let summary = SuiteSummary::of(evidence);
+        if self.has_judged(evidence) {
+            return self.suites.push(summary);
+        }
         let name = summary.name();
         let foreign = evidence.runs.iter().filter_map(|run| run.foreign_code.as_ref());
         let has_failures = summary.failed > 0;
@@ -137,7 +156,7 @@ impl Report {
             let detail = format!("{name}: other versions of the code could not be tested, as {why}.");
             self.add_unproved(Kind::ExperimentNotRun.because(detail));
         }
-        let mut said = std::collections::HashSet::new();
+        let mut said = HashSet::new();
         for (run, why) in evidence.runs.iter().filter_map(|run| Some((run, run.blocked.as_ref()?))) {
             let lost = match run.experiment.purpose {
                 Purpose::Surroundings => "some of a test's surroundings could not be varied",

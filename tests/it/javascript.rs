@@ -46,7 +46,7 @@ const NEW_TESTS: &str = r#"test("euros can be chosen", () => {
     expect(shipsFree(99)).toBeTruthyy();
   });"#;
 
-fn manifest(runner: &str) -> String {
+pub fn manifest(runner: &str) -> String {
     let script = match runner {
         "jest" => "NODE_OPTIONS=--experimental-vm-modules jest --watchAll --coverage --bail",
         _ => "vitest --globals --passWithNoTests",

@@ -107,3 +107,37 @@ fn a_settled_verdict_is_said_while_others_are_still_searched() {
     let verdict = said.find("FLAKY_FAILURE test_shop.py::test_empty, after test_shop.py::test_adds");
     assert!(verdict.is_some() && verdict < said.find("trying a one-token edit"), "{said}");
 }
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_revert_that_does_not_parse_is_not_run() {
+    let test = "import shop\n\ndef test_sum():\n    assert shop.total() == 3\n";
+    let project = Project::python(&[
+        ("shop.py", "def total():\n    return sum([\n        1,\n        2,\n    ])\n"),
+        ("test_shop.py", test),
+    ]);
+    project.write("shop.py", "def total():\n    return max(\n        1,\n        2,\n    )\n");
+    assert_eq!(project.triage(&[]).finding("test_sum")["culprit"]["proved"], true);
+    let reverts = Vec::from_iter(
+        latest_runs(&project).into_iter().filter(|it| it.experiment.purpose == Purpose::Revert),
+    );
+    assert!(reverts.iter().any(|it| it.cut_short.as_ref().is_some_and(|it| it.contains("does not parse"))));
+    assert!(reverts.iter().all(|it| it.failures().all(|it| it.id.0.ends_with("test_sum"))));
+}
+
+#[test]
+#[ignore = "needs Jest: run tools/test"]
+fn a_failure_that_two_of_a_command_s_runs_share_is_searched_once() {
+    let test = "const shop = require('./shop');\ntest('free', () => expect(shop.limit).toBe(50));\n";
+    let manifest = r#"{ "scripts": { "test": "REGION=north jest && REGION=south jest" } }"#;
+    let project = Project::node(&[
+        ("package.json", manifest),
+        ("shop.js", "exports.limit = 50;\n"),
+        ("shop.test.js", test),
+    ]);
+    project.edit("shop.js", "50", "String(process.env.REGION).length");
+    let triaged = project.triage(&["--gate"]);
+    let suites = &triaged.json["suites"];
+    assert_eq!((triaged.findings().len(), triaged.code), (1, Some(1)));
+    assert_eq!((&suites[1]["failed"], &suites[1]["experiments"]), (&1.into(), &0.into()), "{suites:#}");
+}

@@ -1,7 +1,8 @@
-//! Experiments that are forks of a warm pytest, and those that must not be.
+//! Experiments that a warm runner makes, and those that it must not.
 
 use std::collections::HashSet;
 
+use crate::javascript::manifest;
 use crate::project::Project;
 use crate::pytest::with_a_slip;
 
@@ -41,4 +42,56 @@ fn nothing_is_forked_once_the_projects_code_runs_at_start_up() {
     let project = with_a_slip(&[("test_shop.py", WITNESS), ("early/sitecustomize.py", "")]);
     let early = project.root.join("early").display().to_string();
     assert!(runs(project.env("PYTHONPATH", &early)).iter().all(|(is_fork, _)| !is_fork));
+}
+
+/// For each run in order, the warm server that made it, if one did. `more` is done by the test as well.
+fn servers(runner: &str, more: &str) -> Vec<String> {
+    let test = format!(
+        r#"import fs from "node:fs";
+import net from "node:net";
+import {{ total }} from "../src/sum.js";
+test("sums", () => {{
+  const isWarm = (id) => fs.readFileSync(`/proc/${{id}}/cmdline`, "utf8").includes("warm-server");
+  fs.appendFileSync(process.env.RUNS, `${{[process.pid, process.ppid].find(isWarm) ?? "cold"}}\n`);
+  {more}
+  expect(total()).toBe(3);
+}});
+"#
+    );
+    let sum = |[a, b, c]: [&str; 3]| {
+        format!(
+            "const a = {a};\n\nconst b = {b};\n\nconst c = {c};\n\nexport const total = () => a.length + b.length + c.length;\n"
+        )
+    };
+    let project = Project::node(&[
+        ("package.json", &manifest(runner)),
+        ("test/sum.test.js", &test),
+        ("src/sum.js", &sum(["'a'", "'b'", "'c'"])),
+        ("redress.toml", "[triage]\ntrial-edits = false\n[disposable]\npaths = ['../runs']\n"),
+    ]);
+    project.write("../runs", "");
+    project.write("src/sum.js", &sum(["'x'", "'y'", "String(100)"]));
+    let runs = project.outside.join("runs");
+    let project = project.env("RUNS", &runs.to_string_lossy());
+    assert_eq!(project.triage(&[]).finding("sums")["culprit"]["start_line"], 5);
+    project.read("../runs").lines().map(str::to_owned).collect()
+}
+
+#[test]
+#[ignore = "needs Jest and Vitest: run tools/test"]
+fn guesses_share_a_process_that_sees_each_version_and_a_pass_is_confirmed_outside_it() {
+    for runner in ["jest", "vitest"] {
+        let mut runs = servers(runner, "");
+        assert!(runs.iter().filter(|it| *it != "cold").count() > 1, "{runs:?}");
+        runs.dedup();
+        assert_eq!(Vec::from_iter(runs.iter().map(|it| it == "cold")), [true, false, true], "{runner}");
+    }
+}
+
+#[test]
+#[ignore = "needs Jest: run tools/test"]
+fn a_process_in_which_a_test_has_left_a_server_is_not_used_again() {
+    let listens = "const left = net.createServer().listen(0); setTimeout(() => left.close(), 700);";
+    let runs = Vec::from_iter(servers("jest", listens).into_iter().filter(|it| it != "cold"));
+    assert!(runs.len() > 1 && HashSet::<_>::from_iter(&runs).len() == runs.len(), "{runs:?}");
 }

@@ -126,7 +126,9 @@ fn investigate<'w>(
         engine.budget.deadline -= left.saturating_sub(left.div_f64(shares(engine)));
     }
     let mut underway = Underway { executor, inquiry, screenshots };
-    underway.proceed(engine, told, report)?;
+    if !report.has_judged(underway.inquiry.evidence()) {
+        underway.proceed(engine, told, report)?;
+    }
     let has_failures = underway.inquiry.evidence().failures().next().is_some();
     if has_failures && engine.budget.left().is_zero() {
         return Ok(Some(underway));

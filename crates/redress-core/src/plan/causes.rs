@@ -15,6 +15,13 @@ fn due<'c, 'e>(lookup: &Lookup<'e>, cases: &'c mut [Case<'e>]) -> &'c mut [Case<
     &mut cases[..count]
 }
 
+/// The change has failures of its own to mend first, so few runs go to a cause that nothing hints at.
+pub fn has_a_likelier_one(cases: &[Case<'_>]) -> bool {
+    let runs_new_code =
+        |it: &Case<'_>| it.is_authored() && it.traced_lines().is_some_and(|it| !it.is_empty());
+    cases.iter().any(|it| !it.revert.is_empty() || it.repair.is_some() || runs_new_code(it))
+}
+
 /// Makes a test fail that passes by itself. Only then can the base be compared.
 pub fn reproduce<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let cases = due(lookup, cases);

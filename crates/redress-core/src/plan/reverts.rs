@@ -156,9 +156,9 @@ fn search_among<'e>(
     let files = minimize(&files, MAX_FILE_RUNS, |files| fixes(&hunks_of(files)))?;
     let hunks = minimize(&hunks_of(&files), MAX_HUNK_RUNS, fixes)?;
     let mut pieces: Vec<Hunk> = hunks.iter().flat_map(|hunk| lookup.pieces(hunk)).collect();
-    // The lines of a name that is gone say no more than its hunks.
-
-    if pieces.len() == hunks.len() || case.asks_for_a_name(lookup.evidence) && hunks.len() > 1 {
+    // The lines of a name that is gone say no more than its hunks, nor do those of several that lean on each other.
+    let most = if case.asks_for_a_name(lookup.evidence) { 1 } else { 2 };
+    if pieces.len() == hunks.len() || hunks.len() > most {
         return Ok(hunks);
     }
     suspects::rank_hunks(&mut pieces, &suspects, case);

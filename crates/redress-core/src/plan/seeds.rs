@@ -37,11 +37,12 @@ pub fn reproduce_reported<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> St
     Ok(())
 }
 
-/// Seeds come last where the failure speaks of time.
+/// Seeds come last, and few, where the failure speaks of time.
 fn search<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Flip>> {
     let clues = Clues::new(lookup.evidence, case.result, case.failure, false);
-    let by_load = if clues.is_some_and(|it| load::is_hinted(&it)) { by_load(lookup, case)? } else { None };
-    by_load.map_or_else(|| by_seed(lookup, case), |it| Ok(Some(it)))
+    let is_about_time = clues.is_some_and(|it| load::is_hinted(&it));
+    let by_load = if is_about_time { by_load(lookup, case)? } else { None };
+    by_load.map_or_else(|| by_seed(lookup, case, if is_about_time { 4 } else { 24 }), |it| Ok(Some(it)))
 }
 
 /// `None` if it neither passed nor failed as it does.
@@ -56,13 +57,13 @@ fn passes<'e>(
     Ok(if run.passed(case.id()) { Some(true) } else { like_failure(case, run).map(|_| false) })
 }
 
-fn by_seed<'e>(lookup: &Lookup<'e>, case: &Case<'e>) -> Step<Option<Flip>> {
+fn by_seed<'e>(lookup: &Lookup<'e>, case: &Case<'e>, most: usize) -> Step<Option<Flip>> {
     let seeds = |seed| -> Vec<Variation> {
         let both = [Variation::HashSeed(seed), Variation::RandomSeed(seed)];
         both.into_iter().filter(|it| it.is_possible(lookup.evidence)).collect()
     };
     let (mut bad, mut good) = (None, None);
-    for seed in (1..=lookup.affordable(12, 0, 24) as u32).filter(|it| !seeds(*it).is_empty()) {
+    for seed in (1..=lookup.affordable(12, 0, most) as u32).filter(|it| !seeds(*it).is_empty()) {
         match passes(lookup, case, &seeds(seed), 0)? {
             Some(true) => good = good.or(Some(seed)),
             Some(false) => bad = bad.or(Some(seed)),

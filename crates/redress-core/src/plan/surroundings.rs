@@ -1,6 +1,6 @@
 //! Varies the surroundings until the test's outcome turns, then halves the variations down to those that it takes.
 
-use super::causes::MAX_SEARCHES;
+use super::causes::{self, MAX_SEARCHES};
 use super::flip::{Flip, like_failure, varied, weigh_change};
 use super::minimize::minimize;
 use super::{Behaviour, Case, Lookup, Step};
@@ -47,7 +47,8 @@ impl Case<'_> {
 
 pub fn find_cures<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     let waiting = Vec::from_iter((0..cases.len()).filter(|it| cases[*it].wants_a_cure()));
-    Search { lookup, seeks_a_pass: true }.through(cases, waiting, |clues| tries(clues.proposals()))
+    let rounds = if causes::has_a_likelier_one(cases) { 1 } else { MAX_ROUNDS };
+    Search { lookup, seeks_a_pass: true }.through(cases, waiting, |clues| tries(clues.proposals(), rounds))
 }
 
 pub fn reproduce_reported<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
@@ -58,7 +59,8 @@ pub fn reproduce_reported<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> St
             && !case.seems_pre_existing()
     };
     let waiting = Vec::from_iter((0..cases.len()).filter(|it| is_due(&cases[*it])));
-    Search { lookup, seeks_a_pass: false }.through(cases, waiting, |clues| tries(clues.proposals()))
+    Search { lookup, seeks_a_pass: false }
+        .through(cases, waiting, |clues| tries(clues.proposals(), MAX_ROUNDS))
 }
 
 /// For tests that no commit is known to have passed.
@@ -70,7 +72,7 @@ pub fn supply_variables<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step
 }
 
 /// Those of hinted factors one by one, then rounds that have the next of each factor.
-fn tries(mut proposals: Vec<Proposal>) -> Vec<Vec<Variation>> {
+fn tries(mut proposals: Vec<Proposal>, rounds: usize) -> Vec<Vec<Variation>> {
     let mut tries = Vec::new();
     for proposal in proposals.iter_mut().filter(|it| it.is_hinted) {
         tries.extend(proposal.tries.drain(..MAX_HINTED.min(proposal.tries.len())));
@@ -78,7 +80,7 @@ fn tries(mut proposals: Vec<Proposal>) -> Vec<Vec<Variation>> {
     // A zone could undo what a clock does, so those have rounds of their own.
     let clocks =
         proposals.extract_if(.., |it| it.factor == Factor::Clock).flat_map(|it| it.tries).collect::<Vec<_>>();
-    for nth in 0..MAX_ROUNDS {
+    for nth in 0..rounds {
         tries.push(proposals.iter().filter_map(|it| it.tries.get(nth)).flatten().cloned().collect());
         tries.extend(clocks.get(nth).cloned());
     }

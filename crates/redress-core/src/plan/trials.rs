@@ -14,7 +14,9 @@ use crate::redact::has_placeholder;
 use crate::slips::{Hints, is_hazardous, undo_candidates};
 use crate::symptom::Symptom;
 
-const MAX_TRIALS: usize = 30;
+const MAX_TRIALS: usize = 24;
+/// A revert has named the lines then, so a slip is among the first few edits.
+const MAX_TRIALS_AFTER_A_REVERT: usize = 10;
 const MAX_LINES: usize = 40;
 /// Failures that are run against each edit. The run of the whole suite finds the rest.
 const MAX_SAMPLE: usize = 12;
@@ -45,7 +47,7 @@ pub fn find_slips<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
                 && (!case.revert.is_empty() || same_test || case.signature == cases[lead].signature)
         };
         let group: Vec<usize> = waiting.iter().copied().filter(|index| is_alike(&cases[*index])).collect();
-        search(lookup, cases, &group)?;
+        search(lookup, cases, &group, &waiting)?;
         // An edit that fixed only some of the group may be a near miss, so the rest get a search of their own.
         let is_exhausted = group.iter().all(|index| cases[*index].repair.is_none());
         waiting.retain(|index| !(is_exhausted && group.contains(index)) && cases[*index].repair.is_none());
@@ -53,14 +55,17 @@ pub fn find_slips<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>]) -> Step<()> {
     Ok(())
 }
 
-fn search<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], group: &[usize]) -> Step<()> {
+fn search<'e>(lookup: &Lookup<'e>, cases: &mut [Case<'e>], group: &[usize], waiting: &[usize]) -> Step<()> {
     let sample = &group[..group.len().min(MAX_SAMPLE)];
     group.iter().for_each(|index| cases[*index].trials = 0);
+    // Later searches mostly try the same edits, and find their runs made.
+    let sharing = sample.iter().chain(waiting.iter().filter(|it| !group.contains(it))).take(MAX_SAMPLE);
+    let most = if cases[group[0]].revert.is_empty() { MAX_TRIALS } else { MAX_TRIALS_AFTER_A_REVERT };
     for (edit, restores_base) in
-        candidates(lookup, &cases[group[0]]).into_iter().take(lookup.affordable(90, 8, MAX_TRIALS))
+        candidates(lookup, &cases[group[0]]).into_iter().take(lookup.affordable(90, 8, most))
     {
         let code = Code::Edited(vec![edit.clone()]);
-        lookup.require(Purpose::TrialEdit, &code, sample.iter().map(|index| &cases[*index]), 1)?;
+        lookup.require(Purpose::TrialEdit, &code, sharing.clone().map(|index| &cases[*index]), 1)?;
         if lookup.on(&code).any(|run| run.blocked.is_some()) {
             continue;
         }

@@ -9,10 +9,18 @@ const { inspect } = require("node:util");
  * @typedef {{ id: string, file: string, line?: number, titles?: string[], unit?: string }} Test
  */
 
-/** @type {Request} */
-const request = JSON.parse(fs.readFileSync(process.env.REDRESS_REQUEST ?? "", "utf8"));
+const request = /** @type {Request} */ ({});
 const events = fs.openSync(process.env.REDRESS_EVENTS ?? "", "a");
 const folder = process.cwd();
+
+/**
+ * A warm process does so for each run.
+ * @returns {void}
+ */
+function readRequest() {
+  Object.assign(request, JSON.parse(fs.readFileSync(process.env.REDRESS_REQUEST ?? "", "utf8")));
+}
+readRequest();
 
 /**
  * Written at once, since the next test may hang or kill the process.
@@ -91,4 +99,4 @@ function enterFolder() {
   if (process.env.REDRESS_FOLDER) process.chdir(process.env.REDRESS_FOLDER);
 }
 
-module.exports = { choose, compared, emit, end, enterFolder, identify, request };
+module.exports = { choose, compared, emit, end, enterFolder, identify, readRequest, request };

@@ -82,6 +82,7 @@ export default class Reporter {
   /** @type {(vitest: import("vitest/node").Vitest) => void} */
   onInit(vitest) {
     this.vitest = vitest;
+    unwanted.clear();
     shared.enterFolder();
     for (const config of [vitest.config, ...vitest.projects.map((project) => project.config)]) {
       Object.assign(config, { includeTaskLocation: true, retry: 0, bail: 0 });

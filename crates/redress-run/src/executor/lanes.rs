@@ -129,6 +129,7 @@ impl<'a> Executor<'a> {
         let hosts = redress_core::target::Hosts { disposable: Default::default(), ..rules.hosts.clone() };
         let options = Options {
             rules: Rules { hosts, disposable_paths: Vec::new(), ..rules.clone() },
+            parses: self.parses,
             ..Options::default()
         };
         let sealed = Unwritten { is_invented: true, ..self.unwritten.clone() };

@@ -83,6 +83,8 @@ pub struct Options {
     pub gate: Option<Rc<dyn Gate>>,
     /// Without one, only a runner that has a tracer of its own says which lines run.
     pub prober: Option<Prober>,
+    /// Whether a file at this path may have this text.
+    pub parses: Option<fn(&str, &str) -> bool>,
     pub rules: Rules,
     pub template: Template,
     pub infrastructure: Option<Infrastructure>,
@@ -107,6 +109,7 @@ pub struct Executor<'a> {
     capabilities: Capabilities,
     suite: Suite,
     prober: Option<Prober>,
+    parses: Option<fn(&str, &str) -> bool>,
     /// The lines to trace, in place of the changed ones.
     watched: Option<Lines>,
     builds: Builds,
@@ -219,6 +222,7 @@ impl<'a> Executor<'a> {
         let narrowing = Narrowing::of(&options.tests, suite, &snapshot.files);
         Ok(Self {
             prober,
+            parses: options.parses,
             watched: None,
             repository,
             snapshot,

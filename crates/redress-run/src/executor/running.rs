@@ -1,5 +1,6 @@
 //! One experiment, from making its version of the code to its last restart.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -40,6 +41,9 @@ impl Executor<'_> {
         let probes = self.probes_for(experiment).transpose()?;
         let probed = probes.as_ref().map(|it| Code::Rewritten(it.texts()));
         let mut obstacle = self.stage(probed.as_ref().unwrap_or(&experiment.code))?;
+        if experiment.purpose == Purpose::Revert {
+            obstacle = obstacle.or_else(|| self.left_in_pieces(&experiment.code));
+        }
         if obstacle.is_none() {
             obstacle = self.swap_release(context)?;
         }
@@ -187,6 +191,22 @@ impl Executor<'_> {
         .then_some(Obstacle { why, failure: None }))
     }
 
+    /// A revert of some of a file's lines often leaves what no runner need be started to refuse.
+    fn left_in_pieces(&self, code: &Code) -> Option<Obstacle> {
+        let (Code::Reverted(hunks), Some(parses), Some(scratch)) = (code, self.parses, &self.scratch) else {
+            return None;
+        };
+        let is_broken = |path: &&str| {
+            let parses_in = |folder: &Path| parses(path, &crate::text_of(folder.join(path)));
+            !parses_in(scratch.root())
+                && parses_in(&self.snapshot.head_folder)
+                && parses_in(&self.snapshot.base_folder)
+        };
+        let path =
+            BTreeSet::from_iter(hunks.iter().map(|it| it.path.as_str())).into_iter().find(is_broken)?;
+        Some(Obstacle { why: format!("{path} does not parse without those lines"), failure: None })
+    }
+
     fn attempt(
         &mut self,
         experiment: &Experiment,
@@ -236,6 +256,7 @@ impl Executor<'_> {
                 if experiment.purpose == Purpose::Coverage { self.traced_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;
             request.shares_luck = shares_luck;
+            request.is_guess = experiment.purpose.is_guess();
             request.is_terse =
                 is_search && !matches!(experiment.purpose, Purpose::Surroundings | Purpose::History);
             request.stops_at_failure = experiment.purpose == Purpose::Mutant;

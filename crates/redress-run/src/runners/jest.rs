@@ -1,9 +1,12 @@
 //! Jest, driven through a reporter and a sequencer of ours.
 
+use std::cell::RefCell;
+
 use redress_core::reports::Record;
 
 use super::launch::Launch;
-use super::{Attempt, Handle, Probe, Project, Request, Runner, RunnerKind, events, node};
+use super::warm_node::WarmNode;
+use super::{Attempt, Handle, Probe, Project, Request, Runner, RunnerKind, node};
 use crate::Result;
 
 pub const KIND: RunnerKind = RunnerKind {
@@ -33,42 +36,40 @@ const REPLACED_IN_SELECTIONS: [&str; 10] = [
 struct Jest {
     project: Project,
     launch: Launch,
+    warm: RefCell<WarmNode>,
 }
 
 fn open(project: Project) -> Result<Box<dyn Runner>> {
     let launch = node::launch(&project, "jest", None)?.without(&UNWANTED);
     project.install("reporter.cjs", include_str!("../../embedded/node/jest-reporter.cjs"))?;
     project.install("sequencer.cjs", include_str!("../../embedded/node/jest-sequencer.cjs"))?;
-    Ok(Box::new(Jest { project, launch }))
+    Ok(Box::new(Jest { project, launch, warm: RefCell::default() }))
 }
 
 impl Runner for Jest {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
         let file = |option, name| self.project.option_for(option, name);
-        let launch = self.launch.clone().without(&COVERAGE);
-        let mut job = match &request.tests {
-            None => node::job(&launch, &self.project, request)
-                .args((!request.done.is_empty()).then(|| file("testSequencer", "sequencer.cjs"))),
-            Some(tests) if request.keeps_workers() => {
-                node::job(&launch.without(&["-t=", "--testNamePattern=", "--shard="]), &self.project, request)
-                    .args([file("testSequencer", "sequencer.cjs")])
-                    .args(node::name_filter(tests, node::SPACED))
-            }
-            Some(tests) => node::job(&launch.without(&REPLACED_IN_SELECTIONS), &self.project, request)
-                .args(["--runInBand".to_owned(), file("testSequencer", "sequencer.cjs")])
-                .args(node::name_filter(tests, node::SPACED)),
+        let replaced = match request.tests {
+            None => &[][..],
+            Some(_) if request.keeps_workers() => &["-t=", "--testNamePattern=", "--shard="],
+            Some(_) => &REPLACED_IN_SELECTIONS,
         };
-        if request.root != self.project.checkout {
-            job = job.args([file("cacheDirectory", "cache"), "--watchman=false".to_owned()]);
-        }
-        let job = job.args([
-            if request.updates_snapshots { "--updateSnapshot" } else { "--ci" },
-            "--testLocationInResults",
-            "--coverage=false",
-            "--bail=0",
-            "--passWithNoTests",
-        ]);
-        Ok(events::run(job.args([file("reporters", "reporter.cjs")]), &self.project, request)?.0)
+        let launch = self.launch.clone().without(&COVERAGE).without(replaced);
+        self.warm.borrow_mut().run((KIND.name, &launch), &self.project, request, |launch, request| {
+            let tests = request.tests.as_ref();
+            let in_scratch = [file("cacheDirectory", "cache"), "--watchman=false".to_owned()];
+            node::job(launch, &self.project, request)
+                .args((tests.is_some() && !request.keeps_workers()).then_some("--runInBand"))
+                .args(
+                    (tests.is_some() || !request.done.is_empty())
+                        .then(|| file("testSequencer", "sequencer.cjs")),
+                )
+                .args(tests.and_then(|tests| node::name_filter(tests, node::SPACED)))
+                .args(in_scratch.into_iter().filter(|_| request.root != self.project.checkout))
+                .args([if request.updates_snapshots { "--updateSnapshot" } else { "--ci" }])
+                .args(["--testLocationInResults", "--coverage=false", "--bail=0", "--passWithNoTests"])
+                .args([file("reporters", "reporter.cjs")])
+        })
     }
 
     fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {

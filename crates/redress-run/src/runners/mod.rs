@@ -26,6 +26,7 @@ mod variants;
 pub(crate) mod versions;
 mod vitest;
 mod warm;
+mod warm_node;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -232,6 +233,8 @@ pub(crate) struct Request<'a> {
     pub is_ordered: bool,
     /// It need not be independent of other runs, so it may share what a process draws once, such as its hash seed.
     pub shares_luck: bool,
+    /// A pass will be confirmed by another run, and a failure only ends one try of a search.
+    pub is_guess: bool,
     /// Nobody will read a failure's full text.
     pub is_terse: bool,
     /// One failure answers the question. A runner may ignore this.
@@ -313,6 +316,7 @@ impl<'a> Request<'a> {
             changed,
             is_ordered: false,
             shares_luck: false,
+            is_guess: false,
             is_terse: false,
             stops_at_failure: false,
             updates_snapshots: false,

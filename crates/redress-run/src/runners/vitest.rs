@@ -1,9 +1,12 @@
 //! Vitest, driven through a reporter of ours.
 
+use std::cell::RefCell;
+
 use redress_core::reports::Record;
 
 use super::launch::Launch;
-use super::{Attempt, Handle, Probe, Project, Request, Runner, RunnerKind, events, node, versions};
+use super::warm_node::WarmNode;
+use super::{Attempt, Handle, Probe, Project, Request, Runner, RunnerKind, node, versions};
 use crate::Result;
 
 pub const KIND: RunnerKind = RunnerKind {
@@ -41,6 +44,7 @@ const REPORTER: &str = "loader/node_modules/redress/reporter.mjs";
 struct Vitest {
     project: Project,
     launch: Launch,
+    warm: RefCell<WarmNode>,
     naming: node::Naming,
 }
 
@@ -53,27 +57,21 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
         Some((5.., _)) => node::Naming { joint: " > ", is_padded: false },
         _ => node::Naming { joint: "( >)? ", is_padded: true },
     };
-    Ok(Box::new(Vitest { project, launch, naming }))
+    Ok(Box::new(Vitest { project, launch, naming, warm: RefCell::default() }))
 }
 
 impl Runner for Vitest {
     fn run(&self, request: &mut Request<'_>) -> Result<Attempt> {
-        let launch = self.launch.clone().without(&COVERAGE);
-        let job = match &request.tests {
-            None => node::job(&launch, &self.project, request),
-            Some(tests) => node::job(&launch.without(&REPLACED_IN_SELECTIONS), &self.project, request)
-                .args((!request.keeps_workers()).then_some("--no-file-parallelism"))
-                .args(node::name_filter(tests, self.naming)),
-        };
-        let reporter = self.project.option_for("reporter", REPORTER);
-        let job = job.args([
-            &reporter,
-            "--watch=false",
-            "--no-cache",
-            "--coverage.enabled=false",
-            "--passWithNoTests",
-        ]);
-        Ok(events::run(job, &self.project, request)?.0)
+        let replaced = if request.tests.is_some() { &REPLACED_IN_SELECTIONS[..] } else { &[] };
+        let launch = self.launch.clone().without(&COVERAGE).without(replaced);
+        self.warm.borrow_mut().run((KIND.name, &launch), &self.project, request, |launch, request| {
+            let tests = request.tests.as_ref();
+            node::job(launch, &self.project, request)
+                .args((tests.is_some() && !request.keeps_workers()).then_some("--no-file-parallelism"))
+                .args(tests.and_then(|tests| node::name_filter(tests, self.naming)))
+                .args([self.project.option_for("reporter", REPORTER)])
+                .args(["--watch=false", "--no-cache", "--coverage.enabled=false", "--passWithNoTests"])
+        })
     }
 
     fn probe(&self, request: &mut Request<'_>) -> Result<Option<Probe>> {

@@ -36,9 +36,9 @@ pub struct Warm {
     is_unfit: bool,
 }
 
-struct Server {
-    process: Running,
-    socket: PathBuf,
+pub(super) struct Server {
+    pub process: Running,
+    pub socket: PathBuf,
 }
 
 impl Warm {
@@ -111,7 +111,7 @@ impl Warm {
 
 impl Server {
     /// One that is unfit ends without listening.
-    fn wait_until_ready(&mut self) -> bool {
+    pub fn wait_until_ready(&mut self) -> bool {
         let asked = Instant::now();
         while !self.socket.exists() && !self.process.has_ended() && asked.elapsed() < LONGEST_START {
             std::thread::sleep(Duration::from_millis(1));
