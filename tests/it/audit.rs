@@ -361,7 +361,7 @@ fn lines_that_no_test_runs_share_one_run_and_a_test_that_the_trace_missed_still_
         );
         (closed.join(", "), document["proof"]["runs"].as_u64().unwrap())
     };
-    assert_eq!(audit(), (String::new(), 4));
+    assert_eq!(audit(), (String::new(), 3));
     project.append("test_views.py", "\ndef test_in_a_child():\n    import subprocess, sys\n    assert subprocess.call([sys.executable, '-c', 'import views; views.view_5(1)'])\n");
     assert_eq!(audit().0, r#""permission-view-5" "protected""#);
 }
@@ -395,4 +395,37 @@ fn a_patch_leaves_out_the_context_that_holds_a_secret() {
     project.write("../mutant.patch", document["risks"][0]["mutants"][0]["patch"].as_str().unwrap());
     project.git(&["apply", "../mutant.patch"]);
     assert!(project.read("door.py").contains("if False:"));
+}
+
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn a_slow_suite_meets_all_mutants_at_once_and_each_is_then_tried_only_on_what_failed() {
+    let guard =
+        |n| format!("def view_{n}(user):\n    if user != 'a':\n        raise PermissionError('Not {n}')\n\n");
+    let passing = |n| format!("def test_{n}():\n    views.view_{n}('a')\n\n");
+    let others = "def test_slow():\n    time.sleep(2)\n\n\
+        def test_refusal():\n    with pytest.raises(PermissionError):\n        views.view_2('b')\n\n\
+        def test_unseen():\n    assert subprocess.call([sys.executable, '-c', 'import views; views.view_5(1)'])\n";
+    let project = Project::python(&[
+        ("views.py", &String::from_iter((0..16).map(guard))),
+        (
+            "test_views.py",
+            &format!(
+                "import pytest, subprocess, sys, time, views\n\n{}{others}",
+                String::from_iter((0..16).map(passing))
+            ),
+        ),
+    ]);
+    let document = project.json(0, &["audit", "--prove", "--format=json"]);
+    let risks = document["risks"].as_array().unwrap().iter().filter(|it| it["status"] != "unprotected");
+    let closed = Vec::from_iter(risks.map(|it| format!("{} {}", it["id"], it["status"])));
+    assert_eq!(closed, [r#""permission-view-2" "protected""#, r#""permission-view-5" "protected""#]);
+    let latest = std::fs::read_dir(project.root.join(".redress/audits"))
+        .unwrap()
+        .flatten()
+        .find(|it| it.path().is_dir());
+    let runs =
+        redress_run::record::read_evidence(&latest.unwrap().path()).unwrap().suites.swap_remove(0).0.runs;
+    let (whole, parts): (Vec<_>, Vec<_>) = runs.iter().partition(|it| it.results.len() == 19);
+    assert!(whole.len() == 5 && parts.len() < 16, "{} and {}", whole.len(), parts.len());
 }

@@ -79,6 +79,8 @@ pub enum Purpose {
     /// A heal that adds a step or a test which nobody wrote.
     InventedHeal,
     Mutant,
+    /// Several at once, so every test that fails is of interest.
+    Mutants,
     /// The suite on another version of the code, to see which of its tests run there.
     Census,
     /// The steps of the project's test command that no runner's report covers, such as a linter.
@@ -129,7 +131,7 @@ impl Purpose {
             Self::SideEffects => "running more tests on a fix, to see what else it changes",
             Self::Rehearsal => "running a sealed copy, to check that the tests can run that way",
             Self::Heal | Self::InventedHeal => "trying an edit of the tests, to see whether it heals them",
-            Self::Mutant => "breaking the code, to see whether a test fails",
+            Self::Mutant | Self::Mutants => "breaking the code, to see whether a test fails",
             Self::SnapshotUpdate => "taking new snapshots in a copy, to propose them",
             Self::OnePlace => "keeping one of the culprit's places, to see what it does",
             Self::Blinding => "hiding the tests from the application, to see whether they still pass",
@@ -161,7 +163,11 @@ impl Experiment {
     pub fn is_sealed(&self) -> bool {
         matches!(
             self.purpose,
-            Purpose::TrialEdit | Purpose::Rehearsal | Purpose::Mutant | Purpose::InventedHeal
+            Purpose::TrialEdit
+                | Purpose::Rehearsal
+                | Purpose::Mutant
+                | Purpose::Mutants
+                | Purpose::InventedHeal
         ) || matches!(self.code, Code::Edited(_) | Code::Migrated(_) | Code::Past { .. })
     }
 }

@@ -12,7 +12,7 @@ use crate::outcome::{Outcome, TestId};
 use crate::page_reading::PageReading;
 
 /// Raise it when an older release could misread a saved run, and keep reading every earlier one.
-pub const FORMAT_VERSION: u32 = 4;
+pub const FORMAT_VERSION: u32 = 5;
 
 /// A `Suite` begins the evidence of one investigation. What follows belongs to it, until the next or a `Resume`.
 #[derive(Serialize, Deserialize)]

@@ -294,12 +294,16 @@ fn run_proof(
         .transpose()?;
     let workspace = Workspace::take(Repository::discover(folder)?, folder, &options.engine, false, redactor)?;
     let budget = Budget::of(options.engine.executor.budget);
-    let mut prover =
-        Prover::start(Engine::start(&workspace, &options.engine, redactor, budget, Shelf::Audits)?)?;
-    let (unproved, suite) = (prover.unproved().collect(), prover.facts().collect());
-    let (mut document, mut reaching) =
-        (Document { unproved, suite, ..Document::default() }, Reaching::inferred(model));
-    prover.trace(&mut reaching, model)?;
+    let (engine, mut reaching) = (
+        Engine::start(&workspace, &options.engine, redactor, budget, Shelf::Audits)?,
+        Reaching::inferred(model),
+    );
+    let mut prover = Prover::start(engine, &mut reaching, model)?;
+    let mut document = Document {
+        unproved: prover.unproved().collect(),
+        suite: prover.facts().collect(),
+        ..Document::default()
+    };
     Trial { prover: &mut prover, risks, model, reaching: &reaching, draft }.run(arguments.shard)?;
     reaching.settle(risks, model);
     if let Some(advisor) = advisor {

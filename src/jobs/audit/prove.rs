@@ -5,7 +5,7 @@ use std::collections::{HashSet, VecDeque};
 use anyhow::Result;
 use redress_core::diff;
 use redress_core::experiment::{Code, Purpose, Selection};
-use redress_core::outcome::Unit;
+use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_core::patch::Texts;
 use redress_core::redact::Material;
 use redress_core::shard::Shard;
@@ -21,6 +21,10 @@ use crate::engine::Engine;
 
 /// The time that is kept for confirming survivors, in runs of the suites.
 const RUNS_KEPT: u64 = 3;
+/// With fewer mutants, a run of the whole suite on all of them costs more than it saves.
+const MIN_SURVEYED: usize = 8;
+
+type Tests = HashSet<TestId>;
 
 pub struct Prover<'p> {
     pub suites: Vec<Suite<'p>>,
@@ -28,9 +32,15 @@ pub struct Prover<'p> {
 }
 
 impl<'p> Prover<'p> {
-    pub fn start(mut engine: Engine<'p>) -> Result<Self> {
-        let suites = engine.workspace.suites.iter().map(|suite| Suite::take_baseline(&mut engine, suite));
-        Ok(Self { suites: suites.collect::<Result<_>>()?, engine })
+    pub fn start(mut engine: Engine<'p>, reaching: &mut Reaching, model: &Model) -> Result<Self> {
+        let lines = Reaching::lines_to_trace(model);
+        let suites =
+            engine.workspace.suites.iter().map(|suite| Suite::take_baseline(&mut engine, suite, &lines));
+        let suites: Vec<Suite<'p>> = suites.collect::<Result<_>>()?;
+        for (suite, run) in suites.iter().filter_map(|it| Some((it, it.traced.as_ref()?))) {
+            reaching.learn(run, suite.executor.suite().traces_lines, model);
+        }
+        Ok(Self { suites, engine })
     }
 
     pub fn unproved(&self) -> impl Iterator<Item = Unproved> {
@@ -66,25 +76,10 @@ impl<'p> Prover<'p> {
             }
         })
     }
-
-    pub fn trace(&mut self, reaching: &mut Reaching, model: &Model) -> Result<()> {
-        for suite in self.suites.iter_mut().filter(|it| it.obstacle.is_none()) {
-            let &redress_core::evidence::Suite { traces_lines, traces_runs, .. } = suite.executor.suite();
-            suite.executor.watch(Reaching::lines_to_trace(model));
-            if (traces_lines || traces_runs)
-                && let Some(run) =
-                    suite.run(&mut self.engine, Purpose::Coverage, &Code::Copy, Selection::All)?
-                && suite.is_whole_and_green(&run)
-            {
-                reaching.learn(&run, traces_lines, model);
-            }
-        }
-        Ok(())
-    }
 }
 
 /// One mutant, by the positions of its risk, its site and itself.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Turn {
     risk: usize,
     site: usize,
@@ -111,16 +106,24 @@ impl<'t> Trial<'t, '_> {
             let due = self.risks.iter().enumerate().filter(|(_, it)| is_due(it));
             let turns =
                 due.flat_map(|(risk, it)| it.sites.iter().map(move |&site| Turn { risk, site, mutant: 0 }));
-            self.take_turns(turns.map(|it| (it, false)).collect())?;
+            self.take_turns(turns.collect())?;
         }
         Ok(())
     }
 
     /// A site's further mutants wait for the other risks, and so do the further sites of a risk with a gap.
     /// Likely survivors wait to share a run of the whole suite.
-    fn take_turns(&mut self, mut waiting: VecDeque<(Turn, bool)>) -> Result<()> {
+    fn take_turns(&mut self, turns: Vec<Turn>) -> Result<()> {
         let kept: u64 = self.prover.suites.iter().map(|it| RUNS_KEPT * it.baseline.millis).sum();
-        let (mut likely, mut open) = (Vec::new(), HashSet::new());
+        let (surveyed, failing) = self.survey(&turns)?;
+        let is_unnoticed = |turn: &Turn| {
+            let is_near = self.reaching.0[turn.site].is_near(&self.model.sites[turn.site]);
+            let mut tests = self.prover.suites.iter().flat_map(|it| &it.baseline.results);
+            surveyed.contains(&turn.site) && !tests.any(|it| failing.contains(&it.id) && is_near(it))
+        };
+        let (mut likely, others): (Vec<Turn>, Vec<Turn>) = turns.into_iter().partition(is_unnoticed);
+        let mut open = HashSet::<_>::from_iter(likely.iter().map(|it| it.risk));
+        let mut waiting = VecDeque::from_iter(others.into_iter().map(|it| (it, false)));
         while !(waiting.is_empty() && likely.is_empty()) {
             let is_late = self.prover.engine.budget.left().as_millis() < kept.into();
             let next = (likely.is_empty() || !is_late).then(|| waiting.pop_front()).flatten();
@@ -132,7 +135,8 @@ impl<'t> Trial<'t, '_> {
                     continue;
                 }
                 Some((turn, _)) => {
-                    let fate = self.try_nearest(turn)?;
+                    let is_surveyed = turn.mutant == 0 && surveyed.contains(&turn.site);
+                    let fate = self.try_nearest(turn, is_surveyed.then_some(&failing))?;
                     open.extend(fate.as_ref().is_none_or(|it| *it == SURVIVED).then_some(turn.risk));
                     likely.extend(fate.is_none().then_some(turn));
                     Vec::from_iter(fate.map(|it| (turn, it)))
@@ -169,18 +173,63 @@ impl<'t> Trial<'t, '_> {
         Ok(is_sound.then_some(Code::Rewritten(texts)))
     }
 
-    /// `None` if the tests that reach it let it pass, or if there are none.
-    fn try_nearest(&mut self, turn: Turn) -> Result<Option<Fate>> {
-        let (site, visits) = (&self.model.sites[turn.site], &self.reaching.0[turn.site]);
+    /// Runs a slow suite on as many of these as fit together. Gives their sites, and the tests that then fail.
+    fn survey(&mut self, turns: &[Turn]) -> Result<(HashSet<usize>, Tests)> {
+        let can_run = |it: &&Turn| {
+            !self.model.sites[it.site].starts_commands && !self.model.sites[it.site].mutants.is_empty()
+        };
+        let mut turns = Vec::from_iter(turns.iter().filter(can_run).copied());
+        turns.sort_by_key(|it| (self.mutant(it).0, self.mutant(it).1.bytes.start));
+        turns.dedup_by(|next, last| {
+            let ((path, next), (last_path, last)) = (self.mutant(next), self.mutant(last));
+            path == last_path && next.bytes.start <= last.bytes.end
+        });
+        let is_worth_it = turns.len() >= MIN_SURVEYED && self.prover.suites.iter().any(Suite::has_parts);
+        let failing = if is_worth_it { self.failing_with(&turns, None)? } else { None };
+        Ok(failing.map(|it| (turns.iter().map(|it| it.site).collect(), it)).unwrap_or_default())
+    }
+
+    /// The tests that fail with all of these at once, of the whole suites or of some. `None` if a run shows nothing.
+    fn failing_with(&mut self, turns: &[Turn], among: Option<&Tests>) -> Result<Option<Tests>> {
+        let (Some(code), mut failing) = (self.broken(turns)?, Tests::new()) else { return Ok(None) };
+        let may_notice =
+            |suite: &&mut Suite<'_>| turns.iter().any(|it| suite.can_try(&self.model.sites[it.site]));
+        for suite in self.prover.suites.iter_mut().filter(may_notice) {
+            let tests = among
+                .map_or(suite.whole.clone(), |all| Selection::Only(suite.select(|it| all.contains(&it.id))));
+            let Some(run) = suite.run(&mut self.prover.engine, Purpose::Mutants, &code, tests)? else {
+                return Ok(None);
+            };
+            if suite.fate_in(&run).is_err() {
+                return Ok(None);
+            }
+            failing.extend(run.failures().map(|it| it.id.clone()));
+        }
+        Ok(Some(failing))
+    }
+
+    /// `None` if the tests that reach it let it pass, or if there are none. Only the `failing` are asked, if those are known.
+    fn try_nearest(&mut self, turn: Turn, failing: Option<&Tests>) -> Result<Option<Fate>> {
+        let site = &self.model.sites[turn.site];
         if site.starts_commands {
             return Ok(Some(not_run(&format!("`{}` starts commands", site.function))));
         } else if !self.reaching.is_reached(turn.site, self.model) {
             return Ok(None);
         }
-        let (code, mut has_passed) = (self.broken(&[turn])?, false);
-        for suite in self.prover.suites.iter_mut().filter(|it| it.can_try(site)) {
-            let Some((code, part)) = code.as_ref().zip(suite.part(site, visits)) else { continue };
-            match suite.fate(&mut self.prover.engine, code, site, part, self.draft)? {
+        let is_near = self.reaching.0[turn.site].is_near(site);
+        self.try_part(turn, |it| is_near(it) && failing.is_none_or(|all| all.contains(&it.id)))
+    }
+
+    fn try_part(&mut self, turn: Turn, is_wanted: impl Fn(&TestResult) -> bool) -> Result<Option<Fate>> {
+        let (site, code, mut has_passed) = (&self.model.sites[turn.site], self.broken(&[turn])?, false);
+        for suite in self.prover.suites.iter_mut().filter(|it| it.can_try(site) && it.has_parts()) {
+            let part = suite.select(&is_wanted);
+            let Some(code) =
+                code.as_ref().filter(|_| (1..=suite.baseline.results.len() * 3 / 4).contains(&part.len()))
+            else {
+                continue;
+            };
+            match suite.fate(&mut self.prover.engine, code, site, Selection::Only(part), self.draft)? {
                 killed @ Ok((_, Some(_))) => return Ok(Some(killed)),
                 // A part may fail for want of the other tests.
                 other => has_passed = other.is_ok(),
@@ -212,24 +261,36 @@ impl<'t> Trial<'t, '_> {
         )
     }
 
-    /// Runs the whole suites on all the mutants at once, and where a test fails, on each half of them.
+    /// Runs the whole suites on all the mutants at once, and again without those that a test noticed.
     fn confirm(&mut self, turns: &[Turn]) -> Result<Vec<(Turn, Fate)>> {
-        if let [turn] = *turns {
-            return Ok(vec![(turn, self.try_whole(turn)?)]);
+        if turns.len() < 2 {
+            return turns.iter().map(|it| Ok((*it, self.try_whole(*it)?))).collect();
         }
-        let mut code = self.broken(turns)?;
-        let may_notice =
-            |suite: &&mut Suite<'_>| turns.iter().any(|it| suite.can_try(&self.model.sites[it.site]));
-        for suite in self.prover.suites.iter_mut().filter(may_notice) {
-            let Some(all) = &code else { break };
-            let run = suite.run(&mut self.prover.engine, Purpose::Mutant, all, suite.whole.clone())?;
-            code = code.filter(|_| run.is_some_and(|it| suite.fate_in(&it) == SURVIVED));
+        let noticed = match self.failing_with(turns, None)? {
+            Some(failing) if failing.is_empty() => {
+                return Ok(turns.iter().map(|it| (*it, self.survival(*it))).collect());
+            }
+            Some(failing) if self.prover.suites.iter().any(Suite::has_parts) => self.hunt(turns, &failing)?,
+            _ => Vec::new(),
+        };
+        let rest =
+            Vec::from_iter(turns.iter().copied().filter(|turn| noticed.iter().all(|it| it.0 != *turn)));
+        // Without a single one to blame, they act on each other.
+        let (first, second) = rest.split_at(if noticed.is_empty() { rest.len() / 2 } else { 0 });
+        Ok([noticed, self.confirm(first)?, self.confirm(second)?].concat())
+    }
+
+    /// Halves the mutants down to those that make these tests fail.
+    fn hunt(&mut self, turns: &[Turn], failing: &Tests) -> Result<Vec<(Turn, Fate)>> {
+        let ((first, second), mut noticed) = (turns.split_at(turns.len() / 2), Vec::new());
+        for half in [first, second] {
+            if let [turn] = *half {
+                noticed.extend(self.try_part(turn, |it| failing.contains(&it.id))?.map(|fate| (turn, fate)));
+            } else if let Some(still) = self.failing_with(half, Some(failing))?.filter(|it| !it.is_empty()) {
+                noticed.extend(self.hunt(half, &still)?);
+            }
         }
-        if code.is_some() {
-            return Ok(turns.iter().map(|it| (*it, self.survival(*it))).collect());
-        }
-        let (first, second) = turns.split_at(turns.len() / 2);
-        Ok([self.confirm(first)?, self.confirm(second)?].concat())
+        Ok(noticed)
     }
 
     fn record(&mut self, turn: Turn, fate: Fate) {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use redress_core::experiment::{Lines, Run};
+use redress_core::outcome::TestResult;
 use redress_core::text::count;
 use redress_core::{paths, words};
 use redress_scan::audit::{Form, Level, Model, RiskSite};
@@ -20,6 +21,17 @@ pub struct Visits {
     has_run: Option<bool>,
     /// `tests` are those that did.
     pub is_exact: bool,
+}
+
+impl Visits {
+    /// Says whether a test reaches the site, or stands in a file with one that may.
+    pub fn is_near(&self, site: &RiskSite) -> impl Fn(&TestResult) -> bool {
+        // The tests that a decorator turns away run none of its function, and mostly stand beside those that do.
+        let is_exact = self.is_exact && site.form != Form::Declared;
+        let near: HashSet<&str> =
+            self.tests.iter().map(|it| if is_exact { &*it.test } else { &*it.path }).collect();
+        move |it| near.contains(&*it.id.0) || near.contains(&*it.path)
+    }
 }
 
 /// For each of the model's sites.

@@ -1,10 +1,8 @@
 //! One suite, and what its runs say of a mutant.
 
-use std::collections::HashSet;
-
 use anyhow::{Result, bail, ensure};
 use redress_core::code::outline;
-use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
+use redress_core::experiment::{Code, Experiment, Lines, Purpose, Run, Selection};
 use redress_core::outcome::{self, TestId, TestResult, Unit};
 use redress_core::text::count;
 use redress_core::unproved::{Kind, Unproved};
@@ -27,6 +25,8 @@ pub struct Suite<'a> {
     pub executor: Executor<'a>,
     inquiry: Inquiry,
     pub baseline: Run,
+    /// A whole, green run that says which of the risks' lines ran.
+    pub traced: Option<Run>,
     /// Why no broken code can be run in it.
     pub obstacle: Option<Unproved>,
     /// The tests that can run sealed, and the few that cannot.
@@ -53,7 +53,7 @@ impl<'a> Suite<'a> {
         Ok(engine.run(&mut self.executor, &mut self.inquiry, &experiment, TraceOptions::default())?.cloned())
     }
 
-    pub fn take_baseline(engine: &mut Engine<'a>, suite: &Detected) -> Result<Self> {
+    pub fn take_baseline(engine: &mut Engine<'a>, suite: &Detected, lines: &Lines) -> Result<Self> {
         let mut executor = engine.open(suite)?;
         let suite = executor.suite().clone();
         if let Some(why) = &suite.runs_other_code {
@@ -74,16 +74,30 @@ impl<'a> Suite<'a> {
             executor,
             inquiry,
             baseline,
+            traced: None,
             obstacle: None,
             whole: Selection::All,
             left_out: Vec::new(),
             is_chained: false,
         };
-        suite.obstacle = suite.find_obstacle(engine)?;
+        suite.obstacle = suite.find_obstacle(engine, lines)?;
+        if suite.obstacle.is_none() && suite.traced.is_none() {
+            suite.trace(engine, Purpose::Coverage, lines)?;
+        }
         Ok(suite)
     }
 
-    fn find_obstacle(&mut self, engine: &mut Engine<'_>) -> Result<Option<Unproved>> {
+    fn trace(&mut self, engine: &mut Engine<'_>, purpose: Purpose, lines: &Lines) -> Result<()> {
+        if self.executor.suite().traces_lines || self.executor.suite().traces_runs {
+            self.executor.watch(Some(lines.clone()));
+            let run = self.run(engine, purpose, &Code::Copy, Selection::All)?;
+            self.executor.watch(None);
+            self.traced = run.filter(|it| self.is_whole_and_green(it));
+        }
+        Ok(())
+    }
+
+    fn find_obstacle(&mut self, engine: &mut Engine<'_>, lines: &Lines) -> Result<Option<Unproved>> {
         let baseline = &self.baseline;
         if let Some(why) = &baseline.blocked {
             return Ok(Some(Kind::ExperimentNotRun.because(why)));
@@ -97,6 +111,10 @@ impl<'a> Suite<'a> {
             bail!("--prove needs a whole run of the scratch tree's code, but {why}");
         }
         // Mutants run sealed, and a test that fails for that alone must not be credited with a kill.
+        self.trace(engine, Purpose::Rehearsal, lines)?;
+        if self.traced.is_some() {
+            return Ok(None);
+        }
         let mut rehearsal = self.run(engine, Purpose::Rehearsal, &Code::Copy, Selection::All)?;
         if let Some(run) = rehearsal.as_ref().filter(|it| it.blocked.is_some()) {
             let passing =
@@ -220,24 +238,16 @@ impl<'a> Suite<'a> {
         ))
     }
 
-    /// The tests that reach a site, or their files, if they are a small part of a slow suite.
-    pub fn part(&self, site: &RiskSite, visits: &Visits) -> Option<Selection> {
-        // The tests that a decorator turns away run none of its function, and mostly stand beside those that do.
-        let is_exact = visits.is_exact && site.form != Form::Declared;
-        let near: HashSet<&str> =
-            visits.tests.iter().map(|it| if is_exact { &*it.test } else { &*it.path }).collect();
-        let all = self
-            .baseline
-            .results
-            .iter()
-            .filter(|it| it.unit == Unit::Test && !self.left_out.contains(&it.id));
-        let part = Vec::from_iter(
-            all.filter(|it| near.contains(&*it.id.0) || near.contains(&*it.path)).map(|it| it.id.clone()),
-        );
-        let is_worth_it = !self.is_chained
-            && self.baseline.millis >= QUICK_MILLIS
-            && 2 * part.len() <= self.baseline.results.len();
-        (is_worth_it && !part.is_empty()).then_some(Selection::Only(part))
+    /// Whether a part of it is run before the whole.
+    pub fn has_parts(&self) -> bool {
+        self.obstacle.is_none() && !self.is_chained && self.baseline.millis >= QUICK_MILLIS
+    }
+
+    /// Those of its tests that can run sealed and are wanted.
+    pub fn select(&self, is_wanted: impl Fn(&TestResult) -> bool) -> Vec<TestId> {
+        let is_fit =
+            |it: &&TestResult| it.unit == Unit::Test && !self.left_out.contains(&it.id) && is_wanted(it);
+        self.baseline.results.iter().filter(is_fit).map(|it| it.id.clone()).collect()
     }
 }
 

@@ -110,7 +110,7 @@ pub struct Executor<'a> {
     suite: Suite,
     prober: Option<Prober>,
     parses: Option<fn(&str, &str) -> bool>,
-    /// The lines to trace, in place of the changed ones.
+    /// The lines that each run traces for now, in place of the changed ones.
     watched: Option<Lines>,
     builds: Builds,
     own_steps: Vec<OwnStep>,
@@ -327,8 +327,8 @@ impl<'a> Executor<'a> {
         self.builds.is_active() && !other.builds.is_active()
     }
 
-    pub fn watch(&mut self, lines: Lines) {
-        self.watched = Some(lines);
+    pub fn watch(&mut self, lines: Option<Lines>) {
+        self.watched = lines;
     }
 
     pub fn kind(&self) -> &'static RunnerKind {

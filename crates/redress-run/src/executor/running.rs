@@ -252,8 +252,7 @@ impl Executor<'_> {
             let done = request.done.len();
             request.failing = self.failing.keys().filter_map(|test| self.handles.get(test)).collect();
             request.changed = self.snapshot.change.files.iter().map(|file| file.path.as_str()).collect();
-            request.trace =
-                if experiment.purpose == Purpose::Coverage { self.traced_lines() } else { Lines::new() };
+            request.trace = if self.is_traced(experiment) { self.traced_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;
             request.shares_luck = shares_luck;
             request.is_guess = experiment.purpose.is_guess();
@@ -327,15 +326,21 @@ impl Executor<'_> {
             Purpose::FirstRun => return self.first_patience,
             // A test that is merely slow at the base must not pass for one that hangs there too.
             Purpose::Base if has_hang => return self.first_patience,
-            Purpose::Revert | Purpose::TrialEdit | Purpose::Mutant => Duration::from_secs(3),
+            Purpose::Revert | Purpose::TrialEdit | Purpose::Mutant | Purpose::Mutants => {
+                Duration::from_secs(3)
+            }
             Purpose::Control if !has_hang => Duration::from_secs(120),
             _ => Duration::from_secs(20),
         };
         (least + 5 * longest_wait).min(self.first_patience)
     }
 
+    fn is_traced(&self, experiment: &Experiment) -> bool {
+        experiment.purpose == Purpose::Coverage || self.watched.is_some()
+    }
+
     fn probes_for(&self, experiment: &Experiment) -> Option<Result<Probes>> {
-        let prober = self.prober.filter(|_| experiment.purpose == Purpose::Coverage)?;
+        let prober = self.prober.filter(|_| self.is_traced(experiment))?;
         let marks = self.project.work.join("marks");
         let sources =
             if self.watched.is_some() { &self.project.checkout } else { &self.snapshot.head_folder };
