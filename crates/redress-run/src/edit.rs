@@ -11,7 +11,10 @@ pub fn replace(path: &Path, old: Option<&[u8]>, new: &[u8]) -> Result<()> {
     let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let folder = real.parent().unwrap_or(Path::new("."));
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".redress-").permissions(crate::platform::usual_permissions());
+    builder.prefix(".redress-");
+    if let Some(usual) = crate::platform::usual_permissions() {
+        builder.permissions(usual);
+    }
     let mut draft = builder.tempfile_in(folder).at("write in", folder)?;
     draft.write_all(new).and_then(|()| draft.as_file().sync_all()).at("write", path)?;
     if let Ok(file) = real.metadata() {

@@ -63,7 +63,7 @@ use crate::runners::{
 use crate::scratch::Scratch;
 use crate::surroundings::Surroundings;
 use crate::trace_file::TraceFile;
-use crate::{Error, Result};
+use crate::{Error, Result, platform};
 
 const MAX_NAMED_FILES: usize = 10;
 
@@ -175,6 +175,7 @@ impl Options {
     }
 
     fn project(&self, root: &Path, files: &[PathBuf], run_dir: &RunDir, suite: &Detected) -> Result<Project> {
+        platform::WHY_NO_TESTS.map_or(Ok(()), |why| Err(Error::Refused(why.to_owned())))?;
         let target = self.target.iter().map(|url| (self.target_variable().to_owned(), url.clone()));
         Ok(Project {
             files: Arc::new(Files::new(root, files)),

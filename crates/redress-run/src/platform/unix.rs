@@ -1,4 +1,4 @@
-//! Everything that differs between operating systems. Linux and macOS for now.
+//! Linux and macOS.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
@@ -14,6 +14,9 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 pub use std::os::unix::fs::symlink;
+pub use std::os::unix::net::{UnixListener, UnixStream};
+
+pub const WHY_NO_TESTS: Option<&str> = None;
 
 pub fn flag_on_stop(flag: &Arc<AtomicBool>) -> io::Result<()> {
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
@@ -152,6 +155,6 @@ pub fn name_as_bytes(name: &OsStr) -> &[u8] {
 }
 
 /// Those of any new file, before the user's mask.
-pub fn usual_permissions() -> std::fs::Permissions {
-    std::os::unix::fs::PermissionsExt::from_mode(0o666)
+pub fn usual_permissions() -> Option<std::fs::Permissions> {
+    Some(PermissionsExt::from_mode(0o666))
 }
