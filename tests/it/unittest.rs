@@ -136,6 +136,23 @@ pub fn django(database: &str) -> Project {
 
 #[test]
 #[ignore = "needs Django: run tools/test"]
+fn a_reusable_app_is_run_with_the_settings_that_the_variable_names() {
+    let project = django("{'ENGINE': 'django.db.backends.sqlite3', 'NAME': ':memory:'}");
+    project.git(&["rm", "-rq", "manage.py", "scripts"]);
+    project.write("store/project_template/manage.py", MANAGE);
+    project.write("store/project_template/test_settings.py", "");
+    project.commit("Make it an app");
+    project.misspell("shop.py");
+    let triaged = project
+        .env("DJANGO_SETTINGS_MODULE", "settings")
+        .env("SHOP_KEY", "a-key-for-the-tests")
+        .triage(&["--against=HEAD"]);
+    triaged.expect("test_ships_free", "APPLICATION_BUG high shop.py:2");
+    assert_eq!(triaged.json["suites"].as_array().map(Vec::len), Some(1));
+}
+
+#[test]
+#[ignore = "needs Django: run tools/test"]
 fn django_runs_as_its_script_says_and_leaves_a_kept_database_alone() {
     let project =
         django("{'ENGINE': 'django.db.backends.sqlite3', 'NAME': 'shop.db', 'TEST': {'NAME': 'kept.db'}}");

@@ -24,7 +24,7 @@ const RUNS_KEPT: u64 = 3;
 /// With fewer mutants, a run of the whole suite on all of them costs more than it saves.
 const MIN_SURVEYED: usize = 8;
 
-type Tests = HashSet<TestId>;
+pub type Tests = HashSet<TestId>;
 
 pub struct Prover<'p> {
     pub suites: Vec<Suite<'p>>,
@@ -117,9 +117,9 @@ impl<'t> Trial<'t, '_> {
         let kept: u64 = self.prover.suites.iter().map(|it| RUNS_KEPT * it.baseline.millis).sum();
         let (surveyed, failing) = self.survey(&turns)?;
         let is_unnoticed = |turn: &Turn| {
-            let is_near = self.reaching.0[turn.site].is_near(&self.model.sites[turn.site]);
-            let mut tests = self.prover.suites.iter().flat_map(|it| &it.baseline.results);
-            surveyed.contains(&turn.site) && !tests.any(|it| failing.contains(&it.id) && is_near(it))
+            let may_notice = self.reaching.may_notice(turn.site, self.model, Some(&failing));
+            surveyed.contains(&turn.site)
+                && !self.prover.suites.iter().flat_map(|it| &it.baseline.results).any(may_notice)
         };
         let (mut likely, others): (Vec<Turn>, Vec<Turn>) = turns.into_iter().partition(is_unnoticed);
         let mut open = HashSet::<_>::from_iter(likely.iter().map(|it| it.risk));
@@ -208,7 +208,7 @@ impl<'t> Trial<'t, '_> {
         Ok(Some(failing))
     }
 
-    /// `None` if the tests that reach it let it pass, or if there are none. Only the `failing` are asked, if those are known.
+    /// `None` if the tests that reach it let it pass, or if there are none.
     fn try_nearest(&mut self, turn: Turn, failing: Option<&Tests>) -> Result<Option<Fate>> {
         let site = &self.model.sites[turn.site];
         if site.starts_commands {
@@ -216,8 +216,7 @@ impl<'t> Trial<'t, '_> {
         } else if !self.reaching.is_reached(turn.site, self.model) {
             return Ok(None);
         }
-        let is_near = self.reaching.0[turn.site].is_near(site);
-        self.try_part(turn, |it| is_near(it) && failing.is_none_or(|all| all.contains(&it.id)))
+        self.try_part(turn, self.reaching.may_notice(turn.site, self.model, failing))
     }
 
     fn try_part(&mut self, turn: Turn, is_wanted: impl Fn(&TestResult) -> bool) -> Result<Option<Fate>> {

@@ -104,8 +104,9 @@ impl<'a> Suite<'a> {
         } else if let Some(first) = baseline.failures().next() {
             let failing = count(baseline.failures().count(), "test");
             bail!(
-                "--prove needs a green suite, and in a copy of the working tree {failing} failed, such as {}. Run `redress triage`",
-                first.id
+                "--prove needs a green suite, and in a copy of the working tree {failing} failed, such as {}: {}. Run `redress triage`",
+                first.id,
+                first.failure.as_ref().map(|it| it.headline()).unwrap_or_default()
             );
         } else if let Some(why) = baseline.cut_short.as_ref().or(baseline.foreign_code.as_ref()) {
             bail!("--prove needs a whole run of the scratch tree's code, but {why}");

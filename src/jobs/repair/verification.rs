@@ -12,6 +12,7 @@ use redress_scan::edits;
 use super::document::Cause;
 use super::runs::{QUICK, TracedRun};
 use super::session::{Effort, Heal, Session};
+use crate::engine::Inquiry;
 
 pub const RUNS: usize = 5;
 
@@ -23,7 +24,7 @@ impl Session<'_, '_> {
             return Ok(true);
         }
         let affected = self.affected();
-        for number in 0..RUNS {
+        for number in 0..RUNS - self.runs_passed(&affected).min(RUNS - 1) {
             let tests = if number == 0 { Selection::All } else { affected.clone() };
             let observed = self.run_suite(tests, QUICK)?;
             if self.admit_late_failures(&observed) {
@@ -51,6 +52,20 @@ impl Session<'_, '_> {
             }
         }
         Ok(true)
+    }
+
+    /// The runs of this very draft so far, if these tests passed in each. The one after the last heal is often such a run.
+    fn runs_passed(&self, tests: &Selection) -> usize {
+        let Selection::Only(tests) = tests else {
+            return self.runs_passed(&Selection::Only(self.tests().map(|it| it.id.clone()).collect()));
+        };
+        let is_invented = self.heals.iter().any(Heal::is_invented);
+        let is_of_draft = |it: &&Inquiry| {
+            it.unwritten().files == self.draft.edited && it.unwritten().is_invented == is_invented
+        };
+        let runs = || self.inquiries.iter().filter(is_of_draft).flat_map(|it| it.evidence().suite_runs());
+        let has_failed = runs().any(|run| tests.iter().any(|it| run.failed(it)));
+        runs().filter(|run| !has_failed && tests.iter().all(|it| run.passed(it))).count()
     }
 
     /// The healed tests, and the green ones that share an edited file.

@@ -5,7 +5,7 @@ const { inspect } = require("node:util");
 
 /**
  * @typedef {{ id: string, path: string, unit: string, titles: string[] }} Handle
- * @typedef {{ root: string, checkout: string, tests: Handle[] | null, done: Handle[], variables: [string, string][], updates_snapshots: boolean }} Request
+ * @typedef {{ root: string, checkout: string, tests: Handle[] | null, done: Handle[], variables: [string, string][], updates_snapshots: boolean, stop_at_failure: boolean }} Request
  * @typedef {{ id: string, file: string, line?: number, titles?: string[], unit?: string }} Test
  */
 

@@ -67,6 +67,7 @@ module.exports = class Reporter {
     runner.on("pass", (test) => emit("result", { ...named(test), outcome: "passed" }));
     runner.on("pending", (test) => emit("result", { ...named(test), outcome: "skipped" }));
     runner.on("fail", (/** @type {Runnable & { type?: string }} */ failed, error) => {
+      if (request.stop_at_failure) runner.abort();
       // A hook that fails keeps the rest of its suite from running.
       const prevented = failed.type === "hook" && failed.parent ? testsIn(failed.parent) : [];
       const waiting = prevented.filter((test) => !test.state && !test.isPending());

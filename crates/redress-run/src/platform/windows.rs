@@ -12,7 +12,8 @@ use std::time::Duration;
 pub use uds_windows::{UnixListener, UnixStream};
 
 /// Nothing here would stop a run's processes, or keep a scratch tree's links from the user's files.
-pub const WHY_NO_TESTS: Option<&str> = Some("redress runs no tests on Windows. Use WSL, or judge reports with --results");
+pub const WHY_NO_TESTS: Option<&str> =
+    Some("redress runs no tests on Windows. Use WSL, or judge reports with --results");
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 

@@ -82,6 +82,13 @@ pub(super) fn is_django(folder: &Folder<'_>) -> bool {
     let near = detect::subfolders(folder.path, folder.files).into_iter().chain([folder.path]);
     near.map(|path| Folder { path, ..*folder })
         .any(|it| it.text("manage.py").to_lowercase().contains("django"))
+        || folder.is_root() && has_django_settings(folder.root)
+}
+
+/// A reusable app has no `manage.py` of its own. Its tests start at the root, with the settings named in a variable.
+pub(super) fn has_django_settings(root: &Path) -> bool {
+    let module = std::env::var("DJANGO_SETTINGS_MODULE").map(|it| root.join(it.replace('.', "/")));
+    module.is_ok_and(|it| it.with_extension("py").is_file() || it.join("__init__.py").is_file())
 }
 
 /// The active one, then those in these folders, then tox's.

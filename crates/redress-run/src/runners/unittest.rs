@@ -21,8 +21,13 @@ pub const DJANGO: RunnerKind = RunnerKind {
     name: "django",
     words: &["manage.py", "test"],
     claims: |folder| {
-        let is_its_own =
-            folder.has("manage.py") && python::is_django(folder) && !python::prefers_pytest(folder);
+        let is_a_template = folder.path.to_string_lossy().contains("template");
+        let can_start = if python::has_django_settings(folder.root) {
+            folder.is_root()
+        } else {
+            folder.has("manage.py") && !is_a_template
+        };
+        let is_its_own = can_start && python::is_django(folder) && !python::prefers_pytest(folder);
         if is_its_own && folder.holds(pattern!(r"^test.*\.py$")) { Claim::Configured } else { Claim::None }
     },
     open: |project| open(project, DJANGO.name),
@@ -93,7 +98,9 @@ fn usual_launch(project: &Project, name: &str) -> Result<Launch> {
     })?;
     let script = project.invocation.program.as_deref().unwrap_or("manage.py");
     Ok(match is_django {
-        true if script.ends_with("manage.py") => launch.running(&[script, "test"]),
+        true if script.ends_with("manage.py") && project.home().join(script).exists() => {
+            launch.running(&[script, "test"])
+        }
         true => launch.running(&["-m", "django", "test"]),
         false => launch.running(&["-m", "unittest"]),
     })

@@ -186,7 +186,7 @@ pub fn keeps_out_when(code: &str, meaning: &str, returns: bool) -> Option<bool> 
         .captures(code)
         .map(|it| it.extract().1);
     let is_a_secret =
-        |it: &str| pattern!(r"(?i)(token|secret|password|signature|key|hash|digest)$").is_match(it);
+        |it: &str| pattern!(r"(?i)token|secret|password|signature|(key|hash|digest)$").is_match(it);
     let is_now = |it: &str| pattern!(r"(?i)now|today|time\b").is_match(it) && RiskKind::of(it).is_none();
     let is_a_rank =
         pattern!(r"\b(is (\w+ )?(admin|superuser|staff|owner|moderator)|has (perm|role|access)\w*)\b")

@@ -127,9 +127,12 @@ fn kind_of(
         !is_an_error && is_about_the_program(code, refuses_when, said, denies) || is_settings_file(ast.path);
     let clauses = || pattern!(r"\s+(or|\|\|)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
     let is_about_a_session = asks_for_a_session(code);
+    let is_about_the_asker = refuses_when
+        && pattern!(r"^(not |!)(current_|(request|req|g|ctx\.state)\.)user\.\w+(ed|able)$").is_match(code);
     let by_condition = RiskKind::of(code)
         .or(origin.and_then(RiskKind::of))
         .or(is_about_a_session.then_some(RiskKind::Authentication))
+        .or(is_about_the_asker.then_some(RiskKind::Permission))
         .or(pattern!(r"(?i) [<>]=? \S*(max|limit|quota)").is_match(code).then_some(RiskKind::Limit))
         .filter(|it| is_against_strangers || *it != RiskKind::Tenant && !is_about_a_session);
     let template = pattern!(r#"['"][\w/.-]+\.\w+['"]"#);
@@ -146,7 +149,7 @@ fn kind_of(
     );
     let caps_a_size = by_condition == Some(RiskKind::Limit)
         && pattern!(r"(?i)payload|body|file|upload|size").is_match(code);
-    let is_absence = !(denies || caps_a_size || is_about_a_session || origin.is_some())
+    let is_absence = !(denies || caps_a_size || is_about_the_asker || is_about_a_session || origin.is_some())
         && clauses().all(|it| presence.is_match(it) && !is_flag.is_match(it));
     let is_lookup =
         is_absence && pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing").is_match(said);

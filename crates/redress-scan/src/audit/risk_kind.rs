@@ -119,7 +119,7 @@ impl RiskKind {
             (
                 Self::Authentication,
                 pattern!(concat!(
-                    r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|credentials?|logged in|login|user session",
+                    r"\b(auth|authenticat\w*|unauthori[sz]ed|401|passwords?|passphrases?|credentials?|logged in|login|user session",
                     r"|sign(ed)? in|api key|bearer|jwt|token|is active|inactive|is anonymous|t?otp|2fa|mfa|issuer",
                     r"|audience|secret|banned|suspended|revoked|(black|block|deny)list\w*|lock(ed)? ?out|magic link|(allowed|whitelisted) ips?)\b"
                 )),
