@@ -159,6 +159,16 @@ impl Experiment {
         Self { purpose: Purpose::OwnSteps, code: Code::Copy, tests }
     }
 
+    /// Whether it has the hash seed of the runs that it is compared to. One that is counted, or is a repeat, has its own.
+    pub fn shares_luck(&self, is_repeat: bool) -> bool {
+        match self.purpose {
+            // Their order is all that may differ.
+            Purpose::FirstRun | Purpose::Order | Purpose::Alone => true,
+            Purpose::Base => self.code == Code::Base && !is_repeat,
+            purpose => (purpose.is_search() || purpose == Purpose::Control) && !is_repeat,
+        }
+    }
+
     /// It must change nothing that outlives it: it runs code that nobody wrote, a migration, or settings that are not today's.
     pub fn is_sealed(&self) -> bool {
         matches!(

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use redress_core::Sign;
 use redress_core::evidence::Depth;
-use redress_core::experiment::{Experiment, Run, Selection};
+use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::finding::{Finding, Verdict};
 use redress_core::outcome::{TestId, TestResult, Unit};
 use redress_core::text::{clip, count};
@@ -189,7 +189,10 @@ impl Session<'_, '_> {
 
     /// The rest of the baseline runs in the scratch tree, where the heals will have to pass.
     fn repeat(&mut self, tests: &Selection) -> Result<()> {
-        for _ in 1..RUNS {
+        for number in 2..=RUNS {
+            if number == RUNS && self.finish_without_the_failing(tests)? {
+                break;
+            }
             let observed = self.run_suite(tests.clone(), QUICK)?;
             if let Some(why) = &observed.run.cut_short {
                 bail!(
@@ -199,6 +202,37 @@ impl Session<'_, '_> {
             self.record(&observed);
         }
         Ok(())
+    }
+
+    /// A failure in a browser waits out its time. So where its control has failed too, that is its last run of the baseline.
+    /// `false` if the other tests do not all pass without it.
+    fn finish_without_the_failing(&mut self, tests: &Selection) -> Result<bool> {
+        let is_steady = |test: &&TestId| {
+            let mut runs = self.inquiries[self.cases[*test].inquiry].evidence().runs.iter();
+            self.matrix.get(*test).is_some_and(|it| *it == [false; RUNS - 1])
+                && runs.any(|run| run.experiment.purpose == Purpose::Control && run.failed(test))
+        };
+        let steady = Vec::from_iter(self.cases.keys().filter(is_steady).cloned());
+        if steady.is_empty() || !self.is_in_browser() {
+            return Ok(false);
+        }
+        let is_asked = |test: &TestId| !matches!(tests, Selection::Only(all) if !all.contains(test));
+        let others = self.selection(|it| is_asked(&it.id) && !steady.contains(&it.id));
+        if others != Selection::Only(Vec::new()) {
+            let inquiry =
+                self.inquiry_into(Unwritten { files: self.draft.edited.clone(), ..Unwritten::default() })?;
+            let observed = self.run(
+                inquiry,
+                &Experiment { purpose: Purpose::Rerun, code: Code::Copy, tests: others },
+                QUICK,
+            )?;
+            if observed.run.cut_short.is_some() || observed.run.failures().next().is_some() {
+                return Ok(false);
+            }
+            self.record(&observed);
+        }
+        steady.into_iter().for_each(|test| self.matrix.entry(test).or_default().push(false));
+        Ok(true)
     }
 
     /// Where the tree decides whether a test passes, no edit of it can be verified.

@@ -2,7 +2,7 @@
 //!
 //! A lane is sealed, with nothing disposable, so it cannot touch what another run uses. If it tries to, the suite runs in turn from then on.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::Outcome;
@@ -14,7 +14,8 @@ use crate::runners::{Capabilities, Detected, Project};
 use crate::{At, Result};
 
 /// A shorter search is over before a second tree would have paid for itself.
-const RUNS_BEFORE_LANES: usize = 5;
+const RUNS_BEFORE_LANES: usize = 3;
+const TIME_BEFORE_LANES: Duration = Duration::from_secs(2);
 
 pub struct Lanes<'a> {
     /// How many there may be, beside the executor itself.
@@ -26,6 +27,7 @@ pub struct Lanes<'a> {
     /// The tests of the latest experiment, and the guesses that they have had in a row.
     searched: Selection,
     searches: usize,
+    began: Instant,
     ahead: Vec<Experiment>,
     ready: Vec<Run>,
 }
@@ -40,6 +42,7 @@ impl Lanes<'_> {
             controlled,
             searched: Selection::All,
             searches,
+            began: Instant::now(),
             ahead,
             ready,
         }
@@ -54,7 +57,11 @@ impl<'a> Executor<'a> {
             std::mem::replace(&mut self.lanes.searched, experiment.tests.clone()) == experiment.tests;
         self.lanes.searches =
             usize::from(is_same_search) * self.lanes.searches + usize::from(experiment.purpose.is_guess());
+        if self.lanes.searches <= 1 {
+            self.lanes.began = Instant::now();
+        }
         let is_due = self.lanes.most > 0
+            && self.lanes.began.elapsed() > TIME_BEFORE_LANES
             && self.lanes.searches > RUNS_BEFORE_LANES
             && self.lanes.ready.iter().all(|run| run.experiment != *experiment)
             && self.can_run_twice();

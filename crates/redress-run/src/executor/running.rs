@@ -225,14 +225,7 @@ impl Executor<'_> {
         };
         let is_search = experiment.purpose.is_search();
         let is_repeat = !self.note_tried(experiment);
-        // Runs that are counted, or that repeat an earlier one, must each have their own luck.
-        // But a baseline or a control must share it with the runs that are compared to it.
-        let is_compared = is_search
-            || experiment.purpose == Purpose::Control
-            || (experiment.purpose, &experiment.code) == (Purpose::Base, &Code::Base);
-        // So must those whose order is all that may differ.
-        let shares_luck = is_compared && !is_repeat
-            || matches!(experiment.purpose, Purpose::FirstRun | Purpose::Order | Purpose::Alone);
+        let shares_luck = experiment.shares_luck(is_repeat);
         // Set-up cannot be run by itself.
         tests = tests.filter(|tests| tests.iter().all(|test| test.unit != Unit::SetUp));
         tests.iter_mut().for_each(|tests| tests.retain(|test| root.join(&test.path).exists()));

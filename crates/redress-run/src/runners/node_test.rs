@@ -1,5 +1,6 @@
 //! Node's own test runner, driven through a reporter of ours.
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
 use redress_core::outcome::Unit;
@@ -31,6 +32,7 @@ struct NodeTest {
     project: Project,
     launch: Launch,
     options_with_values: Vec<String>,
+    can_run_in_turn: OnceCell<bool>,
 }
 
 fn claims(folder: &Folder<'_>) -> Claim {
@@ -53,7 +55,7 @@ fn open(project: Project) -> Result<Box<dyn Runner>> {
     project.install("reporter.mjs", include_str!("../../embedded/node/node-reporter.mjs"))?;
     project.install("entry.cjs", include_str!("../../embedded/node/node-entry.cjs"))?;
     let options_with_values = options_with_values(&launch, &project)?;
-    Ok(Box::new(NodeTest { project, launch, options_with_values }))
+    Ok(Box::new(NodeTest { project, launch, options_with_values, can_run_in_turn: OnceCell::new() }))
 }
 
 /// Each release adds some, so Node is asked. It is left in peace where no word could be a value.
@@ -120,9 +122,10 @@ impl Runner for NodeTest {
                 (Launch { arguments, ..self.launch.clone() }, Vec::new())
             }
         };
-        let is_in_turn = request.is_ordered
-            && request.tests.is_some()
-            && known_options(&self.project)?.iter().any(|it| it == CONCURRENCY);
+        let has_option =
+            || known_options(&self.project).is_ok_and(|all| all.iter().any(|it| it == CONCURRENCY));
+        let is_in_turn =
+            request.is_ordered && request.tests.is_some() && *self.can_run_in_turn.get_or_init(has_option);
         let launch = match is_in_turn {
             true => launch.without(&[&format!("{CONCURRENCY}=")]).leading_with([format!("{CONCURRENCY}=1")]),
             false => launch,
