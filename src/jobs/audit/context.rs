@@ -164,7 +164,7 @@ impl Background {
             degree: Degree::Medium,
             reason: format!(
                 "{} to {path} read as a fix, the latest {}",
-                count(fixes.len(), "commit"),
+                count(fixes.len(), "recent commit"),
                 fixes[0]
             ),
         })

@@ -17,7 +17,7 @@ const [folder, variables] = [process.cwd(), { ...process.env }];
  */
 async function run(words) {
   if (runner === "jest") return fromProject("jest").run([...words, "--forceExit=false"]);
-  /** @type {import("vitest/node")} */
+  /** @type {typeof import("vitest/node")} */
   const { parseCLI, startVitest } = await import(pathToFileURL(path.join(home, "dist/node.js")).href);
   const { filter, options } = parseCLI(["vitest", ...words]);
   await (await startVitest("test", filter, options))?.close();

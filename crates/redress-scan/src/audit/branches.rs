@@ -140,7 +140,7 @@ pub fn refusing_side<'a>(
         && (verifies(meaning)
             || kind == Some(RiskKind::Tenant)
             || asks_for_a_session(code)
-            || is_guarded && grants && verifies(function));
+            || is_guarded && grants && verifies(function) && !last.contains("edirect"));
     // What follows a branch that returns is its other side.
     let mut other = statements(otherwise);
     if other.is_empty() && returns {

@@ -91,7 +91,7 @@ impl RiskKind {
                 Self::Containment,
                 pattern!(concat!(
                     r"\b(traversal|common(path|prefix)|is relative to|ssrf|loopback|link local|private (ip|address|network)",
-                    r"|(safe|valid\w*|allowed|unsupported) (file ?names?|paths?|file types?|mime ?types?|(file )?extensions?)",
+                    r"|(safe|valid\w*|allowed) (file ?names?|paths?|file types?|mime ?types?|(file )?extensions?)",
                     r"|starts ?with (\w+ ){0,2}(root|base (dir|path))|outside (of )?(the )?(\w+ )?(root|directory|folder))\b"
                 )),
             ),
@@ -102,7 +102,7 @@ impl RiskKind {
             (
                 Self::Signature,
                 pattern!(
-                    r"\b(signature|h?mac|digest|timing safe|constant time|csrf|xsrf|checksum|nonce|unsign\w*|same origin|code (verifier|challenge)|tamper\w*|verify sig\w*)\b"
+                    r"\b(signature|h?mac|digest|timing safe|constant time|csrf|xsrf|checksum|nonce|unsign(cookie)?|unsigned \w+ valid|same origin|code (verifier|challenge)|tamper\w*|verify sig\w*)\b"
                 ),
             ),
             (

@@ -177,6 +177,7 @@ fn a_guard_is_known_by_what_it_does() {
         ("Late.require_condition(now <= a['exp'], 'too late')", "expiry True"),
         ("if not current_user.confirmed:\n        return redirect('/')", "permission False"),
         ("if a.signature_given == expected_signature:\n        a.account = b", "signature? True"),
+        ("if unsigned.startswith('n.'):\n        a.note()", ""),
         ("hasher.verify(stored, password)", "authentication? pass"),
         ("return jwt.decode(a, key, options={'verify_signature': False})", ""),
         ("return Ticket.objects.filter(email=request.user.email)", "ownership **{}"),
