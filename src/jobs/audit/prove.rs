@@ -1,14 +1,15 @@
 //! Breaks each risk's code in the scratch tree, and sees whether a test fails.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 use redress_core::diff;
 use redress_core::experiment::{Code, Purpose, Selection};
-use redress_core::outcome::{TestId, TestResult, Unit};
+use redress_core::outcome::{TestResult, Unit};
 use redress_core::patch::Texts;
 use redress_core::redact::Material;
 use redress_core::shard::Shard;
+use redress_core::signature::exact_signature;
 use redress_core::text::count;
 use redress_core::unproved::Unproved;
 use redress_scan::audit::{self, Model};
@@ -16,7 +17,7 @@ use redress_scan::edits::Draft;
 
 use super::document::{Basis, Fact, Mutant, Outcome, Priority, Proof, Risk, Status};
 use super::reach::Reaching;
-use super::suite::{Fate, SURVIVED, Suite, not_run, passes};
+use super::suite::{Failing, Fate, SURVIVED, Suite, not_run, passes};
 use crate::engine::Engine;
 
 /// The time that is kept for confirming survivors, in runs of the suites.
@@ -24,7 +25,10 @@ const RUNS_KEPT: u64 = 3;
 /// With fewer mutants, a run of the whole suite on all of them costs more than it saves.
 const MIN_SURVEYED: usize = 8;
 
-pub type Tests = HashSet<TestId>;
+/// So many of a risk's places are tried before the other risks get their turn.
+const PLACES_AT_ONCE: usize = 4;
+/// How often a survey is made anew without a mutant that broke most tests.
+const MAX_SURVEYS: usize = 3;
 
 pub struct Prover<'p> {
     pub suites: Vec<Suite<'p>>,
@@ -86,6 +90,15 @@ struct Turn {
     mutant: usize,
 }
 
+/// What a run on many mutants at once has shown.
+#[derive(Default)]
+struct Survey {
+    sites: HashSet<usize>,
+    failing: Failing,
+    /// Those that broke most tests, and were left out.
+    noticed: Vec<(Turn, Fate)>,
+}
+
 pub struct Trial<'t, 'p> {
     pub prover: &'t mut Prover<'p>,
     pub risks: &'t mut [Risk],
@@ -111,46 +124,65 @@ impl<'t> Trial<'t, '_> {
         Ok(())
     }
 
-    /// A site's further mutants wait for the other risks, and so do the further sites of a risk with a gap.
-    /// Likely survivors wait to share a run of the whole suite.
-    fn take_turns(&mut self, turns: Vec<Turn>) -> Result<()> {
+    /// A site's further mutants wait for the other sites. Likely survivors wait to share a run of the whole suite.
+    fn take_turns(&mut self, mut turns: Vec<Turn>) -> Result<()> {
         let kept: u64 = self.prover.suites.iter().map(|it| RUNS_KEPT * it.baseline.millis).sum();
-        let (surveyed, failing) = self.survey(&turns)?;
-        let is_unnoticed = |turn: &Turn| {
-            let may_notice = self.reaching.may_notice(turn.site, self.model, Some(&failing));
-            surveyed.contains(&turn.site)
-                && !self.prover.suites.iter().flat_map(|it| &it.baseline.results).any(may_notice)
-        };
-        let (mut likely, others): (Vec<Turn>, Vec<Turn>) = turns.into_iter().partition(is_unnoticed);
-        let mut open = HashSet::<_>::from_iter(likely.iter().map(|it| it.risk));
-        let mut waiting = VecDeque::from_iter(others.into_iter().map(|it| (it, false)));
-        while !(waiting.is_empty() && likely.is_empty()) {
+        let Survey { sites, failing, noticed: mut fates } = self.survey(&turns)?;
+        turns.retain(|turn| fates.iter().all(|it| it.0 != *turn));
+        let witnesses =
+            |turn: &Turn| self.witnesses(turn.site, &failing).map(|it| it.id.clone()).collect::<Vec<_>>();
+        let witnesses: HashMap<usize, _> =
+            turns.iter().filter(|it| sites.contains(&it.site)).map(|it| (it.site, witnesses(it))).collect();
+        let mut suspects = HashMap::<_, usize>::new();
+        witnesses.values().flatten().for_each(|test| *suspects.entry(test).or_default() += 1);
+        // Gaps come first, and a mutant that alone accounts for a failure is hardly one.
+        turns.sort_by_cached_key(|turn| {
+            let is_implicated =
+                witnesses.get(&turn.site).is_some_and(|all| all.iter().any(|it| suspects[it] == 1));
+            (
+                is_implicated,
+                self.risks[turn.risk]
+                    .sites
+                    .iter()
+                    .position(|it| *it == turn.site)
+                    .map(|it| it / PLACES_AT_ONCE),
+            )
+        });
+        let (mut likely, others): (Vec<Turn>, Vec<Turn>) =
+            turns.into_iter().partition(|it| witnesses.get(&it.site).is_some_and(Vec::is_empty));
+        let mut waiting = VecDeque::from(others);
+        loop {
+            for (turn, fate) in fates {
+                // If the whole check can go, so can any part of it.
+                waiting.extend(
+                    matches!(fate, Ok((_, Some(_)))).then_some(Turn { mutant: turn.mutant + 1, ..turn }),
+                );
+                self.record(turn, fate);
+            }
             let is_late = self.prover.engine.budget.left().as_millis() < kept.into();
-            let next = (likely.is_empty() || !is_late).then(|| waiting.pop_front()).flatten();
-            let fates = match next {
+            fates = match (likely.is_empty() || !is_late).then(|| waiting.pop_front()).flatten() {
+                None if likely.is_empty() => return Ok(()),
                 None => self.confirm(&std::mem::take(&mut likely))?,
-                Some((turn, _)) if self.model.sites[turn.site].mutants.len() <= turn.mutant => continue,
-                Some((turn, false)) if open.contains(&turn.risk) => {
-                    waiting.push_back((turn, true));
-                    continue;
-                }
-                Some((turn, _)) => {
-                    let is_surveyed = turn.mutant == 0 && surveyed.contains(&turn.site);
+                Some(turn) if self.model.sites[turn.site].mutants.len() <= turn.mutant => Vec::new(),
+                Some(turn) => {
+                    let is_surveyed = turn.mutant == 0 && sites.contains(&turn.site);
                     let fate = self.try_nearest(turn, is_surveyed.then_some(&failing))?;
-                    open.extend(fate.as_ref().is_none_or(|it| *it == SURVIVED).then_some(turn.risk));
                     likely.extend(fate.is_none().then_some(turn));
                     Vec::from_iter(fate.map(|it| (turn, it)))
                 }
             };
-            for (turn, fate) in fates {
-                // If the whole check can go, so can any part of it.
-                if matches!(fate, Ok((_, Some(_)))) {
-                    waiting.push_back((Turn { mutant: turn.mutant + 1, ..turn }, true));
-                }
-                self.record(turn, fate);
-            }
         }
-        Ok(())
+    }
+
+    /// Those of the failing tests that may have noticed this site's mutant.
+    fn witnesses(&self, site: usize, failing: &Failing) -> impl Iterator<Item = &TestResult> {
+        // A run's failures tell more than names do.
+        let is_any = !self.reaching.0[site].is_exact && self.reaching.is_reached(site, self.model);
+        let (is_near, all) = (
+            self.reaching.is_near(site, self.model),
+            self.prover.suites.iter().flat_map(|it| &it.baseline.results),
+        );
+        all.filter(move |it| failing.contains_key(&it.id) && (is_any || is_near(it)))
     }
 
     fn mutant(&self, turn: &Turn) -> (&'t String, &'t audit::Mutant) {
@@ -173,8 +205,8 @@ impl<'t> Trial<'t, '_> {
         Ok(is_sound.then_some(Code::Rewritten(texts)))
     }
 
-    /// Runs a slow suite on as many of these as fit together. Gives their sites, and the tests that then fail.
-    fn survey(&mut self, turns: &[Turn]) -> Result<(HashSet<usize>, Tests)> {
+    /// Runs a slow suite on as many of these as fit together.
+    fn survey(&mut self, turns: &[Turn]) -> Result<Survey> {
         let can_run = |it: &&Turn| {
             !self.model.sites[it.site].starts_commands && !self.model.sites[it.site].mutants.is_empty()
         };
@@ -184,42 +216,72 @@ impl<'t> Trial<'t, '_> {
             let ((path, next), (last_path, last)) = (self.mutant(next), self.mutant(last));
             path == last_path && next.bytes.start <= last.bytes.end
         });
-        let is_worth_it = turns.len() >= MIN_SURVEYED && self.prover.suites.iter().any(Suite::has_parts);
-        let failing = if is_worth_it { self.failing_with(&turns, None)? } else { None };
-        Ok(failing.map(|it| (turns.iter().map(|it| it.site).collect(), it)).unwrap_or_default())
+        let mut survey = Survey::default();
+        for _ in 0..MAX_SURVEYS {
+            let is_worth_it = turns.len() >= MIN_SURVEYED && self.prover.suites.iter().any(Suite::has_parts);
+            let Some(failing) = is_worth_it.then(|| self.failing_with(&turns, None)).transpose()?.flatten()
+            else {
+                break;
+            };
+            let one = Failing::from_iter(failing.clone().into_iter().take(1));
+            let noticed = if 2 * failing.len() > self.prover.summary().tests {
+                self.hunt(&turns, &one)?
+            } else {
+                Vec::new()
+            };
+            turns.retain(|turn| noticed.iter().all(|it| it.0 != *turn));
+            (survey.sites, survey.failing) = (turns.iter().map(|it| it.site).collect(), failing);
+            if noticed.is_empty() {
+                break;
+            }
+            survey.noticed.extend(noticed);
+        }
+        Ok(survey)
     }
 
     /// The tests that fail with all of these at once, of the whole suites or of some. `None` if a run shows nothing.
-    fn failing_with(&mut self, turns: &[Turn], among: Option<&Tests>) -> Result<Option<Tests>> {
-        let (Some(code), mut failing) = (self.broken(turns)?, Tests::new()) else { return Ok(None) };
+    fn failing_with(&mut self, turns: &[Turn], among: Option<&Failing>) -> Result<Option<Failing>> {
+        let (Some(code), mut failing) = (self.broken(turns)?, Failing::new()) else { return Ok(None) };
         let may_notice =
             |suite: &&mut Suite<'_>| turns.iter().any(|it| suite.can_try(&self.model.sites[it.site]));
         for suite in self.prover.suites.iter_mut().filter(may_notice) {
-            let tests = among
-                .map_or(suite.whole.clone(), |all| Selection::Only(suite.select(|it| all.contains(&it.id))));
+            let tests = among.map_or(suite.whole.clone(), |all| {
+                Selection::Only(suite.select(|it| all.contains_key(&it.id)))
+            });
             let Some(run) = suite.run(&mut self.prover.engine, Purpose::Mutants, &code, tests)? else {
                 return Ok(None);
             };
             if suite.fate_in(&run).is_err() {
                 return Ok(None);
             }
-            failing.extend(run.failures().map(|it| it.id.clone()));
+            failing
+                .extend(run.failures().map(|it| (it.id.clone(), it.failure.as_ref().map(exact_signature))));
         }
         Ok(Some(failing))
     }
 
     /// `None` if the tests that reach it let it pass, or if there are none.
-    fn try_nearest(&mut self, turn: Turn, failing: Option<&Tests>) -> Result<Option<Fate>> {
+    fn try_nearest(&mut self, turn: Turn, failing: Option<&Failing>) -> Result<Option<Fate>> {
         let site = &self.model.sites[turn.site];
         if site.starts_commands {
             return Ok(Some(not_run(&format!("`{}` starts commands", site.function))));
         } else if !self.reaching.is_reached(turn.site, self.model) {
             return Ok(None);
         }
-        self.try_part(turn, self.reaching.may_notice(turn.site, self.model, failing))
+        let Some(failing) = failing else {
+            return self.try_part(turn, &Failing::new(), self.reaching.is_near(turn.site, self.model));
+        };
+        // Whole files' failures, so that the sites which they serve share one control.
+        let files: HashSet<String> = self.witnesses(turn.site, failing).map(|it| it.path.clone()).collect();
+        self.try_part(turn, failing, |it| files.contains(&it.path) && failing.contains_key(&it.id))
     }
 
-    fn try_part(&mut self, turn: Turn, is_wanted: impl Fn(&TestResult) -> bool) -> Result<Option<Fate>> {
+    fn try_part(
+        &mut self,
+        turn: Turn,
+        seen: &Failing,
+        is_wanted: impl Fn(&TestResult) -> bool,
+    ) -> Result<Option<Fate>> {
         let (site, code, mut has_passed) = (&self.model.sites[turn.site], self.broken(&[turn])?, false);
         for suite in self.prover.suites.iter_mut().filter(|it| it.can_try(site) && it.has_parts()) {
             let part = suite.select(&is_wanted);
@@ -228,7 +290,7 @@ impl<'t> Trial<'t, '_> {
             else {
                 continue;
             };
-            match suite.fate(&mut self.prover.engine, code, site, Selection::Only(part), self.draft)? {
+            match suite.fate(&mut self.prover.engine, code, site, Selection::Only(part), seen, self.draft)? {
                 killed @ Ok((_, Some(_))) => return Ok(Some(killed)),
                 // A part may fail for want of the other tests.
                 other => has_passed = other.is_ok(),
@@ -241,7 +303,14 @@ impl<'t> Trial<'t, '_> {
         let Some(code) = self.broken(&[turn])? else { return Ok(not_run("the broken code does not parse")) };
         let (site, mut doubt) = (&self.model.sites[turn.site], None);
         for suite in self.prover.suites.iter_mut().filter(|it| it.can_try(site)) {
-            match suite.fate(&mut self.prover.engine, &code, site, suite.whole.clone(), self.draft)? {
+            match suite.fate(
+                &mut self.prover.engine,
+                &code,
+                site,
+                suite.whole.clone(),
+                &Failing::new(),
+                self.draft,
+            )? {
                 killed @ Ok((_, Some(_))) => return Ok(killed),
                 other => doubt = doubt.or(other.err()),
             }
@@ -280,11 +349,13 @@ impl<'t> Trial<'t, '_> {
     }
 
     /// Halves the mutants down to those that make these tests fail.
-    fn hunt(&mut self, turns: &[Turn], failing: &Tests) -> Result<Vec<(Turn, Fate)>> {
+    fn hunt(&mut self, turns: &[Turn], failing: &Failing) -> Result<Vec<(Turn, Fate)>> {
         let ((first, second), mut noticed) = (turns.split_at(turns.len() / 2), Vec::new());
         for half in [first, second] {
             if let [turn] = *half {
-                noticed.extend(self.try_part(turn, |it| failing.contains(&it.id))?.map(|fate| (turn, fate)));
+                noticed.extend(
+                    self.try_part(turn, failing, |it| failing.contains_key(&it.id))?.map(|fate| (turn, fate)),
+                );
             } else if let Some(still) = self.failing_with(half, Some(failing))?.filter(|it| !it.is_empty()) {
                 noticed.extend(self.hunt(half, &still)?);
             }

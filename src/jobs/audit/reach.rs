@@ -9,7 +9,6 @@ use redress_core::{paths, words};
 use redress_scan::audit::{Form, Level, Model, RiskSite};
 
 use super::document::{Reach, Risk, Status};
-use super::prove::Tests;
 use super::risks;
 
 const MAX_TESTS: usize = 20;
@@ -99,26 +98,13 @@ impl Reaching {
         has_run.filter(|it| *it || model.sites[site].form != Form::Declared).unwrap_or(!tests.is_empty())
     }
 
-    /// Says whether a test may notice a site's mutant. `failing` are those that failed with it among others, if that was run.
-    pub fn may_notice<'r>(
-        &'r self,
-        site: usize,
-        model: &Model,
-        failing: Option<&'r Tests>,
-    ) -> impl Fn(&TestResult) -> bool + use<'r> {
+    /// Says whether a test reaches a site, or stands in a file with one that may.
+    pub fn is_near<'r>(&'r self, site: usize, model: &Model) -> impl Fn(&TestResult) -> bool + use<'r> {
         // The tests that a decorator turns away run none of its function, and mostly stand beside those that do.
-        let (visits, is_declared) = (&self.0[site], model.sites[site].form == Form::Declared);
-        let near =
-            visits.tests.iter().map(|it| if visits.is_exact && !is_declared { &*it.test } else { &*it.path });
-        // A run's failures tell more than names do.
-        let (near, is_any) = (
-            HashSet::<&str>::from_iter(near),
-            failing.is_some() && !visits.is_exact && self.is_reached(site, model),
-        );
-        move |it| {
-            (is_any || near.contains(&*it.id.0) || near.contains(&*it.path))
-                && failing.is_none_or(|all| all.contains(&it.id))
-        }
+        let is_exact = self.0[site].is_exact && model.sites[site].form != Form::Declared;
+        let near: HashSet<&str> =
+            self.0[site].tests.iter().map(|it| if is_exact { &*it.test } else { &*it.path }).collect();
+        move |it| near.contains(&*it.id.0) || near.contains(&*it.path)
     }
 
     /// Puts each risk's worst site first, and says what is known of it.

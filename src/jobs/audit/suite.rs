@@ -1,9 +1,12 @@
 //! One suite, and what its runs say of a mutant.
 
+use std::collections::{BTreeMap, HashMap};
+
 use anyhow::{Result, bail, ensure};
 use redress_core::code::outline;
 use redress_core::experiment::{Code, Experiment, Lines, Purpose, Run, Selection};
 use redress_core::outcome::{self, TestId, TestResult, Unit};
+use redress_core::signature::exact_signature;
 use redress_core::text::count;
 use redress_core::unproved::{Kind, Unproved};
 use redress_core::{paths, pattern};
@@ -34,7 +37,12 @@ pub struct Suite<'a> {
     pub left_out: Vec<TestId>,
     /// A part of it has failed by itself, so only the whole is run.
     is_chained: bool,
+    /// Whether each of these selections is green on unbroken code.
+    controls: HashMap<Selection, bool>,
 }
+
+/// The tests that failed on several mutants at once, and how.
+pub type Failing = BTreeMap<TestId, Option<String>>;
 
 /// What became of a mutant, and the test that noticed it.
 pub type Fate = Result<(Outcome, Option<String>), Unproved>;
@@ -79,6 +87,7 @@ impl<'a> Suite<'a> {
             whole: Selection::All,
             left_out: Vec::new(),
             is_chained: false,
+            controls: HashMap::new(),
         };
         suite.obstacle = suite.find_obstacle(engine, lines)?;
         if suite.obstacle.is_none() && suite.traced.is_none() {
@@ -172,6 +181,7 @@ impl<'a> Suite<'a> {
         code: &Code,
         site: &RiskSite,
         mut tests: Selection,
+        seen: &Failing,
         draft: &Draft<'_>,
     ) -> Result<Fate> {
         let mut run = self.run(engine, Purpose::Mutant, code, tests.clone())?;
@@ -188,9 +198,27 @@ impl<'a> Suite<'a> {
                     .because(format!("`{crashed}` only crashed without it, and expects no refusal"))));
             }
         }
-        let fate = run.map_or(Err(Kind::OutOfTime.because(OUT_OF_TIME)), |run| self.fate_in(&run));
+        let Some(run) = run else { return Ok(Err(Kind::OutOfTime.because(OUT_OF_TIME))) };
+        let fate = self.fate_in(&run);
         let Ok((_, Some(killer))) = &fate else { return Ok(fate) };
-        Ok(self.doubt_kill(engine, code, &TestId(killer.clone()), tests)?.map_or(fate, Err))
+        let killer = TestId(killer.clone());
+        let how = run.result(&killer).and_then(|it| it.failure.as_ref()).map(exact_signature);
+        // It has failed twice in one way then, and only its control is lacking.
+        if how.is_some() && seen.get(&killer) == Some(&how) && self.passes_unbroken(engine, &tests)? {
+            return Ok(fate);
+        }
+        Ok(self.doubt_kill(engine, code, &killer, tests)?.map_or(fate, Err))
+    }
+
+    fn passes_unbroken(&mut self, engine: &mut Engine<'_>, tests: &Selection) -> Result<bool> {
+        if !self.controls.contains_key(tests) {
+            let run = self.run(engine, Purpose::Rehearsal, &Code::Copy, tests.clone())?;
+            self.controls.insert(
+                tests.clone(),
+                run.is_some_and(|it| it.results.iter().all(|it| it.outcome.is_pass())),
+            );
+        }
+        Ok(self.controls[tests])
     }
 
     pub fn fate_in(&self, run: &Run) -> Fate {
