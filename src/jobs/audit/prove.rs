@@ -1,6 +1,7 @@
 //! Breaks each risk's code in the scratch tree, and sees whether a test fails.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::time::Duration;
 
 use anyhow::Result;
 use redress_core::diff;
@@ -21,7 +22,7 @@ use super::suite::{Failing, Fate, SURVIVED, Suite, not_run, passes};
 use crate::engine::Engine;
 
 /// The time that is kept for confirming survivors, in runs of the suites.
-const RUNS_KEPT: u64 = 3;
+const RUNS_KEPT: u64 = 5;
 /// With fewer mutants, a run of the whole suite on all of them costs more than it saves.
 const MIN_SURVEYED: usize = 8;
 
@@ -127,6 +128,7 @@ impl<'t> Trial<'t, '_> {
     /// A site's further mutants wait for the other sites. Likely survivors wait to share a run of the whole suite.
     fn take_turns(&mut self, mut turns: Vec<Turn>) -> Result<()> {
         let kept: u64 = self.prover.suites.iter().map(|it| RUNS_KEPT * it.baseline.millis).sum();
+        let kept = Duration::from_millis(kept).min(self.prover.engine.budget.left() / 3);
         let Survey { sites, failing, noticed: mut fates } = self.survey(&turns)?;
         turns.retain(|turn| fates.iter().all(|it| it.0 != *turn));
         let witnesses =
@@ -151,6 +153,9 @@ impl<'t> Trial<'t, '_> {
         let (mut likely, others): (Vec<Turn>, Vec<Turn>) =
             turns.into_iter().partition(|it| witnesses.get(&it.site).is_some_and(Vec::is_empty));
         let mut waiting = VecDeque::from(others);
+        if waiting.len() > MIN_SURVEYED {
+            fates.extend(self.confirm(&std::mem::take(&mut likely))?);
+        }
         loop {
             for (turn, fate) in fates {
                 // If the whole check can go, so can any part of it.
@@ -159,7 +164,7 @@ impl<'t> Trial<'t, '_> {
                 );
                 self.record(turn, fate);
             }
-            let is_late = self.prover.engine.budget.left().as_millis() < kept.into();
+            let is_late = self.prover.engine.budget.left() < kept;
             fates = match (likely.is_empty() || !is_late).then(|| waiting.pop_front()).flatten() {
                 None if likely.is_empty() => return Ok(()),
                 None => self.confirm(&std::mem::take(&mut likely))?,
@@ -334,24 +339,28 @@ impl<'t> Trial<'t, '_> {
         if turns.len() < 2 {
             return turns.iter().map(|it| Ok((*it, self.try_whole(*it)?))).collect();
         }
-        let noticed = match self.failing_with(turns, None)? {
-            Some(failing) if failing.is_empty() => {
-                return Ok(turns.iter().map(|it| (*it, self.survival(*it))).collect());
-            }
-            Some(failing) if self.prover.suites.iter().any(Suite::has_parts) => self.hunt(turns, &failing)?,
-            _ => Vec::new(),
-        };
+        let failing = self.failing_with(turns, None)?;
+        if failing.as_ref().is_some_and(Failing::is_empty) {
+            return Ok(turns.iter().map(|it| (*it, self.survival(*it))).collect());
+        }
+        let failing = failing.filter(|_| self.prover.suites.iter().any(Suite::has_parts)).unwrap_or_default();
+        let (clear, suspects): (Vec<Turn>, Vec<Turn>) =
+            turns.iter().partition(|it| self.witnesses(it.site, &failing).next().is_none());
+        // Those that no failure points to go first, in case the time runs out.
+        let (clear, turns) =
+            if suspects.is_empty() { (Vec::new(), turns) } else { (self.confirm(&clear)?, &suspects[..]) };
+        let noticed = if failing.is_empty() { Vec::new() } else { self.hunt(turns, &failing)? };
         let rest =
             Vec::from_iter(turns.iter().copied().filter(|turn| noticed.iter().all(|it| it.0 != *turn)));
         // Without a single one to blame, they act on each other.
         let (first, second) = rest.split_at(if noticed.is_empty() { rest.len() / 2 } else { 0 });
-        Ok([noticed, self.confirm(first)?, self.confirm(second)?].concat())
+        Ok([clear, noticed, self.confirm(first)?, self.confirm(second)?].concat())
     }
 
     /// Halves the mutants down to those that make these tests fail.
     fn hunt(&mut self, turns: &[Turn], failing: &Failing) -> Result<Vec<(Turn, Fate)>> {
         let ((first, second), mut noticed) = (turns.split_at(turns.len() / 2), Vec::new());
-        for half in [first, second] {
+        for half in [first, second].into_iter().filter(|it| !it.is_empty()) {
             if let [turn] = *half {
                 noticed.extend(
                     self.try_part(turn, failing, |it| failing.contains_key(&it.id))?.map(|fate| (turn, fate)),
