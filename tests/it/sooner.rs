@@ -66,7 +66,7 @@ fn with_a_long_search(first_line: &str) -> Project {
         String::from_iter((1..3).map(|n| format!("    total = total + {n} if total > {n} else total - 1\n")));
     project.write("shop.py", &format!("def price(total):\n{lines}    return total\n"));
     let test = format!(
-        "import socket, time, shop\n\ndef test_price():\n    time.sleep(0.2)\n    {first_line}\n    assert shop.price(9) == 1000\n"
+        "import socket, time, shop\n\ndef test_price():\n    time.sleep(0.4)\n    {first_line}\n    assert shop.price(9) == 1000\n"
     );
     project.write("test_shop.py", &test);
     project

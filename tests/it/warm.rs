@@ -54,6 +54,7 @@ test("sums", () => {{
   const isWarm = (id) => fs.readFileSync(`/proc/${{id}}/cmdline`, "utf8").includes("warm-server");
   fs.appendFileSync(process.env.RUNS, `${{[process.pid, process.ppid].find(isWarm) ?? "cold"}}\n`);
   {more}
+  expect(process.env.NODE_ENV).toBe("test");
   expect(total()).toBe(3);
 }});
 "#
@@ -94,4 +95,11 @@ fn a_process_in_which_a_test_has_left_a_server_is_not_used_again() {
     let listens = "const left = net.createServer().listen(0); setTimeout(() => left.close(), 700);";
     let runs = Vec::from_iter(servers("jest", listens).into_iter().filter(|it| it != "cold"));
     assert!(runs.len() > 1 && HashSet::<_>::from_iter(&runs).len() == runs.len(), "{runs:?}");
+}
+
+#[test]
+#[ignore = "needs Jest: run tools/test"]
+fn a_process_in_which_a_test_fails_in_a_way_of_its_own_is_given_up() {
+    let runs = servers("jest", "if (isWarm(process.pid)) throw new RangeError('only here');");
+    assert_eq!(runs.iter().filter(|it| *it != "cold").count(), 1, "{runs:?}");
 }

@@ -156,8 +156,8 @@ fn search_among<'e>(
     let files = minimize(&files, MAX_FILE_RUNS, |files| fixes(&hunks_of(files)))?;
     let hunks = minimize(&hunks_of(&files), MAX_HUNK_RUNS, fixes)?;
     let mut pieces: Vec<Hunk> = hunks.iter().flat_map(|hunk| lookup.pieces(hunk)).collect();
-    // The lines of a name that is gone say no more than its hunks, nor do those of several that lean on each other.
-    let most = if case.asks_for_a_name(lookup.evidence) { 1 } else { 2 };
+    // The lines of a name that is gone say no more than its hunks, nor do those of many that lean on each other.
+    let most = if case.asks_for_a_name(lookup.evidence) { 1 } else { 3 };
     if pieces.len() == hunks.len() || hunks.len() > most {
         return Ok(hunks);
     }

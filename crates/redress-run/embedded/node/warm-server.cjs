@@ -9,7 +9,8 @@ const v8 = require("node:v8");
 const [runner, address] = process.argv.slice(2);
 const fromProject = createRequire(path.join(process.cwd(), "package.json"));
 const home = path.dirname(fromProject.resolve(`${runner}/package.json`));
-const [folder, variables] = [process.cwd(), { ...process.env }];
+// Both set NODE_ENV as they start.
+const [folder, variables] = [process.cwd(), { NODE_ENV: "test", ...process.env }];
 
 /**
  * @param {string[]} words

@@ -15,7 +15,7 @@ use crate::{At, Result};
 
 /// A shorter search is over before a second tree would have paid for itself.
 const RUNS_BEFORE_LANES: usize = 3;
-const TIME_BEFORE_LANES: Duration = Duration::from_secs(2);
+const TIME_BEFORE_LANES: Duration = Duration::from_secs(3);
 
 pub struct Lanes<'a> {
     /// How many there may be, beside the executor itself.
@@ -57,7 +57,8 @@ impl<'a> Executor<'a> {
             std::mem::replace(&mut self.lanes.searched, experiment.tests.clone()) == experiment.tests;
         self.lanes.searches =
             usize::from(is_same_search) * self.lanes.searches + usize::from(experiment.purpose.is_guess());
-        if self.lanes.searches <= 1 {
+        // The first ones also start a runner.
+        if self.lanes.searches <= 2 {
             self.lanes.began = Instant::now();
         }
         let is_due = self.lanes.most > 0

@@ -9,6 +9,7 @@ use redress_core::experiment::{Code, Experiment, Lines, Purpose, Run, Selection}
 use redress_core::outcome::{Outcome, Unit};
 use redress_core::paths;
 use redress_core::redact::Material;
+use redress_core::signature::signature;
 
 use super::adopted::likeness;
 use super::builds::Obstacle;
@@ -244,6 +245,8 @@ impl Executor<'_> {
             request.done = transcript.done();
             let done = request.done.len();
             request.failing = self.failing.keys().filter_map(|test| self.handles.get(test)).collect();
+            request.known_failures =
+                self.failing.values().flat_map(|it| &it.failure).map(signature).collect();
             request.changed = self.snapshot.change.files.iter().map(|file| file.path.as_str()).collect();
             request.trace = if self.is_traced(experiment) { self.traced_lines() } else { Lines::new() };
             request.is_ordered = experiment.purpose == Purpose::Order;

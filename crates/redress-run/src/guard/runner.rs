@@ -212,6 +212,7 @@ impl Guarded {
     ) -> Result<Attempt> {
         let mut request = Request {
             surroundings: outer.surroundings.clone(),
+            known_failures: outer.known_failures.clone(),
             tests,
             timeout: deadline.saturating_duration_since(Instant::now()),
             guard: None,

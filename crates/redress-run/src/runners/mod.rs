@@ -28,6 +28,7 @@ mod vitest;
 mod warm;
 mod warm_node;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -223,6 +224,8 @@ pub(crate) struct Request<'a> {
     pub done: Vec<Handle>,
     /// The tests that failed in the first run.
     pub failing: Vec<&'a Handle>,
+    /// The signatures of their failures.
+    pub known_failures: BTreeSet<String>,
     /// A teardown will follow, so the run may create real resources.
     pub has_teardown: bool,
     /// Lines to trace.
@@ -306,12 +309,13 @@ pub(crate) struct Attempt {
 impl<'a> Request<'a> {
     /// The whole suite, with patience for all of the time.
     pub fn new(root: &'a Path, timeout: Duration, progress: &'a mut dyn FnMut(usize)) -> Self {
-        let (done, failing, trace, changed) = Default::default();
+        let (done, failing, known_failures, trace, changed) = Default::default();
         Self {
             root,
             tests: None,
             done,
             failing,
+            known_failures,
             trace,
             changed,
             is_ordered: false,

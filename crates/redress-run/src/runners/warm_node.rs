@@ -1,15 +1,19 @@
 //! A process that has loaded Jest or Vitest, and runs it again for each guess of a search.
 //!
-//! Node cannot fork, so a run may meet what an earlier one left. A guess that passes is confirmed in a process of its own.
+//! Node cannot fork, so a run may meet what an earlier one left. So each new way to fail is confirmed in a fresh process, as the planner does with a pass.
 
+use std::collections::BTreeSet;
+
+use redress_core::outcome::{Outcome, Unit};
 use redress_core::paths;
+use redress_core::signature::signature;
 use redress_core::traffic::Level;
 
 use super::launch::Launch;
 use super::warm::Server;
 use super::{Attempt, Project, Request, events, node};
 use crate::Result;
-use crate::process::{Job, find_program};
+use crate::process::{Ending, Job, find_program};
 
 const SERVER: (&str, &str) = ("warm-server.cjs", include_str!("../../embedded/node/warm-server.cjs"));
 const CLIENT: (&str, &str) = ("warm-client.cjs", include_str!("../../embedded/node/warm-client.cjs"));
@@ -19,7 +23,8 @@ pub(super) struct WarmNode {
     server: Option<Server>,
     /// If the server is sealed, whether it may add to `/tmp`.
     seal: Option<bool>,
-    has_served: bool,
+    /// The signatures of failures that a fresh process has given too.
+    genuine: BTreeSet<String>,
     is_unfit: bool,
 }
 
@@ -32,16 +37,28 @@ impl WarmNode {
         request: &mut Request<'_>,
         job: impl Fn(&Launch, &Request<'_>) -> Job,
     ) -> Result<Attempt> {
-        if let Some(client) = self.client(runner, usual, project, request) {
-            let attempt = events::run(job(&client, request), project, request)?.0;
-            self.has_served |= attempt.is_whole;
-            self.server = self.server.take().filter(|it| attempt.is_whole && it.socket.exists());
-            if attempt.is_whole || self.has_served || !attempt.running.is_empty() {
-                return Ok(attempt);
-            }
-            self.is_unfit = true;
+        let Some(client) = self.client(runner, usual, project, request) else {
+            return Ok(events::run(job(usual, request), project, request)?.0);
+        };
+        let warm = events::run(job(&client, request), project, request)?.0;
+        self.server = self.server.take().filter(|it| warm.is_whole && it.socket.exists());
+        let failures =
+            |it: &Attempt| BTreeSet::from_iter(it.reports.iter().flat_map(|it| &it.failure).map(signature));
+        let has_run =
+            warm.reports.iter().any(|it| it.handle.unit == Unit::Test && it.outcome != Outcome::Skipped);
+        let has_hung = warm.finished.ending == Ending::Stuck;
+        if has_hung
+            || has_run
+                && failures(&warm)
+                    .iter()
+                    .all(|it| request.known_failures.contains(it) || self.genuine.contains(it))
+        {
+            return Ok(warm);
         }
-        Ok(events::run(job(usual, request), project, request)?.0)
+        let fresh = events::run(job(usual, request), project, request)?.0;
+        self.is_unfit = (fresh.is_whole, failures(&fresh)) != (warm.is_whole, failures(&warm));
+        self.genuine.extend(failures(&fresh));
+        Ok(fresh)
     }
 
     fn client(
