@@ -114,16 +114,8 @@ fn copy(project: &Project<'_>, source: &ChangeJob) -> Option<Copy> {
         let is_off = step["if"].as_str().is_some_and(|it| matrix::rules_out(it, &row, system));
         (step, is_off, step["run"].as_str().and_then(|it| script::tests(project, it, &folder(step), &fill)))
     };
-    let mut read: Vec<_> = all.iter().take_while(|it| !deploys(it)).map(read).collect();
-    let sure =
-        read.iter().filter_map(|(_, is_off, tests)| tests.as_ref().filter(|it| it.is_certain && !is_off));
-    let sure: BTreeSet<usize> = sure.flat_map(|it| it.suites.clone()).collect();
-    for (_, is_off, tests) in &mut read {
-        // Where the runner is plainly started, what only looks like its tests is something else.
-        *is_off |= tests.as_ref().is_some_and(|it| !it.is_certain && it.suites.is_subset(&sure));
-    }
-    let end = read.iter().rposition(|(_, is_off, tests)| !is_off && tests.is_some())? + 1;
-    read.truncate(end);
+    let read = up_to_the_last_tests(all.iter().take_while(|it| !deploys(it)).map(read).collect())?;
+    let end = read.len();
 
     let mut notes = vec![format!(
         "The set-up is that of the job `{}` in .github/workflows/{}.",
@@ -183,27 +175,48 @@ fn copy(project: &Project<'_>, source: &ChangeJob) -> Option<Copy> {
         notes.extend(why.map(|why| format!("Left out the step `{}`, which {why}.", label(step))));
     }
 
-    let strategy = map([("matrix", map([("include", Yaml::Array(vec![row.clone()]))]))]);
-    let has_matrix = pairs(&row).next().is_some();
-    let mut own =
-        secrets::removed(&only(job, &["runs-on", "container", "services", "env", "defaults"]), &mut notes);
-    // The project may have kept strangers' code off its own machines on purpose.
-    let is_hosted = pattern!(r"^(ubuntu|macos)-\S+$").is_match(&machine);
-    if own["runs-on"].is_badvalue() || !is_hosted && !has_event(&workflow, "pull_request") {
-        notes.push(format!(
-            "It runs on {USUAL_MACHINE}, since forks' pull requests do not get that job's machine."
-        ));
-        own = with(&own, [("runs-on", string(USUAL_MACHINE))]);
-    }
+    let job = without_steps(&workflow, job, &row, &machine, &mut notes);
     let copy = Copy {
         workflow: secrets::removed(&only(&workflow, &["env", "defaults"]), &mut notes),
-        job: map(has_matrix.then_some(("strategy", strategy)).into_iter().chain(pairs(&own))),
+        job,
         steps,
         last_step,
         tests,
         notes,
     };
     (!machine.contains("windows") && stands_alone(&copy, &gone)).then_some(copy)
+}
+
+/// A step, whether it is ruled out, and the tests that it runs.
+type ReadStep<'y> = (&'y Yaml, bool, Option<Tests>);
+
+fn up_to_the_last_tests(mut read: Vec<ReadStep<'_>>) -> Option<Vec<ReadStep<'_>>> {
+    let sure =
+        read.iter().filter_map(|(_, is_off, tests)| tests.as_ref().filter(|it| it.is_certain && !is_off));
+    let sure: BTreeSet<usize> = sure.flat_map(|it| it.suites.clone()).collect();
+    for (_, is_off, tests) in &mut read {
+        // Where the runner is plainly started, what only looks like its tests is something else.
+        *is_off |= tests.as_ref().is_some_and(|it| !it.is_certain && it.suites.is_subset(&sure));
+    }
+    read.truncate(read.iter().rposition(|(_, is_off, tests)| !is_off && tests.is_some())? + 1);
+    Some(read)
+}
+
+/// The job's machine, services and variables, for one row of its matrix.
+fn without_steps(workflow: &Yaml, job: &Yaml, row: &Yaml, machine: &str, notes: &mut Vec<String>) -> Yaml {
+    let strategy = map([("matrix", map([("include", Yaml::Array(vec![row.clone()]))]))]);
+    let has_matrix = pairs(row).next().is_some();
+    let mut own =
+        secrets::removed(&only(job, &["runs-on", "container", "services", "env", "defaults"]), notes);
+    // The project may have kept strangers' code off its own machines on purpose.
+    let is_hosted = pattern!(r"^(ubuntu|macos)-\S+$").is_match(machine);
+    if own["runs-on"].is_badvalue() || !is_hosted && !has_event(workflow, "pull_request") {
+        notes.push(format!(
+            "It runs on {USUAL_MACHINE}, since forks' pull requests do not get that job's machine."
+        ));
+        own = with(&own, [("runs-on", string(USUAL_MACHINE))]);
+    }
+    map(has_matrix.then_some(("strategy", strategy)).into_iter().chain(pairs(&own)))
 }
 
 /// `BadValue` for one that is left out. `gone` has the references to the steps that were.

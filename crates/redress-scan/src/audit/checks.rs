@@ -94,6 +94,19 @@ fn is_about_the_program(code: &str, refuses_when: bool, said: &str, denies: bool
             && clauses().all(|it| is_no_guard(it) || RiskKind::of(it).is_none())
 }
 
+/// Each of its alternatives is that a value is missing, of a wrong length, or unlike its confirmation.
+fn only_asks_what_is_there(code: &str) -> bool {
+    let presence = pattern!(concat!(
+        r#"^((!|not )[\w.?\[\]'"]+(\.get\([^()]*\))?|[\w.?]+ (is None|===? (null|undefined|''|""))"#,
+        r#"|is(Nil|Empty)\(.*|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
+    ));
+    let is_flag = pattern!(
+        r"\.(is|has|can|may)[_A-Z]|(?i:permission|admin|active|allowed|verified|valid|confirmed|staff|blocked)\w*$"
+    );
+    let mut clauses = pattern!(r"\s+(or|\|\|)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
+    clauses.all(|it| presence.is_match(it) && !is_flag.is_match(it))
+}
+
 /// What the check protects, and whether its own words show that.
 fn kind_of(
     ast: &SyntaxIndex<'_>,
@@ -125,7 +138,6 @@ fn kind_of(
     }
     let is_about_the_program =
         !is_an_error && is_about_the_program(code, refuses_when, said, denies) || is_settings_file(ast.path);
-    let clauses = || pattern!(r"\s+(or|\|\|)\s+").split(code).map(|it| it.trim_start_matches('(').trim());
     let is_about_a_session = asks_for_a_session(code);
     let is_about_the_asker = refuses_when
         && pattern!(r"^(not |!)(current_|(request|req|g|ctx\.state)\.)user\.\w+(ed|able)$").is_match(code);
@@ -140,29 +152,22 @@ fn kind_of(
         .or(sends_to_sign_in.then_some(RiskKind::Authentication))
         .or_else(|| says_no.then(|| setting(ast, at))?)
         .filter(|_| how == Refusal::Plain);
-    let presence = pattern!(concat!(
-        r#"^((!|not )[\w.?\[\]'"]+(\.get\([^()]*\))?|[\w.?]+ (is None|===? (null|undefined|''|""))"#,
-        r#"|is(Nil|Empty)\(.*|['"]\w+['"] not in [\w.]+|.*(\blen\(|\.length\b|confirm|repeat|password_?2|[!=]= [\w.]*new_?[pP]assword).*)$"#
-    ));
-    let is_flag = pattern!(
-        r"\.(is|has|can|may)[_A-Z]|(?i:permission|admin|active|allowed|verified|valid|confirmed|staff|blocked)\w*$"
-    );
     let caps_a_size = by_condition == Some(RiskKind::Limit)
         && pattern!(r"(?i)payload|body|file|upload|size").is_match(code);
     let is_absence = !(denies || caps_a_size || is_about_the_asker || is_about_a_session || origin.is_some())
-        && clauses().all(|it| presence.is_match(it) && !is_flag.is_match(it));
+        && only_asks_what_is_there(code);
     let is_lookup =
         is_absence && pattern!(r"(?i)404|not.?found|no such|can't be blank|required|missing").is_match(said);
+    let is_about_a_form = pattern!(concat!(
+        r"(?i)blank|match|same|least|(password|credential).*(required|missing|must)",
+        r"|(missing|provide|must).*(password|credential)"
+    ));
     Some(match (by_condition, by_refusal) {
         _ if (is_about_the_program || is_absence) && how != Refusal::Plain => return None,
         (None, _) if is_about_a_session => return None,
         _ if is_about_the_program => (RiskKind::Input, false),
         // A token that is not on file has been revoked.
-        (_, Some(kind))
-            if is_absence
-                && kind.is_security()
-                && !pattern!(r"(?i)blank|match|same|least|(password|credential).*(required|missing|must)|(missing|provide|must).*(password|credential)").is_match(said) =>
-        {
+        (_, Some(kind)) if is_absence && kind.is_security() && !is_about_a_form.is_match(said) => {
             (kind, false)
         }
         _ if is_absence => (RiskKind::Input, !is_lookup),
@@ -176,7 +181,7 @@ fn kind_of(
         }
         (Some(kind), _) => {
             let is_telling = origin.is_some() || code.contains(['(', '<', '>']);
-(kind, how > Refusal::Quiet || how == Refusal::Quiet && is_telling)
+            (kind, how > Refusal::Quiet || how == Refusal::Quiet && is_telling)
         }
         (None, Some(kind)) => (kind, denies || verifies(code)),
         (None, None) => match setting(ast, at).filter(|_| how != Refusal::Redirect || is_against_strangers) {
