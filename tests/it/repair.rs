@@ -207,7 +207,7 @@ fn nothing_is_written_by_a_dry_run_or_a_refusal() {
 fn an_interrupted_repair_leaves_no_edit() {
     let project = rotted_python();
     let stall = "\n    import os, tempfile, time\n    count = os.path.join(tempfile.gettempdir(), 'runs')\n    \
-        with open(count, 'a') as file: file.write('.')\n    if os.path.getsize(count) == 8: time.sleep(600)\n";
+        with open(count, 'a') as file: file.write('.')\n    if os.path.getsize(count) == 5: time.sleep(600)\n";
     project.edit("tests/test_tax.py", "\n    assert", &format!("{stall}    assert"));
     project.commit("Stall in the verification");
     let (before, runs) = (project.state(), project.outside.join("runs"));
@@ -215,7 +215,7 @@ fn an_interrupted_repair_leaves_no_edit() {
         std::fs::write(&runs, "").unwrap();
         let child =
             project.redress_command().arg("repair").stderr(std::process::Stdio::null()).spawn().unwrap();
-        eventually("the test to stall", || (runs.metadata().unwrap().len() == 8).then_some(()));
+        eventually("the test to stall", || (runs.metadata().unwrap().len() == 5).then_some(()));
         assert_eq!(stop(child, signal), code);
         assert_eq!(project.state(), before);
         let rendered = Triaged::from(&project.redress(&["render", "--format=json"]));

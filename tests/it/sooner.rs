@@ -59,6 +59,25 @@ fn no_remembered_failure_opens_a_gate_and_a_broken_cache_is_passed_over() {
     assert_eq!(remembered(&project), []);
 }
 
+#[test]
+#[ignore = "needs pytest: run tools/test"]
+fn surroundings_that_were_varied_in_vain_are_remembered_and_a_cure_is_not() {
+    let varied = |project: &Project| {
+        project.write("shop.py", "LIMIT = 3\n");
+        project.triage(&["--against=main"]);
+        project.triage(&["--against=main"]);
+        let runs = latest_runs(project).into_iter();
+        Vec::from_iter(runs.filter(|it| it.experiment.purpose == Purpose::Surroundings))
+    };
+    let in_vain = varied(&Project::python(&[("test_sum.py", "def test_sum():\n    assert 1 + 1 == 3\n")]));
+    assert!(!in_vain.is_empty() && in_vain.iter().all(|it| it.is_remembered));
+
+    let test = "import time\n\ndef test_zone():\n    assert time.localtime(0).tm_hour == 0\n";
+    let cured = varied(&Project::python(&[("test_zone.py", test)]).env("TZ", "Asia/Tokyo"));
+    let cures = Vec::from_iter(cured.iter().filter(|it| it.failures().next().is_none()));
+    assert!(cures.len() >= 3 && cures.iter().all(|it| !it.is_remembered));
+}
+
 /// The change brings a test that fails, whichever one token of its many lines is edited.
 fn with_a_long_search(first_line: &str) -> Project {
     let project = Project::python(&[("shop.py", "")]);

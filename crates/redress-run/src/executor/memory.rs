@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use redress_core::experiment::{Code, Experiment, Purpose, Run, Selection};
 use redress_core::outcome::{Outcome, TestId, TestResult};
 use redress_core::redact::has_placeholder;
+use redress_core::variation::Variation;
 use redress_core::{pattern, signature};
 use serde::{Deserialize, Serialize};
 use sha1_smol::Sha1;
@@ -53,8 +54,11 @@ impl Memory {
         let is_whole =
             [&run.cut_short, &run.blocked, &run.borrowed, &run.foreign_code].iter().all(|it| it.is_none());
         let may_excuse = run.experiment.purpose == Purpose::Base && run.failures().next().is_some();
+        // A cure, or a thing that the test lacks, is named as the cause, and so must be seen today.
+        let names_a_cause = run.experiment.purpose == Purpose::Surroundings
+            && (!run.sought.is_empty() || run.results.iter().any(|it| it.outcome.is_pass()));
         is_whole
-            && !may_excuse
+            && !(may_excuse || names_a_cause)
             && !run.results.iter().any(|it| it.outcome == Outcome::TimedOut || self.unsteady.contains(&it.id))
     }
 
@@ -109,8 +113,17 @@ impl Executor<'_> {
     /// `None` for an experiment that must really run.
     pub(super) fn memory_key(&mut self, experiment: &Experiment) -> Option<String> {
         let Experiment { purpose, code, tests } = experiment;
+        let (code, variations) = match code {
+            Code::Varied(code, variations) if *purpose == Purpose::Surroundings => (&**code, &variations[..]),
+            _ => (code, &[][..]),
+        };
+        let is_repeatable = |it: &Variation| !matches!(it, Variation::Load | Variation::Release(..));
         let is_of_a_search = match purpose {
             Purpose::Base => *code == Code::Base,
+            // For a report's failure, failing here is the find.
+            Purpose::Surroundings => {
+                *code == Code::Copy && !self.suite.is_from_reports && variations.iter().all(is_repeatable)
+            }
             Purpose::Sides | Purpose::Coverage | Purpose::SideEffects | Purpose::TestEdit => true,
             _ => purpose.is_guess(),
         };
@@ -130,7 +143,7 @@ impl Executor<'_> {
         let mut failures = Vec::from_iter(failures.map(signature::exact_signature));
         failures.sort();
         let traced = (*purpose == Purpose::Coverage).then(|| self.traced_lines());
-        key.update(format!("{purpose:?} {tests:?} {failures:?} {traced:?}").as_bytes());
+        key.update(format!("{purpose:?} {variations:?} {tests:?} {failures:?} {traced:?}").as_bytes());
         Some(key.digest().to_string())
     }
 
